@@ -1,0 +1,1 @@
+"""Precision, recall and F-measure, with intervals, thresholds, comparisons and release checks."""

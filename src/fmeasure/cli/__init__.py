@@ -1,0 +1,1 @@
+"""The fmeasure command: a file per subcommand."""

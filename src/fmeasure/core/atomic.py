@@ -1,0 +1,28 @@
+"""Writing a file so that a failure leaves the old one whole."""
+
+import os
+from pathlib import Path
+from shutil import copymode
+from uuid import uuid4
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    """Write beside the target, then rename over it."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        target.write_bytes(content)  # A device or a pipe must not be replaced.
+        return
+    target = target.resolve()
+    draft = target.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)

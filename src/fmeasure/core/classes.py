@@ -1,0 +1,69 @@
+"""Finding the class that a user means."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from fmeasure.core.errors import InputError, listed, quoted, suggestion
+from fmeasure.core.types import Label
+
+_BOOLEAN_WORDS = {"true": True, "false": False}
+
+
+def folded(label: Label) -> Label:
+    """A label without regard to letter case."""
+    return unicodedata.normalize("NFC", label.casefold()) if isinstance(label, str) else label
+
+
+def is_binary(classes: Iterable[Label]) -> bool:
+    """Whether 1 or true is plainly the positive class: among {0, 1}, {-1, 1} or booleans."""
+    found = set(classes)
+    return found <= {0, 1} or found <= {-1, 1}
+
+
+def readings(name: Label) -> list[Label]:
+    """The labels that a typed name may stand for, the most literal first: "7" may be the number 7."""
+    if not isinstance(name, str):
+        return [name]
+    text = unicodedata.normalize("NFC", name.strip())
+    found: list[Label] = [name, text]
+    if text.lower() in _BOOLEAN_WORDS:
+        found.append(_BOOLEAN_WORDS[text.lower()])
+    for number in (int, float) if "_" not in text else ():
+        with suppress(ValueError):
+            found.append(number(text))
+    return found
+
+
+class ClassFinder:
+    """Looks up many names among the same classes."""
+
+    def __init__(self, classes: Sequence[Label], *, fold: bool = True) -> None:
+        self._exact = {label: place for place, label in enumerate(classes)}
+        self._loose: dict[Label, int | None] = {}
+        for place, label in enumerate(classes):
+            key = folded(str(label)) if fold else str(label)
+            self._loose[key] = None if key in self._loose else place
+        self._fold = fold
+
+    def __call__(self, name: Label) -> int | None:
+        """The index of the class, if the name fits exactly one."""
+        for reading in readings(name):
+            if reading in self._exact:
+                return self._exact[reading]
+        return self._loose.get(folded(str(name).strip()) if self._fold else str(name))
+
+
+def find_class(name: Label, classes: Sequence[Label], what: str) -> int:
+    """The index of a named class, or an InputError that offers the nearest."""
+    if name in classes:
+        return classes.index(name)
+    place = ClassFinder(classes, fold=False)(name)
+    if place is None:
+        place = ClassFinder(classes)(name)
+    if place is None:
+        raise InputError(
+            f"{what}, {quoted(name)}, is not among the classes found: {listed(classes)}."
+            + suggestion(str(name), classes)
+        )
+    return place

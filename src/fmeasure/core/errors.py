@@ -1,0 +1,98 @@
+"""The error and the warning that users see, and the words that their messages share."""
+
+from collections.abc import Iterable
+from contextvars import ContextVar
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Input that cannot be scored. The message says what is wrong, where, and what to do."""
+
+
+class UndefinedMeasureWarning(UserWarning):
+    """A measure came to 0/0, so a rule decided its value."""
+
+
+on_command_line = ContextVar("on_command_line", default=False)
+
+_OPTIONS = {
+    "y_true": "true",
+    "y_pred": "pred",
+    "y_score": "score",
+    "pos_label": "positive",
+    "sample_weight": "weight",
+    "labels": "label",
+    "ids": "id",
+}
+
+
+def option(keyword: str, value: object = None) -> str:
+    """Spell a setting as this user would type it: as a keyword, or as a command-line option.
+
+    >>> option("missing", "drop")
+    'missing="drop"'
+    """
+    if not on_command_line.get():
+        return f"{keyword}={'' if value is None else quoted(value)}"
+    name = _OPTIONS.get(keyword, keyword).replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}" if value is None else f"--{name} {value}"
+
+
+def printable(text: str) -> str:
+    """Escape line breaks, terminal codes and other characters that would not show as themselves."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def quoted(value: object, most: int = 60) -> str:
+    """A user's value as it stands in a message: text in quotes, and never very long."""
+    text = str(value)
+    text = printable(text if len(text) <= most else text[:most] + "...")
+    return f'"{text}"' if isinstance(value, str) else text
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    """The first few values, and how many more there are.
+
+    >>> listed("abcd", most=2)
+    '"a", "b" and 2 more'
+    """
+    every = list(values)
+    shown = ", ".join(map(quoted, every[:most]))
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(number: float, noun: str, plural: str = "") -> str:
+    """A number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "query"), counted(2, "class")
+    ('1 row', '1,200 queries', '2 classes')
+    """
+    if number != 1:
+        stem = noun[:-1] + "ie" if noun.endswith("y") else noun + "e" if noun.endswith("s") else noun
+        noun = plural or stem + "s"
+    return f"{number:,.0f} {noun}" if number == int(number) else f"{number:,.6g} {noun}"
+
+
+def suggestion(word: str, choices: Iterable[object]) -> str:
+    """A sentence that offers the choice nearest to a mistyped word, or nothing if none is near."""
+    from difflib import get_close_matches
+
+    by_spelling = {str(choice).casefold(): str(choice) for choice in choices}
+    near = get_close_matches(word.casefold(), by_spelling, n=1)
+    return f" Did you mean {quoted(by_spelling[near[0]])}?" if near else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f'This needs {error.name}. In your copy of fmeasure, run: pip install ".[{extra}]"',
+            name=error.name,
+        ) from error

@@ -1,0 +1,113 @@
+"""All that is known of one model: first as observed, then with its classes settled."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.rankings import Rankings
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.settings import Settings
+from fmeasure.core.tally import Tally
+from fmeasure.core.types import Array, Bools, Label
+from fmeasure.core.units import Units
+
+T = TypeVar("T")
+
+_PARTS = ("tally", "scored", "rankings")
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """What a task saw, with labels as they were spelled, so that batches merge exactly.
+
+    `facts` are counts that simply add up, such as rows dropped or tags repaired.
+    """
+
+    tally: Tally | None = None
+    scored: ScoredRows | None = None
+    rankings: Rankings | None = None
+    facts: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        return {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
+
+    @property
+    def units(self) -> Units:
+        """The units of the smallest part. All parts agree on the totals of each group."""
+        units: Units = next(iter(self.parts.values())).units
+        return units
+
+    def with_units(self, change: Callable[[Units], Units]) -> Self:
+        parts = {name: replace(part, units=change(part.units)) for name, part in self.parts.items()}
+        return replace(self, **parts)
+
+    def where(self, chosen: Callable[[Units], Array]) -> Self:
+        """Only the kinds that a function of the units picks."""
+        return replace(self, **{name: part.take(chosen(part.units)) for name, part in self.parts.items()})
+
+    @staticmethod
+    def concat(batches: "Sequence[Observed]") -> "Observed":
+        """Join batches that have the same parts."""
+        facts: Counter[str] = Counter()
+        for batch in batches:
+            facts.update(batch.facts)
+        parts = {
+            name: part.concat([getattr(batch, name) for batch in batches])
+            for name, part in batches[0].parts.items()
+        }
+        return Observed(**parts, facts=dict(facts))
+
+
+@dataclass(frozen=True)
+class Traits:
+    """All that formulas, inference and reports may know of a task.
+
+    `bare` is what a measure such as `f1` means without a class or an average. `exclusive` says that a unit
+    has exactly one true class, and `negatives` that true negatives exist.
+    """
+
+    unit: str
+    bare: Literal["positive", "micro", "samples"] | None
+    exclusive: bool = False
+    negatives: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Evidence(Observed):
+    """Observations over their final classes, with groups and clusters numbered from 0.
+
+    `included` marks the classes that enter averages. `positive` is the index of the positive class, if there
+    is one. `settings.threshold` is the threshold that made the tally, if one did.
+    """
+
+    traits: Traits
+    settings: Settings
+    classes: tuple[Label, ...]
+    included: Bools
+    positive: int | None = None
+    notes: tuple[str, ...] = ()
+    strays: Mapping[Label, int] = field(default_factory=dict)
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Work something out from this evidence once, however many measures need it."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        found: T = self._kept[key]
+        return found
+
+    @property
+    def counts(self) -> Counts:
+        """The tally's counts, of shape (groups, classes)."""
+        assert self.tally is not None
+        return self.keep("counts", self.tally.counts)
+
+    def whole(self) -> "Evidence":
+        """All groups as one."""
+        return self if self.units.group is None else self.with_units(lambda units: replace(units, group=None))
+
+    def only_group(self, group: int) -> "Evidence":
+        return self.where(lambda units: units.group_codes == group).whole()

@@ -1,0 +1,61 @@
+"""Rows with their scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.types import Array, Bools, Floats, Label
+from fmeasure.core.units import Units
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """The truth and the scores of each kind of row, in arrays of our own.
+
+    `scores` has shape (kinds, columns), is float32 or float64, and holds no NaN. `truth` is one label a row,
+    or a matrix like `scores`. Once settled, `columns` gives the class that each column scores, and the codes
+    of a `truth` with one label a row index the settled classes; before, it holds the headers, if any.
+    """
+
+    units: Units
+    truth: Coded | Bools
+    scores: Floats
+    columns: tuple[Label, ...] | None = None
+
+    def positives(self, column: int) -> Bools:
+        """Which kinds truly belong to the class that a column scores."""
+        if not isinstance(self.truth, Coded):
+            return self.truth[:, column]
+        assert self.columns is not None
+        assert self.truth.values is not None
+        found: Bools = self.truth.codes == self.truth.values.index(self.columns[column])
+        return found
+
+    def take(self, kinds: Array) -> "ScoredRows":
+        truth = self.truth.take(kinds) if isinstance(self.truth, Coded) else self.truth[kinds]
+        return replace(self, units=self.units.take(kinds), truth=truth, scores=self.scores[kinds])
+
+    @staticmethod
+    def concat(parts: "Sequence[ScoredRows]") -> "ScoredRows":
+        """Join rows with the same score columns end to end."""
+        coded = [part.truth for part in parts if isinstance(part.truth, Coded)]
+        matrices = [part.truth for part in parts if not isinstance(part.truth, Coded)]
+        return ScoredRows(
+            Units.concat([part.units for part in parts]),
+            Coded.concat(coded) if coded else np.concatenate(matrices),
+            np.concatenate([part.scores for part in parts]),
+            parts[0].columns,
+        )
+
+
+def probabilities(scores: Floats, *, exclusive: bool) -> Floats:
+    """Logits of shape (rows, columns) as probabilities: softmax where columns compete, sigmoid otherwise."""
+    from scipy.special import expit, softmax
+
+    wide = scores.astype(np.float64)
+    if exclusive and scores.shape[1] > 1:
+        # Infinite logits would give inf - inf.
+        return np.asarray(softmax(np.clip(wide, -1e300, 1e300), axis=1))
+    return np.asarray(expit(wide))

@@ -1,0 +1,46 @@
+"""The choices that the verbs share, checked once and passed on as one value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal
+
+from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.types import Label
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to read and judge the data. Nothing here grows with the rows.
+
+    `threshold` is one number, or one for each label. `prices` holds the costs that are the same for every
+    row, and is None when no cost was given; costs that differ by row travel with the units.
+    """
+
+    labels: tuple[Label, ...] | None = None
+    exclude: tuple[Label, ...] = ()
+    pos_label: Label = None
+    threshold: float | Mapping[Label, float] | tuple[float, ...] | None = None
+    missing: Literal["error", "miss", "drop"] = "error"
+    case: Literal["keep", "fold"] | None = None
+    logits: bool = False
+    level: float = 0.95
+    seed: int = 0
+    prices: Mapping[str, float] | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("missing", self.missing, ("error", "miss", "drop"))
+        if self.case is not None:
+            require_choice("case", self.case, ("keep", "fold"))
+        if not (isinstance(self.level, Real) and 0 < self.level < 1):
+            raise InputError(f"{option('level', self.level)} is not between 0 and 1. For 95%, pass 0.95.")
+        if not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise InputError(f"{option('seed', self.seed)} is not a whole number of zero or more.")
+        if self.labels is not None and not self.labels:
+            raise InputError(f"{option('labels')} is empty. Name the classes, or leave it out.")
+
+
+def require_choice(keyword: str, value: object, choices: tuple[str, ...]) -> None:
+    """Refuse a setting that is none of its choices."""
+    if value not in choices:
+        raise InputError(f"{option(keyword)} is {quoted(value)}. Choose one of {listed(choices, most=20)}.")

@@ -1,0 +1,151 @@
+"""What happened in each kind of unit: the mergeable summary behind every count measure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+import numpy as np
+
+from fmeasure.core.coded import places
+from fmeasure.core.counts import Counts
+from fmeasure.core.types import Array, Bools, Ints, Label
+from fmeasure.core.units import Units, ones, renumbered
+from fmeasure.kernels.grouping import add_at
+
+NONE = -1
+"""The class of the side of a cell that has none: the prediction of a miss, the truth of an invention."""
+
+
+class Outcome(IntEnum):
+    """How a true item and a predicted item met.
+
+    All but a hit are a false negative of the true class and a false positive of the predicted one.
+    """
+
+    HIT = 0
+    MISSED = 1
+    SPURIOUS = 2
+    WRONG_TYPE = 3
+    WRONG_VALUE = 4
+    WRONG_BOUNDARY = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Kinds of unit and their cells.
+
+    Cell i says that each unit of kind `kind[i]` holds `amount[i]` items of class `true[i]`, predicted as
+    class `pred[i]`, with that `outcome[i]`. A row with one label has one cell, and a sentence one per entity.
+    `detail` says which item a cell is, such as a span's offsets; it is filled only to list mistakes.
+    """
+
+    units: Units
+    classes: tuple[Label, ...]
+    kind: Ints
+    true: Ints
+    pred: Ints
+    outcome: Ints
+    amount: Ints
+    detail: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of_pairs(
+        cls, units: Units, classes: tuple[Label, ...], kind: Ints, true: Ints, pred: Ints
+    ) -> "Tally":
+        """A tally of single items whose outcome follows from their two classes."""
+        return cls(units, classes, kind, true, pred, _outcome(true, pred), ones(len(kind)))
+
+    def counts(self) -> Counts:
+        """The counts of each group and class."""
+        units, slots = self.units, len(self.classes) + 1
+        size = len(units.groups) * slots
+        start = 1 if units.group is None else units.group.codes[self.kind] * slots + 1
+        mass = units.weight[self.kind] * self.amount
+        hits = mass * (self.outcome == Outcome.HIT)
+        errors = mass - hits
+        tp, fp, fn = (
+            add_at(start + side, values, size).reshape(-1, slots)[:, 1:]
+            for side, values in ((self.true, hits), (self.pred, errors), (self.true, errors))
+        )
+        return Counts.among(units.per_group(units.weight)[:, None], tp, fp, fn)
+
+    def unit_counts(self, classes: Bools) -> Counts:
+        """The counts within one unit of each kind, added over some classes."""
+        chosen, hit = np.append(classes, False), self.outcome == Outcome.HIT
+        true, pred = chosen[self.true], chosen[self.pred]
+        tp, fp, fn = (
+            add_at(self.kind, self.amount * cells, len(self.units))
+            for cells in (true & hit, pred & ~hit, true & ~hit)
+        )
+        return Counts.among(int(classes.sum()), tp, fp, fn)
+
+    def relabel(self, classes: tuple[Label, ...], new_place: Ints) -> "Tally":
+        """The same cells over other classes. Classes may merge, and a predicted one may become NONE."""
+        lookup = np.append(new_place, NONE)
+        true, pred = lookup[self.true], lookup[self.pred]
+        reopened = (self.outcome == Outcome.WRONG_TYPE) | (pred == NONE)
+        outcome = np.where(reopened, _outcome(true, pred), self.outcome)
+        return replace(self, classes=classes, true=true, pred=pred, outcome=outcome)
+
+    def cells(self, chosen: Array) -> "Tally":
+        """The same units with only some of their cells."""
+        columns = (column[chosen] for column in self._columns())
+        detail = {name: values[chosen] for name, values in self.detail.items()}
+        kind, true, pred, outcome, amount = columns
+        return Tally(self.units, self.classes, kind, true, pred, outcome, amount, detail)
+
+    def take(self, kinds: Array) -> "Tally":
+        """Only some kinds, chosen by a mask or by indexes without repeats."""
+        kind = renumbered(kinds, len(self.units))[self.kind]
+        return replace(self, units=self.units.take(kinds), kind=kind).cells(kind >= 0)
+
+    @staticmethod
+    def concat(parts: "Sequence[Tally]") -> "Tally":
+        """The kinds of several tallies end to end, with their classes matched by value."""
+        classes = tuple(dict.fromkeys(label for part in parts for label in part.classes))
+        starts = np.cumsum([0] + [len(part.units) for part in parts])
+        shifted = [
+            replace(part.relabel(classes, places(part.classes, classes)), kind=part.kind + start)._columns()
+            for part, start in zip(parts, starts, strict=False)
+        ]
+        kind, true, pred, outcome, amount = map(np.concatenate, zip(*shifted, strict=True))
+        return Tally(Units.concat([part.units for part in parts]), classes, kind, true, pred, outcome, amount)
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return condense([Tally.concat([self, other])])[0]
+
+    def _columns(self) -> tuple[Ints, ...]:
+        return self.kind, self.true, self.pred, self.outcome, self.amount
+
+
+def _outcome(true: Ints, pred: Ints) -> Ints:
+    outcome = np.full(len(true), Outcome.WRONG_TYPE, dtype=np.int8)
+    outcome[true == pred] = Outcome.HIT
+    outcome[true == NONE] = Outcome.SPURIOUS
+    outcome[pred == NONE] = Outcome.MISSED
+    return outcome
+
+
+def condense(tallies: Sequence[Tally]) -> list[Tally]:
+    """Merge the kinds whose cells are the same for every model. The tallies share their units, and still do."""
+    units = tallies[0].units
+    if units.apart:
+        return list(tallies)
+    prints = [key for tally in tallies for key in _fingerprints(tally)]
+    merged, sample = units.condense_by_sample(prints)
+    return [replace(tally.take(sample), units=merged) for tally in tallies]
+
+
+def _fingerprints(tally: Tally) -> list[Ints]:
+    """128 bits for each kind that depend on its cells but not on their order."""
+    slots = len(tally.classes) + 1
+    cell = (((tally.true + 1) * slots + tally.pred + 1) * len(Outcome) + tally.outcome).astype(np.uint64)
+    keys = []
+    for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
+        mixed = (cell + np.uint64(1)) * np.uint64(salt)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+        key = np.zeros(len(tally.units), dtype=np.int64)
+        np.add.at(key, tally.kind, mixed.view(np.int64) * tally.amount)
+        keys.append(key)
+    return keys

@@ -1,0 +1,1 @@
+"""Arrays, tables and files, checked and turned into columns."""

@@ -1,0 +1,102 @@
+"""From a verb's arguments to rows that a task can count."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.units import Units
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.labels import encode
+from fmeasure.inputs.numbers import read_counts, read_weights
+from fmeasure.inputs.rows import Form, Request, Rows, Source
+from fmeasure.kernels.grouping import distinct
+
+
+def gather(request: Request, form: Form, settings: Settings) -> Rows:
+    """Read a request's columns from its table, or take its containers as they are."""
+    if request.data is not None:
+        from fmeasure.inputs.tables.reading import read_rows
+
+        return read_rows(request, form, settings)
+    if request.y_true is None or not (request.y_pred or request.y_score):
+        raise InputError("There is nothing to score: pass y_true, and y_pred or y_score.")
+    truth = Column(request.y_true, "y_true")
+    predictions = model_columns(request.y_pred, "y_pred", request.models)
+    scores = model_columns(request.y_score, "y_score", request.models)
+    by = _grouping_columns(request.by)
+    given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "ids")}
+    named = {name: Column(data, name) for name, data in given.items() if data is not None}
+    named |= {name: Column(data, f"the {name} cost") for name, data in request.costs.items()}
+    size = common_length([truth, *predictions, *scores, *by.values(), *named.values()])
+    ids = named.pop("ids", None)
+    units = read_units(size, named, list(by.values()), itemize=request.itemize)
+    return Rows(truth, predictions, scores, units, Source(by=tuple(by), models=request.models), ids)
+
+
+def model_columns(containers: Sequence[Any], argument: str, models: Sequence[str]) -> tuple[Column, ...]:
+    """A column for each model, named as the user would index it."""
+    names = [f'{argument}["{model}"]' for model in models] or [argument]
+    return tuple(Column(data, name) for data, name in zip(containers, names, strict=False))
+
+
+def _grouping_columns(by: Any) -> dict[str, Column]:
+    """One column, or several: in a mapping, a frame, or a list of columns."""
+    if by is None:
+        return {}
+    if isinstance(by, Mapping):
+        columns = dict(by)
+    elif hasattr(by, "columns"):
+        columns = {name: by[name] for name in getattr(by, "column_names", by.columns)}
+    elif isinstance(by, list | tuple) and by and _is_column(by[0]):
+        names = [getattr(data, "name", None) for data in by]
+        if not all(names) or len(set(names)) < len(names):
+            names = [f"group{place + 1}" for place in range(len(by))]
+        columns = dict(zip(names, by, strict=True))
+    else:
+        return {str(getattr(by, "name", None) or "group"): Column(by, "by")}
+    return {str(name): Column(data, f'by["{name}"]') for name, data in columns.items()}
+
+
+def _is_column(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | tuple)
+
+
+def read_units(size: int, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:
+    """Units from the columns "sample_weight", "count" and "cluster"; any other is a cost."""
+    columns = dict(named)
+    weight, count = columns.pop("sample_weight", None), columns.pop("count", None)
+    units = Units.of(size, weight and read_weights(weight), count and read_counts(count))
+    return with_keys(units, columns.pop("cluster", None), by, columns, itemize=itemize)
+
+
+def with_keys(
+    units: Units, cluster: Column | None, by: Sequence[Column], costs: Mapping[str, Column], *, itemize: bool
+) -> Units:
+    """Give units their clusters, groups and costs. Rows without a group form a group of their own."""
+    apart = {name: read_weights(column).astype(np.float64) for name, column in costs.items()}
+    if itemize:
+        apart["row"] = np.arange(len(units))
+    return replace(units, group=_groups(by), cluster=cluster and _clusters(cluster), apart=apart)
+
+
+def _clusters(column: Column) -> Coded:
+    coded = encode(column)
+    if (missing := coded.missing()) is not None:
+        fix = f"Every row needs one for {option('cluster')}; give a row that stands alone a value of its own."
+        raise column.fault(missing, lambda row: "is missing", fix)
+    return coded
+
+
+def _groups(by: Sequence[Column]) -> Coded | None:
+    coded = [encode(column) for column in by]
+    if len(coded) < 2:
+        return coded[0] if coded else None
+    found, place = distinct([column.codes for column in coded])
+    names = [Coded(codes, column.values).tolist() for codes, column in zip(found, coded, strict=True)]
+    return Coded(place, list(zip(*names, strict=True)))

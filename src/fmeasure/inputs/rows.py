@@ -1,0 +1,73 @@
+"""What a caller asks to be read, and what a task is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from fmeasure.core.types import Ints
+from fmeasure.core.units import Units
+from fmeasure.inputs.column import Column
+
+Form: TypeAlias = Literal["label", "labels", "nested"]
+"""What the truth and a prediction hold for each row: one label, several, or any list or mapping."""
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A verb's data arguments as the user gave them: containers or, with `data`, column names.
+
+    `y_pred` and `y_score` hold an entry for each model, or none. `models` names them, if the user did.
+    `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use, and
+    "models" where two or more are wanted. With `itemize`, no rows are merged and the units say which row each
+    is, under `apart["row"]`.
+    """
+
+    y_true: Any = None
+    y_pred: tuple[Any, ...] = ()
+    y_score: tuple[Any, ...] = ()
+    models: tuple[str, ...] = ()
+    data: Any = None
+    sample_weight: Any = None
+    count: Any = None
+    by: Any = None
+    cluster: Any = None
+    ids: Any = None
+    costs: Mapping[str, Any] = field(default_factory=dict)
+    needs: Literal["scores", "models"] | None = None
+    itemize: bool = False
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the rows came from, for a result's heading.
+
+    `columns` maps a role ("truth", "prediction", "score", "id", "weight", "count", "cluster") to the names
+    of the columns used. `by` names the grouping columns, and `models` the models.
+    """
+
+    name: str = ""
+    columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    by: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _no_columns(rows: Ints) -> dict[str, list[Any]]:
+    return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Columns of one length, with a kind of unit for each row.
+
+    `predictions` and `scores` each hold a column for every model, or none. `context` fetches the user's other
+    columns for some rows of an itemized request.
+    """
+
+    truth: Column
+    predictions: tuple[Column, ...]
+    scores: tuple[Column, ...]
+    units: Units
+    source: Source = field(default_factory=Source)
+    ids: Column | None = None
+    context: Callable[[Ints], dict[str, list[Any]]] = _no_columns

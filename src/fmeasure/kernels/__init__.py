@@ -1,0 +1,1 @@
+"""Counting and sorting: NumPy for small input, compiled loops for large."""

@@ -1,0 +1,1 @@
+"""Formulas, and the spelling that names them."""

@@ -1,0 +1,33 @@
+"""What a model's decisions cost."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Floats
+from fmeasure.core.units import Units
+
+
+def cost(counts: Counts, prices: Mapping[str, float | Floats]) -> Floats:
+    """A price for each miss, for each false alarm, and for each alert, right or wrong."""
+    alerts = counts.tp + counts.fp
+    return np.asarray(
+        prices["miss"] * counts.fn + prices["false_alarm"] * counts.fp + prices["alert"] * alerts
+    )
+
+
+def prices_of(evidence: Evidence, units: Units) -> dict[str, float | Floats]:
+    """Each price, as a number or with a value for each kind of unit."""
+    fixed = evidence.settings.prices or {}
+    return {name: units.apart.get(name, fixed.get(name, 0.0)) for name in ("miss", "false_alarm", "alert")}
+
+
+def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
+    """The cost of one unit of each kind: for the positive class if there is one, else over those averaged."""
+    tally, classes = evidence.tally, evidence.included
+    assert tally is not None
+    if evidence.positive is not None:
+        classes = np.arange(len(classes)) == evidence.positive
+    return tally.units, cost(tally.unit_counts(classes), prices_of(evidence, tally.units))

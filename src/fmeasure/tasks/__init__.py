@@ -1,0 +1,1 @@
+"""Each task turns its kind of input into tallies."""

@@ -1,0 +1,1 @@
+"""Threshold search and cross-fitting."""
