@@ -1,0 +1,185 @@
+"""The yes-or-no questions that scored rows answer, each sorted once for some evidence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally, row_weights
+from fmeasure.core.scored import probabilities
+from fmeasure.core.types import Bools, Floats, Ints, Numbers
+
+
+class BinaryRows(NamedTuple):
+    """A truth and a score for each entry. `kinds` names its kind of row; None means each kind in turn."""
+
+    positives: Bools
+    scores: Floats
+    weight: Numbers | None
+    kinds: Ints | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """One yes-or-no question about some classes, given by their index.
+
+    `class` sets one class against the rest, and `pair` the first of two against the second. `pooled` has an
+    entry for each row and class. `top` asks whether a row's highest score is on its true class. `calibrated`
+    reads the scores as probabilities. A class without scores gives no entries.
+    """
+
+    kind: Literal["class", "pair", "pooled", "top"]
+    classes: tuple[int, ...]
+    calibrated: bool = False
+
+    def rows(self, evidence: Evidence) -> BinaryRows:
+        assert evidence.scored is not None
+        weight = row_weights(evidence.scored.units)
+        if self.kind in ("class", "pair"):
+            scores = class_scores(evidence, self.classes[0], calibrated=self.calibrated)
+            if scores is None:
+                return BinaryRows(np.empty(0, bool), np.empty(0), None, np.empty(0, np.int64))
+            if self.kind == "class":
+                return BinaryRows(class_positives(evidence, self.classes[0]), scores, weight)
+            own, other = (_class_kinds(evidence)[index] for index in self.classes)
+            kinds = np.concatenate([own, other])
+            positives, scores = np.arange(len(kinds)) < len(own), scores[kinds]
+        else:
+            truth, matrix = class_matrices(evidence, self.classes, calibrated=self.calibrated)
+            if self.kind == "top":
+                best = np.arange(len(matrix)), matrix.argmax(axis=1)
+                return BinaryRows(truth[best], matrix[best], weight)
+            kinds = np.repeat(np.arange(len(matrix)), matrix.shape[1])
+            positives, scores = truth.ravel(), matrix.ravel()
+        return BinaryRows(positives, scores, None if weight is None else weight[kinds], kinds)
+
+    def tallies(self, evidence: Evidence) -> Sequence[ScoreTally]:
+        """The tally of each group."""
+        return evidence.keep(("score tallies", self._key(evidence)), lambda: self._tallies(evidence))
+
+    def tally(self, evidence: Evidence) -> ScoreTally:
+        """The tally of all groups as one."""
+        return self.tallies(_whole(evidence))[0]
+
+    def placed(self, evidence: Evidence) -> tuple[ScoreTally, Ints]:
+        """The tally of all groups as one, and the step of each entry of `rows`."""
+        key = ("score places", self._key(evidence))
+        return evidence.keep(key, lambda: ScoreTally.placed(*self.rows(evidence)[:3]))
+
+    def _key(self, evidence: Evidence) -> "View":
+        """Probabilities that came as such share the sort of the ranking measures."""
+        if not self.calibrated or evidence.settings.logits or _mirrored(evidence, self.classes[0]):
+            return self
+        checked_probabilities(evidence)
+        return View(self.kind, self.classes)
+
+    def _tallies(self, evidence: Evidence) -> list[ScoreTally]:
+        assert evidence.scored is not None
+        positives, scores, weight, kinds = self.rows(evidence)
+        units = evidence.scored.units
+        if units.group is None:
+            return [ScoreTally.of(positives, scores, weight)]
+        if kinds is None:
+            members = evidence.keep("group kinds", lambda: _members(units.group_codes, len(units.groups)))
+        else:
+            members = _members(units.group_codes[kinds], len(units.groups))
+        scores = np.ascontiguousarray(scores)
+        return [
+            ScoreTally.of(positives[at], scores[at], None if weight is None else weight[at]) for at in members
+        ]
+
+
+def class_view(index: int, *, calibrated: bool = False) -> View:
+    """One class against the rest."""
+    return View("class", (index,), calibrated)
+
+
+def has_scores(evidence: Evidence, index: int) -> bool:
+    """Whether a class has a score column, or is the other of two classes that share one."""
+    return bool(class_columns(evidence)[index] >= 0) or _mirrored(evidence, index)
+
+
+def class_columns(evidence: Evidence) -> Ints:
+    """The score column of each class, or -1."""
+    scored = evidence.scored
+    assert scored is not None
+    return evidence.keep("score columns", lambda: places(evidence.classes, scored.columns or ()))
+
+
+def class_positives(evidence: Evidence, index: int) -> Bools:
+    """Which kinds truly belong to a class."""
+    assert evidence.scored is not None
+    truth = evidence.scored.truth
+    found: Bools = (
+        truth.codes == index if isinstance(truth, Coded) else truth[:, class_columns(evidence)[index]]
+    )
+    return found
+
+
+def class_scores(evidence: Evidence, index: int, *, calibrated: bool = False) -> Floats | None:
+    """The scores of a class, if it has any. The other of two classes reads their one column backwards."""
+    assert evidence.scored is not None
+    matrix = checked_probabilities(evidence) if calibrated else evidence.scored.scores
+    if _mirrored(evidence, index):
+        return np.subtract(1, matrix[:, 0], dtype=np.float64) if calibrated else -matrix[:, 0]
+    column = class_columns(evidence)[index]
+    return None if column < 0 else matrix[:, column]
+
+
+def class_matrices(evidence: Evidence, classes: Sequence[int], *, calibrated: bool) -> tuple[Bools, Floats]:
+    """The truth and the scores, as matrices, of those of some classes that have a score column."""
+    assert evidence.scored is not None
+    truth, columns = evidence.scored.truth, class_columns(evidence)[list(classes)]
+    matrix = checked_probabilities(evidence) if calibrated else evidence.scored.scores
+    scored, columns = np.array(classes, np.int64)[columns >= 0], columns[columns >= 0]
+    chosen = slice(None) if np.array_equal(columns, np.arange(matrix.shape[1])) else columns
+    return truth.codes[:, None] == scored if isinstance(truth, Coded) else truth[:, chosen], matrix[:, chosen]
+
+
+def checked_probabilities(evidence: Evidence) -> Floats:
+    """The score matrix as probabilities, or an InputError if it holds none."""
+
+    def read() -> Floats:
+        assert evidence.scored is not None
+        scores = evidence.scored.scores
+        if evidence.settings.logits:
+            return probabilities(scores, exclusive=evidence.traits.exclusive)
+        require_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
+        return scores
+
+    return evidence.keep("probabilities", read)
+
+
+def require_probabilities(scores: Floats, fix: str) -> None:
+    """Refuse scores outside [0, 1]."""
+    if scores.size and not 0 <= (low := scores.min()) <= scores.max() <= 1:
+        raise InputError(
+            f"Calibration needs probabilities between 0 and 1, and the scores run from {low} to {scores.max()}.\n{fix}"
+        )
+
+
+def _mirrored(evidence: Evidence, index: int) -> bool:
+    columns = class_columns(evidence)
+    return evidence.traits.exclusive and len(columns) == 2 and columns[index] < 0 <= columns[1 - index]
+
+
+def _whole(evidence: Evidence) -> Evidence:
+    return evidence if evidence.units.group is None else evidence.keep("whole", evidence.whole)
+
+
+def _class_kinds(evidence: Evidence) -> list[Ints]:
+    assert evidence.scored is not None
+    truth = evidence.scored.truth
+    assert isinstance(truth, Coded)
+    return evidence.keep("class kinds", lambda: _members(truth.codes, len(evidence.classes)))
+
+
+def _members(codes: Ints, size: int) -> list[Ints]:
+    """The indexes that hold each code from 0 to size - 1."""
+    # NumPy sorts 16-bit integers by radix.
+    order = np.argsort(codes.astype(np.int16 if size < 2**15 else np.int32), kind="stable")
+    return np.split(order, np.searchsorted(codes[order], np.arange(size + 1)))[1:-1]
