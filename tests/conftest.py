@@ -26,3 +26,12 @@ def published(reference_data):
         return {c["name"]: pytest.approx(c["value"], abs=max(c.get("tolerance", 0), 1e-9)) for c in checks}
 
     return read
+
+
+@pytest.fixture(params=["numpy", "compiled"])
+def both_paths(request):
+    """Runs a test twice: with every kernel's NumPy twin, and with its compiled loop, whatever the size."""
+    from fmeasure.kernels.runtime import forced
+
+    with forced(request.param == "compiled"):
+        yield request.param

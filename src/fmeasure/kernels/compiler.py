@@ -1,0 +1,63 @@
+"""Decorators for compiled loops. Importing this loads numba, so only modules of loops do."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable, Hashable
+from functools import wraps
+from pickle import UnpicklingError
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# A child forked in the middle of a compilation would inherit numba's own lock, held for ever.
+_compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
+
+
+def kernel(loop: Loop) -> Loop:
+    """A serial loop that Python calls: compiled on first use, cached on disk, and run without the GIL."""
+    versions: dict[Hashable, Callable[..., Any]] = {}
+
+    @wraps(loop)
+    def call(*arguments: Any) -> Any:
+        kinds = _kind(arguments)
+        if kinds not in versions:
+            with _compiling:
+                if kinds not in versions:
+                    versions[kinds] = _compile(loop, tuple(map(numba.typeof, arguments)))
+        return versions[kinds](*arguments)
+
+    return cast(Loop, call)
+
+
+def step(function: Loop) -> Loop:
+    """A function that only kernels in the same file call. It is compiled into them, and cached with them."""
+    return cast(Loop, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _kind(argument: Any) -> Hashable:
+    """Differs wherever `numba.typeof` does, at a tenth of its cost."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype, argument.ndim, argument.flags.num
+    return tuple(map(_kind, argument)) if isinstance(argument, tuple) else type(argument)
+
+
+def _compile(loop: Any, signature: tuple[Any, ...]) -> Any:
+    # numba numbers a function's cached signatures without a lock, so two processes can file different code
+    # under one number. With a name for each signature, there is nothing to mix up.
+    named = FunctionType(loop.__code__, loop.__globals__, loop.__name__, None, loop.__closure__)
+    named.__qualname__ = f"{loop.__name__}_{hashlib.sha256(str(signature).encode()).hexdigest()[:12]}"
+    try:
+        return numba.njit(signature, cache=True, **_OPTIONS)(named)
+    except (RuntimeError, OSError, EOFError, UnpicklingError):  # Nowhere to write, or a damaged cache.
+        return numba.njit(signature, **_OPTIONS)(named)

@@ -1,0 +1,89 @@
+"""When compiled loops are used, and on how many threads.
+
+A primitive asks `compiled_pays(rows)`. If so, it imports its module of loops, which loads numba; if not, it
+runs its NumPy twin. Both give the same result, bit for bit, so nothing depends on which one ran.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import TypeVar
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+MIN_COMPILED_ROWS = 4_000
+"""Below this, setting up a loop takes longer than NumPy takes for the whole job."""
+
+ROWS_BEFORE_LOADING = 6_000_000
+"""Loading numba takes about half a second, which a script that scores a million rows once never earns back."""
+
+MIN_THREAD_ROWS = 250_000
+
+_rows_seen = 0
+_forced: bool | None = None
+
+
+def compiled_pays(rows: int) -> bool:
+    """Whether to do this much work in a compiled loop: it is not tiny, and this process has had plenty."""
+    global _rows_seen
+    if _forced is not None:
+        return _forced
+    if rows < MIN_COMPILED_ROWS:
+        return False
+    _rows_seen += rows
+    return _rows_seen >= ROWS_BEFORE_LOADING
+
+
+@contextmanager
+def forced(compiled: bool) -> Iterator[None]:
+    """Take one side of the cut-over whatever the size, in all threads."""
+    global _forced
+    before, _forced = _forced, compiled
+    try:
+        yield
+    finally:
+        _forced = before
+
+
+def thread_count() -> int:
+    """The cores that this process may run on, or fewer if OMP_NUM_THREADS says so."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cores, int(asked)) if asked.isdecimal() and int(asked) else cores
+
+
+def split(rows: int, most: int) -> list[slice]:
+    """At most `most` even runs of rows, each worth a thread."""
+    parts = max(1, min(most, rows // MIN_THREAD_ROWS))
+    return [slice(start, stop) for start, stop in pairwise(rows * i // parts for i in range(parts + 1))]
+
+
+def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
+    """`work` on each part, in order. No thread outlives the call, so a fork finds no pool to inherit."""
+    threads = min(len(parts), thread_count()) if len(parts) > 1 else 1
+    if threads == 1:
+        return [work(part) for part in parts]
+    waiting = iter(list(enumerate(parts)))
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
+
+    def drain() -> None:
+        try:
+            for place, part in waiting:
+                if not errors:
+                    results[place] = work(part)
+        except BaseException as error:
+            errors.append(error)
+
+    others = [threading.Thread(target=drain) for _ in range(threads - 1)]
+    for thread in others:
+        thread.start()
+    drain()
+    for thread in others:
+        thread.join()
+    if errors:
+        raise errors[0]
+    return [results[place] for place in range(len(parts))]
