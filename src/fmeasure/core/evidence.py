@@ -80,7 +80,8 @@ class Evidence(Observed):
     """Observations over their final classes, with groups and clusters numbered from 0.
 
     `included` marks the classes that enter averages. `positive` is the index of the positive class, if there
-    is one. `settings.threshold` is the threshold that made the tally, if one did.
+    is one. `settings.threshold` is the threshold that made the tally, if one did. `unscored` says why
+    scores that were given could not be used, and `strays` counts the answers that were no class.
     """
 
     traits: Traits
@@ -89,6 +90,7 @@ class Evidence(Observed):
     included: Bools
     positive: int | None = None
     notes: tuple[str, ...] = ()
+    unscored: str = ""
     strays: Mapping[Label, int] = field(default_factory=dict)
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 

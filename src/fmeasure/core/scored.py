@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, listed
 from fmeasure.core.types import Array, Bools, Floats, Label
 from fmeasure.core.units import Units
 
@@ -37,9 +38,21 @@ class ScoredRows:
         truth = self.truth.take(kinds) if isinstance(self.truth, Coded) else self.truth[kinds]
         return replace(self, units=self.units.take(kinds), truth=truth, scores=self.scores[kinds])
 
+    def _arranged_like(self, other: "ScoredRows") -> "ScoredRows":
+        width, wanted = self.scores.shape[1], other.scores.shape[1]
+        if width == wanted and self.columns == other.columns:
+            return self
+        if self.columns is None or other.columns is None or set(self.columns) != set(other.columns):
+            ours, theirs = (listed(rows.columns or range(rows.scores.shape[1])) for rows in (self, other))
+            raise InputError(f"Batches must have the same score columns, but {theirs} meet {ours}.")
+        order = places(other.columns, self.columns)
+        truth = self.truth if isinstance(self.truth, Coded) else self.truth[:, order]
+        return ScoredRows(self.units, truth, self.scores[:, order], other.columns)
+
     @staticmethod
     def concat(parts: "Sequence[ScoredRows]") -> "ScoredRows":
         """Join rows with the same score columns end to end."""
+        parts = [part._arranged_like(parts[0]) for part in parts]
         coded = [part.truth for part in parts if isinstance(part.truth, Coded)]
         matrices = [part.truth for part in parts if not isinstance(part.truth, Coded)]
         return ScoredRows(
@@ -59,3 +72,12 @@ def probabilities(scores: Floats, *, exclusive: bool) -> Floats:
         # Infinite logits would give inf - inf.
         return np.asarray(softmax(np.clip(wide, -1e300, 1e300), axis=1))
     return np.asarray(expit(wide))
+
+
+def flagged(scores: Floats, threshold: float | Floats) -> Bools:
+    """Which scores reach a threshold. They are compared as float64, so the threshold is never rounded."""
+    return scores >= np.asarray(threshold, dtype=np.float64)
+
+
+def are_probabilities(scores: Floats) -> bool:
+    return bool(scores.min() >= 0 and scores.max() <= 1)

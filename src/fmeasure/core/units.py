@@ -65,6 +65,13 @@ class Units:
             return values.sum(keepdims=True)
         return add_at(self.group.codes, values, len(self.groups))
 
+    def owned(self) -> "Units":
+        """The same units in memory that the user cannot change later."""
+        group, cluster = (
+            None if key is None else Coded(key.codes.copy(), key.values) for key in (self.group, self.cluster)
+        )
+        return replace(self, group=group, cluster=cluster)
+
     def take(self, kinds: Array) -> "Units":
         n = self.n[kinds]
         n = ones(len(n)) if self.single else n
@@ -76,7 +83,7 @@ class Units:
     def condense(self, keys: Sequence[Ints]) -> "tuple[list[Ints], Units]":
         """Merge the kinds that agree on every key, on their group and on their cluster."""
         if self.apart:
-            return [key.astype(np.int64) for key in keys], self
+            return [key.astype(np.int64) for key in keys], self.owned()
         own = {name: key for name in ("group", "cluster") if (key := getattr(self, name)) is not None}
         sums = ([] if self.single else [self.n]) + ([self.weight, self.square] if self.weighted else [])
         found, n, sums = sum_by([*(key.codes for key in own.values()), *keys], sums)

@@ -41,7 +41,8 @@ def bind(measure: Measure, evidence: Evidence) -> Bound:
         raise InputError(f"{quoted(str(measure))} needs ranked results: pass {option('task', 'retrieval')}.")
     if name in SCORE_MEASURES:
         if evidence.scored is None:
-            raise InputError(f"{measure} needs a score for each row: pass {option('y_score')}.")
+            advice = f"{measure} needs a score for each row: pass {option('y_score')}."
+            raise InputError(evidence.unscored or advice)
         from fmeasure.measures.scores import bind_scores
 
         return Bound(measure, bind_scores(measure, evidence))

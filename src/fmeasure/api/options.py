@@ -1,0 +1,151 @@
+"""The keywords that the verbs share, and the one way from them to evidence."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any, Literal, TypedDict
+
+from fmeasure.core.cost import Cost
+from fmeasure.core.errors import InputError, option, quoted, suggestion
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
+from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.reports.about import About
+from fmeasure.tasks.registry import task_for
+from fmeasure.tasks.task import Task
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every verb; `evaluate` describes them."""
+
+    task: str | Task | None
+    data: Any
+    labels: Iterable[Any] | None
+    exclude: Any
+    pos_label: Any
+    threshold: Any
+    cost: Cost | None
+    sample_weight: Any
+    count: Any
+    by: Any
+    cluster: Any
+    ids: Any
+    missing: Literal["error", "miss", "drop"]
+    case: Literal["keep", "fold"] | None
+    logits: bool
+    level: float
+    seed: int
+
+
+_DATA = ("data", "sample_weight", "count", "by", "cluster", "ids")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One call of a verb, with its arguments sorted and checked."""
+
+    task: Task
+    request: Request
+    settings: Settings
+
+    @classmethod
+    def of(cls, options: Options, y_true: Any, y_pred: Any = None, y_score: Any = None, **more: Any) -> "Job":
+        """A job for one model. `more` sets other fields of the request, or those of several models."""
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name in options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"Unexpected keyword {name!r}.{suggestion(name, Options.__annotations__)}")
+        cost = given.get("cost")
+        if cost is not None and not isinstance(cost, Cost):
+            raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
+        outputs = {"y_pred": y_pred, "y_score": y_score}
+        request = Request(
+            y_true,
+            costs=cost.columns if cost else {},
+            **{name: given.get(name) for name in _DATA},
+            **{name: (value,) for name, value in outputs.items() if value is not None} | more,
+        )
+        return cls(task_for(given.get("task"), request), request, settings_from(given))
+
+    def rows(self) -> Rows:
+        rows = self.task.gather(self.request, self.settings)
+        if self.settings.threshold is not None and (rows.predictions or not rows.scores):
+            raise InputError(
+                f"{option('threshold')} turns scores into predictions. "
+                f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
+            )
+        return rows
+
+    def settle(self, observed: Sequence[Observed], source: Source) -> tuple[About, list[Evidence]]:
+        return About(self.task, source), self.task.settle(observed, self.settings)
+
+    def run(self) -> tuple[About, list[Evidence]]:
+        """Read, count and settle."""
+        rows = self.rows()
+        return self.settle(self.task.observe(rows, self.settings), rows.source)
+
+
+def settings_from(given: Mapping[str, Any]) -> Settings:
+    """The settings among a verb's keywords. An operating point brings its own positive class and scale."""
+    values = {
+        field.name: given[field.name] for field in fields(Settings) if given.get(field.name) is not None
+    }
+    threshold = values.get("threshold")
+    if isinstance(threshold, str | os.PathLike):
+        from fmeasure.reports.operating_point import OperatingPoint
+
+        threshold = OperatingPoint.load(threshold)
+    if threshold is not None and hasattr(threshold, "threshold"):
+        values |= _of_point(threshold, values)
+        threshold = threshold.threshold
+    if threshold is not None:
+        values["threshold"] = _thresholds(threshold)
+    for name in ("labels", "exclude"):
+        if name in values:
+            values[name] = _labels(values[name])
+    if "pos_label" in values:
+        values["pos_label"] = _plain(values["pos_label"])
+    if given.get("cost") is not None:
+        values["prices"] = given["cost"].fixed
+    return Settings(**values)
+
+
+def _of_point(point: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    given = values.get("pos_label")
+    if (
+        None not in (given, point.pos_label)
+        and given != point.pos_label
+        and str(given) != str(point.pos_label)
+    ):
+        raise InputError(
+            f"The operating point flags {quoted(point.pos_label)}, but the positive class is {quoted(given)}."
+        )
+    return {"pos_label": point.pos_label, "logits": point.logits or values.get("logits", False)}
+
+
+def _plain(value: Any) -> Label:
+    """A NumPy, Arrow or tensor scalar as the Python value."""
+    found: Label = (
+        value.item() if hasattr(value, "item") else value.as_py() if hasattr(value, "as_py") else value
+    )
+    return found
+
+
+def _labels(labels: Any) -> tuple[Label, ...]:
+    single = isinstance(labels, str) or not isinstance(labels, Iterable)
+    return tuple(map(_plain, [labels] if single else labels))
+
+
+def _thresholds(threshold: Any) -> float | dict[Label, float] | tuple[float, ...]:
+    def number(value: Any) -> float:
+        value = _plain(value)
+        if not isinstance(value, Real) or value != value:
+            raise InputError(f"{option('threshold')} holds {quoted(value)}, which is not a number.")
+        return float(value)
+
+    if hasattr(threshold, "items"):
+        return {_plain(label): number(value) for label, value in threshold.items()}
+    if isinstance(threshold, Iterable) and getattr(threshold, "ndim", 1):
+        return tuple(map(number, threshold))
+    return number(threshold)

@@ -1,0 +1,2 @@
+def notes(report):
+    return list(report.evidence.notes)

@@ -1,0 +1,190 @@
+"""The answer of `evaluate`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Label
+from fmeasure.measures.binding import Bound, bind
+from fmeasure.measures.measure import Measure
+from fmeasure.reports.about import About
+from fmeasure.reports.confusion import Confusion, costliest, error_kinds
+from fmeasure.reports.estimates import default_measures, entries, estimate, expand, headline
+from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Report(BaseReport):
+    """Every measure of one model, each with its interval, worked out as it is asked for.
+
+    `report["macro_f1"]` is an `Estimate`. An unknown measure or class is an `InputError`.
+
+    >>> from fmeasure import evaluate
+    >>> report = evaluate([1, 1, 0, 0], [1, 0, 0, 0], by=["a", "b", "a", "b"])
+    >>> report["recall"].value, report.groups["a"]["recall"].value
+    (0.5, 1.0)
+    """
+
+    def __init__(
+        self, about: About, evidence: Evidence, measures: str | Iterable[str] = (), group: int | None = None
+    ) -> None:
+        self.about = about
+        self.grouped = evidence
+        self._group = group
+        self._asked = (measures,) if isinstance(measures, str) else tuple(measures)
+        # A group reads its row of arrays that all groups share.
+        self._shared = evidence.whole() if group is None else evidence
+        for name in self._asked if group is None else ():
+            expand(Measure.parse(name), self._shared)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The tallies and scores of just this report's rows."""
+        return self._shared if self._group is None else self.grouped.only_group(self._group)
+
+    def __getitem__(self, measure: str | Measure) -> Estimate:
+        return estimate(bind(Measure.parse(measure), self._shared), self._shared, self._group or 0)
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self._shared.classes
+
+    @property
+    def rows(self) -> int:
+        """How many rows, sentences, documents or queries were scored."""
+        units = self._shared.units
+        return int(self._shared.keep("rows", lambda: units.per_group(units.n))[self._group or 0])
+
+    @property
+    def threshold(self) -> Any:
+        """The threshold that turned scores into predictions, or None."""
+        return self._shared.settings.threshold
+
+    @property
+    def headline(self) -> str:
+        """The name of the measure that sums the model up: the first one asked for, or else its F1."""
+        return next((str(Measure.parse(m)) for m in self._asked if "[*]" not in m), headline(self._shared))
+
+    @cached_property
+    def groups(self) -> "Mapping[Label, Report]":
+        """A report for each value of `by`; with several columns, for each tuple of values."""
+        if self._group is not None or self.grouped.units.group is None:
+            return {}
+        names = self.grouped.units.groups
+        return _Groups(
+            {name: Report(self.about, self.grouped, self._asked, i) for i, name in enumerate(names)}
+        )
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return Confusion.of(self.evidence)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What to know before trusting the figures. A healthy model on clean data has none."""
+        from fmeasure.reports.notes import notes
+
+        return notes(self)
+
+    @cached_property
+    def signature(self) -> str:
+        return self.about.signature(self._shared, self.headline, self[self.headline].method)
+
+    @cached_property
+    def shown(self) -> dict[str, Bound]:
+        """The default measures, and those that were asked for."""
+        found = dict(self._shared.keep("defaults", lambda: default_measures(self._shared)))
+        for name in self._asked:
+            found |= expand(Measure.parse(name), self._shared)
+        return found
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return {name: estimate(bound, self._shared, self._group or 0) for name, bound in self.shown.items()}
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
+        """Draw one plot, and return its axes. It takes the extra `plot`."""
+        from fmeasure.reports.plots import plot_report
+
+        return plot_report(self, kind, ax, **settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        evidence = self.evidence
+        classes, tally = evidence.classes, evidence.tally
+        classified = tally is not None and evidence.rankings is None
+        return {
+            "format": FORMAT,
+            "signature": self.signature,
+            **self.about.heading(evidence),
+            "classes": list(classes),
+            "excluded": [classes[i] for i in np.flatnonzero(~evidence.included)],
+            "positive": None if evidence.positive is None else classes[evidence.positive],
+            "threshold": json_threshold(self.threshold),
+            "headline": self.headline,
+            "higher_is_better": bind(Measure.parse(self.headline), evidence).statistic.higher_is_better,
+            "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],
+            "measures": entries(self.shown, self._shared, [self._group or 0])[0],
+            "groups": self._group_entries(),
+            "confusions": costliest(self.confusion, evidence) if classified else [],
+            "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
+            "facts": {} if self._group is not None else dict(evidence.facts),
+            "strays": [{"answer": a, "count": n} for a, n in list(self.strays.items())[:20]],
+            "notes": list(self.notes),
+        }
+
+    @property
+    def strays(self) -> Mapping[Label, int]:
+        """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
+        return self._shared.strays if self._group is None else {}
+
+    @property
+    def is_group(self) -> bool:
+        return self._group is not None
+
+    def _group_entries(self) -> list[dict[str, Any]]:
+        if not self.groups:
+            return []
+        found = entries(self.shown, self.grouped, range(len(self.groups)))
+        return [
+            {"by": group_key(self.about.source.by, name), "rows": group.rows, "measures": measures}
+            for (name, group), measures in zip(self.groups.items(), found, strict=True)
+        ]
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> SavedReport:
+        """Open a report's JSON. It has the measures that were stored, and can work out no others."""
+        return SavedReport.load(path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report, (self.about, self.grouped.with_units(lambda units: units), self._asked, self._group)
+
+
+class _Groups(dict[Label, Report]):
+    def __missing__(self, name: Label) -> Report:
+        raise _NoSuchGroup(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
+
+
+class _NoSuchGroup(InputError, KeyError):
+    __str__ = InputError.__str__
+
+
+def group_key(columns: tuple[str, ...], name: Any) -> dict[str, Label]:
+    """A group's value in each grouping column."""
+    return dict(zip(columns, name if len(columns) > 1 else (name,), strict=True))
+
+
+def json_threshold(threshold: Any) -> Any:
+    """Thresholds in strict JSON, where an infinite one is text."""
+    if isinstance(threshold, Mapping):
+        return {str(label): json_threshold(value) for label, value in threshold.items()}
+    if isinstance(threshold, tuple):
+        return list(map(json_threshold, threshold))
+    return str(threshold) if threshold is not None and defined(threshold) is None else threshold

@@ -1,0 +1,108 @@
+"""What every result can do: show itself as text, Markdown, HTML, JSON, CSV or a frame."""
+
+import csv
+import io
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.settings import require_choice
+from fmeasure.reports.document import Block, as_markdown, as_text
+
+Backend = Literal["pandas", "polars", "pyarrow"]
+
+
+class Result(ABC):
+    """A result gives its data, its long table and its layout; every format follows from those."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as in the JSON, with None for what is undefined."""
+
+    @abstractmethod
+    def records(self) -> list[dict[str, Any]]:
+        """The rows of one long table."""
+
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """The paragraphs and tables that a reader sees."""
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False, default=str)
+
+    def to_markdown(self) -> str:
+        return as_markdown(self.blocks())
+
+    def to_html(self) -> str:
+        """One page that needs no network. It takes the extra `plot`."""
+        from fmeasure.reports.html.page import page
+
+        return page(self)
+
+    def to_csv(self) -> str:
+        """The long table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        columns = columns_of(self.records())
+        out = io.StringIO()
+        rows = (columns, *zip(*columns.values(), strict=True))
+        csv.writer(out).writerows([_inert(cell) for cell in row] for row in rows)
+        return out.getvalue()
+
+    def to_frame(self, backend: Backend | None = None) -> Any:
+        """The long table as a frame of pandas, or of Polars or Arrow if that is asked for or all there is."""
+        return frame(columns_of(self.records()), backend)
+
+    def __str__(self) -> str:
+        return as_text(self.blocks())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from fmeasure.reports.html.fragment import fragment
+
+        return fragment(self.blocks())
+
+
+def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def frame(columns: Mapping[str, Any], backend: Backend | None) -> Any:
+    """Columns as a frame of a library that the user has."""
+    choices = ("pandas", "polars", "pyarrow")
+    name = backend or next((name for name in choices if find_spec(name)), "pandas")
+    require_choice("backend", name, choices)
+    library = import_module(name)
+    if name == "polars":
+        return library.DataFrame(columns, strict=False)
+    return library.DataFrame(columns) if name == "pandas" else library.table(columns)
+
+
+def _inert(cell: Any) -> Any:
+    if isinstance(cell, str) and (
+        cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+    ):
+        return "'" + cell
+    return cell
+
+
+def stored_json(text: str | bytes, name: str, what: str, newest: int, keys: Sequence[str]) -> dict[str, Any]:
+    """Parse what an earlier run stored, and refuse any other file or a format from a later release."""
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not {what}: it is not JSON ({error}).") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise InputError(f"{name} is not {what}: it has no format number.")
+    if not 1 <= data["format"] <= newest:
+        raise InputError(
+            f"{name} has format {data['format']}; this release reads up to {newest}. Upgrade fmeasure."
+        )
+    if lacking := [key for key in keys if key not in data]:
+        raise InputError(f"{name} is not {what}: it has no {quoted(lacking[0])}.")
+    return data

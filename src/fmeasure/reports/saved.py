@@ -1,0 +1,92 @@
+"""Report JSON: laying it out, and opening it again."""
+
+import os
+from abc import abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
+from math import nan
+from pathlib import Path
+from typing import Any
+
+from fmeasure.core.atomic import write_atomically
+from fmeasure.core.errors import InputError, quoted, suggestion
+from fmeasure.core.estimate import Estimate, Interval
+from fmeasure.core.types import Label
+from fmeasure.measures.measure import Measure
+from fmeasure.reports.document import Block
+from fmeasure.reports.result import Result, stored_json
+
+FORMAT = 1
+
+
+class BaseReport(Result):
+    """What a report and a reopened one share. Both are laid out from their JSON alone."""
+
+    __iter__ = None  # Any name can be looked up, so there is nothing to iterate.
+
+    @abstractmethod
+    def __getitem__(self, measure: str | Measure) -> Estimate: ...
+
+    def blocks(self) -> list[Block]:
+        from fmeasure.reports.layout import report_blocks
+
+        return report_blocks(self.to_dict())
+
+    def records(self) -> list[dict[str, Any]]:
+        data = self.to_dict()
+        whole = {"by": dict.fromkeys(data["groups"][0]["by"] if data["groups"] else ()), **data}
+        return [
+            {**group_columns(part["by"], part is whole), "measure": name, **entry, "rows": part["rows"]}
+            for part in (whole, *data["groups"])
+            for name, entry in part["measures"].items()
+        ]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the report's JSON, atomically."""
+        write_atomically(path, self.to_json().encode())
+
+
+def group_columns(by: Mapping[str, Label], whole: bool = False) -> dict[str, Label]:
+    """The grouping columns of a long table: empty for the whole, and never in place of one of its own."""
+    own = ("measure", "value", "low", "high", "rows", "model", "requirement", "passed")
+    return {
+        f"by_{name}" if name in own else name: "(missing)" if value is None and not whole else value
+        for name, value in by.items()
+    }
+
+
+class SavedReport(BaseReport):
+    """A report opened from its JSON."""
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self._data = data
+        self.rows: int = data["rows"]
+        self.classes: tuple[Label, ...] = tuple(data["classes"])
+        self.notes: list[str] = data["notes"]
+        self.signature: str = data["signature"]
+        self.groups: dict[Label, SavedReport] = {}
+        for group in data["groups"]:
+            name = tuple(group["by"].values())
+            own = {"groups": [], "notes": [], "confusions": [], "errors": {}, "facts": {}, "strays": []}
+            self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | own | group)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
+        keys = ("signature", "rows", "classes", "measures", "groups", "notes")
+        return cls(stored_json(Path(path).read_bytes(), os.fspath(path), "a report", FORMAT, keys))
+
+    def __getitem__(self, measure: str | Measure) -> Estimate:
+        name, stored = str(Measure.parse(measure)), self._data["measures"]
+        if name not in stored:
+            raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
+        value, low, high = (
+            nan if stored[name][key] is None else stored[name][key] for key in ("value", "low", "high")
+        )
+        return Estimate(value, Interval(low, high, "saved"))
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return {name: self[name] for name in self._data["measures"]}
+
+    def to_dict(self) -> dict[str, Any]:
+        return deepcopy(self._data)

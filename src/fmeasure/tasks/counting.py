@@ -1,0 +1,39 @@
+"""Tallies of rows with one label, and of rows with several."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.tally import NONE, Tally
+from fmeasure.core.types import Label
+from fmeasure.core.units import Units
+
+
+def tally_labels(
+    truth: Coded, predictions: Sequence[Coded], units: Units, classes: tuple[Label, ...] | None = None
+) -> list[Tally]:
+    """A tally for each model over shared kinds, each a distinct row. None is no class."""
+    columns = [truth, *predictions]
+    keys, units = units.condense([column.codes for column in columns])
+    dense = [Coded(key, column.values).dense() for key, column in zip(keys, columns, strict=True)]
+    if classes is None:
+        classes = tuple(dict.fromkeys(label for _, labels in dense for label in labels if label is not None))
+    true, *predicted = (places(labels, classes)[codes] for codes, labels in dense)
+    kind = np.arange(len(units))
+    return [Tally.of_pairs(units, classes, kind, true, pred) for pred in predicted]
+
+
+def tally_indicators(truth: Any, predicted: Any, units: Units, classes: tuple[Label, ...]) -> Tally:
+    """A tally with a kind for each row of two 0/1 matrices, both dense or both CSR."""
+    if isinstance(truth, np.ndarray):
+        true, pred = (matrix.astype(bool, copy=False).ravel() for matrix in (truth, predicted))
+        cells = np.flatnonzero(true | pred)
+        kind = cells // len(classes)
+        label, true, pred = cells - kind * len(classes), true[cells], pred[cells]
+    else:
+        both = (truth.astype(bool).astype(np.int8) + 2 * predicted.astype(bool).astype(np.int8)).tocoo()
+        kind, label = both.row.astype(np.int64), both.col.astype(np.int64)
+        true, pred = both.data != 2, both.data != 1
+    return Tally.of_pairs(units, classes, kind, np.where(true, label, NONE), np.where(pred, label, NONE))

@@ -1,0 +1,88 @@
+"""Binary and multiclass classification: one label a row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import ClassVar
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import counted, option
+from fmeasure.core.evidence import Observed, Traits
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.labels import read_labels
+from fmeasure.inputs.numbers import read_scores
+from fmeasure.inputs.rows import Form, Rows
+from fmeasure.tasks.counting import tally_labels
+from fmeasure.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Labels(Task):
+    """Each row has one true class, and a predicted class, a score, or a score for each class."""
+
+    name: ClassVar[str] = "labels"
+    traits: ClassVar[Traits] = Traits("row", "positive", exclusive=True, negatives=True)
+    form: ClassVar[Form] = "label"
+
+    def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        truth, units = read_labels(rows.truth), rows.units
+        predictions = [read_labels(column) for column in rows.predictions]
+        scores = [read_scores(column, allow_nan=settings.missing == "drop") for column in rows.scores]
+        absent = _absent(rows.truth, truth, rows.predictions, predictions, settings)
+        facts = {}
+        if settings.missing == "drop":
+            absent += [np.isnan(matrix).any(axis=1) for matrix, _ in scores]
+        if not units.single:
+            absent.append(units.n == 0)
+        if absent and (dropped := reduce(np.logical_or, absent)).any():
+            facts["dropped"] = int(units.n[dropped].sum())
+            kept = ~dropped
+            truth, units = truth.take(kept), units.take(kept)
+            predictions = [column.take(kept) for column in predictions]
+            scores = [(matrix[kept], headers) for matrix, headers in scores]
+
+        tallies = tally_labels(truth, predictions, units) if predictions else []
+        if scores:
+            truth, units = Coded(truth.codes.copy(), truth.values), units.owned()
+        scored = [ScoredRows(units, truth, matrix.copy(), headers) for matrix, headers in scores]
+        observed = []
+        for model in range(max(len(tallies), len(scored))):
+            tally = tallies[model] if tallies else None
+            unanswered = int(tally.units.n[tally.pred < 0].sum()) if tally else 0
+            found = {name: n for name, n in (facts | {"unanswered": unanswered}).items() if n}
+            observed.append(Observed(tally, scored[model] if scored else None, facts=found))
+        return observed
+
+    def notes(self, facts: Mapping[str, int]) -> list[str]:
+        texts = {
+            "dropped": "Dropped for a missing value: {}.",
+            "unanswered": "Counted as a miss for lack of a prediction: {}.",
+        }
+        return [text.format(counted(facts[name], "row")) for name, text in texts.items() if name in facts]
+
+
+def _absent(
+    truth_column: Column,
+    truth: Coded,
+    columns: Sequence[Column],
+    predictions: Sequence[Coded],
+    settings: Settings,
+) -> list[Bools]:
+    """The rows to drop for a missing label. Refuses the missing labels that `missing` does not allow."""
+    drop = option("missing", "drop")
+    checked = [(truth_column, truth, f"Fix those rows, or pass {drop}.")]
+    if settings.missing != "miss":
+        fix = f"Fix those rows, or pass {option('missing', 'miss')} to count them as misses, or {drop}."
+        checked += [(column, coded, fix) for column, coded in zip(columns, predictions, strict=True)]
+    absent = []
+    for column, coded, fix in checked:
+        if (missing := coded.missing()) is not None:
+            if settings.missing != "drop":
+                raise column.fault(missing, lambda row: "is empty or missing", fix)
+            absent.append(missing)
+    return absent

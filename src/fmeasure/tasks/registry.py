@@ -1,0 +1,62 @@
+"""The tasks by name, and the one case where the data names its own."""
+
+import re
+from collections.abc import Mapping
+from importlib import import_module
+
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.settings import require_choice
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.rows import Request
+from fmeasure.tasks.task import Task
+
+TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
+
+_TAG = re.compile(r"[BIELSUM]-.")
+
+
+def task_named(name: str) -> type[Task]:
+    require_choice("task", name, TASKS)
+    found: type[Task] = getattr(import_module(f"fmeasure.tasks.{name}"), name.title())
+    return found
+
+
+def task_for(task: str | Task | None, request: Request) -> Task:
+    """The task that was asked for; without one, labels, or multilabel for a matrix or lists of labels."""
+    if isinstance(task, Task):
+        return task
+    return task_named(_evident_task(request) if task is None else task)()
+
+
+def _evident_task(request: Request) -> str:
+    from fmeasure.inputs.indicators import is_matrix
+
+    truth = request.y_true
+    if request.data is not None or truth is None:
+        return "multilabel" if isinstance(truth, list | tuple) and len(truth) > 1 else "labels"
+    if isinstance(truth, Mapping):
+        raise InputError(
+            f"y_true is a mapping. Pass {option('task', 'retrieval')} for queries, {option('task', 'sets')} "
+            "for documents, or a list of labels."
+        )
+    if not is_matrix(Column(truth, "y_true")):
+        return "labels"
+    if isinstance(truth, list | tuple) or getattr(truth, "ndim", 1) == 1:
+        _refuse_other_tasks(truth[:1000])
+    return "multilabel"
+
+
+def _refuse_other_tasks(rows: object) -> None:
+    """Scored as sets of labels, tags and spans would give a number that looks right and is not."""
+    for row in rows.to_pylist() if hasattr(rows, "to_pylist") else rows:  # type: ignore[attr-defined]
+        for item in row if hasattr(row, "__iter__") else ():
+            if isinstance(item, str) and _TAG.match(item):
+                other = option("task", "entities")
+            elif isinstance(item, tuple | list | Mapping):
+                other = f"{option('task', 'spans')} or {option('task', 'sets')}"
+            else:
+                continue
+            raise InputError(
+                f"y_true holds lists with items such as {item!r}. Say what they are: pass {other}, or "
+                f"{option('task', 'multilabel')} for plain labels."
+            )

@@ -1,0 +1,42 @@
+"""Which class each column of a score matrix belongs to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os.path import commonprefix
+
+from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
+from fmeasure.tasks.spelling import named_classes
+
+
+def match_columns(
+    headers: tuple[Label, ...] | None, width: int, classes: Sequence[Label], settings: Settings
+) -> tuple[Label, ...]:
+    """By name; else in the order of `labels`; else by position, if the classes are 0 to width - 1."""
+    wanted = tuple(dict.fromkeys((*(settings.labels or ()), *classes)))
+    partly_named = False
+    for names in () if headers is None else (headers, _without_affixes(headers)):
+        found = named_classes(names, wanted, replace(settings, labels=None))
+        if len(set(found)) == width and (set(wanted) <= set(found) or set(found) <= set(wanted)):
+            return found
+        partly_named |= any(isinstance(name, str) for name in names) and not set(found).isdisjoint(wanted)
+    if not partly_named:
+        if settings.labels is not None and len(settings.labels) == width:
+            return named_classes(settings.labels, wanted, settings)
+        if all(isinstance(label, int) and 0 <= label < width for label in wanted):
+            return named_classes(range(width), wanted, settings)  # type: ignore[arg-type]
+    columns = f"The score columns {listed(headers)}" if headers else f"The {width} score columns"
+    raise InputError(
+        f"{columns} cannot be matched with the classes {listed(wanted)}.\n"
+        f"Name each column after its class, or give the columns' order with {option('labels')}."
+    )
+
+
+def _without_affixes(headers: tuple[Label, ...]) -> tuple[Label, ...]:
+    """Headers less the words that all share: prob_cat and prob_dog, or P(cat) and P(dog), name cat and dog."""
+    names = [str(header) for header in headers]
+    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", commonprefix(names)))
+    end = len(re.sub(r"[^\W_]*$", "", commonprefix([name[start:][::-1] for name in names])))
+    return tuple(name[start : len(name) - end] for name in names) if start or end else headers

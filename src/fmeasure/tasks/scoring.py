@@ -1,0 +1,148 @@
+"""Settling scores: their classes, and the decisions that a threshold or the largest column makes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fmeasure.core.classes import find_class
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.scored import ScoredRows, are_probabilities, flagged, probabilities
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Floats, Label
+from fmeasure.tasks.counting import tally_indicators, tally_labels
+from fmeasure.tasks.score_columns import match_columns
+
+DEFAULT_THRESHOLD = 0.5
+
+Columns = tuple[Label, ...] | str | None
+"""The class of each score column; or why they have none; or None for a single vector."""
+
+
+def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
+    scored = observed.scored
+    if scored is None or not isinstance(scored.truth, Coded):
+        return scored and scored.columns
+    if scored.scores.shape[1] == 1:
+        return None
+    try:
+        return match_columns(scored.columns, scored.scores.shape[1], classes, settings)
+    except InputError as error:
+        return str(error)
+
+
+def with_scores(
+    evidence: Sequence[Evidence],
+    observed: Sequence[Observed],
+    columns: Sequence[Columns],
+    same: Mapping[Label, Label],
+) -> list[Evidence]:
+    """Add each model's scores and, where no predictions were given, those that the scores make."""
+    first, raw = evidence[0], observed[0].scored
+    assert raw is not None
+    columns = [_vector_class(first) if found is None else found for found in columns]
+    if unusable := next((why for why in columns if isinstance(why, str)), ""):
+        if first.tally is None:
+            raise InputError(unusable)
+        note = "The scores are not used. " + unusable.replace("\n", " ")
+        return [replace(model, unscored=unusable, notes=(*model.notes, note)) for model in evidence]
+    truth = _settled_truth(raw.truth, same, first.classes) if isinstance(raw.truth, Coded) else None
+    scored = [
+        replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
+        for model, names in zip(observed, columns, strict=True)
+        if model.scored is not None and names is not None
+    ]
+    evidence = [replace(model, scored=rows) for model, rows in zip(evidence, scored, strict=True)]
+    return evidence if first.tally is not None else decide(evidence)
+
+
+def _vector_class(evidence: Evidence) -> Columns:
+    classes = evidence.classes
+    if evidence.positive is not None:
+        return (classes[evidence.positive],)
+    if len(classes) > 2:
+        return (
+            f"One score a row fits two classes, but the classes are {listed(classes)}.\n"
+            "Pass a score column for each class."
+        )
+    return (
+        f"The scores need a positive class, and the classes are {listed(classes)}.\n"
+        f"Name the class that high scores point to with {option('pos_label')}."
+    )
+
+
+def _settled_truth(truth: Coded, same: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
+    if truth.values is None and classes == tuple(range(len(classes))):
+        return Coded(truth.codes, classes)
+    codes, labels = (truth.codes, truth.values) if truth.values is not None else truth.dense()
+    lookup = places((same.get(label) for label in labels), classes)
+    return Coded(lookup.astype(np.min_scalar_type(-len(classes)))[codes], classes)
+
+
+def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Give settled scores the tally of their decisions. Without a threshold, only probabilities get one."""
+    first = evidence[0]
+    scored = [model.scored for model in evidence if model.scored is not None]
+    settings, truth, units = first.settings, scored[0].truth, scored[0].units
+    binary = first.positive is not None or not isinstance(truth, Coded)
+    if settings.threshold is not None and not binary:
+        raise InputError(
+            f"{option('threshold')} needs two classes, one of them positive, but the classes are "
+            f"{listed(first.classes)}.\nLeave it out to predict the class with the largest score."
+        )
+    defaulted = settings.threshold is None and binary
+    if defaulted and (settings.logits or all(are_probabilities(rows.scores) for rows in scored)):
+        settings = replace(settings, threshold=DEFAULT_THRESHOLD)
+    evidence = [replace(model, settings=settings) for model in evidence]
+    if settings.threshold is None and (not isinstance(truth, Coded) or any(_is_vector(s) for s in scored)):
+        return evidence
+    if isinstance(truth, Coded):
+        tallies = tally_labels(truth, [_one_class(model) for model in evidence], units, first.classes)
+    else:
+        tallies = []
+        for rows in scored:
+            flags = flagged(_on_threshold_scale(rows, settings), _per_label(rows, settings))
+            tally = tally_indicators(rows.truth, flags, units, rows.columns or ())
+            tallies.append(tally.relabel(first.classes, places(tally.classes, first.classes)))
+    return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]
+
+
+def _is_vector(scored: ScoredRows) -> bool:
+    return bool(scored.scores.shape[1] == 1)
+
+
+def _on_threshold_scale(scored: ScoredRows, settings: Settings) -> Floats:
+    exclusive = isinstance(scored.truth, Coded)
+    return probabilities(scored.scores, exclusive=exclusive) if settings.logits else scored.scores
+
+
+def _one_class(evidence: Evidence) -> Coded:
+    scored, settings, classes = evidence.scored, evidence.settings, evidence.classes
+    assert scored is not None
+    assert scored.columns is not None
+    if settings.threshold is None or evidence.positive is None:
+        return Coded(scored.scores.argmax(axis=1), scored.columns)
+    if not isinstance(settings.threshold, float):
+        raise InputError(
+            f"With one label a row, {option('threshold')} is one number, not one for each class."
+        )
+    positive = classes[evidence.positive]
+    scores = _on_threshold_scale(scored, settings)[:, scored.columns.index(positive)]
+    other = next((label for label in classes if label != positive), None)
+    return Coded(flagged(scores, settings.threshold).view(np.uint8), (other, positive))
+
+
+def _per_label(scored: ScoredRows, settings: Settings) -> float | Floats:
+    threshold, columns = settings.threshold, scored.columns or ()
+    if isinstance(threshold, Mapping):
+        found = np.full(len(columns), np.nan)
+        for name, value in threshold.items():
+            found[find_class(name, columns, "The label of a threshold")] = value
+        if lacking := [label for label, value in zip(columns, found, strict=True) if value != value]:
+            raise InputError(f"{option('threshold')} has no value for {listed(lacking)}.")
+        return found
+    if isinstance(threshold, tuple) and len(threshold) != len(columns):
+        raise InputError(f"There are {len(threshold)} thresholds for {len(columns)} score columns.")
+    return np.asarray(threshold, dtype=np.float64)

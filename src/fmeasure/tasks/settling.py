@@ -1,0 +1,162 @@
+"""Deciding the classes, once, after the last batch: their spelling and order, and which one is positive."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fmeasure.core.classes import find_class, is_binary
+from fmeasure.core.coded import Coded, in_order, places
+from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.evidence import Evidence, Observed, Traits
+from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
+from fmeasure.core.settings import Settings
+from fmeasure.core.tally import Tally
+from fmeasure.core.types import Bools, Ints, Label
+from fmeasure.core.units import Units
+from fmeasure.kernels.grouping import add_at, sum_by
+from fmeasure.tasks.scoring import column_classes, with_scores
+from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, unify
+
+
+def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> list[Evidence]:
+    """Each model's evidence, all over the same classes."""
+    _refuse_nothing(observed[0], traits)
+    observed = [model.with_units(Units.settled) for model in observed]
+    truth = _true_spellings(observed[0])
+    answers = [_spellings(model.tally, model.tally.pred) if model.tally else {} for model in observed]
+    same = unify(truth, answers, settings)
+    true_classes, found = in_order(same[label] for label in truth), in_order(same.values())
+    if not traits.exclusive and observed[0].tally is not None:
+        # An indicator column is a class even if it holds only zeros.
+        same = {label: label for model in observed if model.tally for label in model.tally.classes} | same
+        found = tuple(dict.fromkeys(same.values())) if traits.negatives else found
+    labels = None if settings.labels is None else checked_labels(found, true_classes, settings)
+    settings = replace(settings, labels=labels)
+
+    # Answers outside the labels are misses of single-label rows, and no classes of their own.
+    known = true_classes if labels and traits.exclusive else found
+    columns = [column_classes(model, known, settings) for model in observed]
+    classes = _classes(known, found, columns, traits, settings)
+    _refuse_too_many(len(classes), len(observed[0].units.groups))
+    positive = _positive(classes, traits, settings)
+    included = _included(classes, settings)
+    notes = _left_out(classes, true_classes, labels)
+
+    evidence = []
+    for model, spellings in zip(observed, answers, strict=True):
+        tally = model.tally and model.tally.relabel(classes, _places(model.tally.classes, same, classes))
+        strays = _strays(spellings, same, classes)
+        evidence.append(
+            Evidence(
+                tally, None, model.rankings, model.facts,
+                traits=traits, settings=settings, classes=classes, included=included, positive=positive,
+                notes=notes, strays=strays,
+            )
+        )  # fmt: skip
+    if observed[0].scored is None:
+        return evidence
+    return with_scores(evidence, observed, columns, same)
+
+
+def _refuse_nothing(observed: Observed, traits: Traits) -> None:
+    units = observed.units
+    if units.rows == 0:
+        dropped = observed.facts.get("dropped")
+        why = f"all {counted(dropped, traits.unit)} were dropped" if dropped else counted(0, traits.unit)
+        raise InputError(f"There is nothing to score: {why.replace('0 ', 'no ', not dropped)}.")
+    if units.weighted and not units.weight.any():
+        raise InputError("There is nothing to score: all weights are zero.")
+
+
+def _refuse_too_many(classes: int, groups: int) -> None:
+    if classes > MAX_CLASSES:
+        raise InputError(f"There are {classes:,} classes, past the limit of {MAX_CLASSES:,}. Are they ids?")
+    if groups > MAX_GROUPS or groups * classes > MAX_GROUPS_TIMES_CLASSES:
+        raise InputError(
+            f"{option('by')} makes {groups:,} groups of {counted(classes, 'class')}, past the limit of "
+            f"{MAX_GROUPS:,} groups or {MAX_GROUPS_TIMES_CLASSES:,} groups times classes.\n"
+            f"Group by a coarser column; for customers or documents, pass {option('cluster')} instead."
+        )
+
+
+def _spellings(tally: Tally, side: Ints) -> Spellings:
+    times = add_at(side + 1, tally.units.n[tally.kind] * tally.amount, len(tally.classes) + 1)[1:].tolist()
+    return {label: number for label, number in zip(tally.classes, times, strict=True) if number}
+
+
+def _true_spellings(observed: Observed) -> Spellings:
+    if observed.tally is not None:
+        return _spellings(observed.tally, observed.tally.true)
+    scored = observed.scored
+    assert scored is not None
+    if not isinstance(scored.truth, Coded):
+        return dict(zip(scored.columns or (), scored.truth.sum(axis=0).tolist(), strict=True))
+    (codes,), rows, _ = sum_by([scored.truth.codes])
+    found: dict[Label, int] = {}
+    for label, number in zip(Coded(codes, scored.truth.values).tolist(), rows.tolist(), strict=True):
+        found[label] = found.get(label, 0) + number
+    return found
+
+
+def _classes(
+    known: Sequence[Label],
+    found: Sequence[Label],
+    columns: Sequence[tuple[Label, ...] | str | None],
+    traits: Traits,
+    settings: Settings,
+) -> tuple[Label, ...]:
+    """The labels in their given order, and then every other class in its natural one."""
+    scored = [label for model in columns if isinstance(model, tuple) for label in model]
+    if not traits.exclusive:
+        return tuple(dict.fromkeys((*(settings.labels or ()), *scored, *known)))
+    excluded = set(named_classes(settings.exclude, found, settings)) & set(found)
+    classes = {*(settings.labels or ()), *known, *scored, *excluded}
+    if len(classes) == 1:  # Both classes of a binary problem exist, even if one does not occur.
+        (only,) = classes
+        if settings.pos_label is not None:
+            classes |= set(named_classes([settings.pos_label], [only], settings))
+        if len(classes) == 1 and is_binary(classes):
+            classes.add(only is False if isinstance(only, bool) else int(only != 1))
+    return tuple(dict.fromkeys((*(settings.labels or ()), *in_order(classes))))
+
+
+def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) -> int | None:
+    if settings.pos_label is not None:
+        if not traits.exclusive:
+            raise InputError(
+                f"{option('pos_label')} is for one label a row. Here, name the class in the measure, as in "
+                f"f1[{settings.pos_label}]."
+            )
+        place = find_class(settings.pos_label, classes, "The positive class")
+        return place if len(classes) <= 2 else None
+    return classes.index(1) if traits.exclusive and is_binary(classes) and 1 in classes else None
+
+
+def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:
+    included = np.arange(len(classes)) < len(settings.labels or classes)
+    for name in settings.exclude:
+        included[find_class(name, classes, "The class to exclude")] = False
+    if classes and not included.any():
+        raise InputError(f"{option('exclude')} leaves no class to score.")
+    return included
+
+
+def _left_out(
+    classes: tuple[Label, ...], true_classes: Sequence[Label], labels: tuple[Label, ...] | None
+) -> tuple[str, ...]:
+    outside = [] if labels is None else classes[len(labels) :]
+    if not outside:
+        return ()
+    where = "The truth holds" if set(outside) <= set(true_classes) else "There are"
+    return (f"{where} classes outside the labels, which are left out of the averages: {listed(outside)}.",)
+
+
+def _places(raw: Sequence[Label], same: Mapping[Label, Label], classes: Sequence[Label]) -> Ints:
+    return places((same.get(label, label) for label in raw), classes)
+
+
+def _strays(answers: Spellings, same: Mapping[Label, Label], classes: Sequence[Label]) -> dict[Label, int]:
+    known = set(classes)
+    strays = [(label, times) for label, times in answers.items() if same[label] not in known]
+    return dict(sorted(strays, key=lambda stray: (-stray[1], str(stray[0]))))

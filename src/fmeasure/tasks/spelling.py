@@ -1,0 +1,69 @@
+"""Which spellings are one class, and which classes the user named."""
+
+from collections.abc import Mapping, Sequence
+
+from fmeasure.core.classes import ClassFinder, folded, readings
+from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
+
+Spellings = Mapping[Label, int]
+"""How often each label stands in one column."""
+
+
+def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings) -> dict[Label, Label]:
+    """Map each spelling to its class, which is spelled as the truth most often spells it."""
+    columns = [truth, *predictions]
+    if settings.case == "keep":
+        return {label: label for column in columns for label in column}
+    # With labels, an answer that is no class is a miss however it is spelled.
+    known = None if settings.labels is None else {folded(label) for label in (*truth, *settings.labels)}
+    classes: dict[Label, Label] = {}
+    same = {}
+    for place, column in enumerate(columns):
+        seen: dict[Label, Label] = {}
+        for label in sorted(column, key=lambda label: (-column[label], str(label))):
+            key = folded(label)
+            first = seen.setdefault(key, label)
+            if first != label and settings.case is None and (known is None or key in known):
+                raise _ambiguous(first, label, column, "y_pred" if place else "y_true")
+            same[label] = classes.setdefault(key, label)
+    return same
+
+
+def _ambiguous(common: Label, rare: Label, column: Spellings, argument: str) -> InputError:
+    one, other = (f"{quoted(label)} ({counted(column[label], 'time')})" for label in (common, rare))
+    return InputError(
+        f"{argument} holds both {one} and {other}, which differ only in letter case.\n"
+        f"Pass {option('case', 'fold')} if they are one class, or {option('case', 'keep')} if they are two."
+    )
+
+
+def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
+    """The classes that some names stand for. A name that fits none is a class that does not occur."""
+    find = ClassFinder(found, fold=settings.case != "keep")
+    exact = set(names) & set(found)
+    numeric = bool(found) and not any(isinstance(label, str) for label in found)
+    classes = []
+    for name in names:
+        place = find(name)
+        if place is not None and (name in exact or found[place] not in exact):
+            classes.append(found[place])
+        else:
+            classes.append(readings(name)[2:3][0] if numeric and len(readings(name)) > 2 else name)
+    return tuple(classes)
+
+
+def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
+    """The classes that `labels` names, of which at least one must truly occur."""
+    assert settings.labels is not None
+    labels = named_classes(settings.labels, found, settings)
+    if len(set(labels)) < len(labels):
+        twice = next(label for place, label in enumerate(labels) if label in labels[:place])
+        raise InputError(f"{option('labels')} names {quoted(twice)} twice. Name each class once.")
+    if len(truth) > 1 and not set(labels) & set(truth):
+        raise InputError(
+            f"{option('labels')} names {listed(labels)}, but the truth holds only {listed(truth)}."
+            + suggestion(str(labels[0]), truth)
+        )
+    return labels
