@@ -16,12 +16,12 @@ A suite yields cases. `calls` builds the input, so a case that is not chosen cos
     def cases():
         yield Case("binary F1, 10M rows", lambda: binary(10**7), target=10, max_mb=20)
 
-A call is a function without arguments, or a `Command`, which is timed as a whole process. Each returns numbers
-(or nested lists or dicts of them, or text), which must agree with ours; a peer that returns None is only timed.
-A time is the best of the runs after the first; a call that takes over a second runs once. The ratio is the
-fastest peer's time over ours, so "at most 1.4 times as long" is `target=1 / 1.4`. Our peak memory is measured when
-`max_mb` is set: what a function allocates through Python and NumPy, or all that a command's process holds.
-The exit status is 1 if values differ; a missed target is marked in the table.
+A call is a function without arguments, or a `Command`, which is timed as a whole process. Each returns
+numbers (or nested lists or dicts of them, or text), which must agree with ours; a peer that returns None is
+only timed. A time is the best of the runs after the first; a call that takes over a second runs once. The
+ratio is the fastest peer's time over ours, so "at most 1.4 times as long" is `target=1 / 1.4`. Our peak
+memory is measured when `max_mb` is set: what a function allocates through Python and NumPy, or all that a
+command's process holds. The exit status is 1 if values differ; a missed target is marked in the table.
 """
 
 import os

@@ -1,24 +1,156 @@
 """Columns with one label a row."""
 
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
 import numpy as np
 
 from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.limits import MAX_CLASSES
+from fmeasure.core.types import Bools, Label
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import (
+    family,
+    flattened,
+    has_list_type,
+    is_frame,
+    is_row,
+    only_column,
+    to_numpy,
+)
+from fmeasure.inputs.encoding import encode_vector, is_plain_numeric, plain_label
+from fmeasure.kernels.grouping import sum_by
+
+_PROBE = 1000
 
 
 def encode(column: Column) -> Coded:
     """Any container of single values as a `Coded`, with None for each kind of missing value."""
+    return _encode(column, _vector(column))
+
+
+def read_labels(column: Column, *, free_text: bool = False) -> Coded:
+    """A truth or a prediction: as `encode`, but probabilities and columns of ids are refused.
+
+    `free_text` allows any number of distinct values, for predictions that are held to a list of classes.
+    """
+    data = _vector(column)
+    if isinstance(data, np.ndarray) and data.dtype.kind == "f" and _fractional(data[:_PROBE]).any():
+        raise _probabilities(column, _fractional(data), lambda row: data[row])
+    if len(data) > MAX_CLASSES and not free_text:
+        _refuse_ids(column, data)
+    coded = _encode(column, data)
+    if coded.values is not None and not {str, int, bool}.issuperset(map(type, coded.values)):
+        if (bad := _rows_where(coded, lambda label: isinstance(label, float))).any():
+            raise _probabilities(column, bad, coded.label)
+        if (bad := _rows_where(coded, lambda label: isinstance(label, tuple | frozenset | complex))).any():
+            raise _not_labels(column, bad, coded.label)
+    return coded
+
+
+def refuse_missing(column: Column, coded: Coded, fix: str) -> None:
+    """Refuse a column in which some row has no label."""
+    if (missing := coded.missing()) is not None:
+        raise column.fault(missing, lambda row: "is missing", fix)
+
+
+def refuse_mixed(found: Mapping[str, Iterable[Label]]) -> None:
+    """Refuse text beside numbers, as 1 never equals "1". `found` gives the labels under each column's name."""
+    texts = [(name, label) for name in found for label in found[name] if isinstance(label, str)]
+    numbers = [(name, label) for name in found for label in found[name] if isinstance(label, int | float)]
+    if texts and numbers:
+        spelled = {str(label): (name, label) for name, label in numbers}
+        text = next((text for text in texts if text[1] in spelled), texts[0])
+        number = spelled.get(text[1], numbers[0])
+        raise InputError(
+            f"The labels mix numbers and text: {number[0]} holds {number[1]} ({type(number[1]).__name__}) "
+            f"and {text[0]} holds {quoted(text[1])} (str).\nConvert them all to one type."
+        )
+
+
+def read_classes(labels: Any, name: str = "labels") -> tuple[Label, ...]:
+    """A user's list of classes as plain values."""
+    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
+        raise InputError(f"{option(name)} is {quoted(labels)}. Pass a list of classes.")
+    return tuple(map(plain_label, labels.tolist() if hasattr(labels, "tolist") else labels))
+
+
+def _vector(column: Column) -> Any:
+    """A `Coded`, a list, an array of one dimension, or a library's column of text or categories."""
     data = column.data
+    if isinstance(data, Coded) or (type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"):
+        return data
+    data = only_column(data)
+    if family(data) in ("pandas", "polars", "arrow") and not is_frame(data):
+        holds_objects = isinstance(getattr(data, "dtype", None), np.dtypes.ObjectDType)
+        if not (has_list_type(data) or holds_objects or is_plain_numeric(data)):
+            return data
+    if not has_list_type(data) and (hasattr(data, "__array__") or family(data)):
+        data = to_numpy(data)
+        if data.ndim != 1 and data.shape[1:] != (1,):
+            raise InputError(
+                f"{column.name} has shape {data.shape}, but one label a row is needed.\nIf these are scores "
+                f"for each class, pass them as {option('y_score')}, or take their argmax."
+            )
+        data = data.reshape(len(data))
+    elif not (has_list_type(data) or isinstance(data, list | tuple)):
+        data = list(data)
+    if has_list_type(data) or (len(data) and is_row(data[0]) and len(data[0]) == 1):
+        lengths, items = flattened(Column(data, column.name, locate=column.locate, repeats=column.repeats))
+        if (lengths != 1).any():
+            raise _not_labels(column, lengths != 1, lambda row: data[row])
+        return _vector(Column(items, column.name, locate=column.locate, repeats=column.repeats))
+    return data
+
+
+def _encode(column: Column, data: Any) -> Coded:
     if isinstance(data, Coded):
         return data
-    if isinstance(data, np.ndarray) and data.dtype.kind in "iu":
-        return Coded(data)
-    index: dict[object, int] = {}
-    items = data.tolist() if hasattr(data, "tolist") else data
-    codes = [index.setdefault(item if item == item else None, len(index)) for item in items]
-    return Coded(np.array(codes, dtype=np.int64), list(index))
+    try:
+        return encode_vector(data)
+    except (TypeError, NotImplementedError):
+        cells = [plain_label(cell) for cell in data]
+    if (bad := np.array([cell.__hash__ is None for cell in cells])).any():
+        raise _not_labels(column, bad, cells.__getitem__)
+    return encode_vector(cells)
 
 
-def read_labels(column: Column) -> Coded:
-    """A truth or a prediction: as `encode`, but probabilities and columns of ids are refused."""
-    return encode(column)
+def _rows_where(coded: Coded, test: Callable[[Label], bool]) -> Bools:
+    chosen = np.array([test(label) for label in coded.values or ()], dtype=bool)
+    return chosen[coded.codes] if chosen.any() else chosen
+
+
+def _fractional(numbers: Any) -> Bools:
+    found: Bools = np.ma.filled(np.floor(numbers) < numbers, False)
+    return found
+
+
+def _probabilities(column: Column, bad: Bools, value: Callable[[int], Any]) -> InputError:
+    fix = (
+        f"Pass probabilities as {option('y_score')}, or turn them into labels with a threshold. "
+        "If this is the truth, the arguments may be swapped: the truth comes first."
+    )
+    return column.fault(bad, lambda row: f"holds {value(row)}, which is not a label", fix)
+
+
+def _not_labels(column: Column, bad: Bools, value: Callable[[int], Any]) -> InputError:
+    fix = "Give each row one label, such as a string or an integer; or give every row of each column a list."
+    return column.fault(bad, lambda row: f"holds {quoted(value(row))}, which is not one label", fix)
+
+
+def _refuse_ids(column: Column, data: Any) -> None:
+    """Looks at ever more rows for as long as they hardly repeat, so real classes cost next to nothing."""
+    for rows in (_PROBE, 20 * _PROBE, 2 * MAX_CLASSES):
+        if isinstance(data, Coded):
+            codes = data.codes[:rows]
+        else:
+            codes = _encode(column, getattr(data, "iloc", data)[:rows]).codes
+        if (found := len(sum_by([codes])[1])) < min(0.9 * len(codes), MAX_CLASSES + 1):
+            return
+    if found > MAX_CLASSES:
+        raise InputError(
+            f"{column.name} has more than {MAX_CLASSES:,} different values, the limit for classes. It looks "
+            f"like ids or free text.\nPass the column of labels; for free-text answers, name the classes "
+            f"with {option('labels')}."
+        )

@@ -18,7 +18,7 @@ MIN_COMPILED_ROWS = 4_000
 """Below this, setting up a loop takes longer than NumPy takes for the whole job."""
 
 ROWS_BEFORE_LOADING = 6_000_000
-"""Loading numba takes about half a second, which a script that scores a million rows once never earns back."""
+"""Loading numba takes half a second, which a script that scores a million rows once never earns back."""
 
 MIN_THREAD_ROWS = 250_000
 

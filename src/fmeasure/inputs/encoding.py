@@ -1,0 +1,172 @@
+"""Each kind of container as integer codes, without making a Python object for each row."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count
+from numbers import Integral, Number
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.types import Array, Ints, Label
+from fmeasure.inputs.containers import family, to_numpy
+from fmeasure.kernels.grouping import distinct
+
+_BOOLEANS = (False, True)
+_CHUNK = 4096
+
+
+def plain_label(value: Any) -> Label:
+    """A label as a plain Python value: whole numbers as ints, and None for NaN, NaT, NA and masked."""
+    kind = type(value)
+    if kind is str or kind is int or kind is bool or value is None:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, tuple):
+        return tuple(map(plain_label, value))
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return _times(np.array([value]))[0]
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Number) and not isinstance(value, complex | np.complexfloating):
+        number = float(value)  # type: ignore[arg-type]
+        return int(value) if number.is_integer() else number if number == number else None  # type: ignore[call-overload]
+    if kind.__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if isinstance(value, np.bool_ | np.ndarray) or family(value) == "torch":
+        return plain_label(value.item() if np.prod(value.shape) == 1 else tuple(value.tolist()))
+    return plain_label(value.as_py()) if family(value) == "arrow" else value
+
+
+def _times(times: Array) -> list[Label]:
+    # At nanoseconds, tolist gives integers.
+    if np.datetime_data(times.dtype)[0] != "ns":
+        return list(times.tolist())
+    rounded = times.astype(f"{times.dtype.kind}8[us]")
+    return [r.item() if r == t or np.isnat(t) else str(t) for r, t in zip(rounded, times, strict=True)]
+
+
+def _coded(codes: Ints, values: Sequence[Any], *, missing: bool = False) -> Coded:
+    """With `missing`, a code of -1 or of len(values) has no label."""
+    return Coded(codes, [*map(plain_label, values), *[None] * missing])
+
+
+def encode_vector(data: Any) -> Coded:
+    """A container of one dimension as a `Coded`. Values that cannot be hashed raise TypeError."""
+    if isinstance(data, np.ndarray):
+        return _from_numpy(data)
+    encode = _ENCODINGS.get(family(data))
+    return _from_list(data) if encode is None else encode(data)
+
+
+def is_plain_numeric(data: Any) -> bool:
+    """Whether a pandas, Polars or Arrow column holds numbers or booleans, and so is best read as an array."""
+    if family(data) == "pandas":
+        return data.dtype.kind in "biuf"
+    if family(data) == "polars":
+        polars = sys.modules["polars"]
+        wide = str(data.dtype).endswith("Int128")
+        return bool(
+            data.dtype.is_float() or data.dtype == polars.Boolean or (data.dtype.is_integer() and not wide)
+        )
+    types = sys.modules["pyarrow"].types
+    return bool(types.is_integer(data.type) or types.is_floating(data.type) or types.is_boolean(data.type))
+
+
+def _from_numpy(array: Array) -> Coded:
+    if type(array) is not np.ndarray:
+        present = ~np.ma.getmaskarray(array)
+        known, values = _from_numpy(np.asarray(array)[present]).dense()
+        codes = np.full(len(array), -1)
+        codes[present] = known
+        return Coded(codes, [*values, None])
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    kind = array.dtype.kind
+    if kind == "i" or (kind == "u" and array.itemsize < 8):
+        return Coded(array)
+    if kind == "b":
+        return Coded(array.view(np.uint8), _BOOLEANS)
+    if kind == "f":
+        return _from_floats(array)
+    if kind == "u":
+        if array.max(initial=0) < 2**63:
+            return Coded(array.view(np.int64))
+        (used,), codes = distinct([array])
+        return Coded(codes, used.tolist())
+    if kind in "mM":
+        (used,), codes = distinct([array.view(np.int64)])
+        return Coded(codes, _times(used.view(array.dtype)))
+    return _from_list(array.tolist())
+
+
+def _from_floats(array: Array) -> Coded:
+    with np.errstate(invalid="ignore"):
+        for kind in (np.int8, np.int32, np.int64):
+            if (array[:_CHUNK].astype(kind) == array[:_CHUNK]).all():
+                whole = array.astype(kind)
+                if (whole == array).all():
+                    return Coded(whole)
+    values, codes = np.unique(array, return_inverse=True)
+    return _coded(codes, values.tolist())
+
+
+def _from_list(items: Sequence[Any]) -> Coded:
+    if len(items) and type(items[0]) is int:
+        with suppress(TypeError, ValueError):
+            return Coded(np.frombuffer(bytearray(items), np.uint8))
+    index: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes = np.empty(len(items), np.uint8)
+    for start in range(0, len(items), _CHUNK):
+        chunk = items[start : start + _CHUNK]
+        found = itemgetter(*chunk)(index) if len(chunk) > 1 else (index[chunk[0]],)
+        if len(index) <= 256:
+            codes[start : start + _CHUNK] = np.frombuffer(bytearray(found), np.uint8)
+        else:
+            codes = codes.astype(np.int32, copy=False)
+            codes[start : start + _CHUNK] = found
+    return _coded(codes, list(index))
+
+
+def _from_pandas(data: Any) -> Coded:
+    if data.dtype.name == "category":
+        categorical = getattr(data, "array", data)
+        codes, values = categorical.codes, categorical.categories
+    else:
+        codes, values = data.factorize()
+    return _coded(codes, values.tolist(), missing=codes.min(initial=0) < 0)
+
+
+def _from_polars(data: Any) -> Coded:
+    polars = sys.modules["polars"]
+    if data.dtype == polars.Object:
+        return _from_list(data.to_list())
+    values = data.unique().drop_nulls()
+    if not len(values):
+        return Coded(np.zeros(len(data), np.uint8), [None])
+    if data.dtype in (polars.String, polars.Categorical, polars.Enum):
+        codes = data.cast(polars.Enum(values.cast(polars.String))).to_physical().cast(polars.Int32)
+    else:
+        values, codes = values.sort(), data.rank("dense").cast(polars.Int64) - 1
+    return _coded(codes.fill_null(-1).to_numpy(), values.to_list(), missing=data.null_count() > 0)
+
+
+def _from_arrow(data: Any) -> Coded:
+    if not hasattr(data.type, "index_type"):
+        data = data.dictionary_encode()
+    if hasattr(data, "chunks"):
+        data = data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
+    values, codes = data.dictionary.to_pylist(), data.indices
+    if codes.null_count:
+        codes = codes.cast("int64").fill_null(-1)
+    return _coded(to_numpy(codes), values, missing=data.indices.null_count > 0)
+
+
+_ENCODINGS = {"pandas": _from_pandas, "polars": _from_polars, "arrow": _from_arrow}
