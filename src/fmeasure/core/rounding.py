@@ -1,0 +1,59 @@
+"""Too many distinct scores: rounding them down to cut points, at each of which the counts stay exact.
+
+A grid keeps the first `bits` binary digits of a score; between 0.5 and 1, where a confident model's
+probabilities crowd, those of its distance from 1. Every grid holds the points of all coarser ones, so rounding
+twice is the same as rounding once, and the result does not depend on how the rows were split.
+"""
+
+from collections.abc import Sequence
+from math import inf, nextafter
+
+import numpy as np
+
+from fmeasure.core.scored import flagged, probabilities
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Floats
+
+MAX_DISTINCT_SCORES = 4_000_000
+"""Up to this many, the scores of a binary model are kept exactly."""
+
+GRIDS = (20, 18, 16, 14, 12, 10, 8)
+"""The bits of each grid, finest first. The first that meets the limit is used; the last always does."""
+
+
+def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Floats:
+    """Each score as the greatest point of a grid, or of `cuts`, that it reaches.
+
+    >>> rounded_down(np.array([0.3, 0.35, 0.999]), 2, cuts=[0.33])
+    array([0.25      , 0.33      , 0.99853516])
+    """
+    wide = scores.astype(np.float64)
+    origin = (wide > 0.5) & (wide < 1)
+    fraction, exponent = np.frexp(wide - origin)
+    with np.errstate(over="ignore"):
+        rounded: Floats = np.ldexp(np.floor(np.ldexp(fraction, bits)), exponent - bits) + origin
+    for cut in cuts:
+        rounded[(rounded < cut) & (cut <= wide)] = cut
+    return rounded
+
+
+def decisive_cuts(settings: Settings) -> tuple[float, ...]:
+    """The points that rounding must not cross: the threshold, and the first score that is no probability."""
+    threshold = settings.threshold if isinstance(settings.threshold, float) else 0.5
+    return least_flagged(threshold, logits=settings.logits), nextafter(1, inf)
+
+
+def least_flagged(threshold: float, *, logits: bool) -> float:
+    """The least raw score that reaches a threshold, which for logits is a probability."""
+    if not logits:
+        return threshold
+    if not 0 < threshold <= 1:
+        return -inf if threshold <= 0 else inf
+    # The inverse of the sigmoid could be off by a last digit, so search with the sigmoid itself.
+    low, high = -750.0, 40.0
+    while low < (middle := (low + high) / 2) < high:
+        if flagged(probabilities(np.array([[middle]]), exclusive=False), threshold).item():
+            high = middle
+        else:
+            low = middle
+    return high
