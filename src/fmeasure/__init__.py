@@ -24,7 +24,7 @@ _HOMES = {
     "integrations.sklearn": "scorer",
     "measures.measure": "Measure",
     "reports.report": "Report",
-    "reports.operating_point": "OperatingPoint",
+    "reports.operating_point": "OperatingPoint NoThresholdError",
     "tasks.labels": "Labels",
     "tasks.multilabel": "Multilabel",
     "tasks.entities": "Entities",

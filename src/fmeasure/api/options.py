@@ -14,6 +14,7 @@ from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.reports.about import About
 from fmeasure.tasks.registry import task_for
+from fmeasure.tasks.scoring import decide
 from fmeasure.tasks.task import Task
 
 
@@ -78,7 +79,8 @@ class Job:
         return rows
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[About, list[Evidence]]:
-        return About(self.task, source), self.task.settle(observed, self.settings)
+        evidence = self.task.settle(observed, self.settings)
+        return About(self.task, source), decide(evidence) if evidence[0].tally is None else evidence
 
     def run(self) -> tuple[About, list[Evidence]]:
         """Read, count and settle."""

@@ -54,13 +54,9 @@ class ClassFinder:
         return self._loose.get(folded(str(name).strip()) if self._fold else str(name))
 
 
-def find_class(name: Label, classes: Sequence[Label], what: str) -> int:
+def find_class(name: Label, classes: Sequence[Label], what: str, finder: ClassFinder | None = None) -> int:
     """The index of a named class, or an InputError that offers the nearest."""
-    if name in classes:
-        return classes.index(name)
-    place = ClassFinder(classes, fold=False)(name)
-    if place is None:
-        place = ClassFinder(classes)(name)
+    place = (finder or ClassFinder(classes))(name)
     if place is None:
         raise InputError(
             f"{what}, {quoted(name)}, is not among the classes found: {listed(classes)}."

@@ -10,6 +10,12 @@ class InputError(ValueError):
     """Input that cannot be scored. The message says what is wrong, where, and what to do."""
 
 
+class UnknownKey(InputError, KeyError):
+    """A group or a model that a result does not have."""
+
+    __str__ = InputError.__str__
+
+
 class UndefinedMeasureWarning(UserWarning):
     """A measure came to 0/0, so a rule decided its value."""
 

@@ -79,5 +79,25 @@ def flagged(scores: Floats, threshold: float | Floats) -> Bools:
     return scores >= np.asarray(threshold, dtype=np.float64)
 
 
+def log_odds(scores: Floats, *, exclusive: bool) -> Floats:
+    """Logits of shape (rows, columns) as each column's log-odds: of two that compete, their difference."""
+    if not (exclusive and scores.shape[1] == 2):
+        return scores
+    wide = np.clip(scores.astype(np.float64), -1e300, 1e300)
+    return wide - wide[:, ::-1]
+
+
+def decisions(scores: Floats, threshold: float | Floats, *, logits: bool, exclusive: bool) -> Bools:
+    """Which scores of shape (rows, columns) are flagged.
+
+    For logits, a threshold outside [0, 1] is itself a logit, since the sigmoid is exactly 1 from 37 up.
+    """
+    if not logits:
+        return flagged(scores, threshold)
+    as_probability = flagged(probabilities(scores, exclusive=exclusive), threshold)
+    as_logit = flagged(log_odds(scores, exclusive=exclusive), threshold)
+    return np.where((threshold >= 0) & (threshold <= 1), as_probability, as_logit)
+
+
 def are_probabilities(scores: Floats) -> bool:
     return bool(scores.min() >= 0 and scores.max() <= 1)

@@ -106,12 +106,8 @@ class Units:
         group = None if self.group is None else Coded(*self.group.dense())
         cluster = self.cluster
         if cluster is not None:
-            codes = cluster.codes
-            if cluster.values is not None:  # Equal names may stand under several codes.
-                first: dict[Label, int] = {}
-                codes = np.array([first.setdefault(name, len(first)) for name in cluster.values])[codes]
-            (used,), place = distinct([codes])
-            cluster = Coded(place, range(len(used)))
+            place = distinct([cluster.codes])[1] if cluster.values is None else cluster.dense()[0]
+            cluster = Coded(place, range(place.max(initial=-1) + 1))
         return replace(self, group=group, cluster=cluster)
 
     @staticmethod

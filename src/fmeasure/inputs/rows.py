@@ -42,7 +42,8 @@ class Source:
     """Where the rows came from, for a result's heading.
 
     `columns` maps a role ("truth", "prediction", "score", "id", "weight", "count", "cluster") to the names
-    of the columns used. `by` names the grouping columns, and `models` the models.
+    of the columns used. `by` names the grouping columns, and `models` the models. `rounded` is the bits of
+    the grid that scores were rounded down to, or 0 if they are exact.
     """
 
     name: str = ""
@@ -50,6 +51,7 @@ class Source:
     by: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    rounded: int = 0
 
 
 def _no_columns(rows: Ints) -> dict[str, list[Any]]:

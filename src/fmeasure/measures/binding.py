@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.core.classes import find_class
+from fmeasure.core.classes import ClassFinder, find_class
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats
@@ -51,7 +51,12 @@ def bind(measure: Measure, evidence: Evidence) -> Bound:
             f"{measure} needs predictions, and these scores are not probabilities, so 0.5 is no threshold "
             f"for them. Pass {option('threshold')}, or {option('logits', True)} if they are logits."
         )
-    if name in TABLE_MEASURES:
+    return bind_decisions(measure, evidence)
+
+
+def bind_decisions(measure: Measure, evidence: Evidence) -> Bound:
+    """A measure of predictions, which need not have been made yet."""
+    if measure.name in TABLE_MEASURES:
         return Bound(measure, _bind_table(measure, evidence))
     return _bind_counts(measure, evidence)
 
@@ -66,7 +71,8 @@ def class_formula(measure: Measure) -> ClassFormula:
 def class_index(measure: Measure, evidence: Evidence) -> int:
     """The class that a measure without an average is about: the one it names, or the positive one."""
     if measure.label is not None:
-        return find_class(measure.label, evidence.classes, f"The class in {quoted(str(measure))}")
+        finder = evidence.keep("finder", lambda: ClassFinder(evidence.classes))
+        return find_class(measure.label, evidence.classes, f"The class in {quoted(str(measure))}", finder)
     if evidence.positive is not None:
         return evidence.positive
     classes = evidence.classes

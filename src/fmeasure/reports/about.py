@@ -42,7 +42,7 @@ class About:
             "positive": None if positive is None else classes[positive],
             "threshold": settings.threshold,
             "logits": settings.logits or None,
-            "scores": "rounded" if getattr(self.source, "rounded", False) else None,
+            "scores": f"rounded to {self.source.rounded} bits" if self.source.rounded else None,
             "missing": None if settings.missing == "error" else settings.missing,
             "case": settings.case,
             "weighted": evidence.units.weighted or None,

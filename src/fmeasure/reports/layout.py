@@ -1,6 +1,7 @@
 """A report's JSON as paragraphs and tables, to be read in five seconds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from fmeasure.core.errors import counted, quoted
@@ -62,13 +63,14 @@ def _value_and_span(entry: Data) -> list[str]:
     return [figure(entry["value"]), span(entry["low"], entry["high"])]
 
 
-def _companions(name: str, measures: Data) -> list[str]:
+def companions(name: str) -> list[str]:
     """The precision and recall that belong beside an F."""
     measure = Measure.parse(name)
-    if measure.name != "f":
-        return []
-    names = [str(Measure(part, None, measure.at, measure.average, measure.label)) for part in _THREE[:2]]
-    return [name for name in names if name in measures]
+    return [str(replace(measure, name=part, beta=None)) for part in _THREE[:2] if measure.name == "f"]
+
+
+def _companions(name: str, measures: Data) -> list[str]:
+    return [other for other in companions(name) if other in measures]
 
 
 def _answer(data: Data) -> str:

@@ -1,2 +1,77 @@
-def notes(report):
-    return list(report.evidence.notes)
+"""What a report says of its data, and of the figures that a rule decided or that are withheld."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fmeasure.core.errors import counted, listed, option, quoted
+from fmeasure.core.evidence import Evidence
+from fmeasure.reports.cautions import cautions
+from fmeasure.reports.estimates import intervals_of
+
+if TYPE_CHECKING:
+    from fmeasure.reports.report import Report
+
+
+def notes(report: "Report") -> list[str]:
+    return [*data_notes(report), *_undefined(report.evidence), *cautions(report), *_withheld(report)]
+
+
+def data_notes(report: "Report") -> list[str]:
+    """What happened to the input on its way to the counts. A group leaves that to the whole report."""
+    if report.by:
+        return []
+    about, evidence = report.about, report.evidence
+    found = [*about.source.notes, *about.task.notes(evidence.facts), *evidence.notes]
+    if strays := evidence.strays:
+        outside = sum(strays.values())
+        answered = 1 - (outside + evidence.facts.get("unanswered", 0)) / report.rows
+        commonest = ", ".join(
+            f"{quoted(answer, 40)} ({times:,})" for answer, times in list(strays.items())[:5]
+        )
+        found.append(
+            f"{answered:.1%} of rows were answered with one of the labels. Counted as misses: "
+            f"{counted(outside, 'other answer')}, most often {commonest}."
+        )
+    if evidence.tally is None:
+        found.append(
+            "The scores are not probabilities, so they are only ranked. For precision, recall and F, pass "
+            f"{option('threshold')}, or {option('logits', True)} if they are logits."
+        )
+    return found
+
+
+def _undefined(evidence: Evidence) -> Iterator[str]:
+    if evidence.tally is None or evidence.rankings is not None:
+        return
+    tp, fp, fn, _ = evidence.counts.map(lambda count: count[0])
+    occurs, predicted = tp + fn > 0, tp + fp > 0
+    cases = {
+        "Nothing to score, so undefined and left out of the averages": ~occurs & ~predicted,
+        "Never predicted, so precision is 0/0 and counts as 0": occurs & ~predicted,
+        "Predicted but never true, so recall is 0/0 and counts as 0": ~occurs & predicted,
+    }
+    for text, classes in cases.items():
+        if len(found := np.flatnonzero(classes & evidence.included)):
+            yield f"{text}: {listed(evidence.classes[i] for i in found)}."
+    if not evidence.classes:
+        yield "Neither the truth nor the prediction holds anything, so there is nothing to score."
+
+
+def _withheld(report: "Report") -> Iterator[str]:
+    names = defaultdict(list)
+    for name, estimate in report.measures.items():
+        # Only where a reader expects one: beside an F, an area, or what was asked for.
+        expected = name == report.headline or "f1" in name.partition("[")[0] or "roc_auc" in name
+        if expected and estimate.value == estimate.value and estimate.reason:
+            names[estimate.reason].append(name)
+    for reason, measures in names.items():
+        yield f"No interval for {listed(measures, most=4)}: {reason}."
+    if report.groups:
+        bound = report.shown[report.headline]
+        reasons = intervals_of(bound, report.grouped).reasons
+        for reason in () if reasons is None else sorted(set(reasons[:, bound.column].tolist()) - {""}):
+            groups = counted(int((reasons[:, bound.column] == reason).sum()), "group")  # type: ignore[index]
+            yield f"No interval for {report.headline} in {groups}: {reason}."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import UnknownKey, listed, option, quoted
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Label
@@ -56,6 +56,28 @@ class Report(BaseReport):
     @property
     def classes(self) -> tuple[Label, ...]:
         return self._shared.classes
+
+    @property
+    def excluded(self) -> list[Label]:
+        return [self.classes[i] for i in np.flatnonzero(~self._shared.included)]
+
+    @property
+    def present(self) -> list[Label]:
+        if self._shared.tally is None:
+            return list(self.classes)
+        return [self.classes[i] for i in np.flatnonzero(self._shared.counts.present[self._group or 0])]
+
+    @property
+    def by(self) -> dict[str, Label]:
+        if self._group is None:
+            return {}
+        columns = self.about.source.by
+        name: Any = self.grouped.units.groups[self._group]
+        return dict(zip(columns, name if len(columns) > 1 else (name,), strict=True))
+
+    @property
+    def heading(self) -> dict[str, Any]:
+        return self.about.heading(self.evidence)
 
     @property
     def rows(self) -> int:
@@ -123,9 +145,9 @@ class Report(BaseReport):
         return {
             "format": FORMAT,
             "signature": self.signature,
-            **self.about.heading(evidence),
+            **self.heading,
             "classes": list(classes),
-            "excluded": [classes[i] for i in np.flatnonzero(~evidence.included)],
+            "excluded": self.excluded,
             "positive": None if evidence.positive is None else classes[evidence.positive],
             "threshold": json_threshold(self.threshold),
             "headline": self.headline,
@@ -145,17 +167,13 @@ class Report(BaseReport):
         """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
         return self._shared.strays if self._group is None else {}
 
-    @property
-    def is_group(self) -> bool:
-        return self._group is not None
-
     def _group_entries(self) -> list[dict[str, Any]]:
         if not self.groups:
             return []
         found = entries(self.shown, self.grouped, range(len(self.groups)))
         return [
-            {"by": group_key(self.about.source.by, name), "rows": group.rows, "measures": measures}
-            for (name, group), measures in zip(self.groups.items(), found, strict=True)
+            {"by": group.by, "rows": group.rows, "measures": measures}
+            for group, measures in zip(self.groups.values(), found, strict=True)
         ]
 
     @staticmethod
@@ -169,16 +187,7 @@ class Report(BaseReport):
 
 class _Groups(dict[Label, Report]):
     def __missing__(self, name: Label) -> Report:
-        raise _NoSuchGroup(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
-
-
-class _NoSuchGroup(InputError, KeyError):
-    __str__ = InputError.__str__
-
-
-def group_key(columns: tuple[str, ...], name: Any) -> dict[str, Label]:
-    """A group's value in each grouping column."""
-    return dict(zip(columns, name if len(columns) > 1 else (name,), strict=True))
+        raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
 
 
 def json_threshold(threshold: Any) -> Any:

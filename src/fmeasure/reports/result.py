@@ -31,6 +31,10 @@ class Result(ABC):
     def blocks(self) -> list[Block]:
         """The paragraphs and tables that a reader sees."""
 
+    def table(self) -> dict[str, list[Any]]:
+        """The long table, by column."""
+        return columns_of(self.records())
+
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False, default=str)
 
@@ -45,7 +49,7 @@ class Result(ABC):
 
     def to_csv(self) -> str:
         """The long table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-        columns = columns_of(self.records())
+        columns = self.table()
         out = io.StringIO()
         rows = (columns, *zip(*columns.values(), strict=True))
         csv.writer(out).writerows([_inert(cell) for cell in row] for row in rows)
@@ -53,7 +57,7 @@ class Result(ABC):
 
     def to_frame(self, backend: Backend | None = None) -> Any:
         """The long table as a frame of pandas, or of Polars or Arrow if that is asked for or all there is."""
-        return frame(columns_of(self.records()), backend)
+        return frame(self.table(), backend)
 
     def __str__(self) -> str:
         return as_text(self.blocks())

@@ -62,6 +62,10 @@ class SavedReport(BaseReport):
         self._data = data
         self.rows: int = data["rows"]
         self.classes: tuple[Label, ...] = tuple(data["classes"])
+        self.excluded: list[Label] = data["excluded"]
+        self.present = [label for label in self.classes if f"f1[{label}]" in data["measures"]]
+        self.by: dict[str, Label] = data.get("by", {})
+        self.heading = {key: data[key] for key in ("rows", "task", "unit", "level", "source", "columns")}
         self.notes: list[str] = data["notes"]
         self.signature: str = data["signature"]
         self.groups: dict[Label, SavedReport] = {}
@@ -72,7 +76,7 @@ class SavedReport(BaseReport):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
-        keys = ("signature", "rows", "classes", "measures", "groups", "notes")
+        keys = ("signature", "rows", "classes", "excluded", "measures", "groups", "notes")
         return cls(stored_json(Path(path).read_bytes(), os.fspath(path), "a report", FORMAT, keys))
 
     def __getitem__(self, measure: str | Measure) -> Estimate:

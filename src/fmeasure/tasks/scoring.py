@@ -9,7 +9,7 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import ScoredRows, are_probabilities, flagged, probabilities
+from fmeasure.core.scored import ScoredRows, are_probabilities, decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.tasks.counting import tally_indicators, tally_labels
@@ -39,7 +39,7 @@ def with_scores(
     columns: Sequence[Columns],
     same: Mapping[Label, Label],
 ) -> list[Evidence]:
-    """Add each model's scores and, where no predictions were given, those that the scores make."""
+    """Add each model's scores, with the class of each column."""
     first, raw = evidence[0], observed[0].scored
     assert raw is not None
     columns = [_vector_class(first) if found is None else found for found in columns]
@@ -54,8 +54,7 @@ def with_scores(
         for model, names in zip(observed, columns, strict=True)
         if model.scored is not None and names is not None
     ]
-    evidence = [replace(model, scored=rows) for model, rows in zip(evidence, scored, strict=True)]
-    return evidence if first.tally is not None else decide(evidence)
+    return [replace(model, scored=rows) for model, rows in zip(evidence, scored, strict=True)]
 
 
 def _vector_class(evidence: Evidence) -> Columns:
@@ -103,7 +102,9 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     else:
         tallies = []
         for rows in scored:
-            flags = flagged(_on_threshold_scale(rows, settings), _per_label(rows, settings))
+            flags = decisions(
+                rows.scores, thresholds_of(rows, settings), logits=settings.logits, exclusive=False
+            )
             tally = tally_indicators(rows.truth, flags, units, rows.columns or ())
             tallies.append(tally.relabel(first.classes, places(tally.classes, first.classes)))
     return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]
@@ -111,11 +112,6 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
 
 def _is_vector(scored: ScoredRows) -> bool:
     return bool(scored.scores.shape[1] == 1)
-
-
-def _on_threshold_scale(scored: ScoredRows, settings: Settings) -> Floats:
-    exclusive = isinstance(scored.truth, Coded)
-    return probabilities(scored.scores, exclusive=exclusive) if settings.logits else scored.scores
 
 
 def _one_class(evidence: Evidence) -> Coded:
@@ -129,12 +125,13 @@ def _one_class(evidence: Evidence) -> Coded:
             f"With one label a row, {option('threshold')} is one number, not one for each class."
         )
     positive = classes[evidence.positive]
-    scores = _on_threshold_scale(scored, settings)[:, scored.columns.index(positive)]
+    flags = decisions(scored.scores, settings.threshold, logits=settings.logits, exclusive=True)
     other = next((label for label in classes if label != positive), None)
-    return Coded(flagged(scores, settings.threshold).view(np.uint8), (other, positive))
+    return Coded(flags[:, scored.columns.index(positive)].view(np.uint8), (other, positive))
 
 
-def _per_label(scored: ScoredRows, settings: Settings) -> float | Floats:
+def thresholds_of(scored: ScoredRows, settings: Settings) -> Floats:
+    """The threshold of all columns, or of each."""
     threshold, columns = settings.threshold, scored.columns or ()
     if isinstance(threshold, Mapping):
         found = np.full(len(columns), np.nan)

@@ -1,0 +1,153 @@
+"""Which rows are behind the numbers?"""
+
+from collections import Counter
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from fmeasure.api.options import Job, Options
+from fmeasure.core.classes import find_class
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.scored import are_probabilities, probabilities
+from fmeasure.core.settings import require_choice
+from fmeasure.core.tally import NONE, Outcome, Tally
+from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.reports.mistakes import Mistakes
+from fmeasure.tasks.scoring import thresholds_of
+
+
+def errors(
+    y_true: Any = None,
+    y_pred: Any = None,
+    *,
+    y_score: Any = None,
+    true: Label = None,
+    pred: Label = None,
+    baseline: Any = None,
+    change: Literal["broken", "fixed"] | None = None,
+    limit: int | None = None,
+    **options: Unpack[Options],
+) -> Mistakes:
+    """List the rows, entities or documents that a model got wrong, the most confident mistakes first.
+
+    With no mistakes the list is empty. The other keywords are those of `evaluate`.
+
+    Args:
+        true: Only mistakes on this true class.
+        pred: Only mistakes that predict this class. The same class for both gives its hits.
+        baseline: An old model's predictions, or its scores if the new one has only scores.
+        change: With a baseline: what the new model has "broken" (the default), or "fixed".
+        limit: Keep at most this many.
+
+    >>> found = errors(["cat", "cat", "dog"], ["cat", "dog", "cat"], true="cat", pred="dog")
+    >>> found.records()
+    [{'row': 1, 'true': 'cat', 'pred': 'dog'}]
+    """
+    paired = baseline is not None or change is not None
+    require_choice("change", change or "broken", ("broken", "fixed"))
+    if limit is not None and limit < 1:
+        raise InputError(f"{option('limit', limit)} would show nothing. Pass 1 or more.")
+    more: dict[str, Any] = {"needs": "models"} if paired else {}
+    if baseline is not None:
+        role, new = ("y_score", y_score) if y_pred is None else ("y_pred", y_pred)
+        more |= {role: (baseline, new), "models": ("baseline", "new")}
+        more |= {"y_score": (y_score, y_score)} if y_pred is not None and y_score is not None else {}
+    job = Job.of(options, y_true, y_pred, y_score, itemize=True, **more)
+    rows = job.rows()
+    observed = job.task.observe(rows, job.settings)
+    about, evidence = job.settle(observed, rows.source)
+    if paired and len(evidence) != 2:
+        raise InputError(f"{option('change')} compares two models. Pass the old one as {option('baseline')}.")
+    shown = 0 if change == "fixed" else -1
+    tally = _tally(evidence[shown])
+    cells = _in_cell(tally, true, pred)
+    if paired:
+        cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
+    scores, sureness = _confidence(evidence[shown], observed[shown], tally.cells(cells))
+    order = np.lexsort((tally.kind[cells], -sureness))[:limit]
+    what = {"broken": "that the new model broke", "fixed": "that the new model fixed"}[
+        change or "broken"
+    ] * paired
+    found = tally.cells(cells[order])
+    return Mistakes(
+        about,
+        evidence[shown],
+        rows,
+        found,
+        None if scores is None else scores[order],
+        len(cells),
+        what,
+        limit,
+    )
+
+
+def _tally(evidence: Evidence) -> Tally:
+    if evidence.tally is None:
+        raise InputError(
+            f"These scores are not probabilities, so they need {option('threshold')} to be wrong."
+        )
+    return evidence.tally
+
+
+def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
+    sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
+    named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
+    chosen = tally.outcome != Outcome.HIT
+    if len(named) == 2 and named[0][1] == named[1][1]:
+        chosen[:] = True
+    for side, label in named:
+        chosen &= side == label
+    return np.flatnonzero(chosen)
+
+
+def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
+    """The mistakes that the other model does not make on the same item."""
+    theirs = Counter(_items(other.cells(other.outcome != Outcome.HIT)))
+    kept = []
+    for cell, item in zip(cells.tolist(), _items(tally.cells(cells)), strict=True):
+        theirs[item] -= 1
+        if theirs[item] < 0:
+            kept.append(cell)
+    return np.array(kept, dtype=np.int64)
+
+
+def _items(tally: Tally) -> list[tuple[Any, ...]]:
+    """What each cell is about: its true item, or its predicted one where it has none."""
+
+    def side(name: str) -> list[tuple[Any, ...]]:
+        details = [
+            map(repr, column.tolist()) for key, column in tally.detail.items() if key.startswith(f"{name}_")
+        ]
+        return list(zip(tally.kind.tolist(), getattr(tally, name).tolist(), *details, strict=True))
+
+    return [
+        true if true[1] != NONE else (None, *pred)
+        for true, pred in zip(side("true"), side("pred"), strict=True)
+    ]
+
+
+def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[Floats | None, Floats]:
+    """Each cell's score, and how sure the model was of what it said."""
+    scored, settings = evidence.scored, evidence.settings
+    if "rank" in cells.detail:
+        return None, -np.nan_to_num(cells.detail["rank"].astype(np.float64), nan=np.inf)
+    if scored is None or scored.columns is None:
+        if observed.scored is None or observed.scored.scores.shape[1] > 1:
+            return None, np.zeros(len(cells.kind))
+        confidence = observed.scored.scores[cells.kind, 0]  # Of whichever class was predicted.
+        return confidence, confidence
+    exclusive, each = isinstance(scored.truth, Coded), np.arange(len(cells.kind))
+    scores = scored.scores[cells.kind]
+    scores = probabilities(scores, exclusive=exclusive) if settings.logits else scores
+    column_of = np.append(places(evidence.classes, scored.columns), NONE)
+    if exclusive and evidence.positive is None:
+        score = np.where(column_of[cells.pred] == NONE, np.nan, scores[each, column_of[cells.pred]])
+        return score, np.nan_to_num(score, nan=-np.inf)
+    label = np.full(len(each), evidence.positive) if exclusive else np.maximum(cells.true, cells.pred)
+    middle = 0.5 * (settings.logits or are_probabilities(scored.scores))
+    cut = middle if settings.threshold is None else thresholds_of(scored, settings)
+    score = scores[each, column_of[label]]
+    margin = score - np.broadcast_to(np.nan_to_num(cut), scores.shape[1])[column_of[label]]
+    return score, np.where(cells.pred == label, margin, -margin)

@@ -1,0 +1,55 @@
+"""`fmeasure check`."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fmeasure.api import check as api
+from fmeasure.api.compare import compare
+from fmeasure.api.evaluate import evaluate
+from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
+from fmeasure.cli.output import TO_SCREEN, Output
+from fmeasure.measures.requirement import parse_requirements
+from fmeasure.reports.comparison import Comparison
+from fmeasure.reports.report import Report
+
+_OWN = Parameter(group=OWN)
+
+
+def check(
+    paths: Paths,
+    /,
+    *,
+    require: Annotated[list[str] | None, _OWN] = None,
+    requirements: Annotated[str | None, _OWN] = None,
+    baseline: Annotated[str | None, _OWN] = None,
+    shared: Shared = NO_OPTIONS,
+    output: Output = TO_SCREEN,
+) -> int:
+    """May it be released? Exits with 0 if all requirements are met, and 1 if not.
+
+    fmeasure check new.csv --require "macro_f1 >= 0.85" --require "recall[*].low >= 0.7"
+
+    fmeasure check new.csv --baseline old.csv --require "macro_f1.change.high >= 0"
+
+    Args:
+        paths: One table, or the truth and then the predictions.
+        require: MEASURE[.change][.low|.high] OP NUMBER. With --by, every group must meet it too. Repeatable.
+        requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
+        baseline: The old model's predictions for the same rows, which .change compares with.
+    """
+    wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
+    api.refuse_none(wanted)
+    files = shared.one_model(paths) if baseline is None else shared.against(baseline, paths)
+    with output.working([*files.inputs(), *shared.also_read(), *([requirements] if requirements else [])]):
+        columns, keywords = shared.columns(), shared.keywords(files)
+        result: Report | Comparison
+        if baseline is None:
+            result = evaluate(**columns, **keywords)
+        else:
+            pred, score = (columns[name] and [columns[name]] for name in ("y_pred", "y_score"))
+            result = compare(columns["y_true"], pred, y_score=score, **keywords)
+        verdict = api.check(result, wanted)
+        text = output.render(verdict)
+    output.write(text)
+    return 0 if verdict.passed else 1

@@ -1,0 +1,68 @@
+"""The entry point: it picks the subcommand, and turns every way of ending into an exit status."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Parameter
+
+from fmeasure.core.errors import InputError, on_command_line, printable
+from fmeasure.core.version import __version__
+
+BAD_INPUT, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
+
+_COMMANDS = ("report", "compare", "threshold", "check", "errors")
+
+
+def _app(arguments: Sequence[str]) -> App:
+    app = App(
+        name="fmeasure",
+        help="Precision, recall and F-measure, with intervals, from CSV, TSV, JSON Lines, Parquet, xlsx, CoNLL "
+        "and TREC files.\n\nStart with: fmeasure report predictions.csv\n\n"
+        "Exit status: 0 done or passed, 1 a requirement failed, 2 bad input or usage.",
+        version=__version__,
+        help_format="plaintext",
+        default_parameter=Parameter(negative=(), show_default=False, json_list=False),
+        result_action="return_value",
+    )
+    # Only the subcommand that runs is imported.
+    for place, name in enumerate([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS):
+        app.command(getattr(import_module(f"fmeasure.cli.{name}"), name), sort_key=place)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run the command in this process, and return its exit status."""
+    spelling = on_command_line.set(True)
+    try:
+        return int(_app(arguments)(list(arguments), exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        return _refuse(f"{error}\nSee fmeasure --help.")
+    except (InputError, ModuleNotFoundError) as error:
+        return _refuse(str(error))
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except OSError as error:
+        return _refuse(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    finally:
+        on_command_line.reset(spelling)
+
+
+def _refuse(message: str) -> int:
+    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    return BAD_INPUT
+
+
+def main() -> None:
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except Exception:
+        # Python's own status for a crash is 1, which a release script would read as a failed requirement.
+        traceback.print_exc()
+        sys.exit(CRASHED)

@@ -1,0 +1,180 @@
+"""The options that the subcommands share, and the verb's keywords that they stand for."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, cast
+
+from cyclopts import Group, Parameter
+
+from fmeasure.api.options import Options
+from fmeasure.core.cost import Cost
+from fmeasure.core.errors import InputError, option
+from fmeasure.inputs.tables.files import Files
+from fmeasure.tasks.registry import task_named
+from fmeasure.tasks.task import Task
+
+Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
+OWN = Group("Options", sort_key=1)
+"""The panel of a subcommand's own options."""
+
+_COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_key=2))
+_CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
+_TASK = Parameter(group=Group("Task", sort_key=4))
+_READING = Parameter(group=Group("Reading files", sort_key=5))
+_STATISTICS = Parameter(group=Group("Intervals", sort_key=6))
+
+_TASK_OPTIONS = ("scheme", "repair", "match", "normalize", "query", "document", "relevance_level")
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Shared:
+    """Options of every subcommand.
+
+    Attributes:
+        true: The true label. Repeat it for multilabel indicator columns.
+        pred: The predicted label. Repeat it for indicator columns, or in compare for each model.
+        score: The score. Repeat it for a column per class, or in compare for each model.
+        id: What names each row; two files are joined by it.
+        by: Also give figures for each value of this column. Repeatable.
+        cluster: The customer, patient or document, where rows that share one are not independent.
+        weight: How much each row weighs.
+        count: How many rows each row stands for.
+        miss_cost: The price of a miss: a number or a column.
+        false_alarm_cost: The price of a false alarm: a number or a column.
+        alert_cost: The price of any alert, right or wrong: a number or a column.
+        positive: The positive class. Needed unless the classes are 0 and 1, -1 and 1, or booleans.
+        label: A class; repeat it for each. A prediction outside them is a miss.
+        exclude: A class to leave out of the averages. Repeatable.
+        threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5.
+        logits: The scores are logits.
+        missing: What a missing value does: stop (the default), count as a miss, or drop its row.
+        case: Keep or fold labels that differ only in letter case within a column.
+        task: The kind of prediction. Default labels.
+        scheme: Entities: the tag scheme, such as IOB2, IOBES or IO.
+        repair: Entities: what an invalid transition does: conlleval (the default), discard or error.
+        match: Spans: exact (the default), overlap or boundary.
+        normalize: Sets: how to normalise values before they are compared.
+        query: Retrieval tables: the query column.
+        document: Retrieval tables: the document column.
+        relevance_level: Retrieval: the least relevance that counts. Default 1.
+        delimiter: The character between fields.
+        encoding: The text encoding. Default UTF-8.
+        no_header: The first line is data; columns are numbered from 1.
+        label_type: Read labels as text or as numbers, where spellings such as 7 and 007 are ambiguous.
+        separator: Multilabel: the character between the labels in a cell.
+        sheet: The sheet of an xlsx file.
+        level: The confidence level. Default 0.95.
+        seed: Seeds folds and paired tests. Default 0.
+    """
+
+    true: Annotated[list[str] | None, _COLUMNS] = None
+    pred: Annotated[list[str] | None, _COLUMNS] = None
+    score: Annotated[list[str] | None, _COLUMNS] = None
+    id: Annotated[str | None, _COLUMNS] = None
+    by: Annotated[list[str] | None, _COLUMNS] = None
+    cluster: Annotated[str | None, _COLUMNS] = None
+    weight: Annotated[str | None, _COLUMNS] = None
+    count: Annotated[str | None, _COLUMNS] = None
+    positive: Annotated[str | None, _CLASSES] = None
+    label: Annotated[list[str] | None, _CLASSES] = None
+    exclude: Annotated[list[str] | None, _CLASSES] = None
+    threshold: Annotated[str | None, _CLASSES] = None
+    logits: Annotated[bool, _CLASSES] = False
+    missing: Annotated[Literal["error", "miss", "drop"] | None, _CLASSES] = None
+    case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
+    miss_cost: Annotated[str | None, _CLASSES] = None
+    false_alarm_cost: Annotated[str | None, _CLASSES] = None
+    alert_cost: Annotated[str | None, _CLASSES] = None
+    task: Annotated[
+        Literal["labels", "multilabel", "entities", "spans", "sets", "retrieval"] | None, _TASK
+    ] = None
+    scheme: Annotated[str | None, _TASK] = None
+    repair: Annotated[str | None, _TASK] = None
+    match: Annotated[str | None, _TASK] = None
+    normalize: Annotated[str | None, _TASK] = None
+    query: Annotated[str | None, _TASK] = None
+    document: Annotated[str | None, _TASK] = None
+    relevance_level: Annotated[float | None, _TASK] = None
+    delimiter: Annotated[str | None, _READING] = None
+    encoding: Annotated[str | None, _READING] = None
+    no_header: Annotated[bool, _READING] = False
+    label_type: Annotated[Literal["text", "number"] | None, _READING] = None
+    separator: Annotated[str | None, _READING] = None
+    sheet: Annotated[str | None, _READING] = None
+    level: Annotated[float | None, _STATISTICS] = None
+    seed: Annotated[int | None, _STATISTICS] = None
+
+    def files(self, *paths: str, shared_truth: bool = False) -> Files:
+        reading = {
+            name: getattr(self, name)
+            for name in ("delimiter", "encoding", "label_type", "separator", "sheet")
+        }
+        return Files(*paths, header=not self.no_header, shared_truth=shared_truth, **reading)
+
+    def one_model(self, paths: list[str]) -> Files:
+        if len(paths) > 2:
+            raise InputError(
+                f"There are {len(paths)} files. Pass one, or the truth and then the predictions.\n"
+                "For shards of one table pass their folder, and for several models use fmeasure compare."
+            )
+        return self.files(*paths)
+
+    def against(self, baseline: str, paths: list[str]) -> Files:
+        """The old model's file and the new one's, after the truth if that has a file of its own."""
+        *truth, new = self.one_model(paths) and paths
+        return self.files(*truth, baseline, new, shared_truth=not truth)
+
+    def columns(self) -> dict[str, Any]:
+        """One model's `y_true`, `y_pred` and `y_score`."""
+        return {
+            "y_true": one_or_all(self.true),
+            "y_pred": one_or_all(self.pred),
+            "y_score": one_or_all(self.score),
+        }
+
+    def keywords(self, files: Files) -> Options:
+        prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
+        prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
+        same = {
+            name: getattr(self, name)
+            for name in ("cluster", "count", "exclude", "logits", "missing", "case", "level", "seed")
+        }
+        keywords = same | {
+            "task": self._task(),
+            "data": files,
+            "ids": self.id,
+            "by": one_or_all(self.by),
+            "sample_weight": self.weight,
+            "pos_label": self.positive,
+            "labels": self.label,
+            "threshold": None if self.threshold is None else _number_or_name(self.threshold),
+            "cost": Cost(**prices) if prices else None,
+        }
+        return cast(Options, keywords)
+
+    def also_read(self) -> list[str]:
+        """Files that options name, which output must not overwrite either."""
+        return [self.threshold] if self.threshold else []
+
+    def _task(self) -> Task | None:
+        given = {name: getattr(self, name) for name in _TASK_OPTIONS if getattr(self, name) is not None}
+        kind = task_named(self.task or "labels")
+        for name in given.keys() - {field.name for field in fields(kind)}:
+            raise InputError(
+                f"{option(name)} is not an option of the task {kind.name}. Check {option('task')}."
+            )
+        return kind(**given) if self.task else None
+
+
+NO_OPTIONS = Shared()
+
+
+def one_or_all(names: list[str] | None) -> str | list[str] | None:
+    return names[0] if names and len(names) == 1 else names
+
+
+def _number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

@@ -1,0 +1,21 @@
+"""Shows the table of a failed check under the test that asserted it. pytest loads this by itself."""
+
+import sys
+from collections.abc import Generator
+from traceback import walk_tb
+from typing import Any
+
+import pytest
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call: Any) -> Generator[None, Any, Any]:
+    report = yield
+    checks = sys.modules.get("fmeasure.reports.check")
+    if checks and report.failed and call.excinfo and hasattr(report.longrepr, "addsection"):
+        # A rewritten assert keeps its intermediate values as locals, so even an unnamed check is there.
+        frame, _ = list(walk_tb(call.excinfo.tb))[-1]
+        for found in dict.fromkeys(value for value in frame.f_locals.values() if type(value) is checks.Check):
+            if not found.passed:
+                report.longrepr.addsection("fmeasure check", str(found))
+    return report

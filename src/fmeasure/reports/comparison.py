@@ -1,0 +1,269 @@
+"""The answer of `compare`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from fmeasure.core.errors import UnknownKey, listed, quoted
+from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.tally import Outcome
+from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.inference.paired import difference_intervals, holm, p_values
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.binding import Bound, bind
+from fmeasure.measures.measure import Measure
+from fmeasure.measures.statistics import MeanStatistic
+from fmeasure.reports.about import About
+from fmeasure.reports.document import Block
+from fmeasure.reports.estimates import headline, values_of
+from fmeasure.reports.report import Report
+from fmeasure.reports.result import Result
+from fmeasure.reports.saved import group_columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FORMAT = 1
+
+
+class Changes:
+    """New minus old for any measure, by the name that a report would take: `changes["recall[cat]"]`."""
+
+    def __init__(self, old: Evidence, new: Evidence, group: int = 0) -> None:
+        self._old, self._new, self._group = old, new, group
+
+    def __getitem__(self, measure: str | Measure) -> Estimate:
+        old, new, group = self._old, self._new, self._group
+        bound = bind(Measure.parse(measure), new)
+        before, after = (values_of(bound, model)[group, bound.column].item() for model in (old, new))
+
+        def interval() -> Any:
+            found = new.keep(("change", bound.key), lambda: difference_intervals(bound.statistic, old, new))
+            return found.at(group, bound.column)
+
+        return Estimate(after - before, interval)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Difference:
+    """One model against the baseline. Each figure is worked out when it is first read."""
+
+    comparison: "Comparison"
+    name: Any
+
+    @property
+    def report(self) -> Report:
+        return self.comparison.reports[self.name]
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(self._baseline.evidence, self.report.evidence)
+
+    @cached_property
+    def groups(self) -> dict[Label, Changes]:
+        """The changes within each group."""
+        return {
+            name: Changes(self._baseline.grouped, self.report.grouped, i)
+            for i, name in enumerate(self.report.groups)
+        }
+
+    @property
+    def difference(self) -> Estimate:
+        """The compared measure, new minus old."""
+        return self.changes[self.comparison.measure]
+
+    @property
+    def raw_p_value(self) -> float:
+        """The two-sided p-value of this pair alone."""
+        return float(self._test[0][0, self.comparison.bound.column])
+
+    @property
+    def p_value(self) -> float:
+        """The p-value after Holm's correction for the other models that meet the baseline."""
+        raw = [difference.raw_p_value for difference in self.comparison.values()]
+        return float(holm(np.array(raw))[list(self.comparison).index(self.name)])
+
+    @property
+    def test(self) -> str:
+        return self._test[1]
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "inconclusive"]:
+        change = self.difference.value
+        if not (self.p_value < 1 - self.report.evidence.settings.level and change):
+            return "inconclusive"
+        return "better" if (change > 0) == self.comparison.bound.statistic.higher_is_better else "worse"
+
+    @property
+    def fixed(self) -> int | None:
+        """Units that the baseline got wrong and this model gets right; for retrieval, queries that improved."""
+        return self._moved(1)
+
+    @property
+    def broken(self) -> int | None:
+        """The reverse of `fixed`. Both are None for scores without a threshold."""
+        return self._moved(-1)
+
+    @cached_property
+    def classes(self) -> dict[Label, Estimate]:
+        """The change in each class's F1."""
+        evidence = self.report.evidence
+        if evidence.tally is None or evidence.rankings is not None:
+            return {}
+        return {label: self.changes[Measure("f", 1.0, label=str(label))] for label in evidence.classes}
+
+    @property
+    def _baseline(self) -> Report:
+        return self.comparison.reports[self.comparison.baseline]
+
+    @cached_property
+    def _test(self) -> tuple[Floats, str]:
+        statistic = self.comparison.bound.statistic
+        return p_values(statistic, self._baseline.evidence, self.report.evidence, self.comparison.resamples)
+
+    def _moved(self, direction: int) -> int | None:
+        old, new, statistic = self._baseline.evidence, self.report.evidence, self.comparison.bound.statistic
+        if new.tally is None:
+            return None
+        if new.rankings is not None and isinstance(statistic, MeanStatistic):
+            (units, before), (_, after) = statistic.per_unit(old), statistic.per_unit(new)
+            gain = (after - before) * (1 if statistic.higher_is_better else -1)
+        else:
+            units, gain = new.tally.units, 1.0 * _flawless(new) - _flawless(old)
+        return int(units.n[gain * direction > 1e-12].sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        measure, old, new = self.comparison.measure, self._baseline, self.report
+
+        def pair(name: str | Measure, old: Report, new: Report, changes: Changes) -> dict[str, Any]:
+            values = {"old": defined(old[name].value), "new": defined(new[name].value)}
+            return values | {"difference": changes[name].to_dict()}
+
+        return {
+            "difference": self.difference.to_dict(),
+            "p_value": defined(self.p_value),
+            "raw_p_value": defined(self.raw_p_value),
+            "test": self.test,
+            "verdict": self.verdict,
+            "fixed": self.fixed,
+            "broken": self.broken,
+            "classes": [
+                {"class": label, **pair(Measure("f", 1.0, label=str(label)), old, new, self.changes)}
+                for label in self.classes
+            ],
+            "groups": [
+                {"by": new.groups[name].by, "rows": new.groups[name].rows}
+                | pair(measure, old.groups[name], new.groups[name], changes)
+                for name, changes in self.groups.items()
+            ],
+        }
+
+    def __repr__(self) -> str:
+        return f"Difference({self.name!r}, {self.difference}, p_value={self.p_value:.4g}, verdict={self.verdict!r})"
+
+
+def _flawless(evidence: Evidence) -> Bools:
+    tally = evidence.tally
+    assert tally is not None
+    found: Bools = add_at(tally.kind, tally.amount * (tally.outcome != Outcome.HIT), len(tally.units)) == 0
+    return found
+
+
+class Comparison(Result, Mapping[Any, Difference]):
+    """Maps each model but the baseline to its `Difference`. `reports` has every model's own report."""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __init__(
+        self, about: About, models: Mapping[Any, Evidence], measure: str | None, resamples: int
+    ) -> None:
+        self.about, self.resamples = about, resamples
+        self.baseline, *others = models
+        self.measure = str(Measure.parse(measure or headline(models[self.baseline])))
+        self.reports = {name: Report(about, evidence, self.measure) for name, evidence in models.items()}
+        self.bound: Bound = bind(Measure.parse(self.measure), self.reports[self.baseline].evidence)
+        self._differences = {name: Difference(self, name) for name in others}
+
+    def __getitem__(self, name: Any) -> Difference:
+        if name not in self._differences:
+            raise UnknownKey(f"{quoted(name)} is not compared with the baseline. These are: {listed(self)}.")
+        return self._differences[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._differences)
+
+    def __len__(self) -> int:
+        return len(self._differences)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What to know of the data, and why an interval is missing."""
+        from fmeasure.reports.notes import data_notes
+
+        each = {name: data_notes(report) for name, report in self.reports.items()}
+        common = [note for note in each[self.baseline] if all(note in notes for notes in each.values())]
+        own = [f"{name}: {note}" for name, notes in each.items() for note in notes if note not in common]
+        reasons = dict.fromkeys(found.difference.reason for found in self.values())
+        return common + own + [f"No interval for the difference: {reason}." for reason in reasons if reason]
+
+    @property
+    def heading(self) -> dict[str, Any]:
+        return self.reports[self.baseline].heading
+
+    @property
+    def signature(self) -> str:
+        first = next(iter(self.values()))
+        return (
+            self.about.signature(first.report.evidence, self.measure, first.difference.method)
+            + f"|test:{first.test}"
+        )
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
+        """Draw the differences, and return the axes. It takes the extra `plot`."""
+        from fmeasure.reports.plots import plot_comparison
+
+        return plot_comparison(self, kind, ax, **settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        from fmeasure.reports.layout import companions
+
+        names = [*companions(self.measure), self.measure]
+        return {
+            "format": FORMAT,
+            "signature": self.signature,
+            **self.heading,
+            "measure": self.measure,
+            "higher_is_better": self.bound.statistic.higher_is_better,
+            "baseline": str(self.baseline),
+            "models": {
+                str(model): {name: report[name].to_dict() for name in names}
+                for model, report in self.reports.items()
+            },
+            "comparisons": {str(name): difference.to_dict() for name, difference in self.items()},
+            "notes": list(self.notes),
+        }
+
+    def records(self) -> list[dict[str, Any]]:
+        data, found = self.to_dict(), []
+        for model, result in data["comparisons"].items():
+            old, new = (data["models"][name][self.measure]["value"] for name in (data["baseline"], model))
+            verdict = {key: result[key] for key in ("p_value", "verdict", "fixed", "broken")}
+            parts = [(self.measure, {"old": old, "new": new, **result}, verdict)]
+            parts += [(f"f1[{part['class']}]", part, {}) for part in result["classes"]]
+            parts += [(self.measure, part, group_columns(part["by"])) for part in result["groups"]]
+            for name, part, more in parts:
+                change = dict(zip(("difference", "low", "high"), part["difference"].values(), strict=True))
+                found.append(
+                    {"model": model, "measure": name, "old": part["old"], "new": part["new"]} | change | more
+                )
+        return found
+
+    def blocks(self) -> list[Block]:
+        from fmeasure.reports.comparison_layout import comparison_blocks
+
+        return comparison_blocks(self.to_dict())

@@ -1,0 +1,121 @@
+"""The answer of `errors`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import counted
+from fmeasure.core.estimate import defined
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.tally import Outcome, Tally
+from fmeasure.core.types import Floats
+from fmeasure.inputs.labels import encode
+from fmeasure.inputs.rows import Rows
+from fmeasure.reports.about import About
+from fmeasure.reports.document import Block, Paragraph, Table
+from fmeasure.reports.layout import title
+from fmeasure.reports.result import Result
+
+FORMAT = 1
+_SHOWN, _CELL_WIDTH = 50, 60
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Mistakes(Result):
+    """A record for each mistake: its row from 0, its classes, its score and the user's other columns.
+
+    `mistakes["row"]` is one column as a list, and iterating gives the records. `total` counts them before
+    any limit. `which` completes the sentence that says so.
+    """
+
+    about: About
+    evidence: Evidence
+    rows: Rows
+    cells: Tally
+    scores: Floats | None
+    total: int
+    which: str
+    limit: int | None
+
+    def __len__(self) -> int:
+        return len(self.cells.kind)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.records())
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.columns[name]
+
+    @cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        return self._columns(len(self))
+
+    def _columns(self, most: int) -> dict[str, list[Any]]:
+        cells, traits = self.cells.cells(slice(most)), self.evidence.traits  # type: ignore[arg-type]
+        rows, classes = cells.units.apart["row"][cells.kind], (*cells.classes, None)
+        columns: dict[str, list[Any]] = {traits.unit if self.rows.ids is None else "row": rows.tolist()}
+        if self.rows.ids is not None:
+            columns["id"] = encode(self.rows.ids).take(rows).tolist()
+        if self.evidence.rankings is None:
+            columns |= {
+                "true": Coded(cells.true, classes).tolist(),
+                "pred": Coded(cells.pred, classes).tolist(),
+            }
+        if self.evidence.strays and traits.exclusive:
+            columns["answer"] = (
+                encode(self.rows.predictions[-1 + ("fixed" in self.which)]).take(rows).tolist()
+            )
+        if not traits.exclusive:
+            columns["outcome"] = Coded(
+                cells.outcome, [kind.name.lower().replace("_", " ") for kind in Outcome]
+            ).tolist()
+        if self.scores is not None:
+            columns["score"] = self.scores[:most].tolist()
+        columns |= {name: values.tolist() for name, values in cells.detail.items()}
+        if cells.units.group is not None and len(self.about.source.by) == 1:
+            columns.setdefault(self.about.source.by[0], cells.units.group.take(cells.kind).tolist())
+        for name, values in self.rows.context(rows).items():
+            taken = name in columns and name not in self.about.source.by and columns[name] != values
+            columns[f"{name} (input)" if taken else name] = values
+        return columns
+
+    def records(self) -> list[dict[str, Any]]:
+        return [
+            dict(zip(self.columns, values, strict=True))
+            for values in zip(*self.columns.values(), strict=True)
+        ]
+
+    def table(self) -> dict[str, list[Any]]:
+        return self.columns
+
+    def to_dict(self) -> dict[str, Any]:
+        records = [{name: _strict(value) for name, value in record.items()} for record in self.records()]
+        return {"format": FORMAT, **self.about.heading(self.evidence), "total": self.total, "errors": records}
+
+    def blocks(self) -> list[Block]:
+        shown = min(len(self), self.limit or _SHOWN)
+        hits = bool((self.cells.outcome == Outcome.HIT).any())
+        text = f"{counted(self.total, 'item' if hits else 'mistake')} {self.which}".strip()
+        text += ", the most confident first" * (self.scores is not None and self.total > 1)
+        text += f"; these are the first {shown:,}" * (shown < self.total)
+        blocks: list[Block] = [title(self.about.heading(self.evidence)), Paragraph(text + ".", "answer")]
+        if shown:
+            columns = self._columns(shown)
+            rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
+            blocks.append(Table(list(columns), rows, names=len(columns)))
+        return blocks
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_strict, value))
+    return defined(value) if isinstance(value, float) else value
+
+
+def _cell(value: Any) -> str:
+    text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."
