@@ -11,6 +11,8 @@ from fmeasure.core.errors import InputError, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.labels import read_classes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.reports.about import About
 from fmeasure.tasks.registry import task_for
@@ -107,7 +109,7 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         if name in values:
             values[name] = _labels(values[name])
     if "pos_label" in values:
-        values["pos_label"] = _plain(values["pos_label"])
+        values["pos_label"] = plain_label(values["pos_label"])
     if given.get("cost") is not None:
         values["prices"] = given["cost"].fixed
     return Settings(**values)
@@ -126,28 +128,19 @@ def _of_point(point: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     return {"pos_label": point.pos_label, "logits": point.logits or values.get("logits", False)}
 
 
-def _plain(value: Any) -> Label:
-    """A NumPy, Arrow or tensor scalar as the Python value."""
-    found: Label = (
-        value.item() if hasattr(value, "item") else value.as_py() if hasattr(value, "as_py") else value
-    )
-    return found
-
-
 def _labels(labels: Any) -> tuple[Label, ...]:
-    single = isinstance(labels, str) or not isinstance(labels, Iterable)
-    return tuple(map(_plain, [labels] if single else labels))
+    return read_classes([labels] if isinstance(labels, str) or not isinstance(labels, Iterable) else labels)
 
 
 def _thresholds(threshold: Any) -> float | dict[Label, float] | tuple[float, ...]:
     def number(value: Any) -> float:
-        value = _plain(value)
+        value = plain_label(value)
         if not isinstance(value, Real) or value != value:
             raise InputError(f"{option('threshold')} holds {quoted(value)}, which is not a number.")
         return float(value)
 
     if hasattr(threshold, "items"):
-        return {_plain(label): number(value) for label, value in threshold.items()}
+        return {plain_label(label): number(value) for label, value in threshold.items()}
     if isinstance(threshold, Iterable) and getattr(threshold, "ndim", 1):
         return tuple(map(number, threshold))
     return number(threshold)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import common_length
-from fmeasure.inputs.labels import encode
+from fmeasure.inputs.labels import encode, refuse_missing
 from fmeasure.inputs.numbers import read_counts, read_weights
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.kernels.grouping import distinct
@@ -87,9 +87,7 @@ def with_keys(
 
 def _clusters(column: Column) -> Coded:
     coded = encode(column)
-    if (missing := coded.missing()) is not None:
-        fix = f"Every row needs one for {option('cluster')}; give a row that stands alone a value of its own."
-        raise column.fault(missing, lambda row: "is missing", fix)
+    refuse_missing(column, coded, "Every row needs a cluster. Give a row that stands alone one of its own.")
     return coded
 
 

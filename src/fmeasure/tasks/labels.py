@@ -14,7 +14,7 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.labels import read_labels
+from fmeasure.inputs.labels import read_labels, refuse_missing
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.tasks.counting import tally_labels
@@ -31,7 +31,7 @@ class Labels(Task):
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth, units = read_labels(rows.truth), rows.units
-        predictions = [read_labels(column) for column in rows.predictions]
+        predictions = [read_labels(column, free_text=bool(settings.labels)) for column in rows.predictions]
         scores = [read_scores(column, allow_nan=settings.missing == "drop") for column in rows.scores]
         absent = _absent(rows.truth, truth, rows.predictions, predictions, settings)
         facts = {}
@@ -81,8 +81,8 @@ def _absent(
         checked += [(column, coded, fix) for column, coded in zip(columns, predictions, strict=True)]
     absent = []
     for column, coded, fix in checked:
-        if (missing := coded.missing()) is not None:
-            if settings.missing != "drop":
-                raise column.fault(missing, lambda row: "is empty or missing", fix)
+        if settings.missing != "drop":
+            refuse_missing(column, coded, fix)
+        elif (missing := coded.missing()) is not None:
             absent.append(missing)
     return absent

@@ -6,6 +6,7 @@ from fmeasure.core.classes import ClassFinder, folded, readings
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.inputs.labels import refuse_mixed
 
 Spellings = Mapping[Label, int]
 """How often each label stands in one column."""
@@ -14,6 +15,8 @@ Spellings = Mapping[Label, int]
 def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings) -> dict[Label, Label]:
     """Map each spelling to its class, which is spelled as the truth most often spells it."""
     columns = [truth, *predictions]
+    answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
+    refuse_mixed({"y_true": truth, "y_pred": answers})
     if settings.case == "keep":
         return {label: label for column in columns for label in column}
     # With labels, an answer that is no class is a miss however it is spelled.
@@ -29,6 +32,11 @@ def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings
                 raise _ambiguous(first, label, column, "y_pred" if place else "y_true")
             same[label] = classes.setdefault(key, label)
     return same
+
+
+def _is_prose(answer: Label, settings: Settings) -> bool:
+    """With labels, "not sure" among numbers is simply a wrong answer, while "1" is a mistake of type."""
+    return bool(settings.labels) and isinstance(answer, str) and len(readings(answer)) == 2
 
 
 def _ambiguous(common: Label, rare: Label, column: Spellings, argument: str) -> InputError:
