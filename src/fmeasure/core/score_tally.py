@@ -1,14 +1,18 @@
 """Scores sorted once, for curves, areas, thresholds and calibration to read."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
-from fmeasure.kernels.sorting import placed_steps, steps
+from fmeasure.kernels import sorting
+from fmeasure.kernels.sorting import Hits
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +34,7 @@ class ScoreTally:
     @staticmethod
     def of(positives: Bools, scores: Floats, weight: Numbers | None = None) -> "ScoreTally":
         """Tally rows, whose scores hold no NaN."""
-        tally = ScoreTally(*steps(positives, scores, weight))
-        return tally if weight is None else tally._without_empty_steps()
+        return _SortedRows(*sorting.sort_rows(positives, scores, weight), scores, weight)
 
     @staticmethod
     def of_column(rows: ScoredRows, column: int) -> "ScoreTally":
@@ -41,12 +44,9 @@ class ScoreTally:
     @staticmethod
     def placed(positives: Bools, scores: Floats, weight: Numbers | None = None) -> "tuple[ScoreTally, Ints]":
         """The tally, and the step of each row. A row without weight may be given a neighbouring step."""
-        found, place = placed_steps(positives, scores, weight)
-        tally = ScoreTally(*found)
-        full = tally if weight is None else tally._without_empty_steps()
-        if full is tally:
-            return tally, place
-        return full, np.maximum(np.cumsum(tally.weight > 0) - 1, 0)[place]
+        ordered, rows = sorting.descending(scores)
+        marks = sorting.marks_of(positives, weight).take(rows)
+        return _SortedRows(ordered, marks, scores, weight), sorting.places(ordered, marks, rows)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -72,9 +72,44 @@ class ScoreTally:
         tp, fp = self.positive.cumsum(), self.negative.cumsum()
         return Counts(tp, fp, tp[-1:] - tp, fp[-1:] - fp)
 
-    def _without_empty_steps(self) -> "ScoreTally":
-        full = np.logical_or(self.positive, self.negative)
-        return self if full.all() else ScoreTally(self.scores[full], self.positive[full], self.negative[full])
+    @property
+    def totals(self) -> tuple[float, float]:
+        """The weight of all positives and of all negatives."""
+        return float(self.positive.sum()), float(self.negative.sum())
+
+    def hits(self) -> Iterator[Hits]:
+        """The steps that hold positives, which are all that an area reads, a block at a time."""
+        return sorting.hits_of_steps(self.positive, self.negative)
+
+
+class _SortedRows(ScoreTally):
+    """A tally that works out its steps on demand. They can take three times the room of the scores."""
+
+    _rows: tuple[Floats, Array]
+    _types: tuple[np.dtype[Any], type]
+
+    def __init__(self, ordered: Floats, marks: Array, scores: Floats, weight: Numbers | None) -> None:
+        kind = np.float64 if weight is not None and weight.dtype.kind == "f" else np.int64
+        vars(self).update(_rows=(ordered, marks), _types=(scores.dtype, kind))
+
+    def __getattr__(self, name: str) -> Array:
+        if name not in ("scores", "positive", "negative"):
+            raise AttributeError(name)
+        scores, positive, negative = sorting.steps(*self._rows, self._types[1])
+        found = {
+            "scores": scores.astype(self._types[0], copy=False),
+            "positive": positive,
+            "negative": negative,
+        }
+        vars(self).update(found)
+        return found[name]
+
+    @cached_property
+    def totals(self) -> tuple[float, float]:
+        return sorting.totals(self._rows[1])
+
+    def hits(self) -> Iterator[Hits]:
+        return sorting.hits(*self._rows)
 
 
 def row_weights(units: Units) -> Numbers | None:

@@ -11,6 +11,9 @@ from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 
 DEFAULT_BINS = 10
+MAX_BINS = 1_000_000
+_FEW_POOLS = 32
+_CACHED_STEPS = 1 << 14
 
 Loss = Callable[[Bools | bool, Floats], Floats]
 
@@ -47,56 +50,84 @@ def require_distributions(matrix: Floats) -> None:
     if sums.max(initial=0) > 1.0001 + min(0.005 * matrix.shape[1], 0.1):
         raise InputError(
             "log_loss needs each row's probabilities to add up to 1, and the sums run from "
-            f"{sums.min():.6g} to {sums.max():.6g}.\nDivide each row by its sum, or score one class at a time."
+            f"{sums.min():.6g} to {sums.max():.6g}.\n"
+            "Divide each row by its sum, or score one class at a time."
         )
 
 
 def mean_loss(tally: ScoreTally, loss: Loss) -> float:
     """The mean loss of all rows."""
-    total = tally.positive * loss(True, tally.scores) + tally.negative * loss(False, tally.scores)
-    return float(total.sum() / tally.weight.sum()) if len(tally) else nan
+    total = 0.0
+    for start in range(0, len(tally), _CACHED_STEPS):
+        at = slice(start, start + _CACHED_STEPS)
+        scores = tally.scores[at]
+        total += float(
+            (tally.positive[at] * loss(True, scores) + tally.negative[at] * loss(False, scores)).sum()
+        )
+    return total / sum(tally.totals) if len(tally) else nan
 
 
-def recalibrated(tally: ScoreTally) -> Floats:
-    """The share of positives at each step, pooled until it never rises as the score falls."""
-    from scipy.optimize import isotonic_regression
+class Pools(NamedTuple):
+    """Runs of steps: the first step of each, and its weights."""
 
-    weight = tally.weight
-    fitted: Floats = isotonic_regression(tally.positive / weight, weights=weight, increasing=False).x
-    return fitted
+    start: Ints
+    positive: Numbers
+    negative: Numbers
 
-
-class BrierSplit(NamedTuple):
-    """The Brier score is miscalibration - discrimination + uncertainty (Dimitriadis, Gneiting and Jordan)."""
-
-    miscalibration: float
-    discrimination: float
-    uncertainty: float
+    @property
+    def share(self) -> Floats:
+        share: Floats = self.positive / (self.positive + self.negative)
+        return share
 
 
-def brier_split(tally: ScoreTally) -> BrierSplit:
-    """Set the Brier score beside that of the recalibrated scores, and that of always giving the prevalence."""
-    if not len(tally):
-        return BrierSplit(nan, nan, nan)
-    best = mean_loss(ScoreTally(recalibrated(tally), tally.positive, tally.negative), squared_error)
-    flat = uncertainty(tally)
-    return BrierSplit(max(0.0, mean_loss(tally, squared_error) - best), max(0.0, flat - best), flat)
+def isotonic(positive: Numbers, negative: Numbers) -> Pools:
+    """Pool neighbouring steps until the share of positives falls with the score.
+
+    SciPy has this, but loading it takes longer than all the rest of a small report.
+    """
+    pools, before = Pools(np.arange(len(positive)), positive, negative), 2 * len(positive) + 1
+    # Pooling all violators at once halves typical data in each round. What is left is finished one by one.
+    while _FEW_POOLS < len(pools.start) < 0.9 * before:
+        share, before = pools.share, len(pools.start)
+        kept = np.flatnonzero(np.concatenate([[True], share[1:] < share[:-1]]))
+        pools = Pools(pools.start[kept], *(np.add.reduceat(side, kept) for side in pools[1:]))
+    stack: list[tuple[int, float, float]] = []
+    for start, up, down in zip(*(part.tolist() for part in pools), strict=True):
+        while stack and stack[-1][1] / (stack[-1][1] + stack[-1][2]) <= up / (up + down):
+            start, up_before, down_before = stack.pop()
+            up, down = up + up_before, down + down_before
+        stack.append((start, up, down))
+    return Pools(*map(np.array, zip(*stack, strict=True))) if stack else pools
 
 
 def miscalibration(tally: ScoreTally) -> float:
-    """How far recalibrating would lower the Brier score."""
-    return brier_split(tally).miscalibration
+    """How far recalibrating by isotonic regression would lower the Brier score.
+
+    The Brier score is miscalibration - discrimination + uncertainty (Dimitriadis, Gneiting and Jordan).
+    """
+    return float(np.maximum(mean_loss(tally, squared_error) - _recalibrated_brier(tally), 0))
 
 
 def discrimination(tally: ScoreTally) -> float:
-    """How far the recalibrated scores beat always giving the prevalence."""
-    return brier_split(tally).discrimination
+    """How far the Brier score of the recalibrated scores lies below that of always giving the prevalence."""
+    return float(np.maximum(uncertainty(tally) - _recalibrated_brier(tally), 0))
 
 
 def uncertainty(tally: ScoreTally) -> float:
     """The Brier score of always giving the prevalence."""
-    positive, negative = float(tally.positive.sum()), float(tally.negative.sum())
-    return positive / (positive + negative) * (negative / (positive + negative)) if len(tally) else nan
+    positive, negative = tally.totals
+    total = positive + negative
+    return positive / total * (negative / total) if total else nan
+
+
+def _recalibrated_brier(tally: ScoreTally) -> float:
+    # Negatives always pool with the next positive below them, and those below all positives add nothing.
+    blocks, above = [(np.empty(0), np.empty(0))], 0.0
+    for hits in tally.hits():
+        blocks.append((hits.positive.copy(), np.diff(hits.fp, prepend=above)))
+        above = float(hits.fp[-1])
+    pools, total = isotonic(*map(np.concatenate, zip(*blocks, strict=True))), sum(tally.totals)
+    return float((pools.share * pools.negative).sum() / total) if total else nan
 
 
 class Bins(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import permutations
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
+from fmeasure.kernels.sorting import over_rankings
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.binding import class_index
-from fmeasure.measures.calibration import Loss
+from fmeasure.measures.calibration import MAX_BINS, Loss
 from fmeasure.measures.counts import ratio
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.pooled import mean_terms
@@ -30,7 +32,6 @@ from fmeasure.measures.views import (
     class_view,
 )
 
-MAX_BINS = 1_000_000
 MAX_PAIRED_CLASSES = 1_000
 
 Formula = Callable[[ScoreTally], float]
@@ -41,6 +42,7 @@ _AREAS: dict[str, Formula] = {
     "roc_auc_ovo": areas.roc_auc,
 }
 _LOSSES: dict[str, Loss] = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
+_OF_ONE_ROW = ("average_precision", "roc_auc", *_LOSSES)
 _HIGHEST = {"discrimination": 0.25, "uncertainty": 0.25, "log_loss": np.inf}
 
 
@@ -64,15 +66,27 @@ class ScoreStatistic:
         """How much a view with this tally weighs in the mean."""
         if self.average != "weighted":
             return 1.0
-        return float((tally.weight if self.name == "roc_auc_ovo" else tally.positive).sum())
+        return sum(tally.totals) if self.name == "roc_auc_ovo" else tally.totals[0]
+
+    def each(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """The value and the weight of each view, of shape (views, groups)."""
+        assert evidence.scored is not None
+
+        def work(view: View) -> list[tuple[float, float]]:
+            return [(self.formula(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
+
+        groups = len(evidence.units.groups)
+        found = over_rankings(work, self.views, len(evidence.scored.units) // groups)
+        values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
+        return values, weights
 
     def values(self, evidence: Evidence) -> Floats:
-        shape = len(self.views), len(evidence.units.groups)
-        tallies = [tally for view in self.views for tally in view.tallies(evidence)]
-        values, weights = (
-            np.reshape(list(map(of, tallies)), shape) for of in (self.formula, self.view_weight)
-        )
-        return ratio(*(term.sum(axis=0) for term in mean_terms(values, weights)))[:, None]
+        return mean_of_views(*self.each(evidence))[:, None]
+
+
+def mean_of_views(values: Floats, weights: Floats) -> Floats:
+    """The weighted mean along the first axis, leaving out undefined values."""
+    return ratio(*(term.sum(axis=0) for term in mean_terms(values, weights)))
 
 
 def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
@@ -81,7 +95,7 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
     calibrated, bounds = name not in _AREAS, (0, _HIGHEST.get(name, 1))
     if calibrated:
         checked_probabilities(evidence)
-    if measure.average == "samples" and (evidence.traits.exclusive or name not in (*_AREAS, *_LOSSES)):
+    if measure.average == "samples" and (evidence.traits.exclusive or name not in _OF_ONE_ROW):
         raise InputError(f"{measure} is not defined here. Ask for {replace(measure, average='macro')}.")
     if name in _LOSSES and measure.average != "weighted":
         return _bind_loss(measure, evidence, bounds)
@@ -158,12 +172,9 @@ def _pairs(measure: Measure, evidence: Evidence) -> tuple[View, ...]:
     return tuple(View("pair", pair) for pair in permutations(classes, 2))
 
 
-def _row_areas(formula: Formula, classes: tuple[int, ...], evidence: Evidence) -> tuple[Units, Floats]:
+def _row_areas(area: Any, classes: tuple[int, ...], evidence: Evidence) -> tuple[Units, Floats]:
     assert evidence.scored is not None
-    truth, scores = class_matrices(evidence, classes, calibrated=False)
-    return evidence.scored.units, np.array(
-        [formula(ScoreTally.of(*row)) for row in zip(truth, scores, strict=True)]
-    )
+    return evidence.scored.units, areas.row_areas(area, *class_matrices(evidence, classes, calibrated=False))
 
 
 def _bind_loss(measure: Measure, evidence: Evidence, bounds: tuple[float, float]) -> Statistic:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import probabilities
+from fmeasure.core.scored import are_probabilities, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 
 
@@ -148,18 +149,14 @@ def checked_probabilities(evidence: Evidence) -> Floats:
         scores = evidence.scored.scores
         if evidence.settings.logits:
             return probabilities(scores, exclusive=evidence.traits.exclusive)
-        require_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
+        if scores.size and not are_probabilities(scores):
+            raise InputError(
+                f"Calibration needs probabilities from 0 to 1, and the scores run from {scores.min()} to "
+                f"{scores.max()}.\nConvert them or, in a report on logits, pass {option('logits', True)}."
+            )
         return scores
 
     return evidence.keep("probabilities", read)
-
-
-def require_probabilities(scores: Floats, fix: str) -> None:
-    """Refuse scores outside [0, 1]."""
-    if scores.size and not 0 <= (low := scores.min()) <= scores.max() <= 1:
-        raise InputError(
-            f"Calibration needs probabilities between 0 and 1, and the scores run from {low} to {scores.max()}.\n{fix}"
-        )
 
 
 def _mirrored(evidence: Evidence, index: int) -> bool:
@@ -182,4 +179,5 @@ def _members(codes: Ints, size: int) -> list[Ints]:
     """The indexes that hold each code from 0 to size - 1."""
     # NumPy sorts 16-bit integers by radix.
     order = np.argsort(codes.astype(np.int16 if size < 2**15 else np.int32), kind="stable")
-    return np.split(order, np.searchsorted(codes[order], np.arange(size + 1)))[1:-1]
+    edges = np.searchsorted(codes[order], np.arange(size + 1)).tolist()
+    return [order[start:stop] for start, stop in pairwise(edges)]

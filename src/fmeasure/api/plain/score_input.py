@@ -1,0 +1,152 @@
+"""Reading the arguments of the plain functions that take scores."""
+
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.classes import is_binary
+from fmeasure.core.coded import Coded, in_order, places
+from fmeasure.core.errors import InputError, counted, listed, quoted
+from fmeasure.core.evidence import Evidence, Traits
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.units import Units
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.indicators import is_matrix, read_indicators
+from fmeasure.inputs.labels import read_classes, read_labels, refuse_missing, refuse_mixed
+from fmeasure.inputs.numbers import read_scores, read_weights
+from fmeasure.kernels.grouping import sum_by, value_range
+
+_SETTINGS = Settings()
+
+
+class ScoreInput:
+    """A truth, scores of shape (rows, columns) and weights, checked against each other."""
+
+    def __init__(self, y_true: Any, y_score: Any, sample_weight: Any, name: str = "y_score") -> None:
+        self.truth, self.name = Column(y_true, "y_true"), name
+        columns = [self.truth, Column(y_score, name)]
+        if sample_weight is not None:
+            columns.append(Column(sample_weight, "sample_weight"))
+        if not common_length(columns):
+            raise InputError("There is nothing to score: y_true has no rows.")
+        self.scores, self.headers = read_scores(columns[1])
+        self.weight: Floats | None = None if sample_weight is None else read_weights(columns[2])
+        if self.weight is not None and not (self.weight[0] or self.weight.any()):
+            raise InputError("There is nothing to score: all weights are zero.")
+        self.multilabel = is_matrix(self.truth)
+        self.vector = self.scores.shape[1] == 1 and not self.multilabel
+
+    def positives(self, pos_label: Any, *, rest: bool = False) -> Bools:
+        """Which rows are of the positive class. `rest` allows a named one to stand against several others."""
+        if not self.vector:
+            raise InputError(
+                f"One label and one score a row are needed, and {self.name} has shape {self.scores.shape}.\n"
+                f"Pass the positive class's column, as in {self.name}[:, 1]."
+            )
+        truth, classes = self._labels()
+        if len(classes) > 2 and not (rest and pos_label is not None):
+            raise InputError(
+                f"One score a row fits two classes, but y_true holds {listed(classes)}.\n"
+                + (
+                    "Name the positive one with pos_label=."
+                    if rest
+                    else "Pass a score column for each class."
+                )
+            )
+        if pos_label is None and not is_binary(classes):
+            raise InputError(
+                f"The scores need a positive class, and y_true holds {listed(classes)}.\n"
+                "Name the class that high scores point to with pos_label=."
+            )
+        positive = 1 if pos_label is None else plain_label(pos_label)
+        if positive not in classes:
+            if len(classes) > 1:
+                raise InputError(
+                    f"pos_label={quoted(positive)} is not among the classes found: {listed(classes)}."
+                )
+            refuse_mixed({"y_true": classes, "pos_label": [positive]})
+            return np.zeros(len(truth), bool)
+        if truth.values is None:
+            return np.asarray(truth.codes == positive)
+        return np.array([value == positive for value in truth.values]).take(truth.codes)
+
+    def evidence(self, labels: Any = None, pos_label: Any = None) -> Evidence:
+        """The rows over the user's own memory, with a class for each column, or two for a vector."""
+        named = None if labels is None else read_classes(labels)
+        if named is not None and len(set(named)) < len(named):
+            raise InputError(f"labels= names a class twice: {listed(named)}. Name each once.")
+        truth: Coded | Bools
+        if self.vector:
+            classes: tuple[Label, ...] = (False, True)
+            truth, columns = Coded(self.positives(pos_label).view(np.uint8), classes), classes[1:]
+        elif pos_label is not None and pos_label != 1:
+            raise InputError(
+                f"pos_label= is for one score a row, and {self.name} has a column for each class."
+            )
+        else:
+            classes, truth = self._indicators(named) if self.multilabel else self._one_of(named)
+            columns = self._columns(classes)
+        return Evidence(
+            scored=ScoredRows(Units.of(len(self.scores), self.weight), truth, self.scores, columns),
+            traits=Traits("row", None, exclusive=not self.multilabel, negatives=True),
+            settings=_SETTINGS,
+            classes=classes,
+            included=np.ones(len(classes), bool),
+            positive=1 if self.vector else None,
+        )
+
+    def _labels(self) -> tuple[Coded, tuple[Label, ...]]:
+        truth = read_labels(self.truth)
+        refuse_missing(self.truth, truth, "Give every row a label, or leave those rows out.")
+        span = value_range(truth.codes)
+        codes = list(span) if span.stop - span.start <= 2 else sum_by([truth.codes])[0][0].tolist()
+        if truth.values is None:
+            return truth, tuple(codes)
+        classes = in_order(truth.values[code] for code in codes)
+        refuse_mixed({"y_true": classes})
+        return truth, classes
+
+    def _indicators(self, named: tuple[Label, ...] | None) -> tuple[tuple[Label, ...], Bools]:
+        classes, (matrix,), _ = read_indicators([self.truth], named)
+        self._require_width(classes)
+        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        columns = self._columns(classes)
+        return classes, matrix if columns == classes else matrix[:, places(columns, classes)]
+
+    def _one_of(self, named: tuple[Label, ...] | None) -> tuple[tuple[Label, ...], Coded]:
+        truth, found = self._labels()
+        classes = found if named is None else named
+        if unknown := set(found).difference(classes):
+            raise InputError(
+                f"y_true holds {listed(in_order(unknown))}, which labels= lacks. Name every class."
+            )
+        self._require_width(classes)
+        if truth.values is None and classes == tuple(range(len(classes))):
+            return classes, Coded(truth.codes, classes)
+        codes, values = truth.dense() if truth.values is None else (truth.codes, truth.values)
+        return classes, Coded(places(values, classes)[codes], classes)
+
+    def _require_width(self, classes: tuple[Label, ...]) -> None:
+        if len(classes) != self.scores.shape[1]:
+            raise InputError(
+                f"{self.name} has {counted(self.scores.shape[1], 'column')}, but there are "
+                f"{counted(len(classes), 'class')}: {listed(classes)}.\nPass a column for each class. "
+                "If y_true lacks some, name them all with labels=, in the order of the columns."
+            )
+
+    def _columns(self, classes: tuple[Label, ...]) -> tuple[Label, ...]:
+        """The class of each score column: the one that its header names, or else the one in its position."""
+        by_name = {str(label): label for label in classes}
+        named = [by_name.get(str(header)) for header in self.headers or ()]
+        if set(named) == set(classes):
+            return tuple(named)
+        if any(name not in (None, label) for name, label in zip(named, classes, strict=False)):
+            raise InputError(
+                f"The columns of {self.name} are {listed(self.headers or ())}, but the classes are "
+                f"{listed(classes)}.\nName each column after its class, or pass an array in that order."
+            )
+        return classes

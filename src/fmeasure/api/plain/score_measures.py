@@ -1,0 +1,240 @@
+"""Areas, curves and losses, with scikit-learn's arguments and shapes."""
+
+import warnings
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fmeasure.api.plain.score_input import ScoreInput
+from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.settings import require_choice
+from fmeasure.core.types import Floats
+from fmeasure.measures import areas
+from fmeasure.measures.curves import PrCurve, RocCurve
+from fmeasure.measures.measure import AVERAGES, Measure
+from fmeasure.measures.scores import ScoreStatistic, bind_scores, mean_of_views
+from fmeasure.measures.statistics import MeanStatistic
+
+_NO_AVERAGE_PRECISION = "Average precision is undefined without a positive"
+_NO_ROC_AUC = "ROC AUC is undefined without both a positive and a negative"
+
+
+def average_precision_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    labels: Any = None,
+) -> Any:
+    """The mean, over the positives, of the precision at their own score.
+
+    Without a positive it is NaN, with a warning, and left out of an average. A matrix of scores has a column
+    for each class, in the order of `labels` or else sorted.
+
+    >>> average_precision_score(["fraud", "ok", "ok", "fraud"], [0.9, 0.7, 0.5, 0.4], pos_label="fraud")
+    0.75
+    """
+    _check_average(average)
+    given = ScoreInput(y_true, y_score, sample_weight)
+    if given.vector:
+        return _single(areas.average_precision(_tally(given, pos_label)), _NO_AVERAGE_PRECISION)
+    return _of_matrix(
+        "average_precision", None, average, given.evidence(labels, pos_label), _NO_AVERAGE_PRECISION
+    )
+
+
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+    pos_label: Any = None,
+) -> Any:
+    """The chance that a positive outranks a negative, a tie counting half.
+
+    Without both it is NaN, with a warning, and left out of an average. `max_fpr` gives McClish's partial
+    area. With a column a class, `multi_class` sets them against the rest ("ovr") or each other ("ovo").
+
+    >>> roc_auc_score([1, 0, 1, 0], [0.9, 0.7, 0.4, 0.1])
+    0.75
+    """
+    _check_average(average)
+    require_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    if max_fpr is not None and not (isinstance(max_fpr, Real) and 0 < max_fpr <= 1):
+        raise InputError(f"max_fpr is {quoted(max_fpr)}. It must be above 0 and at most 1.")
+    at = None if max_fpr in (None, 1) else float(max_fpr or 0)
+    given = ScoreInput(y_true, y_score, sample_weight)
+    if given.vector:
+        area = areas.roc_auc if at is None else partial(areas.partial_roc_auc, max_fpr=at)
+        return _single(area(_tally(given, pos_label)), _NO_ROC_AUC)
+    if multi_class == "raise" and not given.multilabel:
+        raise InputError(
+            f'y_score has {counted(given.scores.shape[1], "column")}. Pass multi_class="ovr" or "ovo"; '
+            "or, for two classes, the positive one's column, as in y_score[:, 1]."
+        )
+    paired = multi_class == "ovo" and not given.multilabel
+    if paired and (at is not None or average not in ("macro", "weighted")):
+        raise InputError('multi_class="ovo" takes average="macro" or "weighted", and no max_fpr.')
+    name = "roc_auc_ovo" if paired else "roc_auc"
+    return _of_matrix(name, at, average, given.evidence(labels, pos_label), _NO_ROC_AUC)
+
+
+def precision_recall_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[Floats, Floats, Floats]:
+    """Precision, recall and the thresholds in ascending order; the first two end in an extra 1 and 0.
+
+    Without a positive, recall is NaN, with a warning. `drop_intermediate` leaves out the points that lie
+    between two others of the same recall.
+
+    >>> precision_recall_curve([1, 0, 1], [0.9, 0.4, 0.4])
+    (array([0.66666667, 1.        , 1.        ]), array([1. , 0.5, 0. ]), array([0.4, 0.9]))
+    """
+    tally = _tally(ScoreInput(y_true, y_score, sample_weight), pos_label, rest=True)
+    scores, precision, recall = PrCurve.of(tally)
+    if not tally.totals[0]:
+        _warn("Recall is undefined without a positive, so it is NaN at every threshold.")
+    if drop_intermediate and len(tally) > 2:
+        rises = tally.positive != 0
+        kept = np.flatnonzero(np.concatenate([[True], rises[1:-1] | rises[2:], [True]]))
+        scores, precision, recall = scores[kept], precision[kept], recall[kept]
+    return (
+        np.concatenate([precision[::-1], [1.0]]),
+        np.concatenate([recall[::-1], [0.0]]),
+        scores[::-1].copy(),
+    )
+
+
+def roc_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = True,
+) -> tuple[Floats, Floats, Floats]:
+    """False and true positive rates and the thresholds in descending order, after (0, 0) at infinity.
+
+    The rate of a class that does not occur is NaN, with a warning. `drop_intermediate` leaves out the points
+    that lie midway between their neighbours.
+
+    >>> roc_curve([1, 0, 1], [0.9, 0.4, 0.4])
+    (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.9, 0.4]))
+    """
+    tally = _tally(ScoreInput(y_true, y_score, sample_weight), pos_label, rest=True)
+    scores, up, down = tally.scores, tally.positive, tally.negative
+    tp, fp = up.cumsum(), down.cumsum()
+    if not (tp[-1] and fp[-1]):
+        _warn(
+            f"y_true holds no {'negative' if tp[-1] else 'positive'}, so that rate is NaN at every threshold."
+        )
+    if drop_intermediate and len(tally) > 2:
+        if sample_weight is not None:  # scikit-learn compares the rises of the rounded sums.
+            up, down = np.diff(tp, prepend=0), np.diff(fp, prepend=0)
+        turns = (up[1:-1] != up[2:]) | (down[1:-1] != down[2:])
+        kept = np.concatenate([[True], turns, [True]]).nonzero()[0]
+        scores, tp, fp = scores[kept], tp[kept], fp[kept]
+    curve = RocCurve.through(scores, tp, fp)
+    return curve.fpr, curve.recall, curve.score
+
+
+def brier_score_loss(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    sample_weight: Any = None,
+    pos_label: Any = None,
+    labels: Any = None,
+    scale_by_half: bool | str = "auto",
+) -> float:
+    """The mean squared error of probabilities, summed over the classes; halved by default if there are two.
+
+    >>> brier_score_loss([1, 0], [0.5, 0.0])
+    0.125
+    """
+    if scale_by_half not in (True, False, "auto"):
+        raise InputError(f'scale_by_half is {quoted(scale_by_half)}. Pass True, False or "auto".')
+    given = ScoreInput(y_true, y_proba, sample_weight, "y_proba")
+    halved = given.scores.shape[1] <= 2
+    value = _loss("brier", given, labels, pos_label)
+    return value if scale_by_half in ("auto", halved) else value * (2 if halved else 0.5)
+
+
+def log_loss(
+    y_true: Any,
+    y_proba: Any,
+    *,
+    normalize: bool = True,
+    sample_weight: Any = None,
+    labels: Any = None,
+    pos_label: Any = None,
+) -> float:
+    """The mean, or without `normalize` the sum, of minus the log of the probability given to the true class.
+
+    A probability of 0 counts as the epsilon of its float type.
+
+    >>> round(log_loss([1, 0], [0.5, 0.5]), 4)
+    0.6931
+    """
+    given = ScoreInput(y_true, y_proba, sample_weight, "y_proba")
+    total = 1 if normalize else len(given.scores) if given.weight is None else float(given.weight.sum())
+    return _loss("log_loss", given, labels, pos_label) * total
+
+
+def _check_average(average: str | None) -> None:
+    if average is not None:
+        require_choice("average", average, AVERAGES)
+
+
+def _tally(given: ScoreInput, pos_label: Any, *, rest: bool = False) -> ScoreTally:
+    return ScoreTally.of(given.positives(pos_label, rest=rest), given.scores[:, 0], given.weight)
+
+
+def _warn(message: str, depth: int = 0) -> None:
+    warnings.warn(message, UndefinedMeasureWarning, stacklevel=3 + depth)
+
+
+def _single(value: float, rule: str) -> float:
+    if value != value:
+        _warn(f"{rule}, so it is NaN.", 1)
+    return float(value)
+
+
+def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evidence, rule: str) -> Any:
+    statistic = bind_scores(Measure(name, at=at, average=average or "macro"), evidence)
+    if isinstance(statistic, MeanStatistic):
+        units, values = statistic.per_unit(evidence)
+        weights, undefined = units.weight, counted(int(np.isnan(values).sum()), "row")
+    else:
+        assert isinstance(statistic, ScoreStatistic)
+        values, weights = (part[:, 0] for part in statistic.each(evidence))
+        lacking = [set(statistic.views[at].classes) for at in np.flatnonzero(values != values)]
+        defined = {index for at in np.flatnonzero(values == values) for index in statistic.views[at].classes}
+        undefined = listed(evidence.classes[index] for index in sorted(set().union(*lacking) - defined))
+    if np.isnan(values).any():
+        _warn(
+            f"{rule}, so it is NaN for {undefined}{', which the average leaves out' if average else ''}.", 1
+        )
+    return float(mean_of_views(values, weights)) if average else values.copy()
+
+
+def _loss(name: str, given: ScoreInput, labels: Any, pos_label: Any) -> float:
+    if given.multilabel:
+        raise InputError(f"y_true must hold one label a row. For several, ask evaluate for macro_{name}.")
+    evidence = given.evidence(labels, pos_label)
+    return float(bind_scores(Measure(name), evidence).values(evidence)[0, 0])

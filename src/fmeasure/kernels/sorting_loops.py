@@ -1,0 +1,267 @@
+"""The compiled sort and its scans. Rows are dealt into buckets that fit the cache, each then sorted alone."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fmeasure.kernels.compiler import kernel, step
+from fmeasure.kernels.runtime import in_threads, split, thread_count
+
+Array = NDArray[Any]
+
+_MAGNITUDE = 2**63 - 1
+_SAMPLE = 256
+_MAX_CELLS = 1 << 16
+_BUCKETS = 64
+"""Writing to more places at once than this costs more than a second round of dealing."""
+_BUCKET = 8192
+_CACHED = 1 << 15
+"""A run of at most this many keys is spread over a slot for each; a longer one is first cut into buckets."""
+_FEW = 24
+"""A slot with at most this many keys is left to insertion sort."""
+
+
+def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Array]:
+    """Contiguous scores in stable descending order, with their marks, or their weights signed by them."""
+    rows = len(scores)
+    sample = np.sort(scores[:: rows // _SAMPLE | 1])
+    # Outliers share the end cells, so that they do not crowd all other rows into a few.
+    grid = (
+        float(sample[-1 - len(sample) // 128]),
+        float(sample[len(sample) // 128]),
+        min(rows // 64 + 2, _MAX_CELLS),
+    )
+    parts = split(rows, thread_count())
+    counts = np.array(in_threads(lambda part: _count(scores[part], grid), parts))
+    buckets, places, edges = _plan(counts, max(_BUCKET, rows // _BUCKETS))
+    keys, moved = np.empty(rows, np.int64), np.empty(rows, marks.dtype if weight is None else np.float64)
+
+    def deal(place: int) -> None:
+        part = parts[place]
+        own = None if weight is None else weight[part]
+        _deal(scores[part], marks[part], own, grid, buckets, places[place], keys, moved)
+
+    def finish(run: Array) -> None:
+        # Made here, because NumPy asks for huge pages.
+        most = int((run[1:] - run[:-1]).max(initial=0))
+        _sort_buckets(keys, moved, run, np.empty(most, np.int64), np.empty(most, moved.dtype))
+
+    in_threads(deal, range(len(parts)))
+    runs = 1 if len(parts) == 1 else 8 * len(parts)
+    size = -(-(len(edges) - 1) // runs)
+    in_threads(finish, [edges[at : at + size + 1] for at in range(0, len(edges) - 1, size)])
+    return keys.view(np.float64), moved
+
+
+@step
+def _key(score: float) -> Any:
+    """An integer that rises as the score falls, and is the same for both zeros."""
+    bits = np.float64(0.0 - np.float64(score)).view(np.int64)
+    return bits ^ ((bits >> 63) & _MAGNITUDE)
+
+
+@step
+def _restore(keys: Array) -> None:
+    """Turn keys back into the bits of their scores."""
+    for i in range(len(keys)):
+        negated = np.int64(keys[i] ^ ((keys[i] >> 63) & _MAGNITUDE)).view(np.float64)
+        keys[i] = np.float64(0.0 - negated).view(np.int64)
+
+
+@step
+def _shift(low: int, high: int, slots: int) -> Any:
+    """How many bits to drop for the keys from low to high to fit the slots."""
+    span, shift = np.uint64(high) - np.uint64(low), np.uint64(0)
+    for bits in (32, 16, 8, 4, 2, 1):
+        if span >> (shift + np.uint64(bits - 1)) >= np.uint64(slots):
+            shift += np.uint64(bits)
+    return shift
+
+
+@step
+def _slot(key: int, low: int, shift: Any) -> Any:
+    return (np.uint64(key) - np.uint64(low)) >> shift
+
+
+@kernel
+def _count(scores: Array, grid: tuple[float, float, int]) -> Array:
+    low, high = _key(grid[0]), _key(grid[1])
+    shift, counts = _shift(low, high, grid[2]), np.zeros(grid[2], np.int64)
+    for i in range(len(scores)):
+        counts[_slot(min(max(_key(scores[i]), low), high), low, shift)] += 1
+    return counts
+
+
+@kernel
+def _plan(counts: Array, size: int) -> tuple[Array, Array, Array]:
+    """Join cells into buckets: each cell's bucket, where each part writes in each, and their edges."""
+    parts, cells = counts.shape
+    buckets, places = np.empty(cells, np.uint16), np.zeros((parts, 2 * _BUCKETS + 16), np.int64)
+    last = held = 0
+    for cell in range(cells):
+        rows = 0
+        for part in range(parts):
+            rows += counts[part, cell]
+        if held and rows and held + rows > size:
+            last, held = last + 1, 0
+        held += rows
+        buckets[cell] = last
+        for part in range(parts):
+            places[part, last] += counts[part, cell]
+    edges, start = np.zeros(last + 2, np.int64), 0
+    for bucket in range(last + 1):
+        for part in range(parts):
+            places[part, bucket], start = start, start + places[part, bucket]
+        edges[bucket + 1] = start
+    return buckets, places, edges
+
+
+@kernel
+def _deal(
+    scores: Array,
+    marks: Array,
+    weight: Array | None,
+    grid: tuple[float, float, int],
+    buckets: Array,
+    places: Array,
+    keys: Array,
+    moved: Array,
+) -> None:
+    low, high = _key(grid[0]), _key(grid[1])
+    shift = _shift(low, high, grid[2])
+    for i in range(len(scores)):
+        key = _key(scores[i])
+        bucket = buckets[_slot(min(max(key, low), high), low, shift)]
+        at = np.uint64(places[bucket])
+        places[bucket] += 1
+        keys[at] = key
+        if weight is None:
+            moved[at] = marks[i]
+        else:
+            moved[at] = weight[i] * (2 * marks[i] - 1)
+
+
+@step
+def _spread(
+    keys: Array, marks: Array, spare_keys: Array, spare_marks: Array, slots: Array, long: Array
+) -> int:
+    """Copy rows to the spare arrays in rough order, and list the runs too long for insertion sort.
+
+    Returns how many such runs there are, or -1 if all keys are equal.
+    """
+    low = high = keys[0]
+    for i in range(len(keys)):
+        low, high = min(low, keys[i]), max(high, keys[i])
+    if low == high:
+        return -1
+    shift = _shift(low, high, 3 * len(keys) if len(keys) <= _CACHED else min(len(keys) // 4096, 4 * _BUCKETS))
+    used = np.int64(_slot(high, low, shift)) + 1
+    for slot in range(used):
+        slots[slot] = 0
+    for i in range(len(keys)):
+        slots[_slot(keys[i], low, shift)] += 1
+    start = found = 0
+    for slot in range(used):
+        size = slots[slot]
+        slots[slot] = start
+        if size > _FEW:
+            long[found, 0], long[found, 1] = start, start + size
+            found += 1
+        start += size
+    for i in range(len(keys)):
+        key = keys[i]
+        own = _slot(key, low, shift)
+        at = slots[own]
+        slots[own] = at + 1
+        spare_keys[at], spare_marks[at] = key, marks[i]
+    return found
+
+
+@step
+def _insert(spare_keys: Array, spare_marks: Array, keys: Array, marks: Array) -> None:
+    """Copy rows back by insertion sort. The first exchange has no branch, as it cannot be predicted."""
+    if not len(keys):
+        return
+    one = np.uint64(1)
+    top, top_mark = spare_keys[0], spare_marks[0]
+    below = np.int64(-_MAGNITUDE - 1)
+    for i in range(len(keys) - 1):
+        at = np.uint64(i)
+        key, mark = spare_keys[at + one], spare_marks[at + one]
+        rises = key >= top
+        less, less_mark = (top if rises else key), (top_mark if rises else mark)
+        top, top_mark = (key if rises else top), (mark if rises else top_mark)
+        if less < below:
+            while at and keys[at - one] > less:
+                keys[at], marks[at] = keys[at - one], marks[at - one]
+                at -= one
+        below = max(below, less)
+        keys[at], marks[at] = less, less_mark
+    keys[-1], marks[-1] = top, top_mark
+
+
+@kernel
+def _sort_buckets(keys: Array, marks: Array, edges: Array, spare_keys: Array, spare_marks: Array) -> None:
+    slots = np.empty(3 * _CACHED, np.uint32)
+    waiting = np.empty((len(spare_keys) // _FEW + 2, 2), np.int64)
+    for bucket in range(len(edges) - 1):
+        waiting[0, 0], waiting[0, 1] = edges[bucket], edges[bucket + 1]
+        size = 1
+        while size:
+            size -= 1
+            start, stop = waiting[size, 0], waiting[size, 1]
+            own_keys, own_marks, long = keys[start:stop], marks[start:stop], waiting[size:]
+            found = _spread(own_keys, own_marks, spare_keys, spare_marks, slots, long)
+            done = 0
+            for run in range(found + 1):
+                first, last = (long[run, 0], long[run, 1]) if run < found else (stop - start, stop - start)
+                _insert(spare_keys[done:], spare_marks[done:], own_keys[done:first], own_marks[done:first])
+                for i in range(np.uint64(first), np.uint64(last)):
+                    own_keys[i], own_marks[i] = spare_keys[i], spare_marks[i]
+                done = last
+            for run in range(found):
+                long[run, 0] += start
+                long[run, 1] += start
+                size += 1
+        _restore(keys[edges[bucket] : edges[bucket + 1]])
+
+
+@step
+def _sides(mark: Any) -> tuple[Any, Any]:
+    """The positive and the negative weight that a mark stands for."""
+    if isinstance(mark, float):
+        return max(mark, 0.0), max(-mark, 0.0)
+    else:  # noqa: RET505 - numba drops the branch of the other type only in this form.
+        return np.float64(mark), np.float64(1 - mark)
+
+
+@kernel
+def fill_steps(scores: Array, marks: Array, distinct: Array, positive: Array, negative: Array) -> int:
+    """Write the steps of sorted rows that have weight, and say how many there are."""
+    found, up, down = np.uint64(0), 0.0, 0.0
+    for i in range(len(scores)):
+        more_up, more_down = _sides(marks[i])
+        up, down = up + more_up, down + more_down
+        if i + 1 == len(scores) or scores[i + 1] != scores[i]:
+            distinct[found], positive[found], negative[found] = scores[i], up, down
+            found += np.uint64(up + down > 0)
+            up = down = 0.0
+    return int(np.int64(found))
+
+
+@kernel
+def fill_hits(scores: Array, marks: Array, tp: float, fp: float, out: Array, room: int) -> tuple[Any, int]:
+    """Write at most `room` steps with positives; say how many there are, and how many rows were read."""
+    found, up, down = np.uint64(0), 0.0, 0.0
+    for i in range(len(scores)):
+        more_up, more_down = _sides(marks[i])
+        up, down = up + more_up, down + more_down
+        if i + 1 == len(scores) or scores[i + 1] != scores[i]:
+            tp, fp = tp + up, fp + down
+            out[0, found], out[1, found], out[2, found], out[3, found] = up, down, tp, fp
+            found += np.uint64(up > 0)
+            if found == np.uint64(room):
+                return np.int64(found), i + 1
+            up = down = 0.0
+    return np.int64(found), len(scores)

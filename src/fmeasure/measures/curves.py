@@ -1,0 +1,144 @@
+"""The data behind curves: one class at every threshold, all groups as one."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.types import Floats, Ints, Numbers
+from fmeasure.measures import pooled
+from fmeasure.measures.binding import class_formula
+from fmeasure.measures.counts import CLASS_FORMULAS, ratio
+from fmeasure.measures.measure import Measure
+from fmeasure.measures.views import View, class_view, has_scores
+
+TABLE_COLUMNS = ("precision", "recall", "f1", "tp", "fp", "fn", "tn")
+
+_OF_BOTH_SIDES = {
+    "accuracy": pooled.micro(CLASS_FORMULAS["recall"]),
+    "balanced_accuracy": pooled.balanced_accuracy,
+    "mcc": pooled.mcc,
+    "kappa": pooled.kappa,
+}
+_CACHED_STEPS = 1 << 14
+
+
+class PrCurve(NamedTuple):
+    """A point for each distinct score, from the highest. Recall is NaN without a positive.
+
+    Average precision is the area under steps that hold each precision back to the recall before it.
+    """
+
+    score: Floats
+    precision: Floats
+    recall: Floats
+
+    @classmethod
+    def of(cls, tally: ScoreTally) -> "PrCurve":
+        tp, fp = _running(tally.positive), _running(tally.negative)
+        fp += tp
+        return cls(tally.scores, np.divide(tp, fp, out=fp), ratio(tp, tp[-1:]))
+
+
+class RocCurve(NamedTuple):
+    """A point for each distinct score, from the highest, after one at (0, 0) whose score is infinite.
+
+    `fpr` is NaN without a negative, and `recall` without a positive.
+    """
+
+    score: Floats
+    fpr: Floats
+    recall: Floats
+
+    @classmethod
+    def of(cls, tally: ScoreTally) -> "RocCurve":
+        return cls.through(tally.scores, _running(tally.positive), _running(tally.negative))
+
+    @classmethod
+    def through(cls, scores: Floats, tp: Numbers, fp: Numbers) -> "RocCurve":
+        """The curve through some steps, of which the last flags every row."""
+        score, fpr, recall = (
+            np.concatenate([[start], rest]) for start, rest in ((np.inf, scores), (0.0, fp), (0.0, tp))
+        )
+        for rate in (fpr, recall):
+            rate /= rate[-1] or np.nan
+        return cls(score, fpr, recall)
+
+
+def pr_curve(evidence: Evidence, index: int) -> PrCurve:
+    """The precision-recall curve of the class with this index."""
+    return PrCurve.of(scored_view(evidence, index).tally(evidence))
+
+
+def roc_curve(evidence: Evidence, index: int) -> RocCurve:
+    """The ROC curve of the class with this index."""
+    return RocCurve.of(scored_view(evidence, index).tally(evidence))
+
+
+def threshold_table(
+    evidence: Evidence, index: int, measures: Iterable[str | Measure] = TABLE_COLUMNS
+) -> dict[str, Numbers]:
+    """Count measures of one class against the rest at each `threshold`, from the highest.
+
+    As everywhere, the thresholds for logits are probabilities.
+    """
+    tally = scored_view(evidence, index, calibrated=evidence.settings.logits).tally(evidence)
+    counts = tally.counts()
+    starts = range(0, len(tally) or 1, _CACHED_STEPS)
+    blocks = [Counts(*(count[at : at + _CACHED_STEPS] for count in counts)) for at in starts]
+    table: dict[str, Numbers] = {"threshold": tally.scores.astype(np.float64)}
+    for measure in map(Measure.parse, [measures] if isinstance(measures, str) else measures):
+        table[str(measure)] = np.concatenate([_at_thresholds(measure, block) for block in blocks])
+    return table
+
+
+def thinned(x: Numbers, y: Numbers, most: int = 500) -> Ints:
+    """The indexes of at most `most` points of a curve, evenly spaced along it, with both of its ends.
+
+    Both coordinates are taken to run from 0 to 1. A long jump keeps the points on either side of it.
+
+    >>> thinned(np.array([0, 0, 0, 0, 0.01, 0.02, 1]), np.array([0, 0.01, 0.02, 1, 1, 1, 1]), most=6)
+    array([0, 2, 3, 5, 6])
+    """
+    if most < 2:
+        raise InputError(f"A curve needs at least 2 points, not {most}.")
+    if len(x) <= most:
+        return np.arange(len(x))
+    way = np.concatenate(
+        [[0], np.cumsum(np.nan_to_num(np.abs(np.diff(x))) + np.nan_to_num(np.abs(np.diff(y))))]
+    )
+    stops = (most - 2) // 2
+    after = np.searchsorted(way, np.linspace(0, way[-1], stops + 2)[1:-1]).clip(1, len(x) - 1)
+    return np.unique(np.concatenate([[0, len(x) - 1], after - 1, after]))
+
+
+def scored_view(evidence: Evidence, index: int, *, calibrated: bool = False) -> View:
+    """One class against the rest, or an InputError if it has no scores."""
+    if evidence.scored is None:
+        raise InputError(
+            evidence.unscored or f"A curve needs a score for each row: pass {option('y_score')}."
+        )
+    if not has_scores(evidence, index):
+        raise InputError(f"The class {quoted(evidence.classes[index])} has no column in {option('y_score')}.")
+    return class_view(index, calibrated=calibrated)
+
+
+def _running(weights: Numbers) -> Floats:
+    return weights.cumsum(dtype=np.float64)
+
+
+def _at_thresholds(measure: Measure, counts: Counts) -> Numbers:
+    if measure == Measure(measure.name, measure.beta):
+        if measure.name in CLASS_FORMULAS:
+            return class_formula(measure)(counts)
+        if measure.name in _OF_BOTH_SIDES:
+            sides = (np.stack(pair).T for pair in zip(counts, counts[::-1], strict=True))
+            return _OF_BOTH_SIDES[measure.name](Counts(*sides))
+    raise InputError(
+        f"{quoted(str(measure))} has no column in a table of thresholds. Ask for count measures "
+        "without a class or an average, such as precision, f2, alerts or mcc."
+    )
