@@ -55,9 +55,9 @@ def thread_count() -> int:
     return min(cores, int(asked)) if asked.isdecimal() and int(asked) else cores
 
 
-def split(rows: int, most: int) -> list[slice]:
-    """At most `most` even runs of rows, each worth a thread."""
-    parts = max(1, min(most, rows // MIN_THREAD_ROWS))
+def split(rows: int, most: int, cost: float = 1) -> list[slice]:
+    """At most `most` even runs of rows, each worth a thread. A row is `cost` times the usual work."""
+    parts = max(1, min(most, rows, int(rows * cost) // MIN_THREAD_ROWS))
     return [slice(start, stop) for start, stop in pairwise(rows * i // parts for i in range(parts + 1))]
 
 

@@ -1,0 +1,1 @@
+"""Functions with scikit-learn's arguments and return values."""
