@@ -1,0 +1,137 @@
+"""What any threshold would do: to all the rows, or to the training rows of every fold at once.
+
+Each set of rows that chooses a threshold is a fit. Amounts have shape (channels, fits, thresholds). The
+channels are tp and fp and, where prices differ by row, the cost of the rows left alone and of those flagged.
+So as the threshold falls, even channels get better and odd ones worse.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally, row_weights
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Array, Floats, Ints, Numbers
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.costs import cost, prices_of
+from fmeasure.measures.views import class_view
+
+_EVERYTHING = np.array([-np.inf])
+
+
+class Ladder(NamedTuple):
+    """One score column: its distinct scores in descending order, and the amounts at any thresholds."""
+
+    scores: Floats
+    at: Callable[[Floats], Array]
+
+    @staticmethod
+    def of(rows: ScoredRows, column: int, evidence: Evidence) -> "Ladder":
+        if not rows.units.apart:
+            return Ladder.of_tally(ScoreTally.of_column(rows, column))
+        positives, weight = rows.positives(column), rows.units.weight
+        tally, place = ScoreTally.placed(positives, rows.scores[:, column], row_weights(rows.units))
+        hits, prices, none = weight * positives, prices_of(evidence, rows.units), np.zeros(1)
+        alone, flagged = (
+            add_at(place, cost(counts, prices), len(tally) + 1)[:-1]
+            for counts in (Counts(none, none, hits, none), Counts(hits, weight - hits, none, none))
+        )
+        sums = _running([tally.positive, tally.negative, alone[::-1], flagged])
+        # Summed from the bottom, so that a high price for a miss leaves no residue where nothing is missed.
+        sums[2] = sums[2, ::-1]
+        return Ladder._of_sums(tally.scores, sums)
+
+    @staticmethod
+    def of_tally(tally: ScoreTally) -> "Ladder":
+        return Ladder._of_sums(tally.scores, _running([tally.positive, tally.negative]))
+
+    @staticmethod
+    def _of_sums(scores: Floats, sums: Numbers) -> "Ladder":
+        def at(thresholds: Floats) -> Array:
+            # Thresholds are scores, so nothing is rounded; with unequal types NumPy would copy every score.
+            below = scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
+            return sums.take(len(scores) - below, axis=1)[:, None]
+
+        return Ladder(scores, at)
+
+
+def _running(channels: Sequence[Numbers]) -> Numbers:
+    sums = np.empty((len(channels), len(channels[0]) + 1), channels[-1].dtype)
+    sums[:, 0] = 0
+    for channel, out in zip(channels, sums, strict=True):
+        channel.cumsum(out=out[1:])
+    return sums
+
+
+class Outcome(NamedTuple):
+    """Counts of shape (..., fits, thresholds, columns), with their cost where prices differ by row."""
+
+    counts: Counts
+    cost: Floats | None
+
+    def of(self, columns: Array | slice) -> "Outcome":
+        counts = self.counts.map(lambda count: count[..., columns])
+        return Outcome(counts, None if self.cost is None else self.cost[..., columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Some score columns under one threshold. `rows` gives the rows of a fit."""
+
+    ladders: Sequence[Ladder]
+    rows: Callable[[int], ScoredRows]
+
+    @staticmethod
+    def of(rows: ScoredRows, evidence: Evidence) -> "Sweep":
+        """One fit, to all the rows."""
+        if evidence.positive is not None and not (evidence.settings.logits or rows.units.apart):
+            ladders = [Ladder.of_tally(class_view(evidence.positive).tally(evidence))]
+        else:
+            ladders = [Ladder.of(rows, column, evidence) for column in range(rows.scores.shape[1])]
+        return Sweep(ladders, lambda fit: rows)
+
+    def column(self, column: int) -> "Sweep":
+        def rows(fit: int) -> ScoredRows:
+            every = self.rows(fit)
+            return ScoredRows(every.units, every.positives(column)[:, None], every.scores[:, column, None])
+
+        return Sweep([self.ladders[column]], rows)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The distinct scores of all columns, in descending order."""
+        if len(self.ladders) == 1:
+            return self.ladders[0].scores
+        scores = np.concatenate([ladder.scores for ladder in self.ladders])
+        return ScoreTally.of(np.zeros(len(scores), bool), scores).scores
+
+    def thresholds(self, cuts: Ints) -> Floats:
+        """The threshold that flags so many of the distinct scores."""
+        return np.where(cuts > 0, self.scores[cuts - 1], np.inf)
+
+    def at(self, thresholds: Floats) -> Array:
+        """The amounts, with a last axis for the columns."""
+        if len(self.ladders) == 1:
+            return self.ladders[0].at(thresholds)[..., None]
+        return np.stack([ladder.at(thresholds) for ladder in self.ladders], axis=-1)
+
+    @cached_property
+    def totals(self) -> Array:
+        """The amounts when everything is flagged."""
+        return self.at(_EVERYTHING)
+
+    @cached_property
+    def weight(self) -> Numbers:
+        """The weight of each fit's rows, of shape (fits, 1)."""
+        weight: Numbers = self.totals[0, ..., 0] + self.totals[1, ..., 0]
+        return weight
+
+    def outcome(self, amounts: Array) -> Outcome:
+        tp, fp = amounts[0], amounts[1]
+        counts = Counts(tp, fp, self.totals[0] - tp, self.totals[1] - fp)
+        return Outcome(counts, amounts[2] + amounts[3] if len(amounts) > 2 else None)
