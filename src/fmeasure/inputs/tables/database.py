@@ -1,0 +1,122 @@
+"""The embedded engine that reads files, and the scratch folder that lives as long as it does."""
+
+import glob
+import os
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import duckdb
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.types import Array
+from fmeasure.kernels.runtime import thread_count
+
+_MB_PER_THREAD = 400
+"""What DuckDB may hold before it spills to the scratch folder."""
+
+
+class Database:
+    """A private DuckDB that downloads nothing, sees no Python variables and keeps rows in their order.
+
+    >>> database = Database()
+    >>> table = database.store("SELECT unnest(['b', NULL, 'a']) AS label")
+    >>> database.coded(table, "label").tolist()
+    ['b', None, 'a']
+    """
+
+    def __init__(self) -> None:
+        self._folder = tempfile.mkdtemp(prefix="fmeasure-")
+        self._serial = count()
+        threads = thread_count()
+        self.connection = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "enable_external_file_cache": False,
+                "temp_directory": os.path.join(self._folder, "spill"),
+                "threads": threads,
+                "memory_limit": f"{_MB_PER_THREAD * max(threads, 2)}MB",
+            }
+        )
+        self.connection.execute("SET enable_progress_bar = false")
+        weakref.finalize(self, _remove, self._folder, os.getpid())
+
+    def scratch(self) -> str:
+        """A new path in the scratch folder."""
+        return os.path.join(self._folder, f"copy{next(self._serial)}")
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        with interruptible():
+            return self.connection.execute(query).fetchall()
+
+    def count(self, table: str) -> int:
+        return int(self.rows(f"SELECT count(*) FROM {table}")[0][0])
+
+    def store(self, query: str | duckdb.DuckDBPyRelation) -> str:
+        """Run a query into a new table, whose `rowid` numbers its rows from 0, and return its name."""
+        name = f"stored{next(self._serial)}"
+        with interruptible():
+            if isinstance(query, str):
+                self.connection.execute(f"CREATE TABLE {name} AS {query}")
+            else:
+                query.create(name)
+        return name
+
+    def array(self, table: str, expression: str) -> Array:
+        """A number for each row. The expression must give no NULL."""
+        with interruptible():
+            found = self.connection.execute(f"SELECT {expression} AS v FROM {table}").fetchnumpy()
+        return np.asarray(found["v"])
+
+    def coded(self, table: str, column: str) -> Coded:
+        """A column of any type, with a Python object for each distinct value only. NULL is None."""
+        found = self.store(f"SELECT DISTINCT {column} AS v FROM {table} WHERE v IS NOT NULL ORDER BY v")
+        values = [value for (value,) in self.rows(f"SELECT v FROM {found}")]
+        if not values:
+            return Coded(np.zeros(self.count(table), np.uint8), [None])
+        self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT v::VARCHAR FROM {found})")
+        width = "UTINYINT" if len(values) < 256 else "INTEGER"
+        code = f"coalesce(enum_code({column}::VARCHAR::{found}_code)::{width}, {len(values)}::{width})"
+        codes = self.array(table, code)
+        return Coded(codes, [*values, None] if codes.max() == len(values) else values)
+
+
+def _remove(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # A forked child must leave its parent's copies alone.
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB reports Ctrl-C as a failure of its own; make it a KeyboardInterrupt again."""
+    try:
+        yield
+    except (RuntimeError, duckdb.InterruptException) as error:
+        if isinstance(error.__cause__, KeyboardInterrupt) or "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise
+
+
+def literal(text: str) -> str:
+    """Text as an SQL string."""
+    if "\0" in text or any("\ud800" <= character <= "\udfff" for character in text):
+        raise InputError(f"The name {quoted(text)} holds a character that is not text. Rename it.")
+    return "'" + text.replace("'", "''") + "'"
+
+
+def identifier(name: str) -> str:
+    """Text as an SQL column name."""
+    return '"' + name.replace('"', '""') + '"'
+
+
+def file_literal(path: str) -> str:
+    """A path for DuckDB's readers, which would take run[1].csv for a pattern and s3:x for an address."""
+    return literal(glob.escape(os.path.abspath(path)))

@@ -1,0 +1,204 @@
+"""CSV and its kin.
+
+DuckDB reads the file strictly. Only when that fails does Python walk through it, to name the faulty line or to
+write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
+"""
+
+import csv
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.inputs.tables.database import Database, file_literal, literal
+from fmeasure.inputs.tables.layout import Record, find_layout, is_blank, records
+from fmeasure.inputs.tables.shard import Shard, aliased
+from fmeasure.inputs.tables.text import MAX_LINE, copy_text, lines, open_text
+
+_HEAD_CHARACTERS = 60_000
+_BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
+
+
+class Delimited(Shard):
+    """Every column is text. Blank rows are skipped, except between the labels of a one-column file."""
+
+    has_nulls = False
+
+    def __init__(
+        self,
+        database: Database,
+        local: str,
+        name: str,
+        delimiter: str | None,
+        *,
+        header: bool,
+        unit: str = "line",
+    ) -> None:
+        self.name, self._database, self._original, self._header, self._unit = (
+            name,
+            database,
+            local,
+            header,
+            unit,
+        )
+        head = _head(local, name)
+        self._layout = layout = find_layout(head, name, delimiter, header=header)
+        self._width = width = len(layout.first)
+        self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
+        self.decimal_comma = layout.decimal_comma
+        self.keep_empty = False
+        """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
+        self._local, self._tidy = local, False
+        self._maybe_plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
+        self._stray_quotes: dict[int, int] = {}
+        # A row of indicators may well equal a header of numbers.
+        self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
+        if width == 1 and _ends_blank(local):
+            self.repair()
+        elif layout.skip or _mixes_line_ends(local):
+            with open_text(local) as text:
+                for _ in range(layout.skip):
+                    text.readline()
+                self._local = copy_text(database, text)
+
+    def select(self, columns: Sequence[int]) -> str:
+        if stray := [self._stray_quotes[place] for place in columns if place in self._stray_quotes]:
+            raise self._quote_fault(min(stray))
+        fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
+        options = (
+            f"auto_detect = false, hive_partitioning = false, compression = 'none', columns = {{{fields}}}"
+        )
+        options += ", quote = '\"', escape = '\"', strict_mode = true"
+        if self._tidy:
+            longest = min(os.path.getsize(self._local), 4 * MAX_LINE) + 1000
+            options += f", header = false, delim = ',', max_line_size = {longest}, buffer_size = {longest}"
+        else:
+            options += f", header = {self._header}, delim = {literal(self._layout.delimiter)}"
+        query = f"SELECT {aliased([f'f{place}' for place in columns])} "
+        query += f"FROM read_csv({file_literal(self._local)}, {options})"
+        return query if self._tidy else f"{query} WHERE {self._filter(columns[0])}"
+
+    def _filter(self, used: int) -> str:
+        """Skips blank rows, and fails on a row that needs a closer look."""
+        fields = [f"f{place}" for place in range(self._width)]
+        doubts = ["false"]
+        if (
+            self._repeatable
+        ):  # A later header may start with a byte-order mark, so its first field is left out.
+            named = [(field, name) for field, name in zip(fields, self._layout.first, strict=True) if name]
+            same = [
+                f"{field} IN ({literal(name)}, {literal(' ' + name)})" for field, name in named[1:] or named
+            ]
+            doubts.append(" AND ".join(same))
+        if self._maybe_plain:  # Two stray quotes would swallow the rows between them.
+            doubts += [f"contains({field}, chr(10))" for field in fields]
+        doubt = f"WHEN {' OR '.join(doubts)} THEN error('a row needs a closer look')"
+        if self._width == 1 or self.keep_empty:
+            return f"CASE {doubt} ELSE true END"
+        filled = f"trim(concat({', '.join(fields)}), ' ' || chr(9)) <> ''"
+        return f"CASE {doubt} WHEN f{used} >= '!' THEN true ELSE {filled} END"
+
+    def place(self, row: int) -> str:
+        found = next(islice(self._rows(strict=False), row, None), None)
+        return super().place(row) if found is None else self._at(found[0])
+
+    def repair(self) -> bool:
+        if self._tidy:
+            return False
+        if self._maybe_plain:
+            self._stray_quotes = self._find_stray_quotes()
+        path = self._database.scratch()
+        with open(path, "w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            writer.writerows(map(self._checked, self._rows(strict=True)))
+        self._local, self._tidy = path, True
+        return True
+
+    def _rows(self, *, strict: bool) -> Iterator[Record]:
+        skip = self._layout.skip
+        text = islice(lines(self._original, self.name), skip, None)
+        found = records(text, self._layout.delimiter, strict=strict, quotes=not self._stray_quotes)
+        gap: list[Record] = []
+        try:
+            for line, fields in islice(found, int(self._header), None):
+                if self._width == 1 and not fields:
+                    gap.append((line + skip, [""]))
+                elif self._width == 1 or not is_blank(fields) or (self.keep_empty and len(fields) > 1):
+                    if gap:
+                        yield from gap
+                        gap = []
+                    yield line + skip, fields
+        except csv.Error as error:
+            raise self._quote_fault(error.args[0] + skip) from None
+
+    def _checked(self, record: Record) -> list[str]:
+        line, fields = record
+        width = self._width
+        if len(fields) != width:
+            if len(fields) < width and any(self.columns[len(fields) :]) or not is_blank(fields[width:]):
+                raise InputError(
+                    f"{self._at(line)} has {counted(len(fields), 'field')}, not {width} as in "
+                    f"{self._unit} {self._layout.skip + 1}: {quoted(self._layout.delimiter.join(fields))}.\n"
+                    f"Fix that row, and put quotes around values that hold {quoted(self._layout.delimiter)}. "
+                    f"If that is not the delimiter, pass {option('delimiter')}."
+                )
+            fields = (fields + [""] * width)[:width]
+        if (
+            self._repeatable
+            and self.columns[-1] in fields[-1]
+            and tuple(field.strip().lstrip("\ufeff").strip('"') for field in fields) == self.columns
+        ):
+            raise InputError(
+                f"{self._at(line)} repeats the header, {quoted(self._layout.delimiter.join(fields))}.\n"
+                f"Remove that row. If the file has no header, pass {option('header', False)}."
+            )
+        return fields
+
+    def _is_plain(self, line: str) -> bool:
+        return line.count(self._layout.delimiter) == self._width - 1 or line.isspace()
+
+    def _find_stray_quotes(self) -> dict[int, int]:
+        """Where each column first opens a quote, if the file's writer plainly knew nothing of quoting."""
+        first: dict[int, int] = {}
+        stray = False
+        for number, line in islice(enumerate(lines(self._original, self.name), 1), self._layout.skip, None):
+            if not self._is_plain(line):
+                return {}
+            if '"' in line:
+                for place, field in enumerate(line.split(self._layout.delimiter)):
+                    if (field := field.strip()).startswith('"'):
+                        first.setdefault(place, number)
+                        stray = stray or field.count('"') % 2 == 1 or not field.endswith('"')
+        return first if stray else {}
+
+    def _quote_fault(self, line: int) -> InputError:
+        return InputError(
+            f"{self._at(line)}: a quote is never closed, or text follows its closing quote.\n"
+            'Close it, and write a quote within quotes as "".'
+        )
+
+    def _at(self, line: int) -> str:
+        return f"{self.name}, {self._unit} {line}"
+
+
+def _head(local: str, name: str) -> list[str]:
+    head, size = [], 0
+    for line in lines(local, name):
+        head.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and (len(head) > 40 or size > MAX_LINE):
+            break
+    return head
+
+
+def _mixes_line_ends(local: str) -> bool:
+    with open(local, "rb") as stream:
+        head = stream.read(_HEAD_CHARACTERS).removesuffix(b"\r")
+    return b"\r" in head and not head.count(b"\r") == head.count(b"\n") == head.count(b"\r\n")
+
+
+def _ends_blank(local: str) -> bool:
+    with open(local, "rb") as stream:
+        stream.seek(max(0, os.path.getsize(local) - 200))
+        return _BLANK_END.search(stream.read()) is not None

@@ -1,0 +1,62 @@
+"""One file of a table, in any format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from fmeasure.core.errors import InputError, printable
+from fmeasure.inputs.tables.database import Database, file_literal, identifier
+
+
+class Shard(ABC):
+    """`name` is how messages speak of the file. `columns` holds an empty name for a column without one."""
+
+    name: str
+    columns: tuple[str, ...]
+    decimal_comma: bool | None = None
+    """Whether 1,5 is a number, if the file shows it."""
+    has_nulls = True
+    """Whether the format tells a missing value from empty text."""
+
+    @abstractmethod
+    def select(self, columns: Sequence[int]) -> str:
+        """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
+
+    def place(self, row: int) -> str:
+        """Where a row, counted from 0, stands in the file."""
+        return f"{self.name}, row {row + 1}"
+
+    def repair(self) -> bool:
+        """After DuckDB has failed: name the fault, or switch to a tidy copy and say so."""
+        return False
+
+
+class Parquet(Shard):
+    """Single values keep their types, which saves turning numbers into text and back."""
+
+    def __init__(self, database: Database, local: str, name: str) -> None:
+        import duckdb
+
+        self.name = name
+        self._scan = f"read_parquet({file_literal(local)}, hive_partitioning = false)"
+        try:
+            relation = database.connection.sql(f"FROM {self._scan}")
+        except duckdb.Error as error:
+            raise unreadable(name, error) from None
+        self.columns = tuple(relation.columns)
+        self._nested = [kind.id in ("list", "array", "struct", "map") for kind in relation.types]
+
+    def select(self, columns: Sequence[int]) -> str:
+        values = (
+            ("to_json({})::VARCHAR" if self._nested[place] else "{}").format(identifier(self.columns[place]))
+            for place in columns
+        )
+        return f"SELECT {aliased(list(values))} FROM {self._scan}"
+
+
+def aliased(expressions: Sequence[str]) -> str:
+    return ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(expressions))
+
+
+def unreadable(name: str, error: Exception) -> InputError:
+    reason = str(error).strip().partition("\n")[0].rstrip(".")
+    return InputError(f"{name} cannot be read: {printable(reason[:300])}.")

@@ -1,0 +1,116 @@
+"""Opening a file, or several shards, as one table.
+
+database = Database()
+table = open_table(database, "run.csv", Files("run.csv"))
+stored = table.store([table.header.require("query", "query"), table.header.require("score", "y_score")])
+database.coded(stored, "c0"), database.array(stored, "coalesce(try_cast(c1 AS DOUBLE), 'nan')")
+table.place(7)  # "run.csv, line 9"
+"""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import duckdb
+
+from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.inputs.tables.database import Database, interruptible
+from fmeasure.inputs.tables.delimited import Delimited
+from fmeasure.inputs.tables.files import Files, Place, shards
+from fmeasure.inputs.tables.names import Header
+from fmeasure.inputs.tables.shard import Parquet, Shard, unreadable
+from fmeasure.inputs.tables.text import OLD_EXCEL, PARQUET, ZIP, local_file, open_text, shown, signature
+
+Result = TypeVar("Result")
+
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of some shards, end to end. Columns are spoken of by their places in the first shard."""
+
+    database: Database
+    header: Header
+    shards: tuple[Shard, ...]
+
+    def select(self, columns: Sequence[int]) -> str:
+        """SQL for some columns, as c0, c1 and so on. Run it within `attempt`."""
+        return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
+
+    def _own(self, shard: Shard, columns: Sequence[int]) -> Sequence[int]:
+        if shard.columns == self.header.columns:
+            return columns
+        header = Header(shard.name, shard.columns)
+        places = [header.find(self.header.shown(place)) for place in columns]
+        if None in places or self.header.numbered:
+            raise InputError(
+                f"{shard.name} has the columns {listed(shard.columns)}, but {self.shards[0].name} has "
+                f"{listed(self.header.columns)}.\nShards of one table need the same columns."
+            )
+        return [place for place in places if place is not None]
+
+    def store(self, columns: Sequence[int]) -> str:
+        """Load some columns into a table of the database, and return its name."""
+        return attempt([self], lambda: self.database.store(self.select(columns)))
+
+    def place(self, row: int) -> str:
+        """The file and line of a row, counted from 0. This reads the file again."""
+        for shard in self.shards[:-1]:
+            size = self.database.count(f"({shard.select([0])})")
+            if row < size:
+                return shard.place(row)
+            row -= size
+        return self.shards[-1].place(row)
+
+
+def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
+    """Do some work that reads tables. If DuckDB fails, name the fault or tidy the files and do it again."""
+    for last in (False, True):
+        try:
+            with interruptible():
+                return work()
+        except duckdb.Error as error:
+            every = [shard for table in tables for shard in table.shards]
+            if last or isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
+                raise unreadable(" or ".join(table.header.name for table in tables), error) from None
+    raise AssertionError
+
+
+def open_table(database: Database, place: Place, options: Files) -> Table:
+    """Look at the start of each shard. The options' paths are not used."""
+    opened = tuple(_open_shard(database, path, options) for path in shards(place))
+    first = opened[0]
+    if isinstance(place, str | os.PathLike):
+        name = shown(os.fspath(place))
+    else:
+        name = first.name + f" and {len(opened) - 1} more" * (len(opened) > 1)
+    if not first.columns:
+        raise InputError(f"There is nothing to score: {name} has no columns.")
+    delimited = isinstance(first, Delimited)
+    numbered = not options.header if delimited else first.columns == ("1",)
+    return Table(database, Header(name, first.columns, numbered, from_file=delimited), opened)
+
+
+def _open_shard(database: Database, path: str, options: Files) -> Shard:
+    local, name = local_file(database, path, options.encoding), shown(path)
+    start = signature(local)
+    if start == PARQUET:
+        return Parquet(database, local, name)
+    if start == ZIP:
+        from fmeasure.inputs.tables.excel import sheet_as_csv
+
+        local = sheet_as_csv(database, local, name, options.sheet)
+        return Delimited(database, local, name, ",", header=options.header, unit="row")
+    if start == OLD_EXCEL:
+        raise InputError(f"{quoted(name, 300)} is an xls or a locked workbook. Save it as xlsx or CSV.")
+    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
+    with open_text(local) as text:
+        looks_like_json = options.delimiter is None and _JSON_START.match(text.read(1000))
+    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
+        from fmeasure.inputs.tables.json_records import JsonRecords
+
+        return JsonRecords(database, local, name, one_a_line=suffix in (".jsonl", ".ndjson"))
+    return Delimited(database, local, name, options.delimiter, header=options.header)
