@@ -1,23 +1,86 @@
 """Differences between two models that were scored on the same units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
-from fmeasure.inference.intervals import Intervals, intervals
-from fmeasure.measures.statistics import Statistic
+from fmeasure.inference.draws import canonical
+from fmeasure.inference.effects import Effects, difference_bounds, doubt, over
+from fmeasure.inference.intervals import Intervals, biased, checked, effects_on, method_of
+from fmeasure.inference.quantiles import normal_of, normal_tail
+from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values
+from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
 
 
 def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> Intervals:
     """Intervals for new minus old."""
-    return intervals(statistic, new)
+    effects = difference_effects(statistic, old, new)
+    if effects is None:
+        return biased(statistic.values(new) - statistic.values(old))
+    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+        # Where many rows' values differ a little, a row at one extreme says nothing of the difference.
+        unsure = doubt(over(effects.total(np.abs(effects.change)) ** 2, effects.variance))
+        effects = replace(effects, fall=unsure * effects.fall, rise=unsure * effects.rise)
+    least, most = statistic.bounds
+    bounds = difference_bounds(effects, most - least, new.settings.level)
+    return checked(Intervals(*bounds, f"paired {method_of(statistic)}"), effects, new)
+
+
+def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Effects | None:
+    """The effects of the draws on new minus old."""
+
+    def work() -> Effects | None:
+        found = effects_on(statistic, [old, new])
+        return found[1].minus(found[0]) if found else None
+
+    return new.keep(("difference", statistic, old), work)
 
 
 def p_values(statistic: Statistic, old: Evidence, new: Evidence, resamples: int = 9999) -> tuple[Floats, str]:
-    """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test."""
-    return np.full(statistic.values(new).shape, np.nan), ""
+    """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test.
+
+    The swap test is exact where the swaps give at most `resamples` different sums.
+    """
+    if isinstance(statistic, ClassStatistic):
+        shifts = class_shifts(statistic, canonical([old, new]))
+    elif isinstance(statistic, PooledStatistic):
+        shifts = pooled_shifts(statistic, canonical([old, new]))
+    elif isinstance(statistic, MeanStatistic):
+        shifts = mean_shifts(statistic, canonical([old, new]))
+    else:
+        return _score_p_values(statistic, old, new)
+    return swap_p_values(shifts, statistic.values(new) - statistic.values(old), resamples), "swap test"
+
+
+def _score_p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
+    """Two models' scores need not share a scale, so they cannot be swapped. The gap is set against its variance."""
+    effects = difference_effects(statistic, old, new)
+    if effects is None:
+        gap = statistic.values(new) - statistic.values(old)
+        return np.where(gap == 0, 1.0, np.nan), "no test"
+    gap, delong = np.abs(effects.value), method_of(statistic) == "delong"
+    z = over(gap, np.sqrt(effects.variance))
+    units = new.units
+    if not delong or units.weighted or units.cluster is not None:
+        z = normal_of(z, effects.freedom)
+    p = np.maximum(2 * normal_tail(z), np.finfo(float).tiny)
+    # Without any variance, every draw tells the same story, and each might have told the opposite.
+    p = np.where(effects.variance > 0, p, np.minimum(2 ** (1 - effects.draws), 1))
+    unchecked = checked(Intervals(gap, gap, ""), effects, new).low
+    p = np.where(gap < 1e-13, 1.0, np.where(np.isnan(unchecked), np.nan, p))
+    return p, "paired DeLong test" if delong else "paired t test"
 
 
 def holm(p: Floats) -> Floats:
-    """Holm's correction of a vector of p-values. NaN stays NaN and is not counted."""
-    return p
+    """Holm's correction of a vector of p-values. NaN stays NaN and is not counted.
+
+    >>> holm(np.array([0.04, np.nan, 0.01, 0.03])).tolist()
+    [0.06, nan, 0.03, 0.06]
+    """
+    order = np.argsort(p)
+    corrected = np.empty(len(p))
+    tests = np.count_nonzero(p == p)
+    corrected[order] = np.minimum(np.maximum.accumulate(p[order] * (tests - np.arange(len(p)))), 1)
+    return corrected
