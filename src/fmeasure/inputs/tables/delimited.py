@@ -47,8 +47,6 @@ class Delimited(Shard):
         self._width = width = len(layout.first)
         self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
         self.decimal_comma = layout.decimal_comma
-        self.keep_empty = False
-        """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
         self._local, self._tidy = local, False
         self._maybe_plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         self._stray_quotes: dict[int, int] = {}
@@ -62,9 +60,11 @@ class Delimited(Shard):
                     text.readline()
                 self._local = copy_text(database, text)
 
-    def select(self, columns: Sequence[int]) -> str:
+    def require_sound(self, columns: Sequence[int]) -> None:
         if stray := [self._stray_quotes[place] for place in columns if place in self._stray_quotes]:
             raise self._quote_fault(min(stray))
+
+    def select(self, columns: Sequence[int]) -> str:
         fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
         options = (
             f"auto_detect = false, hive_partitioning = false, compression = 'none', columns = {{{fields}}}"
@@ -136,7 +136,7 @@ class Delimited(Shard):
         line, fields = record
         width = self._width
         if len(fields) != width:
-            if len(fields) < width and any(self.columns[len(fields) :]) or not is_blank(fields[width:]):
+            if (len(fields) < width and any(self.columns[len(fields) :])) or not is_blank(fields[width:]):
                 raise InputError(
                     f"{self._at(line)} has {counted(len(fields), 'field')}, not {width} as in "
                     f"{self._unit} {self._layout.skip + 1}: {quoted(self._layout.delimiter.join(fields))}.\n"

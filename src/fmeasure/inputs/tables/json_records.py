@@ -92,7 +92,7 @@ class JsonRecords(Shard):
                     complete = ended or end < len(text) - 30  # A number may go on in the next piece.
                 except json.JSONDecodeError as error:
                     complete = False
-                    if ended or "\n" in text[error.pos :] and not error.msg.startswith("Unterminated"):
+                    if ended or ("\n" in text[error.pos :] and not error.msg.startswith("Unterminated")):
                         raise self._fault(
                             line, f"{error.msg}, near {quoted(text[error.pos :], 30)}"
                         ) from None

@@ -29,7 +29,7 @@ class Layout:
     delimiter: str
     skip: int
     first: tuple[str, ...]
-    decimal_comma: bool | None
+    decimal_comma: bool
 
 
 def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header: bool) -> Layout:
@@ -48,7 +48,7 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
         raise InputError(f"There is nothing to score: {name} is empty.")
     line, first = _header(sample) if header else sample[0]
     commas = any(_DECIMAL_COMMA.fullmatch(field.strip()) for _, fields in sample for field in fields)
-    return Layout(delimiter, line - 1, tuple(first), True if commas else None if delimiter != ";" else False)
+    return Layout(delimiter, line - 1, tuple(first), commas)
 
 
 def records(

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os.path import commonprefix
 
 from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
 
@@ -77,9 +78,9 @@ class Header:
         names = map(loose, _USUAL[keyword].split())
         return sorted(place for name in dict.fromkeys(names) for place in self._places.get(name, []))
 
-    def recognise(self, keyword: str, taken: Sequence[int] = ()) -> int | None:
+    def recognise(self, keyword: str, among: Sequence[int] | None = None) -> int | None:
         """The one column with a usual name. Refuses to choose among several."""
-        found = [place for place in self.usual(keyword) if place not in taken]
+        found = [place for place in self.usual(keyword) if among is None or place in among]
         if len(found) > 1:
             raise InputError(
                 f"In {self.name}, each of {listed(map(self.shown, found))} could be {ROLES[keyword]}.\n"
@@ -98,3 +99,14 @@ class Header:
         names = listed(map(self.shown, range(len(self.columns))), most=20)
         hint = f" If that line is not a header, pass {option('header', False)}." if self.from_file else ""
         return f"Its columns are {names}.{hint}"
+
+
+def without_affixes(headers: Sequence[str]) -> tuple[str, ...]:
+    """Names less the words that all share.
+
+    >>> without_affixes(["true_cat", "true_cow"]), without_affixes(["P(a)", "P(b)"])
+    (('cat', 'cow'), ('a', 'b'))
+    """
+    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", commonprefix(headers)))
+    end = len(re.sub(r"[^\W_]*$", "", commonprefix([name[start:][::-1] for name in headers])))
+    return tuple(name[start : len(name) - end] for name in headers)

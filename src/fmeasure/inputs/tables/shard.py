@@ -12,10 +12,12 @@ class Shard(ABC):
 
     name: str
     columns: tuple[str, ...]
-    decimal_comma: bool | None = None
-    """Whether 1,5 is a number, if the file shows it."""
+    decimal_comma = False
+    """Whether the file's first rows hold numbers such as 0,5."""
     has_nulls = True
     """Whether the format tells a missing value from empty text."""
+    keep_empty = False
+    """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
@@ -24,6 +26,10 @@ class Shard(ABC):
     def place(self, row: int) -> str:
         """Where a row, counted from 0, stands in the file."""
         return f"{self.name}, row {row + 1}"
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        """After reading: refuse a fault that is harmless in a column of free text, but not in these."""
+        return
 
     def repair(self) -> bool:
         """After DuckDB has failed: name the fault, or switch to a tidy copy and say so."""

@@ -11,11 +11,12 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 
 from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.types import Ints
 from fmeasure.inputs.tables.database import Database, interruptible
 from fmeasure.inputs.tables.delimited import Delimited
 from fmeasure.inputs.tables.files import Files, Place, shards
@@ -54,7 +55,22 @@ class Table:
 
     def store(self, columns: Sequence[int]) -> str:
         """Load some columns into a table of the database, and return its name."""
-        return attempt([self], lambda: self.database.store(self.select(columns)))
+        stored = attempt([self], lambda: self.database.store(self.select(columns)))
+        self.require_sound(columns)
+        return stored
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        """After reading: refuse stray quotes in these columns."""
+        for shard in self.shards:
+            shard.require_sound(self._own(shard, columns))
+
+    def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[Any]]:
+        """The cells of some columns in some rows, as they stand in the file."""
+        wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
+        query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
+        found = attempt([self], lambda: self.database.rows(query.format(self.select(columns), wanted)))
+        by_row = {row: cells for row, *cells in found}
+        return [[by_row[row][place] for row in rows.tolist()] for place in range(len(columns))]
 
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""

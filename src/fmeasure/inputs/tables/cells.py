@@ -1,0 +1,132 @@
+"""Lists and mappings written in a cell, as JSON, Python or NumPy prints them. Nothing is evaluated."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from fmeasure.core.errors import InputError, quoted
+
+MAX_DEPTH = 50
+"""The most lists and mappings inside each other."""
+
+_TOKEN = re.compile(
+    r"""\s*(?:
+        (?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")
+        |(?P<call>(?:np|numpy)\.\w+\(|(?:array|tensor|set|frozenset)\()
+        |(?P<mark>[][(){},:])
+        |(?P<word>[^][(){},:'"\s](?:[^][(){},:'"\s]|:(?=[^\W\d]))*+)
+        |(?P<stray>\S)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"[": "]", "(": ")", "{": "}"}
+_WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False, "nan": None}
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,299})(?P<real>(\.\d*)?([eE][+-]?\d+)?)", re.ASCII)
+
+Token = tuple[str, str]
+
+
+def is_structured(text: str) -> bool:
+    """Whether a cell, without its spaces, is meant as a list or a mapping."""
+    return text.startswith(("[", "{", "array([", "tensor([", "set()", "frozenset(")) or bool(
+        re.match(r"""\((\)|\s*['"(\[\d-].*\)$)""", text, re.DOTALL)
+    )
+
+
+def parse_cell(text: str) -> Any:
+    """The value in a cell. Tuples and sets come as lists.
+
+    >>> parse_cell("['a' 'b']"), parse_cell("[(0, 4, 'PER')]"), parse_cell('{"total": 9.5}')
+    (['a', 'b'], [[0, 4, 'PER']], {'total': 9.5})
+    """
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        tokens = _tokens(text)
+        value = _value(next(tokens), tokens, 1)
+        if (rest := next(tokens))[0] != "end":
+            raise InputError(f"{quoted(rest[1])} follows its end") from None
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        _check_depth([value])
+    return value
+
+
+def _check_depth(level: list[Any]) -> None:
+    for _ in range(MAX_DEPTH + 1):
+        inner = (
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, list | dict)
+        )
+        if not (level := [item for items in inner for item in items]):
+            return
+    raise _too_deep()
+
+
+def _too_deep() -> InputError:
+    return InputError(f"it is nested more than {MAX_DEPTH} deep")
+
+
+def _tokens(text: str) -> Iterator[Token]:
+    for found in _TOKEN.finditer(text.rstrip()):
+        yield str(found.lastgroup), found[str(found.lastgroup)]
+    while True:
+        yield "end", ""
+
+
+def _value(token: Token, tokens: Iterator[Token], depth: int) -> Any:
+    kind, text = token
+    if kind == "text":
+        return _string(text)
+    if kind == "word":
+        return _word(text)
+    if depth > MAX_DEPTH and (kind == "call" or text in _CLOSERS):
+        raise _too_deep()
+    if kind == "call":
+        arguments = _items(")", tokens, depth)  # A second argument is a dtype.
+        return arguments[0] if arguments else []
+    if text in _CLOSERS:
+        return _items(_CLOSERS[text], tokens, depth)
+    raise InputError(
+        "it is never closed" if kind == "end" or text in "'\"" else f"{quoted(text)} is out of place"
+    )
+
+
+def _items(closer: str, tokens: Iterator[Token], depth: int) -> Any:
+    items: list[Any] = []
+    mapping: dict[Any, Any] = {}
+    token = next(tokens)
+    while token != ("mark", closer):
+        item, after = _value(token, tokens, depth + 1), next(tokens)
+        if after == ("mark", ":") and closer == "}" and not isinstance(item, list | dict):
+            mapping[item], after = _value(next(tokens), tokens, depth + 1), next(tokens)
+        else:
+            items.append(item)
+        # NumPy leaves out commas, but [New York] may be one name or two.
+        if token[0] == after[0] == "word" and isinstance(item, str):
+            raise InputError(f"{quoted(item)} and {quoted(after[1])} need quotes, or a comma between them")
+        token = next(tokens) if after == ("mark", ",") else after
+    if items and mapping:
+        raise InputError("only some of its items have keys")
+    return mapping or items or ({} if closer == "}" else [])
+
+
+def _string(text: str) -> str:
+    if "\\" not in text:
+        return text[1:-1]
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return str(ast.literal_eval(text))
+    except (SyntaxError, ValueError):
+        raise InputError(f"{quoted(text)} has a broken escape") from None
+
+
+def _word(text: str) -> Any:
+    if text == "...":
+        raise InputError('"..." stands where items were left out in printing')
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number["real"] else int(text)
+    return _WORDS.get(text, text)

@@ -1,0 +1,105 @@
+"""Rows from a lazy table: its own engine counts, and only the distinct rows come back."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fmeasure.core.errors import InputError
+from fmeasure.core.limits import MAX_CLASSES
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Array
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.labels import encode
+from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.inputs.tables import grouping as limits
+from fmeasure.inputs.tables.assembly import assemble, can_group, can_round, too_many_scores
+from fmeasure.inputs.tables.from_frames import field_column, planned_rows
+from fmeasure.inputs.tables.grouping import Frame, Grouping, cut_points, with_rounding
+from fmeasure.inputs.tables.names import Header
+from fmeasure.inputs.tables.plan import Field, Plan
+from fmeasure.inputs.tables.planning import make_plan
+
+
+def read_engine(data: Any, name: str, request: Request, form: Form, settings: Settings) -> Rows:
+    """Read a DuckDB relation, a Polars LazyFrame, or a Dask or Spark DataFrame."""
+    frame = nw.from_native(data)
+    schema = frame.collect_schema()
+    names = tuple(schema)
+
+    def classes(field: Field) -> tuple[object, ...]:
+        found = _collect(frame.select(label=nw.col(names[field.places[0]])).unique().head(MAX_CLASSES))
+        return encode(Column(found["label"], "the truth")).dense()[1]
+
+    plan = make_plan(request, form, settings, [Header(name, names, from_file=False)], classes)
+    places = sorted({place for field in plan.fields() for place in field.places})
+    if not can_group(plan, request) or any(schema[names[place]].is_nested() for place in places):
+        wanted = range(len(names)) if request.itemize else places
+        found = _collect(frame.select(nw.col(names[place]).alias(f"c{place}") for place in wanted))
+        return planned_rows(plan, lambda place: found[f"c{place}"], request, form, settings)
+    for field in plan.named.values():
+        kind = schema[names[field.places[0]]]
+        if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
+            raise InputError(
+                f"In {name}, {plan.title(field)} is of type {kind}, not a number.\nCast it to numbers."
+            )
+    frame = frame.select(nw.col(names[place]).alias(f"c{place}") for place in places)
+    return _grouped_rows(frame, plan, request, settings)
+
+
+def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings) -> Rows:
+    name = plan.headers[0].name
+    grouping = Grouping.of(plan, {field: [f"c{place}" for place in field.places] for field in plan.fields()})
+    if can_round(plan) and frame.collect_schema()[score := f"c{plan.scores[0].places[0]}"].is_numeric():
+        grouping = with_rounding(grouping, frame, score, settings, _first_row)
+    grouped = grouping.apply(frame)
+    width = sum(len(field.places) for field in plan.scores)
+    most = limits.MAX_HELD_SCORES // max(width, 1)
+    found = _collect(grouped.head(most + 1) if width and not can_round(plan) else grouped, grouping.order)
+    repeats = np.asarray(found["rows"], dtype=np.int64)
+    if not 0 < len(repeats) <= most:
+        raise (
+            too_many_scores(name, limits.MAX_HELD_SCORES)
+            if len(repeats)
+            else InputError(f"There is nothing to score: {name} has no rows.")
+        )
+    if grouping.cell is not None:
+        found[grouping.score] = cut_points(_reals(found, "cell"), _reals(found, grouping.score))
+    # An engine's rows have no order, so a message can say how many are bad, but not where.
+    origin: dict[str, Any] = {"locate": lambda rows: (int(rows[0]), name), "repeats": repeats}
+    columns = {
+        field: field_column(plan, field, lambda place: found[f"c{place}"], settings, **origin)
+        for field in plan.fields()
+        if field.kind != "number"
+    }
+    units = grouping.units(
+        plan, partial(_reals, found), lambda f, values: Column(values, plan.title(f), **origin)
+    )
+    return assemble(plan, request, columns, len(repeats), units, rounded=grouping.cell is not None)
+
+
+def _collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
+    """Run a query, and give its columns in the engine's own containers."""
+    if frame.implementation.is_duckdb():
+        from fmeasure.inputs.tables.database import interruptible
+
+        with interruptible():
+            return dict((frame.sort(order) if order else frame).to_native().fetchnumpy())
+    table = frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
+    return {
+        series.name: series.to_native() for series in (table.sort(order) if order else table).iter_columns()
+    }
+
+
+def _reals(found: Mapping[str, Any], name: str) -> Array:
+    """A column of numbers, with NaN for null."""
+    column = found[name]
+    values = column.astype(float).filled(np.nan) if np.ma.isMaskedArray(column) else np.asarray(column)
+    return values if values.dtype.kind in "fi" else values.astype(np.float64)
+
+
+def _first_row(frame: Frame) -> tuple[Any, ...]:
+    found = _collect(frame)
+    return tuple(_reals(found, name)[0] for name in found)

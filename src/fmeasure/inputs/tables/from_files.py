@@ -1,0 +1,169 @@
+"""Rows from files: typed, checked, and able to say in which line each stands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.limits import MAX_CLASSES
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Array, Ints
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.inputs.tables.assembly import assemble
+from fmeasure.inputs.tables.database import Database, literal
+from fmeasure.inputs.tables.files import Files
+from fmeasure.inputs.tables.grouping import cut_points
+from fmeasure.inputs.tables.joining import cell
+from fmeasure.inputs.tables.label_types import MISSING_WORDS, as_text, type_keys, type_labels
+from fmeasure.inputs.tables.lists import read_lists, refuse_lists
+from fmeasure.inputs.tables.plan import Field
+from fmeasure.inputs.tables.planning import make_plan
+from fmeasure.inputs.tables.same_truth import require_same_truth
+from fmeasure.inputs.tables.scan import Scan
+from fmeasure.inputs.tables.table import Table, attempt, open_table
+
+
+def read_files(files: Files, request: Request, form: Form, settings: Settings) -> Rows:
+    """Open, plan, scan and type."""
+    database = Database()
+    tables = [open_table(database, place, files) for place in files.paths]
+    headers = [table.header for table in tables]
+    plan = make_plan(
+        request, form, settings, headers, partial(_classes, tables), shared_truth=files.shared_truth
+    )
+    for number, table in enumerate(tables):
+        lists = {f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"}
+        for shard in table.shards:
+            shard.keep_empty = len(lists) == len(table.header.columns)
+    scan = Scan(tables, plan, request, settings)
+    if not scan.size:
+        raise InputError(f"There is nothing to score: {headers[0].name} has no rows.")
+    return _Fetcher(scan, settings).rows(files, request, form)
+
+
+def _classes(tables: Sequence[Table], field: Field) -> list[str]:
+    table = tables[field.table]
+    query = "SELECT DISTINCT c0 FROM ({}) LIMIT {}"
+    found = attempt(
+        [table], lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
+    )
+    return [text for (value,) in found if (text := as_text(value))]
+
+
+class _Fetcher:
+    def __init__(self, scan: Scan, settings: Settings) -> None:
+        self.scan, self.plan, self.settings = scan, scan.plan, settings
+        self.repeats = scan.grouping and scan.database.array(scan.stored, "rows")
+
+    def rows(self, files: Files, request: Request, form: Form) -> Rows:
+        scan, plan, grouping = self.scan, self.plan, self.scan.grouping
+        columns = {
+            field: self._numbers(field) if field in scan.numbers else self._coded(field)
+            for field in scan.fields
+            if grouping is None or field.kind != "number"
+        }
+        notes = _type_together(columns, files, form)
+        for copy in plan.copies:
+            require_same_truth(plan.headers[0].name, columns[plan.truth], columns[copy], form, self.settings)
+        units = grouping and grouping.units(plan, self._reals, self._checked)
+        rounded = grouping is not None and grouping.cell is not None
+        if rounded:
+            least = columns[plan.scores[0]]
+            columns[plan.scores[0]] = replace(least, data=cut_points(self._reals("cell"), least.data))
+        rows = assemble(
+            replace(plan, notes=plan.notes + notes), request, columns, scan.size, units, rounded=rounded
+        )
+        if not request.itemize:
+            return rows
+        return replace(rows, ids=columns[plan.ids[0]] if plan.ids else None, context=self._context)
+
+    def _column(self, field: Field, data: Any) -> Column:
+        locate = partial(self.scan.locate, field.table)
+        return Column(data, self.plan.title(field), self.plan.classes(field), locate, self.repeats)
+
+    def _coded(self, field: Field) -> Column:
+        database, stored, (alias,) = self.scan.database, self.scan.stored, self.scan.aliases[field]
+        free_text = self.settings.labels is not None and field != self.plan.truth
+        if field.kind == "label" and self.scan.size > MAX_CLASSES and not free_text:
+            ((number, example),) = database.rows(
+                f"SELECT count(DISTINCT {alias}), max({alias}) FROM {stored}"
+            )
+            if number > MAX_CLASSES:
+                raise InputError(
+                    f"{self.plan.headers[field.table].name}: {self.plan.title(field)} holds {number:,} different "
+                    f"values, such as {quoted(example)}, past the limit of {MAX_CLASSES:,} classes.\n"
+                    f"Name a column of ids with {option('ids')}, and one of scores with {option('y_score')}."
+                )
+        coded = database.coded(stored, alias)
+        return self._column(field, type_keys(coded) if field.kind == "key" else coded)
+
+    def _reals(self, alias: str) -> Array:
+        expression = f"{alias}::BIGINT" if alias in ("rows", "n") else f"coalesce({alias}, 'nan'::FLOAT)"
+        return self.scan.database.array(self.scan.stored, expression)
+
+    def _numbers(self, field: Field) -> Column:
+        parts = [self._reals(alias) for alias in self.scan.aliases[field]]
+        column = self._checked(field, parts[0] if len(parts) == 1 else np.column_stack(parts))
+        if field.kind == "indicator" and np.array_equal(flags := column.data == 1, column.data):
+            return replace(column, data=flags)
+        return replace(column, headers=self.scan.numbers[field][0].headers or column.headers)
+
+    def _checked(self, field: Field, values: Array) -> Column:
+        """Refuse the cells that are no numbers. Their text is fetched only now."""
+        if not np.isnan(values).any():
+            return self._column(field, values)
+        droppable = field.kind == "score" and self.plan.truth.kind == "label"
+        for place, found in zip(field.places, self.scan.numbers[field], strict=True):
+            text, row = f"trim(coalesce({cell(field.table, place)}::VARCHAR, ''))", f"row{field.table}"
+            bad = " OR ".join(f"coalesce(isnan({expression}), true)" for expression in found.expressions)
+            missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
+            allowed = missing if droppable and self.settings.missing == "drop" else "false"
+            ((number, first, value, words),) = self.scan.database.rows(
+                f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
+                f"FROM {self.scan.cells(numbered=True)} WHERE ({bad}) AND NOT {allowed}"
+            )
+            if number:
+                problem = (
+                    f"holds {quoted(value)}, which is not {found.expected}"
+                    if value
+                    else "is empty or missing"
+                )
+                raise InputError(
+                    f"{self.scan.tables[field.table].place(first)}: "
+                    f"{self.plan.title(replace(field, places=(place,)))} {problem} ({counted(number, 'such row')}).\n"
+                    + _number_fix(value, droppable=droppable and words)
+                )
+        return self._column(field, values)
+
+    def _context(self, rows: Ints) -> dict[str, list[Any]]:
+        context: dict[str, list[Any]] = {}
+        for number, table in enumerate(self.scan.tables):
+            places = [place for place in self.plan.unused(number) if table.header.shown(place) not in context]
+            if places:
+                found = table.fetch(places, self.scan.origins(number)[rows])
+                context |= dict(zip(map(table.header.shown, places), found, strict=True))
+        return context
+
+
+def _number_fix(value: str, *, droppable: bool) -> str:
+    if value.replace(",", "").replace(".", "").lstrip("+-").isdigit():
+        return "Write numbers without a mark between thousands, and all with the same decimal mark."
+    return f"Fix those rows, or pass {option('missing', 'drop')}." if droppable else "Fix those rows."
+
+
+def _type_together(columns: dict[Field, Column], files: Files, form: Form) -> tuple[str, ...]:
+    """Replace the columns of labels and lists with typed ones, and return notes on how that went."""
+    fields = [field for field in columns if field.kind in ("label", "cells")]
+    raw = [columns[field] for field in fields]
+    if form == "label":
+        for column in raw if files.label_type is None else ():
+            refuse_lists(column)
+        typed, notes = type_labels(raw, files.label_type), ()
+    else:
+        typed, notes = read_lists(raw, form, files.separator, files.label_type)
+    columns.update(zip(fields, typed, strict=True))
+    return notes

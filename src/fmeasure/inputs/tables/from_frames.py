@@ -1,0 +1,129 @@
+"""Rows from a table in memory. Its columns go on as they are, so they are read just as arrays are."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.errors import InputError
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Ints
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.labels import encode
+from fmeasure.inputs.numbers import read_scores
+from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.inputs.tables.assembly import assemble
+from fmeasure.inputs.tables.lists import read_lists
+from fmeasure.inputs.tables.names import Header
+from fmeasure.inputs.tables.plan import Field, Plan
+from fmeasure.inputs.tables.planning import make_plan
+
+Containers = Callable[[int], Any]
+"""Gives the column at a place."""
+
+
+def read_frame(data: Any, request: Request, form: Form, settings: Settings) -> Rows:
+    """Read a mapping of columns, a list of records, or a pandas, Polars or Arrow table."""
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        data = {
+            key: [row.get(key) for row in data] for key in dict.fromkeys(key for row in data for key in row)
+        }
+    names = _column_names(data)
+
+    def container(place: int) -> Any:
+        return data[names[place]]
+
+    def classes(field: Field) -> tuple[object, ...]:
+        return encode(Column(container(field.places[0]), "the truth")).dense()[1]
+
+    plan = make_plan(request, form, settings, [Header("the table", names, from_file=False)], classes)
+    return planned_rows(plan, container, request, form, settings)
+
+
+def _column_names(data: Any) -> tuple[object, ...]:
+    if isinstance(data, Mapping):
+        return tuple(data)
+    for names in (
+        getattr(data, "column_names", None),
+        getattr(data, "columns", None),
+        getattr(getattr(data, "dtype", None), "names", None),
+    ):
+        if names is not None and not isinstance(names, Mapping):
+            return tuple(names)
+    raise InputError(
+        f"data is a {type(data).__name__}, which has no named columns.\n"
+        "Pass a path, a dict of columns, or a pandas, Polars, Arrow, DuckDB, Dask or Spark table."
+    )
+
+
+def planned_rows(plan: Plan, container: Containers, request: Request, form: Form, settings: Settings) -> Rows:
+    """Every row of the columns that a plan names."""
+    columns = {field: field_column(plan, field, container, settings) for field in plan.fields()}
+    size = common_length(list(columns.values()))
+    notes = _read_lists(columns, form)
+    rows = assemble(replace(plan, notes=plan.notes + notes), request, columns, size)
+    if not request.itemize:
+        return rows
+    ids = None
+    if plan.ids:
+        parts = [container(place) for place in plan.ids[0].places]
+        keys = (
+            parts[0]
+            if len(parts) == 1
+            else [", ".join(map(str, key)) for key in zip(*map(_as_list, parts), strict=True)]
+        )
+        ids = Column(keys, plan.title(plan.ids[0]))
+    return replace(rows, ids=ids, context=partial(_context, plan, container))
+
+
+def field_column(
+    plan: Plan, field: Field, container: Containers, settings: Settings, **origin: Any
+) -> Column:
+    """A field's container, or a matrix of its containers. `origin` says where the rows came from."""
+    parts = [Column(container(p), plan.title(replace(field, places=(p,))), **origin) for p in field.places]
+    if len(parts) == 1:
+        return parts[0]
+    common_length(parts)
+    matrix = np.hstack([read_scores(part, allow_nan=settings.missing == "drop")[0] for part in parts])
+    return Column(matrix, plan.title(field), plan.classes(field), **origin)
+
+
+def _read_lists(columns: dict[Field, Column], form: Form) -> tuple[str, ...]:
+    """Make Python lists of list columns. A frame that was read from CSV holds them as text."""
+    written = []
+    for field in (field for field in columns if field.kind == "cells"):
+        if getattr(columns[field].data, "ndim", 1) == 1:
+            cells = _as_list(columns[field].data)
+            columns[field] = replace(columns[field], data=cells)
+            if any(isinstance(cell, str) for cell in cells) and not any(
+                isinstance(c, list | dict) for c in cells
+            ):
+                written.append(field)
+    coded = [replace(columns[field], data=encode(columns[field])) for field in written]
+    parsed, notes = read_lists(coded, form, None, None)
+    columns.update(zip(written, parsed, strict=True))
+    return notes
+
+
+def _as_list(container: Any) -> list[Any]:
+    convert = (
+        getattr(container, "to_pylist", None)
+        or getattr(container, "to_list", None)
+        or getattr(container, "tolist", None)
+    )
+    return list(convert() if convert else container)
+
+
+def _context(plan: Plan, container: Containers, rows: Ints) -> dict[str, list[Any]]:
+    def cells(column: Any) -> list[Any]:
+        take = getattr(column, "gather", None) or getattr(column, "take", None)
+        return (
+            _as_list(take(rows))
+            if take and not hasattr(column, "grad")
+            else [column[row] for row in rows.tolist()]
+        )
+
+    return {plan.headers[0].shown(place): cells(container(place)) for place in plan.unused(0)}

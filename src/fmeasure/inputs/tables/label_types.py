@@ -1,0 +1,147 @@
+"""Whether the labels in a file are numbers or text. The truth and the predictions are decided together."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Literal
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.types import Label
+from fmeasure.inputs.column import Column
+
+MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n"})
+BOOLEAN_WORDS = {"true": True, "false": False}
+
+_NUMBER = re.compile(
+    r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d{1,300}([.,]\d*)?|\.\d+)(e[+-]?\d{1,3})?", re.ASCII
+)
+_SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+
+Number = bool | int | float
+
+
+def as_text(value: object) -> str:
+    """A cell without the spaces around it, and with each accent in its composed form."""
+    if not isinstance(value, str):
+        value = (
+            ""
+            if value is None
+            else value.decode(errors="backslashreplace")
+            if isinstance(value, bytes)
+            else str(value)
+        )
+    return unicodedata.normalize("NFC", value.strip(_SPACES))
+
+
+def as_number(text: str) -> Number | None:
+    """What a number or a boolean word stands for.
+
+    >>> [as_number(text) for text in ("1.0", "TRUE", "2.5", "9007199254740993", "1_0")]
+    [1, True, 2.5, 9007199254740993, None]
+    """
+    text = text.lower().replace("\u2212", "-")
+    if not _NUMBER.fullmatch(text):
+        return BOOLEAN_WORDS.get(text)
+    exact = Decimal(text.replace(",", "."))
+    return int(exact) if exact == exact.to_integral_value() and exact.adjusted() < 300 else float(exact)
+
+
+def type_labels(columns: Sequence[Column], label_type: Literal["text", "number"] | None) -> list[Column]:
+    """Give `Coded` columns of cells their labels, with None for the missing ones."""
+    texts = [[as_text(value) for value in column.data.values] for column in columns]
+    numbers = {
+        text: as_number(text) for found in texts for text in found if text.lower() not in MISSING_WORDS
+    }
+    numeric = label_type == "number" or (label_type is None and None not in numbers.values())
+    # A column of nothing but "None" and "NA" shows no sign of holding numbers.
+    numeric = numeric and (bool(numbers) or label_type == "number")
+    for column, found in zip(columns, texts, strict=True):
+        if label_type == "number":
+            _require_numbers(column, found, numbers)
+        elif numeric:
+            _refuse_codes(column, found, numbers)
+    if not numeric and label_type is None:
+        _refuse_half_numbers(columns, texts, numbers)
+    if numeric and not all(isinstance(number, bool) for number in numbers.values()):
+        numbers = {text: int(n) if isinstance(n, bool) else n for text, n in numbers.items()}
+    read: Callable[[str], Label] = numbers.get if numeric else lambda text: text or None
+    return [
+        replace(column, data=Coded(column.data.codes, list(map(read, found))))
+        for column, found in zip(columns, texts, strict=True)
+    ]
+
+
+def type_keys(coded: Coded) -> Coded:
+    """Groups, clusters and ids are numbers only where that merges no two codes and loses no zero."""
+    texts = [as_text(value) for value in coded.values or ()]
+    numbers: dict[str, Number] = {}
+    for text in texts:
+        if text.isascii() and text.isdigit() and text[0] != "0" and len(text) < 300:
+            numbers[text] = int(text)
+        elif text.lower() not in MISSING_WORDS:
+            number = as_number(text)
+            if number is None or text.lower() not in (str(number).lower(), f"{number}.0"):
+                numbers = {}
+                break
+            numbers[text] = number
+    return Coded(coded.codes, [numbers.get(text) if numbers else text or None for text in texts])
+
+
+def _holding(
+    column: Column, texts: Sequence[str], wanted: Callable[[str], bool], problem: str, fix: str
+) -> InputError:
+    codes = column.data.codes
+    bad = np.array(list(map(wanted, texts)))[codes]
+    return column.fault(bad, lambda row: f"holds {quoted(texts[codes[row]])}, {problem}", fix)
+
+
+def _require_numbers(column: Column, texts: Sequence[str], numbers: dict[str, Number | None]) -> None:
+    if any(numbers.get(text, 0) is None for text in texts):
+        fix = f"Fix those rows, or pass {option('label_type', 'text')}."
+        raise _holding(column, texts, lambda text: numbers.get(text, 0) is None, "which is not a number", fix)
+
+
+def _refuse_codes(column: Column, texts: Sequence[str], numbers: dict[str, Number | None]) -> None:
+    """1, 1.0 and TRUE are one label; but 7 and 007, or 250.1 and 250.10, may be two."""
+    seen: dict[Number | None, str] = {}
+    for text in filter(numbers.__contains__, texts):
+        number = numbers[text]
+        plain = text.lower() in BOOLEAN_WORDS or re.fullmatch(r"[+-]?(0|[1-9]\d*)([.,]0?)?", text)
+        first = seen.setdefault(number, str(int(number or 0)) if plain else text)
+        if first != (str(int(number or 0)) if plain else text):
+            other = next(t for t in texts if t != text and numbers.get(t) == number)
+            raise _holding(column, texts, text.__eq__, f"while other rows hold {quoted(other)}", _choose())
+
+
+def _refuse_half_numbers(
+    columns: Sequence[Column], texts: Sequence[Sequence[str]], numbers: dict[str, Number | None]
+) -> None:
+    """One stray word makes all labels text, and then a true 1 would not meet a predicted 1.0."""
+    if all(any(numbers.get(text, 0) is None for text in found) for found in texts):
+        return
+    true = {numbers.get(text): text for text in texts[0]}
+    spellings = {text.lower() for text in texts[0]}
+    for column, found in zip(columns[1:], texts[1:], strict=True):
+        for text in found:
+            number = numbers.get(text)
+            if number is not None and number in true and text.lower() not in spellings:
+                word = next(text for text, number in numbers.items() if number is None)
+                fix = (
+                    f"The labels are read as text because one is {quoted(word)}. Fix or empty such cells, or pass "
+                    f"{option('label_type', 'text')} if the two spellings are two classes."
+                )
+                raise _holding(
+                    column, found, text.__eq__, f"but the truth spells it {quoted(true[number])}", fix
+                )
+
+
+def _choose() -> str:
+    return (
+        f"Pass {option('label_type', 'text')} if they are two codes, or {option('label_type', 'number')} if they "
+        "are one number."
+    )

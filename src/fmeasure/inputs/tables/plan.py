@@ -1,0 +1,104 @@
+"""Which column of which table plays which role."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from fmeasure.core.errors import printable, quoted
+from fmeasure.core.types import Label
+from fmeasure.inputs.rows import Source
+from fmeasure.inputs.tables.names import Header, loose, without_affixes
+
+Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
+"""What a field holds: a class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group or an id."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of a table, or several that form a matrix."""
+
+    table: int
+    places: tuple[int, ...]
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
+
+    `copies` are the other tables' own truth. `unsure` are scores found by their classes' names, which are
+    trusted only if they add up to 1.
+    """
+
+    headers: tuple[Header, ...]
+    truth: Field
+    predictions: tuple[Field, ...] = ()
+    scores: tuple[Field, ...] = ()
+    by: tuple[Field, ...] = ()
+    named: Mapping[str, Field] = field(default_factory=dict)
+    ids: tuple[Field, ...] = ()
+    copies: tuple[Field, ...] = ()
+    unsure: tuple[Field, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def fields(self) -> Iterator[Field]:
+        """All that is read, but for the ids."""
+        every = (self.truth, *self.predictions, *self.scores, *self.by, *self.named.values(), *self.copies)
+        return iter(dict.fromkeys(every))
+
+    def unused(self, table: int) -> list[int]:
+        used = {place for f in (*self.fields(), *self.ids) if f.table == table for place in f.places}
+        return [place for place in range(len(self.headers[table].columns)) if place not in used]
+
+    def names(self, field: Field) -> tuple[str, ...]:
+        return tuple(map(self.headers[field.table].shown, field.places))
+
+    def title(self, field: Field) -> str:
+        """How messages speak of a field."""
+        first, *others = map(quoted, self.names(field))
+        return f"the columns {first} to {others[-1]}" if others else f"column {first}"
+
+    def classes(self, field: Field) -> tuple[Label, ...] | None:
+        """The headers of a matrix. Indicator columns such as true_cat and pred_cat both name the label cat."""
+        if len(field.places) == 1:
+            return None
+        names, truth = self.names(field), self.names(self.truth)
+        if len(truth) == 1:
+            return names
+        matrices = {
+            frozenset(map(loose, self.names(f))) for f in (self.truth, *self.predictions, *self.scores)
+        }
+        labels = truth if len(matrices) == 1 else without_affixes(truth)
+        spelled = dict(zip(map(loose, labels), labels, strict=True))
+        for found in (names, without_affixes(names)) if len(spelled) == len(labels) else ():
+            if set(map(loose, found)) == set(spelled):
+                return tuple(spelled[loose(name)] for name in found)
+        return names
+
+    def source(self, models: Sequence[str], *, rounded: bool = False) -> Source:
+        roles = {"truth": [self.truth], "prediction": self.predictions, "score": self.scores, "id": self.ids}
+        for role, keyword in (("weight", "sample_weight"), ("count", "count"), ("cluster", "cluster")):
+            roles[role] = [self.named[keyword]] if keyword in self.named else []
+        columns = {
+            role: tuple(dict.fromkeys(name for field in fields for name in self.names(field)))
+            for role, fields in roles.items()
+            if fields
+        }
+        name = ", ".join(header.name for header in self.headers)
+        by = tuple(name for field in self.by for name in self.names(field))
+        return Source(name, columns, by, tuple(models) or self._models(), self.notes, rounded)
+
+    def _models(self) -> tuple[str, ...]:
+        """The shortest names that tell the models apart: their files' stems or paths, or their columns."""
+        fields = self.predictions or self.scores
+        paths = [self.headers[field.table].name for field in fields]
+        stems = [
+            os.path.splitext(os.path.basename(path.rstrip("/").removesuffix(".gz")))[0] for path in paths
+        ]
+        columns = [os.path.commonprefix(self.names(field)).rstrip("_ -(") for field in fields]
+        for names in ([stems, paths] if len(self.headers) > 1 else []) + [columns]:
+            if all(names) and len(set(names)) == len(names):
+                return tuple(map(printable, names))
+        names = stems if len(self.headers) > 1 else columns
+        return tuple(f"{printable(name) or 'model'} {number}" for number, name in enumerate(names, 1))
