@@ -1,0 +1,1 @@
+"""Relevance judgements and runs, from mappings, TREC files and long tables."""
