@@ -54,7 +54,9 @@ class Job:
     settings: Settings
 
     @classmethod
-    def of(cls, options: Options, y_true: Any, y_pred: Any = None, y_score: Any = None, **more: Any) -> "Job":
+    def of(
+        cls, options: Options, y_true: Any, y_pred: Any = None, y_score: Any = None, /, **more: Any
+    ) -> "Job":
         """A job for one model. `more` sets other fields of the request, or those of several models."""
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         for name in options.keys() - Options.__annotations__.keys():

@@ -25,6 +25,7 @@ def _app(arguments: Sequence[str]) -> App:
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=(), show_default=False, json_list=False),
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     # Only the subcommand that runs is imported.

@@ -44,6 +44,10 @@ def data_notes(report: "Report") -> list[str]:
 
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
+    if evidence.scored is not None and evidence.positive is None:
+        scored = set(evidence.scored.columns or ())
+        if lacking := [label for label in evidence.classes if label not in scored]:
+            yield f"No score column, so left out of averages of scores: {listed(lacking)}."
     if evidence.tally is None or evidence.rankings is not None:
         return
     tp, fp, fn, _ = evidence.counts.map(lambda count: count[0])

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fmeasure.core.errors import UnknownKey, listed, option, quoted
+from fmeasure.core.classes import find_class
+from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Label
+from fmeasure.core.types import Floats, Label, Numbers
 from fmeasure.measures.binding import Bound, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.about import About
@@ -20,6 +21,9 @@ from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from fmeasure.measures.curves import PrCurve, RocCurve
+    from fmeasure.measures.reliability import Reliability
 
 
 class Report(BaseReport):
@@ -131,6 +135,43 @@ class Report(BaseReport):
     @property
     def measures(self) -> dict[str, Estimate]:
         return {name: estimate(bound, self._shared, self._group or 0) for name, bound in self.shown.items()}
+
+    def thresholds(self, measures: Iterable[str] | None = None, label: Label = None) -> dict[str, Numbers]:
+        """Count measures at every distinct score, from the highest, as columns beside `threshold`."""
+        from fmeasure.measures.curves import TABLE_COLUMNS, threshold_table
+
+        return threshold_table(self.evidence, self._scored_class(label), measures or TABLE_COLUMNS)
+
+    def pr_curve(self, label: Label = None) -> "PrCurve":
+        """The precision-recall curve of the positive class, or of one class against the rest."""
+        from fmeasure.measures.curves import pr_curve
+
+        return pr_curve(self.evidence, self._scored_class(label))
+
+    def roc_curve(self, label: Label = None) -> "RocCurve":
+        """The ROC curve of the positive class, or of one class against the rest."""
+        from fmeasure.measures.curves import roc_curve
+
+        return roc_curve(self.evidence, self._scored_class(label))
+
+    def reliability(self, label: Label = None, bins: int = 10) -> "Reliability":
+        """The data of a reliability diagram."""
+        from fmeasure.measures.reliability import reliability
+
+        return reliability(self.evidence, self._scored_class(label), bins)
+
+    def eleven_point_curve(self) -> tuple[Floats, Floats]:
+        """For retrieval: the recall levels 0, 0.1, ..., 1 and the mean interpolated precision at each."""
+        from fmeasure.measures.ranking import eleven_point_curve
+
+        return eleven_point_curve(self.evidence)
+
+    def _scored_class(self, label: Label) -> int:
+        if label is not None:
+            return find_class(label, self.classes, "The class")
+        if self._shared.positive is None:
+            raise InputError(f"A curve is about one class. Name one of {listed(self.classes)} with label=.")
+        return self._shared.positive
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
         """Draw one plot, and return its axes. It takes the extra `plot`."""

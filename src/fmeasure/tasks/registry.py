@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
@@ -39,16 +40,16 @@ def _evident_task(request: Request) -> str:
             f"y_true is a mapping. Pass {option('task', 'retrieval')} for queries, {option('task', 'sets')} "
             "for documents, or a list of labels."
         )
-    if not is_matrix(Column(truth, "y_true")):
-        return "labels"
-    if isinstance(truth, list | tuple) or getattr(truth, "ndim", 1) == 1:
-        _refuse_other_tasks(truth[:1000])
-    return "multilabel"
+    matrix = is_matrix(Column(truth, "y_true"))
+    listed = isinstance(truth, list | tuple) and len(truth) > 0 and isinstance(truth[0], list)
+    if listed or (matrix and getattr(truth, "ndim", 1) == 1):
+        _refuse_other_tasks(getattr(truth, "iloc", truth)[:1000])
+    return "multilabel" if matrix else "labels"
 
 
-def _refuse_other_tasks(rows: object) -> None:
+def _refuse_other_tasks(rows: Any) -> None:
     """Scored as sets of labels, tags and spans would give a number that looks right and is not."""
-    for row in rows.to_pylist() if hasattr(rows, "to_pylist") else rows:  # type: ignore[attr-defined]
+    for row in rows.to_pylist() if hasattr(rows, "to_pylist") else rows:
         for item in row if hasattr(row, "__iter__") else ():
             if isinstance(item, str) and _TAG.match(item):
                 other = option("task", "entities")

@@ -1,0 +1,123 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import fmeasure as fm
+
+TRUTH = ["urgent"] * 10 + ["other"] * 10
+PREDICTED = ["urgent"] * 9 + ["other"] * 11
+
+
+@pytest.fixture
+def report():
+    return fm.evaluate(TRUTH, PREDICTED)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "passed"),
+    [
+        ("recall[urgent] >= 0.9", True),
+        ("recall[urgent] > 0.9", False),
+        ("recall[urgent].low >= 0.9", False),
+        ("recall[urgent].high >= 0.95", True),
+        ("recall[*] >= 90%", True),
+        ("recall[*] >= 0.95", False),
+        ("micro_support >= 20", True),
+    ],
+)
+def test_requirements(report, requirement, passed):
+    result = fm.check(report, [requirement])
+    assert (result.passed, bool(result)) == (passed, passed)
+
+
+@pytest.mark.parametrize(
+    ("requirements", "words"),
+    [
+        (["recall[urgnet] >= 0.1"], "Did you mean"),
+        (["recal[urgent] >= 0.1"], "not a measure"),
+        (["macro_f1.change >= 0"], "compare"),
+        (["fpr[urgent] <= 5"], "range"),
+        ([], "no requirements"),
+    ],
+)
+def test_a_mistyped_check_never_passes(report, requirements, words):
+    with pytest.raises(fm.InputError, match=words):
+        fm.check(report, requirements)
+
+
+@pytest.mark.parametrize("requirement", ["f1 >= 0", "f1 <= 1", "f1.low >= 0", "recall[*] >= 0"])
+def test_an_undefined_value_never_passes(requirement):
+    result = fm.check(fm.evaluate([0, 0], [0, 0]), requirement)
+    assert not result.passed
+    assert "undefined" in str(result)
+
+
+def test_a_withheld_bound_never_passes():
+    result = fm.check(fm.evaluate(TRUTH, PREDICTED, cluster=[0, 1] * 10), "macro_f1.low >= 0")
+    assert not result.passed
+    assert "no interval" in str(result)
+
+
+def test_every_group_must_pass():
+    result = fm.check(fm.evaluate(TRUTH, PREDICTED, by=["a", "b"] * 10), "recall[urgent] >= 0.85")
+    assert [(finding.by, finding.value) for finding in result.failures] == [({"group": "b"}, 0.8)]
+
+
+def test_every_class_means_those_that_a_group_has_and_none_that_is_excluded():
+    assert fm.check(fm.evaluate(TRUTH, TRUTH, by=TRUTH), "recall[*] >= 1").passed
+    assert not fm.check(fm.evaluate(TRUTH, TRUTH, by=TRUTH), "recall[urgent] >= 1").passed
+    assert fm.check(fm.evaluate(TRUTH, PREDICTED, exclude="urgent"), "recall[*] >= 1").passed
+
+
+def test_change_against_a_baseline():
+    result = fm.compare(TRUTH, {"old": TRUTH, "new": PREDICTED})
+    assert fm.check(result, ["recall[urgent].change >= -0.1", "macro_f1.change.high >= 0"]).passed
+    assert not fm.check(result, "macro_f1.change >= -0.01").passed
+    assert not fm.check(result, "macro_f1.change.low >= -0.06").passed
+    assert not fm.check(result, "accuracy >= 1").passed
+
+
+@pytest.mark.parametrize("heading", ["", "[project]\nname = 'x'\n[tool.fmeasure]\n", "\ufeff"])
+def test_requirements_from_toml(report, tmp_path, heading):
+    path = tmp_path / "release.toml"
+    path.write_text(heading + 'require = ["accuracy >= 0.9", "accuracy >= 0.99"]', encoding="utf-8")
+    assert [finding.passed for finding in fm.check(report, path).findings] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["require = [", 'requires = ["f1 > 0"]', 'require = ["mcc > 0"]\nreqiure = []', "require = [1]", ""],
+)
+def test_a_faulty_toml_file_never_passes(report, tmp_path, text):
+    (tmp_path / "release.toml").write_text(text)
+    with pytest.raises(fm.InputError, match=r"release\.toml"):
+        fm.check(report, tmp_path / "release.toml")
+
+
+def test_junit_has_a_case_for_each_finding():
+    result = fm.check(fm.evaluate(["<a>", "b\x00"], ["<a>", "<a>"]), "recall[*] >= 0.5")
+    suite = ElementTree.fromstring(result.to_junit().encode()).find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert [case.get("name") for case in suite if case.find("failure") is None] == ["recall[<a>] >= 0.5"]
+
+
+def test_a_near_miss_shows_its_digits():
+    report = fm.evaluate([1, 1], [1, 0], count=np.array([89_999, 10_001]))
+    assert "0.89999" in str(fm.check(report, "recall >= 0.9"))
+
+
+def test_a_failure_in_pytest_shows_the_table(tmp_path):
+    (tmp_path / "test_release.py").write_text(
+        "import fmeasure as fm\n"
+        "def test_release():\n"
+        "    assert fm.check(fm.evaluate([1, 1], [1, 0]), ['recall >= 0.9', 'precision >= 0.9']).passed\n"
+    )
+    shown = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
+    )
+    lines = [line.split() for line in shown.stdout.splitlines()]
+    assert ["FAIL", "recall", ">=", "0.9", "0.500"] in lines
+    assert ["pass", "precision", ">=", "0.9", "1.000"] in lines

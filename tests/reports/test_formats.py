@@ -1,0 +1,130 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from markdown_it import MarkdownIt
+from sklearn import metrics
+
+import fmeasure as fm
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "report-format-1.json"
+AWKWARD = ["<b>x</b>", "a|b", "*em*", "_u_", "[red]x[/red]", "=1+1", "`c`", "&amp;", "{}", "$a^$", "猫"]
+
+
+def test_json_is_strict_and_at_full_precision():
+    report = fm.evaluate([0, 0, 1], [0, 1, 1], labels=[0, 1, 2], measures=["f2[1]"])
+    data = json.loads(report.to_json(), parse_constant=pytest.fail)
+    assert (data["format"], data["rows"]) == (1, 3)
+    assert data["measures"]["f1[0]"]["value"] == 2 / 3
+    assert data["measures"]["f2[1]"]["value"] == pytest.approx(5 / 6)
+    assert data["measures"]["f1[2]"] == {"value": None, "low": None, "high": None}
+
+
+def test_a_saved_report_opens_whole(tmp_path):
+    report = fm.evaluate(list("aabbcc"), list("abbbca"), by=list("xyxyxy"))
+    report.save(tmp_path / "report.json")
+    opened = fm.Report.load(tmp_path / "report.json")
+    assert (opened.to_dict(), str(opened), opened.to_csv()) == (
+        report.to_dict(),
+        str(report),
+        report.to_csv(),
+    )
+    assert opened.groups["x"]["macro_f1"] == report.groups["x"]["macro_f1"]
+
+
+def test_the_kept_sample_of_format_1_opens():
+    opened = fm.Report.load(SAMPLE)
+    assert opened.to_dict() == json.loads(SAMPLE.read_text())
+    assert opened["f1[cat]"].value == 0.8
+    assert list(opened.groups) == ["BR", "DE"]
+    assert "macro_f1" in str(opened)
+    assert fm.check(opened, "recall[*] >= 0").passed
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("{", "not JSON"), ("[]", "no format"), ('{"format": 2}', "Upgrade")]
+)
+def test_other_files_are_no_reports(tmp_path, text, cause):
+    (tmp_path / "other.json").write_text(text)
+    with pytest.raises(fm.InputError, match=cause):
+        fm.Report.load(tmp_path / "other.json")
+
+
+def test_labels_stay_text_in_markdown():
+    tokens = MarkdownIt("commonmark").enable("table").parse(fm.evaluate(AWKWARD, AWKWARD).to_markdown())
+    cells = [token.children for token in tokens if token.type == "inline"]
+    assert set(AWKWARD) <= {cell[0].content for cell in cells if len(cell) == 1 and cell[0].type == "text"}
+
+
+def test_labels_stay_text_in_a_terminal():
+    text = str(fm.evaluate(*[[*AWKWARD, "\x1b[2Jgone", "two\nlines"]] * 2))
+    assert "\x1b" not in text
+    assert all(label in text for label in [*AWKWARD, "two\\nlines"])
+
+
+def test_labels_stay_text_in_a_spreadsheet():
+    report = fm.evaluate([0, 1, 1], [0, 1, 0], by=["=cmd()", "@x", "-1+1"])
+    rows = list(csv.DictReader(io.StringIO(report.to_csv())))
+    assert {row["group"] for row in rows} == {"", "'=cmd()", "'@x", "'-1+1"}
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
+def test_the_frame_is_one_long_table(backend):
+    report = fm.evaluate([0, 1, 1], [0, 1, 0], by=["a", "a", None])
+    frame = report.to_frame(backend)
+    assert len(frame) == len(report.records())
+    assert np.asarray(frame["value"])[list(report.measures).index("recall")] == 0.5
+
+
+def test_rounding_never_shows_a_perfect_score():
+    text = str(fm.evaluate([1, 1, 0], [1, 0, 0], count=[9999, 1, 100]))
+    assert "recall 0.9999" in text
+
+
+def test_the_weakest_group_comes_first():
+    text = str(fm.evaluate([1, 1, 1, 1], [1, 1, 1, 0], by=["good", "good", "weak", "weak"]))
+    assert text.index("\nweak") < text.index("\ngood")
+
+
+def test_the_signature_names_what_decides_the_number():
+    report = fm.evaluate(
+        ["a", "b"], y_score=[0.9, 0.1], pos_label="a", threshold=0.25, cluster=[1, 2], seed=7
+    )
+    expected = {
+        f"fmeasure:{fm.__version__}",
+        "task:labels",
+        "positive:a",
+        "threshold:0.25",
+        "unit:cluster",
+        "seed:7",
+    }
+    assert expected <= set(report.signature.split("|"))
+
+
+def test_confusions_are_ranked_by_what_fixing_them_gains():
+    rng = np.random.default_rng(1)
+    truth = rng.choice(4, 200, p=[0.6, 0.25, 0.1, 0.05])
+    predicted = np.where(rng.random(200) < 0.7, truth, rng.integers(0, 5, 200))
+    found = fm.evaluate(truth, predicted).to_dict()["confusions"]
+    before = metrics.f1_score(truth, predicted, average="macro")
+    gains = {
+        (t, p): metrics.f1_score(
+            truth, np.where((truth == t) & (predicted == p), t, predicted), average="macro"
+        )
+        - before
+        for t, p in set(zip(truth, predicted, strict=True))
+    }
+    assert [cell["gain"] for cell in found] == pytest.approx(sorted(gains.values(), reverse=True)[:10])
+    assert [cell["gain"] for cell in found] == pytest.approx(
+        [gains[cell["true"], cell["pred"]] for cell in found]
+    )
+
+
+def test_the_confusion_matrix_shows_unanswered_rows():
+    confusion = fm.evaluate(["a", "a", "b"], ["b", None, "b"], missing="miss").confusion
+    assert confusion.classes == ("a", "b", None)
+    assert np.asarray(confusion).tolist() == [[0, 1, 1], [0, 1, 0], [0, 0, 0]]
+    assert confusion["a", "b"] == 1
