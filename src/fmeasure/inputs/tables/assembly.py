@@ -14,7 +14,7 @@ from fmeasure.inputs.tables.plan import Field, Plan
 
 def can_group(plan: Plan, request: Request) -> bool:
     """Whether equal rows may be merged before they are fetched."""
-    return not (request.itemize or request.costs) and plan.truth.kind == "label"
+    return not (request.itemize or request.costs) and plan.form == "label"
 
 
 def can_round(plan: Plan) -> bool:
@@ -29,7 +29,7 @@ def assemble(
     size: int,
     grouped: Units | None = None,
     *,
-    rounded: bool = False,
+    rounded: int = 0,
 ) -> Rows:
     """`grouped` are the units of rows that an engine has merged, with their weights and counts."""
     by = [columns[field] for field in plan.by]
@@ -42,8 +42,9 @@ def assemble(
     for field in set(plan.unsure) & set(plan.scores):
         if (np.abs(columns[field].data.sum(axis=1) - 1) > 0.01 * len(field.places)).any():
             raise InputError(
-                f"In {plan.headers[field.table].name}, the columns {listed(plan.names(field))} are named after the "
-                f"classes, but do not add up to 1.\nName every class's score column with {option('y_score')}."
+                f"In {plan.headers[field.table].name}, the columns {listed(plan.names(field))} are named "
+                "after the classes, but do not add up to 1.\n"
+                f"Name every class's score column with {option('y_score')}."
             )
     predictions, scores = (
         tuple(columns[field] for field in side) for side in (plan.predictions, plan.scores)

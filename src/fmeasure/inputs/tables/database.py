@@ -7,16 +7,19 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import duckdb
 import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array
 from fmeasure.kernels.runtime import thread_count
+
+if TYPE_CHECKING:
+    import duckdb
 
 _MB_PER_THREAD = 400
 """What DuckDB may hold before it spills to the scratch folder."""
@@ -34,8 +37,16 @@ class Database:
     def __init__(self) -> None:
         self._folder = tempfile.mkdtemp(prefix="fmeasure-")
         self._serial = count()
+        self.copies: dict[tuple[str, str | None], str] = {}
+        """The plain file that stands for each path and encoding, so that a pipe is read once."""
+        weakref.finalize(self, _remove, self._folder, os.getpid())
+
+    @cached_property
+    def connection(self) -> "duckdb.DuckDBPyConnection":
+        import duckdb
+
         threads = thread_count()
-        self.connection = duckdb.connect(
+        connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
@@ -46,8 +57,7 @@ class Database:
                 "memory_limit": f"{_MB_PER_THREAD * max(threads, 2)}MB",
             }
         )
-        self.connection.execute("SET enable_progress_bar = false")
-        weakref.finalize(self, _remove, self._folder, os.getpid())
+        return connection.execute("SET enable_progress_bar = false")
 
     def scratch(self) -> str:
         """A new path in the scratch folder."""
@@ -60,7 +70,7 @@ class Database:
     def count(self, table: str) -> int:
         return int(self.rows(f"SELECT count(*) FROM {table}")[0][0])
 
-    def store(self, query: str | duckdb.DuckDBPyRelation) -> str:
+    def store(self, query: "str | duckdb.DuckDBPyRelation") -> str:
         """Run a query into a new table, whose `rowid` numbers its rows from 0, and return its name."""
         name = f"stored{next(self._serial)}"
         with interruptible():
@@ -99,8 +109,8 @@ def interruptible() -> Iterator[None]:
     """DuckDB reports Ctrl-C as a failure of its own; make it a KeyboardInterrupt again."""
     try:
         yield
-    except (RuntimeError, duckdb.InterruptException) as error:
-        if isinstance(error.__cause__, KeyboardInterrupt) or "interrupted" in str(error).lower():
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt) or str(error) == "Query interrupted":
             raise KeyboardInterrupt from None
         raise
 

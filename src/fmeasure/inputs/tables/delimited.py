@@ -1,7 +1,7 @@
 """CSV and its kin.
 
-DuckDB reads the file strictly. Only when that fails does Python walk through it, to name the faulty line or to
-write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
+DuckDB reads the file strictly. Only when that fails does Python walk through it, to name the faulty line or
+to write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
 """
 
 import csv

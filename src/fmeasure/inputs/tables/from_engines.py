@@ -17,7 +17,7 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables import grouping as limits
 from fmeasure.inputs.tables.assembly import assemble, can_group, can_round, too_many_scores
 from fmeasure.inputs.tables.from_frames import field_column, planned_rows
-from fmeasure.inputs.tables.grouping import Frame, Grouping, cut_points, with_rounding
+from fmeasure.inputs.tables.grouping import Frame, Grouping
 from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.planning import make_plan
@@ -53,7 +53,7 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
     name = plan.headers[0].name
     grouping = Grouping.of(plan, {field: [f"c{place}" for place in field.places] for field in plan.fields()})
     if can_round(plan) and frame.collect_schema()[score := f"c{plan.scores[0].places[0]}"].is_numeric():
-        grouping = with_rounding(grouping, frame, score, settings, _first_row)
+        grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(_collect(part), "v"))
     grouped = grouping.apply(frame)
     width = sum(len(field.places) for field in plan.scores)
     most = limits.MAX_HELD_SCORES // max(width, 1)
@@ -65,8 +65,8 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
             if len(repeats)
             else InputError(f"There is nothing to score: {name} has no rows.")
         )
-    if grouping.cell is not None:
-        found[grouping.score] = cut_points(_reals(found, "cell"), _reals(found, grouping.score))
+    if grouping.bits:
+        found[grouping.score] = grouping.finish(_reals(found, grouping.score))
     # An engine's rows have no order, so a message can say how many are bad, but not where.
     origin: dict[str, Any] = {"locate": lambda rows: (int(rows[0]), name), "repeats": repeats}
     columns = {
@@ -77,7 +77,7 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
     units = grouping.units(
         plan, partial(_reals, found), lambda f, values: Column(values, plan.title(f), **origin)
     )
-    return assemble(plan, request, columns, len(repeats), units, rounded=grouping.cell is not None)
+    return assemble(plan, request, columns, len(repeats), units, rounded=grouping.bits)
 
 
 def _collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
@@ -96,10 +96,5 @@ def _collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
 def _reals(found: Mapping[str, Any], name: str) -> Array:
     """A column of numbers, with NaN for null."""
     column = found[name]
-    values = column.astype(float).filled(np.nan) if np.ma.isMaskedArray(column) else np.asarray(column)
+    values = np.ma.filled(column.astype(float), np.nan) if np.ma.isMaskedArray(column) else np.asarray(column)
     return values if values.dtype.kind in "fi" else values.astype(np.float64)
-
-
-def _first_row(frame: Frame) -> tuple[Any, ...]:
-    found = _collect(frame)
-    return tuple(_reals(found, name)[0] for name in found)

@@ -16,7 +16,6 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables.assembly import assemble
 from fmeasure.inputs.tables.database import Database, literal
 from fmeasure.inputs.tables.files import Files
-from fmeasure.inputs.tables.grouping import cut_points
 from fmeasure.inputs.tables.joining import cell
 from fmeasure.inputs.tables.label_types import MISSING_WORDS, as_text, type_keys, type_labels
 from fmeasure.inputs.tables.lists import read_lists, refuse_lists
@@ -27,9 +26,8 @@ from fmeasure.inputs.tables.scan import Scan
 from fmeasure.inputs.tables.table import Table, attempt, open_table
 
 
-def read_files(files: Files, request: Request, form: Form, settings: Settings) -> Rows:
-    """Open, plan, scan and type."""
-    database = Database()
+def read_files(database: Database, files: Files, request: Request, form: Form, settings: Settings) -> Rows:
+    """Open, plan, scan and type. The database keeps the copies of pipes that a caller has looked into."""
     tables = [open_table(database, place, files) for place in files.paths]
     headers = [table.header for table in tables]
     plan = make_plan(
@@ -57,7 +55,7 @@ def _classes(tables: Sequence[Table], field: Field) -> list[str]:
 class _Fetcher:
     def __init__(self, scan: Scan, settings: Settings) -> None:
         self.scan, self.plan, self.settings = scan, scan.plan, settings
-        self.repeats = scan.grouping and scan.database.array(scan.stored, "rows")
+        self.repeats = scan.database.array(scan.stored, "rows") if scan.grouping else None
 
     def rows(self, files: Files, request: Request, form: Form) -> Rows:
         scan, plan, grouping = self.scan, self.plan, self.scan.grouping
@@ -69,11 +67,11 @@ class _Fetcher:
         notes = _type_together(columns, files, form)
         for copy in plan.copies:
             require_same_truth(plan.headers[0].name, columns[plan.truth], columns[copy], form, self.settings)
-        units = grouping and grouping.units(plan, self._reals, self._checked)
-        rounded = grouping is not None and grouping.cell is not None
-        if rounded:
-            least = columns[plan.scores[0]]
-            columns[plan.scores[0]] = replace(least, data=cut_points(self._reals("cell"), least.data))
+        units = grouping.units(plan, self._reals, self._checked) if grouping else None
+        rounded = grouping.bits if grouping else 0
+        if grouping and rounded:
+            points = columns[plan.scores[0]]
+            columns[plan.scores[0]] = replace(points, data=grouping.finish(points.data))
         rows = assemble(
             replace(plan, notes=plan.notes + notes), request, columns, scan.size, units, rounded=rounded
         )
@@ -94,9 +92,10 @@ class _Fetcher:
             )
             if number > MAX_CLASSES:
                 raise InputError(
-                    f"{self.plan.headers[field.table].name}: {self.plan.title(field)} holds {number:,} different "
-                    f"values, such as {quoted(example)}, past the limit of {MAX_CLASSES:,} classes.\n"
-                    f"Name a column of ids with {option('ids')}, and one of scores with {option('y_score')}."
+                    f"{self.plan.headers[field.table].name}: {self.plan.title(field)} holds {number:,} "
+                    f"different values, such as {quoted(example)}, past the limit of {MAX_CLASSES:,} "
+                    f"classes.\nName ids with {option('ids')} and scores with {option('y_score')}; for free "
+                    f"text, name the classes with {option('labels')}."
                 )
         coded = database.coded(stored, alias)
         return self._column(field, type_keys(coded) if field.kind == "key" else coded)
@@ -116,7 +115,7 @@ class _Fetcher:
         """Refuse the cells that are no numbers. Their text is fetched only now."""
         if not np.isnan(values).any():
             return self._column(field, values)
-        droppable = field.kind == "score" and self.plan.truth.kind == "label"
+        droppable = field.kind == "score" and self.plan.form == "label"
         for place, found in zip(field.places, self.scan.numbers[field], strict=True):
             text, row = f"trim(coalesce({cell(field.table, place)}::VARCHAR, ''))", f"row{field.table}"
             bad = " OR ".join(f"coalesce(isnan({expression}), true)" for expression in found.expressions)
@@ -134,8 +133,8 @@ class _Fetcher:
                 )
                 raise InputError(
                     f"{self.scan.tables[field.table].place(first)}: "
-                    f"{self.plan.title(replace(field, places=(place,)))} {problem} ({counted(number, 'such row')}).\n"
-                    + _number_fix(value, droppable=droppable and words)
+                    f"{self.plan.title(replace(field, places=(place,)))} {problem} "
+                    f"({counted(number, 'such row')}).\n" + _number_fix(value, droppable=droppable and words)
                 )
         return self._column(field, values)
 
@@ -159,10 +158,11 @@ def _type_together(columns: dict[Field, Column], files: Files, form: Form) -> tu
     """Replace the columns of labels and lists with typed ones, and return notes on how that went."""
     fields = [field for field in columns if field.kind in ("label", "cells")]
     raw = [columns[field] for field in fields]
+    notes: tuple[str, ...] = ()
     if form == "label":
         for column in raw if files.label_type is None else ():
             refuse_lists(column)
-        typed, notes = type_labels(raw, files.label_type), ()
+        typed = type_labels(raw, files.label_type)
     else:
         typed, notes = read_lists(raw, form, files.separator, files.label_type)
     columns.update(zip(fields, typed, strict=True))

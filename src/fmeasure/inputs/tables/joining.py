@@ -20,7 +20,10 @@ def select(table: Table, number: int, places: Sequence[int]) -> str:
 
 
 def join(tables: Sequence[Table], plan: Plan) -> str:
-    """Store the planned columns of all tables side by side, with each table's row number: row0, row1 and so on."""
+    """Store the planned columns of all tables side by side, with their row numbers as row0, row1 and so on.
+
+    Where a row is a document, a file of predictions may lack it; the task counts that as all misses.
+    """
     shared = [] if plan.ids else _shared_unused(plan)
     stored = [_load(table, number, plan, shared) for number, table in enumerate(tables)]
     database = tables[0].database
@@ -31,12 +34,18 @@ def join(tables: Sequence[Table], plan: Plan) -> str:
     if plan.ids:
         for number, name in enumerate(stored):
             _require_unique_ids(tables[number], name, f"id{number}", plan.title(plan.ids[number]))
-        pairing = " ".join(f"JOIN {name} ON id{number} = id0" for number, name in enumerate(stored) if number)
+        pairing = " ".join(
+            f"LEFT JOIN {name} ON id{number} = id0" for number, name in enumerate(stored) if number
+        )
     else:
         _require_equal_sizes(tables, sizes)
         pairing = " ".join(f"POSITIONAL JOIN {name}" for name in stored[1:])
     joined = database.store(f"SELECT {columns} FROM {stored[0]} {pairing}")
-    if {database.count(joined)} != set(sizes):
+    (matched,) = database.rows(
+        f"SELECT {', '.join(f'count(row{n})' for n in range(len(tables)))} FROM {joined}"
+    )
+    may_lack = plan.form == "nested" and not plan.shared_truth
+    if list(matched) != sizes or (len(set(sizes)) > 1 and not may_lack):
         raise _unmatched(tables, stored)
     for pair in shared:
         _require_same_order(tables, joined, *pair)
@@ -71,7 +80,8 @@ def _id_text(column: str) -> str:
 def _require_unique_ids(table: Table, stored: str, key: str, title: str) -> None:
     rows = table.database.rows
     ((first, empty, repeats),) = rows(
-        f"SELECT min(rowid) FILTER ({key} IS NULL), count(*) - count({key}), count({key}) - count(DISTINCT {key}) FROM {stored}"
+        f"SELECT min(rowid) FILTER ({key} IS NULL), count(*) - count({key}), "
+        f"count({key}) - count(DISTINCT {key}) FROM {stored}"
     )
     if empty:
         raise InputError(
@@ -79,13 +89,14 @@ def _require_unique_ids(table: Table, stored: str, key: str, title: str) -> None
         )
     if repeats:
         found = rows(
-            f"SELECT {key}, min(rowid, 2) AS places FROM {stored} GROUP BY {key} HAVING count(*) > 1 ORDER BY places[2] LIMIT 5"
+            f"SELECT {key}, min(rowid, 2) AS places FROM {stored} GROUP BY {key} "
+            "HAVING count(*) > 1 ORDER BY places[2] LIMIT 5"
         )
         ids, (one, other) = [_shown(text) for text, _ in found], found[0][1]
         raise InputError(
             f"{table.place(other)}: the id {quoted(ids[0])} is repeated from {table.place(one)} "
             f"({counted(repeats, 'repeated row')}, such as {listed(ids)}).\n"
-            f"Keep one row for each id, or name the columns that together identify a row with {option('ids')}."
+            f"Keep one row for each id, or name the columns that identify a row with {option('ids')}."
         )
 
 
@@ -104,8 +115,9 @@ def _unmatched(tables: Sequence[Table], stored: Sequence[str]) -> InputError:
             if found:
                 _, row, number = found[0]
                 faults.append(
-                    f"{tables[other].header.name} has {counted(number, f'{word} id')} against {tables[0].header.name}, "
-                    f"such as {listed(_shown(key) for key, *_ in found)} (the first is in {tables[has].place(row)})."
+                    f"{tables[other].header.name} has {counted(number, f'{word} id')} against "
+                    f"{tables[0].header.name}, such as {listed(_shown(key) for key, *_ in found)} "
+                    f"(the first is in {tables[has].place(row)})."
                 )
     return InputError(
         "\n".join([*faults, "Both files need the same ids: leaving rows out would change the score."])
@@ -116,8 +128,9 @@ def _require_equal_sizes(tables: Sequence[Table], sizes: Sequence[int]) -> None:
     for table, size in zip(tables, sizes, strict=True):
         if size != sizes[0]:
             raise InputError(
-                f"{tables[0].header.name} has {counted(sizes[0], 'row')}, but {table.header.name} has {size:,}.\n"
-                f"Without ids, rows are paired by position. Add the missing rows, or name an id with {option('ids')}."
+                f"{tables[0].header.name} has {counted(sizes[0], 'row')}, but {table.header.name} has "
+                f"{size:,}.\nWithout ids, rows are paired by position. "
+                f"Add the missing rows, or name an id with {option('ids')}."
             )
 
 
@@ -146,7 +159,7 @@ def _require_same_order(tables: Sequence[Table], joined: str, other: int, ours: 
     if named:
         (row, expected, found), name = differing[0], tables[0].header.shown(ours)
         raise InputError(
-            f"{tables[other].place(row)}: column {quoted(name)} holds {quoted(found)}, but {tables[0].place(row)} "
-            f"holds {quoted(expected)}, so the rows are not in the same order.\n"
+            f"{tables[other].place(row)}: column {quoted(name)} holds {quoted(found)}, but "
+            f"{tables[0].place(row)} holds {quoted(expected)}, so the rows are not in the same order.\n"
             f"Pass {option('ids', name)} to join the files by that column."
         )

@@ -57,19 +57,26 @@ def type_labels(columns: Sequence[Column], label_type: Literal["text", "number"]
     numbers = {
         text: as_number(text) for found in texts for text in found if text.lower() not in MISSING_WORDS
     }
-    numeric = label_type == "number" or (label_type is None and None not in numbers.values())
-    # A column of nothing but "None" and "NA" shows no sign of holding numbers.
-    numeric = numeric and (bool(numbers) or label_type == "number")
-    for column, found in zip(columns, texts, strict=True):
-        if label_type == "number":
-            _require_numbers(column, found, numbers)
-        elif numeric:
-            _refuse_codes(column, found, numbers)
-    if not numeric and label_type is None:
+    # Nothing but "None" and "NA" is no sign of numbers.
+    numeric = label_type == "number" or (
+        label_type is None and bool(numbers) and None not in numbers.values()
+    )
+    kinds = set(map(type, numbers.values()))
+    if label_type is None and not numeric:
         _refuse_half_numbers(columns, texts, numbers)
-    if numeric and not all(isinstance(number, bool) for number in numbers.values()):
-        numbers = {text: int(n) if isinstance(n, bool) else n for text, n in numbers.items()}
-    read: Callable[[str], Label] = numbers.get if numeric else lambda text: text or None
+    elif label_type is None and float in kinds:
+        _refuse_scores(columns, texts, numbers)
+    for column, found in zip(columns, texts, strict=True) if numeric else ():
+        (_refuse_codes if label_type is None else _require_numbers)(column, found, numbers)
+
+    def read(text: str) -> Label:
+        if not numeric:
+            return text or None
+        number = numbers.get(text)
+        number = int(number) if isinstance(number, bool) and kinds != {bool} else number
+        # Labels are never floats, so codes such as 250.1 become text in their shortest spelling.
+        return str(number) if float in kinds and number is not None else number
+
     return [
         replace(column, data=Coded(column.data.codes, list(map(read, found))))
         for column, found in zip(columns, texts, strict=True)
@@ -106,6 +113,28 @@ def _require_numbers(column: Column, texts: Sequence[str], numbers: dict[str, Nu
         raise _holding(column, texts, lambda text: numbers.get(text, 0) is None, "which is not a number", fix)
 
 
+def _refuse_scores(
+    columns: Sequence[Column], texts: Sequence[Sequence[str]], numbers: dict[str, Number | None]
+) -> None:
+    """Fractions are codes only if the truth has some outside 0 to 1, and the predictions mostly repeat it."""
+    true, *others = ({n for text in found if (n := numbers.get(text)) is not None} for found in texts)
+    if (
+        any(isinstance(n, float) and not 0 < n < 1 for n in true)
+        and others
+        and all(2 * len(found & true) > len(found) for found in others)
+    ):
+        return
+    fix = (
+        f"Name a column of scores with {option('y_score')}. If it is the truth, the columns may be swapped. "
+        f"If these are codes, pass {option('label_type', 'text')}."
+    )
+    for column, found in zip(columns, texts, strict=True):
+        if fractions := {text for text in found if isinstance(numbers.get(text), float)}:
+            raise _holding(
+                column, found, fractions.__contains__, "which looks like a score, not a label", fix
+            )
+
+
 def _refuse_codes(column: Column, texts: Sequence[str], numbers: dict[str, Number | None]) -> None:
     """1, 1.0 and TRUE are one label; but 7 and 007, or 250.1 and 250.10, may be two."""
     seen: dict[Number | None, str] = {}
@@ -132,8 +161,8 @@ def _refuse_half_numbers(
             if number is not None and number in true and text.lower() not in spellings:
                 word = next(text for text, number in numbers.items() if number is None)
                 fix = (
-                    f"The labels are read as text because one is {quoted(word)}. Fix or empty such cells, or pass "
-                    f"{option('label_type', 'text')} if the two spellings are two classes."
+                    f"The labels are read as text because one is {quoted(word)}. Fix or empty such cells, "
+                    f"or pass {option('label_type', 'text')} if the two spellings are two classes."
                 )
                 raise _holding(
                     column, found, text.__eq__, f"but the truth spells it {quoted(true[number])}", fix
@@ -142,6 +171,6 @@ def _refuse_half_numbers(
 
 def _choose() -> str:
     return (
-        f"Pass {option('label_type', 'text')} if they are two codes, or {option('label_type', 'number')} if they "
-        "are one number."
+        f"Pass {option('label_type', 'text')} if they are two codes, or "
+        f"{option('label_type', 'number')} if they are one number."
     )

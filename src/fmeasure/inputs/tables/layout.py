@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
+from typing import Literal
 
 from fmeasure.core.errors import InputError
 from fmeasure.inputs.tables.text import MAX_LINE
@@ -56,7 +57,7 @@ def records(
 ) -> Iterator[Record]:
     """Every row of some lines. If `strict`, a misplaced quote raises `csv.Error` with its row's line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quoting=quoting)
     line = 1
     try:
@@ -91,7 +92,7 @@ def _fit(sample: Sequence[Record]) -> float:
 def _header(sample: Sequence[Record]) -> Record:
     """The first row that is no title. A title is clearly narrower than the table, or is set apart from it."""
     width, _ = _usual_width(sample)
-    for (line, fields), (next_line, _) in zip(sample[:30], sample[1:], strict=False):
+    for (line, fields), (next_line, _) in pairwise(sample[:30]):
         filled = max(place for place, field in enumerate(fields, 1) if field.strip(" \t"))
         apart = next_line > line + 1 or fields[0].startswith("#")
         if not (filled == 1 < width or len(fields) < width - 1 or (apart and filled < width)):

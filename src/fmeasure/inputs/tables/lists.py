@@ -40,8 +40,8 @@ def _find_separator(columns: Sequence[Column]) -> str | None:
     if len(found) > 1 or (spaced and not found):
         example = next(text for text in plain if found[0] in text) if found else spaced
         raise InputError(
-            f"Cells such as {quoted(example)} hold {listed(found) if found else 'spaces'}, which may part two "
-            f"labels or belong to one.\nSay what stands between labels with {option('separator')}."
+            f"Cells such as {quoted(example)} hold {listed(found) if found else 'spaces'}, which may part "
+            f"two labels or belong to one.\nSay what stands between labels with {option('separator')}."
         )
     return found[0] if found else None
 
@@ -54,7 +54,7 @@ def _parse_column(column: Column, separator: str | None, *, names: bool) -> Colu
             values.append(None if cell is None else _parse(as_text(cell), separator, names=names))
         except InputError as error:
             problem = f"holds {quoted(cell)}, which cannot be read: {error}"
-            fix = f'Write a list as ["a", "b"], or say what stands between the items with {option("separator")}.'
+            fix = 'Write a list as ["a", "b"], and a mapping as {"a": 1}.'
             raise column.fault(column.data.codes == code, lambda row, text=problem: text, fix) from None  # type: ignore[misc]
     return replace(column, data=Coded(column.data.codes, values))
 
@@ -69,8 +69,8 @@ def _parse(text: str, separator: str | None, *, names: bool) -> Any:
         ):
             raise InputError("it is not a flat list of labels")
         return list(value) if names else value
-    if text and separator is None and not names:
-        raise InputError("it is not a list or a mapping")
+    if separator is None and not names:
+        return text or None
     return [item for item in map(as_text, text.split(separator) if separator else [text]) if item]
 
 

@@ -5,18 +5,20 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 
 from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
 
+_EITHER = "label labels target targets y tags ner_tags spans entities fields triples"
 _USUAL = {
-    "y_true": "y_true label gold target truth true actual obs observed reference expected ground_truth true_label "
-    "label_true gold_label true_class labels true_labels gold_labels targets references y tags ner_tags "
-    "gold_tags true_tags",
-    "y_pred": "y_pred prediction pred predicted y_hat predicted_label pred_label label_pred predicted_class "
-    "pred_class predictions preds predicted_labels pred_labels pred_tags predicted_tags",
-    "y_score": "y_score score probability prob proba y_prob y_proba scores probabilities probs",
+    "y_true": f"{_EITHER} y_true gold truth true actual obs observed reference references expected "
+    "ground_truth true_label true_labels true_class true_tags label_true gold_label gold_labels gold_tags",
+    "y_pred": "y_pred prediction predictions pred preds predicted y_hat label_pred predicted_label "
+    "predicted_labels predicted_class predicted_tags pred_label pred_labels pred_class pred_tags",
+    "y_score": "y_score score scores probability probabilities prob probs proba y_prob y_proba",
     "ids": "id uid guid uuid example_id sample_id row_id instance_id",
+    "either": _EITHER,  # Names of the truth that files of predictions also give to their answers.
+    "lists": "label labels tags y_true",  # Names of the truth that no indicator column would have.
 }
 ROLES = {"y_true": "the truth", "y_pred": "the prediction", "y_score": "the score", "ids": "the id"}
 
@@ -107,6 +109,11 @@ def without_affixes(headers: Sequence[str]) -> tuple[str, ...]:
     >>> without_affixes(["true_cat", "true_cow"]), without_affixes(["P(a)", "P(b)"])
     (('cat', 'cow'), ('a', 'b'))
     """
-    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", commonprefix(headers)))
-    end = len(re.sub(r"[^\W_]*$", "", commonprefix([name[start:][::-1] for name in headers])))
+    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", shared_start(headers)))
+    end = len(re.sub(r"[^\W_]*$", "", shared_start([name[start:][::-1] for name in headers])))
     return tuple(name[start : len(name) - end] for name in headers)
+
+
+def shared_start(names: Sequence[str]) -> str:
+    columns = zip(*names, strict=False)
+    return "".join(same[0] for same in takewhile(lambda letters: len(set(letters)) == 1, columns))

@@ -48,11 +48,13 @@ def listed_numbers(cell: str, first: object) -> Numbers | None:
         return None
     if isinstance(value, dict):
         text = f"CASE WHEN json_valid({cell}) THEN {cell} ELSE replace({cell}, '''', '\"') END"
-        found = f"try(CASE WHEN len(json_keys({text})) = {len(value)} THEN ({text})::JSON::MAP(VARCHAR, DOUBLE) END)"
+        mapping = f"({text})::JSON::MAP(VARCHAR, DOUBLE)"
+        found = f"try(CASE WHEN cardinality({mapping}) = {len(value)} THEN {mapping} END)"
         keys = tuple(map(str, value))
         expressions = tuple(f"({found})[{literal(key)}]" for key in keys)
         return Numbers(expressions, "a mapping from the first row's classes to numbers", keys)
     # NumPy prints no commas.
-    text = rf"CASE WHEN contains({cell}, ',') THEN {cell} ELSE regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g') END"
+    commas = rf"regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g')"
+    text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
     found = f"try_cast({text} AS DOUBLE[{len(value)}])"
     return Numbers(tuple(f"({found})[{n + 1}]" for n in range(len(value))), f"a list of {len(value)} numbers")

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from fmeasure.core.errors import printable, quoted
+from fmeasure.core.errors import InputError, option, printable, quoted
 from fmeasure.core.types import Label
-from fmeasure.inputs.rows import Source
-from fmeasure.inputs.tables.names import Header, loose, without_affixes
+from fmeasure.inputs.rows import Form, Source
+from fmeasure.inputs.tables.names import Header, loose, shared_start, without_affixes
 
 Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
-"""What a field holds: a class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group or an id."""
+"""A class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group, cluster or id."""
 
 
 @dataclass(frozen=True)
@@ -23,24 +23,48 @@ class Field:
     kind: Kind
 
 
+_NOT_YET = Field(0, (), "label")
+
+
 @dataclass(frozen=True)
 class Plan:
-    """`named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
+    """The fields to read from some tables.
 
+    `named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
     `copies` are the other tables' own truth. `unsure` are scores found by their classes' names, which are
     trusted only if they add up to 1.
     """
 
     headers: tuple[Header, ...]
-    truth: Field
+    form: Form
+    shared_truth: bool
+    named: Mapping[str, Field]
+    truth: Field = _NOT_YET
     predictions: tuple[Field, ...] = ()
     scores: tuple[Field, ...] = ()
     by: tuple[Field, ...] = ()
-    named: Mapping[str, Field] = field(default_factory=dict)
     ids: tuple[Field, ...] = ()
     copies: tuple[Field, ...] = ()
     unsure: tuple[Field, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def model_tables(self) -> range:
+        """The tables that hold predictions."""
+        return range(0 if self.shared_truth or len(self.headers) == 1 else 1, len(self.headers))
+
+    def field(self, table: int, places: Sequence[int], keyword: str) -> Field:
+        """Some columns as "y_true", "y_pred" or "y_score"."""
+        if keyword == "y_score":
+            return Field(table, tuple(places), "score")
+        if len(places) == 1:
+            return Field(table, tuple(places), "label" if self.form == "label" else "cells")
+        if self.form != "labels":
+            raise InputError(
+                f"{option(keyword)} names {len(places)} columns. Name one; for a 0/1 column for each label, "
+                f"pass {option('task', 'multilabel')}, and for a score for each class, {option('y_score')}."
+            )
+        return Field(table, tuple(places), "indicator")
 
     def fields(self) -> Iterator[Field]:
         """All that is read, but for the ids."""
@@ -48,8 +72,17 @@ class Plan:
         return iter(dict.fromkeys(every))
 
     def unused(self, table: int) -> list[int]:
-        used = {place for f in (*self.fields(), *self.ids) if f.table == table for place in f.places}
+        """A table's columns without a role. Those that only group the rows may still take another."""
+        fields = [field for field in self.fields() if field.kind != "key"] + list(self.ids)
+        used = {place for field in fields if field.table == table for place in field.places}
         return [place for place in range(len(self.headers[table].columns)) if place not in used]
+
+    def spare(self, table: int) -> list[int]:
+        """The unused columns that are no group, cluster, id or index."""
+        header = self.headers[table]
+        keys = [field for field in self.fields() if field.kind == "key"]
+        taken = {header.find(name) for key in keys for name in self.names(key)} | set(header.usual("ids"))
+        return [place for place in self.unused(table) if place not in taken and not header.is_index(place)]
 
     def names(self, field: Field) -> tuple[str, ...]:
         return tuple(map(self.headers[field.table].shown, field.places))
@@ -60,7 +93,7 @@ class Plan:
         return f"the columns {first} to {others[-1]}" if others else f"column {first}"
 
     def classes(self, field: Field) -> tuple[Label, ...] | None:
-        """The headers of a matrix. Indicator columns such as true_cat and pred_cat both name the label cat."""
+        """The headers of a matrix. The indicator columns true_cat and pred_cat both name the label cat."""
         if len(field.places) == 1:
             return None
         names, truth = self.names(field), self.names(self.truth)
@@ -76,7 +109,7 @@ class Plan:
                 return tuple(spelled[loose(name)] for name in found)
         return names
 
-    def source(self, models: Sequence[str], *, rounded: bool = False) -> Source:
+    def source(self, models: Sequence[str], *, rounded: int = 0) -> Source:
         roles = {"truth": [self.truth], "prediction": self.predictions, "score": self.scores, "id": self.ids}
         for role, keyword in (("weight", "sample_weight"), ("count", "count"), ("cluster", "cluster")):
             roles[role] = [self.named[keyword]] if keyword in self.named else []
@@ -96,7 +129,7 @@ class Plan:
         stems = [
             os.path.splitext(os.path.basename(path.rstrip("/").removesuffix(".gz")))[0] for path in paths
         ]
-        columns = [os.path.commonprefix(self.names(field)).rstrip("_ -(") for field in fields]
+        columns = [shared_start(self.names(field)).rstrip("_ -(") for field in fields]
         for names in ([stems, paths] if len(self.headers) > 1 else []) + [columns]:
             if all(names) and len(set(names)) == len(names):
                 return tuple(map(printable, names))

@@ -15,12 +15,13 @@ _ENGINES = {
 
 
 def read_rows(request: Request, form: Form, settings: Settings) -> Rows:
-    """Read the columns that a request names, or that have usual names. Each reader is imported on first need."""
+    """Read the columns that a request names, or that have usual names."""
     data = request.data
     if (files := as_files(data)) is not None:
+        from fmeasure.inputs.tables.database import Database
         from fmeasure.inputs.tables.from_files import read_files
 
-        return read_files(files, request, form, settings)
+        return read_files(Database(), files, request, form, settings)
     for kind in type(data).__mro__:
         if name := _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__)):
             from fmeasure.inputs.tables.from_engines import read_engine

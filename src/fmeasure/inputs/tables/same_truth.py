@@ -43,4 +43,4 @@ def _differences(ours: Any, theirs: Any, form: Form, settings: Settings) -> Bool
         return np.asarray(one != other)
     if form == "labels":
         ours, theirs = ([labels and set(labels) for labels in column] for column in (ours, theirs))
-    return np.array([one != other for one, other in zip(ours, theirs, strict=True)])
+    return np.array([one != other and other is not None for one, other in zip(ours, theirs, strict=True)])

@@ -7,11 +7,11 @@ import narwhals as nw
 import numpy as np
 
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.rows import Request
 from fmeasure.inputs.tables import grouping as limits
 from fmeasure.inputs.tables.assembly import can_group, can_round, too_many_scores
-from fmeasure.inputs.tables.grouping import Frame, Grouping, with_rounding
+from fmeasure.inputs.tables.grouping import Frame, Grouping
 from fmeasure.inputs.tables.joining import cell, join, select
 from fmeasure.inputs.tables.number_cells import Numbers, listed_numbers, numbers
 from fmeasure.inputs.tables.plan import Field, Plan
@@ -21,7 +21,7 @@ NUMERIC = ("score", "number", "indicator")
 
 
 class Scan:
-    """`stored` names the result, in which `aliases` names each field's columns. `grouping` made it, if any."""
+    """`stored` names the result and `aliases` each field's columns in it. `grouping` made it, if any did."""
 
     def __init__(self, tables: Sequence[Table], plan: Plan, request: Request, settings: Settings) -> None:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
@@ -69,7 +69,11 @@ class Scan:
         if field in self.numbers:
             return [expression for found in self.numbers[field] for expression in found.expressions]
         names = [cell(field.table, place) for place in field.places]
-        if field.kind == "cells" and not self.tables[field.table].shards[0].has_nulls:
+        if (
+            field.kind == "cells"
+            and self.plan.form == "labels"
+            and not self.tables[field.table].shards[0].has_nulls
+        ):
             return [f"coalesce({names[0]}, '')"]
         return names if len(names) == 1 else [f"concat_ws(', ', {', '.join(names)})"]
 
@@ -99,9 +103,11 @@ class Scan:
         self.grouping = Grouping.of(plan, self.aliases)
         if width:
             score = self.aliases[plan.scores[0]][0]
-            first_row = lambda frame: frame.to_native().fetchall()[0]  # noqa: E731
-            self.grouping = with_rounding(self.grouping, self._frame(), score, settings, first_row)
+            self.grouping = self.grouping.within_limits(self._frame(), score, settings, self._fetch)
         return self._grouped()
+
+    def _fetch(self, frame: Frame) -> Array:
+        return self.database.array(self.database.store(frame.to_native()), "coalesce(v, 0)")
 
     def _frame(self, row_of: int | None = None) -> Frame:
         return nw.from_native(self.database.connection.sql(self._values(row_of)))
@@ -114,13 +120,20 @@ class Scan:
         )
 
     def origins(self, table: int) -> Ints:
-        """For each stored row, the first row of a table that it stands for. This may read the files again."""
+        """For each stored row, the first row of a table that it stands for. This may read the files again.
+
+        It is -1 for a document that a file of predictions lacks.
+        """
         if self.grouping is not None:
             return self.database.array(self._grouped(table), "origin")
         if self._joined is None:
             return np.arange(self.size)
-        return self.database.array(f"(FROM {self._joined} ORDER BY row0)", f"row{table}")
+        return self.database.array(f"(FROM {self._joined} ORDER BY row0)", f"coalesce(row{table}, -1)")
 
     def locate(self, table: int, rows: Ints) -> tuple[int, str]:
+        """Of some stored rows, the one that comes first in a table, and where it stands there."""
         origins = self.origins(table)[rows]
+        if origins.min() < 0:
+            row, place = self.locate(0, rows[origins < 0])
+            return row, f"{place} has an id that {self.plan.headers[table].name} lacks"
         return int(rows[origins.argmin()]), self.tables[table].place(int(origins.min()))

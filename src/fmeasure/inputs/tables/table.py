@@ -70,7 +70,10 @@ class Table:
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
         found = attempt([self], lambda: self.database.rows(query.format(self.select(columns), wanted)))
         by_row = {row: cells for row, *cells in found}
-        return [[by_row[row][place] for row in rows.tolist()] for place in range(len(columns))]
+        return [
+            [by_row[row][place] if row >= 0 else None for row in rows.tolist()]
+            for place in range(len(columns))
+        ]
 
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""

@@ -27,6 +27,12 @@ def shown(path: str) -> str:
 
 def local_file(database: Database, path: str, encoding: str | None = None) -> str:
     """The file itself, or a copy of it if it is a pipe, is compressed or has another encoding."""
+    if (path, encoding) not in database.copies:
+        database.copies[path, encoding] = _plain_file(database, path, encoding)
+    return database.copies[path, encoding]
+
+
+def _plain_file(database: Database, path: str, encoding: str | None) -> str:
     try:
         local = path
         if path == STANDARD_INPUT:
@@ -80,7 +86,8 @@ def require_text(text: str, name: str, line: int) -> None:
         line += text.count("\n", 0, found.start())
         raise InputError(
             f"{name}, line {line} is not UTF-8 text (byte 0x{ord(found[0]) & 255:02x}).\n"
-            f"Name the file's encoding, as in {option('encoding', 'cp1252')} or {option('encoding', 'utf-16')}."
+            f"Name the file's encoding, as in {option('encoding', 'cp1252')} or "
+            f"{option('encoding', 'utf-16')}."
         )
 
 
