@@ -65,12 +65,9 @@ class Job:
         if cost is not None and not isinstance(cost, Cost):
             raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
         outputs = {"y_pred": y_pred, "y_score": y_score}
-        request = Request(
-            y_true,
-            costs=cost.columns if cost else {},
-            **{name: given.get(name) for name in _DATA},
-            **{name: (value,) for name, value in outputs.items() if value is not None} | more,
-        )
+        columns: dict[str, Any] = {name: (value,) for name, value in outputs.items() if value is not None}
+        columns |= {name: given.get(name) for name in _DATA}
+        request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         return cls(task_for(given.get("task"), request), request, settings_from(given))
 
     def rows(self) -> Rows:
@@ -143,6 +140,6 @@ def _thresholds(threshold: Any) -> float | dict[Label, float] | tuple[float, ...
 
     if hasattr(threshold, "items"):
         return {plain_label(label): number(value) for label, value in threshold.items()}
-    if isinstance(threshold, Iterable) and getattr(threshold, "ndim", 1):
+    if isinstance(threshold, Iterable) and getattr(threshold, "ndim", None) != 0:
         return tuple(map(number, threshold))
     return number(threshold)

@@ -1,6 +1,6 @@
 """`fmeasure compare`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -30,9 +30,10 @@ def compare(
     in_columns = len(paths) == 1 or (len(paths) == 2 and len(shared.pred or shared.score or ()) > 1)
     files = shared.files(*paths, shared_truth=len(paths) == 2 and not in_columns)
     # With a file for each model, the columns named are one model's, and stand in each file.
-    pred, score = (
-        names if in_columns else names and [one_or_all(names)] for names in (shared.pred, shared.score)
-    )
+    pred: list[Any] | None = shared.pred
+    score: list[Any] | None = shared.score
+    if not in_columns:
+        pred, score = ([one_or_all(names)] if names else None for names in (pred, score))
     with output.working([*files.inputs(), *shared.also_read()]):
         result = api.compare(
             one_or_all(shared.true), pred, y_score=score, measure=measure, **shared.keywords(files)

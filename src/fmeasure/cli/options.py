@@ -121,7 +121,8 @@ class Shared:
 
     def against(self, baseline: str, paths: list[str]) -> Files:
         """The old model's file and the new one's, after the truth if that has a file of its own."""
-        *truth, new = self.one_model(paths) and paths
+        self.one_model(paths)
+        *truth, new = paths
         return self.files(*truth, baseline, new, shared_truth=not truth)
 
     def columns(self) -> dict[str, Any]:

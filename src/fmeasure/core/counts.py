@@ -26,12 +26,13 @@ class Counts(NamedTuple):
     @property
     def present(self) -> Bools:
         """Where there is something to score: the class occurs, or is predicted."""
-        return self.tp + self.fp + self.fn > 0
+        found: Bools = self.tp + self.fp + self.fn > 0
+        return found
 
     def map(self, change: Callable[[Array], Array]) -> "Counts":
         return Counts(change(self.tp), change(self.fp), change(self.fn), change(self.tn))
 
-    def of(self, classes: Array) -> "Counts":
+    def of(self, classes: Array | slice) -> "Counts":
         """The counts of some classes, chosen by index or mask."""
         return self.map(lambda count: count[..., classes])
 

@@ -87,7 +87,7 @@ class Tally:
         outcome = np.where(reopened, _outcome(true, pred), self.outcome)
         return replace(self, classes=classes, true=true, pred=pred, outcome=outcome)
 
-    def cells(self, chosen: Array) -> "Tally":
+    def cells(self, chosen: Array | slice) -> "Tally":
         """The same units with only some of their cells."""
         columns = (column[chosen] for column in self._columns())
         detail = {name: values[chosen] for name, values in self.detail.items()}
@@ -140,7 +140,7 @@ def _fingerprints(tally: Tally) -> list[Ints]:
     """128 bits for each kind that depend on its cells but not on their order."""
     slots = len(tally.classes) + 1
     cell = (((tally.true + 1) * slots + tally.pred + 1) * len(Outcome) + tally.outcome).astype(np.uint64)
-    keys = []
+    keys: list[Ints] = []
     for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
         mixed = (cell + np.uint64(1)) * np.uint64(salt)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):

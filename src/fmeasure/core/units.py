@@ -62,7 +62,7 @@ class Units:
     def per_group(self, values: Numbers) -> Numbers:
         """Sum a value of each kind within each group."""
         if self.group is None:
-            return values.sum(keepdims=True)
+            return np.asarray(values.sum(keepdims=True))
         return add_at(self.group.codes, values, len(self.groups))
 
     def owned(self) -> "Units":

@@ -9,6 +9,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Array
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import common_length
@@ -71,7 +72,7 @@ def read_units(size: int, named: Mapping[str, Column], by: Sequence[Column], *, 
     """Units from the columns "sample_weight", "count" and "cluster"; any other is a cost."""
     columns = dict(named)
     weight, count = columns.pop("sample_weight", None), columns.pop("count", None)
-    units = Units.of(size, weight and read_weights(weight), count and read_counts(count))
+    units = Units.of(size, read_weights(weight) if weight else None, read_counts(count) if count else None)
     return with_keys(units, columns.pop("cluster", None), by, columns, itemize=itemize)
 
 
@@ -79,10 +80,12 @@ def with_keys(
     units: Units, cluster: Column | None, by: Sequence[Column], costs: Mapping[str, Column], *, itemize: bool
 ) -> Units:
     """Give units their clusters, groups and costs. Rows without a group form a group of their own."""
-    apart = {name: read_weights(column).astype(np.float64) for name, column in costs.items()}
+    apart: dict[str, Array] = {
+        name: read_weights(column).astype(np.float64) for name, column in costs.items()
+    }
     if itemize:
         apart["row"] = np.arange(len(units))
-    return replace(units, group=_groups(by), cluster=cluster and _clusters(cluster), apart=apart)
+    return replace(units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, apart=apart)
 
 
 def _clusters(column: Column) -> Coded:

@@ -92,7 +92,7 @@ def entries(measures: dict[str, Bound], evidence: Evidence, groups: Iterable[int
             found = intervals_of(bound, evidence)
             arrays = values_of(bound, evidence), found.low, found.high
             tables[id(bound.statistic)] = tuple(json_lists(array[groups]) for array in arrays)
-    rows = [
+    rows: list[tuple[Any, ...]] = [
         (
             name,
             *tables[id(bound.statistic)],

@@ -53,7 +53,7 @@ class Mistakes(Result):
         return self._columns(len(self))
 
     def _columns(self, most: int) -> dict[str, list[Any]]:
-        cells, traits = self.cells.cells(slice(most)), self.evidence.traits  # type: ignore[arg-type]
+        cells, traits = self.cells.cells(slice(most)), self.evidence.traits
         rows, classes = cells.units.apart["row"][cells.kind], (*cells.classes, None)
         columns: dict[str, list[Any]] = {traits.unit if self.rows.ids is None else "row": rows.tolist()}
         if self.rows.ids is not None:

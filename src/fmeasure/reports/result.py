@@ -79,7 +79,8 @@ def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 def frame(columns: Mapping[str, Any], backend: Backend | None) -> Any:
     """Columns as a frame of a library that the user has."""
     choices = ("pandas", "polars", "pyarrow")
-    name = backend or next((name for name in choices if find_spec(name)), "pandas")
+    installed = next(filter(find_spec, choices), "pandas")
+    name = str(backend or installed)
     require_choice("backend", name, choices)
     library = import_module(name)
     if name == "polars":

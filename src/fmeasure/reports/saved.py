@@ -71,7 +71,14 @@ class SavedReport(BaseReport):
         self.groups: dict[Label, SavedReport] = {}
         for group in data["groups"]:
             name = tuple(group["by"].values())
-            own = {"groups": [], "notes": [], "confusions": [], "errors": {}, "facts": {}, "strays": []}
+            own: dict[str, Any] = {
+                "groups": [],
+                "notes": [],
+                "confusions": [],
+                "errors": {},
+                "facts": {},
+                "strays": [],
+            }
             self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | own | group)
 
     @classmethod

@@ -36,7 +36,7 @@ class Labels(Task):
         absent = _absent(rows.truth, truth, rows.predictions, predictions, settings)
         facts = {}
         if settings.missing == "drop":
-            absent += [np.isnan(matrix).any(axis=1) for matrix, _ in scores]
+            absent += [np.asarray(np.isnan(matrix).any(axis=1)) for matrix, _ in scores]
         if not units.single:
             absent.append(units.n == 0)
         if absent and (dropped := reduce(np.logical_or, absent)).any():

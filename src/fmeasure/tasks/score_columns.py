@@ -26,7 +26,7 @@ def match_columns(
         if settings.labels is not None and len(settings.labels) == width:
             return named_classes(settings.labels, wanted, settings)
         if all(isinstance(label, int) and 0 <= label < width for label in wanted):
-            return named_classes(range(width), wanted, settings)  # type: ignore[arg-type]
+            return named_classes(range(width), wanted, settings)
     columns = f"The score columns {listed(headers)}" if headers else f"The {width} score columns"
     raise InputError(
         f"{columns} cannot be matched with the classes {listed(wanted)}.\n"

@@ -24,7 +24,7 @@ Columns = tuple[Label, ...] | str | None
 def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
     scored = observed.scored
     if scored is None or not isinstance(scored.truth, Coded):
-        return scored and scored.columns
+        return scored.columns if scored else None
     if scored.scores.shape[1] == 1:
         return None
     try:
