@@ -1,0 +1,127 @@
+"""Columns with a list or a mapping for each document: matching them by id, and the ones that are missing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Ints
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import family, has_list_type, is_frame, is_row, only_column
+from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.rows import Request
+
+_NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
+
+
+def in_truth_order(request: Request) -> Request:
+    """Mappings keyed by document id, as lists. A document that a prediction lacks becomes None."""
+    truth = request.y_true
+    if request.data is not None or truth is None:
+        return request
+    if any(isinstance(output, Mapping) != isinstance(truth, Mapping) for output in request.y_pred):
+        raise InputError(
+            "One of y_true and y_pred is a mapping, and the other is not.\n"
+            "Key both by document id, or pass both as lists in the same order."
+        )
+    if not isinstance(truth, Mapping):
+        return request
+    if request.ids is not None:
+        raise InputError(f"The keys of y_true are the ids of its documents. Leave out {option('ids')}.")
+    for output, model in zip(request.y_pred, request.models or ("",), strict=False):
+        if extra := [key for key in output if key not in truth]:
+            name = f'y_pred["{model}"]' if model else "y_pred"
+            raise InputError(
+                f"{name} has {counted(len(extra), 'document')} that y_true lacks: {listed(extra, most=3)}.\n"
+                f"The ids of y_true are {listed(truth, most=3)}. Correct the ids, or remove those documents."
+            )
+    keyed = {
+        name: _keyed(getattr(request, name), truth, name) for name in ("cluster", "sample_weight", "count")
+    }
+    by = request.by
+    if isinstance(by, Mapping) and any(
+        isinstance(column, Mapping) or is_row(column) for column in by.values()
+    ):
+        by = {name: _keyed(column, truth, "by") for name, column in by.items()}
+    else:
+        by = _keyed(by, truth, "by")
+    predictions = tuple([output.get(key) for key in truth] for output in request.y_pred)
+    return replace(request, y_true=list(truth.values()), y_pred=predictions, ids=list(truth), by=by, **keyed)
+
+
+def _keyed(column: Any, truth: Mapping[Any, Any], name: str) -> Any:
+    if not isinstance(column, Mapping):
+        return column
+    if lacking := [key for key in truth if key not in column]:
+        raise InputError(f"{name} has no value for {listed(lacking, most=3)}. Give one for every document.")
+    return [column[key] for key in truth]
+
+
+def cells(column: Column) -> Sequence[Any]:
+    """A Python object for each row."""
+    data = only_column(column.data)
+    if isinstance(data, list | tuple):
+        return data
+    if is_frame(data):  # A record a row.
+        convert = {"pandas": lambda: data.to_dict("records"), "polars": lambda: data.to_dicts()}
+        return list(convert.get(family(data), lambda: data.to_pylist())())
+    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
+    return list(data if method is None else getattr(data, method)())
+
+
+def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:
+    """Which of some rows comes first, and its place as a message gives it."""
+    row, place = column.locate(rows)
+    return row, place.replace("row", unit, 1) if place.startswith("row ") else place
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The truth and then each model's column, without missing cells.
+
+    `dropped` marks the rows that are to be left out, and `unanswered` those that each model lacked.
+    """
+
+    columns: list[Column]
+    dropped: Bools
+    unanswered: list[Bools]
+
+
+def answers(
+    columns: Sequence[Column], size: int, settings: Settings, unit: str, blank: Callable[[Any], Any]
+) -> Answers:
+    """Apply `missing`. `blank` makes, of a true cell, the prediction that finds nothing."""
+    absent = [_absent(column, size) for column in columns]
+    drop, miss = option("missing", "drop"), option("missing", "miss")
+    refused = {"error": len(columns), "miss": 1, "drop": 0}[settings.missing]
+    for place, (column, missing) in enumerate(zip(columns[:refused], absent, strict=False)):
+        if missing.any():
+            fix = f"Pass {miss} to count their entities as misses" if place else "Fill them in"
+            raise InputError(
+                f"{where(column, np.flatnonzero(missing), unit)[1]}: {column.name} is missing "
+                f"({counted(missing.sum(), 'such ' + unit)}).\n{fix}, or pass {drop}."
+            )
+    lacking = np.logical_or.reduce(absent)
+    dropped = lacking & (settings.missing == "drop")
+    if lacking.any():
+        filled = [list(cells(column)) for column in columns]
+        for row in np.flatnonzero(lacking).tolist():
+            for found, missing in zip(filled, absent, strict=True):
+                found[row] = [] if dropped[row] else blank(filled[0][row]) if missing[row] else found[row]
+        columns = [replace(column, data=data) for column, data in zip(columns, filled, strict=True)]
+    return Answers(list(columns), dropped, [missing & ~dropped for missing in absent[1:]])
+
+
+def _absent(column: Column, size: int) -> Bools:
+    data = column.data
+    if has_list_type(data):
+        return np.asarray(data.is_null(), dtype=bool)
+    if not hasattr(data, "__iter__") or getattr(data, "ndim", 1) > 1 or is_frame(data):
+        return np.zeros(size, bool)
+    found = cells(column)
+    if _NEVER_MISSING.issuperset(map(type, found)):
+        return np.zeros(size, bool)
+    return np.array([not is_row(cell) and plain_label(cell) is None for cell in found], dtype=bool)

@@ -1,0 +1,237 @@
+"""Named entities and chunks, given as a tag for each token."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, counted, option
+from fmeasure.core.evidence import Evidence, Observed, Traits
+from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.types import Ints, Label
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.documents import Answers, answers
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.inputs.tables.reading import as_files
+from fmeasure.inputs.tags import Tagged, read_tags
+from fmeasure.tasks.extraction import Extraction, Items, class_keys, objects
+from fmeasure.tasks.matching import Pairing, pair_spans
+from fmeasure.tasks.schemes import (
+    ALIASES,
+    GRAMMARS,
+    SCHEMES,
+    Mentions,
+    Vocabulary,
+    decode,
+    meanings,
+    parse_tags,
+)
+from fmeasure.tasks.spelling import unify
+
+# Without a scheme, a batch counts its repairs under each one, as "repairs_in_truth:IOB2", and settling keeps
+# those of the scheme that fits the whole truth.
+_TRUE, _PREDICTED, _APPLIED = "repairs_in_truth", "repairs_in_prediction", "applied"
+
+
+@dataclass(frozen=True)
+class Entities(Extraction):
+    """Entities in sentences of tags; one is found only if its type and both boundaries are right.
+
+    With no entity in either the truth or the prediction, every measure is NaN.
+
+    Args:
+        scheme: IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO. Without one, all prefixes are read, and
+            what is valid follows from the scheme that the truth is written in.
+        repair: An entity whose tags are not valid is read as "conlleval" reads it, is left out ("discard"),
+            or is an "error".
+        id2label: The tag of each id, for ids and logits: a mapping or a list.
+
+    >>> from fmeasure import evaluate
+    >>> true, pred = [["B-PER", "I-PER", "O", "B-LOC"]], [["I-PER", "I-PER", "O", "B-LOC"]]
+    >>> evaluate(true, pred, task="entities")["recall"].value
+    1.0
+    >>> evaluate(true, pred, task=Entities("IOB2", repair="discard"))["recall"].value
+    0.5
+    """
+
+    name: ClassVar[str] = "entities"
+    traits: ClassVar[Traits] = Traits("sentence", "micro")
+
+    scheme: str | None = None
+    repair: Literal["conlleval", "discard", "error"] = "conlleval"
+    id2label: Any = field(default=None, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        require_choice("repair", self.repair, ("conlleval", "discard", "error"))
+        if self.scheme is not None:
+            scheme = str(self.scheme).upper()
+            require_choice("scheme", scheme := ALIASES.get(scheme, scheme), tuple(SCHEMES))
+            object.__setattr__(self, "scheme", scheme)
+        if self.id2label is not None:
+            object.__setattr__(self, "id2label", _tags_by_id(self.id2label))
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        if (files := as_files(request.data)) is None:
+            return super().gather(request, settings)
+        from fmeasure.inputs.conll import read_tag_files
+
+        return read_tag_files(files, request, settings)
+
+    def answers(self, rows: Rows, settings: Settings) -> Answers:
+        columns = [rows.truth, *(rows.predictions or rows.scores)]
+        return answers(columns, len(rows.units), settings, "sentence", _all_outside)
+
+    def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
+        tagged = read_tags(columns, self.id2label)
+        vocabularies = [parse_tags(column, self.scheme) for column in tagged]
+        tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
+        lengths, every = tagged[0].lengths, np.arange(len(tagged[0]), dtype=np.int32)
+        sentence, starts = np.repeat(every, lengths), np.cumsum(lengths) - lengths
+        found = [decode(column, sentence) for column in tokens]
+        facts = self._repairs(found)
+        if self.repair != "conlleval":
+            scheme = self.scheme or _fitting(lambda s: [int(mentions.invalid(s).sum()) for mentions in found])
+            if self.scheme is None and (marked := np.concatenate([m.sentence for m in found])).size:
+                facts[0][f"{_APPLIED}:{scheme}"] = (marked, np.ones(len(marked), bool))
+            found = [
+                self._valid(*column, scheme, column[0] is tagged[0])
+                for column in zip(tagged, found, strict=True)
+            ]
+        counts = lengths + tagged[0].marks * (every == 0)
+        facts[0]["tokens"] = (every, counts)
+        for column, own in zip(tokens[1:], facts[1:], strict=True):
+            own["correct_tokens"] = (
+                every,
+                counts - np.bincount(sentence[column != tokens[0]], minlength=len(every)),
+            )
+        return [
+            replace(_items(column, vocabulary, mentions, starts, itemize=itemize), facts=own)
+            for column, vocabulary, mentions, own in zip(tagged, vocabularies, found, facts, strict=True)
+        ]
+
+    def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
+        pair_spans(pairing, unit, key, *identity, overlap=False)
+
+    def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
+        if self.scheme is None:
+            facts = [Counter(model.facts) for model in observed]
+            scheme = _fitting(lambda s: [facts[0][f"{_TRUE}:{s}"], *(f[f"{_PREDICTED}:{s}"] for f in facts)])
+            if any(facts[0][f"{_APPLIED}:{other}"] for other in GRAMMARS if other != scheme):
+                raise InputError(
+                    f"The batches fit different tag schemes, so {option('repair', self.repair)} needs "
+                    f"{option('scheme')} to say what is valid."
+                )
+            observed = [replace(model, facts=_under(scheme, Counter(model.facts))) for model in observed]
+        return super().settle(observed, settings)
+
+    def notes(self, facts: Mapping[str, int]) -> list[str]:
+        sides = ((_TRUE, "true entity"), (_PREDICTED, "predicted entity"))
+        repaired = [counted(facts[name], noun) for name, noun in sides if facts.get(name)]
+        if not repaired:
+            return super().notes(facts)
+        truth, other = (
+            next((s for s in GRAMMARS if f"{side}_fits_{s}" in facts), "") for side in ("truth", "prediction")
+        )
+        done = "Discarded" if self.repair == "discard" else "Repaired as conlleval does"
+        note = f"{done}: {' and '.join(repaired)} with tags that are not valid {self.scheme or truth}"
+        note += "." if self.scheme else ", the scheme that fits the truth best."
+        if other and self.repair == "conlleval":
+            note += f" The prediction is valid {other}; if that is its scheme, it was read as it was meant."
+        return [*super().notes(facts), note]
+
+    def _repairs(self, found: Sequence[Mentions]) -> list[dict[str, tuple[Ints, Any]]]:
+        suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
+        return [
+            {
+                (_PREDICTED if place else _TRUE) + suffix: (mentions.sentence, mentions.invalid(scheme))
+                for scheme, suffix in suffixes.items()
+            }
+            for place, mentions in enumerate(found)
+        ]
+
+    def _valid(self, tagged: Tagged, mentions: Mentions, scheme: str, is_truth: bool) -> Mentions:
+        invalid = mentions.invalid(scheme)
+        if not invalid.any() or (self.repair == "discard" and (self.scheme or not is_truth)):
+            return mentions.take(~invalid)
+        if self.repair == "discard":
+            fix = f"The truth is valid in no scheme, so name the one to hold it to with {option('scheme')}."
+        else:
+            fix = (
+                f"Correct the tags, or pass {option('repair', 'conlleval')} or {option('repair', 'discard')}."
+            )
+        raise tagged.fault(mentions.first[invalid], f"in an entity that is not valid {scheme}", fix, "entity")
+
+
+def _tags_by_id(id2label: Any) -> dict[int, str]:
+    """A model's config.json has its ids as text."""
+    try:
+        pairs = id2label.items() if isinstance(id2label, Mapping) else enumerate(id2label)
+        found = {int(key): tag for key, tag in pairs}
+    except (TypeError, ValueError):
+        found = {}
+    if (
+        not found
+        or isinstance(id2label, str | set)
+        or not all(isinstance(tag, str) for tag in found.values())
+    ):
+        raise InputError(
+            'id2label must give the tag of each id, as in {0: "O", 1: "B-PER"} or ["O", "B-PER"].'
+        )
+    return found
+
+
+def _all_outside(true: Any) -> list[str]:
+    tags = true.split() if isinstance(true, str) else true
+    return ["O"] * (len(tags) if hasattr(tags, "__len__") else 0)
+
+
+def _type_keys(
+    tagged: Sequence[Tagged], vocabularies: Sequence[Vocabulary], settings: Settings
+) -> list[Ints]:
+    """For each column's tags, a key that is the same for one class, and -1 for O."""
+    types = list({name: None for found in vocabularies for name in found.types if name is not None})
+    keys = class_keys(types, settings)
+    if settings.case is None and len(set(keys.tolist())) < len(types):
+        # An entity keeps only the spelling of its first tag, so settling would not see a stray one inside it.
+        truth, *predictions = map(_spellings, tagged, vocabularies)
+        unify(truth, predictions, settings)
+    return [np.append(keys, -1)[places(found.types, types)] for found in vocabularies]
+
+
+def _spellings(tagged: Tagged, vocabulary: Vocabulary) -> dict[Label, int]:
+    times = Counter(Coded(tagged.tags.codes, vocabulary.types).tolist())
+    return {name: number for name, number in times.items() if name is not None}
+
+
+def _items(
+    tagged: Tagged, vocabulary: Vocabulary, mentions: Mentions, starts: Ints, *, itemize: bool
+) -> Items:
+    offset = starts[mentions.sentence]
+    start, end = mentions.first - offset, mentions.last + 1 - offset
+    detail = {"start": start, "end": end} if itemize else {}
+    if itemize and tagged.text is not None:
+        detail["text"] = objects(map(tagged.text, mentions.first.tolist(), (mentions.last + 1).tolist()))
+    types = tuple({name: None for name in vocabulary.types if name is not None})
+    label = places(vocabulary.types, types)[tagged.tags.codes[mentions.first]]
+    return Items(mentions.sentence, Coded(label, types), (start, end), detail)
+
+
+def _fitting(repairs: Callable[[str], Sequence[int]]) -> str:
+    """The scheme with the fewest repairs in the truth, which comes first, and then in the predictions."""
+    counts = {scheme: repairs(scheme) for scheme in GRAMMARS}
+    return min(GRAMMARS, key=lambda scheme: (counts[scheme][0], sum(counts[scheme][1:])))
+
+
+def _under(scheme: str, facts: Counter[str]) -> dict[str, int]:
+    """The facts with the repairs of one scheme only."""
+    found = {name: number for name, number in facts.items() if ":" not in name}
+    found |= {name: facts[f"{name}:{scheme}"] for name in (_TRUE, _PREDICTED)}
+    if found[_TRUE] or found[_PREDICTED]:
+        found[f"truth_fits_{scheme}"] = 1
+    if found[_PREDICTED]:
+        valid = [other for other in GRAMMARS if not facts[f"{_PREDICTED}:{other}"]]
+        found |= {f"prediction_fits_{other}": 1 for other in valid[:1]}
+    return found

@@ -1,0 +1,136 @@
+"""Pairing true items with predicted ones, one to one and whatever their order."""
+
+from collections.abc import Sequence
+from heapq import heappop, heappush
+from math import prod
+
+import numpy as np
+
+from fmeasure.core.tally import NONE, Outcome
+from fmeasure.core.types import Bools, Ints
+from fmeasure.kernels.grouping import distinct
+
+
+class Pairing:
+    """Items, numbered with the true ones first, that are paired off in stages.
+
+    The stage that finds hits comes first and alone decides the counts; later ones only name the errors.
+    """
+
+    def __init__(self, true_items: int, items: int) -> None:
+        self._true_items = true_items
+        self._left: Ints = np.arange(items)
+        self._pairs: list[tuple[Outcome, Ints, Ints]] = []
+
+    def pair_equal(self, outcome: Outcome, columns: Sequence[Ints]) -> None:
+        """Pair items that agree in every column, as often as both sides have them."""
+        keys = _packed(self._of_left(columns)) * 2 + (self._left >= self._true_items)
+        order = keys.argsort(kind="stable")
+        keys, self._left = keys[order], self._left[order]
+        # A run of equal true items stands right before its run of predicted ones.
+        last = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)
+        if (keys[1:] == keys[:-1]).any():
+            before = last + 1 - np.searchsorted(keys, keys[last])
+            repeats = np.minimum(before, np.searchsorted(keys, keys[last + 1], "right") - last - 1)
+            steps = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
+            last = np.repeat(last, repeats)
+            self._pair(outcome, last - steps, last + 1 + steps)
+        else:
+            self._pair(outcome, last, last + 1)
+
+    def pair_overlapping(
+        self, outcome: Outcome, within: Sequence[Ints], start: Ints, end: Ints, key: Ints
+    ) -> None:
+        """Pair as many overlapping spans as can be, among those that agree in the columns `within`."""
+        self._left = self._left[_packed(self._of_left([*within, start, end, key])).argsort(kind="stable")]
+        *groups, start, end = self._of_left([*within, start, end])
+        # All groups on one line, so that spans of different groups lie apart.
+        line = _packed([*(np.tile(group, 2) for group in groups), np.concatenate([start, end])])
+        start, end = line.reshape(2, -1)
+        predicted = self._left >= self._true_items
+        opens = np.ones(len(start), bool)
+        opens[1:] = start[1:] >= np.maximum.accumulate(end)[:-1]
+        first = np.flatnonzero(opens)
+        sizes = np.diff(first, append=len(start))
+        couples = first[sizes == 2]
+        couples = couples[predicted[couples] != predicted[couples + 1]]
+        crowded = np.flatnonzero(np.repeat(sizes > 2, sizes))
+        swept = crowded[_sweep(start[crowded], end[crowded], predicted[crowded])]
+        one, other = np.concatenate([couples, swept[:, 0]]), np.concatenate([couples + 1, swept[:, 1]])
+        self._pair(outcome, np.where(predicted[one], other, one), np.where(predicted[one], one, other))
+
+    def cells(self) -> tuple[Ints, Ints, Ints]:
+        """Each cell's true item, predicted item and outcome. An item that is still alone meets NONE."""
+        missed, spurious = (
+            self._left[self._left < self._true_items],
+            self._left[self._left >= self._true_items],
+        )
+        outcomes, true, pred = zip(
+            *self._pairs,
+            (Outcome.MISSED, missed, np.full(len(missed), NONE)),
+            (Outcome.SPURIOUS, np.full(len(spurious), NONE), spurious),
+            strict=True,
+        )
+        outcome = np.repeat(np.array(outcomes, np.int8), list(map(len, true)))
+        return np.concatenate(true), np.concatenate(pred), outcome
+
+    def _of_left(self, columns: Sequence[Ints]) -> list[Ints]:
+        return [column[self._left] for column in columns]
+
+    def _pair(self, outcome: Outcome, true: Ints, pred: Ints) -> None:
+        self._pairs.append((outcome, self._left[true], self._left[pred]))
+        alone = np.ones(len(self._left), bool)
+        alone[true] = alone[pred] = False
+        self._left = self._left[alone]
+
+
+def pair_spans(pairing: Pairing, unit: Ints, key: Ints, start: Ints, end: Ints, *, overlap: bool) -> None:
+    """A hit has the right type, and the right boundaries or, with `overlap`, any shared position.
+
+    Two spans that are wrong in both type and boundaries stay apart, as a miss and an invention.
+    """
+    if overlap:
+        pairing.pair_overlapping(Outcome.HIT, [unit, key], start, end, key)
+        pairing.pair_overlapping(Outcome.WRONG_TYPE, [unit], start, end, key)
+    else:
+        pairing.pair_equal(Outcome.HIT, [unit, start, end, key])
+        pairing.pair_equal(Outcome.WRONG_TYPE, [unit, start, end])
+        pairing.pair_overlapping(Outcome.WRONG_BOUNDARY, [unit, key], start, end, key)
+
+
+def _packed(columns: Sequence[Ints]) -> Ints:
+    """One number for each row of columns of zero or more, that sorts as the rows do and can be doubled."""
+    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    if prod(sizes) >= 1 << 62:
+        return distinct(columns)[1]
+    keys = columns[0].astype(np.int64)
+    for column, size in zip(columns[1:], sizes[1:], strict=True):
+        keys *= size
+        keys += column
+    return keys
+
+
+def _sweep(start: Ints, end: Ints, predicted: Bools) -> Ints:
+    """A maximum matching of overlapping spans, which come sorted by start, as rows of two indexes.
+
+    The span that ends first takes the partner that ends first: any other partner reaches at least as far,
+    and so serves every later span at least as well.
+    """
+    by_end = end.argsort(kind="stable")
+    ranks, sides = by_end.argsort().tolist(), predicted[by_end].tolist()
+    begun = np.searchsorted(start, end[by_end]).tolist()
+    waiting: tuple[list[int], list[int]] = ([], [])
+    taken, pairs, seen = [False] * len(ranks), [], 0
+    for span, side in enumerate(sides):
+        if taken[span]:
+            continue
+        for rank in ranks[seen : begun[span]]:
+            heappush(waiting[sides[rank]], rank)
+        seen, others = begun[span], waiting[not side]
+        while others and others[0] < span:
+            heappop(others)
+        if others:
+            partner = heappop(others)
+            taken[partner] = True
+            pairs.append((span, partner))
+    return by_end[np.array(pairs, dtype=np.int64).reshape(-1, 2)]

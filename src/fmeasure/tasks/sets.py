@@ -1,0 +1,113 @@
+"""Extracted fields, pairs and relation triples, compared as multisets within each document."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.evidence import Traits
+from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.tally import Outcome
+from fmeasure.core.types import Ints
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.fields import Record, Value, read_fields, shown
+from fmeasure.tasks.extraction import Extraction, Items, objects
+from fmeasure.tasks.matching import Pairing
+
+_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
+
+
+def _strip(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _casefold(text: str) -> str:
+    return unicodedata.normalize("NFC", _strip(text).casefold())
+
+
+def _loose(text: str) -> str:
+    # Marks inside a word or a number stay: 1.5 is not 15, nor C++ C.
+    words = (word.lstrip("\"'([“‘«").rstrip("\"')]”’».,;:!?") for word in _casefold(text).split())  # noqa: RUF001
+    found = " ".join(filter(None, words)) or _strip(text)
+    number = _NUMBER.fullmatch(found)
+    return found if number is None else ".".join(filter(None, number.groups()))
+
+
+NORMALIZERS = {"strip": _strip, "casefold": _casefold, "loose": _loose}
+
+
+@dataclass(frozen=True)
+class Sets(Extraction):
+    """The items extracted from each document: a mapping of fields, or a list of strings, pairs or triples.
+
+    The classes are the fields or relations. With no item on either side, every measure is NaN.
+
+    Args:
+        normalize: A function from text to text that every value passes through, or the name of one: "strip"
+            (white space), "casefold" (letter case too) or "loose" (also punctuation around words, and zeros
+            that end a decimal number).
+
+    >>> from fmeasure import evaluate
+    >>> true, pred = [{"vendor": "Acme", "total": 12}], [{"vendor": "ACME ", "total": "12", "tax": 2}]
+    >>> report = evaluate(true, pred, task=Sets(normalize="casefold"))
+    >>> report["recall"].value, report["fp[tax]"].value
+    (1.0, 1)
+    """
+
+    name: ClassVar[str] = "sets"
+    traits: ClassVar[Traits] = Traits("document", "micro")
+
+    normalize: str | Callable[[str], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.normalize is not None and not callable(self.normalize):
+            require_choice("normalize", self.normalize, tuple(NORMALIZERS))
+
+    def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
+        found = list(map(read_fields, columns))
+        raw: defaultdict[Value, int] = defaultdict(count().__next__)
+        codes = [np.fromiter(map(raw.__getitem__, c.values), np.int64, len(c.values)) for c in found]
+        same = self._same(list(raw))
+        items = []
+        for column, own in zip(found, codes, strict=True):
+            kept = np.flatnonzero(same[own])
+            detail = {"value": objects(map(shown, column.values))[kept]} if itemize else {}
+            label = Coded(column.fields.codes[kept], column.fields.values)
+            items.append(Items(column.document[kept], label, (same[own[kept]],), detail))
+        return items
+
+    def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
+        pairing.pair_equal(Outcome.HIT, [unit, *identity, key])
+        pairing.pair_equal(Outcome.WRONG_TYPE, [unit, *identity])
+        pairing.pair_equal(Outcome.WRONG_VALUE, [unit, key])
+
+    def _same(self, values: list[Value]) -> Ints:
+        """A number for each distinct value, the same for those that are equal once normalised; 0 for none."""
+        normalize = NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize
+        normal: defaultdict[Any, int] = defaultdict(count(1).__next__, {"": 0})
+        return np.array([normal[_normal(value, normalize)] for value in values], dtype=np.int64)
+
+
+def _normal(value: Value, normalize: Callable[[str], Any] | None) -> Any:
+    if isinstance(value, str):
+        text = value if value.isascii() else unicodedata.normalize("NFC", value)
+        if normalize is None or not text:
+            return text
+        found = normalize(text)
+        if found.__hash__ is None:
+            raise InputError(
+                f"normalize turned {quoted(text)} into a {type(found).__name__}. Return text, or None."
+            )
+        return "" if found is None else found
+    if isinstance(value, Record):
+        parts = [_normal(part, normalize) for part in value.values]
+        entries = [(key, part) for key, part in zip(value.keys, parts, strict=True) if part != ""]
+        return frozenset(entries) or ""
+    return tuple([_normal(part, normalize) for part in value]) or ""
