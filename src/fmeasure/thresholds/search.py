@@ -28,7 +28,10 @@ _FIRST_BOUNDS = 64
 
 
 class Choice(NamedTuple):
-    """For each fit, a threshold on the search's scale and whether it meets the requirements."""
+    """For each fit, a row of thresholds on the search's scale, and whether they meet the requirements.
+
+    A row has one threshold for all columns, or one for each.
+    """
 
     thresholds: Floats
     met: Bools
@@ -38,7 +41,7 @@ def best_threshold(evidence: Evidence, measure: str | Measure) -> tuple[float, f
     """The highest threshold at which a measure is best, and its value there, for scores of two classes."""
     rows, goal = search_rows(evidence), Goal.of(Measure.parse(measure), (), evidence)
     sweep = Sweep.of(rows, evidence)
-    found = search(sweep, goal).thresholds
+    found = search(sweep, goal).thresholds[0]
     value = goal.objective.of(sweep.outcome(sweep.at(found)))
     return as_thresholds(found, rows, evidence).item(), float(value.item())
 
@@ -59,7 +62,7 @@ def search(sweep: Sweep, goal: Goal) -> Choice:
     least = gap.min(axis=1, keepdims=True)
     best = merit.max(axis=1, where=gap == least, initial=-np.inf, keepdims=True)
     chosen = ((gap == least) & (merit >= _as_good(best, goal))).argmax(axis=1)
-    return Choice(sweep.thresholds(cuts[chosen]).astype(np.float64), least[:, 0] == 0)
+    return Choice(sweep.thresholds(cuts[chosen, None]).astype(np.float64), least[:, 0] == 0)
 
 
 def _as_good(merit: Floats, goal: Goal) -> Floats:

@@ -81,8 +81,9 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Some score columns under one threshold. `rows` gives the rows of a fit."""
+    """Some score columns under one threshold: their distinct scores, their ladders, and each fit's rows."""
 
+    scores: Floats
     ladders: Sequence[Ladder]
     rows: Callable[[int], ScoredRows]
 
@@ -93,22 +94,18 @@ class Sweep:
             ladders = [Ladder.of_tally(class_view(evidence.positive).tally(evidence))]
         else:
             ladders = [Ladder.of(rows, column, evidence) for column in range(rows.scores.shape[1])]
-        return Sweep(ladders, lambda fit: rows)
+        scores = ladders[0].scores
+        if len(ladders) > 1:
+            scores = np.concatenate([ladder.scores for ladder in ladders])
+            scores = ScoreTally.of(np.zeros(len(scores), bool), scores).scores
+        return Sweep(scores, ladders, lambda fit: rows)
 
     def column(self, column: int) -> "Sweep":
         def rows(fit: int) -> ScoredRows:
             every = self.rows(fit)
             return ScoredRows(every.units, every.positives(column)[:, None], every.scores[:, column, None])
 
-        return Sweep([self.ladders[column]], rows)
-
-    @cached_property
-    def scores(self) -> Floats:
-        """The distinct scores of all columns, in descending order."""
-        if len(self.ladders) == 1:
-            return self.ladders[0].scores
-        scores = np.concatenate([ladder.scores for ladder in self.ladders])
-        return ScoreTally.of(np.zeros(len(scores), bool), scores).scores
+        return Sweep(self.ladders[column].scores, [self.ladders[column]], rows)
 
     def thresholds(self, cuts: Ints) -> Floats:
         """The threshold that flags so many of the distinct scores."""
@@ -119,6 +116,13 @@ class Sweep:
         if len(self.ladders) == 1:
             return self.ladders[0].at(thresholds)[..., None]
         return np.stack([ladder.at(thresholds) for ladder in self.ladders], axis=-1)
+
+    def at_own(self, thresholds: Floats) -> Array:
+        """The amounts of each fit at its own threshold for each column, or for all of them."""
+        fits = np.arange(len(thresholds))
+        columns = np.broadcast_to(thresholds, (len(fits), len(self.ladders))).T
+        own = [ladder.at(at)[:, fits, fits] for ladder, at in zip(self.ladders, columns, strict=True)]
+        return np.stack(own, axis=-1)[:, :, None]
 
     @cached_property
     def totals(self) -> Array:

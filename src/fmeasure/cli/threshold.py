@@ -1,0 +1,72 @@
+"""`fmeasure threshold`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fmeasure.api.threshold import choose_threshold
+from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
+from fmeasure.cli.output import TO_SCREEN, Output, refuse_overwriting
+from fmeasure.core.errors import InputError, printable
+from fmeasure.reports.operating_point import NoThresholdError, OperatingPoint
+
+_OWN = Parameter(group=OWN)
+
+
+def threshold(
+    paths: Paths,
+    /,
+    *,
+    maximize: Annotated[str | None, _OWN] = None,
+    require: Annotated[list[str] | None, _OWN] = None,
+    folds: Annotated[int, _OWN] = 10,
+    per_label: Annotated[bool | None, Parameter(group=OWN, negative="--no-per-label")] = None,
+    min_support: Annotated[int, _OWN] = 10,
+    test: Annotated[list[str] | None, _OWN] = None,
+    save: Annotated[str | None, _OWN] = None,
+    shared: Shared = NO_OPTIONS,
+    output: Output = TO_SCREEN,
+) -> int:
+    """Which threshold should we ship? Exits with 1 if none meets the requirements.
+
+    fmeasure threshold scores.csv --maximize recall --require "precision.low >= 0.9" --save point.json
+
+    fmeasure threshold scores.csv --positive fraud --miss-cost amount --alert-cost 5
+
+    Args:
+        paths: One table, or the truth and then the scores.
+        maximize: The measure to make best. Default: the cost if prices are given, else f1 or macro_f1.
+        require: A condition such as "precision >= 0.9" or "alerts <= 200". Repeatable.
+        folds: How many folds give the held-out result; 0 for none. Default 10.
+        per_label: Multilabel: a threshold for each label, or one for all. Default: the better when held out.
+        min_support: Multilabel: a label with fewer true rows takes the shared threshold. Default 10.
+        test: Also measure the threshold on this table. Give it twice for the truth and then the scores.
+        save: Write the operating point to this file, for --threshold. Nothing is written if none is found.
+    """
+    if shared.pred:
+        raise InputError("A threshold is chosen from scores. Name their column with --score, not --pred.")
+    files, other = shared.one_model(paths), shared.one_model(test) if test else None
+    inputs = [*files.inputs(), *(other.inputs() if other else ())]
+    if save is not None:
+        refuse_overwriting(save, inputs)
+        if output.output is not None and Path(save).resolve() == Path(output.output).resolve():
+            raise InputError("--save and --output name the same file. Choose another name for one of them.")
+    columns, unmet = shared.columns(), ""
+    point: OperatingPoint
+    with output.working(inputs):
+        try:
+            point = choose_threshold(
+                columns["y_true"], columns["y_score"], maximize=maximize, require=require or (), folds=folds,
+                per_label=per_label, min_support=min_support, test=other, **shared.keywords(files),
+            )  # fmt: skip
+        except NoThresholdError as error:
+            point, unmet = error.nearest, str(error)
+        text = output.render(point)
+        if save is not None and not unmet:
+            point.save(save)
+    output.write(text)
+    if unmet:
+        print(printable(unmet), "Nothing was saved." if save else "", file=sys.stderr)
+    return 1 if unmet else 0
