@@ -75,7 +75,7 @@ class ScoreTally:
     @property
     def totals(self) -> tuple[float, float]:
         """The weight of all positives and of all negatives."""
-        return float(self.positive.sum()), float(self.negative.sum())
+        return sorting.totals_of_steps(self.positive, self.negative)
 
     def hits(self) -> Iterator[Hits]:
         """The steps that hold positives, which are all that an area reads, a block at a time."""
@@ -106,7 +106,7 @@ class _SortedRows(ScoreTally):
 
     @cached_property
     def totals(self) -> tuple[float, float]:
-        return sorting.totals(self._rows[1])
+        return sorting.totals(*self._rows)
 
     def hits(self) -> Iterator[Hits]:
         return sorting.hits(*self._rows)

@@ -18,6 +18,7 @@ Steps = tuple[Array, Array, Array]
 _BLOCK = 1 << 13
 """Steps whose temporary arrays stay in the processor's cache."""
 _MAGNITUDE = 2**63 - 1
+_ZEROS, _ONES, _COUNTING = np.zeros(_BLOCK), np.ones(_BLOCK), np.arange(_BLOCK, dtype=np.float64)
 
 
 class Hits(NamedTuple):
@@ -30,13 +31,38 @@ class Hits(NamedTuple):
 
 
 def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Array, Array]:
-    """The scores as float64 in descending order, and their marks, in new arrays."""
-    return _sort(scores, positives.view(np.uint8), weight)
+    """The scores as float64 in descending order, and their marks, in new arrays. Tied rows may be merged."""
+    if (way := _given_order(scores)) is not None:
+        return _widened(scores[way]), marks_of(positives[way].copy(), None if weight is None else weight[way])
+    if not _compiled_sort_pays(len(scores)):
+        if weight is None and len(scores) and scores.item(scores.argmin()) >= 0:
+            return _sort_with_class_bit(positives, scores)
+        return _sort_with_row_bits(scores, marks_of(positives, weight))
+    from fmeasure.kernels.sorting_loops import sort
+    from fmeasure.kernels.step_loops import add_repeated
+
+    rows = (
+        _frozen(scores),
+        _frozen(positives.view(np.uint8)),
+        None if weight is None else _frozen(weight, np.float64),
+    )
+    distinct, sums = add_repeated(*rows)
+    if not len(distinct):
+        return sort(*rows)
+    order = np.argsort(-distinct)
+    return distinct[order].repeat(2), (sums[order] * [-1, 1]).ravel()
 
 
 def descending(scores: Array) -> tuple[Array, Array]:
     """The scores as float64 in descending order, and the row that each came from."""
-    return _sort(scores, np.arange(len(scores)), None)
+    rows = np.arange(len(scores))
+    if (way := _given_order(scores)) is not None:
+        return _widened(scores[way]), rows[way]
+    if not _compiled_sort_pays(len(scores)):
+        return _sort_with_row_bits(scores, rows)
+    from fmeasure.kernels.sorting_loops import sort
+
+    return sort(_frozen(scores), rows, None)
 
 
 def marks_of(positives: Array, weight: Array | None) -> Array:
@@ -49,7 +75,7 @@ def marks_of(positives: Array, weight: Array | None) -> Array:
 
 def places(scores: Array, marks: Array, rows: Array) -> Array:
     """The step of each row, from sorted scores and marks and the rows that they came from."""
-    step = firsts(scores).astype(np.int64)
+    step = _firsts(scores).astype(np.int64)
     step[:1] = 0
     step.cumsum(out=step)
     if marks.dtype.kind == "f" and not marks.all():
@@ -61,28 +87,33 @@ def places(scores: Array, marks: Array, rows: Array) -> Array:
     return place
 
 
-def totals(marks: Array) -> tuple[float, float]:
-    """The weight of the positives and of the negatives."""
+def totals(scores: Array, marks: Array) -> tuple[float, float]:
+    """Of sorted rows, the weight of the positives and of the negatives, added step by step."""
     if marks.dtype.kind != "f":
         positive = np.count_nonzero(marks)
         return float(positive), float(len(marks) - positive)
-    blocks = [marks[start : start + 4 * _BLOCK] for start in range(0, len(marks), 4 * _BLOCK)]
-    return (
-        float(sum(np.maximum(block, 0.0).sum() for block in blocks)),
-        0.0 - float(sum(np.minimum(block, 0.0).sum() for block in blocks)),
-    )
+    if compiled_pays(len(scores)):
+        from fmeasure.kernels.step_loops import add_steps
+
+        return add_steps(scores, marks)
+    return totals_of_steps(*_step_weights(_firsts(scores), marks))
+
+
+def totals_of_steps(positive: Array, negative: Array) -> tuple[float, float]:
+    """The last of the running sums, which a sum in another order might miss by a rounding."""
+    return (float(positive.cumsum()[-1]), float(negative.cumsum()[-1])) if len(positive) else (0.0, 0.0)
 
 
 def steps(scores: Array, marks: Array, kind: Any) -> Steps:
     """Of sorted rows, the distinct scores that have weight, and that of each class at each."""
     if len(scores) and compiled_pays(len(scores)):
-        from fmeasure.kernels.sorting_loops import fill_steps
+        from fmeasure.kernels.step_loops import fill_steps
 
-        size = int(np.count_nonzero(firsts(scores)))
+        size = int(np.count_nonzero(_firsts(scores)))
         distinct, positive, negative = (np.empty(size, own) for own in (np.float64, kind, kind))
         size = fill_steps(scores, marks, distinct, positive, negative)
         return distinct[:size], positive[:size], negative[:size]
-    first = firsts(scores)
+    first = _firsts(scores)
     positive, negative = (side.astype(kind, copy=False) for side in _step_weights(first, marks))
     distinct = scores if len(positive) == len(scores) else scores[first]
     if marks.dtype.kind != "f" or marks.all():
@@ -93,18 +124,36 @@ def steps(scores: Array, marks: Array, kind: Any) -> Steps:
 
 def hits(scores: Array, marks: Array) -> Iterator[Hits]:
     """Of sorted rows, the steps that hold positives, in blocks that are each valid until the next comes."""
-    if not compiled_pays(len(scores)):
-        yield from hits_of_steps(*_step_weights(firsts(scores), marks))
-        return
-    from fmeasure.kernels.sorting_loops import fill_hits
+    first = _firsts(scores)
+    if marks.dtype.kind != "f" and np.count_nonzero(first) == len(first):
+        return _hits_without_ties(marks)
+    if compiled_pays(len(scores)):
+        return _compiled_hits(scores, marks)
+    return hits_of_steps(*_step_weights(first, marks))
 
-    # The padding keeps the four rows from competing for the same cache lines.
-    out, start, tp, fp = np.empty((4, _BLOCK + 24)), 0, 0.0, 0.0
+
+def _hits_without_ties(marks: Array) -> Iterator[Hits]:
+    at = marks.view(bool).nonzero()[0]
+    for start in range(0, len(at), _BLOCK):
+        own = at[start : start + _BLOCK]
+        above = _COUNTING[: len(own)] + start
+        yield Hits(_ONES[: len(own)], _ZEROS[: len(own)], above + 1.0, own - above)
+
+
+def _compiled_hits(scores: Array, marks: Array) -> Iterator[Hits]:
+    from fmeasure.kernels.step_loops import fill_hits, finish_hits
+
+    kind = np.float64 if marks.dtype.kind == "f" else np.int64
+    # The padding keeps the rows from competing for the same cache lines.
+    found, out = tuple(np.empty((3, _BLOCK + 24), kind)[:, :_BLOCK]), np.empty((4, _BLOCK + 24))
+    start, tp, fp = 0, 0.0, kind(0)
     while start < len(scores):
-        size, read = fill_hits(scores[start:], marks[start:], tp, fp, out, _BLOCK)
-        start, tp, fp = start + read, float(out[2, size - 1]), float(out[3, size - 1])
+        size, read = fill_hits(scores[start:], marks[start:], fp, found)
         if size:
+            finish_hits(found, size, tp, out)
+            tp, fp = float(out[2, size - 1]), found[2][size - 1]
             yield Hits(*out[:, :size])
+        start += read
 
 
 def hits_of_steps(positive: Array, negative: Array) -> Iterator[Hits]:
@@ -124,7 +173,7 @@ def over_rankings(work: Callable[[Part], Result], parts: Sequence[Part], rows: i
     return in_threads(work, parts) if rows >= 4 * _BLOCK else [work(part) for part in parts]
 
 
-def firsts(scores: Array) -> Array:
+def _firsts(scores: Array) -> Array:
     """Which sorted rows begin a step."""
     first = np.empty(len(scores), bool)
     first[:1] = True
@@ -153,25 +202,15 @@ def _step_weights(first: Array, marks: Array) -> tuple[Array, Array]:
     return positive, edges[1:] - edges[:-1] - positive
 
 
-def _sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Array]:
-    order: Array | slice | None = _given_order(scores)
-    if order is None and 0 < len(scores) < 2**32 and compiled_pays(len(scores)):
-        from fmeasure.kernels.sorting_loops import sort
+def _compiled_sort_pays(rows: int) -> bool:
+    # NumPy's own sort is the faster one while the rows fit the cache.
+    return 0 < rows < 2**32 and compiled_pays(rows if rows > 4 * _BLOCK else 0)
 
-        kind = np.float32 if scores.dtype == np.float32 else np.float64
-        weight = None if weight is None else _frozen(weight, np.float64)
-        return sort(_frozen(scores, kind), _frozen(marks, marks.dtype), weight)
-    scores = np.add(scores if order is None else scores[order], 0.0, dtype=np.float64)  # -0.0 becomes 0.0.
-    if weight is not None:
-        marks = marks_of(marks, weight)
-    if order is not None:
-        return scores, np.ascontiguousarray(marks[order]) if weight is not None else marks[order].copy()
-    order = _rough_order(scores)
-    scores, marks = scores.take(order), marks.take(order)
-    if np.count_nonzero(scores[1:] > scores[:-1]):
-        order = (-scores).argsort(kind="stable")  # Close to linear on rows that are nearly in order.
-        scores, marks = scores.take(order), marks.take(order)
-    return scores, marks
+
+def _widened(scores: Array) -> Array:
+    """A copy as float64 in which -0.0 is 0.0."""
+    widened: Array = np.add(scores, 0.0, dtype=np.float64)
+    return widened
 
 
 def _given_order(scores: Array) -> slice | None:
@@ -185,22 +224,31 @@ def _given_order(scores: Array) -> slice | None:
     return None
 
 
-def _rough_order(scores: Array) -> Array:
-    """A stable descending order that ignores the last bits.
+def _sort_with_class_bit(positives: Array, scores: Array) -> tuple[Array, Array]:
+    """NumPy sorts values several times faster than indexes. Scores without a sign have a bit to spare."""
+    keys = scores.astype(np.float64, copy=False).view(np.uint64) << 1
+    keys |= positives
+    keys.sort()
+    return (keys[::-1] >> 1).view(np.float64), keys[::-1].astype(np.uint8) & 1
 
-    They make room for the row's number, because NumPy sorts values several times faster than indexes.
-    """
-    keys, low = scores.view(np.int64), (1 << len(scores).bit_length()) - 1
+
+def _sort_with_row_bits(scores: Array, marks: Array) -> tuple[Array, Array]:
+    """Sort values whose last bits give way to the row's number, then mend the few that this misplaces."""
+    scores, low = _widened(scores), (1 << len(scores).bit_length()) - 1
+    keys = scores.view(np.int64)
     keys = keys ^ ((keys >> 63) & _MAGNITUDE)
     keys |= low
-    np.subtract(np.arange(len(keys)), keys, out=keys)
-    keys -= 1
+    np.subtract(np.arange(-1, len(keys) - 1), keys, out=keys)
     keys.sort()
     keys &= low
-    return keys
+    scores, marks = scores.take(keys), marks.take(keys)
+    if np.count_nonzero(scores[1:] > scores[:-1]):
+        order = (-scores).argsort(kind="stable")  # Close to linear on rows that are nearly in order.
+        scores, marks = scores.take(order), marks.take(order)
+    return scores, marks
 
 
-def _frozen(values: Array, kind: Any) -> Array:
+def _frozen(values: Array, kind: Any = None) -> Array:
     """Contiguous and read-only, so that a loop is compiled once whatever the caller's array allows."""
     view: Array = np.require(values, kind, ["C", "A"]).view()
     view.flags.writeable = False

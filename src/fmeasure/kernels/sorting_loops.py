@@ -1,4 +1,4 @@
-"""The compiled sort and its scans. Rows are dealt into buckets that fit the cache, each then sorted alone."""
+"""The compiled sort. Rows are dealt into buckets that fit the cache, and each is then sorted alone."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ Array = NDArray[Any]
 
 _MAGNITUDE = 2**63 - 1
 _SAMPLE = 256
+_BLOCK = 2048
 _MAX_CELLS = 1 << 16
 _BUCKETS = 64
 """Writing to more places at once than this costs more than a second round of dealing."""
@@ -33,14 +34,15 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
         min(rows // 64 + 2, _MAX_CELLS),
     )
     parts = split(rows, thread_count())
-    counts = np.array(in_threads(lambda part: _count(scores[part], grid), parts))
+    cells = np.empty(rows, np.uint16)
+    counts = np.array(in_threads(lambda part: _count(scores[part], grid, cells[part]), parts))
     buckets, places, edges = _plan(counts, max(_BUCKET, rows // _BUCKETS))
     keys, moved = np.empty(rows, np.int64), np.empty(rows, marks.dtype if weight is None else np.float64)
 
     def deal(place: int) -> None:
         part = parts[place]
         own = None if weight is None else weight[part]
-        _deal(scores[part], marks[part], own, grid, buckets, places[place], keys, moved)
+        _deal(scores[part], marks[part], own, cells[part], buckets, places[place], keys, moved)
 
     def finish(run: Array) -> None:
         # Made here, because NumPy asks for huge pages.
@@ -48,7 +50,8 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
         _sort_buckets(keys, moved, run, np.empty(most, np.int64), np.empty(most, moved.dtype))
 
     in_threads(deal, range(len(parts)))
-    runs = 1 if len(parts) == 1 else 8 * len(parts)
+    cells = cells[:0].copy()  # Its room goes to the spare arrays.
+    runs = len(split(4 * rows, 8 * thread_count()))  # A row takes far longer here than in one pass.
     size = -(-(len(edges) - 1) // runs)
     in_threads(finish, [edges[at : at + size + 1] for at in range(0, len(edges) - 1, size)])
     return keys.view(np.float64), moved
@@ -84,12 +87,23 @@ def _slot(key: int, low: int, shift: Any) -> Any:
     return (np.uint64(key) - np.uint64(low)) >> shift
 
 
-@kernel
-def _count(scores: Array, grid: tuple[float, float, int]) -> Array:
+@step
+def _locate(scores: Array, grid: tuple[float, float, int], cells: Array) -> None:
+    """The cell of each of a block of scores. In a loop of its own, this runs on vector registers."""
     low, high = _key(grid[0]), _key(grid[1])
-    shift, counts = _shift(low, high, grid[2]), np.zeros(grid[2], np.int64)
+    shift = _shift(low, high, grid[2])
     for i in range(len(scores)):
-        counts[_slot(min(max(_key(scores[i]), low), high), low, shift)] += 1
+        cells[i] = _slot(min(max(_key(scores[i]), low), high), low, shift)
+
+
+@kernel
+def _count(scores: Array, grid: tuple[float, float, int], cells: Array) -> Array:
+    counts = np.zeros(grid[2], np.int64)
+    for start in range(0, len(scores), _BLOCK):
+        own = cells[start : start + _BLOCK]
+        _locate(scores[start : start + _BLOCK], grid, own)
+        for i in range(len(own)):
+            counts[own[i]] += 1
     return counts
 
 
@@ -122,20 +136,17 @@ def _deal(
     scores: Array,
     marks: Array,
     weight: Array | None,
-    grid: tuple[float, float, int],
+    cells: Array,
     buckets: Array,
     places: Array,
     keys: Array,
     moved: Array,
 ) -> None:
-    low, high = _key(grid[0]), _key(grid[1])
-    shift = _shift(low, high, grid[2])
     for i in range(len(scores)):
-        key = _key(scores[i])
-        bucket = buckets[_slot(min(max(key, low), high), low, shift)]
+        bucket = buckets[cells[i]]
         at = np.uint64(places[bucket])
         places[bucket] += 1
-        keys[at] = key
+        keys[at] = _key(scores[i])
         if weight is None:
             moved[at] = marks[i]
         else:
@@ -225,43 +236,3 @@ def _sort_buckets(keys: Array, marks: Array, edges: Array, spare_keys: Array, sp
                 long[run, 1] += start
                 size += 1
         _restore(keys[edges[bucket] : edges[bucket + 1]])
-
-
-@step
-def _sides(mark: Any) -> tuple[Any, Any]:
-    """The positive and the negative weight that a mark stands for."""
-    if isinstance(mark, float):
-        return max(mark, 0.0), max(-mark, 0.0)
-    else:  # noqa: RET505 - numba drops the branch of the other type only in this form.
-        return np.float64(mark), np.float64(1 - mark)
-
-
-@kernel
-def fill_steps(scores: Array, marks: Array, distinct: Array, positive: Array, negative: Array) -> int:
-    """Write the steps of sorted rows that have weight, and say how many there are."""
-    found, up, down = np.uint64(0), 0.0, 0.0
-    for i in range(len(scores)):
-        more_up, more_down = _sides(marks[i])
-        up, down = up + more_up, down + more_down
-        if i + 1 == len(scores) or scores[i + 1] != scores[i]:
-            distinct[found], positive[found], negative[found] = scores[i], up, down
-            found += np.uint64(up + down > 0)
-            up = down = 0.0
-    return int(np.int64(found))
-
-
-@kernel
-def fill_hits(scores: Array, marks: Array, tp: float, fp: float, out: Array, room: int) -> tuple[Any, int]:
-    """Write at most `room` steps with positives; say how many there are, and how many rows were read."""
-    found, up, down = np.uint64(0), 0.0, 0.0
-    for i in range(len(scores)):
-        more_up, more_down = _sides(marks[i])
-        up, down = up + more_up, down + more_down
-        if i + 1 == len(scores) or scores[i + 1] != scores[i]:
-            tp, fp = tp + up, fp + down
-            out[0, found], out[1, found], out[2, found], out[3, found] = up, down, tp, fp
-            found += np.uint64(up > 0)
-            if found == np.uint64(room):
-                return np.int64(found), i + 1
-            up = down = 0.0
-    return np.int64(found), len(scores)

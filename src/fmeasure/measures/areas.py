@@ -5,6 +5,7 @@ Each is a mean over the positives, so it is NaN without one. The ROC areas also 
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from math import frexp, ldexp, nan
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -39,7 +40,7 @@ def average_precision(ranking: Ranking) -> Any:
 def roc_auc(ranking: Ranking) -> Any:
     """The chance that a positive outranks a negative, a tie counting half."""
     negatives = ranking.totals[1]
-    return _mean(ranking, lambda hits: negatives - hits.fp + hits.negative / 2, negatives)
+    return _mean(ranking, lambda hits: negatives - hits.fp + hits.negative * 0.5, negatives)
 
 
 def partial_roc_auc(ranking: Ranking, max_fpr: float) -> Any:
@@ -138,11 +139,12 @@ def row_areas(area: Area, truth: Bools, scores: Floats) -> Floats:
 
 def _mean(ranking: Ranking, term: Callable[[Hits], Floats], most: Any = 1.0) -> Any:
     """The mean of a term over the positives, as a share of the most that it can be."""
-    # Scaling by a power of two is exact, and keeps a product of two weights in range.
-    most, power = np.frexp(most)
-    part: Any
-    scale, part, whole = np.ldexp(1.0, np.minimum(-power, 1023)), 0.0, 0.0
+    # Scaling by a power of two is exact, and keeps a product of two sample weights in range.
+    scale = ldexp(1.0, min(-frexp(most)[1], 1023)) if isinstance(most, float) else 1.0
+    part = whole = most * 0.0
     for hits in ranking.hits():
-        part += np.add.reduce(hits.positive * (term(hits) * scale))
-        whole += np.add.reduce(hits.positive)
-    return np.minimum(np.maximum(ratio(part, whole * most), 0.0), 1.0)
+        weight = hits.positive * scale
+        part, whole = part + np.add.reduce(weight * term(hits)), whole + np.add.reduce(weight * most)
+    if isinstance(whole, float):
+        return min(max(part / whole, 0.0), 1.0) if whole else nan
+    return ratio(part, whole)

@@ -12,7 +12,7 @@ from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures import pooled
 from fmeasure.measures.binding import class_formula
-from fmeasure.measures.counts import CLASS_FORMULAS, ratio
+from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import View, class_view, has_scores
 
@@ -39,9 +39,9 @@ class PrCurve(NamedTuple):
 
     @classmethod
     def of(cls, tally: ScoreTally) -> "PrCurve":
-        tp, fp = _running(tally.positive), _running(tally.negative)
-        fp += tp
-        return cls(tally.scores, np.divide(tp, fp, out=fp), ratio(tp, tp[-1:]))
+        tp, flagged = tally.positive.cumsum(), tally.negative.cumsum()
+        flagged += tp
+        return cls(tally.scores, tp / flagged, tp / (tp[-1] if len(tp) and tp[-1] else np.nan))
 
 
 class RocCurve(NamedTuple):
@@ -56,17 +56,17 @@ class RocCurve(NamedTuple):
 
     @classmethod
     def of(cls, tally: ScoreTally) -> "RocCurve":
-        return cls.through(tally.scores, _running(tally.positive), _running(tally.negative))
+        return cls.through(tally.scores, tally.positive.cumsum(), tally.negative.cumsum())
 
     @classmethod
     def through(cls, scores: Floats, tp: Numbers, fp: Numbers) -> "RocCurve":
         """The curve through some steps, of which the last flags every row."""
-        score, fpr, recall = (
-            np.concatenate([[start], rest]) for start, rest in ((np.inf, scores), (0.0, fp), (0.0, tp))
-        )
-        for rate in (fpr, recall):
+        curve = cls(np.empty(len(scores) + 1), np.empty(len(scores) + 1), np.empty(len(scores) + 1))
+        curve.score[0], curve.score[1:] = np.inf, scores
+        for rate, running in ((curve.fpr, fp), (curve.recall, tp)):
+            rate[0], rate[1:] = 0, running
             rate /= rate[-1] or np.nan
-        return cls(score, fpr, recall)
+        return curve
 
 
 def pr_curve(evidence: Evidence, index: int) -> PrCurve:
@@ -125,10 +125,6 @@ def scored_view(evidence: Evidence, index: int, *, calibrated: bool = False) -> 
     if not has_scores(evidence, index):
         raise InputError(f"The class {quoted(evidence.classes[index])} has no column in {option('y_score')}.")
     return class_view(index, calibrated=calibrated)
-
-
-def _running(weights: Numbers) -> Floats:
-    return weights.cumsum(dtype=np.float64)
 
 
 def _at_thresholds(measure: Measure, counts: Counts) -> Numbers:

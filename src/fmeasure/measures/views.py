@@ -8,11 +8,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fmeasure.core.coded import Coded, places
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import are_probabilities, probabilities
+from fmeasure.core.scored import probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.measures.calibration import require_probabilities
 
 
 class BinaryRows(NamedTuple):
@@ -149,11 +150,7 @@ def checked_probabilities(evidence: Evidence) -> Floats:
         scores = evidence.scored.scores
         if evidence.settings.logits:
             return probabilities(scores, exclusive=evidence.traits.exclusive)
-        if scores.size and not are_probabilities(scores):
-            raise InputError(
-                f"Calibration needs probabilities from 0 to 1, and the scores run from {scores.min()} to "
-                f"{scores.max()}.\nConvert them or, in a report on logits, pass {option('logits', True)}."
-            )
+        require_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
         return scores
 
     return evidence.keep("probabilities", read)

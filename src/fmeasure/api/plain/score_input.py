@@ -10,7 +10,7 @@ from fmeasure.core.errors import InputError, counted, listed, quoted
 from fmeasure.core.evidence import Evidence, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import common_length
@@ -26,7 +26,9 @@ _SETTINGS = Settings()
 class ScoreInput:
     """A truth, scores of shape (rows, columns) and weights, checked against each other."""
 
-    def __init__(self, y_true: Any, y_score: Any, sample_weight: Any, name: str = "y_score") -> None:
+    def __init__(
+        self, y_true: Any, y_score: Any, sample_weight: Any, pos_label: Any, name: str = "y_score"
+    ) -> None:
         self.truth, self.name = Column(y_true, "y_true"), name
         columns = [self.truth, Column(y_score, name)]
         if sample_weight is not None:
@@ -37,17 +39,23 @@ class ScoreInput:
         self.weight: Floats | None = None if sample_weight is None else read_weights(columns[2])
         if self.weight is not None and not (self.weight[0] or self.weight.any()):
             raise InputError("There is nothing to score: all weights are zero.")
-        self.multilabel = is_matrix(self.truth)
-        self.vector = self.scores.shape[1] == 1 and not self.multilabel
+        self.vector = self.scores.shape[1] == 1
+        self.multilabel = not self.vector and is_matrix(self.truth)
+        self.pos_label = None if pos_label is None else plain_label(pos_label)
+        if not self.vector and self.pos_label not in (None, 1):
+            raise InputError(
+                f"pos_label= is for one score a row, and {name} has shape {self.scores.shape}.\n"
+                f"Pass the positive class's column, as in {name}[:, 1]."
+            )
 
-    def positives(self, pos_label: Any, *, rest: bool = False) -> Bools:
+    def positives(self, *, rest: bool = False) -> Bools:
         """Which rows are of the positive class. `rest` allows a named one to stand against several others."""
         if not self.vector:
             raise InputError(
                 f"One label and one score a row are needed, and {self.name} has shape {self.scores.shape}.\n"
                 f"Pass the positive class's column, as in {self.name}[:, 1]."
             )
-        truth, classes = self._labels()
+        (truth, classes), pos_label = self._labels(), self.pos_label
         if len(classes) > 2 and not (rest and pos_label is not None):
             raise InputError(
                 f"One score a row fits two classes, but y_true holds {listed(classes)}.\n"
@@ -62,7 +70,7 @@ class ScoreInput:
                 f"The scores need a positive class, and y_true holds {listed(classes)}.\n"
                 "Name the class that high scores point to with pos_label=."
             )
-        positive = 1 if pos_label is None else plain_label(pos_label)
+        positive = 1 if pos_label is None else pos_label
         if positive not in classes:
             if len(classes) > 1:
                 raise InputError(
@@ -74,29 +82,23 @@ class ScoreInput:
             return np.asarray(truth.codes == positive)
         return np.array([value == positive for value in truth.values]).take(truth.codes)
 
-    def evidence(self, labels: Any = None, pos_label: Any = None) -> Evidence:
-        """The rows over the user's own memory, with a class for each column, or two for a vector."""
-        named = None if labels is None else read_classes(labels)
-        if named is not None and len(set(named)) < len(named):
-            raise InputError(f"labels= names a class twice: {listed(named)}. Name each once.")
-        truth: Coded | Bools
-        if self.vector:
-            classes: tuple[Label, ...] = (False, True)
-            truth, columns = Coded(self.positives(pos_label).view(np.uint8), classes), classes[1:]
-        elif pos_label is not None and pos_label != 1:
-            raise InputError(
-                f"pos_label= is for one score a row, and {self.name} has a column for each class."
-            )
-        else:
-            classes, truth = self._indicators(named) if self.multilabel else self._one_of(named)
-            columns = self._columns(classes)
+    def true_columns(self, labels: Any) -> Ints:
+        """The score column of each row's one true class."""
+        classes, truth = self._one_of(_named(labels))
+        columns = self._columns(classes)
+        return truth.codes if columns == classes else places(classes, columns)[truth.codes]
+
+    def evidence(self, labels: Any) -> Evidence:
+        """A matrix of scores, in the user's own memory, with a class for each column."""
+        classes, truth = (self._indicators if self.multilabel else self._one_of)(_named(labels))
         return Evidence(
-            scored=ScoredRows(Units.of(len(self.scores), self.weight), truth, self.scores, columns),
+            scored=ScoredRows(
+                Units.of(len(self.scores), self.weight), truth, self.scores, self._columns(classes)
+            ),
             traits=Traits("row", None, exclusive=not self.multilabel, negatives=True),
             settings=_SETTINGS,
             classes=classes,
             included=np.ones(len(classes), bool),
-            positive=1 if self.vector else None,
         )
 
     def _labels(self) -> tuple[Coded, tuple[Label, ...]]:
@@ -150,3 +152,10 @@ class ScoreInput:
                 f"{listed(classes)}.\nName each column after its class, or pass an array in that order."
             )
         return classes
+
+
+def _named(labels: Any) -> tuple[Label, ...] | None:
+    named = None if labels is None else read_classes(labels)
+    if named is not None and len(set(named)) < len(named):
+        raise InputError(f"labels= names a class twice: {listed(named)}. Name each once.")
+    return named

@@ -13,7 +13,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.settings import require_choice
 from fmeasure.core.types import Floats
-from fmeasure.measures import areas
+from fmeasure.measures import areas, calibration
 from fmeasure.measures.curves import PrCurve, RocCurve
 from fmeasure.measures.measure import AVERAGES, Measure
 from fmeasure.measures.scores import ScoreStatistic, bind_scores, mean_of_views
@@ -41,12 +41,10 @@ def average_precision_score(
     0.75
     """
     _check_average(average)
-    given = ScoreInput(y_true, y_score, sample_weight)
+    given = ScoreInput(y_true, y_score, sample_weight, pos_label)
     if given.vector:
-        return _single(areas.average_precision(_tally(given, pos_label)), _NO_AVERAGE_PRECISION)
-    return _of_matrix(
-        "average_precision", None, average, given.evidence(labels, pos_label), _NO_AVERAGE_PRECISION
-    )
+        return _single(areas.average_precision(_tally(given)), _NO_AVERAGE_PRECISION)
+    return _of_matrix("average_precision", None, average, given.evidence(labels), _NO_AVERAGE_PRECISION)
 
 
 def roc_auc_score(
@@ -73,10 +71,10 @@ def roc_auc_score(
     if max_fpr is not None and not (isinstance(max_fpr, Real) and 0 < max_fpr <= 1):
         raise InputError(f"max_fpr is {quoted(max_fpr)}. It must be above 0 and at most 1.")
     at = None if max_fpr in (None, 1) else float(max_fpr or 0)
-    given = ScoreInput(y_true, y_score, sample_weight)
+    given = ScoreInput(y_true, y_score, sample_weight, pos_label)
     if given.vector:
         area = areas.roc_auc if at is None else partial(areas.partial_roc_auc, max_fpr=at)
-        return _single(area(_tally(given, pos_label)), _NO_ROC_AUC)
+        return _single(area(_tally(given)), _NO_ROC_AUC)
     if multi_class == "raise" and not given.multilabel:
         raise InputError(
             f'y_score has {counted(given.scores.shape[1], "column")}. Pass multi_class="ovr" or "ovo"; '
@@ -86,7 +84,7 @@ def roc_auc_score(
     if paired and (at is not None or average not in ("macro", "weighted")):
         raise InputError('multi_class="ovo" takes average="macro" or "weighted", and no max_fpr.')
     name = "roc_auc_ovo" if paired else "roc_auc"
-    return _of_matrix(name, at, average, given.evidence(labels, pos_label), _NO_ROC_AUC)
+    return _of_matrix(name, at, average, given.evidence(labels), _NO_ROC_AUC)
 
 
 def precision_recall_curve(
@@ -105,9 +103,9 @@ def precision_recall_curve(
     >>> precision_recall_curve([1, 0, 1], [0.9, 0.4, 0.4])
     (array([0.66666667, 1.        , 1.        ]), array([1. , 0.5, 0. ]), array([0.4, 0.9]))
     """
-    tally = _tally(ScoreInput(y_true, y_score, sample_weight), pos_label, rest=True)
+    tally = _tally(ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
     scores, precision, recall = PrCurve.of(tally)
-    if not tally.totals[0]:
+    if recall[0] != recall[0]:
         _warn("Recall is undefined without a positive, so it is NaN at every threshold.")
     if drop_intermediate and len(tally) > 2:
         rises = tally.positive != 0
@@ -136,7 +134,7 @@ def roc_curve(
     >>> roc_curve([1, 0, 1], [0.9, 0.4, 0.4])
     (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.9, 0.4]))
     """
-    tally = _tally(ScoreInput(y_true, y_score, sample_weight), pos_label, rest=True)
+    tally = _tally(ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
     scores, up, down = tally.scores, tally.positive, tally.negative
     tp, fp = up.cumsum(), down.cumsum()
     if not (tp[-1] and fp[-1]):
@@ -169,10 +167,13 @@ def brier_score_loss(
     """
     if scale_by_half not in (True, False, "auto"):
         raise InputError(f'scale_by_half is {quoted(scale_by_half)}. Pass True, False or "auto".')
-    given = ScoreInput(y_true, y_proba, sample_weight, "y_proba")
-    halved = given.scores.shape[1] <= 2
-    value = _loss("brier", given, labels, pos_label)
-    return value if scale_by_half in ("auto", halved) else value * (2 if halved else 0.5)
+    given = ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
+    scores = _probabilities(given)
+    if given.vector:
+        value = 2 * _mean_loss(given, calibration.squared_error(given.positives(), scores[:, 0]))
+    else:
+        value = _mean_loss(given, calibration.multiclass_squared_error(given.true_columns(labels), scores))
+    return value / 2 if (scores.shape[1] <= 2 if scale_by_half == "auto" else scale_by_half) else value
 
 
 def log_loss(
@@ -191,9 +192,15 @@ def log_loss(
     >>> round(log_loss([1, 0], [0.5, 0.5]), 4)
     0.6931
     """
-    given = ScoreInput(y_true, y_proba, sample_weight, "y_proba")
+    given = ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
+    scores = _probabilities(given)
+    if given.vector:
+        losses = calibration.surprise(given.positives(), scores[:, 0])
+    else:
+        calibration.require_distributions(scores)
+        losses = calibration.multiclass_surprise(given.true_columns(labels), scores)
     total = 1 if normalize else len(given.scores) if given.weight is None else float(given.weight.sum())
-    return _loss("log_loss", given, labels, pos_label) * total
+    return _mean_loss(given, losses) * total
 
 
 def _check_average(average: str | None) -> None:
@@ -201,8 +208,8 @@ def _check_average(average: str | None) -> None:
         require_choice("average", average, AVERAGES)
 
 
-def _tally(given: ScoreInput, pos_label: Any, *, rest: bool = False) -> ScoreTally:
-    return ScoreTally.of(given.positives(pos_label, rest=rest), given.scores[:, 0], given.weight)
+def _tally(given: ScoreInput, *, rest: bool = False) -> ScoreTally:
+    return ScoreTally.of(given.positives(rest=rest), given.scores[:, 0], given.weight)
 
 
 def _warn(message: str, depth: int = 0) -> None:
@@ -233,8 +240,16 @@ def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evide
     return float(mean_of_views(values, weights)) if average else values.copy()
 
 
-def _loss(name: str, given: ScoreInput, labels: Any, pos_label: Any) -> float:
+def _mean_loss(given: ScoreInput, losses: Floats) -> float:
+    return float(
+        losses.sum() / len(losses) if given.weight is None else np.average(losses, weights=given.weight)
+    )
+
+
+def _probabilities(given: ScoreInput) -> Floats:
     if given.multilabel:
-        raise InputError(f"y_true must hold one label a row. For several, ask evaluate for macro_{name}.")
-    evidence = given.evidence(labels, pos_label)
-    return float(bind_scores(Measure(name), evidence).values(evidence)[0, 0])
+        raise InputError(
+            "y_true must hold one label a row. For several, evaluate has macro_brier and macro_log_loss."
+        )
+    calibration.require_probabilities(given.scores, "If they are logits, apply a sigmoid or softmax first.")
+    return given.scores
