@@ -6,11 +6,12 @@ twice is the same as rounding once, and the result does not depend on how the ro
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import inf, nextafter
 
 import numpy as np
 
-from fmeasure.core.scored import flagged, probabilities
+from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 
@@ -43,16 +44,17 @@ def decisive_cuts(settings: Settings) -> tuple[float, ...]:
     return least_flagged(threshold, logits=settings.logits), nextafter(1, inf)
 
 
+@lru_cache(maxsize=64)
 def least_flagged(threshold: float, *, logits: bool) -> float:
-    """The least raw score that reaches a threshold, which for logits is a probability."""
-    if not logits:
+    """The least raw score that reaches a threshold, which for logits may be a probability."""
+    if not (logits and 0 <= threshold <= 1):
         return threshold
-    if not 0 < threshold <= 1:
-        return -inf if threshold <= 0 else inf
+    if threshold == 0:
+        return -inf
     # The inverse of the sigmoid could be off by a last digit, so search with the sigmoid itself.
     low, high = -750.0, 40.0
     while low < (middle := (low + high) / 2) < high:
-        if flagged(probabilities(np.array([[middle]]), exclusive=False), threshold).item():
+        if decisions(np.array([[middle]]), threshold, logits=True, exclusive=False).item():
             high = middle
         else:
             low = middle

@@ -1,0 +1,96 @@
+"""From the arguments of one update to a batch that is checked, counted and ours to keep."""
+
+from collections.abc import Sized
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fmeasure.api.batches.decisions import Largest, decisions_only, reduced_on_device
+from fmeasure.api.batches.layout import Layout
+from fmeasure.api.batches.roster import Roster, roster_of
+from fmeasure.api.options import Job
+from fmeasure.core.evidence import Observed
+from fmeasure.core.types import Label
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import family, is_frame
+from fmeasure.inputs.indicators import read_indicators
+from fmeasure.inputs.rows import Request, Rows, Source
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows, or all that an accumulator has seen. With ids, `roster` names the rows."""
+
+    layout: Layout
+    source: Source
+    observed: Observed
+    roster: Roster | None = None
+
+
+def is_empty(request: Request) -> bool:
+    """Whether no column has a row. Such a batch does not even show its task or its number of columns."""
+    if request.data is not None:
+        return is_frame(request.data) and len(request.data) == 0
+    columns = [request.y_true, *request.y_pred, *request.y_score]
+    return all(isinstance(c, Sized) and getattr(c, "shape", None) != () and _length(c) == 0 for c in columns)
+
+
+def _length(column: Sized) -> int:
+    return int(column.shape[0]) if family(column) == "sparse" else len(column)  # type: ignore[attr-defined]
+
+
+def read_batch(job: Job, earlier: Layout | None, *, keep_scores: bool) -> Batch:
+    """Count a batch. Only the choice between 0/1 rows and lists of labels depends on the earlier ones."""
+    # Queries carry their own ids.
+    itemize = job.request.ids is not None and job.task.traits.unit != "query"
+    job = replace(job, request=replace(job.request, itemize=itemize))
+    rows, largest, indicators = job.rows(), None, None
+    if job.task.form == "labels":
+        rows, indicators = _with_label_columns(rows, job, earlier)
+    if rows.scores and not (keep_scores or rows.predictions):
+        reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
+        largest = reduced if isinstance(reduced, Largest) else None
+        rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
+    (observed,) = job.task.observe(rows, job.settings)
+    scored, prices = observed.scored, job.settings.prices
+    layout = Layout(
+        task=job.task,
+        predictions=observed.tally is not None,
+        width=largest.width if largest else scored.scores.shape[1] if scored else 0,
+        headers=scored.columns if scored else None,
+        indicators=indicators,
+        weighted=rows.units.weighted,
+        by=rows.source.by,
+        clustered=observed.units.cluster is not None,
+        identified=job.request.itemize,
+        prices=None if prices is None else {**prices, **dict.fromkeys(job.request.costs)},
+    )
+    roster = None
+    if layout.identified:
+        observed, roster = roster_of(rows, observed)
+    if scored and not (keep_scores or largest):
+        observed = decisions_only(observed, job)
+    return Batch(layout, rows.source, observed, roster)
+
+
+def _with_label_columns(
+    rows: Rows, job: Job, earlier: Layout | None
+) -> tuple[Rows, tuple[Label, ...] | None]:
+    """The rows, and the columns of their 0/1 matrices; None if they are lists of labels."""
+    columns = [rows.truth, *rows.predictions]
+    truth = rows.truth.data
+    if isinstance(truth, np.ndarray) or family(truth) in ("torch", "sparse"):
+        if truth.ndim == 2 and rows.truth.headers is None:
+            return rows, tuple(range(truth.shape[1]))
+    classes, (matrix, *_), _ = read_indicators(columns, None)
+    if not (isinstance(matrix, np.ndarray) or is_frame(truth) or rows.truth.headers):
+        return rows, None
+    if earlier and earlier.indicators is None and all(map(_names_zero_and_one, columns)):
+        # Alone, [[0, 1]] is a row of a matrix. After lists, it is a row with the labels 0 and 1.
+        first, *others = (replace(column, data=[{0, 1}] * len(truth)) for column in columns)
+        return replace(rows, truth=first, predictions=tuple(others)), None
+    return rows, classes
+
+
+def _names_zero_and_one(column: Column) -> bool:
+    return isinstance(column.data, list | tuple) and all(sorted(row) == [0, 1] for row in column.data)
