@@ -3,8 +3,10 @@
 No library is imported here. If an object comes from one, that library is loaded already.
 """
 
+import struct
 import sys
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -16,6 +18,7 @@ from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.inputs.column import Column
 
+_CHUNK = 4096
 _FAMILIES = {
     "pandas": "pandas",
     "polars": "polars",
@@ -59,7 +62,7 @@ def common_length(columns: Sequence[Column]) -> int:
 
 def _length(column: Column) -> int:
     data = column.data
-    if isinstance(data, list) or not isinstance(data, str | bytes | Set | Mapping):
+    if isinstance(data, np.ndarray | list) or not isinstance(data, str | bytes | Set | Mapping):
         try:
             return int(data.shape[0]) if family(data) == "sparse" else len(data)
         except TypeError:
@@ -121,8 +124,26 @@ def to_numpy(data: Any) -> Array:
     return np.asarray(data) if hasattr(data, "__array__") else _from_list(data)
 
 
+def packed(items: Sequence[Any], kind: type) -> Array | None:
+    """Python ints or floats as an array, several times faster than NumPy reads them; None if one is not."""
+    try:
+        if kind is int:
+            with suppress(ValueError):
+                return np.frombuffer(bytearray(items), np.uint8)
+        code = "q" if kind is int else "d"
+        array = np.empty(len(items), np.int64 if kind is int else np.float64)
+        for start in range(0, len(items), _CHUNK):
+            chunk = items[start : start + _CHUNK]
+            struct.pack_into(f"{len(chunk)}{code}", array.data, 8 * start, *chunk)
+    except (TypeError, OverflowError, struct.error):
+        return None
+    return array
+
+
 def _from_list(items: Any) -> Array:
     items = items if isinstance(items, list | tuple | range) else list(items)
+    if items and type(items[0]) in (int, float) and (numbers := packed(items, type(items[0]))) is not None:
+        return numbers.astype(np.int64) if numbers.dtype == np.uint8 else numbers
     if items and family(items[0]) == "torch":
         items = [to_numpy(item) for item in items]
     if items and isinstance(items[0], str):

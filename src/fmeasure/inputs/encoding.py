@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import count
 from numbers import Integral, Number
 from operator import itemgetter
@@ -13,8 +12,9 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints, Label
-from fmeasure.inputs.containers import family, to_numpy
-from fmeasure.kernels.grouping import distinct
+from fmeasure.inputs.containers import family, packed, to_numpy
+from fmeasure.kernels.conversion import as_integers, distinct_texts
+from fmeasure.kernels.grouping import distinct, sample_rows
 
 _BOOLEANS = (False, True)
 _CHUNK = 4096
@@ -104,34 +104,30 @@ def _from_numpy(array: Array) -> Coded:
     if kind in "mM":
         (used,), codes = distinct([array.view(np.int64)])
         return Coded(codes, _times(used.view(array.dtype)))
+    if kind in "US" and array.itemsize and len(array) > _CHUNK // 4 and (found := distinct_texts(array)):
+        return _coded(found[1], found[0].tolist())
     return _from_list(array.tolist())
 
 
 def _from_floats(array: Array) -> Coded:
-    with np.errstate(invalid="ignore"):
-        for kind in (np.int8, np.int32, np.int64):
-            if (array[:_CHUNK].astype(kind) == array[:_CHUNK]).all():
-                whole = array.astype(kind)
-                if (whole == array).all():
-                    return Coded(whole)
-    values, codes = np.unique(array, return_inverse=True)
-    return _coded(codes, values.tolist())
+    if (whole := as_integers(array)) is not None:
+        return Coded(whole)
+    with np.errstate(over="ignore"):
+        (used,), codes = distinct([array.astype(np.float64, copy=False).view(np.int64)])
+    return _coded(codes, used.view(np.float64).tolist())
 
 
 def _from_list(items: Sequence[Any]) -> Coded:
-    if len(items) and type(items[0]) is int:
-        with suppress(TypeError, ValueError):
-            return Coded(np.frombuffer(bytearray(items), np.uint8))
+    if len(items) and type(items[0]) is int and (whole := packed(items, int)) is not None:
+        return Coded(whole)
     index: defaultdict[Any, int] = defaultdict(count().__next__)
-    codes = np.empty(len(items), np.uint8)
+    codes: Ints = np.empty(len(items), np.uint8)
     for start in range(0, len(items), _CHUNK):
         chunk = items[start : start + _CHUNK]
         found = itemgetter(*chunk)(index) if len(chunk) > 1 else (index[chunk[0]],)
-        if len(index) <= 256:
-            codes[start : start + _CHUNK] = np.frombuffer(bytearray(found), np.uint8)
-        else:
+        if len(index) > 256:
             codes = codes.astype(np.int32, copy=False)
-            codes[start : start + _CHUNK] = found
+        codes[start : start + _CHUNK] = packed(found, int)
     return _coded(codes, list(index))
 
 
@@ -141,21 +137,20 @@ def _from_pandas(data: Any) -> Coded:
         codes, values = categorical.codes, categorical.categories
     else:
         codes, values = data.factorize()
-    return _coded(codes, values.tolist(), missing=codes.min(initial=0) < 0)
+    return _coded(codes, values.tolist(), missing=bool(codes.min(initial=0) < 0))
 
 
 def _from_polars(data: Any) -> Coded:
     polars = sys.modules["polars"]
-    if data.dtype == polars.Object:
+    if data.dtype == polars.Object or len(data) <= _CHUNK // 4:
         return _from_list(data.to_list())
-    values = data.unique().drop_nulls()
-    if not len(values):
-        return Coded(np.zeros(len(data), np.uint8), [None])
-    if data.dtype in (polars.String, polars.Categorical, polars.Enum):
-        codes = data.cast(polars.Enum(values.cast(polars.String))).to_physical().cast(polars.Int32)
-    else:
-        values, codes = values.sort(), data.rank("dense").cast(polars.Int64) - 1
-    return _coded(codes.fill_null(-1).to_numpy(), values.to_list(), missing=data.null_count() > 0)
+    exact = data.dtype in (polars.Categorical, polars.Enum)
+    keys = data.to_physical().cast(polars.Int32).fill_null(-1) if exact else data.hash()
+    (used,), codes = distinct([keys.to_numpy()])
+    values = data.gather(sample_rows(codes, len(used)))
+    if exact or values.gather(codes).equals(data):
+        return _coded(codes, values.to_list())
+    return _from_list(data.to_list())  # Two values share a hash.
 
 
 def _from_arrow(data: Any) -> Coded:

@@ -34,9 +34,12 @@ class _Lists(NamedTuple):
 
 def is_matrix(column: Column) -> bool:
     """Whether rows have any number of labels: a matrix of several columns, or rows that are lists or sets."""
-    data = only_column(column.data)
-    if isinstance(data, Coded):
+    data = column.data
+    if isinstance(data, Coded) or (
+        isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind != "O"
+    ):
         return False
+    data = only_column(data)
     if has_list_type(data):
         return True
     shape = getattr(data, "shape", None)
@@ -56,8 +59,9 @@ def _python_rows(data: Any) -> Any:
         return data
     if not hasattr(data, "dtype"):
         return data if isinstance(data, Sequence) else ()
-    holds_lists = family(data) == "pandas" and data.dtype.type is list
-    return data if holds_lists or str(data.dtype).lower() == "object" else ()
+    if family(data) == "polars":
+        return data if data.dtype.is_object() else ()
+    return data if getattr(data.dtype, "type", None) in (list, np.object_) else ()
 
 
 def read_indicators(

@@ -1,60 +1,69 @@
 """Hits, false alarms and misses of each class, from a true and a predicted code for each row."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fmeasure.kernels.grouping import add_at, distinct, sum_by, value_range
+from fmeasure.kernels.dense import FEW_ROWS, fits_table, likely_range, shifted, tabulate, value_range
+from fmeasure.kernels.grouping import distinct, sum_by
 
 Array = NDArray[Any]
+ClassSums = tuple[Array, Array, Array, Array]
 
-_FEW_ROWS = 8192
-_MAX_PAIRS = 1 << 18
+_MAX_PAIRS = 1 << 17
+"""A larger table of pairs would not fit in the cache, where one for each column does."""
 
 
-def class_sums(true: Array, pred: Array, weights: Array | None) -> tuple[Array, Array, Array, Array]:
+def class_sums(true: Array, pred: Array, weights: Array | None) -> ClassSums:
     """The codes that occur in either column, in order, and the tp, fp and fn of each."""
-    if len(true) <= _FEW_ROWS:
-        return _directly(true, pred, weights)
-    values = [] if weights is None else [weights]
-    if has_few_pairs(true, pred):
-        (true, pred), rows, sums = sum_by([true, pred], values)
-        return _directly(true, pred, sums[0] if sums else rows)
-    # A table of pairs would not fit in the cache, but one for each column does.
-    hit = true == pred
-    sides = [sum_by([codes, hit], values) for codes in (true, pred)]
-    (codes,), place = distinct([np.concatenate([found[0] for found, _, _ in sides])])
-    tables = []
-    for ((found, hits), rows, sums), at in zip(sides, np.split(place, [len(sides[0][1])]), strict=True):
-        tables.append(add_at(2 * at + hits, sums[0] if sums else rows, 2 * len(codes)))
-    return codes, tables[0][1::2], tables[1][::2], tables[0][::2]
+    rows, values = len(true), () if weights is None else (weights,)
+    for range_of in (likely_range, value_range) if rows > FEW_ROWS else (value_range,):
+        first, second = range_of(true), range_of(pred)
+        span = range(min(first.start, second.start), max(first.stop, second.stop))
+        size = span.stop - span.start
+        if not fits_table(size, rows):
+            break
+        count = _from_pairs if size * size <= min(_MAX_PAIRS, rows // 2 + 512) else _from_margins
+        if sums := count(true, pred, span, values):
+            seen, tp, fp, fn = sums
+            used = seen.nonzero()[0]
+            if len(used) < size:
+                tp, fp, fn = tp[used], fp[used], fn[used]
+            return shifted(used, span), tp, fp, fn
+    # The codes lie far apart, so they are numbered from 0 first.
+    true, pred, weights = condensed(true, pred, weights)
+    (codes,), place = distinct([np.concatenate([true, pred])])
+    return codes, *class_sums(place[: len(true)], place[len(true) :], weights)[1:]
 
 
-def has_few_pairs(true: Array, pred: Array) -> bool:
-    """Whether, going by a sample, a table of all pairs of codes is small."""
-    step = len(true) // 512 | 1
-    spans = [value_range(codes[::step]) for codes in (true, pred)]
-    if (spans[0].stop - spans[0].start) * (spans[1].stop - spans[1].start) <= min(_MAX_PAIRS, len(true)):
-        return True
-    return max(len(np.unique(codes[::step])) for codes in (true, pred)) <= 32
+def condensed(true: Array, pred: Array, weights: Array | None) -> tuple[Array, Array, Array]:
+    """Each pair of codes once, and the weight of all its rows."""
+    (true, pred), rows, sums = sum_by([true, pred], () if weights is None else (weights,))
+    return true, pred, sums[0] if sums else rows
 
 
-def _directly(true: Array, pred: Array, weights: Array | None) -> tuple[Array, Array, Array, Array]:
-    both = np.concatenate((true, pred), dtype=np.int64)
-    rows, codes = len(true), None
-    # As unsigned integers, negative codes are huge.
-    if (size := both.view(np.uint64).item(both.view(np.uint64).argmax()) + 1) > 4 * rows + 256:
-        (codes,), both = distinct([both])
-        size = len(codes)
-    # Slots for the misses, the false alarms, and the hits as each column sees them.
-    hit = true == pred
-    sides = both.reshape(2, rows)
-    sides += hit * (2 * size)
-    both[rows:] += size
-    table = seen = np.bincount(both, minlength=4 * size).reshape(4, size)
-    if weights is not None:
-        table = add_at(both, np.concatenate((weights, weights)), 4 * size).reshape(4, size)
-    used = (seen[0] + seen[1] + seen[2]).nonzero()[0]
-    table = table if len(used) == size else table[:, used]
-    return used if codes is None else codes, table[2], table[1], table[0]
+def _from_pairs(true: Array, pred: Array, span: range, values: Sequence[Array]) -> ClassSums | None:
+    tables, size = tabulate((true, pred), (span, span), values), len(span)
+    if not tables:
+        return None
+    tp = tables[-1][:: size + 1].copy()
+    tables[-1][:: size + 1] = 0
+    errors = tables[-1].reshape(size, size)
+    fp, fn = np.add.reduce(errors, 0), np.add.reduce(errors, 1)
+    if not values:
+        return tp + fp + fn, tp, fp, fn
+    # A class occurs even if its rows have no weight.
+    rows = tables[0].reshape(size, size)
+    return rows.sum(axis=0) + rows.sum(axis=1), tp, fp, fn
+
+
+def _from_margins(true: Array, pred: Array, span: range, values: Sequence[Array]) -> ClassSums | None:
+    hit, size = true == pred, len(span)
+    by_true = tabulate((hit, true), (range(2), span), values)
+    by_pred = by_true and tabulate((hit, pred), (range(2), span), values)
+    if not by_pred:
+        return None
+    seen = by_true[0][:size] + by_true[0][size:] + by_pred[0][:size]
+    return seen > 0, by_true[-1][size:], by_pred[-1][:size], by_true[-1][:size]

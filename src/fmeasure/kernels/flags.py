@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from fmeasure.kernels.runtime import compiled_pays, in_threads, split
+from fmeasure.kernels.runtime import compiled_pays, for_loop, in_threads, split
 
 Array = NDArray[Any]
 
@@ -51,16 +51,15 @@ def row_sums(true: Array, pred: Array) -> Array | None:
 
 def _in_parts(true: Array, pred: Array, work: Callable[..., Array | None]) -> list[Array] | None:
     """Run `work` on runs of rows, telling it whether the compiled loops can read them."""
-    compiled = compiled_pays(true.size // _CELLS_PER_ROW)
-    if not (compiled and true.dtype == pred.dtype in _COMPILED_TYPES and all(map(_is_plain, (true, pred)))):
+    compiled = compiled_pays(int(len(true) * _row_cost(true)))
+    if not (compiled and all(m.dtype in _COMPILED_TYPES and m.flags.c_contiguous for m in (true, pred))):
         flags = as_flags(true), as_flags(pred)
         if flags[0] is None or flags[1] is None:
             return None
         true, pred = flags[0], flags[1]
-        if not (_by_column(true) and _by_column(pred)):
-            true, pred = np.ascontiguousarray(true), np.ascontiguousarray(pred)
-    if true.dtype.kind != "f":
-        true, pred = (matrix.view(f"u{matrix.itemsize}") for matrix in (true, pred))
+    if not (_by_column(true) and _by_column(pred)):
+        true, pred = for_loop(true), for_loop(pred)
+    true, pred = (m if m.dtype.kind == "f" else m.view(f"u{m.itemsize}") for m in (true, pred))
     fast = compiled and true.flags.c_contiguous
     results = in_threads(lambda rows: work(true[rows], pred[rows], rows, fast), _parts(true))
     return None if any(result is None for result in results) else cast(list[Array], results)
@@ -90,7 +89,7 @@ def _column_sums(
 
 
 def _count_columns(flags: Array) -> Array:
-    if _by_column(flags):
+    if _by_column(flags) or flags.shape[1] == 1:
         return np.array([np.count_nonzero(column) for column in flags.T])
     # Bytes add up many at a time, and 255 of them cannot overflow.
     whole = len(flags) // 255 * 255
@@ -108,21 +107,23 @@ def _row_sums(true: Array, pred: Array, sums: Array, part: slice, compiled: bool
     return sums
 
 
-def _is_plain(matrix: Array) -> bool:
-    return matrix.flags.c_contiguous and matrix.flags.aligned
-
-
 def _by_column(matrix: Array) -> bool:
     return abs(matrix.strides[0]) < abs(matrix.strides[1]) and not matrix.flags.c_contiguous
 
 
 def _convert(cells: Array, flags: Array) -> bool:
     np.equal(cells, 1, out=flags)
+    if cells.dtype.kind != "f":
+        return bool(cells.view(cells.dtype.str.replace("i", "u")).max() <= 1)
     return bool(np.count_nonzero(flags) == np.count_nonzero(cells != 0))
 
 
 def _parts(matrix: Array) -> list[slice]:
-    return split(len(matrix), 8, cost=matrix.shape[1] / _CELLS_PER_ROW)
+    return split(len(matrix), 8, _row_cost(matrix))
+
+
+def _row_cost(matrix: Array) -> float:
+    return float(max(1, matrix.shape[1] / _CELLS_PER_ROW))
 
 
 def _chunks(part: slice, width: int) -> list[slice]:

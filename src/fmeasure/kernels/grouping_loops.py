@@ -4,98 +4,75 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numba import carray, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from fmeasure.kernels.compiler import kernel, step
+from fmeasure.kernels.compiler import kernel
+from fmeasure.kernels.dense import wrapped
 
 Array = NDArray[Any]
 
-_BLOCK = 256
 _LANES = 4
 _MAX_CELLS_WITH_LANES = 1024
 
 
-def fill(keys: Sequence[Array], box: Sequence[range], values: Sequence[Array], tables: Array) -> bool:
-    """Add contiguous rows to dense tables, or return False on meeting a key outside the box."""
-    # Columns travel as addresses, so that one compilation serves any number of keys of any integer types.
-    layout = [
-        (key.ctypes.data, key.itemsize * (-1 if key.dtype.kind == "i" else 1), span.start % 2**64, len(span))
-        for key, span in zip(keys, box, strict=True)
-    ]
-    columns = [(column.ctypes.data, column.itemsize * (column.dtype.kind == "f")) for column in values]
-    described = np.array([(at, kind % 2**64, low, span) for at, kind, low, span in layout], np.uint64)
-    return _fill(len(keys[0]), described.view(np.int64), np.array(columns, np.int64).reshape(-1, 2), tables)
-
-
-def _as_pointer(context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(types.voidptr))
-
-    return types.voidptr(address), generate
-
-
-_pointer = intrinsic(_as_pointer)
-
-
-@step
-def _pack(cells: Array, key: Array, low: int, span: int) -> bool:
-    outside = False
-    for i in range(len(key)):
-        offset = np.uint64(np.int64(key[i]) - low)
-        outside |= bool(offset >= np.uint64(span))
-        cells[i] = cells[i] * np.uint32(span) + np.uint32(offset)
-    return outside
-
-
-@step
-def _pack_any(cells: Array, at: int, kind: int, rows: int, low: int, span: int) -> bool:
-    """`kind` is the key's size in bytes, negated if it is signed."""
-    if kind == 1:
-        return _pack(cells, carray(_pointer(at), rows, np.uint8), low, span)
-    if kind == -1:
-        return _pack(cells, carray(_pointer(at), rows, np.int8), low, span)
-    if kind == 2:
-        return _pack(cells, carray(_pointer(at), rows, np.uint16), low, span)
-    if kind == -2:
-        return _pack(cells, carray(_pointer(at), rows, np.int16), low, span)
-    if kind == 4:
-        return _pack(cells, carray(_pointer(at), rows, np.uint32), low, span)
-    if kind == -4:
-        return _pack(cells, carray(_pointer(at), rows, np.int32), low, span)
-    return _pack(cells, carray(_pointer(at), rows, np.int64), low, span)
-
-
-@step
-def _add(table: Array, cells: Array, values: Array) -> None:
-    for i in range(len(values)):
-        table[cells[i]] += values[i]
+def fill(
+    keys: Sequence[Array], box: Sequence[range], values: Sequence[Array], tables: Sequence[Array]
+) -> bool:
+    """Add rows to the dense tables of counts and sums, or return False on meeting a key outside the box."""
+    sides = [(key, wrapped(span.start), len(span)) for key, span in zip(keys, box, strict=True)]
+    counts, *sums = tables
+    if len(keys) == 2 and not values:
+        lanes = _LANES if len(counts) <= _MAX_CELLS_WITH_LANES else 1
+        copies = np.zeros((lanes, len(counts)), np.int64) if lanes > 1 else counts[None]
+        inside = _count_pairs(*sides[0], *sides[1], copies)
+        if lanes > 1:
+            counts += copies.sum(axis=0)
+        return inside
+    cells = np.zeros(len(keys[0]), np.uint32)
+    if not all(_pack(cells, *side) for side in sides):
+        return False
+    if not values:
+        _count(counts, cells)
+    for place, column in enumerate(values):
+        _add(sums[place], cells, column, counts, int(place == 0))
+    return True
 
 
 @kernel
-def _fill(size: int, layout: Array, columns: Array, tables: Array) -> bool:
-    cells, counts = np.empty(_BLOCK, np.uint32), tables[0]
-    for start in range(0, size, _BLOCK):
-        rows = min(_BLOCK, size - start)
-        for i in range(_BLOCK):
-            cells[i] = 0
-        for k in range(len(layout)):
-            kind = layout[k, 1]
-            if _pack_any(cells, layout[k, 0] + start * abs(kind), kind, rows, layout[k, 2], layout[k, 3]):
-                return False
-        for i in range(rows):
-            counts[cells[i]] += 1
-        for v in range(len(columns)):
-            at, width = columns[v, 0], columns[v, 1]
-            sums = carray(_pointer(tables[v + 1].ctypes.data), len(counts), np.float64)
-            if width == 8:
-                _add(sums, cells, carray(_pointer(at + 8 * start), rows, np.float64))
-            elif width == 4:
-                _add(sums, cells, carray(_pointer(at + 4 * start), rows, np.float32))
-            else:
-                _add(tables[v + 1], cells, carray(_pointer(at + 8 * start), rows, np.int64))
+def _count_pairs(a: Array, a_low: int, a_span: int, b: Array, b_low: int, b_span: int, copies: Array) -> bool:
+    """A count waits for the last one in its cell, so neighbouring rows use different copies of the table."""
+    height, width, mask = np.uint64(a_span), np.uint64(b_span), np.uint64(len(copies) - 1)
+    for i in range(len(a)):
+        row, column = np.uint64(np.int64(a[i]) - a_low), np.uint64(np.int64(b[i]) - b_low)
+        if row >= height or column >= width:
+            return False
+        copies[np.uint64(i) & mask, row * width + column] += 1
     return True
+
+
+@kernel
+def _pack(cells: Array, key: Array, low: int, span: int) -> bool:
+    signs = np.int64(0)
+    for i in range(len(key)):
+        offset = np.int64(key[i]) - low
+        signs |= offset | (span - 1 - offset)
+        cells[i] = cells[i] * span + offset
+    return bool(signs >= 0)
+
+
+@kernel
+def _count(counts: Array, cells: Array) -> None:
+    for cell in cells:
+        counts[cell] += 1
+
+
+@kernel
+def _add(sums: Array, cells: Array, values: Array, counts: Array, also_count: int) -> None:
+    for i in range(len(cells)):
+        cell = cells[i]
+        sums[cell] += values[i]
+        if also_count:
+            counts[cell] += 1
 
 
 @kernel
@@ -119,3 +96,15 @@ def number(keys: Array, slots: Array, found: Array, place: Array) -> int:
             slots[slot] = count
         place[i] = np.int64(slots[slot]) - 1
     return count
+
+
+@kernel
+def to_integers(floats: Array, integers: Array, limit: int) -> bool:
+    """Convert, and say whether all were whole numbers of at most this size."""
+    whole = True
+    for i in range(len(floats)):
+        fits = abs(floats[i]) <= limit
+        value = floats[i] if fits else floats.dtype.type(0)
+        integers[i] = np.int32(value)
+        whole &= fits & (np.floor(value) == value)
+    return whole

@@ -9,7 +9,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -17,7 +20,7 @@ Result = TypeVar("Result")
 MIN_COMPILED_ROWS = 4_000
 """Below this, setting up a loop takes longer than NumPy takes for the whole job."""
 
-ROWS_BEFORE_LOADING = 6_000_000
+ROWS_BEFORE_LOADING = 5_000_000
 """Loading numba takes half a second, which a script that scores a million rows once never earns back."""
 
 MIN_THREAD_ROWS = 250_000
@@ -46,6 +49,15 @@ def forced(compiled: bool) -> Iterator[None]:
         yield
     finally:
         _forced = before
+
+
+def for_loop(array: NDArray[Any]) -> NDArray[Any]:
+    """An input in the one layout that loops are compiled for: contiguous, native and read-only."""
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+        array = np.array(array, array.dtype.newbyteorder("="), order="C")
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def thread_count() -> int:

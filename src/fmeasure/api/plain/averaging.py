@@ -55,7 +55,7 @@ class Scorer:
             self.weights = CLASS_FORMULAS["support"](self.counts)
 
     def score(self, formulas: Mapping[str, ClassFormula], warn_for: Any = None) -> list[Any]:
-        """Each formula's value, or its values by class. One warning covers the names in `warn_for`, or all."""
+        """Each formula's value, or values by class. One warning covers the names in `warn_for`, or all."""
         results, undefined = [], {}
         for name, formula in formulas.items():
             assert formula.share is not None
@@ -77,9 +77,9 @@ class Scorer:
     def _mean(self, values: Floats, complete: bool) -> float:
         if self.weights is not None:
             part, whole = (term.sum(dtype=np.float64) for term in mean_terms(values, self.weights))
-            if whole:
-                return float(part / whole)
-        # With no weight on any value that counts, all weigh the same.
+            # If no class that counts truly occurs, they all weigh the same.
+            if whole or self.average == "samples":
+                return float(ratio(part, whole))
         if complete:
             return float(np.add.reduce(values)) / len(values)
         return float(ratio(*(term.sum() for term in mean_terms(values, np.ones(1)))))

@@ -15,10 +15,11 @@ from fmeasure.inputs.containers import common_length, is_row
 from fmeasure.inputs.indicators import align_indicators, checked_flags, is_matrix
 from fmeasure.inputs.labels import read_classes, read_labels, refuse_missing, refuse_mixed
 from fmeasure.inputs.numbers import read_amounts
-from fmeasure.kernels.agreement import class_sums, has_few_pairs
+from fmeasure.kernels.agreement import class_sums, condensed
 from fmeasure.kernels.flags import column_sums, row_sums
-from fmeasure.kernels.grouping import add_at, sum_by
+from fmeasure.kernels.grouping import add_at
 
+_SOME = range(30)
 _FIX_MISSING = 'Fix those rows, or use fmeasure.evaluate, which takes missing="miss" or missing="drop".'
 
 
@@ -55,7 +56,8 @@ class Pairs(NamedTuple):
         if _are_own_codes(truth) and _are_own_codes(prediction):
             codes, tp, fp, fn = class_sums(truth.codes, prediction.codes, weights)
             return _class_counts(self._checked(codes.tolist()), tp, fp, fn)
-        few = len(truth) > 2000 and has_few_pairs(truth.codes, prediction.codes)
+        # Where pairs of codes repeat, it is less work to count them first and translate the few that remain.
+        few = 8 * len(truth.values or _SOME) * len(prediction.values or _SOME) < len(truth) - 2000
         names, true, pred, weights = (self.condensed() if few else self).shared_codes()
         codes, tp, fp, fn = class_sums(true, pred, weights)
         classes = [names[code] for code in codes.tolist()]
@@ -67,10 +69,8 @@ class Pairs(NamedTuple):
     def condensed(self) -> "Pairs":
         """Each pair of codes once, weighing as much as all its rows."""
         truth, prediction, weights, labels = self
-        (true, pred), rows, sums = sum_by(
-            [truth.codes, prediction.codes], [] if weights is None else [weights]
-        )
-        return Pairs(Coded(true, truth.values), Coded(pred, prediction.values), (*sums, rows)[0], labels)
+        true, pred, weights = condensed(truth.codes, prediction.codes, weights)
+        return Pairs(Coded(true, truth.values), Coded(pred, prediction.values), weights, labels)
 
     def shared_codes(self) -> tuple[tuple[Label, ...], Ints, Ints, Array | None]:
         """Sorted labels, some perhaps unused, both columns as codes into them, and the weights."""
@@ -102,7 +102,7 @@ def _are_own_codes(column: Coded) -> bool:
 
 
 class Indicators(NamedTuple):
-    """A row of flags for each true and predicted set, as arrays that are yet to be checked, or as CSR."""
+    """A row of flags for each true and predicted set: arrays that are yet to be checked, or CSR."""
 
     columns: tuple[Column, ...]
     matrices: list[Any]
