@@ -64,6 +64,16 @@ def dicts(*shape, **options):
     return Calls(lambda: ours(qrels, y_score=run), {"pytrec_eval": lambda: theirs(qrels, run)})
 
 
+def lists(*shape):
+    qrels, run = collection(*shape)
+    ranked = {query: list(scores) for query, scores in run.items()}
+
+    def scored():
+        return {query: dict(zip(ids, range(len(ids), 0, -1), strict=True)) for query, ids in ranked.items()}
+
+    return Calls(lambda: ours(qrels, ranked), {"pytrec_eval": lambda: theirs(qrels, scored())})
+
+
 def frames(*shape):
     import pandas as pd
 
@@ -111,4 +121,5 @@ def cases():
     yield Case("dicts, 1000 queries x 1000", partial(dicts, 1000, 1000, 50))
     yield Case("dicts, 500 queries x 1000, unsorted", partial(dicts, 500, 1000, 50, ranked=False))
     yield Case("dicts, 500 queries x 1000, many ties", partial(dicts, 500, 1000, 50, decimals=1))
+    yield Case("ranked lists, 2000 queries x 100", partial(lists, 2000, 100, 4))
     yield Case("pandas frames, 500 queries x 1000", partial(frames, 500, 1000, 50))

@@ -1,63 +1,78 @@
-"""Putting a run in order, as trec_eval does: by score, and then by document id, both descending."""
+"""Where documents stand in a run, as in trec_eval: by score, and then by id as text, both descending.
 
-from dataclasses import dataclass
+Only the few judged documents are looked for. Each one's rank is the number of scores above its own, so the
+other documents' ids matter only where they tie with it.
+"""
+
+from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 
-from fmeasure.core.types import Floats, Ints
+from fmeasure.core.rankings import Placed
+from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.inputs.retrieval.listing import Listing
 
 
-@dataclass(frozen=True, eq=False)
-class Order:
-    """`rows` lists a run's rows, query by query and the best first. `worth` is theirs, in that order.
+def find(run: Listing, query: Ints, documents: list[Any], relevance: Floats) -> tuple[Placed, int]:
+    """Those of some judged documents that the run has, and in how many queries a tie decided their ranks.
 
-    `tied` is the number of queries in which ids ordered documents of unequal worth.
+    Queries go by their numbers in the run.
     """
-
-    rows: Ints
-    worth: Floats
-    tied: int
-
-
-def in_order(run: Listing, worth: Floats, *, every_tie: bool) -> Order:
-    """Rank the rows. Unless `every_tie`, tied documents of the same worth stay in any order."""
-    scores, rows = run.values, np.arange(len(run.values))
+    own = run.values_of(query, documents)
+    listed = np.flatnonzero(own == own)
+    query, relevance, own = query[listed], relevance[listed], own[listed]
     ends = np.cumsum(run.lengths)
     starts = ends - run.lengths
-    goes_on = np.ones(len(rows) + 1, dtype=bool)  # Whether a row has the same query as the row before.
-    goes_on[0] = goes_on[ends] = False
-    rising = goes_on.copy()
-    rising[1:-1] &= scores[1:] > scores[:-1]
-    if rising.any():
-        unsorted = np.logical_or.reduceat(rising, starts)
-        for start, end in zip(starts[unsorted].tolist(), ends[unsorted].tolist(), strict=True):
-            rows[start:end] = scores[start:end].argsort()[::-1]
-        rows += np.where(unsorted, starts, 0).repeat(run.lengths)
-        scores, worth = scores[rows], worth[rows]
-
-    tied = goes_on
-    tied[1:-1] &= scores[1:] == scores[:-1]
-    deciding = np.flatnonzero(tied[1:-1] & (worth[1:] != worth[:-1])) + 1
-    if len(to_break := np.flatnonzero(tied) if every_tie else deciding):
-        places, sources = _broken_ties(run, rows, np.flatnonzero(~tied), to_break)
-        worth = worth.copy()
-        rows[places], worth[places] = rows[sources], worth[sources]
-        return Order(rows, worth, len(np.unique(np.searchsorted(ends, deciding, side="right"))))
-    return Order(rows, worth, 0)
+    rows, scores = _by_score(run, starts, ends)
+    start, end = starts[query], ends[query]
+    at = _first_not(np.greater, scores, own, start, end)
+    tied = np.flatnonzero((at + 1 < end) & (scores.take(at + 1, mode="clip") == own))
+    decided = 0
+    if len(tied):
+        firsts, one, tie = np.unique(at[tied], return_index=True, return_inverse=True)
+        sizes = _first_not(np.greater_equal, scores, own[tied[one]], firsts, end[tied[one]]) - firsts
+        places = np.arange(sizes.sum()) + (firsts + sizes - np.cumsum(sizes)).repeat(sizes)
+        rivals = run.ids(places if rows is None else rows[places])
+        at[tied] += _greater_ids([documents[row] for row in listed[tied].tolist()], tie, rivals, sizes)
+        alike = np.bincount(tie, relevance[tied] == relevance[tied[one]][tie])
+        decided = len(np.unique(query[tied[one]][alike < sizes]))
+    return Placed(query, at + 1 - start, relevance).where(at.argsort()), decided
 
 
-def _broken_ties(run: Listing, rows: Ints, steps: Ints, inside: Ints) -> tuple[Ints, Ints]:
-    """The places within some ties, and the place that each should be filled from.
+def in_order(scores: dict[Any, Any]) -> list[Label]:
+    """All documents of one query, the best first."""
+    return sorted(scores, key=lambda document: (float(scores[document]), str(document)), reverse=True)
 
-    `steps` are the places where a new score starts, and `inside` names the ties by any of their places.
-    """
-    ties = np.unique(np.searchsorted(steps, inside, side="right"))
-    sizes = steps[ties] - steps[ties - 1]
-    ends = np.cumsum(sizes)
-    places = np.arange(ends[-1]) + (steps[ties] - ends).repeat(sizes)
-    text = list(map(str, run.ids(rows[places]))).__getitem__
-    order: list[int] = []
-    for end in ends.tolist():
-        order += sorted(range(len(order), end), key=text, reverse=True)
-    return places, places[order]
+
+def _by_score(run: Listing, starts: Ints, ends: Ints) -> tuple[Ints | None, Floats]:
+    """The rows and their scores, descending within each query. None stands for rows that are so already."""
+    scores = run.values
+    rising = np.zeros(len(scores) + 1, dtype=bool)
+    np.greater(scores[1:], scores[:-1], out=rising[1:-1])
+    rising[ends] = False
+    if not rising.any():
+        return None, scores
+    unsorted, rows = np.logical_or.reduceat(rising, starts), np.arange(len(scores))
+    for start, end in zip(starts[unsorted].tolist(), ends[unsorted].tolist(), strict=True):
+        np.add(scores[start:end].argsort()[::-1], start, out=rows[start:end])
+    return rows, scores[rows]
+
+
+def _first_not(test: np.ufunc, scores: Floats, own: Floats, start: Ints, end: Ints) -> Ints:
+    """A binary search in each stretch of descending scores, for the first that fails `test(score, own)`."""
+    at = start.copy()
+    for power in reversed(range(int((end - start).max(initial=0)).bit_length())):
+        probe = at + (2**power - 1)
+        at += ((probe < end) & test(scores.take(probe, mode="clip"), own)) << power
+    return at
+
+
+def _greater_ids(documents: list[Any], tie: Ints, rivals: list[Any], sizes: Ints) -> list[int]:
+    """For each document, how many ids in its tie are greater. `rivals` holds the ties end to end."""
+    if not isinstance(rivals[0], str):
+        documents, rivals = list(map(str, documents)), list(map(str, rivals))
+    ends = np.cumsum(sizes).tolist()
+    ties = [sorted(rivals[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+    own = map(ties.__getitem__, tie.tolist())
+    return [len(ids) - bisect_right(ids, document) for ids, document in zip(own, documents, strict=True)]

@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import compress
+from itertools import compress, repeat
 from math import inf
 from numbers import Real
-from typing import ClassVar
+from operator import itemgetter
+from typing import Any, ClassVar
 
 import numpy as np
 
-from fmeasure.core.coded import Coded, places
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.rankings import Placed, Rankings, ordinals
@@ -18,13 +19,15 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
+from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.retrieval.listing import Listing
 from fmeasure.inputs.retrieval.reading import read_queries
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tasks.ranks import in_order
+from fmeasure.tasks.ranks import find, in_order
 from fmeasure.tasks.task import Task
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
+_DETAIL = ("true_document", "pred_document", "rank", "score", "relevance")
 _NOTES = {
     "unanswered": "Judged, but not answered by the run, and so scored 0: {}.",
     "unjudged": "Left out for lack of judgements: {}.",
@@ -110,63 +113,63 @@ def _cut(run: Listing, settings: Settings) -> Listing:
 
 @dataclass(frozen=True, eq=False)
 class _Judgements:
-    """What all models share. `counted` leaves out the judgements that no measure reads."""
+    """What all models share. `documents` and `relevance` are those of `ideal`, but in the truth's order."""
 
-    counted: Listing
-    lookup: list[dict[Label, float]]
+    listing: Listing
     units: Units
     queries: Coded
+    kinds: dict[Label, int]
+    documents: list[Label]
+    relevance: Floats
     ideal: Placed
     relevant: Ints
     level: float
-    empty: frozenset[Label]
 
     @classmethod
     def of(cls, rows: Rows, level: float) -> "_Judgements":
-        judged = rows.truth.data.filled()
-        empty = frozenset(compress(rows.truth.data.queries, (rows.truth.data.lengths == 0).tolist()))
-        counted = judged.where(_counts(judged.values, level))
-        query, relevance = counted.query, counted.values
-        ideal = Placed(query, ordinals(query), relevance[np.lexsort((-relevance, query))])
-        relevant = np.bincount(query[relevance >= level], minlength=len(judged))
-        queries = rows.ids.data if rows.ids else Coded(np.zeros(len(judged), np.int64), [None])
-        lookup = (judged if "row" in rows.units.apart else counted).mappings()
-        return cls(counted, lookup, rows.units.owned(), queries, ideal, relevant, level, empty)
-
-
-def _counts(relevance: Floats, level: float) -> Array:
-    """Where a judgement makes a document relevant, or gives it a gain."""
-    return relevance >= level if level <= 0 else relevance > 0
+        listing: Listing = rows.truth.data
+        judged, size = listing.lengths > 0, len(rows.units)
+        # Only a judgement that makes a document relevant, or gives it a gain, enters any measure.
+        counted = np.flatnonzero(listing.values >= level if level <= 0 else listing.values > 0)
+        query, relevance = np.arange(size).repeat(listing.lengths[judged])[counted], listing.values[counted]
+        return cls(
+            listing,
+            rows.units.owned(),
+            rows.ids.data if rows.ids else Coded(np.zeros(size, np.int64), [None]),
+            dict(zip(compress(listing.queries, judged.tolist()), range(size), strict=True)),
+            listing.ids(counted),
+            relevance,
+            Placed(query, ordinals(query), relevance[np.lexsort((-relevance, query))]),
+            np.bincount(query[relevance >= level], minlength=size),
+            level,
+        )
 
 
 def _observe(truth: _Judgements, run: Listing) -> Observed:
-    units, level, itemize = truth.units, truth.level, "row" in truth.units.apart
-    kind = places(run.queries, truth.counted.queries)
-    unjudged = len(truth.empty.union(run.queries[i] for i in np.flatnonzero(kind < 0).tolist()))
-    run = run.where((kind >= 0).repeat(run.lengths)) if unjudged else run
-    lookup = [*truth.lookup, {}]
-    relevance = run.look_up([lookup[i] for i in kind.tolist()])
-    worth = np.where(_counts(relevance, level), relevance, -inf) if itemize else np.fmax(relevance, -inf)
-    order = in_order(run, worth, every_tie=itemize)
+    units, level, size = truth.units, truth.level, len(truth.units)
+    kind = np.fromiter(map(truth.kinds.get, run.queries, repeat(NONE)), np.int64, len(run))
+    in_run = np.full(size + 1, NONE)
+    in_run[kind] = np.arange(len(run))
+    in_run = in_run[:size]
+    asked = (query := in_run[truth.ideal.query]) != NONE
+    documents = truth.documents if asked.all() else list(compress(truth.documents, asked.tolist()))
+    found, tied = find(run, query[asked], documents, truth.relevance[asked])
+    found = found._replace(query=kind[found.query])
 
-    at, ends = np.flatnonzero(order.worth > -inf), np.cumsum(run.lengths)
-    owner = np.searchsorted(ends, at, side="right")
-    found = Placed(kind[owner], at + 1 - (ends - run.lengths)[owner], order.worth[at])
-    retrieved = np.zeros(len(units) + 1, np.int64)
-    retrieved[kind] = run.lengths
-    retrieved = retrieved[:-1]
-    hits = np.bincount(found.query[found.relevance >= level], minlength=len(units))
-    if itemize:
-        tally = _itemized(truth, run, kind, order.rows, relevance[order.rows])
+    retrieved = np.append(run.lengths, 0)[in_run]
+    hits = np.bincount(found.query[found.relevance >= level], minlength=size)
+    if "row" in units.apart:
+        tally = _itemized(truth, run)
     else:
         amounts = np.stack([hits, truth.relevant - hits, retrieved - hits], axis=1)
         query, outcome = amounts.nonzero()
         tally = _tally(units, query, _OUTCOMES[outcome], amounts[query, outcome], {})
+    left_out = len(truth.listing) > size or NONE in kind
     facts = {
         "unanswered": units.n @ (retrieved == 0),
-        "unjudged": unjudged,
+        "unjudged": left_out and len({*truth.listing.queries, *run.queries}) - size,
         "nothing_relevant": units.n @ (truth.relevant == 0),
-        "tied": order.tied,
+        "tied": tied,
         "retrieved": units.n @ retrieved,
         "hits": units.n @ hits,
     }
@@ -179,31 +182,23 @@ def _tally(units: Units, kind: Ints, outcome: Ints, amount: Ints, detail: Mappin
     return Tally(units, ("relevant",), kind, true, pred, outcome, amount, detail)
 
 
-def _itemized(truth: _Judgements, run: Listing, kinds: Ints, rows: Ints, relevance: Floats) -> Tally:
-    """A cell for each document: those retrieved, in the order of rank, and then those missed."""
-    kind, documents, hit = kinds[run.query], run.ids(rows), relevance >= truth.level
-    retrieved = {(int(kind[row]), documents[row]) for row in np.flatnonzero(hit).tolist()}
-    missed = [
-        (query, document, value)
-        for query, judged in enumerate(truth.lookup)
-        for document, value in judged.items()
-        if value >= truth.level and (query, document) not in retrieved
-    ]
-    missed_kind, missed_documents, missed_relevance = zip(*missed, strict=True) if missed else ((), (), ())
-    nothing = [None] * len(missed)
-    judged = [*relevance.tolist(), *missed_relevance]
-    columns = {
-        "true_document": [
-            *(d if h else None for d, h in zip(documents, hit, strict=True)),
-            *missed_documents,
-        ],
-        "pred_document": documents + nothing,
-        "rank": ordinals(run.query).tolist() + nothing,
-        "score": (run.values[rows].tolist() if run.scored else [None] * len(rows)) + nothing,
-        "relevance": [None if value != value else value if value % 1 else int(value) for value in judged],
-    }
-    kind = np.append(kind, missed_kind).astype(np.int64)
-    outcome = _OUTCOMES[np.append(np.where(hit, 0, 2), ones(len(missed)))]
-    order = kind.argsort(kind="stable")
-    detail = {name: np.fromiter(values, object, len(kind))[order] for name, values in columns.items()}
-    return _tally(truth.units, kind[order], outcome[order], ones(len(kind)), detail)
+def _itemized(truth: _Judgements, run: Listing) -> Tally:
+    """A cell for each document of each query: those retrieved, the best first, and then those missed."""
+    runs = dict(zip(run.queries, run.mappings(), strict=True))
+    cells: list[tuple[Any, ...]] = []
+    for query, judged in zip(truth.listing.queries, truth.listing.mappings(), strict=True):
+        if not judged:
+            continue
+        kind, scores = truth.kinds[query], runs.get(query, {})
+        grades = {document: plain_label(float(value)) for document, value in judged.items()}
+        relevant = {document: document for document, value in judged.items() if float(value) >= truth.level}
+        for rank, document in enumerate(in_order(scores), 1):
+            outcome = Outcome.HIT if document in relevant else Outcome.SPURIOUS
+            score = float(scores[document]) if run.scored else None
+            cells.append((kind, outcome, relevant.get(document), document, rank, score, grades.get(document)))
+        cells += [(kind, Outcome.MISSED, d, None, None, None, grades[d]) for d in relevant if d not in scores]
+    kinds, outcomes, *columns = (
+        np.fromiter(map(itemgetter(place), cells), object, len(cells)) for place in range(2 + len(_DETAIL))
+    )
+    detail = dict(zip(_DETAIL, columns, strict=True))
+    return _tally(truth.units, kinds.astype(np.int64), outcomes.astype(np.int8), ones(len(cells)), detail)

@@ -1,21 +1,32 @@
 """Refusing ids and numbers that would silently score 0."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, listed, option, quoted
-from fmeasure.core.types import Bools, Label
+from fmeasure.core.types import Label
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.encoding import plain_label
-from fmeasure.inputs.retrieval.listing import Listing
+from fmeasure.inputs.retrieval.listing import Listing, Role
+
+
+def are_plain(groups: Sequence[Iterable[Any]]) -> bool:
+    """Whether some collections of ids hold only text, or only Python's integers."""
+    try:
+        deque(map("".join, groups), 0)  # The quickest test of every item's type.
+    except TypeError:
+        return set(map(type, chain.from_iterable(groups))) == {int}
+    return True
 
 
 def checked_ids(column: Column) -> list[Any]:
     """A list of ids as plain values of one type."""
     ids: list[Any] = column.data
-    if not ids or set(map(type, ids)) in ({str}, {int}):
+    if are_plain([ids]):
         return ids
     ids = list(map(plain_label, ids))
     if (bad := np.array([not _is_id(value) for value in ids])).any():
@@ -43,17 +54,15 @@ def _typed(value: Label) -> str:
     return f"{quoted(value)} ({type(value).__name__})"
 
 
-def checked_values(column: Column, judgements: bool, lenient: bool) -> Bools:
-    """Which rows have a number. Unless `lenient`, all must."""
+def refuse_bad_values(column: Column, role: Role, lenient: bool) -> None:
+    """Refuse an infinite relevance and, unless `lenient`, a row without a number."""
     values = column.data
-    given: Bools = values == values
-    if not (lenient or given.all()):
-        meaning = "not judged" if judgements else "not retrieved"
+    if not lenient and (bad := np.isnan(values)).any():
+        meaning = "not judged" if role == "y_true" else "not retrieved"
         fix = f"Fix those rows, or pass {option('missing', 'miss')} to take their documents as {meaning}."
-        raise column.fault(~given, lambda row: "is missing or NaN", fix)
-    if judgements and (bad := np.isinf(values)).any():
+        raise column.fault(bad, lambda row: "is missing or NaN", fix)
+    if role == "y_true" and (bad := np.isinf(values)).any():
         raise column.fault(bad, lambda row: f"is {values[row]}", "A relevance is a finite number.")
-    return given
 
 
 def refuse_mismatch(truth: Listing, run: Listing) -> None:
@@ -73,7 +82,7 @@ def refuse_mismatch(truth: Listing, run: Listing) -> None:
             f"are {_some(truth.queries)}.\nPass the judgements that belong to this run."
         )
     if len(truth.values) and len(run.values):
-        (first,), (other,) = (side.ids(np.zeros(1, np.int64)) for side in (truth, run))
+        first, other = (plain_label(side.ids(np.zeros(1, np.int64))[0]) for side in (truth, run))
         if type(first) is not type(other):
             raise InputError(
                 f"{truth.name} has documents such as {_typed(first)}, but {run.name} has {_typed(other)}, "

@@ -8,6 +8,8 @@ import numpy as np
 
 from fmeasure.core.types import Array, Bools, Floats, Ints
 
+_BLOCK = 1 << 15
+"""Pieces whose temporary arrays stay in the processor's cache."""
 _MAX_DIGITS = 19
 """Any whole number of this many digits fits in 64 bits."""
 _WIDTH = _MAX_DIGITS + 5
@@ -27,30 +29,41 @@ class Fields:
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Fields":
-        encoded = [text.encode(errors="surrogatepass") for text in texts]
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        ends = np.cumsum(lengths)
-        return cls(b"".join([*encoded, _PADDING]), ends - lengths, ends)
+        data = "\0".join([*texts, _PADDING.decode()]).encode(errors="surrogatepass")
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+        if len(ends) > len(texts):
+            ends = np.cumsum([len(text.encode(errors="surrogatepass")) + 1 for text in texts]) - 1
+        return cls(data, np.append(0, ends + 1)[:-1], ends)
 
-    def take(self, rows: Array) -> "Fields":
+    @classmethod
+    def between(cls, data: bytes | memoryview, offsets: Ints) -> "Fields":
+        """Texts that stand end to end, as Arrow keeps them."""
+        return cls(b"".join([data, _PADDING]), offsets[:-1], offsets[1:])
+
+    def take(self, rows: Array | slice) -> "Fields":
         return Fields(self.data, self.starts[rows], self.ends[rows])
 
     def tolist(self) -> list[str]:
-        data = self.data
-        return [data[a:b].decode() for a, b in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+        data, spans = self.data, zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return [data[start:end].decode("utf-8", "surrogatepass") for start, end in spans]
 
     def initials(self) -> Array:
         return np.frombuffer(self.data, np.uint8).take(self.starts)
 
     def hashes(self) -> Array:
         """64 bits for each piece, which depend on its text alone."""
+        if len(self.starts) > _BLOCK:
+            blocks = (slice(start, start + _BLOCK) for start in range(0, len(self.starts), _BLOCK))
+            return np.concatenate([self.take(block).hashes() for block in blocks])
         words, starts, left = self._windows("<u8"), self.starts, self.ends - self.starts
-        hashes = scrambled(words[starts] & _LOW_BYTES.take(left, mode="clip"))
+        hashes = _scrambled(words[starts] & _LOW_BYTES.take(left, mode="clip"))
         rows = np.flatnonzero(left > 8)
         starts, left = starts.take(rows), left.take(rows)
         while len(rows):
             starts, left = starts + 8, left - 8
-            hashes[rows] = scrambled(hashes.take(rows) + (words[starts] & _LOW_BYTES.take(left, mode="clip")))
+            hashes[rows] = _scrambled(
+                hashes.take(rows) + (words[starts] & _LOW_BYTES.take(left, mode="clip"))
+            )
             longer = np.flatnonzero(left > 8)
             rows, starts, left = rows.take(longer), starts.take(longer), left.take(longer)
         return hashes
@@ -111,7 +124,7 @@ def number(text: str) -> float:
         return np.nan
 
 
-def scrambled(words: Array) -> Array:
+def _scrambled(words: Array) -> Array:
     """A one-to-one mix of 64-bit words."""
     for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         words = (words ^ (words >> np.uint64(31))) * np.uint64(factor)

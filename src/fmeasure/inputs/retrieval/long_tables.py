@@ -1,19 +1,20 @@
 """Long tables: a row for each query and document, with a relevance, a score or a rank."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Protocol
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import to_numpy
 from fmeasure.inputs.labels import encode, refuse_missing
 from fmeasure.inputs.numbers import read_scores
-from fmeasure.inputs.retrieval.checks import checked_ids, checked_values
-from fmeasure.inputs.retrieval.listing import Listing, Role, numbered
+from fmeasure.inputs.retrieval.cells import Cells
+from fmeasure.inputs.retrieval.checks import checked_ids, refuse_bad_values
+from fmeasure.inputs.retrieval.fields import Fields
+from fmeasure.inputs.retrieval.listing import Hashed, Keyed, Listing, Role, numbered
 from fmeasure.inputs.tables.names import Header
 
 USUAL = {
@@ -26,42 +27,6 @@ USUAL = {
 """Column names for each keyword. A later group counts only if no name of an earlier one is there."""
 
 _NOUNS = {"y_true": "relevance", "y_score": "score", "y_pred": "rank"}
-
-
-class Cells(Protocol):
-    """Where a table's columns come from."""
-
-    @property
-    def header(self) -> Header: ...
-
-    def labels(self, place: int) -> Column: ...
-
-    def ids(self, place: int) -> Column:
-        """A column whose data is a list."""
-
-    def numbers(self, place: int) -> Column: ...
-
-
-@dataclass(frozen=True, eq=False)
-class FrameCells:
-    """A pandas, Polars or Arrow table."""
-
-    frame: Any
-    header: Header
-
-    def labels(self, place: int) -> Column:
-        def locate(rows: Ints) -> tuple[int, str]:
-            return int(rows[0]), f"{self.header.name}, row {rows[0]}"
-
-        name = f"column {quoted(self.header.shown(place))}"
-        return Column(self.frame[self.header.columns[place]], name, locate=locate)
-
-    def ids(self, place: int) -> Column:
-        column = self.labels(place)
-        return replace(column, data=to_numpy(column.data).tolist())
-
-    def numbers(self, place: int) -> Column:
-        return self.labels(place)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +99,7 @@ class LongTable:
     @cached_property
     def _queries(self) -> tuple[list[Label], Ints, Ints]:
         """The distinct queries, the first row of each, and the number of each row's."""
-        column = self.cells.labels(self.query_place)
+        column = self.cells.queries(self.query_place)
         refuse_missing(column, coded := encode(column), "Give every row a query.")
         firsts, codes = numbered(coded.dense()[0])
         named = replace(
@@ -143,33 +108,33 @@ class LongTable:
         return checked_ids(named), firsts, codes
 
     @cached_property
-    def _rows(self) -> Listing:
-        """All rows in the table's order, without values."""
-        queries, _, query = self._queries
-        column = self.cells.ids(self.document_place)
-        listing = Listing(self.header.name, queries, np.bincount(query), checked_ids(column), np.empty(0))
-        listing.refuse_repeats(query, lambda row: _at(column, row))
-        return listing
+    def _documents(self) -> Column:
+        return self.cells.ids(self.document_place)
 
     def listing(self, place: int | None, role: Role, *, lenient: bool) -> Listing:
         """The rows that have a number in a column. Without a column, every row is relevant."""
-        rows, query = self._rows, self._queries[2]
-        if place is None:
-            values: Floats = np.ones(len(query))
-        else:
+        self.cells.expect([self.query_place, self.document_place] + ([] if place is None else [place]))
+        (queries, _, query), documents = self._queries, self._documents
+        values: Floats = np.ones(len(query))
+        if place is not None:
             column = self.cells.numbers(place)
-            values = self._floats(column)
-            checked_values(replace(column, data=values), role == "y_true", lenient)
+            column = replace(column, data=self._floats(column))
+            refuse_bad_values(column, role, lenient)
             if role == "y_pred":
-                _refuse_non_ranks(replace(column, data=values), query)
-        listing = replace(rows, values=-values if role == "y_pred" else values, scored=role != "y_pred")
-        listing = listing.grouped(query)
+                _refuse_non_ranks(column, query)
+            values = -column.data if role == "y_pred" else column.data
+        name, ids, at, scored = self.header.name, documents.data, partial(_at, documents), role != "y_pred"
+        listing: Listing = (
+            Hashed.of(name, queries, query, ids, ids.hashes(), values, at, scored=scored)
+            if isinstance(ids, Fields)
+            else Keyed.of(name, queries, query, ids, values, at, scored=scored)
+        )
         return listing.where(listing.values == listing.values)
 
     def per_query(self, place: int, *, numeric: bool) -> dict[Label, Any]:
         """A column's value for each query, which must be the same in all its rows."""
         queries, firsts, query = self._queries
-        column = self.cells.numbers(place) if numeric else self.cells.labels(place)
+        column = self.cells.numbers(place) if numeric else self.cells.keys(place)
         coded = encode(replace(column, data=self._floats(column)) if numeric else column)
         codes = coded.dense()[0]
         if (bad := codes != codes[firsts][query]).any():

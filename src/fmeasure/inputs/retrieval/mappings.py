@@ -1,9 +1,9 @@
 """Judgements and runs in Python containers: an entry for each query, by its id or by position."""
 
-import struct
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ import numpy as np
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, is_row, to_numpy
+from fmeasure.inputs.containers import common_length, is_row, packed, to_numpy
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.numbers import read_scores
-from fmeasure.inputs.retrieval.checks import checked_ids, checked_values
-from fmeasure.inputs.retrieval.listing import Listing, Role
+from fmeasure.inputs.retrieval.checks import are_plain, checked_ids, refuse_bad_values
+from fmeasure.inputs.retrieval.listing import Keyed, Listing, Role
 
+_DICTS = {dict, defaultdict}
 _FORMS = {
     "y_true": "{document: relevance}, or a list of its relevant documents",
     "y_pred": "a list of documents, the best first; scores go in y_score",
@@ -37,8 +38,9 @@ def by_query(column: Column, *, flat: bool) -> Mapping[Any, Any]:
 
 
 def is_aligned(run: Mapping[Any, Any]) -> bool:
-    """Whether scores come without document ids, so that position pairs each with a relevance."""
-    return any(len(entry) for entry in run.values() if _is_list(entry))
+    """Whether entries are lists. If the truth's and the scores' are, position pairs their numbers."""
+    entries = run.values()
+    return not set(map(type, entries)) <= _DICTS and any(len(entry) for entry in entries if _is_list(entry))
 
 
 def read_mapping(name: str, data: Mapping[Any, Any], role: Role, *, aligned: bool, lenient: bool) -> Listing:
@@ -46,32 +48,53 @@ def read_mapping(name: str, data: Mapping[Any, Any], role: Role, *, aligned: boo
     queries, entries = list(data), list(data.values())
     if not set(map(type, queries)) <= {str, int}:
         queries = list(map(plain_label, queries))
-    keyed = role != "y_pred" and not aligned and set(map(type, entries)) <= {dict}
-    numbers: Sequence[Collection[Any]]
-    if keyed:
-        documents, numbers = entries, list(map(dict.values, entries))
-    else:
-        pairs = [_entry(name, *item, role, aligned) for item in data.items()]
-        documents, numbers = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    lengths = np.fromiter(map(len, documents), np.int64, len(documents))
-    ids = list(chain.from_iterable(documents))
+    if not aligned and (ready := _without_conversion(name, queries, entries, role)):
+        return ready
+    pairs = [_entry(name, *item, role, aligned) for item in data.items()]
+    lengths = np.array([len(documents) for documents, _ in pairs], np.int64)
+    query, starts = np.arange(len(pairs)).repeat(lengths), np.cumsum(lengths) - lengths
+    given = list(chain.from_iterable(documents for documents, _ in pairs))
 
     def place(row: int) -> str:
-        ends = np.cumsum(lengths)
-        query = int(np.searchsorted(ends, row, side="right"))
-        within = ids[row] if isinstance(entries[query], Mapping) else row - ends[query] + lengths[query]
-        return f"{name}[{quoted(queries[query])}][{quoted(within)}]"
+        within = given[row] if isinstance(entries[query[row]], Mapping) else row - starts[query[row]]
+        return f"{name}[{quoted(queries[query[row]])}][{quoted(within)}]"
 
     def locate(rows: Ints) -> tuple[int, str]:
         return int(rows[0]), place(int(rows[0]))
 
-    ids = checked_ids(Column(ids, "the document", locate=locate))
+    ids = checked_ids(Column(given, "the document", locate=locate))
     noun = "the relevance" if role == "y_true" else "the score"
-    column = Column(list(chain.from_iterable(numbers)), noun, locate=locate)
-    listing = Listing(name, queries, lengths, ids, _floats(column), scored=role != "y_pred")
-    if not (keyed or aligned):
-        listing.refuse_repeats(listing.query, place)
-    return listing.where(checked_values(replace(column, data=listing.values), role == "y_true", lenient))
+    column = Column(list(chain.from_iterable(numbers for _, numbers in pairs)), noun, locate=locate)
+    column = replace(column, data=_floats(column))
+    refuse_bad_values(column, role, lenient)
+    listing = Keyed.of(name, queries, query, ids, column.data, place, scored=role != "y_pred")
+    return listing.where(listing.values == listing.values)
+
+
+def _without_conversion(name: str, queries: list[Label], entries: list[Any], role: Role) -> Keyed | None:
+    """The usual containers with plain ids and ordinary numbers, or None if any needs a closer look."""
+    kinds = set(map(type, entries))
+    if kinds <= _DICTS and role != "y_pred" and are_plain(entries):
+        dicts = entries
+    elif kinds == {list} and role == "y_pred" and are_plain(entries):
+        order = (-np.arange(max(map(len, entries)), dtype=np.float64)).tolist()
+        dicts = list(map(dict, map(zip, entries, repeat(order))))
+    elif kinds <= {list, set} and role == "y_true" and are_plain(entries):
+        dicts = list(map(dict.fromkeys, entries, repeat(1)))
+    else:
+        return None
+    values = _ordinary(list(chain.from_iterable(map(dict.values, dicts))))
+    lengths = np.fromiter(map(len, entries), np.int64, len(entries))
+    if values is None or len(values) < lengths.sum():
+        return None
+    return Keyed(name, queries, lengths, values, dicts, scored=role != "y_pred")
+
+
+def _ordinary(numbers: list[Any]) -> Floats | None:
+    """Numbers as floats, unless one is missing, is not a number, or may be too large to stay exact."""
+    values = packed(numbers, float)
+    fine = values is not None and values.min(initial=0) > -(2**53) and values.max(initial=0) < 2**53
+    return values if fine else None
 
 
 def refuse_misaligned(truth: Mapping[Any, Any], run: Mapping[Any, Any], name: str) -> None:
@@ -98,7 +121,7 @@ def _entry(
     """One query's documents, and their numbers."""
     if isinstance(entry, Mapping) and not aligned and (role != "y_pred" or not entry):
         return entry.keys(), entry.values()
-    if not _is_list(entry) or (aligned and isinstance(entry, Set)):
+    if not _is_list(entry) or (isinstance(entry, Set) if aligned else role == "y_score" and len(entry)):
         what = "a mapping" if isinstance(entry, Mapping) else quoted(entry)
         form = "a list of numbers, as y_score has no document ids" if aligned else _FORMS[role]
         raise InputError(f"{name}[{quoted(query)}] is {what}.\nGive each query {form}.")
@@ -112,13 +135,8 @@ def _entry(
 
 
 def _floats(column: Column) -> Floats:
-    try:
-        # Twice as fast as NumPy, and it does not take text for a number.
-        values = np.frombuffer(struct.pack(f"{len(column.data)}d", *column.data))
-        if not (np.abs(values) >= 2**53).any():
-            return values
-    except (struct.error, OverflowError, TypeError, ValueError):
-        pass
+    if (values := _ordinary(column.data)) is not None:
+        return values
     if (nested := np.array([is_row(cell) or isinstance(cell, Mapping) for cell in column.data])).any():
         raise column.fault(
             nested, lambda row: f"holds {quoted(column.data[row])}, which is not a number", "Pass one number."

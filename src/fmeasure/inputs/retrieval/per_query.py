@@ -56,7 +56,7 @@ class Queries:
     def _groupings(self, by: Any) -> dict[str, Any]:
         if by is None or isinstance(by, str):
             return {} if by is None else {by: by}
-        if isinstance(by, Mapping) and by and all(_is_column(value) for value in by.values()):
+        if isinstance(by, Mapping) and any(map(_is_column, by.values())):
             return {str(name): data for name, data in by.items()}
         if isinstance(by, list | tuple) and by:
             if all(isinstance(name, str) and (self.tables or name == "query") for name in by):

@@ -4,6 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from fmeasure.inputs.retrieval.mappings import by_query, is_aligned, read_mappin
 from fmeasure.inputs.retrieval.per_query import Queries
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.inputs.tables.files import Files
+from fmeasure.inputs.tables.reading import as_files
 
 if TYPE_CHECKING:
     from fmeasure.inputs.retrieval.sources import Opener
@@ -38,17 +41,17 @@ def read_queries(request: Request, query: object, document: object, *, lenient: 
         )
     reader = _Reader(request, query, document, lenient)
     truth, runs = reader.arguments() if request.data is None else reader.data()
-    judged = truth.filled()
-    if not len(judged):
+    judged = list(compress(truth.queries, truth.lengths.tolist()))
+    if not judged:
         raise InputError(f"There is nothing to score: {truth.name} has no judgements.")
     for run in runs:
         refuse_mismatch(truth, run)
-    units, by = Queries(judged.queries, truth.queries, reader.tables).units(request)
+    units, by = Queries(judged, truth.queries, reader.tables).units(request)
     names = list(dict.fromkeys(side.name for side in (truth, *runs)))
     source = Source(", ".join(names) * reader.from_files, reader.columns, by, request.models or reader.models)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
-    ids = None if reader.positional else Column(Coded(np.arange(len(judged)), judged.queries), "query")
+    ids = None if reader.positional else Column(Coded(np.arange(len(judged)), judged), "query")
     return Rows(Column(truth, truth.name), predictions, scores, units, source, ids)
 
 
@@ -79,12 +82,12 @@ class _Reader:
         sides = [Column(request.y_true, "y_true"), *given]
         held = [None if _is_table(side.data) else by_query(side, flat=role == "y_score") for side in sides]
         held = self._paired(sides, held)
-        aligned = role == "y_score" and any(is_aligned(run) for run in held[1:] if run is not None)
+        aligned = role == "y_score" and all(side is not None and is_aligned(side) for side in held)
         listings: list[Listing] = []
         for side, entries in zip(sides, held, strict=True):
             own: Role = role if listings else "y_true"
             if entries is None:
-                opened = self._opener(Files(os.devnull)).open(side.data, side.name)
+                opened = self._opener.open(side.data, side.name)
                 listings.append(
                     self._run(opened, None) if listings else self._truth(opened, None, alone=True)
                 )
@@ -108,8 +111,8 @@ class _Reader:
             return held
         if not all(listed):
             raise InputError(
-                f"{sides[listed.index(True)].name} is a list, but {sides[listed.index(False)].name} names its "
-                "queries.\nPass a mapping from each query in both, or lists in one order."
+                f"{sides[listed.index(True)].name} is a list, but {sides[listed.index(False)].name} names "
+                "its queries.\nPass a mapping from each query, or lists in both."
             )
         named = [] if self.request.ids is None else [Column(self.request.ids, "ids")]
         common_length(
@@ -140,9 +143,8 @@ class _Reader:
         for name in (request.y_true, *names):
             if not isinstance(name, str | int | None):
                 raise InputError("With data, y_true, y_score and y_pred each name one column of it.")
-        self.from_files = isinstance(data, Files | str | os.PathLike | list | tuple)
-        files = data if isinstance(data, Files) else Files(os.devnull)
-        opener = self._opener(files)
+        self.from_files = as_files(data) is not None
+        files, opener = self._files, self._opener
         first, *others = (opener.open(one, "data") for one in (files.paths if files is data else [data]))
         holders = [first, *others] if files.shared_truth or not others else others
         if first in holders and not isinstance(first, LongTable):
@@ -162,10 +164,16 @@ class _Reader:
             self.models = _distinct([run.name for run in runs] if len(holders) > 1 else list(map(str, names)))
         return truth, runs
 
-    def _opener(self, files: Files) -> "Opener":
+    @cached_property
+    def _opener(self) -> "Opener":
+        """Its scratch copies last as long as it does."""
         from fmeasure.inputs.retrieval.sources import Opener
 
-        return Opener(files, self.query, self.document)
+        return Opener(self._files, self.query, self.document)
+
+    @property
+    def _files(self) -> Files:
+        return self.request.data if isinstance(self.request.data, Files) else Files(())
 
     def _truth(self, opened: "TrecFile | LongTable", name: object, *, alone: bool) -> Listing:
         if not isinstance(opened, LongTable):

@@ -14,7 +14,7 @@ import numpy as np
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools
 from fmeasure.inputs.retrieval.fields import Fields, Lines, number
-from fmeasure.inputs.retrieval.listing import HashedIds, Listing, numbered
+from fmeasure.inputs.retrieval.listing import Hashed, Listing, Place, numbered
 from fmeasure.inputs.tables.text import lines as text_lines
 from fmeasure.kernels.runtime import in_threads
 
@@ -24,8 +24,6 @@ _PIECE = 1 << 20
 """Bytes whose temporary arrays stay in the processor's cache."""
 _LINE_END = re.compile(rb"[\r\n]|\Z")
 _ORDER = "Pass the judgements (qrels) first, and then each run."
-
-Place = Callable[[int], str]
 
 
 class Format(NamedTuple):
@@ -73,10 +71,9 @@ def _read(files: Sequence[tuple[str, str]], form: Format, name: str) -> Listing:
         raise InputError(f"There is nothing to score: {name} has no {form.noun} lines.")
     firsts, codes = numbered(keys)
     queries, query = Fields(data, query_starts, query_ends).take(firsts).tolist(), codes.repeat(repeats)
-    lengths = np.bincount(codes, repeats).astype(np.int64)
-    listing = Listing(name, queries, lengths, HashedIds(Fields(data, starts, ends), hashes), values)
-    listing.refuse_repeats(query, lambda row: place(starts[row]))
-    return listing.grouped(query)
+    return Hashed.of(
+        name, queries, query, Fields(data, starts, ends), hashes, values, lambda row: place(starts[row])
+    )
 
 
 def _text(local: str, name: str) -> bytes:
@@ -135,7 +132,8 @@ def _misshapen(lines: Lines, form: Format) -> Bools:
         if form is RUN:
             # An id with a space shifts the rank; a lost line end puts a second Q0 behind the tag.
             shifted = np.isnan(long.field(3).numbers())
-            joined = (long.widths > 10) & (long.field(width).hashes() == long.field(1).hashes())
+            own, *later = (long.fields.take(long.firsts + np.minimum(n, long.widths - 1)) for n in (1, 6, 7))
+            joined = (long.widths > 10) & (own.hashes() == [field.hashes() for field in later]).any(axis=0)
             remark = ~(shifted | joined)
         bad[longer] = ~remark
     return bad
