@@ -33,8 +33,8 @@ class Shared:
     Attributes:
         true: The true label. Repeat it for multilabel indicator columns.
         pred: The predicted label. Repeat it for indicator columns, or in compare for each model.
-        score: The score. Repeat it for a column per class, or in compare for each model.
-        id: What names each row; two files are joined by it.
+        score: The score. Repeat it for a column per class (or write "prob_*"), or in compare for each model.
+        id: What names each row; two files are joined by it. Repeat it for a compound key; none joins by position.
         by: Also give figures for each value of this column. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
         weight: How much each row weighs.
@@ -70,7 +70,7 @@ class Shared:
     true: Annotated[list[str] | None, _COLUMNS] = None
     pred: Annotated[list[str] | None, _COLUMNS] = None
     score: Annotated[list[str] | None, _COLUMNS] = None
-    id: Annotated[str | None, _COLUMNS] = None
+    id: Annotated[list[str] | None, _COLUMNS] = None
     by: Annotated[list[str] | None, _COLUMNS] = None
     cluster: Annotated[str | None, _COLUMNS] = None
     weight: Annotated[str | None, _COLUMNS] = None
@@ -143,7 +143,7 @@ class Shared:
         keywords = same | {
             "task": self._task(),
             "data": files,
-            "ids": self.id,
+            "ids": one_or_all(self.id),
             "by": one_or_all(self.by),
             "sample_weight": self.weight,
             "pos_label": self.positive,

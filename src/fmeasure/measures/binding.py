@@ -110,7 +110,7 @@ def _unit_values(formula: ClassFormula, evidence: Evidence) -> tuple[Units, Floa
     assert tally is not None
     values = formula(evidence.keep("unit counts", lambda: tally.unit_counts(evidence.included)))
     # As in trec_eval, a query with nothing to score counts as 0.
-    return tally.units, values if evidence.rankings is None else np.nan_to_num(values)
+    return tally.units, values if evidence.rankings is None else np.fmax(values, 0)
 
 
 def _all_right(evidence: Evidence) -> tuple[Units, Floats]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from fmeasure.reports.estimates import headline, values_of
 from fmeasure.reports.report import Report
 from fmeasure.reports.result import Result
 from fmeasure.reports.saved import group_columns
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FORMAT = 1
 
@@ -222,12 +219,6 @@ class Comparison(Result, Mapping[Any, Difference]):
             self.about.signature(first.report.evidence, self.measure, first.difference.method)
             + f"|test:{first.test}"
         )
-
-    def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
-        """Draw the differences, and return the axes. It takes the extra `plot`."""
-        from fmeasure.reports.plots import plot_comparison
-
-        return plot_comparison(self, kind, ax, **settings)
 
     def to_dict(self) -> dict[str, Any]:
         from fmeasure.reports.layout import companions

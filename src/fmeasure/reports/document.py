@@ -43,7 +43,7 @@ def figure(value: float | None, *, signed: bool = False) -> str:
     sign = "+" if signed else ""
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:{sign},.0f}"
-    digits = 3
+    digits = 3 - (abs(value) >= 10) - (abs(value) >= 100)
     while digits < 6 and round(abs(value), digits) in (0, 1) and 1e-12 < abs(value) < 1 - 1e-12:
         digits += 1
     return f"{value:{sign}.{digits}f}"

@@ -33,7 +33,7 @@ def report_blocks(data: Data) -> list[Block]:
         *tables,
         *([Table(["measure", "value", interval_header(data)], rows)] if rows else []),
         *(Paragraph(text) for text in _errors(data)),
-        *([_group_table(data)] if data["groups"] else []),
+        *([group_table(data)] if data["groups"] else []),
         *footer(data),
     ]
 
@@ -141,7 +141,7 @@ def _errors(data: Data) -> Iterator[str]:
         )
 
 
-def _group_table(data: Data) -> Table:
+def group_table(data: Data) -> Table:
     name = data["headline"]
     beside = _companions(name, data["measures"])
     groups: Sequence[Data] = sorted(

@@ -35,6 +35,14 @@ def data_notes(report: "Report") -> list[str]:
             f"{answered:.1%} of rows were answered with one of the labels. Counted as misses: "
             f"{counted(outside, 'other answer')}, most often {commonest}."
         )
+    if bounds := report.area_bounds:
+        ranges = ", ".join(
+            f"{name} is between {low:.6f} and {high:.6f}" for name, (low, high) in bounds.items()
+        )
+        found.append(
+            f"There were too many scores to keep, so they were rounded down to {about.source.rounded} binary "
+            f"digits. Counts are exact. For the unrounded scores, {ranges}."
+        )
     if evidence.tally is None:
         found.append(
             "The scores are not probabilities, so they are only ranked. For precision, recall and F, pass "

@@ -16,12 +16,10 @@ from fmeasure.measures.binding import Bound, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.about import About
 from fmeasure.reports.confusion import Confusion, costliest, error_kinds
-from fmeasure.reports.estimates import default_measures, entries, estimate, expand, headline
+from fmeasure.reports.estimates import default_measures, entries, estimate, expand, headline, json_lists
 from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from fmeasure.measures.curves import PrCurve, RocCurve
     from fmeasure.measures.reliability import Reliability
 
@@ -173,12 +171,6 @@ class Report(BaseReport):
             raise InputError(f"A curve is about one class. Name one of {listed(self.classes)} with label=.")
         return self._shared.positive
 
-    def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
-        """Draw one plot, and return its axes. It takes the extra `plot`."""
-        from fmeasure.reports.plots import plot_report
-
-        return plot_report(self, kind, ax, **settings)
-
     def to_dict(self) -> dict[str, Any]:
         evidence = self.evidence
         classes, tally = evidence.classes, evidence.tally
@@ -200,8 +192,19 @@ class Report(BaseReport):
             "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
             "strays": [{"answer": a, "count": n} for a, n in list(self.strays.items())[:20]],
+            "area_bounds": {name: json_lists(np.array(pair)) for name, pair in self.area_bounds.items()},
             "notes": list(self.notes),
         }
+
+    @cached_property
+    def area_bounds(self) -> dict[str, tuple[float, float]]:
+        """If there were too many scores to keep exactly: what AP and ROC AUC are certain to lie between."""
+        if not self.about.source.rounded or self.evidence.scored is None or self.evidence.positive is None:
+            return {}
+        from fmeasure.measures.areas import area_bounds
+        from fmeasure.measures.views import class_view
+
+        return area_bounds(class_view(self.evidence.positive).tally(self.evidence))._asdict()
 
     @property
     def strays(self) -> Mapping[Label, int]:

@@ -7,11 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.settings import require_choice
 from fmeasure.reports.document import Block, as_markdown, as_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 
@@ -58,6 +61,12 @@ class Result(ABC):
     def to_frame(self, backend: Backend | None = None) -> Any:
         """The long table as a frame of pandas, or of Polars or Arrow if that is asked for or all there is."""
         return frame(self.table(), backend)
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None, **settings: Any) -> "Axes":
+        """Draw one plot, by default the most telling, and return its axes. It takes the extra `plot`."""
+        from fmeasure.reports.plots.catalogue import plot
+
+        return plot(self, kind, ax, settings)
 
     def __str__(self) -> str:
         return as_text(self.blocks())

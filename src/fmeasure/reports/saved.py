@@ -78,6 +78,7 @@ class SavedReport(BaseReport):
                 "errors": {},
                 "facts": {},
                 "strays": [],
+                "area_bounds": {},
             }
             self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | own | group)
 

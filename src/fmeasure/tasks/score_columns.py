@@ -1,13 +1,12 @@
 """Which class each column of a score matrix belongs to."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from os.path import commonprefix
 
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.inputs.tables.names import without_affixes
 from fmeasure.tasks.spelling import named_classes
 
 
@@ -17,7 +16,7 @@ def match_columns(
     """By name; else in the order of `labels`; else by position, if the classes are 0 to width - 1."""
     wanted = tuple(dict.fromkeys((*(settings.labels or ()), *classes)))
     partly_named = False
-    for names in () if headers is None else (headers, _without_affixes(headers)):
+    for names in () if headers is None else (headers, without_affixes(list(map(str, headers)))):
         found = named_classes(names, wanted, replace(settings, labels=None))
         if len(set(found)) == width and (set(wanted) <= set(found) or set(found) <= set(wanted)):
             return found
@@ -32,11 +31,3 @@ def match_columns(
         f"{columns} cannot be matched with the classes {listed(wanted)}.\n"
         f"Name each column after its class, or give the columns' order with {option('labels')}."
     )
-
-
-def _without_affixes(headers: tuple[Label, ...]) -> tuple[Label, ...]:
-    """Headers less the words that all share: prob_cat and prob_dog, or P(cat) and P(dog), name cat and dog."""
-    names = [str(header) for header in headers]
-    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", commonprefix(names)))
-    end = len(re.sub(r"[^\W_]*$", "", commonprefix([name[start:][::-1] for name in names])))
-    return tuple(name[start : len(name) - end] for name in names) if start or end else headers

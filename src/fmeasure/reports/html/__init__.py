@@ -1,0 +1,1 @@
+"""Results as HTML: a fragment for notebooks, and a whole page."""

@@ -1,0 +1,1 @@
+"""Plots of results. Each draws on Matplotlib axes, and returns them."""

@@ -1,0 +1,87 @@
+"""Exact figures at a few hundred thresholds, for plots and the slider."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.types import Floats, Numbers
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.costs import cost, prices_of
+from fmeasure.measures.counts import CLASS_FORMULAS, ratio
+from fmeasure.measures.curves import scored_view, thinned
+from fmeasure.measures.views import View, class_matrices
+
+_POINTS = 600
+
+
+class Stops(NamedTuple):
+    """Thresholds in ascending order with the counts at each, and the cost if there are prices."""
+
+    thresholds: Floats
+    counts: Counts
+    cost: Floats | None
+
+    def values(self, name: str) -> Numbers:
+        return CLASS_FORMULAS[name](self.counts)
+
+
+def has_one_threshold(evidence: Evidence) -> bool:
+    """Whether a threshold decides: for the positive class, or shared by all labels."""
+    return evidence.scored is not None and (evidence.positive is not None or not evidence.traits.exclusive)
+
+
+def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:
+    """For one class; or for None, all labels pooled. They follow the curves, and include the threshold in use.
+
+    Thresholds of logits are probabilities, unless `raw` asks for the order that the areas see.
+    """
+    logits = evidence.settings.logits and not raw
+    return evidence.keep(("stops", index, logits), lambda: _stops(evidence, index, logits))
+
+
+def _stops(evidence: Evidence, index: int | None, logits: bool) -> Stops:
+    classes = tuple(np.flatnonzero(evidence.included).tolist()) if index is None else (index,)
+    view = (
+        View("pooled", classes, logits) if index is None else scored_view(evidence, index, calibrated=logits)
+    )
+    tally = view.tally(evidence)
+    tp, fp = (np.concatenate([[0], side]).cumsum() for side in (tally.positive, tally.negative))
+    thresholds = _thresholds(tally, tp[1:], fp[1:], evidence)
+    flagged = len(tally) - np.searchsorted(tally.scores[::-1].astype(np.float64), thresholds)
+    counts = Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged], fp[-1] - fp[flagged])
+    priced = (
+        evidence.settings.prices is not None
+        and index == evidence.positive
+        and logits == evidence.settings.logits
+    )
+    return Stops(thresholds, counts, _costs(evidence, classes, thresholds) if priced else None)
+
+
+def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence) -> Floats:
+    recall = ratio(tp, tp[-1:])
+    along = thinned(recall + ratio(fp, fp[-1:]), tp / (tp + fp), _POINTS)
+    found = tally.scores[along].astype(np.float64)
+    threshold, probabilities = (
+        evidence.settings.threshold,
+        found.min(initial=0) >= 0 and found.max(initial=0) <= 1,
+    )
+    more = list(np.arange(101) / 100) if probabilities else []
+    if isinstance(threshold, float) and (0 <= threshold <= 1 or not evidence.settings.logits):
+        more.append(threshold)
+    return np.unique(np.append(found, more))
+
+
+def _costs(evidence: Evidence, classes: tuple[int, ...], thresholds: Floats) -> Floats:
+    """The cost of flagging nothing, and then what flagging changes for each row that reaches a threshold."""
+    assert evidence.scored is not None
+    units = evidence.scored.units
+    truth, scores = class_matrices(evidence, classes, calibrated=evidence.settings.logits)
+    prices, true = prices_of(evidence, units), truth.T.astype(np.int8)
+    none = np.zeros(1, dtype=np.int8)
+    left = cost(Counts(none, none, true, none), prices) * units.weight
+    change = cost(Counts(true, 1 - true, none, none), prices) * units.weight - left
+    reached = np.searchsorted(thresholds, scores.T.ravel(), side="right")
+    return np.asarray(left.sum() + add_at(reached, change.ravel(), len(thresholds) + 1)[:0:-1].cumsum()[::-1])
