@@ -50,6 +50,11 @@ class Draws:
         """The weight of one draw of each kind."""
         return self.gather(self.mass)
 
+    @property
+    def size(self) -> Floats:
+        """What totals hold fixed: the number of clusters or, without any, the weight."""
+        return self.weight if self.place is None else self.n
+
     @cached_property
     def unit_weight(self) -> Floats:
         """The typical weight of one unit in each group."""
@@ -66,6 +71,11 @@ class Draws:
         """Sum a value of one draw over all draws of each group."""
         return sum_at(self.group, self.n * values, self.groups)
 
+    def holding(self, held: Floats) -> tuple[Floats, Floats]:
+        """How many draws of each group hold something, and how many equal ones they are worth (Kish)."""
+        total = self.per_group(held)
+        return self.per_group(held > 0), total / typical(total, self.per_group(held * held), 1.0)
+
 
 def sum_at(slot: Ints, values: Numbers, size: int) -> Floats:
     return values.sum(keepdims=True, dtype=np.float64) if size == 1 else np.bincount(slot, values, size)
@@ -79,6 +89,7 @@ class Entries:
     """
 
     draws: Draws
+    classes: int
     draw: Ints
     label: Ints
     slot: Ints
@@ -88,6 +99,14 @@ class Entries:
     @staticmethod
     def of(models: Sequence[Evidence]) -> "Entries":
         return models[-1].keep(("entries", *models[:-1]), lambda: _entries(models))
+
+    def per_draw(self, values: Numbers) -> Floats:
+        return sum_at(self.draw, values, len(self.draws.n))
+
+    def per_class(self, values: Numbers) -> Floats:
+        """Sum a value of one draw's entry over all draws, for each group and class."""
+        shape = self.draws.groups, self.classes
+        return sum_at(self.slot, self.n * values, shape[0] * shape[1]).reshape(shape)
 
 
 def draws_of(units: Units, evidence: Evidence) -> Draws:
@@ -117,7 +136,7 @@ def _entries(models: Sequence[Evidence]) -> Entries:
     weight = draws.weight[draw]
     counts = (Counts(tp, fp, fn, weight - tp - fp - fn) for tp, fp, fn in zip(*[iter(sums)] * 3, strict=True))
     slot = label if draws.groups == 1 else draws.group[draw] * len(tallies[0].classes) + label
-    return Entries(draws, draw, label, slot, draws.n[draw], tuple(counts))
+    return Entries(draws, len(tallies[0].classes), draw, label, slot, draws.n[draw], tuple(counts))
 
 
 def _pieces(tally: Tally, draws: Draws) -> list[tuple[Ints, Ints, Floats]]:

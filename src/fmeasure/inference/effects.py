@@ -1,18 +1,15 @@
-"""How far each draw moves a statistic, and the bounds that follow from that."""
+"""How far each draw moves a statistic."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fmeasure.core.types import Floats, Ints, Numbers
+from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.inference.draws import sum_at
-from fmeasure.inference.quantiles import beta_low, normal_quantile, student_of
 
 ROUNDING = 1e-13
 """A change this small beside its statistic is no change."""
-
-P = dict(skew=1.0, df=3.0, bias=0.25, few=3.0, kappa=1.0, pk=0.5, open=1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +18,8 @@ class Effects:
 
     The squares of the changes add up to the variance. `holders` is the number of draws that hold the rows
     that matter, and `draws` the number of equal ones that they are worth. A small sample often lacks a rare
-    kind of row altogether, so `fall` and `rise` say how far one such row could move the value.
+    kind of row altogether, so `fall` and `rise` say how far one such row could move the value. `thin` is the
+    share of classes that were barely seen, and `heavy` says that nothing limits what one row may add.
     """
 
     slot: Ints
@@ -33,8 +31,11 @@ class Effects:
     fall: Floats
     rise: Floats
     bias: Floats | float = 0.0
+    thin: Floats | float = 0.0
+    heavy: bool = False
 
-    def total(self, values: Floats) -> Floats:
+    def total(self, values: Numbers) -> Floats:
+        """Sum a value of one draw over all draws of each slot."""
         return sum_at(self.slot, self.n * values, self.value.size).reshape(self.value.shape)
 
     @cached_property
@@ -49,28 +50,40 @@ class Effects:
 
     @property
     def freedom(self) -> Floats:
-        """Degrees of freedom. They are fewer where a few draws make most of the variance."""
+        """Degrees of freedom. They are fewer where one or two draws make most of the variance."""
         variance, _, fourth = self.moments
-        return np.maximum(np.minimum(self.draws - 1, P["df"] * over(variance * variance, fourth)), 3)
+        return np.maximum(np.minimum(self.draws - 1, 12 * over(variance * variance, fourth)), 3)
+
+    @cached_property
+    def movers(self) -> Floats:
+        """The number of equal draws that would move the value as much."""
+        return over(self.total(np.abs(self.change)) ** 2, self.variance)
 
     def times(self, scale: Floats) -> "Effects":
         value, fall, rise = self.value * scale, self.fall * scale, self.rise * scale
-        return replace(self, change=self.change * scale.ravel()[self.slot], value=value, fall=fall, rise=rise)
+        change = self.change * spread_over(self.slot, scale)
+        return replace(self, change=change, value=value, fall=fall, rise=rise)
 
     def minus(self, old: "Effects") -> "Effects":
         """The effects on a difference. Both have the same draws in the same order."""
-        change = self.change - old.change
         return Effects(
             self.slot,
             self.n,
-            denoised(change, np.abs(self.change)),
+            denoised(self.change - old.change, np.abs(self.change)),
             self.value - old.value,
             np.minimum(self.holders, old.holders),
             np.minimum(self.draws, old.draws),
             np.maximum(self.fall, old.rise) + np.minimum(self.rise, old.fall),
             np.maximum(self.rise, old.fall) + np.minimum(self.fall, old.rise),
             self.bias - old.bias,
+            np.maximum(self.thin, old.thin),
+            self.heavy,
         )
+
+
+def spread_over(slot: Ints, table: Numbers) -> Numbers:
+    """A table's value for each slot, or one that broadcasts to them."""
+    return table.ravel() if table.size == 1 else table.ravel()[slot]
 
 
 def over(part: Numbers | float, whole: Numbers) -> Floats:
@@ -84,74 +97,31 @@ def denoised(change: Floats, scale: Floats | float) -> Floats:
 
 
 def doubt(seen: Floats) -> Floats:
-    """From 1 when none of something was seen, to 0 when enough was seen for the sample to speak for itself."""
-    return np.exp(-np.square(seen / P["few"]))
+    """From 1 when none of something was seen, to nearly 0 at five, when the sample speaks for itself."""
+    return np.exp(-np.square(np.minimum(seen, 50) / 2.5))
+
+
+def carriers(gap: Floats, variance: Floats, draws: Floats) -> Floats:
+    """The number of equal draws that would make up the gap between a value and its limit."""
+    return over(gap * gap, variance + over(gap * gap, draws))
+
+
+def thin_share(true_rows: Floats, present: Bools, axis: int) -> Floats:
+    """The share of classes with at most one true row. As Good and Turing saw, it tells how many have none.
+
+    A handful of such classes does not make a long tail.
+    """
+    thin = (present & (true_rows < 1.5)).sum(axis=axis)
+    return over(thin * (thin >= 4), present.sum(axis=axis))
 
 
 def unseen_rows(value: Floats, rows: Floats, limits: tuple[float, float]) -> tuple[Floats, Floats]:
-    """How far one more row could lower and raise a mean whose rows add up to only a few at that extreme."""
+    """How far one more row could lower and raise a mean, if its rows add up to only a few at that extreme."""
     low, high = limits
     if high == np.inf:
-        return over(value - low, rows + 1), np.zeros_like(value)
+        # A log loss of x is a probability of about 1 - x, and such a row costs -log(x) when it is wrong.
+        surprise = -np.log(np.clip(value, 1e-16, 1 / np.e))
+        return value / (rows + 1), doubt(value * rows / surprise) * surprise / (rows + 1)
     below, above = value - low, high - value
     scale = rows / (high - low)
     return doubt(above * scale) * below / (rows + 1), doubt(below * scale) * above / (rows + 1)
-
-
-def value_bounds(
-    effects: Effects, limits: tuple[float, Floats | float], level: float
-) -> tuple[Floats, Floats]:
-    """Bounds for one model's value."""
-    below, above = effects.value - limits[0], np.where(np.isinf(limits[1]), 0, limits[1] - effects.value)
-    # Where few draws hold the errors, the next may be wrong throughout. So for hits.
-    fall, rise = (
-        np.maximum(row, doubt(_carriers(held, effects)) * room / (effects.draws + 1))
-        for row, held, room in ((effects.fall, above, below), (effects.rise, below, above))
-    )
-    fall = np.where(np.isinf(limits[1]), effects.fall, fall)
-    return _bounds(effects, fall, rise, limits, level)
-
-
-def difference_bounds(effects: Effects, span: float, level: float) -> tuple[Floats, Floats]:
-    """Bounds for a difference between values whose range has this length."""
-    unsure = doubt(over(effects.total(np.abs(effects.change)) ** 2, effects.variance))
-    whole = unsure * (span if span < np.inf else 0) / (effects.draws + 1)
-    part = P["pk"] + (1 - P["pk"]) * unsure
-    fall, rise = (np.maximum(part * row, whole) for row in (effects.fall, effects.rise))
-    return _bounds(effects, fall, rise, (-span, span), level)
-
-
-def _carriers(gap: Floats, effects: Effects) -> Floats:
-    """The number of equal draws that would make up the gap between a value and its limit."""
-    return over(gap * gap, effects.variance + over(gap * gap, effects.draws))
-
-
-def _bounds(
-    effects: Effects, fall: Floats, rise: Floats, limits: tuple[float, Floats | float], level: float
-) -> tuple[Floats, Floats]:
-    """Each bound is a quantile of the beta distribution that fits the sample with one more bad, or good, draw.
-
-    For a plain proportion that is close to Clopper and Pearson's interval. Both are NaN if nothing shows how
-    far the value could move.
-    """
-    value, (variance, third, _) = effects.value, effects.moments
-    skew = (P["open"] if np.isinf(limits[1]).all() else P["skew"]) * over(third, variance)
-    fall, rise = np.maximum(fall, -skew), np.maximum(rise, skew)
-    variance = variance + np.square(P["bias"] * effects.bias)
-    quantile = student_of(normal_quantile(level), effects.freedom)
-    # A beta distribution with a far limit is a gamma distribution, and with two a normal one.
-    far = 1e4 * (np.abs(value) + np.sqrt(variance) + fall + rise)
-    least, most = np.maximum(limits[0], -far), np.where(np.isinf(limits[1]), far, limits[1])
-    centre = np.clip(value - effects.bias, least, most)
-    low = least + _above_limit(centre - fall - least, variance + fall * fall, most - least, quantile)
-    high = most - _above_limit(most - centre - rise, variance + rise * rise, most - least, quantile)
-    known = ((variance + fall > 0) | (value <= limits[0])) & ((variance + rise > 0) | (value >= limits[1]))
-    return np.where(known, np.minimum(low, value), np.nan), np.where(known, np.maximum(high, value), np.nan)
-
-
-def _above_limit(mean: Floats, variance: Floats, span: Floats, z: Floats) -> Floats:
-    """The lower quantile of the beta distribution from 0 to `span` that has this mean and variance."""
-    spread = over(np.sqrt(variance), span)
-    share = np.clip(over(mean, span), 0, np.maximum(1 - 0.75 * spread, 0))
-    trials = over(share * (1 - share), spread * spread)
-    return span * beta_low(share * trials, np.maximum((1 - share) * trials, 0.5), z)

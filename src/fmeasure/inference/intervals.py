@@ -8,8 +8,10 @@ import numpy as np
 from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
+from fmeasure.core.units import Units
+from fmeasure.inference.bounds import value_bounds
 from fmeasure.inference.draws import canonical
-from fmeasure.inference.effects import Effects, value_bounds
+from fmeasure.inference.effects import Effects
 from fmeasure.inference.pooled import pooled_effects
 from fmeasure.inference.ratios import class_effects, mean_effects, square_counts
 from fmeasure.inference.shares import ONE_OF_EACH, Side, share_bounds, side_bounds, typical
@@ -17,11 +19,13 @@ from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledSt
 
 MIN_CLUSTERS = 8
 MIN_EQUAL_CLUSTERS = 3.5
+MAX_THIN_SHARE = 0.2
 
 FEW_CLUSTERS = f"fewer than {MIN_CLUSTERS} clusters hold the relevant rows"
 UNEVEN_CLUSTERS = "a few clusters hold most of the relevant rows"
+THIN_CLASSES = "many classes have at most one true example, so the test set is likely to lack others"
 NO_SPREAD = "too little varies to show how far the value could move"
-BIASED = "chance alone raises this measure, by an amount that the sample does not tell"
+NO_METHOD = "chance alone shifts this measure, by an amount that the sample does not tell"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,12 @@ class Intervals:
     method: str
     reasons: Array | None = None
 
+    @staticmethod
+    def unknown(values: Floats) -> "Intervals":
+        """None at all, for a measure that has no method."""
+        nothing = np.full(values.shape, np.nan)
+        return Intervals(nothing, nothing, "").withheld(values == values, NO_METHOD)
+
     def at(self, group: int, column: int) -> Interval:
         reason = "" if self.reasons is None else str(self.reasons[group, column])
         return Interval(float(self.low[group, column]), float(self.high[group, column]), self.method, reason)
@@ -43,60 +53,58 @@ class Intervals:
             return self
         reasons = np.full(where.shape, "", dtype=object) if self.reasons is None else self.reasons.copy()
         reasons[where] = reason
-        return Intervals(
-            np.where(where, np.nan, self.low), np.where(where, np.nan, self.high), self.method, reasons
-        )
+        low, high = (np.where(where, np.nan, bound) for bound in (self.low, self.high))
+        return Intervals(low, high, self.method, reasons)
+
+    def checked(self, effects: Effects, evidence: Evidence) -> "Intervals":
+        """The same intervals without those that rest on too little."""
+        defined = effects.value == effects.value
+        found = self.withheld(defined & np.isnan(self.low), NO_SPREAD)
+        if evidence.units.cluster is None:
+            return found
+        found = found.withheld(defined & (effects.draws < MIN_EQUAL_CLUSTERS), UNEVEN_CLUSTERS)
+        return found.withheld(defined & (effects.holders < MIN_CLUSTERS - 1e-6), FEW_CLUSTERS)
 
 
 def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
     """Intervals at `evidence.settings.level`."""
     if (bounds := _wilson(statistic, evidence)) is not None:
         return Intervals(*bounds, "wilson")
-    if (found := effects_on(statistic, [evidence])) is None:
-        return biased(statistic.values(evidence))
-    least, most = statistic.bounds
-    bounds = value_bounds(found[0], (least, most), evidence.settings.level)
-    if isinstance(statistic, ClassStatistic) and most == np.inf and evidence.traits.negatives:
-        units = evidence.units
-        bounds = (
-            bounds[0],
-            np.minimum(bounds[1], np.maximum(units.per_group(units.weight)[:, None], found[0].value)),
-        )
-    return checked(Intervals(*bounds, method_of(statistic)), found[0], evidence)
+    found = effects_on(statistic, [evidence])
+    if not found:
+        return _of_calibration(statistic, evidence)
+    effects, units = found[0], evidence.units
+    low, high = value_bounds(effects, statistic.bounds, evidence.settings.level)
+    # The effects and the value may round differently.
+    value = statistic.values(evidence) if isinstance(statistic, MeanStatistic) else effects.value
+    low, high = np.minimum(low, value), np.maximum(high, value)
+    if isinstance(statistic, ClassStatistic) and evidence.traits.negatives and units.cluster is None:
+        high = np.minimum(high, np.maximum(units.per_group(units.weight)[:, None], value))
+    long_tail = (value == value) & (effects.thin > MAX_THIN_SHARE)
+    return (
+        Intervals(low, high, method_of(statistic))
+        .checked(effects, evidence)
+        .withheld(long_tail, THIN_CLASSES)
+    )
 
 
-def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects] | None:
-    """The effects of the draws under each model, or None if they are known not to give an interval that covers."""
+def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects]:
+    """The effects of the draws under each model, or none if they do not tell how the statistic varies."""
     if isinstance(statistic, MeanStatistic):
-        return mean_effects(statistic, canonical(models))
+        return [mean_effects(statistic, model) for model in canonical(models)]
     if isinstance(statistic, ClassStatistic):
         return class_effects(statistic, canonical(models))
     if isinstance(statistic, PooledStatistic):
         return pooled_effects(statistic, canonical(models))
-    from fmeasure.inference import scored
+    from fmeasure.inference.scored import is_smooth, score_effects
+    from fmeasure.measures.scores import ScoreStatistic
 
-    assert isinstance(statistic, scored.ScoreStatistic)
-    return None if statistic.name in scored.BIASED else [scored.score_effects(statistic, m) for m in models]
+    assert isinstance(statistic, ScoreStatistic)
+    return [score_effects(statistic, model) for model in models if is_smooth(statistic)]
 
 
 def method_of(statistic: Statistic) -> str:
-    name = getattr(statistic, "name", "")
-    return "delong" if name.startswith("roc_auc") else "influence" if name else "jackknife"
-
-
-def biased(values: Floats) -> Intervals:
-    unknown = np.full(values.shape, np.nan)
-    return Intervals(unknown, unknown, "").withheld(values == values, BIASED)
-
-
-def checked(found: Intervals, effects: Effects, evidence: Evidence) -> Intervals:
-    """Without the intervals that rest on too little."""
-    defined = effects.value == effects.value
-    found = found.withheld(defined & np.isnan(found.low), NO_SPREAD)
-    if evidence.units.cluster is None:
-        return found
-    found = found.withheld(defined & (effects.draws < MIN_EQUAL_CLUSTERS), UNEVEN_CLUSTERS)
-    return found.withheld(defined & (effects.holders < MIN_CLUSTERS - 1e-6), FEW_CLUSTERS)
+    return "delong" if getattr(statistic, "name", "").startswith("roc_auc") else "jackknife"
 
 
 def _wilson(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:
@@ -104,22 +112,42 @@ def _wilson(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] |
     if not isinstance(statistic, ClassStatistic | PooledStatistic) or evidence.units.cluster is not None:
         return None
     formula, level, tally = statistic.formula, evidence.settings.level, evidence.tally
-    if formula is None or formula.share is None or tally is None:
+    if formula is None or formula.share is None or tally is None or not evidence.traits.negatives:
         return None
     if isinstance(statistic, ClassStatistic):
-        rows = evidence.traits.negatives
-        return share_bounds(formula, evidence.counts, level, square_counts(evidence)) if rows else None
+        return share_bounds(formula, evidence.counts, level, square_counts(evidence))
     if statistic.average != "micro" or formula.negatives or not evidence.traits.exclusive:
         return None
-    units, (part, whole) = tally.units, formula.share(tally.unit_counts(statistic.classes))
-    one = typical(units.per_group(units.weight), units.per_group(units.square), 1.0)[:, None]
+    units, key = tally.units, ("row counts", statistic.classes.tobytes())
+    part, whole = formula.share(evidence.keep(key, lambda: tally.unit_counts(statistic.classes)))
+
+    def side(size: Floats, another: float) -> Side:
+        total, squares = units.per_group(units.weight * size), units.per_group(units.square * size * size)
+        row = typical(units.per_group(units.weight), units.per_group(units.square), 1.0)
+        return Side(total[:, None], squares[:, None], another * row[:, None])
+
+    # A wrong row is both a false positive and a false negative.
     error = formula.share(ONE_OF_EACH).whole[1:3].sum()
-    sides = (
-        Side(
-            units.per_group(units.weight * each)[:, None],
-            units.per_group(units.square * each**2)[:, None],
-            more,
-        )
-        for each, more in ((part, one), (whole - part, one * error))
+    return side_bounds(side(part, 1), side(whole - part, error), statistic.values(evidence), level)
+
+
+def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
+    """Only a class's uncertainty has an interval. It is p(1 - p), which follows from the prevalence."""
+    from fmeasure.measures.scores import ScoreStatistic
+    from fmeasure.measures.views import class_positives
+
+    assert isinstance(statistic, ScoreStatistic)
+    value = statistic.values(evidence)
+    if statistic.name != "uncertainty" or statistic.average is not None:
+        return Intervals.unknown(value)
+
+    def is_positive(evidence: Evidence) -> tuple[Units, Floats]:
+        assert evidence.scored is not None
+        return evidence.scored.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
+
+    found = intervals(MeanStatistic(is_positive), evidence)
+    ends = np.array([found.low, found.high, np.clip(0.5, found.low, found.high)])
+    ends *= 1 - ends
+    return Intervals(
+        np.minimum(ends.min(axis=0), value), np.maximum(ends[2], value), found.method, found.reasons
     )
-    return side_bounds(*sides, statistic.values(evidence), level)

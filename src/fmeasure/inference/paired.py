@@ -6,9 +6,10 @@ import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
+from fmeasure.inference.bounds import difference_bounds
 from fmeasure.inference.draws import canonical
-from fmeasure.inference.effects import Effects, difference_bounds, doubt, over
-from fmeasure.inference.intervals import Intervals, biased, checked, effects_on, method_of
+from fmeasure.inference.effects import ROUNDING, Effects, doubt, over
+from fmeasure.inference.intervals import Intervals, effects_on, method_of
 from fmeasure.inference.quantiles import normal_of, normal_tail
 from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
@@ -18,14 +19,13 @@ def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> 
     """Intervals for new minus old."""
     effects = difference_effects(statistic, old, new)
     if effects is None:
-        return biased(statistic.values(new) - statistic.values(old))
+        return Intervals.unknown(statistic.values(new) - statistic.values(old))
     if not isinstance(statistic, ClassStatistic | PooledStatistic):
         # Where many rows' values differ a little, a row at one extreme says nothing of the difference.
-        unsure = doubt(over(effects.total(np.abs(effects.change)) ** 2, effects.variance))
+        unsure = doubt(effects.movers)
         effects = replace(effects, fall=unsure * effects.fall, rise=unsure * effects.rise)
-    least, most = statistic.bounds
-    bounds = difference_bounds(effects, most - least, new.settings.level)
-    return checked(Intervals(*bounds, f"paired {method_of(statistic)}"), effects, new)
+    bounds = difference_bounds(effects, statistic.bounds, new.settings.level)
+    return Intervals(*bounds, f"paired {method_of(statistic)}").checked(effects, new)
 
 
 def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Effects | None:
@@ -55,7 +55,7 @@ def p_values(statistic: Statistic, old: Evidence, new: Evidence, resamples: int 
 
 
 def _score_p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
-    """Two models' scores need not share a scale, so they cannot be swapped. The gap is set against its variance."""
+    """Scores on two scales cannot be swapped, so the gap is set against its variance."""
     effects = difference_effects(statistic, old, new)
     if effects is None:
         gap = statistic.values(new) - statistic.values(old)
@@ -68,8 +68,8 @@ def _score_p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple
     p = np.maximum(2 * normal_tail(z), np.finfo(float).tiny)
     # Without any variance, every draw tells the same story, and each might have told the opposite.
     p = np.where(effects.variance > 0, p, np.minimum(2 ** (1 - effects.draws), 1))
-    unchecked = checked(Intervals(gap, gap, ""), effects, new).low
-    p = np.where(gap < 1e-13, 1.0, np.where(np.isnan(unchecked), np.nan, p))
+    too_few = np.isnan(Intervals(gap, gap, "").checked(effects, new).low)
+    p = np.where(gap < ROUNDING, 1.0, np.where(too_few, np.nan, p))
     return p, "paired DeLong test" if delong else "paired t test"
 
 

@@ -9,21 +9,25 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, Entries, draws_of, sum_at
-from fmeasure.inference.effects import Effects, denoised, over, unseen_rows
+from fmeasure.inference.effects import Effects, denoised, over, spread_over, unseen_rows
 from fmeasure.inference.shares import ONE_OF_EACH, row_weights, typical
+from fmeasure.measures.costs import prices_of, unit_costs
 from fmeasure.measures.counts import ClassFormula, Share
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic
 
 
-def mean_effects(statistic: MeanStatistic, models: Sequence[Evidence]) -> list[Effects]:
-    found = []
-    for model in models:
-        draws, share = mean_shares(statistic, model)
-        effects, whole = _ratio_effects(draws.group, draws.n, share, (draws.groups, 1))
-        fall, rise = unseen_rows(effects.value, whole / draws.unit_weight[:, None], statistic.bounds)
-        effects = replace(effects, value=np.where(whole > 0, effects.value, np.nan), fall=fall, rise=rise)
-        found.append(effects.times(whole) if statistic.total else effects)
-    return found
+def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
+    draws, share = mean_shares(statistic, evidence)
+    if statistic.total:
+        share = Share(share.part, draws.size)
+    effects, whole = _ratio_effects(draws.group, draws.n, share, (draws.groups, 1))
+    rows = (draws.per_group(draws.weight) / draws.unit_weight)[:, None]
+    fall, rise = unseen_rows(effects.value, rows, statistic.bounds)
+    if statistic.per_unit is unit_costs:
+        rise = over(_dear_mistake(evidence) * rows / (rows + 1), whole)
+    value = effects.value if statistic.total else np.where(whole > 0, effects.value, np.nan)
+    effects = replace(effects, value=value, fall=fall, rise=rise, heavy=statistic.bounds[1] == np.inf)
+    return effects.times(whole) if statistic.total else effects
 
 
 def mean_shares(statistic: MeanStatistic, evidence: Evidence) -> tuple[Draws, Share]:
@@ -31,16 +35,34 @@ def mean_shares(statistic: MeanStatistic, evidence: Evidence) -> tuple[Draws, Sh
     units, values = statistic.per_unit(evidence)
     draws = draws_of(units, evidence)
     known = np.isfinite(values)
-    part, whole = draws.mass * np.where(known, values, 0), draws.mass * known
-    return draws, Share(draws.gather(part), draws.gather(whole))
+    if known.all():
+        return draws, Share(draws.gather(draws.mass * values), draws.weight)
+    return draws, Share(
+        draws.gather(draws.mass * np.where(known, values, 0)), draws.gather(draws.mass * known)
+    )
+
+
+def _dear_mistake(evidence: Evidence) -> Floats:
+    """What one more miss or false alarm may cost. Rows that went well have prices too, so many are known."""
+    tally, classes = evidence.tally, evidence.included
+    assert tally is not None
+    if evidence.positive is not None:
+        classes = np.arange(len(classes)) == evidence.positive
+    units, counts, prices = tally.units, tally.unit_counts(classes), prices_of(evidence, tally.units)
+    sizes = []
+    for price, items in (
+        (prices["miss"], counts.tp + counts.fn),
+        (prices["false_alarm"] + prices["alert"], counts.fp + counts.tn),
+    ):
+        total, square = units.weight * items * price, units.square * items * price**2
+        sizes.append(typical(units.per_group(total), units.per_group(square), 0.0))
+    return np.maximum(sizes[0], sizes[1])[:, None]
 
 
 def class_effects(statistic: ClassStatistic, models: Sequence[Evidence]) -> list[Effects]:
-    entries = Entries.of(models)
-    return [
-        _class_effects(statistic.formula, entries, own, model)
-        for own, model in zip(entries.counts, models, strict=True)
-    ]
+    entries, formula = Entries.of(models), statistic.formula
+    work = _amount_effects if formula.share is None else _share_effects
+    return [work(formula, entries, own, model) for own, model in zip(entries.counts, models, strict=True)]
 
 
 def square_counts(evidence: Evidence) -> Counts | None:
@@ -59,56 +81,61 @@ def item_weights(evidence: Evidence) -> Counts:
     return Counts(*[np.ones(counts.tp.shape)] * 4) if squares is None else row_weights(counts, squares)
 
 
-def _class_effects(formula: ClassFormula, entries: Entries, own: Counts, evidence: Evidence) -> Effects:
-    counts, weights = evidence.counts, item_weights(evidence)
-    slot, n, shape = entries.slot, entries.n, counts.tp.shape
-    if formula.negatives or formula.share is None:
-        slot, n, own = _with_bystanders(entries, own, shape)
-    if formula.share is None:
-        effects, whole = _ratio_effects(slot, n, Share(formula(own), sum(own[1:], own.tp)), shape)
-        one = np.maximum.reduce([each * w for each, w in zip(formula(ONE_OF_EACH), weights, strict=True)])
-        return replace(effects.times(whole), value=formula(counts), fall=one, rise=one)
-    effects, whole = _ratio_effects(slot, n, formula.share(own), shape)
-    value = formula(counts)
+def _amount_effects(formula: ClassFormula, entries: Entries, own: Counts, evidence: Evidence) -> Effects:
+    """An amount is a ratio to the size of the test set, times that size."""
+    value = formula(evidence.counts)
+    slot, n, own = _with_bystanders(entries, own, evidence)
+    size = own.tp + own.fp + own.fn + own.tn if entries.draws.place is None else 1.0 * (n > 0)
+    effects, whole = _ratio_effects(slot, n, Share(formula(own), size), value.shape)
+    each = zip(formula(ONE_OF_EACH), item_weights(evidence), strict=True)
+    one = np.max([coefficient * weight for coefficient, weight in each], axis=0)
+    return replace(effects.times(whole), value=value, fall=one, rise=one)
+
+
+def _share_effects(formula: ClassFormula, entries: Entries, own: Counts, evidence: Evidence) -> Effects:
+    assert formula.share is not None
+    value, coefficients = formula(evidence.counts), formula.share(ONE_OF_EACH)
+    slot, n = entries.slot, entries.n
+    if formula.negatives:
+        slot, n, own = _with_bystanders(entries, own, evidence)
+    effects, whole = _ratio_effects(slot, n, formula.share(own), value.shape)
     moves = [
         over(weight * (in_part - value * in_whole), whole + weight * in_whole)
-        for weight, in_part, in_whole in zip(weights, *formula.share(ONE_OF_EACH), strict=True)
+        for weight, in_part, in_whole in zip(item_weights(evidence), *coefficients, strict=True)
     ]
     holders = effects.holders
-    if formula.share(ONE_OF_EACH).whole[2] and not formula.negatives:
+    if Counts(*coefficients.whole).fn and not formula.negatives:
         # False alarms all over say nothing of how the draws differ in what they find.
-        finders = effects.total(own.tp + own.fn > 0)
-        holders = np.minimum(holders, finders)
-    fall, rise = -np.minimum.reduce(moves), np.maximum.reduce(moves)
-    return replace(effects, value=value, holders=holders, fall=fall, rise=rise)
+        holders = np.minimum(holders, effects.total(own.tp + own.fn > 0))
+    return replace(
+        effects, value=value, holders=holders, fall=-np.min(moves, axis=0), rise=np.max(moves, axis=0)
+    )
 
 
-def _with_bystanders(entries: Entries, own: Counts, shape: tuple[int, ...]) -> tuple[Ints, Floats, Counts]:
-    """Add an entry for each group and class that stands for all the draws which are only its true negatives."""
-    draws, size = entries.draws, shape[0] * shape[1]
-    weight = draws.weight[entries.draw]
-    sums = []
-    for power in (1, 2):
-        everyone = np.repeat(draws.per_group(draws.weight**power), shape[1])
-        sums.append(denoised(everyone - sum_at(entries.slot, entries.n * weight**power, size), everyone))
-    each = typical(sums[0], sums[1], 0.0)
-    more = Counts(*[np.zeros(size)] * 3, each)
-    slot, n = np.append(entries.slot, np.arange(size)), np.append(entries.n, over(sums[0], each))
-    return slot, n, Counts(*map(np.append, own, more))
+def _with_bystanders(entries: Entries, own: Counts, evidence: Evidence) -> tuple[Ints, Floats, Counts]:
+    """Add an entry to each slot that stands for all the draws which hold only true negatives of it."""
+
+    def work() -> tuple[Ints, Floats, Counts]:
+        draws, classes = entries.draws, len(evidence.classes)
+        weight, size, sums = draws.weight[entries.draw], draws.groups * classes, []
+        for power in (1, 2):
+            everyone = np.repeat(draws.per_group(draws.weight**power), classes)
+            sums.append(denoised(everyone - sum_at(entries.slot, entries.n * weight**power, size), everyone))
+        each, none = typical(sums[0], sums[1], 0.0), np.zeros(size)
+        slot, n = np.append(entries.slot, np.arange(size)), np.append(entries.n, over(sums[0], each))
+        return slot, n, Counts(*map(np.append, own, (none, none, none, each)))
+
+    return evidence.keep(("bystanders", entries), work)
 
 
 def _ratio_effects(slot: Ints, n: Numbers, share: Share, shape: tuple[int, ...]) -> tuple[Effects, Floats]:
-    """The jackknife of each slot's ratio, and the whole of each."""
-    size = shape[0] * shape[1]
+    """How each slot's ratio changes when a draw is left out, and the whole of each."""
     wholes = n * share.whole
     part, whole, square, holders = (
-        sum_at(slot, values, size)
+        sum_at(slot, values, shape[0] * shape[1]).reshape(shape)
         for values in (n * share.part, wholes, wholes * share.whole, n * (share.whole > 0))
     )
-    value, draws = over(part, whole), over(whole * whole, square)
-    at = slice(None) if size == 1 else slot
-    others = denoised(whole[at] - share.whole, whole[at])
-    change = over(denoised(share.part - value[at] * share.whole, share.part), others)
-    change *= np.sqrt(over(np.maximum(draws - 1, 0), draws))[at]
-    value, holders, draws, nothing = (array.reshape(shape) for array in (value, holders, draws, 0 * value))
-    return Effects(slot, n, change, value, holders, draws, nothing, nothing), whole.reshape(shape)
+    value, here = over(part, whole), spread_over(slot, whole)
+    apart = denoised(share.part - spread_over(slot, value) * share.whole, np.abs(share.part))
+    change = over(apart, denoised(here - share.whole, here))
+    return Effects(slot, n, change, value, holders, over(whole * whole, square), 0 * value, 0 * value), whole

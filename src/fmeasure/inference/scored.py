@@ -1,62 +1,81 @@
 """The effects of draws on measures of scores. For ROC AUC their variance is DeLong's."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints
 from fmeasure.inference.draws import Draws, draws_of, sum_at
-from fmeasure.inference.effects import Effects, denoised, over, unseen_rows
+from fmeasure.inference.effects import (
+    Effects,
+    carriers,
+    denoised,
+    doubt,
+    over,
+    spread_over,
+    thin_share,
+    unseen_rows,
+)
 from fmeasure.inference.shares import typical
 from fmeasure.inference.slopes import Ranked, precision_slopes, roc_slopes
 from fmeasure.measures import calibration
 from fmeasure.measures.scores import ScoreStatistic, mean_of_views
 from fmeasure.measures.views import BinaryRows, View
 
-BIASED = ("ece", "miscalibration", "discrimination")
-"""Chance alone raises these by an amount that the sample does not tell, so no interval around them covers."""
-
 _LOSSES = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
+
+_STRAY = 0.7
+"""An unseen row is taken to rank this far towards the wrong end: between a random place and the very last."""
+
+
+def is_smooth(statistic: ScoreStatistic) -> bool:
+    """Whether slopes tell how a measure varies. Those of calibration are flat or bent at their best value."""
+    return statistic.name.startswith("roc_auc") or statistic.name in ("average_precision", *_LOSSES)
 
 
 def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
     assert evidence.scored is not None
     draws = draws_of(evidence.scored.units, evidence)
     values, weights = statistic.each(evidence)
-    value = mean_of_views(values, weights)
-    weights = np.where(values == values, weights, 0)
+    value, weights = mean_of_views(values, weights), np.where(values == values, weights, 0)
     shares, values = over(weights, weights.sum(axis=0)), np.nan_to_num(values)
-    change = np.zeros(len(draws.n))
-    bias, fall, rise, scarce, few = np.zeros((5, draws.groups))
+    change, parts = np.zeros(len(draws.n)), []
     for view, own, share in zip(statistic.views, values, shares, strict=True):
-        rows = view.rows(evidence)
-        sides = _Sides(rows, draws)
-        slope, own_bias, equal_rows = _slopes(statistic, view, rows, sides, own, evidence)
-        slope = slope * sides.leverage * sides.of_group(share)
-        if statistic.average == "weighted":
-            counted = rows.positives | (statistic.name == "roc_auc_ovo")
-            slope += counted * sides.of_group(over(own - value, weights.sum(axis=0)))
+        sides = _Sides(view.rows(evidence), draws)
+        slope, part = _view_effects(statistic, view, sides, own, evidence)
+        slope *= spread_over(sides.group, share)
+        if statistic.average == "weighted":  # A row also adds to the weight of its view.
+            counted = sides.rows.positives | (statistic.name == "roc_auc_ovo")
+            slope += counted * spread_over(sides.group, over(own - value, weights.sum(axis=0)))
         if sides.draw is None:
             change += slope * sides.mass
         else:
             np.add.at(change, sides.draw, slope * sides.mass)
-        down, up = unseen_rows(own, equal_rows, statistic.bounds)
-        bias += share * own_bias
-        fall, rise = np.maximum(fall, share * down), np.maximum(rise, share * up)
-        scarce += over(share * share, sides.draws.min(axis=1) if _is_roc(statistic) else sides.draws[:, 1])
-        few += over(share * share, sides.holders.min(axis=1) if _is_roc(statistic) else sides.holders[:, 1])
-    everyone = over(draws.per_group(draws.weight) ** 2, draws.per_group(draws.weight**2))
+        parts.append(part)
+    each = _Part(*np.reshape(parts, (len(parts), len(_Part._fields), draws.groups)).swapaxes(0, 1))
+    everyone = draws.holding(draws.weight)
+    # A mean of several views rests on more draws than each does, but on no more than there are.
     holders, equal = (
-        np.minimum(over(1, few), draws.per_group(np.ones(1))),
-        np.minimum(over(1, scarce), everyone),
+        np.minimum(over(1, over(shares * shares, number).sum(axis=0)), most)
+        for number, most in zip((each.holders, each.draws), everyone, strict=True)
     )
-    if statistic.name == "uncertainty":
-        # At a prevalence of one half the slope is 0, and all the error lies in the curvature.
-        holders, equal = draws.per_group(np.ones(1)), everyone
-        fall = rise = np.maximum(1 - 2 * value, 0) / (everyone + 1)
-    columns = (array[:, None] for array in (value, holders, equal, fall, rise, bias))
-    return Effects(draws.group, draws.n, denoised(change, 1.0), *columns)
+    fall, rise = ((shares * move).max(axis=0, initial=0) for move in (each.fall, each.rise))
+    thin = thin_share(each.positives, shares > 0, axis=0) * (statistic.average == "macro")
+    columns = value, holders, equal, fall, rise, (shares * each.bias).sum(axis=0), thin
+    change = denoised(change, 1.0)
+    return Effects(draws.group, draws.n, change, *(c[:, None] for c in columns), statistic.name == "log_loss")
+
+
+class _Part(NamedTuple):
+    """What one view gives besides its slopes, for each group. The names are those of `Effects`."""
+
+    holders: Floats
+    draws: Floats
+    fall: Floats
+    rise: Floats
+    bias: Floats
+    positives: Floats
 
 
 class _Sides:
@@ -65,53 +84,60 @@ class _Sides:
     def __init__(self, rows: BinaryRows, draws: Draws) -> None:
         kinds = slice(None) if rows.kinds is None else rows.kinds
         units, size = draws.units, 2 * draws.groups
-        self.draw = draws.place if rows.kinds is None else draws.of_kinds(rows.kinds)
-        self.group, self.groups, self.mass = units.group_codes[kinds], draws.groups, draws.mass[kinds]
-        side = 2 * self.group + rows.positives
-        self.weight = np.bincount(side, rows.weight, size).reshape(-1, 2) * 1.0
-        square = (
-            np.bincount(side, units.square[kinds], size).reshape(-1, 2) if units.weighted else self.weight
-        )
+        self.rows, self.groups = rows, draws.groups
+        self.draw: Ints | None = draws.place if rows.kinds is None else draws.of_kinds(rows.kinds)
+        self.group, self.mass, self.square = units.group_codes[kinds], draws.mass[kinds], units.square[kinds]
+        self.side = rows.positives.astype(np.int64) if draws.groups == 1 else 2 * self.group + rows.positives
+        self.weight = np.bincount(self.side, rows.weight, size).reshape(-1, 2) * 1.0
+        square = np.bincount(self.side, self.square, size).reshape(-1, 2) if units.weighted else self.weight
         self.row_weight = typical(self.weight, square, 1.0)
-        self.rows = self.draws = self.holders = self.weight / self.row_weight
-        held = self.mass
+        self.equal_rows = self.draws = self.holders = self.weight / self.row_weight
+        self.held = self.mass if units.weighted else None
         if draws.place is not None:
-            cell = 2 * self.draw + rows.positives
+            cell = 2 * draws.place[kinds] + rows.positives
             table = np.bincount(cell, self.mass, 2 * len(draws.n)).reshape(-1, 2)
-            held = table.ravel()[cell]
+            self.held = table.ravel()[cell]
             self.holders = np.stack([draws.per_group(column > 0) for column in table.T], axis=1)
             self.draws = over(self.weight**2, np.stack([draws.per_group(c * c) for c in table.T], axis=1))
-        # A draw pulls the value towards itself, which hides some of its own distance from it.
-        whole = self.weight.ravel()[side]
-        self.leverage = np.sqrt(over(whole, denoised(whole - held, whole)))
 
-    def of_group(self, values: Floats) -> Floats:
-        return values if self.groups == 1 else values[self.group]
-
-
-def _is_roc(statistic: ScoreStatistic) -> bool:
-    return statistic.name.startswith("roc_auc")
+    def leverage(self, power: float) -> Floats:
+        """The weight of each entry's side over that which is left without the entry's draw, to a power."""
+        if self.held is None:
+            return (over(self.weight, self.weight - 1) ** power).ravel()[self.side]
+        whole = self.weight.ravel()[self.side]
+        return over(whole, denoised(whole - self.held, whole)) ** power
 
 
-def _slopes(
-    statistic: ScoreStatistic, view: View, rows: BinaryRows, sides: _Sides, value: Floats, evidence: Evidence
-) -> tuple[Floats, Floats | float, Floats]:
-    """The slope for each entry of a view, the bias of its value, and the equal rows that this is a mean of."""
-    whole = sides.weight.sum(axis=1)
+def _view_effects(
+    statistic: ScoreStatistic, view: View, sides: _Sides, value: Floats, evidence: Evidence
+) -> tuple[Floats, _Part]:
+    """How far a unit of weight in each entry moves the view's value, once its own draw is left out."""
+    rows, bias = sides.rows, np.zeros(sides.groups)
     if statistic.name in _LOSSES:
-        apart = _LOSSES[statistic.name](rows.positives, rows.scores) - sides.of_group(value)
-        return over(apart, sides.of_group(whole)), 0.0, sides.rows.sum(axis=1)
-    if statistic.name == "uncertainty":
-        prevalence = sides.of_group(over(sides.weight[:, 1], whole))
-        return over((1 - 2 * prevalence) * (rows.positives - prevalence), sides.of_group(whole)), 0.0, whole
+        apart = _LOSSES[statistic.name](rows.positives, rows.scores) - spread_over(sides.group, value)
+        slope = over(apart, spread_over(sides.group, sides.weight.sum(axis=1)))
+        moves = unseen_rows(value, sides.equal_rows.sum(axis=1), statistic.bounds)
+        return slope, _Part(
+            sides.holders.max(axis=1), sides.draws.max(axis=1), *moves, bias, sides.holders[:, 1]
+        )
 
     def rank() -> Ranked:
         return Ranked.of(rows.positives, rows.scores, rows.weight, sides.group, sides.groups)
 
     ranked = evidence.keep(("ranked", view), rank) if len(statistic.views) == 1 else rank()
-    if _is_roc(statistic):
-        limit = statistic.at or 1.0
-        slopes, equal = roc_slopes(ranked, limit), (sides.rows * (limit, 1)).min(axis=1)
+    if statistic.name == "average_precision":
+        cells, bias = precision_slopes(ranked, sides.row_weight[:, 1])
+        power, tables = 1.0, [table[:, 1] for table in (sides.holders, sides.draws, sides.equal_rows)]
     else:
-        slopes, equal = precision_slopes(ranked, sides.row_weight[:, 1]), sides.rows[:, 1]
-    return slopes.cells.ravel()[ranked.cell], slopes.bias, equal
+        limit = statistic.at or 1.0
+        # The square root gives DeLong's variance. Clusters need the whole jackknife.
+        cells, power = roc_slopes(ranked, limit), 0.5 if evidence.units.cluster is None else 1.0
+        tables = [table.min(axis=1) for table in (sides.holders, sides.draws, sides.equal_rows * (limit, 1))]
+    holders, draws, equal_rows = tables
+    slope = cells.ravel()[ranked.cell] * sides.leverage(power)
+    variance = sum_at(sides.group, slope * slope * sides.square, sides.groups)
+    fall, rise = (
+        _STRAY * doubt(carriers(gap, variance, equal_rows)) * (1 - gap) / (equal_rows + 1)
+        for gap in (1 - value, value)
+    )
+    return slope, _Part(holders, draws, fall, rise, bias, sides.holders[:, 1])

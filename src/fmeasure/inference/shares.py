@@ -1,4 +1,4 @@
-"""Wilson's interval for a share of independent rows, which may differ in weight and in what they count for."""
+"""Wilson's interval for a share of independent rows, which may differ in how much they count."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ ONE_OF_EACH = Counts(*np.eye(4))
 
 
 class Side(NamedTuple):
-    """The part of a share, or the rest: its sum over the rows, the sum of squares, and what one more may add."""
+    """The part of a share, or the rest: its sum and sum of squares, and what one more row may add."""
 
     total: Numbers
     squares: Numbers
@@ -25,7 +25,7 @@ class Side(NamedTuple):
 
     @property
     def row_size(self) -> Floats:
-        """The size of equal rows that would vary as much. One more row keeps it defined when there are none."""
+        """The size of equal rows that would vary as much. One more row keeps it defined without any."""
         size: Floats = (self.squares + self.another * self.another) / (self.total + self.another)
         return size
 

@@ -1,7 +1,6 @@
 """How fast a measure of scores changes with the weight of a row. Every group is worked out at once."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -53,14 +52,7 @@ class Ranked:
         return np.concatenate([part.cumsum() for part in np.split(values, edges)])
 
 
-class Slopes(NamedTuple):
-    """The slope for the negatives and the positives of each run, and the bias of each group's value."""
-
-    cells: Floats
-    bias: Floats | float = 0.0
-
-
-def roc_slopes(ranked: Ranked, max_fpr: float) -> Slopes:
+def roc_slopes(ranked: Ranked, max_fpr: float) -> Floats:
     """Slopes of the ROC area up to a false positive rate, in McClish's scale."""
     group, (negative, positive) = ranked.group, ranked.weights.T
     negatives, positives = ranked.total(negative)[group], ranked.total(positive)[group]
@@ -75,11 +67,11 @@ def roc_slopes(ranked: Ranked, max_fpr: float) -> Slopes:
         over(slope - ranked.total(slope * share)[group], whole)
         for slope, share, whole in ((of_negative, across, negatives), (of_positive, up, positives))
     ]
-    return Slopes(np.stack(cells, axis=1) / (2 * max_fpr - max_fpr**2))
+    return np.stack(cells, axis=1) / (2 * max_fpr - max_fpr**2)
 
 
-def precision_slopes(ranked: Ranked, row_weight: Floats) -> Slopes:
-    """Slopes of average precision. It is biased upwards, since each positive counts in its own precision."""
+def precision_slopes(ranked: Ranked, row_weight: Floats) -> tuple[Floats, Floats]:
+    """Slopes of average precision, and its bias: each positive counts in its own precision."""
     group, (negative, positive) = ranked.group, ranked.weights.T
     positives, one = ranked.total(positive), row_weight[group]
     tp, flagged = ranked.so_far(positive), ranked.so_far(positive + negative)
@@ -92,4 +84,4 @@ def precision_slopes(ranked: Ranked, row_weight: Floats) -> Slopes:
     value = over(ranked.total(positive * precision), positives)[group]
     cells = -from_here(pull * precision), precision - value + from_here(pull * (1 - precision))
     bias = over(ranked.total(pull * (1 - precision) * one), positives)
-    return Slopes(over(np.stack(cells, axis=1), positives[group, None]), bias)
+    return over(np.stack(cells, axis=1), positives[group, None]), bias

@@ -96,7 +96,7 @@ def _merged(slot: Ints, n: Floats, size: Floats) -> tuple[Ints, Floats, Floats]:
 def _tail(size: Floats, n: Floats, least: float, patterns: int) -> float:
     """The chance that the sizes, with random signs, add up to at least `least` either way.
 
-    If there are too many patterns, the largest sizes are counted out and the sum of the rest is taken as normal.
+    With too many patterns, the largest sizes are counted out and the sum of the rest is taken as normal.
     """
     room = np.log(n + 1).cumsum()
     counted = (
