@@ -46,11 +46,13 @@ def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Ar
         _frozen(positives.view(np.uint8)),
         None if weight is None else _frozen(weight, np.float64),
     )
-    distinct, sums = add_repeated(*rows)
-    if not len(distinct):
-        return sort(*rows)
-    order = np.argsort(-distinct)
-    return distinct[order].repeat(2), (sums[order] * [-1, 1]).ravel()
+    sample = np.sort(scores[:: len(scores) // 512 | 1])
+    if (sample[1:] == sample[:-1]).any():
+        distinct, sums = add_repeated(*rows)
+        if len(distinct):
+            order = np.argsort(-distinct)
+            return distinct[order].repeat(2), (sums[order] * [-1, 1]).ravel()
+    return sort(*rows)
 
 
 def descending(scores: Array) -> tuple[Array, Array]:

@@ -16,9 +16,9 @@ _BLOCK = 2048
 _MAX_CELLS = 1 << 16
 _BUCKETS = 64
 """Writing to more places at once than this costs more than a second round of dealing."""
-_BUCKET = 8192
+_BUCKET = 3072
 _CACHED = 1 << 15
-"""A run of at most this many keys is spread over a slot for each; a longer one is first cut into buckets."""
+"""A run of at most this many keys is spread over two slots for each; a longer one is first cut into buckets."""
 _FEW = 24
 """A slot with at most this many keys is left to insertion sort."""
 
@@ -31,18 +31,17 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
     grid = (
         float(sample[-1 - len(sample) // 128]),
         float(sample[len(sample) // 128]),
-        min(rows // 64 + 2, _MAX_CELLS),
+        min(rows // 8 + 2, _MAX_CELLS),
     )
     parts = split(rows, thread_count())
-    cells = np.empty(rows, np.uint16)
-    counts = np.array(in_threads(lambda part: _count(scores[part], grid, cells[part]), parts))
+    counts = np.array(in_threads(lambda part: _count(scores[part], grid), parts))
     buckets, places, edges = _plan(counts, max(_BUCKET, rows // _BUCKETS))
     keys, moved = np.empty(rows, np.int64), np.empty(rows, marks.dtype if weight is None else np.float64)
 
     def deal(place: int) -> None:
         part = parts[place]
         own = None if weight is None else weight[part]
-        _deal(scores[part], marks[part], own, cells[part], buckets, places[place], keys, moved)
+        _deal(scores[part], marks[part], own, grid, buckets, places[place], keys, moved)
 
     def finish(run: Array) -> None:
         # Made here, because NumPy asks for huge pages.
@@ -50,7 +49,6 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
         _sort_buckets(keys, moved, run, np.empty(most, np.int64), np.empty(most, moved.dtype))
 
     in_threads(deal, range(len(parts)))
-    cells = cells[:0].copy()  # Its room goes to the spare arrays.
     runs = len(split(4 * rows, 8 * thread_count()))  # A row takes far longer here than in one pass.
     size = -(-(len(edges) - 1) // runs)
     in_threads(finish, [edges[at : at + size + 1] for at in range(0, len(edges) - 1, size)])
@@ -97,13 +95,13 @@ def _locate(scores: Array, grid: tuple[float, float, int], cells: Array) -> None
 
 
 @kernel
-def _count(scores: Array, grid: tuple[float, float, int], cells: Array) -> Array:
-    counts = np.zeros(grid[2], np.int64)
+def _count(scores: Array, grid: tuple[float, float, int]) -> Array:
+    counts, cells = np.zeros(grid[2], np.uint32), np.empty(_BLOCK, np.uint32)
     for start in range(0, len(scores), _BLOCK):
-        own = cells[start : start + _BLOCK]
-        _locate(scores[start : start + _BLOCK], grid, own)
+        own = scores[start : start + _BLOCK]
+        _locate(own, grid, cells)
         for i in range(len(own)):
-            counts[own[i]] += 1
+            counts[cells[i]] += 1
     return counts
 
 
@@ -136,21 +134,25 @@ def _deal(
     scores: Array,
     marks: Array,
     weight: Array | None,
-    cells: Array,
+    grid: tuple[float, float, int],
     buckets: Array,
     places: Array,
     keys: Array,
     moved: Array,
 ) -> None:
-    for i in range(len(scores)):
-        bucket = buckets[cells[i]]
-        at = np.uint64(places[bucket])
-        places[bucket] += 1
-        keys[at] = _key(scores[i])
-        if weight is None:
-            moved[at] = marks[i]
-        else:
-            moved[at] = weight[i] * (2 * marks[i] - 1)
+    cells = np.empty(_BLOCK, np.uint32)
+    for start in range(0, len(scores), _BLOCK):
+        own = scores[start : start + _BLOCK]
+        _locate(own, grid, cells)
+        for i in range(len(own)):
+            row, bucket = np.uint64(start + i), buckets[cells[i]]
+            at = np.uint64(places[bucket])
+            places[bucket] += 1
+            keys[at] = _key(own[i])
+            if weight is None:
+                moved[at] = marks[row]
+            else:
+                moved[at] = weight[row] * (2 * marks[row] - 1)
 
 
 @step
@@ -166,7 +168,7 @@ def _spread(
         low, high = min(low, keys[i]), max(high, keys[i])
     if low == high:
         return -1
-    shift = _shift(low, high, 3 * len(keys) if len(keys) <= _CACHED else min(len(keys) // 4096, 4 * _BUCKETS))
+    shift = _shift(low, high, 2 * len(keys) if len(keys) <= _CACHED else min(len(keys) // 4096, 4 * _BUCKETS))
     used = np.int64(_slot(high, low, shift)) + 1
     for slot in range(used):
         slots[slot] = 0
@@ -214,7 +216,7 @@ def _insert(spare_keys: Array, spare_marks: Array, keys: Array, marks: Array) ->
 
 @kernel
 def _sort_buckets(keys: Array, marks: Array, edges: Array, spare_keys: Array, spare_marks: Array) -> None:
-    slots = np.empty(3 * _CACHED, np.uint32)
+    slots = np.empty(2 * _CACHED, np.uint32)
     waiting = np.empty((len(spare_keys) // _FEW + 2, 2), np.int64)
     for bucket in range(len(edges) - 1):
         waiting[0, 0], waiting[0, 1] = edges[bucket], edges[bucket + 1]

@@ -12,7 +12,7 @@ from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, l
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.settings import require_choice
-from fmeasure.core.types import Floats
+from fmeasure.core.types import Bools, Floats, Ints
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.curves import PrCurve, RocCurve
 from fmeasure.measures.measure import AVERAGES, Measure
@@ -109,13 +109,9 @@ def precision_recall_curve(
         _warn("Recall is undefined without a positive, so it is NaN at every threshold.")
     if drop_intermediate and len(tally) > 2:
         rises = tally.positive != 0
-        kept = np.flatnonzero(np.concatenate([[True], rises[1:-1] | rises[2:], [True]]))
+        kept = _with_ends(rises[1:-1] | rises[2:])
         scores, precision, recall = scores[kept], precision[kept], recall[kept]
-    return (
-        np.concatenate([precision[::-1], [1.0]]),
-        np.concatenate([recall[::-1], [0.0]]),
-        scores[::-1].copy(),
-    )
+    return _reversed(precision, 1.0), _reversed(recall, 0.0), scores[::-1].copy()
 
 
 def roc_curve(
@@ -144,8 +140,7 @@ def roc_curve(
     if drop_intermediate and len(tally) > 2:
         if sample_weight is not None:  # scikit-learn compares the rises of the rounded sums.
             up, down = np.diff(tp, prepend=0), np.diff(fp, prepend=0)
-        turns = (up[1:-1] != up[2:]) | (down[1:-1] != down[2:])
-        kept = np.concatenate([[True], turns, [True]]).nonzero()[0]
+        kept = _with_ends((up[1:-1] != up[2:]) | (down[1:-1] != down[2:]))
         scores, tp, fp = scores[kept], tp[kept], fp[kept]
     curve = RocCurve.through(scores, tp, fp)
     return curve.fpr, curve.recall, curve.score
@@ -210,6 +205,19 @@ def _check_average(average: str | None) -> None:
 
 def _tally(given: ScoreInput, *, rest: bool = False) -> ScoreTally:
     return ScoreTally.of(given.positives(rest=rest), given.scores[:, 0], given.weight)
+
+
+def _reversed(values: Floats, last: float) -> Floats:
+    found = np.empty(len(values) + 1)
+    found[:-1], found[-1] = values[::-1], last
+    return found
+
+
+def _with_ends(inner: Bools) -> Ints:
+    """The indexes of the chosen inner points, and of the first and the last."""
+    kept = np.empty(len(inner) + 2, bool)
+    kept[0], kept[1:-1], kept[-1] = True, inner, True
+    return kept.nonzero()[0]
 
 
 def _warn(message: str, depth: int = 0) -> None:
