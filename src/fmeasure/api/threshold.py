@@ -103,6 +103,11 @@ def _scored(job: Job) -> tuple[About, Evidence, Sequence[Label]]:
         )
     if job.settings.threshold is not None:
         raise InputError(f"{option('threshold')} is what this finds, so leave it out.")
+    prices = job.settings.prices
+    if prices is not None and not (request.costs or any(prices.values())):
+        raise InputError(
+            "With these prices nothing costs anything. Price a miss, and an alert or false alarm."
+        )
     if request.data is None and (request.y_true is None or not request.y_score):
         raise InputError("A threshold is chosen from the truth and the scores: pass y_true and y_score.")
     rows = job.rows()
@@ -115,7 +120,8 @@ def _scored(job: Job) -> tuple[About, Evidence, Sequence[Label]]:
             else "For one class against the rest, pass whether each row has that class, and its score."
         )
         raise InputError(
-            f"A threshold needs two classes, one of them positive, but the classes are {listed(classes)}.\n{fix}"
+            f"A threshold needs two classes, one of them positive, but the classes are "
+            f"{listed(classes)}.\n{fix}"
         )
     return About(task, rows.source), evidence, headers_of(rows.scores[0]) or ()
 

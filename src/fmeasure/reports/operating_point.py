@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +23,6 @@ from fmeasure.reports.report import json_threshold
 from fmeasure.reports.result import Result, stored_json
 from fmeasure.reports.saved import BaseReport, SavedReport
 from fmeasure.tasks.score_columns import match_columns
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FORMAT = 1
 
@@ -87,6 +84,11 @@ class Rule:
                 return self.scored
             if set(map(str, headers)) == set(named):
                 return tuple(named[str(header)] for header in headers)
+            if not named.keys().isdisjoint(map(str, headers)):
+                raise InputError(
+                    f"The score columns {listed(headers)} cannot be matched with those that chose the "
+                    f"threshold: {listed(named)}."
+                )
         return match_columns(headers, width, classes, Settings())
 
 
@@ -182,12 +184,6 @@ class OperatingPoint(Result):
 
         return point_blocks(self.to_dict())
 
-    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Axes":
-        """Draw the choice among all thresholds, and return the axes. It takes the extra `plot`."""
-        from fmeasure.reports.plots import plot_point
-
-        return plot_point(self, kind, ax)
-
     def __reduce__(self) -> tuple[Any, ...]:
         # As with `save`, none of the rows travel with a model that the point is pickled beside.
         return OperatingPoint, (self._rule, json.loads(self.to_json()))
@@ -202,9 +198,11 @@ def _threshold_of(measure: str, threshold: Any) -> float | None:
 def _opened(text: bytes, name: str) -> OperatingPoint:
     data = stored_json(text, name, "an operating point", FORMAT, _KEYS)
     try:
-        return OperatingPoint(Rule.of(data), data)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} is a damaged operating point ({error}). Save it again.") from None
+        point = OperatingPoint(Rule.of(data), data)
+        point.blocks()  # It reads all that is stored, so damage shows now and with the file's name.
+    except (LookupError, AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is a damaged operating point ({error!r}). Save it again.") from None
+    return point
 
 
 class NoThresholdError(InputError):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fmeasure.core.errors import counted, quoted
 from fmeasure.reports.document import Block, Paragraph, Table, figure, span
-from fmeasure.reports.layout import MOST_ROWS, Data, _group_table, companions, footer, interval_header, title
+from fmeasure.reports.layout import MOST_ROWS, Data, companions, footer, group_table, interval_header, title
 
 _ESTIMATES = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
 
@@ -23,7 +23,7 @@ def point_blocks(data: Data) -> list[Block]:
     if isinstance(data["threshold"], dict):
         blocks.append(_labels(data, leading, where))
     if leading["groups"]:
-        groups = _group_table(leading)
+        groups = group_table(leading)
         blocks.append(Table(groups.header, groups.rows, caption=f"{groups.caption[:-1]}, {where}:"))
     return [*blocks, *footer(data)]
 

@@ -105,7 +105,7 @@ class Tuning:
 
 @dataclass(eq=False)
 class Trial:
-    """One way to set thresholds: what it chooses on all the rows, and how it does on rows that it never saw."""
+    """One way to set thresholds: what it chooses on all the rows, and how it does on unseen ones."""
 
     tuning: Tuning
     plan: Callable[[Sweep], Choice]

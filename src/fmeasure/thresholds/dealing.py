@@ -4,18 +4,24 @@ Units are lined up by what they hold, and each stratum is dealt from its own shu
 counts for five is dealt as five equal rows would be.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Array, Floats, Ints
-from fmeasure.core.units import Units
+from fmeasure.core.units import Units, ones
 from fmeasure.kernels.grouping import add_at
+from fmeasure.kernels.runtime import in_threads, split
 from fmeasure.kernels.sorting import descending
 
+Fold = TypeVar("Fold")
+Result = TypeVar("Result")
+
+_NONE = np.empty(0, np.int64)
 _MOST_CARDS = 1 << 15
 """A longer stratum goes through its deck again, so that billions of counted rows cost no more than these."""
 
@@ -26,9 +32,6 @@ class Deck:
 
     cards: Ints
     folds: int
-
-    def fold(self, places: Ints) -> Ints:
-        return self.cards[places % len(self.cards)]
 
     def before(self, places: Ints) -> Ints:
         """How many of the units before each place each fold has, with shape (folds, places)."""
@@ -58,34 +61,44 @@ def deal(rows: ScoredRows, folds: int, seed: int) -> list[ScoredRows]:
     """The rows of each fold. A cluster stays whole."""
     units, strata = rows.units, _strata(rows)
     if units.cluster is None:
-        kinds, fold, n = _dealt(_lined_up(rows), strata, units.n, folds, seed)
+        fold, several, shares = _dealt(_lined_up(rows), strata, units.n, folds, seed)
     else:
-        kinds, fold, n = np.arange(len(units)), _cluster_folds(rows, strata, folds, seed), units.n
-    parts = []
-    for own in np.split(fold.argsort(kind="stable"), np.bincount(fold, minlength=folds).cumsum()[:-1]):
-        part = rows.take(kinds[own])
-        parts.append(part if units.single else replace(part, units=_only(part.units, n[own])))
-    return parts
+        fold, several, shares = _cluster_folds(rows, strata, folds, seed), _NONE, [_NONE] * folds
+
+    def part(own: int) -> ScoredRows:
+        whole, pieces = np.flatnonzero(fold == own), np.flatnonzero(shares[own])
+        if not len(pieces):
+            return rows.take(whole)
+        taken = rows.take(np.concatenate([whole, several[pieces]]))
+        return replace(taken, units=_only(taken.units, np.concatenate([units.n[whole], shares[own][pieces]])))
+
+    return over_folds(part, range(folds), rows)
 
 
-def _dealt(line: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> tuple[Ints, Ints, Ints]:
-    """Pieces of kinds, in the kinds' order where none is split: the kind, fold and units of each."""
-    own = strata[line]
-    lines = np.split(line[own.argsort(kind="stable")], np.bincount(own).cumsum()[:-1])
-    sizes = [n[kinds] for kinds in lines]
-    fold, split = np.empty(len(n), np.uint8), []
-    for kinds, size, deck in zip(
-        lines, sizes, decks((int(s.sum()) for s in sizes), folds, seed), strict=True
-    ):
-        ends = size.cumsum()
-        fold[kinds] = deck.fold(ends - 1)
-        if len(several := np.flatnonzero(size > 1)):
-            shares = deck.before(ends[several]) - deck.before(ends[several] - size[several])
-            which, place = shares.nonzero()
-            split.append((kinds[several[place]], which.astype(np.uint8), shares[which, place]))
-    whole = np.flatnonzero(n == 1)
-    kind, fold, units = map(np.concatenate, zip((whole, fold[whole], n[whole]), *split, strict=True))
-    return kind, fold, units
+def over_folds(work: Callable[[Fold], Result], folds: Sequence[Fold], rows: ScoredRows) -> list[Result]:
+    """Some work for each fold of the rows, on as many threads as they are worth."""
+    threads = len(split(rows.scores.size, len(folds)))
+    runs = [folds[len(folds) * i // threads : len(folds) * (i + 1) // threads] for i in range(threads)]
+    return [result for run in in_threads(lambda run: list(map(work, run)), runs) for result in run]
+
+
+def _dealt(line: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> tuple[Ints, Ints, Sequence[Ints]]:
+    """The fold of each single unit; and the kinds of several, with how many of each go to each fold."""
+    own = strata.take(line)
+    line = line.take(own.argsort(kind="stable"))
+    lines = np.split(line, np.bincount(own).cumsum()[:-1])
+    fold, several, shares = np.empty(len(n), np.uint8), [_NONE], [np.empty((folds, 0), np.int64)]
+    sizes = [ones(len(kinds)) if n.strides == (0,) else n[kinds] for kinds in lines]
+    totals = (int(size.sum()) for size in sizes)
+    for kinds, size, deck in zip(lines, sizes, decks(totals, folds, seed), strict=True):
+        if size.strides == (0,):
+            fold[kinds] = np.resize(deck.cards, len(kinds))
+            continue
+        ends, other = size.cumsum(), size != 1
+        fold[kinds] = np.where(other, folds, deck.cards[(ends - 1) % len(deck.cards)])
+        several.append(kinds[other])
+        shares.append(deck.before(ends[other]) - deck.before(ends[other] - size[other]))
+    return fold, np.concatenate(several), list(np.concatenate(shares, axis=1))
 
 
 def _cluster_folds(rows: ScoredRows, strata: Ints, folds: int, seed: int) -> Ints:
@@ -98,7 +111,7 @@ def _cluster_folds(rows: ScoredRows, strata: Ints, folds: int, seed: int) -> Int
     line = np.lexsort(
         [add_at(cluster.codes, key, size) for key in (prints * (rows.units.group_codes + 1), prints)]
     )
-    _, fold, _ = _dealt(line, rarest, np.ones(size, np.int64), folds, seed)
+    fold, _, _ = _dealt(line, rarest, ones(size), folds, seed)
     return fold[cluster.codes]
 
 
@@ -115,7 +128,8 @@ def _strata(rows: ScoredRows) -> Ints:
     assert isinstance(rows.truth, np.ndarray)
     width = rows.truth.shape[1]
     strata = np.full(len(rows.truth), width, np.min_scalar_type(width))
-    for rank, column in reversed(list(enumerate(support(rows).argsort(kind="stable")))):
+    rarest = support(rows).argsort(kind="stable") if width > 1 else [0]
+    for rank, column in reversed(list(enumerate(rarest))):
         np.putmask(strata, rows.truth[:, column], rank)
     return strata
 
@@ -133,7 +147,8 @@ def _lined_up(rows: ScoredRows) -> Ints:
     key = rows.scores[:, 0] if rows.scores.shape[1] == 1 else _fingerprints(rows).astype(np.float64)
     key, line = descending(key)
     same = key[1:] == key[:-1]
-    if len(tied := np.flatnonzero(np.append(same, False) | np.append(False, same))):
+    if same.any():
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
         kinds = rows.take(line[tied])
         line[tied] = line[tied][np.lexsort((kinds.units.group_codes, _fingerprints(kinds), -key[tied]))]
     return line

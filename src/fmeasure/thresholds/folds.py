@@ -9,7 +9,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import ScoredRows, flagged
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
-from fmeasure.thresholds.dealing import deal, decks
+from fmeasure.thresholds.dealing import deal, decks, over_folds
 from fmeasure.thresholds.sweep import Ladder, Sweep
 
 
@@ -41,16 +41,14 @@ def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Fol
     if len(whole.ladders) == 1 and not (keyed or units.weighted or units.apart):
         return _of_counts(whole, folds, seed)
     parts = deal(rows, folds, seed)
-    ladders = [
-        Ladder(ladder.scores, _of_others([Ladder.of(part, column, evidence) for part in parts]))
-        for column, ladder in enumerate(whole.ladders)
-    ]
+    columns = range(len(whole.ladders))
+    own = over_folds(lambda part: [Ladder.of(part, column, evidence) for column in columns], parts, rows)
+    ladders = [Ladder(whole.ladders[c].scores, _of_others([fold[c] for fold in own])) for c in columns]
 
     def decide(thresholds: Floats) -> Decided:
-        held = ScoredRows.concat(parts)
-        assert isinstance(held.truth, np.ndarray)
+        truth = np.concatenate([np.asarray(part.truth) for part in parts])
         flags = [flagged(part.scores, own) for part, own in zip(parts, thresholds, strict=True)]
-        return Decided(held.units, held.truth, np.concatenate(flags))
+        return Decided(Units.concat([part.units for part in parts]), truth, np.concatenate(flags))
 
     def training(fit: int) -> ScoredRows:
         return ScoredRows.concat(parts[:fit] + parts[fit + 1 :])
