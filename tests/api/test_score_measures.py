@@ -65,7 +65,7 @@ def test_the_best_and_worst_rankings_score_exactly():
         ([], [], {}, "nothing to score"),
         ([0, 1], [0.1, 0.2], {"sample_weight": [0, 0]}, "nothing to score"),
         ([0, 1] * 5, [0.1], {}, "10 rows.* 1"),
-        ([0, None], [0.1, 0.2], {}, "row 1: y_true is missing"),
+        ([0, None], [0.1, 0.2], {}, "row 1: y_true is .*missing"),
         ([0, 1], [0.1, np.nan], {}, "row 1: y_.* NaN"),
         ([0, 1], [0.1, 0.2], {"sample_weight": [1, -1]}, "row 1: sample_weight"),
         ([0, 1], [0.1, 0.2], {"sample_weight": [INF, 1]}, "row 0: sample_weight"),

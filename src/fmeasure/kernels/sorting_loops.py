@@ -18,7 +18,7 @@ _BUCKETS = 64
 """Writing to more places at once than this costs more than a second round of dealing."""
 _BUCKET = 3072
 _CACHED = 1 << 15
-"""A run of at most this many keys is spread over two slots for each; a longer one is first cut into buckets."""
+"""A run of at most this many keys gets two slots for each; a longer one is first cut into buckets."""
 _FEW = 24
 """A slot with at most this many keys is left to insertion sort."""
 
