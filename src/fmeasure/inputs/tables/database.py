@@ -5,11 +5,11 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from fmeasure.kernels.runtime import thread_count
 
 if TYPE_CHECKING:
     import duckdb
+
+Result = TypeVar("Result")
 
 _MB_PER_THREAD = 400
 """What DuckDB may hold before it spills to the scratch folder."""
@@ -63,9 +65,22 @@ class Database:
         """A new path in the scratch folder."""
         return os.path.join(self._folder, f"copy{next(self._serial)}")
 
+    def _run(self, query: Callable[["duckdb.DuckDBPyConnection"], Result]) -> Result:
+        """DuckDB may not notice Ctrl-C until a query ends, so another thread runs it while this one waits."""
+        connection = self.connection
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                running = pool.submit(query, connection)
+                # A signal need not wake a waiting thread, as it does not once Polars is imported.
+                while not wait([running], timeout=0.05).done:
+                    pass
+                return running.result()
+            except KeyboardInterrupt:
+                connection.interrupt()
+                raise
+
     def rows(self, query: str) -> list[tuple[Any, ...]]:
-        with interruptible():
-            return self.connection.execute(query).fetchall()
+        return self._run(lambda connection: connection.execute(query).fetchall())
 
     def count(self, table: str) -> int:
         return int(self.rows(f"SELECT count(*) FROM {table}")[0][0])
@@ -73,18 +88,16 @@ class Database:
     def store(self, query: "str | duckdb.DuckDBPyRelation") -> str:
         """Run a query into a new table, whose `rowid` numbers its rows from 0, and return its name."""
         name = f"stored{next(self._serial)}"
-        with interruptible():
-            if isinstance(query, str):
-                self.connection.execute(f"CREATE TABLE {name} AS {query}")
-            else:
-                query.create(name)
+        if isinstance(query, str):
+            self.rows(f"CREATE TABLE {name} AS {query}")
+        else:
+            self._run(lambda connection: query.create(name))
         return name
 
     def array(self, table: str, expression: str) -> Array:
         """A number for each row. The expression must give no NULL."""
-        with interruptible():
-            found = self.connection.execute(f"SELECT {expression} AS v FROM {table}").fetchnumpy()
-        return np.asarray(found["v"])
+        query = f"SELECT {expression} AS v FROM {table}"
+        return np.asarray(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"])
 
     def coded(self, table: str, column: str) -> Coded:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
@@ -102,17 +115,6 @@ class Database:
 def _remove(folder: str, owner: int) -> None:
     if os.getpid() == owner:  # A forked child must leave its parent's copies alone.
         shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """DuckDB reports Ctrl-C as a failure of its own; make it a KeyboardInterrupt again."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt) or str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
-        raise
 
 
 def literal(text: str) -> str:

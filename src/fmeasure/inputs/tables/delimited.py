@@ -118,11 +118,13 @@ class Delimited(Shard):
     def _rows(self, *, strict: bool) -> Iterator[Record]:
         skip = self._layout.skip
         text = islice(lines(self._original, self.name), skip, None)
-        found = records(text, self._layout.delimiter, strict=strict, quotes=not self._stray_quotes)
+        found = records(
+            text, self._layout.delimiter, strict=strict, quotes=not self._stray_quotes, trim=self._width > 1
+        )
         gap: list[Record] = []
         try:
             for line, fields in islice(found, int(self._header), None):
-                if self._width == 1 and not fields:
+                if self._width == 1 and (not fields or "".join(fields).isspace()):
                     gap.append((line + skip, [""]))
                 elif self._width == 1 or not is_blank(fields) or (self.keep_empty and len(fields) > 1):
                     if gap:

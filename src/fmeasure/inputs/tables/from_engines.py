@@ -30,14 +30,14 @@ def read_engine(data: Any, name: str, request: Request, form: Form, settings: Se
     names = tuple(schema)
 
     def classes(field: Field) -> tuple[object, ...]:
-        found = _collect(frame.select(label=nw.col(names[field.places[0]])).unique().head(MAX_CLASSES))
+        found = collect(frame.select(label=nw.col(names[field.places[0]])).unique().head(MAX_CLASSES))
         return encode(Column(found["label"], "the truth")).dense()[1]
 
     plan = make_plan(request, form, settings, [Header(name, names, from_file=False)], classes)
     places = sorted({place for field in plan.fields() for place in field.places})
     if not can_group(plan, request) or any(schema[names[place]].is_nested() for place in places):
         wanted = range(len(names)) if request.itemize else places
-        found = _collect(frame.select(nw.col(names[place]).alias(f"c{place}") for place in wanted))
+        found = collect(frame.select(nw.col(names[place]).alias(f"c{place}") for place in wanted))
         return planned_rows(plan, lambda place: found[f"c{place}"], request, form, settings)
     for field in plan.named.values():
         kind = schema[names[field.places[0]]]
@@ -53,11 +53,11 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
     name = plan.headers[0].name
     grouping = Grouping.of(plan, {field: [f"c{place}" for place in field.places] for field in plan.fields()})
     if can_round(plan) and frame.collect_schema()[score := f"c{plan.scores[0].places[0]}"].is_numeric():
-        grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(_collect(part), "v"))
+        grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
     grouped = grouping.apply(frame)
     width = sum(len(field.places) for field in plan.scores)
     most = limits.MAX_HELD_SCORES // max(width, 1)
-    found = _collect(grouped.head(most + 1) if width and not can_round(plan) else grouped, grouping.order)
+    found = collect(grouped.head(most + 1) if width and not can_round(plan) else grouped, grouping.order)
     repeats = np.asarray(found["rows"], dtype=np.int64)
     if not 0 < len(repeats) <= most:
         raise (
@@ -80,13 +80,10 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
     return assemble(plan, request, columns, len(repeats), units, rounded=grouping.bits)
 
 
-def _collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
+def collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
     """Run a query, and give its columns in the engine's own containers."""
     if frame.implementation.is_duckdb():
-        from fmeasure.inputs.tables.database import interruptible
-
-        with interruptible():
-            return dict((frame.sort(order) if order else frame).to_native().fetchnumpy())
+        return dict((frame.sort(order) if order else frame).to_native().fetchnumpy())
     table = frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
     return {
         series.name: series.to_native() for series in (table.sort(order) if order else table).iter_columns()

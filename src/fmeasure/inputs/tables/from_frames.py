@@ -31,7 +31,7 @@ def read_frame(data: Any, request: Request, form: Form, settings: Settings) -> R
         data = {
             key: [row.get(key) for row in data] for key in dict.fromkeys(key for row in data for key in row)
         }
-    names = _column_names(data)
+    names = column_names(data)
 
     def container(place: int) -> Any:
         return data[names[place]]
@@ -43,7 +43,7 @@ def read_frame(data: Any, request: Request, form: Form, settings: Settings) -> R
     return planned_rows(plan, container, request, form, settings)
 
 
-def _column_names(data: Any) -> tuple[object, ...]:
+def column_names(data: Any) -> tuple[object, ...]:
     if isinstance(data, Mapping):
         return tuple(data)
     for names in (

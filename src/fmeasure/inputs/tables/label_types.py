@@ -138,13 +138,18 @@ def _refuse_scores(
 def _refuse_codes(column: Column, texts: Sequence[str], numbers: dict[str, Number | None]) -> None:
     """1, 1.0 and TRUE are one label; but 7 and 007, or 250.1 and 250.10, may be two."""
     seen: dict[Number | None, str] = {}
-    for text in filter(numbers.__contains__, texts):
-        number = numbers[text]
-        plain = text.lower() in BOOLEAN_WORDS or re.fullmatch(r"[+-]?(0|[1-9]\d*)([.,]0?)?", text)
-        first = seen.setdefault(number, str(int(number or 0)) if plain else text)
-        if first != (str(int(number or 0)) if plain else text):
-            other = next(t for t in texts if t != text and numbers.get(t) == number)
-            raise _holding(column, texts, text.__eq__, f"while other rows hold {quoted(other)}", _choose())
+    for text in sorted(filter(numbers.__contains__, texts), key=len):
+        first = seen.setdefault(numbers[text], text)
+        if first != text and not (_is_plain(first) and _is_plain(text)):
+            fix = (
+                f"Pass {option('label_type', 'text')} if they are two codes, or "
+                f"{option('label_type', 'number')} if they are one number."
+            )
+            raise _holding(column, texts, text.__eq__, f"while other rows hold {quoted(first)}", fix)
+
+
+def _is_plain(text: str) -> bool:
+    return text.lower() in BOOLEAN_WORDS or re.fullmatch(r"[+-]?(0|[1-9]\d*)([.,]0?)?", text) is not None
 
 
 def _refuse_half_numbers(
@@ -167,10 +172,3 @@ def _refuse_half_numbers(
                 raise _holding(
                     column, found, text.__eq__, f"but the truth spells it {quoted(true[number])}", fix
                 )
-
-
-def _choose() -> str:
-    return (
-        f"Pass {option('label_type', 'text')} if they are two codes, or "
-        f"{option('label_type', 'number')} if they are one number."
-    )

@@ -53,12 +53,12 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
 
 
 def records(
-    lines: Iterable[str], delimiter: str, *, strict: bool = False, quotes: bool = True
+    lines: Iterable[str], delimiter: str, *, strict: bool = False, quotes: bool = True, trim: bool = True
 ) -> Iterator[Record]:
     """Every row of some lines. If `strict`, a misplaced quote raises `csv.Error` with its row's line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict, quoting=quoting)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=trim, strict=strict, quoting=quoting)
     line = 1
     try:
         for fields in reader:

@@ -8,7 +8,7 @@ from fmeasure.inputs.tables.files import Files
 
 _ENGINES = {
     ("polars", "LazyFrame"): "the LazyFrame",
-    ("_duckdb", "DuckDBPyRelation"): "the DuckDB relation",
+    ("duckdb", "DuckDBPyRelation"): "the DuckDB relation",
     ("dask", "DataFrame"): "the Dask DataFrame",
     ("pyspark", "DataFrame"): "the Spark DataFrame",
 }

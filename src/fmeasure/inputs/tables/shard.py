@@ -1,10 +1,10 @@
 """One file of a table, in any format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fmeasure.core.errors import InputError, printable
-from fmeasure.inputs.tables.database import Database, file_literal, identifier
+from fmeasure.inputs.tables.database import Database, file_literal, identifier, literal
 
 
 class Shard(ABC):
@@ -57,6 +57,33 @@ class Parquet(Shard):
             for place in columns
         )
         return f"SELECT {aliased(list(values))} FROM {self._scan}"
+
+
+class Partition(Shard):
+    """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
+
+    def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
+        self._shard, self._width = shard, len(shard.columns)
+        added = {name: value for name, value in keys.items() if name not in shard.columns}
+        self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
+        self.name, self.columns = shard.name, (*shard.columns, *added)
+        self.decimal_comma, self.has_nulls = shard.decimal_comma, shard.has_nulls
+
+    def select(self, columns: Sequence[int]) -> str:
+        own = [place for place in columns if place < self._width] or [0]
+        values = [
+            f"part.c{own.index(p)}" if p < self._width else self._values[p - self._width] for p in columns
+        ]
+        return f"SELECT {aliased(values)} FROM ({self._shard.select(own)}) AS part"
+
+    def place(self, row: int) -> str:
+        return self._shard.place(row)
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        self._shard.require_sound(columns)
+
+    def repair(self) -> bool:
+        return self._shard.repair()
 
 
 def aliased(expressions: Sequence[str]) -> str:

@@ -12,16 +12,17 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import duckdb
 
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.types import Ints
-from fmeasure.inputs.tables.database import Database, interruptible
+from fmeasure.inputs.tables.database import Database
 from fmeasure.inputs.tables.delimited import Delimited
 from fmeasure.inputs.tables.files import Files, Place, shards
 from fmeasure.inputs.tables.names import Header
-from fmeasure.inputs.tables.shard import Parquet, Shard, unreadable
+from fmeasure.inputs.tables.shard import Parquet, Partition, Shard, unreadable
 from fmeasure.inputs.tables.text import OLD_EXCEL, PARQUET, ZIP, local_file, open_text, shown, signature
 
 Result = TypeVar("Result")
@@ -89,8 +90,7 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
     """Do some work that reads tables. If DuckDB fails, name the fault or tidy the files and do it again."""
     for last in (False, True):
         try:
-            with interruptible():
-                return work()
+            return work()
         except duckdb.Error as error:
             every = [shard for table in tables for shard in table.shards]
             if last or isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
@@ -100,17 +100,25 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
 
 def open_table(database: Database, place: Place, options: Files) -> Table:
     """Look at the start of each shard. The options' paths are not used."""
-    opened = tuple(_open_shard(database, path, options) for path in shards(place))
-    first = opened[0]
+    paths = shards(place)
+    opened = [_open_shard(database, path, options) for path in paths]
+    first, delimited = opened[0], isinstance(opened[0], Delimited)
     if isinstance(place, str | os.PathLike):
         name = shown(os.fspath(place))
+        if os.path.isdir(place):
+            opened = [_partition(s, os.path.relpath(p, place)) for s, p in zip(opened, paths, strict=True)]
     else:
         name = first.name + f" and {len(opened) - 1} more" * (len(opened) > 1)
     if not first.columns:
         raise InputError(f"There is nothing to score: {name} has no columns.")
-    delimited = isinstance(first, Delimited)
     numbered = not options.header if delimited else first.columns == ("1",)
-    return Table(database, Header(name, first.columns, numbered, from_file=delimited), opened)
+    return Table(database, Header(name, opened[0].columns, numbered, from_file=delimited), tuple(opened))
+
+
+def _partition(shard: Shard, path: str) -> Shard:
+    pairs = (folder.split("=", 1) for folder in path.split(os.sep)[:-1] if "=" in folder)
+    keys = {unquote(name): unquote(value) for name, value in pairs}
+    return Partition(shard, keys) if keys else shard
 
 
 def _open_shard(database: Database, path: str, options: Files) -> Shard:
