@@ -10,8 +10,8 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.inference.bounds import value_bounds
-from fmeasure.inference.draws import canonical
 from fmeasure.inference.effects import Effects
+from fmeasure.inference.entries import canonical
 from fmeasure.inference.pooled import pooled_effects
 from fmeasure.inference.ratios import class_effects, mean_effects, square_counts
 from fmeasure.inference.shares import ONE_OF_EACH, Side, share_bounds, side_bounds, typical

@@ -7,8 +7,8 @@ import numpy as np
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.inference.bounds import difference_bounds
-from fmeasure.inference.draws import canonical
 from fmeasure.inference.effects import ROUNDING, Effects, doubt, over
+from fmeasure.inference.entries import canonical
 from fmeasure.inference.intervals import Intervals, effects_on, method_of
 from fmeasure.inference.quantiles import normal_of, normal_tail
 from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values

@@ -7,8 +7,8 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Numbers
-from fmeasure.inference.draws import Entries
 from fmeasure.inference.effects import ROUNDING, Effects, denoised, doubt, over, spread_over, thin_share
+from fmeasure.inference.entries import Entries
 from fmeasure.inference.ratios import item_weights
 from fmeasure.measures.pooled import Terms
 from fmeasure.measures.statistics import PooledStatistic
@@ -41,7 +41,7 @@ def values_after(
         for i, stepped in enumerate(_terms(statistic, counts._replace(tn=counts.tn + step))):
             slope = np.where(counts.tn > 0, (stepped - before[i]) / step, 0)
             sums[i] = sums[i] - draws.weight * slope.sum(axis=1)[draws.group]
-            changes[i] = changes[i] + draws.weight[entries.draw] * slope.ravel()[entries.slot]
+            changes[i] = changes[i] + entries.weight * slope.ravel()[entries.slot]
     moved = (
         denoised(total + entries.per_draw(change), np.abs(total))
         for total, change in zip(sums, changes, strict=True)

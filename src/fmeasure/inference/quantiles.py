@@ -1,5 +1,6 @@
 """Quantiles in closed form, because importing SciPy takes longer than a small report does."""
 
+from functools import lru_cache
 from math import erfc, sqrt
 from statistics import NormalDist
 
@@ -8,6 +9,7 @@ import numpy as np
 from fmeasure.core.types import Floats
 
 
+@lru_cache(maxsize=8)
 def normal_quantile(level: float) -> float:
     """The z for which a standard normal lies within ±z with this probability."""
     return -NormalDist().inv_cdf((1 - level) / 2)

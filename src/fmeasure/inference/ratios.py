@@ -8,8 +8,9 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.inference.draws import Draws, Entries, draws_of, sum_at
+from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.inference.effects import Effects, denoised, over, spread_over, unseen_rows
+from fmeasure.inference.entries import Entries
 from fmeasure.inference.shares import ONE_OF_EACH, row_weights, typical
 from fmeasure.measures.costs import prices_of, unit_costs
 from fmeasure.measures.counts import ClassFormula, Share
@@ -117,10 +118,10 @@ def _with_bystanders(entries: Entries, own: Counts, evidence: Evidence) -> tuple
 
     def work() -> tuple[Ints, Floats, Counts]:
         draws, classes = entries.draws, len(evidence.classes)
-        weight, size, sums = draws.weight[entries.draw], draws.groups * classes, []
+        size, sums = draws.groups * classes, []
         for power in (1, 2):
             everyone = np.repeat(draws.per_group(draws.weight**power), classes)
-            sums.append(denoised(everyone - sum_at(entries.slot, entries.n * weight**power, size), everyone))
+            sums.append(denoised(everyone - entries.per_class(entries.weight**power).ravel(), everyone))
         each, none = typical(sums[0], sums[1], 0.0), np.zeros(size)
         slot, n = np.append(entries.slot, np.arange(size)), np.append(entries.n, over(sums[0], each))
         return slot, n, Counts(*map(np.append, own, (none, none, none, each)))

@@ -1,5 +1,7 @@
 """Wilson's interval for a share of independent rows, which may differ in how much they count."""
 
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -44,15 +46,18 @@ def share_bounds(
     """
     assert formula.share is not None
     part, whole = formula.share(ONE_OF_EACH)
-    weights = (1.0,) * 4 if squares is None else row_weights(counts, squares)
-    sides = []
-    for coefficients in (part, whole - part):
-        used = [(i, each) for i, each in enumerate(coefficients.tolist()) if each]
-        total = sum(each * counts[i] for i, each in used)
-        square = sum(each * each * (squares or counts)[i] for i, each in used)
-        another = np.maximum.reduce([each * weights[i] for i, each in used])
-        sides.append(Side(np.asarray(total), np.asarray(square), another))
-    return side_bounds(*sides, formula(counts), level)
+    weights = None if squares is None else row_weights(counts, squares)
+    sides = (_side(each.tolist(), counts, squares or counts, weights) for each in (part, whole - part))
+    return side_bounds(next(sides), next(sides), formula(counts), level)
+
+
+def _side(coefficients: list[float], counts: Counts, squares: Counts, weights: Counts | None) -> Side:
+    used = [(i, each) for i, each in enumerate(coefficients) if each]
+    total = reduce(add, [each * counts[i] for i, each in used])
+    square = reduce(add, [each * each * squares[i] for i, each in used])
+    if weights is None:
+        return Side(total, square, max(coefficients))
+    return Side(total, square, reduce(np.maximum, [each * weights[i] for i, each in used]))
 
 
 def row_weights(counts: Counts, squares: Counts) -> Counts:

@@ -13,8 +13,9 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.inference.draws import Entries, sum_at
+from fmeasure.inference.draws import sum_at
 from fmeasure.inference.effects import denoised, over
+from fmeasure.inference.entries import Entries
 from fmeasure.inference.pooled import values_after
 from fmeasure.inference.quantiles import normal_tail
 from fmeasure.inference.ratios import mean_shares

@@ -1,0 +1,91 @@
+"""What each draw adds to the counts of each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.tally import Outcome, Tally, condense
+from fmeasure.core.types import Floats, Ints, Numbers
+from fmeasure.inference.draws import Draws, draws_of, sum_at
+from fmeasure.kernels.grouping import add_at, distinct
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A sparse table of draws by classes, of the counts that a draw adds to a class under each model.
+
+    Most entries repeat, so each is kept once: `n` draws have it, and `draw[i]` has entry `entry[i]`. `slot`
+    numbers the groups and classes as in a flattened (groups, classes) array, and `weight` is the draw's.
+    """
+
+    draws: Draws
+    classes: int
+    draw: Ints
+    entry: Ints | slice
+    slot: Ints
+    n: Floats
+    weight: Floats
+    counts: tuple[Counts, ...]
+
+    @staticmethod
+    def of(models: Sequence[Evidence]) -> "Entries":
+        return models[-1].keep(("entries", *models[:-1]), lambda: _entries(models))
+
+    @property
+    def label(self) -> Ints:
+        return self.slot % self.classes
+
+    def per_draw(self, values: Numbers) -> Floats:
+        """Sum a value of each entry within each draw."""
+        size = len(self.draws.n)
+        return sum_at(self.draw, values[self.entry], size) if values.any() else np.zeros(size)
+
+    def per_class(self, values: Numbers) -> Floats:
+        """Sum a value of each entry over all draws, for each group and class."""
+        shape = self.draws.groups, self.classes
+        return sum_at(self.slot, self.n * values, shape[0] * shape[1]).reshape(shape)
+
+
+def canonical(models: Sequence[Evidence]) -> Sequence[Evidence]:
+    """Weighted kinds merged as far as they go, so that no result depends on how far batches merged them."""
+    units = models[0].units
+    if models[0].tally is None or not units.weighted or units.cluster is not None or units.apart:
+        return models
+
+    def merged() -> list[Evidence]:
+        tallies = condense([model.tally for model in models if model.tally])
+        return [replace(model, tally=tally) for model, tally in zip(models, tallies, strict=True)]
+
+    return models[-1].keep(("canonical", *models[:-1]), merged)
+
+
+def _entries(models: Sequence[Evidence]) -> Entries:
+    tallies = [model.tally for model in models if model.tally]
+    draws, classes = draws_of(tallies[0].units, models[0]), len(tallies[0].classes)
+    pieces = [piece for tally in tallies for piece in _pieces(tally, draws)]
+    (draw, label), place = distinct([np.concatenate([piece[i] for piece in pieces]) for i in (0, 1)])
+    places = np.split(place, np.cumsum([len(piece[0]) for piece in pieces[:-1]]))
+    slot = label if draws.groups == 1 else draws.group[draw] * classes + label
+    sums = [add_at(at, piece[2], len(draw)) for at, piece in zip(places, pieces, strict=True)]
+    weight, n = draws.weight[draw], draws.n[draw]
+    entry: Ints | slice = slice(None)
+    if not draws.units.weighted:
+        (slot, weight, *sums), entry = distinct([slot, weight.astype(np.int64), *sums])
+        n = np.bincount(entry, n)
+    tp, fp, fn = (np.array(sums[outcome::3], np.float64) for outcome in range(3))
+    counts = tuple(map(Counts, tp, fp, fn, weight - tp - fp - fn))
+    return Entries(draws, classes, draw, entry, slot, 1.0 * n, 1.0 * weight, counts)
+
+
+def _pieces(tally: Tally, draws: Draws) -> list[tuple[Ints, Ints, Numbers]]:
+    """The draw, class and mass of the cells that are hits, false positives and false negatives."""
+    draw, mass = draws.of_kinds(tally.kind), draws.mass[tally.kind] * tally.amount
+    if not draws.units.weighted:
+        mass = mass.astype(np.int64)
+    hit = tally.outcome == Outcome.HIT
+    sides = (tally.true, hit), (tally.pred, ~hit & (tally.pred >= 0)), (tally.true, ~hit & (tally.true >= 0))
+    chosen = ((label, np.flatnonzero(cells)) for label, cells in sides)
+    return [(draw[at], label[at], mass[at]) for label, at in chosen]
