@@ -10,7 +10,7 @@ from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import family, has_list_type, is_frame, is_row, only_column
+from fmeasure.inputs.containers import has_list_type, is_frame, is_row, only_column
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.rows import Request
 
@@ -65,9 +65,8 @@ def cells(column: Column) -> Sequence[Any]:
     data = only_column(column.data)
     if isinstance(data, list | tuple):
         return data
-    if is_frame(data):  # A record a row.
-        convert = {"pandas": lambda: data.to_dict("records"), "polars": lambda: data.to_dicts()}
-        return list(convert.get(family(data), lambda: data.to_pylist())())
+    if is_frame(data):
+        raise InputError(f"{column.name} is a table. Pass one column, with a list or a mapping in each row.")
     method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
     return list(data if method is None else getattr(data, method)())
 
@@ -95,6 +94,8 @@ def answers(
 ) -> Answers:
     """Apply `missing`. `blank` makes, of a true cell, the prediction that finds nothing."""
     absent = [_absent(column, size) for column in columns]
+    if not any(map(np.count_nonzero, absent)):
+        return Answers(list(columns), absent[0], absent[1:])
     drop, miss = option("missing", "drop"), option("missing", "miss")
     refused = {"error": len(columns), "miss": 1, "drop": 0}[settings.missing]
     for place, (column, missing) in enumerate(zip(columns[:refused], absent, strict=False)):
@@ -106,13 +107,12 @@ def answers(
             )
     lacking = np.logical_or.reduce(absent)
     dropped = lacking & (settings.missing == "drop")
-    if lacking.any():
-        filled = [list(cells(column)) for column in columns]
-        for row in np.flatnonzero(lacking).tolist():
-            for found, missing in zip(filled, absent, strict=True):
-                found[row] = [] if dropped[row] else blank(filled[0][row]) if missing[row] else found[row]
-        columns = [replace(column, data=data) for column, data in zip(columns, filled, strict=True)]
-    return Answers(list(columns), dropped, [missing & ~dropped for missing in absent[1:]])
+    filled = [list(cells(column)) for column in columns]
+    for row in np.flatnonzero(lacking).tolist():
+        for found, missing in zip(filled, absent, strict=True):
+            found[row] = [] if dropped[row] else blank(filled[0][row]) if missing[row] else found[row]
+    columns = [replace(column, data=data) for column, data in zip(columns, filled, strict=True)]
+    return Answers(columns, dropped, [missing & ~dropped for missing in absent[1:]])
 
 
 def _absent(column: Column, size: int) -> Bools:

@@ -1,11 +1,12 @@
 """Extracted items, given for each document as a mapping or a list, as a class and a value each."""
 
 import unicodedata
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,39 +50,59 @@ class FieldColumn:
     values: list[Value]
 
 
+_Found: TypeAlias = tuple[list[int], list[Any], list[Any]]
+"""How many items each document has, and each item's field and value."""
+
+
 class _Malformed(Exception):
     """Its message says what a document holds that is no item."""
 
 
 def read_fields(column: Column) -> FieldColumn:
     documents = cells(column)
-    if (
-        all(type(cell) is tuple and len(cell) in (2, 3) and isinstance(cell[0], str) for cell in documents)
-        and documents
-    ):
+    if documents and all(type(d) is tuple and len(d) in (2, 3) and isinstance(d[0], str) for d in documents):
         raise InputError(
             f"{column.name} holds tuples such as {quoted(documents[0])}, which may be items or documents.\n"
             "Put the items of each document in a list."
         )
-    fields: list[str] = []
-    values: list[Value] = []
-    ends = []
+    lengths, fields, values = _flat_records(documents) or _any_items(column, documents)
+    coded = encode_vector(fields)
+    names = [unicodedata.normalize("NFC", str(name).strip()) for name in coded.values or ()]
+    return FieldColumn(
+        np.arange(len(lengths)).repeat(np.array(lengths, np.int64)), Coded(coded.codes, names), values
+    )
+
+
+def _flat_records(documents: Sequence[Any]) -> _Found | None:
+    """The commonest form, a dict of single values, read without a Python step for each text."""
+    if set(map(type, documents)) != {dict}:
+        return None
+    fields, values = (list(chain.from_iterable(map(part, documents))) for part in (dict.keys, dict.values))
+    kinds = set(map(type, values))
+    if not (kinds <= {str, int, float, bool, type(None)} and set(map(type, set(fields))) <= {str}):
+        return None
+    if kinds != {str}:
+        values = [value if type(value) is str else _value(value, 0) for value in values]
+    return list(map(len, documents)), fields, values
+
+
+def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
+    found: _Found = ([], [], [])
+    lengths, fields, values = found
     try:
         for document in documents:
+            before = len(values)
             if type(document) is dict or isinstance(document, Mapping):
                 _add_mapping(document, "", fields, values, 0)
             elif type(document) is list or is_row(document) or isinstance(document, Set):
                 _add_items(document, fields, values)
             else:
                 raise _Malformed(f"{quoted(document)}, which is not a list or a mapping; parse or convert it")
-            ends.append(len(values))
+            lengths.append(len(values) - before)
     except _Malformed as error:
-        place = where(column, np.array([len(ends)]), "document")[1]
+        place = where(column, np.array([len(lengths)]), "document")[1]
         raise InputError(f"{place}: {column.name} holds {error}.\n{_FORM}") from None
-    coded = encode_vector(fields)
-    names = [unicodedata.normalize("NFC", str(name).strip()) for name in coded.values or ()]
-    document = np.repeat(np.arange(len(ends)), np.diff([0, *ends]))
-    return FieldColumn(document, Coded(coded.codes, names), values)
+    return found
 
 
 def _add_mapping(

@@ -10,7 +10,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import flattened, has_list_type, is_frame, is_row, only_column, to_numpy
+from fmeasure.inputs.containers import flattened, is_frame, is_row, only_column, to_numpy
 from fmeasure.inputs.documents import cells, where
 from fmeasure.inputs.encoding import encode_vector, plain_label
 
@@ -70,16 +70,17 @@ def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> 
 
 
 def _flat(column: Column) -> tuple[Ints, Any]:
-    data = only_column(column.data) if is_frame(column.data) else column.data
+    data = only_column(column.data)
     if getattr(data, "ndim", 1) > 1 or is_frame(data):
         array = to_numpy(data)
         rows, width, *rest = array.shape
         return np.full(rows, width), array.reshape(rows * width, *rest)
-    if not has_list_type(data):
-        data = cells(column)
-        if str in set(map(type, data)):
-            data = _split(column, data)
-    lengths, items = flattened(replace(column, data=data))
+    try:
+        lengths, items = flattened(column if data is column.data else replace(column, data=data))
+    except InputError:
+        if str not in map(type, sentences := cells(column)):
+            raise
+        lengths, items = flattened(replace(column, data=_split(column, sentences)))
     if len(items) and is_row(items[0]):
         try:
             items = to_numpy(cells(Column(items, column.name)))
@@ -95,7 +96,7 @@ def _split(column: Column, sentences: Sequence[Any]) -> list[Any]:
         raise InputError(
             f"{column.name} holds single tags such as {quoted(example)}, "
             "so its sentences are unknown.\nGive each row the list of tags of one sentence."
-        )
+        ) from None
     return found
 
 

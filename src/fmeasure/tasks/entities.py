@@ -17,7 +17,7 @@ from fmeasure.inputs.documents import Answers, answers
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
 from fmeasure.inputs.tags import Tagged, read_tags
-from fmeasure.tasks.extraction import Extraction, Items, class_keys, objects
+from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys, objects
 from fmeasure.tasks.matching import Pairing, pair_spans
 from fmeasure.tasks.schemes import (
     ALIASES,
@@ -88,32 +88,42 @@ class Entities(Extraction):
         tagged = read_tags(columns, self.id2label)
         vocabularies = [parse_tags(column, self.scheme) for column in tagged]
         tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
-        lengths, every = tagged[0].lengths, np.arange(len(tagged[0]), dtype=np.int32)
-        sentence, starts = np.repeat(every, lengths), np.cumsum(lengths) - lengths
+        sentence = np.arange(len(tagged[0]), dtype=np.int32).repeat(tagged[0].lengths)
         found = [decode(column, sentence) for column in tokens]
-        facts = self._repairs(found)
+        facts = _token_facts(tagged[0], tokens, sentence)
+        suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
+        for own, mentions in zip(facts, found, strict=True):
+            name = _TRUE if own is facts[0] else _PREDICTED
+            own |= {name + end: (mentions.sentence, mentions.invalid(s)) for s, end in suffixes.items()}
         if self.repair != "conlleval":
-            scheme = self.scheme or _fitting(lambda s: [int(mentions.invalid(s).sum()) for mentions in found])
-            if self.scheme is None and (marked := np.concatenate([m.sentence for m in found])).size:
-                facts[0][f"{_APPLIED}:{scheme}"] = (marked, np.ones(len(marked), bool))
-            found = [
-                self._valid(*column, scheme, column[0] is tagged[0])
-                for column in zip(tagged, found, strict=True)
-            ]
-        counts = lengths + tagged[0].marks * (every == 0)
-        facts[0]["tokens"] = (every, counts)
-        for column, own in zip(tokens[1:], facts[1:], strict=True):
-            own["correct_tokens"] = (
-                every,
-                counts - np.bincount(sentence[column != tokens[0]], minlength=len(every)),
-            )
+            found = self._valid(tagged, found, facts[0])
         return [
-            replace(_items(column, vocabulary, mentions, starts, itemize=itemize), facts=own)
-            for column, vocabulary, mentions, own in zip(tagged, vocabularies, found, facts, strict=True)
+            _items(*column, itemize=itemize)
+            for column in zip(tagged, vocabularies, found, facts, strict=True)
         ]
 
+    def _valid(self, tagged: Sequence[Tagged], found: Sequence[Mentions], facts: Facts) -> list[Mentions]:
+        """Discard or refuse the invalid entities. A scheme that was not named is put down in the facts."""
+        scheme = self.scheme or _fitting(lambda s: [int(mentions.invalid(s).sum()) for mentions in found])
+        if self.scheme is None:
+            sentences = np.concatenate([mentions.sentence for mentions in found])
+            facts[f"{_APPLIED}:{scheme}"] = (sentences, np.ones(len(sentences), bool))
+        if self.repair == "error":
+            checked = len(found)
+            fix = (
+                f"Correct the tags, or pass {option('repair', 'conlleval')} or {option('repair', 'discard')}."
+            )
+        else:
+            checked = int(self.scheme is None)
+            fix = f"The truth is valid in no scheme, so name the one to hold it to with {option('scheme')}."
+        for column, mentions in zip(tagged[:checked], found, strict=False):
+            if len(bad := mentions.first[mentions.invalid(scheme)]):
+                raise column.fault(bad, f"in an entity that is not valid {scheme}", fix, "entity")
+        return [mentions.take(~mentions.invalid(scheme)) for mentions in found]
+
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
-        pair_spans(pairing, unit, key, *identity, overlap=False)
+        # Offsets count the tokens of all sentences, so they tell sentences apart.
+        pair_spans(pairing, [], key, *identity, overlap=False)
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         if self.scheme is None:
@@ -141,28 +151,6 @@ class Entities(Extraction):
         if other and self.repair == "conlleval":
             note += f" The prediction is valid {other}; if that is its scheme, it was read as it was meant."
         return [*super().notes(facts), note]
-
-    def _repairs(self, found: Sequence[Mentions]) -> list[dict[str, tuple[Ints, Any]]]:
-        suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
-        return [
-            {
-                (_PREDICTED if place else _TRUE) + suffix: (mentions.sentence, mentions.invalid(scheme))
-                for scheme, suffix in suffixes.items()
-            }
-            for place, mentions in enumerate(found)
-        ]
-
-    def _valid(self, tagged: Tagged, mentions: Mentions, scheme: str, is_truth: bool) -> Mentions:
-        invalid = mentions.invalid(scheme)
-        if not invalid.any() or (self.repair == "discard" and (self.scheme or not is_truth)):
-            return mentions.take(~invalid)
-        if self.repair == "discard":
-            fix = f"The truth is valid in no scheme, so name the one to hold it to with {option('scheme')}."
-        else:
-            fix = (
-                f"Correct the tags, or pass {option('repair', 'conlleval')} or {option('repair', 'discard')}."
-            )
-        raise tagged.fault(mentions.first[invalid], f"in an entity that is not valid {scheme}", fix, "entity")
 
 
 def _tags_by_id(id2label: Any) -> dict[int, str]:
@@ -206,23 +194,38 @@ def _spellings(tagged: Tagged, vocabulary: Vocabulary) -> dict[Label, int]:
     return {name: number for name, number in times.items() if name is not None}
 
 
+def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[Facts]:
+    """The two counts behind conlleval's accuracy."""
+    every, counts = np.arange(len(truth)), truth.lengths.copy()
+    counts[:1] += truth.marks
+    wrong = (np.bincount(sentence[column != tokens[0]], minlength=len(every)) for column in tokens[1:])
+    return [{"tokens": (every, counts)}, *({"correct_tokens": (every, counts - own)} for own in wrong)]
+
+
 def _items(
-    tagged: Tagged, vocabulary: Vocabulary, mentions: Mentions, starts: Ints, *, itemize: bool
+    tagged: Tagged, vocabulary: Vocabulary, mentions: Mentions, facts: Facts, *, itemize: bool
 ) -> Items:
-    offset = starts[mentions.sentence]
-    start, end = mentions.first - offset, mentions.last + 1 - offset
-    detail = {"start": start, "end": end} if itemize else {}
-    if itemize and tagged.text is not None:
-        detail["text"] = objects(map(tagged.text, mentions.first.tolist(), (mentions.last + 1).tolist()))
-    types = tuple({name: None for name in vocabulary.types if name is not None})
-    label = places(vocabulary.types, types)[tagged.tags.codes[mentions.first]]
-    return Items(mentions.sentence, Coded(label, types), (start, end), detail)
+    start, end = mentions.first, mentions.last + 1
+    detail = {}
+    if itemize:
+        offset = (np.cumsum(tagged.lengths) - tagged.lengths)[mentions.sentence]
+        detail = {"start": start - offset, "end": end - offset}
+        if tagged.text is not None:
+            detail["text"] = objects(map(tagged.text, start.tolist(), end.tolist()))
+    return Items(
+        mentions.sentence, Coded(tagged.tags.codes.take(start), vocabulary.types), (start, end), detail, facts
+    )
 
 
 def _fitting(repairs: Callable[[str], Sequence[int]]) -> str:
-    """The scheme with the fewest repairs in the truth, which comes first, and then in the predictions."""
+    """The scheme with the fewest repairs in the truth, which comes first, and then in the predictions.
+
+    A truth without entities fits all, and is taken to be in one of the two common ones.
+    """
     counts = {scheme: repairs(scheme) for scheme in GRAMMARS}
-    return min(GRAMMARS, key=lambda scheme: (counts[scheme][0], sum(counts[scheme][1:])))
+    return min(
+        GRAMMARS, key=lambda scheme: (counts[scheme][0], scheme not in GRAMMARS[:2], sum(counts[scheme][1:]))
+    )
 
 
 def _under(scheme: str, facts: Counter[str]) -> dict[str, int]:

@@ -21,7 +21,7 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.matching import Pairing
 from fmeasure.tasks.task import Task
 
-Facts = Mapping[str, tuple[Ints, Array]]
+Facts = dict[str, tuple[Ints, Array]]
 """For each fact, some units and how much each adds to it."""
 
 
@@ -54,7 +54,8 @@ class Extraction(Task):
             raise InputError(f"The task {self.name} has no scores to cut. Leave out {option('threshold')}.")
         given, units = self.answers(rows, settings), rows.units.owned()
         truth, *predictions = self.items(given.columns, settings, itemize="row" in units.apart)
-        classes = in_order(label for items in (truth, *predictions) for label in items.label.values or ())
+        named = (label for items in (truth, *predictions) for label in items.label.values or ())
+        classes = in_order(label for label in named if label is not None)
         keys = class_keys(classes, settings)
         every, left_out = np.arange(len(units)), given.dropped | (units.n == 0)
         observed = []
@@ -103,7 +104,7 @@ class Extraction(Task):
             np.concatenate, zip(*((side.unit, *side.identity) for side in sides), strict=True)
         )
         label = np.concatenate(
-            [*(places(s.label.values or (), classes)[s.label.codes] for s in sides), [NONE]]
+            [*(places(s.label.values or (), classes).take(s.label.codes) for s in sides), [NONE]]
         )
         pairing = Pairing(len(truth.unit), len(unit))
         self.pair(pairing, unit, keys[label[:-1]], *identity)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.core.tally import NONE, Outcome
 from fmeasure.core.types import Bools, Ints
-from fmeasure.kernels.grouping import distinct
+from fmeasure.kernels.grouping import distinct, value_range
 
 
 class Pairing:
@@ -28,8 +28,9 @@ class Pairing:
         order = keys.argsort(kind="stable")
         keys, self._left = keys[order], self._left[order]
         # A run of equal true items stands right before its run of predicted ones.
-        last = np.flatnonzero((keys[1:] ^ keys[:-1]) == 1)
-        if (keys[1:] == keys[:-1]).any():
+        change = keys[1:] ^ keys[:-1]
+        (last,) = (change == 1).nonzero()
+        if np.count_nonzero(change) < len(change):
             before = last + 1 - np.searchsorted(keys, keys[last])
             repeats = np.minimum(before, np.searchsorted(keys, keys[last + 1], "right") - last - 1)
             steps = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
@@ -42,19 +43,21 @@ class Pairing:
         self, outcome: Outcome, within: Sequence[Ints], start: Ints, end: Ints, key: Ints
     ) -> None:
         """Pair as many overlapping spans as can be, among those that agree in the columns `within`."""
-        self._left = self._left[_packed(self._of_left([*within, start, end, key])).argsort(kind="stable")]
-        *groups, start, end = self._of_left([*within, start, end])
+        *groups, start, end, key = self._of_left([*within, start, end, key])
         # All groups on one line, so that spans of different groups lie apart.
-        line = _packed([*(np.tile(group, 2) for group in groups), np.concatenate([start, end])])
+        line = _packed([np.concatenate(two) for two in (*((group, group) for group in groups), (start, end))])
         start, end = line.reshape(2, -1)
+        order = _packed([start, end, key]).argsort(kind="stable")
+        self._left, start, end = self._left[order], start[order], end[order]
         predicted = self._left >= self._true_items
-        opens = np.ones(len(start), bool)
-        opens[1:] = start[1:] >= np.maximum.accumulate(end)[:-1]
-        first = np.flatnonzero(opens)
-        sizes = np.diff(first, append=len(start))
-        couples = first[sizes == 2]
+        # Spans that overlap form clumps, and nearly all clumps hold one span or two.
+        opens = np.ones(len(start) + 1, bool)
+        opens[1:-1] = start[1:] >= np.maximum.accumulate(end)[:-1]
+        (bounds,) = opens.nonzero()
+        sizes = bounds[1:] - bounds[:-1]
+        couples = bounds[:-1][sizes == 2]
         couples = couples[predicted[couples] != predicted[couples + 1]]
-        crowded = np.flatnonzero(np.repeat(sizes > 2, sizes))
+        (crowded,) = (sizes > 2).repeat(sizes).nonzero()
         swept = crowded[_sweep(start[crowded], end[crowded], predicted[crowded])]
         one, other = np.concatenate([couples, swept[:, 0]]), np.concatenate([couples + 1, swept[:, 1]])
         self._pair(outcome, np.where(predicted[one], other, one), np.where(predicted[one], one, other))
@@ -75,7 +78,7 @@ class Pairing:
         return np.concatenate(true), np.concatenate(pred), outcome
 
     def _of_left(self, columns: Sequence[Ints]) -> list[Ints]:
-        return [column[self._left] for column in columns]
+        return [column.take(self._left) for column in columns]
 
     def _pair(self, outcome: Outcome, true: Ints, pred: Ints) -> None:
         self._pairs.append((outcome, self._left[true], self._left[pred]))
@@ -84,23 +87,25 @@ class Pairing:
         self._left = self._left[alone]
 
 
-def pair_spans(pairing: Pairing, unit: Ints, key: Ints, start: Ints, end: Ints, *, overlap: bool) -> None:
+def pair_spans(
+    pairing: Pairing, within: list[Ints], key: Ints, start: Ints, end: Ints, *, overlap: bool
+) -> None:
     """A hit has the right type, and the right boundaries or, with `overlap`, any shared position.
 
     Two spans that are wrong in both type and boundaries stay apart, as a miss and an invention.
     """
     if overlap:
-        pairing.pair_overlapping(Outcome.HIT, [unit, key], start, end, key)
-        pairing.pair_overlapping(Outcome.WRONG_TYPE, [unit], start, end, key)
+        pairing.pair_overlapping(Outcome.HIT, [*within, key], start, end, key)
+        pairing.pair_overlapping(Outcome.WRONG_TYPE, within, start, end, key)
     else:
-        pairing.pair_equal(Outcome.HIT, [unit, start, end, key])
-        pairing.pair_equal(Outcome.WRONG_TYPE, [unit, start, end])
-        pairing.pair_overlapping(Outcome.WRONG_BOUNDARY, [unit, key], start, end, key)
+        pairing.pair_equal(Outcome.HIT, [*within, start, end, key])
+        pairing.pair_equal(Outcome.WRONG_TYPE, [*within, start, end])
+        pairing.pair_overlapping(Outcome.WRONG_BOUNDARY, [*within, key], start, end, key)
 
 
 def _packed(columns: Sequence[Ints]) -> Ints:
     """One number for each row of columns of zero or more, that sorts as the rows do and can be doubled."""
-    sizes = [int(column.max(initial=0)) + 1 for column in columns]
+    sizes = [value_range(column).stop if len(column) else 1 for column in columns]
     if prod(sizes) >= 1 << 62:
         return distinct(columns)[1]
     keys = columns[0].astype(np.int64)

@@ -150,13 +150,15 @@ def decode(tokens: Ints, sentence: Ints) -> Mentions:
     A token continues the one before if both have the same type, that one does not close an entity, and this
     one does not open one.
     """
-    inside = np.flatnonzero(tokens != 0)
-    tags, sentence = tokens[inside], sentence[inside]
+    (inside,) = (tokens != 0).nonzero()
+    tags, sentence = tokens.take(inside), sentence.take(inside)
     # Entry i is about the gap before the token inside[i].
     touching, cut = np.zeros(len(inside) + 1, bool), np.ones(len(inside) + 1, bool)
-    touching[1:-1] = (np.diff(inside) == 1) & (sentence[1:] == sentence[:-1]) & ((tags[1:] ^ tags[:-1]) < 4)
+    touching[1:-1] = (
+        (inside[1:] - inside[:-1] == 1) & (sentence[1:] == sentence[:-1]) & ((tags[1:] ^ tags[:-1]) < 4)
+    )
     cut[1:-1] = ~touching[1:-1] | (tags[:-1] & _CLOSES | tags[1:] & _OPENS).astype(bool)
-    gaps = np.flatnonzero(cut)
+    (gaps,) = cut.nonzero()
     first, last, touches = gaps[:-1], gaps[1:] - 1, touching[gaps].view(np.uint8)
     shape = (tags[first] & 3) << 4 | (tags[last] & 3) << 2 | touches[:-1] << 1 | touches[1:]
     return Mentions(sentence[first], inside[first], inside[last], shape.astype(np.intp))

@@ -21,6 +21,7 @@ from fmeasure.inputs.fields import Record, Value, read_fields, shown
 from fmeasure.tasks.extraction import Extraction, Items, objects
 from fmeasure.tasks.matching import Pairing
 
+_QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
 
 
@@ -33,8 +34,8 @@ def _casefold(text: str) -> str:
 
 
 def _loose(text: str) -> str:
-    # Marks inside a word or a number stay: 1.5 is not 15, nor C++ C.
-    words = (word.lstrip("\"'([“‘«").rstrip("\"')]”’».,;:!?") for word in _casefold(text).split())  # noqa: RUF001
+    # Other marks stay: 1.5 is not 15, (5) is minus 5 in accounts, and C++ is not C.
+    words = (word.lstrip(_QUOTES).rstrip(_QUOTES + ".,;:!?") for word in _casefold(text).split())
     found = " ".join(filter(None, words)) or _strip(text)
     number = _NUMBER.fullmatch(found)
     return found if number is None else ".".join(filter(None, number.groups()))
@@ -51,8 +52,8 @@ class Sets(Extraction):
 
     Args:
         normalize: A function from text to text that every value passes through, or the name of one: "strip"
-            (white space), "casefold" (letter case too) or "loose" (also punctuation around words, and zeros
-            that end a decimal number).
+            (white space), "casefold" (letter case too) or "loose" (also quotes, stops and commas around
+            words, and the zeros that end a decimal number).
 
     >>> from fmeasure import evaluate
     >>> true, pred = [{"vendor": "Acme", "total": 12}], [{"vendor": "ACME ", "total": "12", "tax": 2}]

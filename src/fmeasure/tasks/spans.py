@@ -65,7 +65,7 @@ class Spans(Extraction):
         ]
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
-        pair_spans(pairing, unit, key, *identity, overlap=self.match == "overlap")
+        pair_spans(pairing, [unit], key, *identity, overlap=self.match == "overlap")
 
     def _types(self, found: Sequence[SpanColumn], settings: Settings) -> list[Coded]:
         boundary = option("match", "boundary")
