@@ -117,6 +117,26 @@ def test_requirements_on_the_reports_own_bounds(seed):
     assert found[-1] is None
 
 
+@pytest.mark.parametrize("require", ["precision.low >= 0.7", "fpr.high <= 0.05", "precision.low >= 0.999"])
+def test_screening_the_bounds_of_many_clusters_changes_nothing(require, monkeypatch):
+    random = np.random.default_rng(0)
+    y, cluster = random.random(2500) < 0.2, random.integers(0, 1300, 2500)
+    scores = random.normal(size=len(y)) + 2 * y + random.normal(size=1300)[cluster] / 2
+
+    def result():
+        try:
+            point = fm.choose_threshold(
+                y, scores, maximize="recall", require=require, cluster=cluster, folds=2
+            )
+        except NoThresholdError as error:
+            point = error.nearest
+        return point.threshold, point.held_out["alerts"].value
+
+    screened = result()
+    monkeypatch.setattr(search, "_MANY_CLUSTERS", np.inf)
+    assert screened == result()
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_the_nearest_has_the_least_shortfall(seed):
     random = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from numbers import Integral
 from typing import Any, Unpack
 
@@ -127,14 +128,11 @@ def _scored(job: Job) -> tuple[About, Evidence, Sequence[Label]]:
 
 
 def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
+    every: list[str | None] = [str(label) for label in compress(evidence.classes, evidence.included)]
     return tuple(
         replace(requirement, measure=replace(requirement.measure, label=label))
         for requirement in requirements
-        for label in (
-            map(str, evidence.classes)
-            if requirement.measure.label == EVERY_CLASS
-            else [requirement.measure.label]
-        )
+        for label in (every if requirement.measure.label == EVERY_CLASS else [requirement.measure.label])
     )
 
 

@@ -18,34 +18,43 @@ from fmeasure.kernels.grouping import add_at
 from fmeasure.thresholds.goal import Check
 from fmeasure.thresholds.sweep import Sweep
 
-_MOST_CELLS = 1 << 20
+_MOST_CELLS = 1 << 18
 
 Cells = list[Numbers]
 """Rows and, with weights, their sums and squares, each of shape (thresholds, flagged, clusters, positive)."""
 
 
-def bounds_at(check: Check, sweep: Sweep, fit: int, thresholds: Floats) -> Floats:
-    """The bound that a requirement is about, on the rows of one fit, at thresholds in descending order."""
-    return np.concatenate([_bounds(check, cells) for cells in _cells(check, sweep, fit, thresholds)])
+def bounds_at(
+    check: Check, sweep: Sweep, fit: int, thresholds: Floats, of_positives: Floats | None = None
+) -> Floats:
+    """The bound that a requirement is about, on the rows of one fit, at thresholds in descending order.
+
+    Positive rows may be given thresholds of their own.
+    """
+    both = np.stack([thresholds, thresholds if of_positives is None else of_positives])
+    return np.concatenate([_bounds(check, cells) for cells in _cells(check, sweep, fit, both)])
 
 
 def _cells(check: Check, sweep: Sweep, fit: int, thresholds: Floats) -> Iterator[Cells]:
     units, sweep = check.evidence.units, sweep.column(check.column)
     if units.cluster is None and not units.weighted:
-        counts = sweep.outcome(sweep.at(thresholds)).counts.map(lambda count: count[fit].astype(np.int64))
-        yield [np.hstack([counts.tn, counts.fn, counts.fp, counts.tp]).reshape(-1, 2, 1, 2)]
+        no, yes = (sweep.outcome(sweep.at(own)).counts for own in thresholds)
+        cells = np.hstack([count[fit] for count in (no.tn, yes.fn, no.fp, yes.tp)])
+        yield [cells.astype(np.int64).reshape(-1, 2, 1, 2)]
         return
     rows, clusters = sweep.rows(fit), 1 if units.cluster is None else len(units.cluster.values or ())
     size = max(1, _MOST_CELLS // (4 * clusters))
-    for start in range(0, len(thresholds), size):
-        yield _row_cells(rows, clusters, thresholds[start : start + size])
+    for start in range(0, thresholds.shape[1], size):
+        yield _row_cells(rows, clusters, thresholds[:, start : start + size])
 
 
 def _row_cells(rows: ScoredRows, clusters: int, thresholds: Floats) -> Cells:
-    units, shape = rows.units, (len(thresholds) + 1, clusters, 2)
-    first_flagged = len(thresholds) - thresholds[::-1].searchsorted(rows.scores[:, 0], side="right")
+    units, shape = rows.units, (thresholds.shape[1] + 1, clusters, 2)
+    positives, first_flagged = rows.positives(0), np.empty(len(units), np.int64)
+    for own, at in zip((~positives, positives), thresholds, strict=True):
+        first_flagged[own] = len(at) - at[::-1].searchsorted(rows.scores[own, 0], side="right")
     cluster = 0 if units.cluster is None else units.cluster.codes
-    place = (first_flagged * clusters + cluster) * 2 + rows.positives(0)
+    place = (first_flagged * clusters + cluster) * 2 + positives
     cells = []
     for values in (units.n, units.weight, units.square) if units.weighted else (units.n,):
         sums = add_at(place, values, int(np.prod(shape))).reshape(shape)

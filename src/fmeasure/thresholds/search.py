@@ -13,7 +13,8 @@ import numpy as np
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.measures.measure import Measure
-from fmeasure.thresholds.goal import Goal, Reading
+from fmeasure.thresholds.bounds import bounds_at
+from fmeasure.thresholds.goal import Check, Goal, Reading
 from fmeasure.thresholds.scale import as_thresholds, search_rows
 from fmeasure.thresholds.sweep import Outcome, Sweep
 
@@ -24,7 +25,9 @@ _FIRST_CELLS = 4096
 """Up to this many cuts, times fits and columns, trying each is faster than ruling some out."""
 _FAN = 16
 _CACHED_CELLS = 1 << 15
-_FIRST_BOUNDS = 64
+_FIRST_BOUNDS = 256
+_DEAR_FAN = 4
+_MANY_CLUSTERS = 1000
 
 
 class Choice(NamedTuple):
@@ -48,17 +51,25 @@ def best_threshold(evidence: Evidence, measure: str | Measure) -> tuple[float, f
 
 def search(sweep: Sweep, goal: Goal) -> Choice:
     """Of the thresholds that meet the requirements, or else come nearest, the highest of the best."""
-    last, width = len(sweep.scores), 1
-    while last // width > max(_FAN, _FIRST_CELLS // sweep.totals[0].size):
-        width *= _FAN
+    screened = [check for check in goal.checks if _worth_screening(check)]
+    last, width, fan = len(sweep.scores), 1, _DEAR_FAN if screened else _FAN
+    while last // width > max(fan, _FIRST_CELLS // sweep.totals[0].size):
+        width *= fan
     cuts = np.arange(0, last + 1, width)
+    alive = np.ones((len(sweep.weight), len(cuts)), bool)
     while width > 1:
         ends = np.minimum(cuts + width - 1, last)
-        hopeless = _hopeless(_best_within(sweep, goal, cuts, ends), _judged(sweep, goal, cuts), cuts, goal)
-        width //= _FAN
-        cuts = (cuts[~hopeless.all(axis=0), None] + width * np.arange(_FAN)).ravel()
-        cuts = cuts[cuts <= last]
-    gap, merit = _judged(sweep, goal, cuts)
+        hoped, known = _best_within(sweep, goal, cuts, ends), _judged(sweep, goal, cuts, alive)
+        alive &= ~_hopeless(hoped, known, cuts, goal)
+        for check in screened:
+            hoped[0] = np.maximum(hoped[0], _least_bound_gaps(sweep, check, cuts, ends, alive))
+            # A run's first cut is known to be as good as it is, whatever the screening says.
+            hoped[0] = np.minimum(hoped[0], known[0])
+            alive &= ~_hopeless(hoped, known, cuts, goal)
+        kept, width = alive.any(axis=0), width // fan
+        cuts = (cuts[kept, None] + width * np.arange(fan)).ravel()
+        cuts, alive = cuts[cuts <= last], alive[:, kept].repeat(fan, axis=1)[:, cuts <= last]
+    gap, merit = _judged(sweep, goal, cuts, alive)
     least = gap.min(axis=1, keepdims=True)
     best = merit.max(axis=1, where=gap == least, initial=-np.inf, keepdims=True)
     chosen = ((gap == least) & (merit >= _as_good(best, goal))).argmax(axis=1)
@@ -80,7 +91,7 @@ def _hopeless(hoped: Array, known: Array, cuts: Ints, goal: Goal) -> Bools:
     return found
 
 
-def _judged(sweep: Sweep, goal: Goal, cuts: Ints) -> Array:
+def _judged(sweep: Sweep, goal: Goal, cuts: Ints, alive: Bools) -> Array:
     """How far each cut is from the requirements, and its merit, as an array of shape (2, fits, cuts)."""
 
     def judge(part: slice) -> Array:
@@ -95,27 +106,50 @@ def _judged(sweep: Sweep, goal: Goal, cuts: Ints) -> Array:
 
     judged = _in_blocks(judge, len(cuts), sweep)
     if any(check.on_bound for check in goal.checks):
-        for fit in range(judged.shape[1]):
-            judged[0, fit] = _gaps_with_bounds(sweep, goal, fit, cuts, judged[:, fit])
+        for fit, own in enumerate(alive):
+            judged[0, fit, own] = _gaps_with_bounds(sweep, goal, fit, cuts[own], judged[:, fit, own])
+        judged[0, ~alive] = np.inf
     return judged
 
 
 def _gaps_with_bounds(sweep: Sweep, goal: Goal, fit: int, cuts: Ints, hoped: Array) -> Floats:
     """Bounds are dear, so the likeliest cuts go first, and those that they rule out keep an infinite gap."""
-    from fmeasure.thresholds.bounds import bounds_at
-
     known = np.stack([np.full(len(cuts), np.inf), hoped[1]])
-    waiting, size = np.lexsort((-hoped[1], hoped[0])), _FIRST_BOUNDS
+    clustered = goal.checks[0].evidence.units.cluster is not None
+    waiting, size = np.lexsort((-hoped[1], hoped[0])), _DEAR_FAN if clustered else _FIRST_BOUNDS
     while len(waiting):
         now, waiting = np.sort(waiting[:size]), waiting[size:]
         thresholds = sweep.thresholds(cuts[now])
         outcome, gap = sweep.outcome(sweep.at(thresholds)), np.zeros(len(now))
         for check in goal.checks:
-            values = bounds_at(check, sweep, fit, thresholds) if check.on_bound else check.reading.of(outcome)
-            gap += check.gap(values * goal.scale(check.reading, sweep) * np.ones_like(sweep.weight))[fit]
+            values = check.reading.of(outcome).astype(np.float64)
+            if check.on_bound:
+                values[fit] = bounds_at(check, sweep, fit, thresholds)
+            gap += check.gap(values * goal.scale(check.reading, sweep))[fit]
         known[0, now] = gap
         waiting, size = waiting[~_hopeless(hoped, known, cuts, goal)[waiting]], 2 * size
     gaps: Floats = known[0]
+    return gaps
+
+
+def _worth_screening(check: Check) -> bool:
+    """Whether each bound takes a pass over so many clusters that runs must be ruled out by theirs.
+
+    That takes it that one more hit, or one false alarm fewer, does not worsen a bound: unsafe where one
+    cluster can move it. Either way, the cut that is chosen has had its own bound worked out.
+    """
+    cluster, reading = check.evidence.units.cluster, check.reading
+    wants_better = reading.higher_is_better == (">" in check.requirement.operator)
+    many = cluster is not None and len(cluster.values or ()) >= _MANY_CLUSTERS
+    return many and check.on_bound and check.limited_by_value and wants_better and not reading.amount
+
+
+def _least_bound_gaps(sweep: Sweep, check: Check, starts: Ints, ends: Ints, alive: Bools) -> Floats:
+    """The gap of the bound with all of each run's positives flagged and none of its negatives."""
+    gaps = np.zeros(alive.shape)
+    for fit, own in enumerate(alive):
+        bounds = bounds_at(check, sweep, fit, sweep.thresholds(starts[own]), sweep.thresholds(ends[own]))
+        gaps[fit, own] = np.where(np.isnan(bounds), 0, check.gap(bounds))
     return gaps
 
 
