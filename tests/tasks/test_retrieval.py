@@ -1,6 +1,7 @@
 import copy
 import pickle
 from collections import OrderedDict
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -139,21 +140,35 @@ def test_ids_name_queries_that_come_in_lists():
     assert by_group(report) == pytest.approx(AP)
 
 
+def test_the_columns_of_a_shuffled_frame_are_paired_by_position():
+    frame = pd.DataFrame({"truth": QRELS.values(), "run": RUN.values(), "name": list(QRELS)}).iloc[[2, 0, 1]]
+    assert by_group(evaluate(frame["truth"], y_score=frame["run"], by=frame["name"])) == pytest.approx(AP)
+    with pytest.raises(fm.InputError, match="indexes of y_true and y_score differ"):
+        evaluate(frame["truth"], y_score=frame["run"].sort_index())
+
+
+def test_queries_accumulate_in_batches():
+    total = fm.Accumulator(task="retrieval")
+    for query in QRELS:
+        total.update({query: QRELS[query]}, y_score={query: RUN[query]})
+    assert total.report()["average_precision"].value == pytest.approx(MAP)
+
+
 def test_rankings_can_be_split_and_joined():
     evidence = evaluate().evidence
     parts = [evidence.where(lambda units, kinds=kinds: np.array(kinds)) for kinds in ([2], [1, 0])]
     rankings = Observed.concat(parts).rankings
     assert rankings.queries.tolist() == ["q3", "q2", "q1"]
-    joined = type(evidence)(
-        **{k: v for k, v in vars(evidence).items() if k != "_kept"} | {"rankings": rankings}
-    )
+    joined = replace(evidence, rankings=rankings)
     _, values = bind_ranking(Measure("average_precision")).per_unit(joined)
     assert values.tolist() == pytest.approx([AP["q3"], AP["q2"], AP["q1"]])
 
 
 def test_models_are_compared_on_the_same_queries():
     qrels = {n: ["good"] for n in range(30)}
-    old, new = (dict.fromkeys(range(size), ranked) for ranked, size in ((["bad", "good"], 20), (["good"], 30)))
+    old, new = (
+        dict.fromkeys(range(size), ranked) for ranked, size in ((["bad", "good"], 20), (["good"], 30))
+    )
     result = fm.compare(qrels, {"old": old, "new": new}, task="retrieval", measure="reciprocal_rank")
     assert result["new"].difference.value == pytest.approx(1 - 20 / 30 / 2)
     assert result["new"].verdict == "better"

@@ -152,6 +152,12 @@ def test_faults_name_their_place(tmp_path, on_disk, columns, options, words):
         mean_ap(data=data, **options)
 
 
+def test_row_numbers_are_not_taken_for_query_ids():
+    data = TABLE.assign(query_id=[1, 2, 1, 2, 1]).iloc[[4, 0, 1, 3, 2]]
+    with pytest.raises(fm.InputError, match="by has 5 values, but the truth has 2 queries"):
+        mean_ap(data=data, by=data["lang"])
+
+
 def test_a_table_without_rows(tmp_path):
     for data in (TABLE[:0], pl.from_pandas(TABLE[:0]), saved(TABLE[:0], tmp_path / "t.csv")):
         with pytest.raises(fm.InputError, match="nothing to score"):

@@ -41,6 +41,7 @@ def score(tmp_path):
         lambda text: "\ufeff" + text.replace("\n2", "\n\ufeff2"),
         lambda text: text.replace("0 café 1", "0 cafe\u0301 1"),
         lambda text: text.replace("tag", "tag and more words"),
+        lambda text: text.replace("Q0 café", '"Q0" "café"').replace("2 0 d 2", '"2" "0" "d" "2"'),
         lambda text: gzip.compress(text.encode()),
     ],
 )
@@ -104,6 +105,11 @@ def test_several_runs_are_models(tmp_path):
 def test_faults_name_file_line_and_value(score, qrels, run, words):
     with pytest.raises(fm.InputError, match=words):
         score(qrels, run)
+
+
+def test_a_faulty_line_does_not_make_a_table_of_a_trec_file(score):
+    with pytest.raises(fm.InputError, match=r"run\.tsv, line 1 has 2 fields"):
+        score(QRELS, "My run\n" + RUN, ".tsv")
 
 
 def test_one_trec_file_is_not_enough(tmp_path):

@@ -62,13 +62,13 @@ class FrameCells:
 def _collected(data: Any, name: str) -> dict[str, Any]:
     import narwhals as nw
 
-    from fmeasure.inputs.tables.from_engines import _collect
+    from fmeasure.inputs.tables.from_engines import collect
 
     try:
         frame = nw.from_native(data).lazy()
     except (TypeError, AttributeError):
         raise InputError(f"{name} is a {type(data).__name__}. Pass a path or a table.") from None
-    return _collect(frame)
+    return collect(frame)
 
 
 def _packed_text(data: Any) -> Fields | None:

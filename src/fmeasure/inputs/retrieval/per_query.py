@@ -24,6 +24,7 @@ class Queries:
     judged: Sequence[Label]
     every: Sequence[Label]
     tables: Sequence[LongTable]
+    in_lists: bool
 
     def units(self, request: Request) -> tuple[Units, tuple[str, ...]]:
         """A unit for each query, and the names of the grouping columns."""
@@ -83,8 +84,11 @@ class Queries:
         )
 
     def _indexed_by_query(self, series: Any) -> bool:
-        """A Series whose index is more than its positions speaks of queries by that index."""
-        return type(series.index).__name__ != "RangeIndex" or set(self.judged) <= set(series.index)
+        """Whether a Series' index holds query ids, and not the row numbers of some table."""
+        index = series.index
+        if self.in_lists or type(index).__name__ == "RangeIndex":
+            return False
+        return index.dtype.kind not in "iu" or len(index) <= len(self.every)
 
     def _listed(self, column: Column) -> Mapping[Label, Any]:
         if (size := common_length([column])) != len(self.every):

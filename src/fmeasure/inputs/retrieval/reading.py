@@ -13,7 +13,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.containers import common_length, family
 from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.labels import encode
 from fmeasure.inputs.retrieval.checks import checked_ids, refuse_mismatch
@@ -46,12 +46,16 @@ def read_queries(request: Request, query: object, document: object, *, lenient: 
         raise InputError(f"There is nothing to score: {truth.name} has no judgements.")
     for run in runs:
         refuse_mismatch(truth, run)
-    units, by = Queries(judged, truth.queries, reader.tables).units(request)
+    units, by = Queries(judged, truth.queries, reader.tables, reader.in_lists).units(request)
     names = list(dict.fromkeys(side.name for side in (truth, *runs)))
     source = Source(", ".join(names) * reader.from_files, reader.columns, by, request.models or reader.models)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
-    ids = None if reader.positional else Column(Coded(np.arange(len(judged)), judged), "query")
+    ids = (
+        None
+        if reader.in_lists and request.ids is None
+        else Column(Coded(np.arange(len(judged)), judged), "query")
+    )
     return Rows(Column(truth, truth.name), predictions, scores, units, source, ids)
 
 
@@ -66,7 +70,7 @@ class _Reader:
     tables: list[LongTable] = field(default_factory=list)
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)
     models: tuple[str, ...] = ()
-    positional: bool = False
+    in_lists: bool = False
     from_files: bool = False
 
     @property
@@ -118,7 +122,8 @@ class _Reader:
         common_length(
             [*(Column(range(len(e or ())), side.name) for side, e in zip(sides, held, strict=True)), *named]
         )
-        self.positional = not named
+        self.in_lists = True
+        _refuse_other_indexes(sides)
         if not named:
             return held
         ids = checked_ids(replace(named[0], data=encode(named[0]).tolist()))
@@ -205,6 +210,17 @@ class _Reader:
 
 def _is_table(data: Any) -> bool:
     return isinstance(data, str | os.PathLike) or hasattr(type(data), "columns")
+
+
+def _refuse_other_indexes(sides: Sequence[Column]) -> None:
+    """Series that are keyed by query or document must not be paired by position."""
+    indexed = [side for side in sides if family(side.data) == "pandas" and hasattr(side.data, "iloc")]
+    for side in indexed[1:]:
+        if len(side.data) == len(indexed[0].data) and not side.data.index.equals(indexed[0].data.index):
+            raise InputError(
+                f"The indexes of {indexed[0].name} and {side.name} differ.\nPass mappings (.to_dict()) to "
+                "pair them by key, or lists to pair them by position."
+            )
 
 
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:

@@ -56,14 +56,12 @@ class Opener:
             return True
         filled = (line for line in map(str.strip, lines(local, name)) if line and line[0] != "#")
         head, files = list(islice(filled, _TITLE_LINES)), self.files
-        if not head:
-            return False
-        if head[0].startswith(("{", "[")) or any(map(_is_header, head)):
+        if any(map(_is_header, head)) or "".join(head[:1]).startswith(("{", "[")):
             return True
-        if all(_is_trec(line.split()) for line in head):
-            return files.delimiter not in (None, "\t", " ")
-        described = (files.delimiter, self.query, files.header) != (None, None, True)
-        return described or name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+        shaped = list(map(_is_trec, head))
+        if (files.delimiter, self.query, files.header) != (None, None, True):
+            return not all(shaped) or files.delimiter not in (None, "\t", " ")
+        return not any(shaped) and name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
 
 
 def _is_header(line: str) -> bool:
@@ -71,5 +69,6 @@ def _is_header(line: str) -> bool:
     return not (_QUERY_NAMES.isdisjoint(cells) or _DOCUMENT_NAMES.isdisjoint(cells))
 
 
-def _is_trec(words: list[str]) -> bool:
+def _is_trec(line: str) -> bool:
+    words = line.replace('"', "").split(maxsplit=4)
     return len(words) >= 4 and not re.search("[,;]", words[0]) and not np.isnan(number(words[3]))

@@ -23,6 +23,7 @@ MAX_ID_BYTES = 4096
 _PIECE = 1 << 20
 """Bytes whose temporary arrays stay in the processor's cache."""
 _LINE_END = re.compile(rb"[\r\n]|\Z")
+_QUOTED = re.compile(rb'"(?<!\S")([^"\s]+)"(?!\S)')
 _ORDER = "Pass the judgements (qrels) first, and then each run."
 
 
@@ -78,10 +79,11 @@ def _read(files: Sequence[tuple[str, str]], form: Format, name: str) -> Listing:
 
 def _text(local: str, name: str) -> bytes:
     data = Path(local).read_bytes()
-    if data.isascii() and b"\0" not in data:
-        return data
-    # Files that were joined end to end may each have brought a byte-order mark.
-    return unicodedata.normalize("NFC", "".join(text_lines(local, name)).replace("\ufeff", "")).encode()
+    if not data.isascii() or b"\0" in data:
+        # Files that were joined end to end may each have brought a byte-order mark.
+        data = unicodedata.normalize("NFC", "".join(text_lines(local, name)).replace("\ufeff", "")).encode()
+    # R and spreadsheets put quotes around text, and then no id would match.
+    return _QUOTED.sub(rb"\1", data) if b'"' in data else data
 
 
 def _place(data: bytes, names: Sequence[str], sizes: Sequence[int], offset: int) -> str:
