@@ -1,8 +1,8 @@
 """Too many distinct scores: rounding them down to cut points, at each of which the counts stay exact.
 
 A grid keeps the first `bits` binary digits of a score; between 0.5 and 1, where a confident model's
-probabilities crowd, those of its distance from 1. Every grid holds the points of all coarser ones, so rounding
-twice is the same as rounding once, and the result does not depend on how the rows were split.
+probabilities crowd, those of its distance from 1. Every grid holds the points of all coarser ones, so
+rounding twice is the same as rounding once, and the result does not depend on how the rows were split.
 """
 
 from collections.abc import Sequence

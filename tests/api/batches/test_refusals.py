@@ -34,7 +34,7 @@ NAN = np.array([[0, 1, 0], [5, np.nan, 9]])
         ({}, LABELS | {"cost": fm.Cost(miss=[1, 2])}, {"cost": None}, "this one with no cost"),
         ({}, LABELS | {"ids": [1, 2]}, {"ids": [2, 3]}, "id 2 comes twice, with different truths"),
         ({}, LABELS | {"ids": [1, 2]}, {"ids": [7, 7]}, "id 7 comes twice"),
-        ({}, LABELS | {"ids": [1, 2]}, {"ids": [7, None]}, "ids is missing"),
+        ({}, LABELS | {"ids": [1, 2]}, {"ids": [7, None]}, "row 1: ids .*missing"),
         ({}, TEXT, {"y_true": ["Bug", "idea"]}, "letter case"),
         ({"labels": ["late"]}, TEXT, {"y_pred": ["BUG", "idea"]}, "letter case"),
         ({}, VECTOR, {"y_score": np.array([0.1, np.nan])}, "row 1: y_score is missing or NaN"),

@@ -79,9 +79,9 @@ def _with_label_columns(
     """The rows, and the columns of their 0/1 matrices; None if they are lists of labels."""
     columns = [rows.truth, *rows.predictions]
     truth = rows.truth.data
-    if isinstance(truth, np.ndarray) or family(truth) in ("torch", "sparse"):
-        if truth.ndim == 2 and rows.truth.headers is None:
-            return rows, tuple(range(truth.shape[1]))
+    bare = isinstance(truth, np.ndarray) or family(truth) in ("torch", "sparse")
+    if bare and truth.ndim == 2 and rows.truth.headers is None:
+        return rows, tuple(range(truth.shape[1]))
     classes, (matrix, *_), _ = read_indicators(columns, None)
     if not (isinstance(matrix, np.ndarray) or is_frame(truth) or rows.truth.headers):
         return rows, None

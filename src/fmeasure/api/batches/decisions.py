@@ -58,7 +58,7 @@ def is_float_matrix(scores: Any) -> bool:
 
 def reduced_on_device(scores: Any, task: Task, settings: Settings) -> Any:
     """A matrix of scores cut down where it lies: to a `Largest`, or to stand-ins that decide as it does."""
-    if not is_float_matrix(scores):
+    if task.form == "nested" or not is_float_matrix(scores):
         return scores
     if task.form == "label":
         return Largest(largest_columns(scores), scores.shape[1]) if scores.shape[1] > 2 else scores

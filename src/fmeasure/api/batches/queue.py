@@ -19,8 +19,8 @@ from fmeasure.inputs.containers import family, to_numpy
 from fmeasure.inputs.rows import Request, Source
 
 _ROWS = 1 << 17
-_CELLS = 1 << 22
-"""A block of scores is large enough for huge pages. Touching fresh small ones would cost more than all else."""
+_CELLS = 1 << 23
+"""A block of scores is large enough for huge pages. Touching small ones would cost more than all else."""
 _LOOKED_UP = 1 << 12
 """Past this many rows, looking each label up costs more than counting the batch."""
 
@@ -76,10 +76,7 @@ class Queue:
         )
         (observed,) = layout.task.observe(replace(total.job, request=request).rows(), total.job.settings)
         if observed.scored is not None and scores is not None and scores.shape[1] > 1:
-            if 2 * rows > len(self._blocks[-1]):
-                self._blocks[-1] = np.empty_like(self._blocks[-1])
-            else:
-                scores = scores.copy()
+            self._blocks[-1] = self._blocks[-1][rows:]  # The total keeps these rows where they are.
             observed = replace(observed, scored=replace(observed.scored, scores=scores))
         total.add(Batch(layout, Source(), observed))
         self._rows = 0
@@ -122,9 +119,9 @@ class Queue:
     def _append(self, columns: list[Array]) -> None:
         blocks, size = self._blocks, len(columns[0])
         alike = [block.dtype for block in blocks] == [column.dtype for column in columns]
-        if not alike or self._rows + size > len(blocks[0]):
+        if not alike or self._rows + size > len(blocks[-1]):
             self.flush()
-            if not alike or size > len(blocks[0]):
+            if not alike or size > len(blocks[-1]):
                 room = max(size, min(_ROWS, _CELLS // columns[-1][0].size))
                 blocks = self._blocks = [np.empty((room, *c.shape[1:]), c.dtype) for c in columns]
         start = self._rows

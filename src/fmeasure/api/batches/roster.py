@@ -44,9 +44,11 @@ def roster_of(rows: Rows, observed: Observed) -> tuple[Observed, Roster]:
     refuse_missing(rows.ids, ids, "Give every row an id.")
     units, size = observed.units, len(ids)
     row = units.apart["row"]
-    shares = {name.removeprefix(_FACT): n for name, n in units.apart.items() if name.startswith(_FACT)}
-    if "unanswered" in observed.facts and observed.tally is not None:
-        shares.setdefault("unanswered", units.n * (observed.tally.pred < 0))
+    shares = {
+        name.removeprefix(_FACT): units.n * n for name, n in units.apart.items() if name.startswith(_FACT)
+    }
+    if "unanswered" in observed.facts.keys() - shares.keys() and observed.tally is not None:
+        shares["unanswered"] = units.n * (observed.tally.pred < 0)
     facts = {name: add_at(row, share, size) for name, share in shares.items()}
     if "dropped" in observed.facts:
         facts["dropped"] = rows.units.n - add_at(row, units.n, size)
@@ -93,7 +95,9 @@ def _only(fresh: Bools, observed: Observed, roster: Roster) -> tuple[Observed, R
     facts = dict(observed.facts)
     for name, shares in roster.facts.items():
         facts[name] = int(shares[fresh].sum())
-    observed = replace(observed, facts={name: n for name, n in facts.items() if n})
+        if not facts[name] and name in ("dropped", "unanswered"):
+            del facts[name]
+    observed = replace(observed, facts=facts)
     ids = [name for name, kept in zip(roster.ids, fresh.tolist(), strict=True) if kept]
     roster = Roster(ids, {name: shares[fresh] for name, shares in roster.facts.items()})
     return observed.where(lambda units: fresh[units.apart["row"]]), roster

@@ -1,7 +1,7 @@
 """An accumulator's file: an .npz archive of plain arrays, one of which holds a JSON header.
 
-Every name in the file is spelled out here or in `stored_rows`, so that renaming a field elsewhere cannot change
-the format. A change to the format takes a new number, and the old ones must still be read.
+Every name in the file is spelled out here or in `stored_rows`, so that renaming a field elsewhere cannot
+change the format. A change takes a new number, and the old ones must still be read.
 """
 
 import io
@@ -36,7 +36,8 @@ FIELDS: dict[type, tuple[str, ...]] = {
         "labels", "exclude", "pos_label", "threshold", "missing", "case", "logits", "level", "seed", "prices",
     ),
     Layout: (
-        "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "identified", "prices",
+        "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "identified",
+        "prices",
     ),
     Source: ("name", "columns", "by", "models", "notes", "rounded"),
 }  # fmt: skip

@@ -31,7 +31,7 @@ _MANY_PARTS = 32
 
 
 class Total:
-    """Batches of one layout. A batch that is refused changes nothing, and stored arrays are never written to."""
+    """Batches of one layout. A refused batch changes nothing, and kept arrays are never written to."""
 
     def __init__(self, layout: Layout, settings: Settings, *, keep_scores: bool) -> None:
         self.layout, self.keep_scores = layout, keep_scores

@@ -1,4 +1,4 @@
-"""Labels and settings as JSON that gives the same values back: 1, 1.0, True and "1" all stay what they were."""
+"""Labels and settings as JSON that gives the same values back: 1, 1.0, True and "1" all stay as they are."""
 
 from collections.abc import Callable, Mapping
 from datetime import date, datetime, time, timedelta

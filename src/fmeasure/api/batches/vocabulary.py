@@ -21,12 +21,13 @@ from fmeasure.kernels.grouping import sum_by
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The true labels, predicted labels and groups. `folds` holds the text among them, case aside."""
+    """The true labels, predicted labels, groups and kinds of fact. `folds` holds text labels, case aside."""
 
     true: set[Label] = field(default_factory=set)
     pred: set[Label] = field(default_factory=set)
     groups: set[Label] = field(default_factory=set)
     folds: set[tuple[int, Label]] = field(default_factory=set)
+    facts: set[str] = field(default_factory=set)
 
     def news_in(self, observed: Observed) -> "Vocabulary":
         """What a batch would add."""
@@ -39,8 +40,9 @@ class Vocabulary:
         elif scored is not None and isinstance(scored.truth, Coded):
             true = _used(scored.truth)
         true, pred = true - self.true, pred - self.pred
-        folds = set(_folds(true, pred))
-        return Vocabulary(true, pred, set() if group is None else _used(group) - self.groups, folds)
+        groups = set() if group is None else _used(group) - self.groups
+        facts = {name for name, n in observed.facts.items() if n} - self.facts
+        return Vocabulary(true, pred, groups, set(_folds(true, pred)), facts)
 
     def refuse_mixed(self, news: "Vocabulary") -> None:
         """Refuse numbers after text, or text after numbers."""
@@ -48,7 +50,9 @@ class Vocabulary:
         refuse_mixed({"y_true": news.true, "y_pred": news.pred, "an earlier batch": earlier})
 
     def may_clash(self, news: "Vocabulary", settings: Settings) -> bool:
-        """Whether the new labels may be second spellings of a class, or pass a limit."""
+        """Whether what is new may be a second spelling of a class, a second tag scheme, or past a limit."""
+        if news.facts and self.facts:
+            return True
         classes = len(self.true) + len(news.true)
         classes += 0 if settings.labels else len(self.pred) + len(news.pred)
         groups = len(self.groups) + len(news.groups)

@@ -1,0 +1,169 @@
+"""scikit-learn: any measure as a scorer, and `ThresholdClassifier`. The library is imported on first need."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from fmeasure.api.options import Job, Options
+from fmeasure.core.cost import Cost
+from fmeasure.core.errors import InputError, import_extra, quoted
+from fmeasure.core.types import Floats
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import is_frame
+from fmeasure.inputs.labels import encode, read_classes
+from fmeasure.measures.binding import bind
+from fmeasure.measures.measure import EVERY_CLASS, SCORE_MEASURES, Measure
+
+_RANKING = ("average_precision", "roc_auc", "roc_auc_ovo")
+
+
+def scorer(measure: str, **options: Unpack[Options]) -> "Scorer":
+    """A measure as the `scoring` of `GridSearchCV` or `cross_validate`; it is negated if lower is better.
+
+    A fold with nothing to score gives NaN. The options are the settings of `evaluate`. A cost that differs by
+    row is named, as in `Cost(miss="amount")`: it is routed metadata, or else a column of X.
+
+    >>> from sklearn.dummy import DummyClassifier
+    >>> X, y = [[0]] * 4, ["ok", "ok", "ok", "fraud"]
+    >>> scorer("cost", cost=Cost(miss=10), pos_label="fraud")(DummyClassifier().fit(X, y), X, y)
+    -10.0
+    """
+    return Scorer(Measure.parse(measure), options)
+
+
+class Scorer:
+    """What scikit-learn calls with a fitted estimator and a fold."""
+
+    def __init__(self, measure: Measure, options: Options) -> None:
+        if measure.label == EVERY_CLASS:
+            raise InputError(
+                f"{measure} is several numbers, and a scorer gives one. Name a class or an average."
+            )
+        for name in ("data", "sample_weight", "count", "by", "cluster", "ids"):
+            if options.get(name) is not None:
+                raise TypeError(
+                    f"A scorer takes no {name}, since each fold has other rows. Pass weights to fit()."
+                )
+        Job.of(options, None)  # A search would turn the error for a bad setting into a score of NaN.
+        if measure.name in ("cost", "mean_cost") and options.get("cost") is None:
+            raise InputError(f"{measure} needs prices: pass cost=Cost(...).")
+        self._measure, self._options = measure, options
+        self._requests: dict[str, Any] = dict.fromkeys(_price_names(options.get("cost")), True)
+        self._requests["sample_weight"] = None
+
+    def __call__(
+        self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
+    ) -> float:
+        cost = cost_of_rows(self._options.get("cost"), X, metadata)
+        job = Job.of(self._options | Options(sample_weight=sample_weight, cost=cost), y_true)
+        if self._measure.name in SCORE_MEASURES or job.settings.threshold is not None:
+            scores = self._scores(estimator, X, y_true, job)
+            job = replace(job, request=replace(job.request, y_score=(scores.data,)))
+            rows = replace(job.rows(), scores=(scores,))
+        else:
+            rows = replace(job, request=replace(job.request, y_pred=(estimator.predict(X),))).rows()
+        _, (evidence,) = job.settle(job.task.observe(rows, job.settings), rows.source)
+        bound = bind(self._measure, evidence)
+        value = float(bound.statistic.values(evidence)[0, bound.column])
+        return value if bound.statistic.higher_is_better else -value
+
+    def _scores(self, estimator: Any, X: Any, y_true: Any, job: Job) -> Column:
+        """A score column for each class, under the class's name."""
+        methods = ["predict_proba", "decision_function"]
+        if job.settings.logits:
+            methods = ["decision_function"]
+        elif self._measure.name in _RANKING and len(estimator.classes_) == 2:
+            methods.reverse()  # Probabilities that round to 0 or 1 would tie.
+        elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
+            methods = ["predict_proba"]
+        method = response_method(estimator, methods)
+        scores, name = getattr(estimator, method)(X), f"the result of {method}"
+        if job.task.form == "labels":
+            return Column(
+                _of_each_label(scores, estimator.classes_) if isinstance(scores, list) else scores, name
+            )
+        classes, scores = read_classes(estimator.classes_), np.asarray(scores)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros_like(scores) if job.settings.logits else -scores, scores])
+        if scores.shape[1] != len(classes) or (
+            method == "decision_function" and len(classes) > 2 and _is_one_against_one(estimator)
+        ):
+            raise InputError(
+                f'{name} does not have a column for each class. For an SVC, use the shape "ovr".'
+            )
+        # The model gives no chance to a class that its training fold lacked.
+        unseen = [label for label in encode(Column(y_true, "y")).dense()[1] if label not in (*classes, None)]
+        lowest = 0 if method == "predict_proba" else -np.inf
+        scores = np.pad(scores, ((0, 0), (0, len(unseen))), constant_values=lowest) if unseen else scores
+        return Column(scores, name, headers=(*classes, *unseen))
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under metadata routing, say whether to score with weights, or give the name that they go by."""
+        self._requests["sample_weight"] = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        request = import_extra("sklearn.utils.metadata_routing", "sklearn").MetadataRequest(owner=repr(self))
+        for name, alias in self._requests.items():
+            request.score.add_request(param=name, alias=alias)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """scikit-learn asks this of each scorer in a dict of them."""
+        return True
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
+        return f"fmeasure.scorer({str(self._measure)!r}{options})"
+
+
+def response_method(estimator: Any, methods: Sequence[str]) -> str:
+    """The first of some methods that an estimator has."""
+    for method in methods:
+        if hasattr(estimator, method):
+            return method
+    raise InputError(f"{type(estimator).__name__} gives no such scores: it needs {' or '.join(methods)}.")
+
+
+def _is_one_against_one(estimator: Any) -> bool:
+    """Three classes make three pairs, so the shape of such scores does not give them away."""
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo" for name, value in parameters.items()
+    )
+
+
+def _of_each_label(outputs: list[Floats], classes: Sequence[Any]) -> Floats:
+    """The probability of 1 from each output, some of which may have seen only one value."""
+    return np.column_stack(
+        [scores @ (np.asarray(own) == 1) for scores, own in zip(outputs, classes, strict=True)]
+    )
+
+
+def _price_names(cost: Cost | None) -> list[str]:
+    names = [] if cost is None else list(cost.columns.values())
+    if not all(isinstance(name, str) for name in names):
+        raise InputError(
+            'An array of costs would not fit the rows of a fold. Name it instead, as in Cost(miss="amount").'
+        )
+    return names
+
+
+def cost_of_rows(cost: Cost | None, X: Any, metadata: Mapping[str, Any]) -> Cost | None:
+    """A cost with its named prices looked up in the metadata, or else among the columns of X."""
+    found = {}
+    for name in _price_names(cost):
+        if name not in metadata and not (is_frame(X) and name in getattr(X, "column_names", X.columns)):
+            raise InputError(
+                f"The cost {quoted(name)} is neither a column of X nor metadata that was passed."
+            )
+        found[name] = metadata[name] if name in metadata else X[name]
+    return cost and replace(cost, **{price: found[name] for price, name in cost.columns.items()})
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ThresholdClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_extra("fmeasure.integrations.threshold_classifier", "sklearn").ThresholdClassifier

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from seqeval import metrics as seqeval
+from sklearn import metrics
+
+import fmeasure as fm
+from fmeasure.integrations.transformers import compute_metrics
+from tests.api.batches.batching import assert_same
+
+rng = np.random.default_rng(0)
+TRUTH, LOGITS = rng.integers(3, size=40), rng.normal(size=(40, 3)).astype(np.float32)
+NAMES = {0: "neutral", 1: "bad", 2: "good"}
+TAGS = ["O", "B-PER", "I-PER"]
+TOKENS = np.where(rng.random((8, 5)) < 0.2, -100, TRUTH.reshape(8, 5))
+
+
+@pytest.mark.parametrize("id2label", [None, NAMES, {str(key): name for key, name in NAMES.items()}])
+@pytest.mark.parametrize("output", [LOGITS, (LOGITS, np.zeros((40, 7))), LOGITS.argmax(axis=1)])
+def test_sequences(id2label, output):
+    predicted = LOGITS.argmax(axis=1)
+    three = metrics.precision_recall_fscore_support(TRUTH, predicted, average="macro")[:3]
+    expected = dict(zip(["macro_precision", "macro_recall", "macro_f1"], three, strict=True))
+    found = compute_metrics(id2label=id2label)((output, TRUTH))
+    assert found == pytest.approx(expected | {"accuracy": np.mean(predicted == TRUTH)})
+
+
+def test_measures_of_scores_and_of_named_classes():
+    found = compute_metrics(["recall[*]", "roc_auc[good]"], id2label=NAMES, logits=False)((LOGITS, TRUTH))
+    recalls = metrics.recall_score(TRUTH, LOGITS.argmax(axis=1), average=None)
+    expected = {f"recall[{name}]": recalls[key] for key, name in NAMES.items()}
+    assert found == pytest.approx(
+        expected | {"roc_auc[good]": metrics.roc_auc_score(TRUTH == 2, LOGITS[:, 2])}
+    )
+
+
+def test_one_output_and_several_labels():
+    found = compute_metrics("f1", id2label={0: "LABEL_0"})((LOGITS[:, :1], (TRUTH % 2).astype(float)))
+    assert found == pytest.approx({"f1": metrics.f1_score(TRUTH % 2, LOGITS[:, 0] >= 0)})
+    flags = (LOGITS[::-1] > 0).astype(np.float32)
+    found = compute_metrics("f1[bad]", id2label=NAMES)((LOGITS, flags))
+    assert found == pytest.approx({"f1[bad]": metrics.f1_score(flags[:, 1], LOGITS[:, 1] >= 0)})
+
+
+def _tags(ids, truth, names):
+    return [[names[tag] for tag in row[real != -100]] for row, real in zip(ids, truth, strict=True)]
+
+
+@pytest.mark.parametrize("output", [LOGITS.reshape(8, 5, 3), LOGITS.argmax(axis=1).reshape(8, 5)])
+def test_tokens_as_entities_and_by_themselves(output):
+    ids, real = LOGITS.argmax(axis=1).reshape(8, 5), TOKENS != -100
+    expected = seqeval.f1_score(_tags(TOKENS, TOKENS, TAGS), _tags(ids, TOKENS, TAGS))
+    assert compute_metrics(id2label=TAGS)((output, TOKENS))["f1"] == pytest.approx(expected)
+    found = compute_metrics(id2label=NAMES, task="labels")((output, TOKENS))
+    assert found["macro_f1"] == pytest.approx(metrics.f1_score(TOKENS[real], ids[real], average="macro"))
+
+
+def test_each_evaluation_starts_afresh_even_after_a_failure():
+    compute = compute_metrics("accuracy", id2label=NAMES)
+    compute((LOGITS[:9], TRUTH[:9]), compute_result=False)
+    with pytest.raises(fm.InputError, match="no name for -100"):
+        compute((LOGITS[:1], np.array([-100])), compute_result=False)
+    expected = pytest.approx({"accuracy": np.mean(LOGITS.argmax(axis=1) == TRUTH)})
+    for _ in range(2):
+        assert compute((LOGITS[:25], TRUTH[:25]), compute_result=False) == {}
+        assert compute((LOGITS[25:], TRUTH[25:]), compute_result=True) == expected
+    assert compute(([LOGITS[:25], LOGITS[25:]], [TRUTH[:25], TRUTH[25:]])) == expected
+    assert compute.report.rows == 40
+
+
+# The last sentence's tags are wrong on purpose, so that the model is not perfect.
+SENTENCES = [
+    ("Marta Okonkwo flew from Lisbon to New York", "B-PER I-PER O O B-LOC O B-LOC I-LOC"),
+    ("Nothing happened", "O O"),
+    ("The Red Cross hired a Norwegian doctor", "O B-ORG I-ORG O O B-MISC O"),
+    ("Siemens opened a plant near Krakow last spring", "B-ORG O O O O B-LOC O O"),
+    ("Paris met Jordan in Georgia", "B-ORG B-PER B-MISC O B-LOC"),
+]
+
+
+def _evaluated(model, rows, compute, folder, *, collator=None, **arguments):
+    from transformers import Trainer, TrainingArguments
+
+    arguments = TrainingArguments(
+        folder, per_device_eval_batch_size=2, report_to=[], use_cpu=True, **arguments
+    )
+    return Trainer(model, arguments, data_collator=collator, compute_metrics=compute).predict(rows)
+
+
+@pytest.mark.integration
+def test_a_real_tagger_through_a_trainer(tmp_path):
+    from transformers import (
+        AutoModelForTokenClassification,
+        AutoTokenizer,
+        DataCollatorForTokenClassification,
+    )
+
+    tokenizer = AutoTokenizer.from_pretrained("dslim/bert-base-NER")
+    model = AutoModelForTokenClassification.from_pretrained("dslim/bert-base-NER")
+    rows, truth = [], [tags.split() for _, tags in SENTENCES]
+    for (text, _), tags in zip(SENTENCES, truth, strict=True):
+        pieces = tokenizer(text.split(), is_split_into_words=True)
+        words = pieces.word_ids()
+        starts = [
+            word is not None and word != before for word, before in zip(words, [None, *words], strict=False)
+        ]
+        labels = [
+            model.config.label2id[tags[w]] if start else -100 for w, start in zip(words, starts, strict=True)
+        ]
+        rows.append({**pieces, "labels": labels})
+    compute, collator = (
+        compute_metrics(id2label=model.config.id2label),
+        DataCollatorForTokenClassification(tokenizer),
+    )
+    for batched in (False, True):
+        result = _evaluated(model, rows, compute, tmp_path, collator=collator, batch_eval_metrics=batched)
+        predicted = _tags(result.predictions.argmax(axis=2), result.label_ids, model.config.id2label)
+        assert 0.5 < result.metrics["test_f1"] < 1
+        assert result.metrics["test_f1"] == pytest.approx(seqeval.f1_score(truth, predicted))
+        assert_same(compute.report, fm.evaluate(truth, predicted, task="entities"))
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("arguments", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}])
+def test_a_sequence_classifier_that_also_returns_hidden_states(arguments, tmp_path):
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=9, hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8,
+        initializer_range=1.0, id2label=NAMES, output_hidden_states=True,
+    )  # fmt: skip
+    model, tokens = BertForSequenceClassification(config).eval(), torch.randint(1, 9, (15, 4))
+    rows = [{"input_ids": ids, "labels": label} for ids, label in zip(tokens, TRUTH.tolist(), strict=False)]
+    result = _evaluated(
+        model, rows, compute_metrics(["macro_f1", "log_loss"], id2label=NAMES), tmp_path, **arguments
+    )
+    chances = model(tokens).logits.double().softmax(dim=1).detach().numpy()
+    expected = metrics.f1_score(TRUTH[:15], chances.argmax(axis=1), average="macro")
+    assert result.metrics["test_macro_f1"] == pytest.approx(expected)
+    assert result.metrics["test_log_loss"] == pytest.approx(metrics.log_loss(TRUTH[:15], chances), rel=1e-4)
