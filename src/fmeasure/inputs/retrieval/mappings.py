@@ -94,7 +94,7 @@ def _ordinary(numbers: list[Any]) -> Floats | None:
     """Numbers as floats, unless one is missing, is not a number, or may be too large to stay exact."""
     values = packed(numbers, int) if numbers and type(numbers[0]) is int else None
     values = packed(numbers, float) if values is None else values.astype(np.float64)
-    fine = values is not None and -(2**53) < values.min(initial=0) and values.max(initial=0) < 2**53
+    fine = values is not None and values.min(initial=0) > -(2**53) and values.max(initial=0) < 2**53
     return values if fine else None
 
 
