@@ -4,10 +4,9 @@ Units are lined up by what they hold, and each stratum is dealt from its own shu
 counts for five is dealt as five equal rows would be.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,11 +14,8 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Array, Floats, Ints
 from fmeasure.core.units import Units, ones
 from fmeasure.kernels.grouping import add_at
-from fmeasure.kernels.runtime import in_threads, split
 from fmeasure.kernels.sorting import descending
-
-Fold = TypeVar("Fold")
-Result = TypeVar("Result")
+from fmeasure.thresholds.sweep import for_each
 
 _NONE = np.empty(0, np.int64)
 _MOST_CARDS = 1 << 15
@@ -72,14 +68,7 @@ def deal(rows: ScoredRows, folds: int, seed: int) -> list[ScoredRows]:
         taken = rows.take(np.concatenate([whole, several[pieces]]))
         return replace(taken, units=_only(taken.units, np.concatenate([units.n[whole], shares[own][pieces]])))
 
-    return over_folds(part, range(folds), rows)
-
-
-def over_folds(work: Callable[[Fold], Result], folds: Sequence[Fold], rows: ScoredRows) -> list[Result]:
-    """Some work for each fold of the rows, on as many threads as they are worth."""
-    threads = len(split(rows.scores.size, len(folds)))
-    runs = [folds[len(folds) * i // threads : len(folds) * (i + 1) // threads] for i in range(threads)]
-    return [result for run in in_threads(lambda run: list(map(work, run)), runs) for result in run]
+    return for_each(part, range(folds), rows.scores.size)
 
 
 def _dealt(line: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> tuple[Ints, Ints, Sequence[Ints]]:

@@ -9,8 +9,8 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import ScoredRows, flagged
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
-from fmeasure.thresholds.dealing import deal, decks, over_folds
-from fmeasure.thresholds.sweep import Ladder, Sweep
+from fmeasure.thresholds.dealing import deal, decks
+from fmeasure.thresholds.sweep import Ladder, Sweep, for_each
 
 
 class Decided(NamedTuple):
@@ -42,7 +42,7 @@ def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Fol
         return _of_counts(whole, folds, seed)
     parts = deal(rows, folds, seed)
     columns = range(len(whole.ladders))
-    own = over_folds(lambda part: [Ladder.of(part, column, evidence) for column in columns], parts, rows)
+    own = for_each(lambda part: [Ladder.of(part, c, evidence) for c in columns], parts, rows.scores.size)
     ladders = [Ladder(whole.ladders[c].scores, _of_others([fold[c] for fold in own])) for c in columns]
 
     def decide(thresholds: Floats) -> Decided:
