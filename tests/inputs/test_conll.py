@@ -221,7 +221,7 @@ def test_any_bytes_are_scored_or_refused(texts, scheme, shared_truth):
     with tempfile.TemporaryDirectory() as folder, suppress(fm.InputError):
         data, task = files(folder, *texts, shared_truth=shared_truth), fm.Entities(scheme)
         if len(texts) > 2 or shared_truth:
-            assert fm.compare(data=data, task=task, resamples=1).signature
+            assert fm.compare(data=data, task=task).signature
         else:
             found = fm.errors(data=data, task=task)
             assert len(found.records()) == found.total

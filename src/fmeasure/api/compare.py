@@ -16,7 +16,6 @@ def compare(
     *,
     y_score: Models = None,
     measure: str | None = None,
-    resamples: int = 9999,
     **options: Unpack[Options],
 ) -> Comparison:
     """Compare models that were scored on the same rows, each with the first.
@@ -28,15 +27,12 @@ def compare(
         y_pred: Each model's name and predictions. With `data=`, a list of column names will do.
         y_score: The same for scores.
         measure: What to compare; by default `f1`, `macro_f1` or `roc_auc`, whichever fits the data.
-        resamples: The most random swaps that a paired test draws.
 
     >>> truth = [1, 0] * 20
     >>> result = compare(truth, {"old": [1, 0] * 8 + [0, 1] * 12, "new": truth})
     >>> result["new"].verdict, result["new"].fixed, result["new"].broken
     ('better', 24, 0)
     """
-    if not (isinstance(resamples, int) and resamples >= 1):
-        raise InputError(f"resamples is {resamples!r}. Pass a whole number of 1 or more.")
     outputs = {"y_pred": y_pred, "y_score": y_score}
     given = {name: models for name, models in outputs.items() if models is not None}
     names = _names(given, in_table=options.get("data") is not None)
@@ -49,9 +45,7 @@ def compare(
         raise InputError(
             f"A comparison needs two or more models: give {option('y_pred')} or {option('y_score')} for each."
         )
-    return Comparison(
-        about, dict(zip(names or about.source.models, evidence, strict=True)), measure, resamples
-    )
+    return Comparison(about, dict(zip(names or about.source.models, evidence, strict=True)), measure)
 
 
 def _names(given: Mapping[str, Any], *, in_table: bool) -> tuple[Any, ...]:

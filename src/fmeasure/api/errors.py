@@ -12,7 +12,7 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.scored import are_probabilities, probabilities
 from fmeasure.core.settings import require_choice
-from fmeasure.core.tally import NONE, Outcome, Tally
+from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.reports.mistakes import Mistakes
 from fmeasure.tasks.scoring import thresholds_of
@@ -94,7 +94,7 @@ def _tally(evidence: Evidence) -> Tally:
 def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
     sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
     named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
-    chosen = tally.outcome != Outcome.HIT
+    chosen = ~tally.hits
     if len(named) == 2 and named[0][1] == named[1][1]:
         chosen[:] = True
     for side, label in named:
@@ -104,7 +104,7 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
 
 def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
     """The mistakes that the other model does not make on the same item."""
-    theirs = Counter(_items(other.cells(other.outcome != Outcome.HIT)))
+    theirs = Counter(_items(other.cells(~other.hits)))
     kept = []
     for cell, item in zip(cells.tolist(), _items(tally.cells(cells)), strict=True):
         theirs[item] -= 1

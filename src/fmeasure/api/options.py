@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     seed: int
 
 
+_SETTINGS = {field.name for field in fields(Settings)}
 _DATA = ("data", "sample_weight", "count", "by", "cluster", "ids")
 
 
@@ -91,9 +92,7 @@ class Job:
 
 def settings_from(given: Mapping[str, Any]) -> Settings:
     """The settings among a verb's keywords. An operating point brings its own positive class and scale."""
-    values = {
-        field.name: given[field.name] for field in fields(Settings) if given.get(field.name) is not None
-    }
+    values = {name: value for name, value in given.items() if name in _SETTINGS and value is not None}
     threshold = values.get("threshold")
     if isinstance(threshold, str | os.PathLike):
         from fmeasure.reports.operating_point import OperatingPoint

@@ -64,7 +64,7 @@ class Shared:
         separator: Multilabel: the character between the labels in a cell.
         sheet: The sheet of an xlsx file.
         level: The confidence level. Default 0.95.
-        seed: Seeds folds and paired tests. Default 0.
+        seed: Seeds the folds of a threshold search. Default 0.
     """
 
     true: Annotated[list[str] | None, _COLUMNS] = None

@@ -53,7 +53,7 @@ class Coded:
     @staticmethod
     def concat(parts: "Sequence[Coded]") -> "Coded":
         """Join columns end to end, by label value."""
-        if all(part.values is parts[0].values for part in parts):
+        if all(part.values is parts[0].values and part.codes.dtype != np.uint64 for part in parts):
             return Coded(np.concatenate([part.codes for part in parts], dtype=np.int64), parts[0].values)
         dense = [part.dense() for part in parts]
         values = tuple(dict.fromkeys(label for _, labels in dense for label in labels))

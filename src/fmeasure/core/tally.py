@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
-from fmeasure.core.types import Array, Bools, Ints, Label
+from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
 from fmeasure.core.units import Units, ones, renumbered
 from fmeasure.kernels.grouping import add_at
 
@@ -55,23 +55,37 @@ class Tally:
         """A tally of single items whose outcome follows from their two classes."""
         return cls(units, classes, kind, true, pred, _outcome(true, pred), ones(len(kind)))
 
+    @property
+    def hits(self) -> Bools:
+        """Which cells are hits."""
+        found: Bools = self.outcome == Outcome.HIT.value
+        return found
+
+    def mass(self, per_kind: Numbers) -> Numbers:
+        """The items in each cell, given how many units, or how much weight, each kind has."""
+        return per_kind[self.kind] if self.amount.strides == (0,) else per_kind[self.kind] * self.amount
+
     def counts(self) -> Counts:
         """The counts of each group and class."""
         units, slots = self.units, len(self.classes) + 1
         size = len(units.groups) * slots
         start = 1 if units.group is None else units.group.codes[self.kind] * slots + 1
-        mass = units.weight[self.kind] * self.amount
-        hits = mass * (self.outcome == Outcome.HIT)
+        mass, true = self.mass(units.weight), start + self.true
+        hits = mass * self.hits
         errors = mass - hits
         tp, fp, fn = (
-            add_at(start + side, values, size).reshape(-1, slots)[:, 1:]
-            for side, values in ((self.true, hits), (self.pred, errors), (self.true, errors))
+            add_at(side, values, size).reshape(-1, slots)[:, 1:]
+            for side, values in ((true, hits), (start + self.pred, errors), (true, errors))
         )
         return Counts.among(units.per_group(units.weight)[:, None], tp, fp, fn)
 
+    def times(self, side: Ints) -> Ints:
+        """How often each class stands on one side, `true` or `pred`, whatever the weights."""
+        return add_at(side + 1, self.mass(self.units.n), len(self.classes) + 1)[1:]
+
     def unit_counts(self, classes: Bools) -> Counts:
         """The counts within one unit of each kind, added over some classes."""
-        chosen, hit = np.append(classes, False), self.outcome == Outcome.HIT
+        chosen, hit = np.append(classes, False), self.hits
         true, pred = chosen[self.true], chosen[self.pred]
         tp, fp, fn = (
             add_at(self.kind, self.amount * cells, len(self.units))
@@ -81,6 +95,8 @@ class Tally:
 
     def relabel(self, classes: tuple[Label, ...], new_place: Ints) -> "Tally":
         """The same cells over other classes. Classes may merge, and a predicted one may become NONE."""
+        if new_place.tolist() == list(range(len(new_place))):
+            return replace(self, classes=classes)
         lookup = np.append(new_place, NONE)
         true, pred = lookup[self.true], lookup[self.pred]
         reopened = (self.outcome == Outcome.WRONG_TYPE) | (pred == NONE)
@@ -118,12 +134,14 @@ class Tally:
         return self.kind, self.true, self.pred, self.outcome, self.amount
 
 
+_OF_PAIRS = np.array(
+    [Outcome.HIT, Outcome.WRONG_TYPE, *[Outcome.SPURIOUS] * 2, *[Outcome.MISSED] * 4], dtype=np.int8
+)
+
+
 def _outcome(true: Ints, pred: Ints) -> Ints:
-    outcome = np.full(len(true), Outcome.WRONG_TYPE, dtype=np.int8)
-    outcome[true == pred] = Outcome.HIT
-    outcome[true == NONE] = Outcome.SPURIOUS
-    outcome[pred == NONE] = Outcome.MISSED
-    return outcome
+    differ, no_truth, no_answer = (flags.view(np.uint8) for flags in (true != pred, true < 0, pred < 0))
+    return _OF_PAIRS.take(differ + 2 * no_truth + 4 * no_answer)
 
 
 def condense(tallies: Sequence[Tally]) -> list[Tally]:

@@ -80,6 +80,8 @@ def with_keys(
     units: Units, cluster: Column | None, by: Sequence[Column], costs: Mapping[str, Column], *, itemize: bool
 ) -> Units:
     """Give units their clusters, groups and costs. Rows without a group form a group of their own."""
+    if not (cluster or by or costs or itemize):
+        return units
     apart: dict[str, Array] = {
         name: read_weights(column).astype(np.float64) for name, column in costs.items()
     }

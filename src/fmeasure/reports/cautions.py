@@ -9,7 +9,6 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import listed, on_command_line
 from fmeasure.core.scored import are_probabilities, probabilities
-from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.document import figure
@@ -84,7 +83,7 @@ def _small_classes(report: "Report") -> str:
     evidence = report.evidence
     tally = evidence.tally
     assert tally is not None
-    examples = add_at(tally.true + 1, tally.units.n[tally.kind] * tally.amount, len(tally.classes) + 1)[1:]
+    examples = tally.times(tally.true)
     small = np.flatnonzero((examples > 0) & (examples < SMALL_CLASS) & evidence.included)
     if not len(small):
         return ""

@@ -10,7 +10,6 @@ import numpy as np
 from fmeasure.core.errors import UnknownKey, listed, quoted
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inference.paired import difference_intervals, holm, p_values
 from fmeasure.kernels.grouping import add_at
@@ -120,7 +119,7 @@ class Difference:
     @cached_property
     def _test(self) -> tuple[Floats, str]:
         statistic = self.comparison.bound.statistic
-        return p_values(statistic, self._baseline.evidence, self.report.evidence, self.comparison.resamples)
+        return p_values(statistic, self._baseline.evidence, self.report.evidence)
 
     def _moved(self, direction: int) -> int | None:
         old, new, statistic = self._baseline.evidence, self.report.evidence, self.comparison.bound.statistic
@@ -166,7 +165,7 @@ class Difference:
 def _flawless(evidence: Evidence) -> Bools:
     tally = evidence.tally
     assert tally is not None
-    found: Bools = add_at(tally.kind, tally.amount * (tally.outcome != Outcome.HIT), len(tally.units)) == 0
+    found: Bools = add_at(tally.kind, tally.amount * ~tally.hits, len(tally.units)) == 0
     return found
 
 
@@ -176,10 +175,8 @@ class Comparison(Result, Mapping[Any, Difference]):
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
-    def __init__(
-        self, about: About, models: Mapping[Any, Evidence], measure: str | None, resamples: int
-    ) -> None:
-        self.about, self.resamples = about, resamples
+    def __init__(self, about: About, models: Mapping[Any, Evidence], measure: str | None) -> None:
+        self.about = about
         self.baseline, *others = models
         self.measure = str(Measure.parse(measure or headline(models[self.baseline])))
         self.reports = {name: Report(about, evidence, self.measure) for name, evidence in models.items()}

@@ -21,7 +21,7 @@ def comparison_blocks(data: Data) -> list[Block]:
 
 
 def _p(value: float | None) -> str:
-    return "n/a" if value is None else f"{value:.2g}"
+    return "n/a" if value is None else "< 0.0001" if value < 1e-4 else f"{value:.2g}"
 
 
 def _change(entry: Data) -> list[str]:
@@ -31,7 +31,9 @@ def _change(entry: Data) -> list[str]:
 def _verdict(data: Data, model: str) -> str:
     result, baseline = data["comparisons"][model], data["baseline"]
     change, bounds = _change(result["difference"])
-    evidence = [f"{interval_header(data)} {bounds}"] * bool(bounds) + [f"p = {_p(result['p_value'])}"]
+    evidence = [f"{interval_header(data)} {bounds}"] * bool(bounds) + [
+        f"p = {_p(result['p_value'])}".replace("= <", "<")
+    ]
     figures = f"{data['measure']} {change} ({', '.join(evidence)})"
     if result["verdict"] == "inconclusive":
         return (

@@ -44,9 +44,9 @@ class Confusion(Result):
         tally = evidence.tally
         if tally is None:
             raise InputError("A confusion matrix needs predictions, or scores with a threshold.")
-        mass = tally.units.weight[tally.kind] * tally.amount
+        mass = tally.mass(tally.units.weight)
         # An error within the right class is a miss and an invention, so that the diagonal holds only hits.
-        split = (tally.true == tally.pred) & (tally.outcome != Outcome.HIT)
+        split = (tally.true == tally.pred) & ~tally.hits
         true = np.concatenate([tally.true, np.full(split.sum(), NONE)])
         pred = np.concatenate([np.where(split, NONE, tally.pred), tally.pred[split]])
         (true, pred), _, (count,) = sum_by([true, pred], [np.concatenate([mass, mass[split]])])
@@ -127,6 +127,6 @@ def error_kinds(evidence: Evidence) -> dict[str, float]:
     tally = evidence.tally
     assert tally is not None
     included = np.append(evidence.included, False)
-    mass = tally.units.weight[tally.kind] * tally.amount * (included[tally.true] | included[tally.pred])
+    mass = tally.mass(tally.units.weight) * (included[tally.true] | included[tally.pred])
     totals = add_at(tally.outcome, mass, len(Outcome)).tolist()
     return {outcome.name.lower(): totals[outcome] for outcome in Outcome if outcome != Outcome.HIT}

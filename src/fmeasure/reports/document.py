@@ -37,14 +37,14 @@ Block = Paragraph | Table
 
 
 def figure(value: float | None, *, signed: bool = False) -> str:
-    """A measure's value as tables show it. Rounding never makes it look perfect or nil."""
+    """A measure's value as tables show it. It gets more digits where three would look perfect or nil."""
     if value is None or value != value:
         return "n/a"
     sign = "+" if signed else ""
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:{sign},.0f}"
     digits = 3 - (abs(value) >= 10) - (abs(value) >= 100)
-    while digits < 6 and round(abs(value), digits) in (0, 1) and 1e-12 < abs(value) < 1 - 1e-12:
+    while digits < 6 and round(abs(value), digits) in (0, 1) and 1e-6 < abs(value) < 1 - 1e-6:
         digits += 1
     return f"{value:{sign}.{digits}f}"
 

@@ -144,6 +144,10 @@ def _errors(data: Data) -> Iterator[str]:
 def group_table(data: Data) -> Table:
     name = data["headline"]
     beside = _companions(name, data["measures"])
+    if data["task"] == "retrieval":
+        beside = [
+            other for other in dict.fromkeys(["average_precision", "ndcg@10", *beside]) if other != name
+        ]
     groups: Sequence[Data] = sorted(
         data["groups"],
         key=lambda group: _weakness(group["measures"].get(name, _UNKNOWN), data["higher_is_better"]),

@@ -96,7 +96,7 @@ class Mistakes(Result):
 
     def blocks(self) -> list[Block]:
         shown = min(len(self), self.limit or _SHOWN)
-        hits = bool((self.cells.outcome == Outcome.HIT).any())
+        hits = bool(self.cells.hits.any())
         text = f"{counted(self.total, 'item' if hits else 'mistake')} {self.which}".strip()
         text += ", the most confident first" * (self.scores is not None and self.total > 1)
         text += f"; these are the first {shown:,}" * (shown < self.total)

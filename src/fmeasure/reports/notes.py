@@ -74,11 +74,11 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
 def _withheld(report: "Report") -> Iterator[str]:
     names = defaultdict(list)
-    for name, estimate in report.measures.items():
-        # Only where a reader expects one: beside an F, an area, or what was asked for.
-        expected = name == report.headline or "f1" in name.partition("[")[0] or "roc_auc" in name
-        if expected and estimate.value == estimate.value and estimate.reason:
-            names[estimate.reason].append(name)
+    for name, bound in report.shown.items():
+        # Only where a reader expects one: beside an F1, an area, or the headline.
+        if name == report.headline or bound.key.beta == 1 or bound.key.name == "roc_auc":
+            if reason := report.withheld(bound):
+                names[reason].append(name)
     for reason, measures in names.items():
         yield f"No interval for {listed(measures, most=4)}: {reason}."
     if report.groups:

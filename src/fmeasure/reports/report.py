@@ -16,7 +16,15 @@ from fmeasure.measures.binding import Bound, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.about import About
 from fmeasure.reports.confusion import Confusion, costliest, error_kinds
-from fmeasure.reports.estimates import default_measures, entries, estimate, expand, headline, json_lists
+from fmeasure.reports.estimates import (
+    default_measures,
+    entries,
+    estimate,
+    expand,
+    headline,
+    intervals_of,
+    json_lists,
+)
 from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
 
 if TYPE_CHECKING:
@@ -129,6 +137,11 @@ class Report(BaseReport):
         for name in self._asked:
             found |= expand(Measure.parse(name), self._shared)
         return found
+
+    def withheld(self, bound: Bound) -> str:
+        """Why a shown measure has no interval, if it has none."""
+        reasons = intervals_of(bound, self._shared).reasons
+        return "" if reasons is None else str(reasons[self._group or 0, bound.column])
 
     @property
     def measures(self) -> dict[str, Estimate]:

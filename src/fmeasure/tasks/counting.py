@@ -17,10 +17,13 @@ def tally_labels(
     """A tally for each model over shared kinds, each a distinct row. None is no class."""
     columns = [truth, *predictions]
     keys, units = units.condense([column.codes for column in columns])
-    dense = [Coded(key, column.values).dense() for key, column in zip(keys, columns, strict=True)]
+    found = Coded.concat([Coded(key, column.values) for key, column in zip(keys, columns, strict=True)])
+    codes, labels = found.dense()
     if classes is None:
-        classes = tuple(dict.fromkeys(label for _, labels in dense for label in labels if label is not None))
-    true, *predicted = (places(labels, classes)[codes] for codes, labels in dense)
+        classes = tuple(label for label in labels if label is not None)
+    if labels != classes:
+        codes = places(labels, classes)[codes]
+    true, *predicted = codes.reshape(len(columns), len(units))
     kind = np.arange(len(units))
     return [Tally.of_pairs(units, classes, kind, true, pred) for pred in predicted]
 

@@ -53,7 +53,9 @@ class Labels(Task):
         observed = []
         for model in range(max(len(tallies), len(scored))):
             tally = tallies[model] if tallies else None
-            unanswered = int(tally.units.n[tally.pred < 0].sum()) if tally else 0
+            unanswered = (
+                int(tally.units.n[tally.pred < 0].sum()) if tally and settings.missing == "miss" else 0
+            )
             found = {name: n for name, n in (facts | {"unanswered": unanswered}).items() if n}
             observed.append(Observed(tally, scored[model] if scored else None, facts=found))
         return observed

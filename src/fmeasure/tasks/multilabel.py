@@ -16,6 +16,7 @@ from fmeasure.core.tally import Tally
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.indicators import read_indicators
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.tasks.counting import tally_indicators
@@ -32,8 +33,6 @@ class Multilabel(Task):
     form: ClassVar[Form] = "labels"
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
-        from fmeasure.inputs.indicators import read_indicators
-
         if settings.missing != "error":
             raise InputError(
                 f"{option('missing')} is for one label a row. Give a row without labels an empty list or zeros."

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.indicators import is_matrix
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.task import Task
 
@@ -16,6 +18,7 @@ TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
 _TAG = re.compile(r"[BIELSUM]-.")
 
 
+@cache
 def task_named(name: str) -> type[Task]:
     require_choice("task", name, TASKS)
     found: type[Task] = getattr(import_module(f"fmeasure.tasks.{name}"), name.title())
@@ -30,8 +33,6 @@ def task_for(task: str | Task | None, request: Request) -> Task:
 
 
 def _evident_task(request: Request) -> str:
-    from fmeasure.inputs.indicators import is_matrix
-
     truth = request.y_true
     if request.data is not None or truth is None:
         return "multilabel" if isinstance(truth, list | tuple) and len(truth) > 1 else "labels"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
-from fmeasure.kernels.grouping import add_at, sum_by
+from fmeasure.kernels.grouping import sum_by
 from fmeasure.tasks.scoring import column_classes, with_scores
 from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, unify
 
@@ -22,7 +23,9 @@ from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, un
 def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> list[Evidence]:
     """Each model's evidence, all over the same classes."""
     _refuse_nothing(observed[0], traits)
-    observed = [model.with_units(Units.settled) for model in observed]
+    if observed[0].units.group is not None or observed[0].units.cluster is not None:
+        settled = cache(Units.settled)  # The models share their units.
+        observed = [model.with_units(settled) for model in observed]
     truth = _true_spellings(observed[0])
     answers = [_spellings(model.tally, model.tally.pred) if model.tally else {} for model in observed]
     same = unify(truth, answers, settings)
@@ -81,7 +84,7 @@ def _refuse_too_many(classes: int, groups: int) -> None:
 
 
 def _spellings(tally: Tally, side: Ints) -> Spellings:
-    times = add_at(side + 1, tally.units.n[tally.kind] * tally.amount, len(tally.classes) + 1)[1:].tolist()
+    times = tally.times(side).tolist()
     return {label: number for label, number in zip(tally.classes, times, strict=True) if number}
 
 
