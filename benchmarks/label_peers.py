@@ -1,4 +1,4 @@
-"""Labels to score, and each peer's F1 of them. A peer converts a container that it cannot read, on its own time."""
+"""Labels to score, and each peer's F1 of them. A peer's time includes converting what it cannot read."""
 
 import logging
 import warnings

@@ -1,6 +1,7 @@
 """F1 of labels over containers, sizes and shapes of data, through `f1_score` and through `evaluate`.
 
-`evaluate` does more than its peers here: it keeps what intervals need, and is then asked for one value.
+`evaluate` does more than its peers here: it keeps what intervals need, and is then asked for one estimate.
+The cases share a process, so all but the first few find the compiled loops loaded.
 """
 
 from functools import partial
@@ -11,8 +12,10 @@ import fmeasure as fm
 from benchmarks.harness import Calls, Case
 from benchmarks.label_peers import f1_peers, indicators, labels, names
 
-SIZES = {"1k": 1000, "100k": 10**5, "10M": 10**7}
-CUT_OVERS = (3999, 4000, 8192, 8193, 32_768, 32_769, 499_999, 500_000)
+SMALL = 1000
+"""A call this small is held to ten times the speed of scikit-learn, not twice that of the fastest peer."""
+SIZES = {"1k": SMALL, "100k": 10**5, "10M": 10**7}
+CUT_OVERS = (3999, 4000, 8192, 8193, 499_999, 500_000)
 
 
 def containers():
@@ -69,6 +72,8 @@ def calls(verb, true, pred, average, classes, weights, only):
 
     plain = partial(fm.f1_score, true, pred, average=average, sample_weight=weights, zero_division=0)
     peers = f1_peers(true, pred, average, classes, weights=weights, only=only)
+    if len(true.indptr if only == "sparse" else true) <= SMALL + 1:
+        peers = {"scikit-learn": peers["scikit-learn"]}
     return Calls(evaluate if verb == "evaluate" else plain, peers)
 
 
@@ -102,8 +107,7 @@ def matrices(verb, rows, dtype, box, width, special):
 def cases():
     for verb in ("f1_score", "evaluate"):
         for size, rows in SIZES.items():
-            # A small call is held to scikit-learn's time, in the suite `labels`; here it is only shown.
-            case = partial(Case, target=None if rows < 10**5 else 2, tolerance=1e-5)
+            case = partial(Case, target=10 if rows <= SMALL else 2, tolerance=1e-5)
             for dtype, box, classes, special in VECTORS:
                 name = f"{verb}, {size} rows, {dtype} {box}, {classes:,} classes {special}"
                 yield case(name.strip(), partial(vectors, verb, rows, dtype, box, classes, special))

@@ -22,7 +22,7 @@ def f1(true, pred, average, classes, **options):
 
 
 def strings(shared):
-    """A model's answers are a few objects over and over; each line read from a file is an object of its own."""
+    """A model's answers are a few objects over and over; each line from a file is an object of its own."""
     spelled = names(20).astype(object) if shared else names(20)
     return f1(*(spelled[codes].tolist() for codes in labels(10**6, 20)), "macro", 20, only="values")
 
@@ -39,7 +39,8 @@ def script(rows):
 
 
 def first_call():
-    empty_cache = f"import os, tempfile; os.environ['NUMBA_CACHE_DIR'] = tempfile.mkdtemp(dir={str(scratch_folder())!r})"
+    folder = f"tempfile.mkdtemp(dir={str(scratch_folder())!r})"
+    empty_cache = f"import os, tempfile; os.environ['NUMBA_CACHE_DIR'] = {folder}"
     return Calls(Command.python(empty_cache + SCRIPT.format("fmeasure", 10**7)))
 
 

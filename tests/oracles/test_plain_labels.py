@@ -10,10 +10,8 @@ import pytest
 from scipy import sparse
 from sklearn import metrics
 
-import fmeasure.api.plain.classification_report as report
-from fmeasure.api.plain import confusion, label_measures
+import fmeasure as fm
 
-OURS = vars(label_measures) | vars(confusion) | vars(report)
 CLASS_MEASURES = [
     "f1_score",
     "fbeta_score",
@@ -92,7 +90,7 @@ def assert_same(name, true, pred, containers=(np.asarray, np.asarray), **options
             expected = getattr(metrics, name)(true, pred, **options)
         except (Warning, ValueError):
             return False
-        found = OURS[name](containers[0](true), containers[1](pred), **options)
+        found = getattr(fm, name)(containers[0](true), containers[1](pred), **options)
     assert type(found) is type(expected)
     if isinstance(expected, str):
         assert found == expected
@@ -191,6 +189,20 @@ def test_more_rows_than_a_chunk(both_paths, classes, spell):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # scikit-learn takes many classes for a regression.
         expected = metrics.precision_recall_fscore_support(true, pred, **options)
-    np.testing.assert_allclose(
-        OURS["precision_recall_fscore_support"](true, pred, **options), expected, 1e-12
+    np.testing.assert_allclose(fm.precision_recall_fscore_support(true, pred, **options), expected, 1e-12)
+
+
+@pytest.mark.parametrize("names", [["b", "a", "c"], [2, 0, 1]])
+@pytest.mark.parametrize("labels", [None, [2, 0]])
+def test_a_frame_is_reported_by_position(names, labels):
+    true, pred = (
+        pd.DataFrame(side, columns=names) for side in np.random.default_rng(0).random((2, 30, 3)) < 0.5
     )
+    options = {"labels": labels, "zero_division": 0}
+    assert assert_same("classification_report", true, pred, (pd.DataFrame, pd.DataFrame), **options)
+
+
+@pytest.mark.parametrize("make", [pd.Series, pd.Categorical, pl.Series, pa.array, pd.DataFrame, tuple])
+@pytest.mark.parametrize("labels", [[0, 1, 1], [0.0, 1.0, 1.0], [False, True, True]])
+def test_classes_are_spelled_as_in_their_container(make, labels):
+    assert assert_same("classification_report", make(labels), make(labels), (lambda data: data,) * 2)

@@ -7,8 +7,8 @@ import struct
 import sys
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
-from functools import lru_cache
-from itertools import chain
+from functools import lru_cache, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from fmeasure.core.types import Array, Ints, Label
 from fmeasure.inputs.column import Column
 
 _CHUNK = 4096
+_POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
+    f"{u}Int{n}" for u in ("", "U") for n in (8, 16, 32, 64)
+}
 _FAMILIES = {
     "pandas": "pandas",
     "polars": "polars",
@@ -28,9 +31,9 @@ _FAMILIES = {
 }
 
 
-def family(data: object) -> str:
+def family(data: Any) -> str:
     """The library that a container comes from: pandas, polars, arrow, torch, sparse, or "" for any other."""
-    return _family(type(data))  # type: ignore[arg-type]
+    return _family(data.__class__)
 
 
 @lru_cache(maxsize=256)
@@ -48,7 +51,7 @@ def common_length(columns: Sequence[Column]) -> int:
                 f"{columns[0].name} has {counted(rows, 'row')}, but {column.name} has {other:,}.\n"
                 "Pass one value for each row in both, in the same order."
             )
-    indexed = [c for c in columns if family(c.data) == "pandas" and hasattr(c.data, "iloc")]
+    indexed = [c for c in columns if _family(c.data.__class__) == "pandas" and hasattr(c.data, "axes")]
     for place, column in enumerate(indexed):
         for earlier in indexed[:place]:
             if _reordered(earlier.data.index, column.data.index):
@@ -62,7 +65,7 @@ def common_length(columns: Sequence[Column]) -> int:
 
 def _length(column: Column) -> int:
     data = column.data
-    if isinstance(data, np.ndarray | list) or not isinstance(data, str | bytes | Set | Mapping):
+    if _is_sequence(data.__class__):
         try:
             return int(data.shape[0]) if family(data) == "sparse" else len(data)
         except TypeError:
@@ -72,6 +75,11 @@ def _length(column: Column) -> int:
     raise InputError(
         f"{column.name} is {what}. Pass a list, array or column with a value for each row.{hint}"
     )
+
+
+@lru_cache(maxsize=256)
+def _is_sequence(kind: type) -> bool:
+    return not issubclass(kind, str | bytes | Set | Mapping)
 
 
 def _reordered(first: Any, second: Any) -> bool:
@@ -85,7 +93,12 @@ def _reordered(first: Any, second: Any) -> bool:
 
 def is_frame(data: Any) -> bool:
     """Whether this is a table with named columns."""
-    return family(data) in ("pandas", "polars", "arrow") and hasattr(type(data), "columns")
+    return _is_frame(data.__class__)
+
+
+@lru_cache(maxsize=256)
+def _is_frame(kind: type) -> bool:
+    return bool(_family(kind)) and hasattr(kind, "columns")
 
 
 def headers_of(column: Column) -> tuple[Label, ...] | None:
@@ -113,7 +126,7 @@ def to_numpy(data: Any) -> Array:
     Lists whose rows differ in length raise ValueError.
     """
     if isinstance(data, np.ndarray):
-        return data if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data) else np.asarray(data)
+        return data if type(data) is np.ndarray or np.ma.is_masked(data) else np.asarray(data)
     if isinstance(data, Coded):
         return data.codes if data.values is None else _from_list(list(data.values))[data.codes]
     if is_frame(data):
@@ -155,20 +168,23 @@ def _from_list(items: Any) -> Array:
 
 def _from_frame(frame: Any) -> Array:
     if family(frame) == "pandas":
-        kinds = set(frame.dtypes)
+        kinds = set(frame.dtypes.values)
         if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
-            return np.asarray(frame)
+            return np.asarray(frame.values)
+    elif family(frame) == "polars" and len(set(frame.dtypes)) == 1 and frame.dtypes[0].is_numeric():
+        return np.asarray(frame.to_numpy())
     columns = [to_numpy(column) for column in _frame_columns(frame)]
     if not columns:
         return np.empty((frame.shape[0], 0))
     if len(columns) == 1 and columns[0].ndim == 2:
         return columns[0]
-    stack: Any = np.ma.stack if any(map(np.ma.is_masked, columns)) else np.stack
+    stack: Any = np.ma.stack if set(map(type, columns)) != {np.ndarray} else np.stack
     return to_numpy(stack(columns).T)
 
 
 def _from_pandas(data: Any) -> Array:
     dtype = data.dtype
+    data = getattr(data, "values", data)  # The array within has far less overhead.
     if isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
         return np.asarray(data)
     plain = getattr(dtype, "numpy_dtype", None)
@@ -192,12 +208,11 @@ def _from_arrow(data: Any) -> Array:
 
 
 def _from_torch(tensor: Any) -> Array:
-    tensor = tensor.detach().cpu()
     if tensor.layout != sys.modules["torch"].strided:
         tensor = tensor.to_dense()
     if tensor.is_floating_point() and tensor.element_size() < 4:  # NumPy has no bfloat16.
         tensor = tensor.float()
-    return np.asarray(tensor.numpy())
+    return np.asarray(tensor.numpy(force=True))  # Detached, and on the CPU.
 
 
 def _from_sparse(matrix: Any) -> Array:
@@ -211,6 +226,23 @@ _CONVERSIONS = {
     "torch": _from_torch,
     "sparse": _from_sparse,
 }
+
+
+def numeric_vector(data: Any) -> Array | None:
+    """A library's column of numbers or booleans as an array, and None for any other container."""
+    library = family(data)
+    if not library or is_frame(data):
+        return None
+    if library == "pandas":
+        numeric = data.dtype.kind in "biuf"
+    elif library == "polars":
+        numeric = data.dtype.__class__.__name__ in _POLARS_NUMBERS
+    elif library == "arrow":
+        types, kind = sys.modules["pyarrow"].types, data.type
+        numeric = types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)
+    else:
+        numeric = data.ndim == 1
+    return _CONVERSIONS[library](data) if numeric else None
 
 
 def has_list_type(data: Any) -> bool:
@@ -245,4 +277,4 @@ def flattened(column: Column) -> tuple[Ints, Any]:
         if not (fits := np.array([is_row(row) for row in rows])).all():
             raise column.fault(~fits, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
-    return np.fromiter(map(len, rows), np.int64, len(rows)), list(chain.from_iterable(rows))
+    return np.fromiter(map(len, rows), np.int64, len(rows)), reduce(iadd, rows, [])

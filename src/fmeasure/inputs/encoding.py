@@ -66,20 +66,6 @@ def encode_vector(data: Any) -> Coded:
     return _from_list(data) if encode is None else encode(data)
 
 
-def is_plain_numeric(data: Any) -> bool:
-    """Whether a pandas, Polars or Arrow column holds numbers or booleans, and so is best read as an array."""
-    if family(data) == "pandas":
-        return data.dtype.kind in "biuf"
-    if family(data) == "polars":
-        polars = sys.modules["polars"]
-        wide = str(data.dtype).endswith("Int128")
-        return bool(
-            data.dtype.is_float() or data.dtype == polars.Boolean or (data.dtype.is_integer() and not wide)
-        )
-    types = sys.modules["pyarrow"].types
-    return bool(types.is_integer(data.type) or types.is_floating(data.type) or types.is_boolean(data.type))
-
-
 def _from_numpy(array: Array) -> Coded:
     if type(array) is not np.ndarray:
         present = ~np.ma.getmaskarray(array)
@@ -127,7 +113,7 @@ def _from_list(items: Sequence[Any]) -> Coded:
         found = itemgetter(*chunk)(index) if len(chunk) > 1 else (index[chunk[0]],)
         if len(index) > 256:
             codes = codes.astype(np.int32, copy=False)
-        codes[start : start + _CHUNK] = packed(found, int)
+        codes[start : start + _CHUNK] = np.asarray(packed(found, int))
     return _coded(codes, list(index))
 
 

@@ -45,7 +45,8 @@ def is_matrix(column: Column) -> bool:
     shape = getattr(data, "shape", None)
     if shape is not None and len(shape) != 1:
         return len(shape) == 2 and shape[1] != 1
-    rows = _python_rows(data)
+    if not len(rows := _python_rows(data)):
+        return False
     first = next((row for row in rows if row is not None), None)
     # Lists that all hold one label are a column of shape (n, 1).
     return is_row(first) and (

@@ -1,6 +1,6 @@
 """Columns with one label a row."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,11 @@ from fmeasure.inputs.containers import (
     has_list_type,
     is_frame,
     is_row,
+    numeric_vector,
     only_column,
     to_numpy,
 )
-from fmeasure.inputs.encoding import encode_vector, is_plain_numeric, plain_label
+from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.kernels.grouping import sum_by
 
 _PROBE = 1000
@@ -36,9 +37,10 @@ def read_labels(column: Column, *, free_text: bool = False) -> Coded:
     `free_text` allows any number of distinct values, for predictions that are held to a list of classes.
     """
     data = _vector(column)
-    if isinstance(data, np.ndarray) and data.dtype.kind == "f" and _fractional(data[:_PROBE]).any():
+    kind = data.dtype.kind if isinstance(data, np.ndarray) else ""
+    if kind == "f" and len(data) > _PROBE and _fractional(data[:_PROBE]).any():  # Spares encoding them all.
         raise _probabilities(column, _fractional(data), lambda row: data[row])
-    if len(data) > MAX_CLASSES and not free_text:
+    if len(data) > MAX_CLASSES and not (free_text or kind == "b"):
         _refuse_ids(column, data)
     coded = _encode(column, data)
     if coded.values is not None and not {str, int, bool}.issuperset(map(type, coded.values)):
@@ -52,14 +54,17 @@ def read_labels(column: Column, *, free_text: bool = False) -> Coded:
 def refuse_missing(column: Column, coded: Coded, fix: str) -> None:
     """Refuse a column in which some row has no label."""
     if (missing := coded.missing()) is not None:
-        raise column.fault(missing, lambda row: "is missing", fix)
+        raise column.fault(missing, lambda row: "is empty or missing", fix)
 
 
-def refuse_mixed(found: Mapping[str, Iterable[Label]]) -> None:
-    """Refuse text beside numbers, as 1 never equals "1". `found` gives the labels under each column's name."""
+def refuse_mixed(found: Mapping[str, Collection[Label]]) -> None:
+    """Refuse text beside numbers, as 1 never equals "1". `found` has each column's labels by its name."""
+    kinds = {kind for labels in found.values() for kind in set(map(type, labels))}
+    if kinds <= {str} or str not in kinds:
+        return
     texts = [(name, label) for name in found for label in found[name] if isinstance(label, str)]
     numbers = [(name, label) for name in found for label in found[name] if isinstance(label, int | float)]
-    if texts and numbers:
+    if numbers:
         spelled = {str(label): (name, label) for name, label in numbers}
         text = next((text for text in texts if text[1] in spelled), texts[0])
         number = spelled.get(text[1], numbers[0])
@@ -82,9 +87,11 @@ def _vector(column: Column) -> Any:
     if isinstance(data, Coded) or (type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"):
         return data
     data = only_column(data)
+    if (numbers := numeric_vector(data)) is not None:
+        return numbers
     if family(data) in ("pandas", "polars", "arrow") and not is_frame(data):
         holds_objects = isinstance(getattr(data, "dtype", None), np.dtypes.ObjectDType)
-        if not (has_list_type(data) or holds_objects or is_plain_numeric(data)):
+        if not (has_list_type(data) or holds_objects):
             return data
     if not has_list_type(data) and (hasattr(data, "__array__") or family(data)):
         data = to_numpy(data)
@@ -122,7 +129,9 @@ def _rows_where(coded: Coded, test: Callable[[Label], bool]) -> Bools:
 
 
 def _fractional(numbers: Any) -> Bools:
-    found: Bools = np.ma.filled(np.floor(numbers) < numbers, False)
+    found: Bools = (
+        np.floor(numbers) < numbers if type(numbers) is np.ndarray else _fractional(numbers.filled(0))
+    )
     return found
 
 

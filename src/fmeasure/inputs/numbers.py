@@ -1,16 +1,18 @@
 """Columns of scores, weights and counts."""
 
 from dataclasses import replace
+from math import isnan
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.core.types import Array, Bools, Floats, Ints, Label
+from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened, has_list_type, headers_of, is_row, only_column, to_numpy
 from fmeasure.inputs.encoding import plain_label
+from fmeasure.kernels.dense import greatest
 
 _EXACT = 2**53
 """float64 holds every integer up to here."""
@@ -22,8 +24,8 @@ def read_scores(column: Column, *, allow_nan: bool = False) -> tuple[Floats, tup
     if numbers.dtype.kind != "f":
         _refuse_inexact(column, numbers)
     narrow = numbers.dtype.kind == "f" and numbers.itemsize <= 4
-    scores = numbers.astype(np.float32 if narrow else np.float64, copy=False)
-    if not allow_nan and np.isnan(scores.max(initial=0)):
+    scores: Array = numbers.astype(np.float32 if narrow else np.float64, copy=False)
+    if not allow_nan and scores.size and isnan(greatest(scores)):
         fix = "Give every row a score, or leave those rows out."
         raise column.fault(np.isnan(scores).any(axis=1), lambda row: "is missing or NaN", fix)
     headers = headers_of(column)
@@ -59,16 +61,19 @@ def read_amounts(column: Column) -> Array:
 
 
 def _plainly_amounts(amounts: Array) -> bool:
-    if amounts.dtype.kind != "f" or amounts.itemsize > 8:
+    if amounts.dtype.kind != "f" or amounts.itemsize > 8 or not len(amounts):
         return amounts.dtype.kind != "f" and bool(amounts.min(initial=0) >= 0)
     # As unsigned integers, negative floats and NaN all lie above infinity, so one pass finds them.
     bits = f"u{amounts.itemsize}"
-    return bool(amounts.view(bits).max(initial=0) < amounts.dtype.type(np.inf).view(bits))
+    return bool(greatest(amounts.view(bits)) < amounts.dtype.type(np.inf).view(bits))
 
 
 def read_numbers(column: Column) -> Array:
     """Booleans, integers or floats of shape (rows, columns), with NaN for what is missing."""
-    data = only_column(column.data)
+    data = column.data
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "biuf" and data.dtype.isnative:
+        return data[:, None]
+    data = only_column(data)
     try:
         array = None if has_list_type(data) else to_numpy(data)
     except ValueError:
@@ -82,8 +87,8 @@ def read_numbers(column: Column) -> Array:
     array = array[:, None] if array.ndim == 1 else array
     if array.dtype.kind not in "biuf":
         return _from_objects(column, array)
-    if isinstance(array, np.ma.MaskedArray):
-        return np.asarray(array.astype(np.float64).filled(np.nan))
+    if type(array) is not np.ndarray:
+        return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
@@ -101,7 +106,7 @@ def _from_objects(column: Column, array: Array) -> Floats:
     cells = array.ravel().tolist() if array.dtype.kind not in "mM" else array.astype(str).ravel().tolist()
     if not set(map(type, cells)) <= {float, int, bool, type(None)}:
         cells = list(map(plain_label, cells))
-        bad: Bools = np.array([not _is_number(cell) for cell in cells]).reshape(array.shape)
+        bad: Any = np.array([not _is_number(cell) for cell in cells]).reshape(array.shape)
         if bad.any():
             raise column.fault(
                 bad.any(axis=1),
@@ -125,7 +130,7 @@ def _refuse_inexact(column: Column, whole: Array) -> None:
     values = np.unique(whole)
     tied = values[1:][np.diff(values.astype(np.float64)) == 0]
     if len(tied):
-        bad = np.isin(whole, tied)
+        bad: Any = np.isin(whole, tied)
         raise column.fault(
             bad.any(axis=1),
             lambda row: f"holds {whole[row][bad[row]][0]}, which a float cannot tell from the next score",

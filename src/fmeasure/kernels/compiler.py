@@ -1,8 +1,6 @@
 """Decorators for compiled loops. Importing this loads numba, so only modules of loops do."""
 
 import hashlib
-import os
-import threading
 from collections.abc import Callable, Hashable
 from functools import wraps
 from pickle import UnpicklingError
@@ -12,16 +10,11 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from fmeasure.kernels.runtime import numba_lock
+
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-# A child forked in the middle of a compilation would inherit numba's own lock, held for ever.
-_compiling = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
-    )
 
 
 def kernel(loop: Loop) -> Loop:
@@ -30,12 +23,12 @@ def kernel(loop: Loop) -> Loop:
 
     @wraps(loop)
     def call(*arguments: Any) -> Any:
-        kinds = _kind(arguments)
-        if kinds not in versions:
-            with _compiling:
-                if kinds not in versions:
-                    versions[kinds] = _compile(loop, tuple(map(numba.typeof, arguments)))
-        return versions[kinds](*arguments)
+        kinds = tuple(map(_kind, arguments))
+        if (version := versions.get(kinds)) is None:
+            with numba_lock:
+                version = versions.get(kinds) or _compile(loop, tuple(map(numba.typeof, arguments)))
+                versions[kinds] = version
+        return version(*arguments)
 
     return cast(Loop, call)
 
@@ -49,7 +42,7 @@ def _kind(argument: Any) -> Hashable:
     """Differs wherever `numba.typeof` does, at a tenth of its cost."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim, argument.flags.num
-    return tuple(map(_kind, argument)) if isinstance(argument, tuple) else type(argument)
+    return tuple(map(_kind, argument)) if isinstance(argument, tuple) else argument.__class__
 
 
 def _compile(loop: Any, signature: tuple[Any, ...]) -> Any:

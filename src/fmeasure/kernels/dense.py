@@ -37,6 +37,14 @@ def value_range(key: Array) -> range:
     return range(min(low for low, _ in ends), max(high for _, high in ends) + 1)
 
 
+def greatest(numbers: Array) -> Any:
+    """The greatest of some numbers, or NaN if one is."""
+    if numbers.size <= FEW_ROWS:
+        return numbers.item(numbers.argmax())
+    runs = split(len(numbers), 8, numbers.size / len(numbers) / 4)
+    return np.max(in_threads(lambda rows: numbers[rows].max(), runs)) if len(runs) > 1 else numbers.max()
+
+
 def likely_range(key: Array) -> range:
     """The range of some rows from all over a column, with room for rare values unless it holds flags."""
     seen = value_range(key[:: len(key) // _SAMPLE | 1].copy())

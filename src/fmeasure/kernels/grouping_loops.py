@@ -11,6 +11,7 @@ from fmeasure.kernels.dense import wrapped
 
 Array = NDArray[Any]
 
+_BLOCK = 64
 _LANES = 4
 _MAX_CELLS_WITH_LANES = 1024
 
@@ -41,12 +42,21 @@ def fill(
 @kernel
 def _count_pairs(a: Array, a_low: int, a_span: int, b: Array, b_low: int, b_span: int, copies: Array) -> bool:
     """A count waits for the last one in its cell, so neighbouring rows use different copies of the table."""
-    height, width, mask = np.uint64(a_span), np.uint64(b_span), np.uint64(len(copies) - 1)
-    for i in range(len(a)):
-        row, column = np.uint64(np.int64(a[i]) - a_low), np.uint64(np.int64(b[i]) - b_low)
-        if row >= height or column >= width:
+    lanes, cells, counts = len(copies), np.empty(_BLOCK, np.uint32), copies.reshape(copies.size)
+    starts = np.empty(_BLOCK, np.uint32)
+    for i in range(_BLOCK):
+        starts[i] = (i & (lanes - 1)) * copies.shape[1]
+    for start in range(0, len(a), _BLOCK):
+        rows, signs = min(_BLOCK, len(a) - start), np.int64(0)
+        for i in range(rows):  # No branch, so that it runs in vector registers.
+            at = np.uint64(start + i)
+            row, column = np.int64(a[at]) - a_low, np.int64(b[at]) - b_low
+            signs |= row | column | (a_span - 1 - row) | (b_span - 1 - column)
+            cells[i] = starts[i] + row * b_span + column
+        if signs < 0:
             return False
-        copies[np.uint64(i) & mask, row * width + column] += 1
+        for i in range(rows):
+            counts[cells[i]] += 1
     return True
 
 

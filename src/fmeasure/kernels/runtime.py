@@ -8,7 +8,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import cache
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +26,13 @@ ROWS_BEFORE_LOADING = 5_000_000
 
 MIN_THREAD_ROWS = 250_000
 
+numba_lock = threading.RLock()
+"""Held while numba loads or compiles. A child forked meanwhile would inherit its locks, held for ever."""
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=numba_lock.acquire, after_in_parent=numba_lock.release, after_in_child=numba_lock.release
+    )
+
 _rows_seen = 0
 _forced: bool | None = None
 
@@ -32,12 +40,17 @@ _forced: bool | None = None
 def compiled_pays(rows: int) -> bool:
     """Whether to do this much work in a compiled loop: it is not tiny, and this process has had plenty."""
     global _rows_seen
-    if _forced is not None:
-        return _forced
-    if rows < MIN_COMPILED_ROWS:
-        return False
-    _rows_seen += rows
-    return _rows_seen >= ROWS_BEFORE_LOADING
+    if _forced is None and rows >= MIN_COMPILED_ROWS:
+        _rows_seen += rows
+        return _rows_seen >= ROWS_BEFORE_LOADING and _load()
+    return bool(_forced) and _load()
+
+
+@cache
+def _load() -> bool:
+    with numba_lock:
+        import_module("numba")
+    return True
 
 
 @contextmanager
@@ -53,7 +66,8 @@ def forced(compiled: bool) -> Iterator[None]:
 
 def for_loop(array: NDArray[Any]) -> NDArray[Any]:
     """An input in the one layout that loops are compiled for: contiguous, native and read-only."""
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
+    flags = array.flags
+    if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
         array = np.array(array, array.dtype.newbyteorder("="), order="C")
     view = array.view()
     view.setflags(write=False)
@@ -70,7 +84,7 @@ def thread_count() -> int:
 def split(rows: int, most: int, cost: float = 1) -> list[slice]:
     """At most `most` even runs of rows, each worth a thread. A row is `cost` times the usual work."""
     parts = max(1, min(most, rows, int(rows * cost) // MIN_THREAD_ROWS))
-    return [slice(start, stop) for start, stop in pairwise(rows * i // parts for i in range(parts + 1))]
+    return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
 def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:

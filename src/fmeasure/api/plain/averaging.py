@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -88,9 +89,7 @@ class Scorer:
         def those(chosen: Any) -> str:
             if self.average == "samples":
                 return f"{counted(int(chosen.sum()), 'row')} (first: row {chosen.argmax()})"
-            found = (
-                self.classes if self.average == "micro" else [self.classes[i] for i in chosen.nonzero()[0]]
-            )
+            found = self.classes if self.average == "micro" else list(compress(self.classes, chosen))
             return f"{'class' if len(found) == 1 else 'classes'} {listed(found)}"
 
         present, sentences = self.counts.present, []
@@ -138,7 +137,7 @@ def _positive(data: Pairs | Indicators, pos_label: Label) -> ClassCounts:
     if pos_label is None and not is_binary(classes):
         raise InputError(f"The classes are {listed(classes)}. Name the positive one with pos_label=.")
     if positive in classes:
-        place = classes.index(positive)
+        place = list(classes).index(positive)
         return ClassCounts([positive], found.counts.map(lambda count: count[place : place + 1]))
     if len(classes) == 2:
         raise InputError(

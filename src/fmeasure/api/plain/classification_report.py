@@ -1,7 +1,7 @@
 """scikit-learn's table of precision, recall and F1, to the character."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from fmeasure.api.plain.counting import ClassCounts, Indicators, Pairs, read_arg
 from fmeasure.api.plain.label_measures import precision_recall_f
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Numbers
-from fmeasure.inputs.containers import only_column, to_numpy
+from fmeasure.inputs.containers import is_frame, to_numpy
 from fmeasure.measures.counts import CLASS_FORMULAS
 
 _HEADERS = ("precision", "recall", "f1-score", "support")
@@ -46,10 +46,14 @@ def classification_report(
     """
     if not (isinstance(digits, int | np.integer) and digits >= 0):
         raise InputError(f"digits= is {quoted(digits)}. Pass a whole number of zero or more.")
+    labels = list(labels) if isinstance(labels, Iterator) else labels
     data = read_arguments(y_true, y_pred, sample_weight, labels)
     every = data.by_class()
     chosen, formulas = every.of(data.labels), precision_recall_f(1)
-    names = _names(chosen, target_names, labels, (y_true, y_pred) if isinstance(data, Pairs) else ())
+    if target_names is None:
+        names = _own_names(data, chosen, y_true, y_pred, labels)
+    else:
+        names = _given_names(target_names, len(chosen.classes), labels)
     support = _support(data, every, chosen)
     values = Scorer(data, None, zero_division, None, chosen).score(formulas)
     rows = list(zip(names, *(column.tolist() for column in (*values, support)), strict=False))
@@ -70,33 +74,32 @@ def classification_report(
     return _as_dict(rows, summary) if output_dict else _as_text(rows, summary, digits)
 
 
-def _names(chosen: ClassCounts, target_names: Any, labels: Any, columns: Sequence[Any]) -> list[str]:
-    classes = chosen.classes
-    if target_names is not None:
-        if len(target_names) != len(classes):
-            problem = f"target_names has {len(target_names)} names for {len(classes)} classes."
-            if labels is None:
-                raise InputError(f"{problem} Say which classes they name with labels=.")
-            warn(problem, UserWarning)
-        return [str(name) for name in target_names]
-    if not columns or not isinstance(classes[0], int):
-        return [str(label) for label in classes]
-    # Whole numbers are spelled as they came: 1, 1.0 or True. The truth's type wins if it holds every class.
-    only_predicted = not CLASS_FORMULAS["support"](chosen.counts).all()
-    kinds = {_kind(column) for column in ([labels] if labels is not None else columns[: 1 + only_predicted])}
-    spell = float if "f" in kinds else bool if kinds == {"b"} else int
-    return [str(spell(label)) for label in classes]  # type: ignore[arg-type]
+def _given_names(target_names: Any, classes: int, labels: Any) -> list[str]:
+    if len(target_names) != classes:
+        problem = f"target_names has {len(target_names)} names for {classes} classes."
+        if labels is None:
+            raise InputError(f"{problem} Say which classes they name with labels=.")
+        warn(problem, UserWarning)
+    return [str(name) for name in target_names]
 
 
-def _kind(column: Any) -> str:
-    if isinstance(column, list | tuple):
-        return np.array(list({type(label): label for label in {*column}}.values())).dtype.kind
-    head = only_column(column)
-    return to_numpy(getattr(head, "iloc", head)[:1] if hasattr(head, "__getitem__") else head).dtype.kind
+def _own_names(
+    data: Pairs | Indicators, chosen: ClassCounts, y_true: Any, y_pred: Any, labels: Any
+) -> list[str]:
+    classes: Sequence[Any] = chosen.classes
+    if isinstance(data, Indicators):
+        classes = labels if labels is not None else range(len(classes)) if is_frame(y_true) else classes
+    elif isinstance(classes[0], int):
+        # Whole numbers are spelled as they came: 1, 1.0 or True. The truth's type wins if it has every class.
+        only_predicted = not CLASS_FORMULAS["support"](chosen.counts).all()
+        sources = [labels] if labels is not None else [y_true, y_pred][: 1 + only_predicted]
+        kinds = {to_numpy(source).dtype.kind for source in sources}
+        classes = list(map(float if "f" in kinds else bool if kinds == {"b"} else int, classes))
+    return [str(label) for label in classes]
 
 
 def _support(data: Pairs | Indicators, every: ClassCounts, chosen: ClassCounts) -> Numbers:
-    """The text shows a support in full, so its type and its last digit are those that scikit-learn arrives at."""
+    """The text shows a support in full, so its type and last digit are those that scikit-learn reaches."""
     support = CLASS_FORMULAS["support"](chosen.counts)
     if isinstance(data, Indicators):
         return support if data.weights is None else support.astype(np.float64)

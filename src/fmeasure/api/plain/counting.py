@@ -11,7 +11,7 @@ from fmeasure.core.errors import InputError, listed
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.types import Array, Ints, Label, Numbers
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, is_row
+from fmeasure.inputs.containers import common_length, is_frame, is_row
 from fmeasure.inputs.indicators import align_indicators, checked_flags, is_matrix
 from fmeasure.inputs.labels import read_classes, read_labels, refuse_missing, refuse_mixed
 from fmeasure.inputs.numbers import read_amounts
@@ -55,7 +55,8 @@ class Pairs(NamedTuple):
         truth, prediction, weights, _ = self
         if _are_own_codes(truth) and _are_own_codes(prediction):
             codes, tp, fp, fn = class_sums(truth.codes, prediction.codes, weights)
-            return _class_counts(self._checked(codes.tolist()), tp, fp, fn)
+            # A memoryview makes a Python int only of a class that is looked at.
+            return _class_counts(self._checked(codes.data), tp, fp, fn)
         # Where pairs of codes repeat, it is less work to count them first and translate the few that remain.
         few = 8 * len(truth.values or _SOME) * len(prediction.values or _SOME) < len(truth) - 2000
         names, true, pred, weights = (self.condensed() if few else self).shared_codes()
@@ -83,8 +84,8 @@ class Pairs(NamedTuple):
         )  # fmt: skip
         return names, true, pred, self.weights
 
-    def _checked(self, classes: list[Label]) -> list[Label]:
-        if len(classes) > MAX_CLASSES:
+    def _checked(self, classes: Sequence[Label]) -> Sequence[Label]:
+        if len(classes) > MAX_CLASSES and self.labels is None:
             raise InputError(
                 f"There are {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. Are they ids?"
             )
@@ -175,8 +176,8 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None)
     data = read_arguments(y_true, y_pred, sample_weight, labels)
     if isinstance(data, Indicators):
         raise InputError(
-            "This function needs one label a row, and y_true has several.\nUse multilabel_confusion_matrix or "
-            "f1_score; if the rows are one-hot, take their argmax."
+            "This function needs one label a row, and y_true has several.\n"
+            "Use multilabel_confusion_matrix or f1_score; if the rows are one-hot, take their argmax."
         )
     return data
 
@@ -192,15 +193,13 @@ def _indicators(columns: tuple[Column, ...], weights: Array | None, labels: Any)
     classes, matrices, named = align_indicators(columns, labels)
     if not classes:
         raise InputError("There is nothing to score: no row of y_true or y_pred has a label.")
-    if labels is not None and not set(labels) <= set(classes):
-        if not named or hasattr(columns[0].data, "columns"):
-            # To scikit-learn a frame is a bare matrix, so positions choose its columns too.
-            if not set(labels) <= set(range(len(classes))):
-                raise InputError(f"labels= holds {listed(labels)}, but the columns are {listed(classes)}.")
-            labels = tuple(classes[place] for place in labels)
-        refuse_mixed({"the data": classes, "labels=": labels})
-    if named and not hasattr(columns[0].data, "columns"):
-        refuse_mixed({"the data": classes})
+    if named and not is_frame(columns[0].data):
+        refuse_mixed({"the data": classes, "labels=": labels or ()})
+    elif labels is not None and set(labels) <= set(range(len(classes))):
+        # To scikit-learn a frame is a bare matrix, so positions choose its columns too.
+        labels = tuple(classes[place] for place in labels)
+    elif labels is not None and not set(labels) <= set(classes):
+        raise InputError(f"labels= holds {listed(labels)}, but the columns are {listed(classes)}.")
     return Indicators(columns, matrices, classes, weights, labels)
 
 
