@@ -116,6 +116,5 @@ def cases():
                 name = f"{verb}, multilabel {size} x {width}, {dtype} {box} {special}"
                 yield case(name.strip(), partial(matrices, verb, rows, dtype, box, width, special))
     for rows in CUT_OVERS:
-        yield Case(
-            f"f1_score, cut-over at {rows:,}", partial(vectors, "f1_score", rows, "int64", "NumPy", 20, "")
-        )
+        work = partial(vectors, "f1_score", rows, "int64", "NumPy", 20, "")
+        yield Case(f"f1_score, cut-over at {rows:,}", work, target=2 if rows >= 10**5 else None)

@@ -202,7 +202,9 @@ def test_a_frame_is_reported_by_position(names, labels):
     assert assert_same("classification_report", true, pred, (pd.DataFrame, pd.DataFrame), **options)
 
 
-@pytest.mark.parametrize("make", [pd.Series, pd.Categorical, pl.Series, pa.array, pd.DataFrame, tuple])
+@pytest.mark.parametrize(
+    "make", [pd.Series, pd.array, pd.Categorical, pl.Series, pa.array, pd.DataFrame, tuple]
+)
 @pytest.mark.parametrize("labels", [[0, 1, 1], [0.0, 1.0, 1.0], [False, True, True]])
 def test_classes_are_spelled_as_in_their_container(make, labels):
     assert assert_same("classification_report", make(labels), make(labels), (lambda data: data,) * 2)

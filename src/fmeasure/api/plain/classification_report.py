@@ -11,7 +11,7 @@ from fmeasure.api.plain.counting import ClassCounts, Indicators, Pairs, read_arg
 from fmeasure.api.plain.label_measures import precision_recall_f
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Numbers
-from fmeasure.inputs.containers import is_frame, to_numpy
+from fmeasure.inputs.containers import family, is_frame, to_numpy
 from fmeasure.measures.counts import CLASS_FORMULAS
 
 _HEADERS = ("precision", "recall", "f1-score", "support")
@@ -93,9 +93,16 @@ def _own_names(
         # Whole numbers are spelled as they came: 1, 1.0 or True. The truth's type wins if it has every class.
         only_predicted = not CLASS_FORMULAS["support"](chosen.counts).all()
         sources = [labels] if labels is not None else [y_true, y_pred][: 1 + only_predicted]
-        kinds = {to_numpy(source).dtype.kind for source in sources}
+        kinds = set(map(_kind, sources))
         classes = list(map(float if "f" in kinds else bool if kinds == {"b"} else int, classes))
     return [str(label) for label in classes]
+
+
+def _kind(container: Any) -> str:
+    """The kind of array that scikit-learn makes: floats, for pandas' nullable types and boolean categories."""
+    kind, dtype = to_numpy(container).dtype.kind, getattr(container, "dtype", None)
+    extension = family(dtype) == "pandas" and (kind == "b" or getattr(dtype, "kind", "O") != "O")
+    return "f" if extension else kind
 
 
 def _support(data: Pairs | Indicators, every: ClassCounts, chosen: ClassCounts) -> Numbers:
