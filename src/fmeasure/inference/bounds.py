@@ -31,8 +31,8 @@ def value_bounds(effects: Effects, limits: Limits, level: float) -> tuple[Floats
     below, above = effects.value - limits[0], limits[1] - effects.value
     moves = []
     for row, held, room in ((effects.fall, above, below), (effects.rise, below, above)):
-        # Where few draws hold the errors, the next may be wrong throughout. So for hits.
-        unsure = doubt(carriers(held, effects.variance, effects.draws))
+        # Where few draws hold the errors, the next may be wrong throughout. So for hits, and where none vary.
+        unsure = doubt(carriers(held, effects.variance, effects.draws) * (effects.variance > 0))
         moves.append(_extra(row, room / (effects.draws + 1), unsure, _UNSEEN_ROW))
     return _bounds(effects, moves[0], moves[1], limits, level)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.tally import Outcome, Tally, condense
+from fmeasure.core.tally import Tally, condense
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.kernels.grouping import add_at, distinct
@@ -82,10 +82,10 @@ def _entries(models: Sequence[Evidence]) -> Entries:
 
 def _pieces(tally: Tally, draws: Draws) -> list[tuple[Ints, Ints, Numbers]]:
     """The draw, class and mass of the cells that are hits, false positives and false negatives."""
-    draw, mass = draws.of_kinds(tally.kind), draws.mass[tally.kind] * tally.amount
+    draw, mass = draws.of_kinds(tally.kind), tally.mass(draws.mass)
     if not draws.units.weighted:
         mass = mass.astype(np.int64)
-    hit = tally.outcome == Outcome.HIT
+    hit = tally.hits
     sides = (tally.true, hit), (tally.pred, ~hit & (tally.pred >= 0)), (tally.true, ~hit & (tally.true >= 0))
-    chosen = ((label, np.flatnonzero(cells)) for label, cells in sides)
+    chosen = ((label, np.flatnonzero(cells & (mass > 0))) for label, cells in sides)
     return [(draw[at], label[at], mass[at]) for label, at in chosen]

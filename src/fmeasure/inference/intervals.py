@@ -20,11 +20,14 @@ from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledSt
 MIN_CLUSTERS = 8
 MIN_EQUAL_CLUSTERS = 3.5
 MAX_THIN_SHARE = 0.2
+MAX_UNITS = 10**10
+"""Past this, what one unit does to a value is lost in its rounding."""
 
 FEW_CLUSTERS = f"fewer than {MIN_CLUSTERS} clusters hold the relevant rows"
 UNEVEN_CLUSTERS = "a few clusters hold most of the relevant rows"
 THIN_CLASSES = "many classes have at most one true example, so the test set is likely to lack others"
 NO_SPREAD = "too little varies to show how far the value could move"
+TOO_MANY = f"with over {MAX_UNITS:,} units, rounding hides the effect of one"
 NO_METHOD = "chance alone shifts this measure, by an amount that the sample does not tell"
 
 
@@ -61,7 +64,7 @@ class Intervals:
         defined = effects.value == effects.value
         found = self.withheld(defined & np.isnan(self.low), NO_SPREAD)
         if evidence.units.cluster is None:
-            return found
+            return found.withheld(defined & too_many(evidence), TOO_MANY)
         found = found.withheld(defined & (effects.draws < MIN_EQUAL_CLUSTERS), UNEVEN_CLUSTERS)
         return found.withheld(defined & (effects.holders < MIN_CLUSTERS - 1e-6), FEW_CLUSTERS)
 
@@ -101,6 +104,11 @@ def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects
 
     assert isinstance(statistic, ScoreStatistic)
     return [score_effects(statistic, model) for model in models if is_smooth(statistic)]
+
+
+def too_many(evidence: Evidence) -> Bools:
+    units = evidence.units
+    return units.per_group(units.n)[:, None] > MAX_UNITS
 
 
 def method_of(statistic: Statistic) -> str:

@@ -9,8 +9,9 @@ from fmeasure.core.types import Floats
 from fmeasure.inference.bounds import difference_bounds
 from fmeasure.inference.effects import ROUNDING, Effects, doubt, over
 from fmeasure.inference.entries import canonical
-from fmeasure.inference.intervals import Intervals, effects_on, method_of
+from fmeasure.inference.intervals import Intervals, effects_on, method_of, too_many
 from fmeasure.inference.quantiles import normal_of, normal_tail
+from fmeasure.inference.recount import recounted
 from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
 
@@ -38,20 +39,22 @@ def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Ef
     return new.keep(("difference", statistic, old), work)
 
 
-def p_values(statistic: Statistic, old: Evidence, new: Evidence, resamples: int = 9999) -> tuple[Floats, str]:
-    """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test.
-
-    The swap test is exact where the swaps give at most `resamples` different sums.
-    """
-    if isinstance(statistic, ClassStatistic):
-        shifts = class_shifts(statistic, canonical([old, new]))
-    elif isinstance(statistic, PooledStatistic):
-        shifts = pooled_shifts(statistic, canonical([old, new]))
-    elif isinstance(statistic, MeanStatistic):
-        shifts = mean_shifts(statistic, canonical([old, new]))
-    else:
+def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
+    """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test."""
+    if not isinstance(statistic, ClassStatistic | PooledStatistic | MeanStatistic):
         return _score_p_values(statistic, old, new)
-    return swap_p_values(shifts, statistic.values(new) - statistic.values(old), resamples), "swap test"
+    models, gap = canonical([old, new]), statistic.values(new) - statistic.values(old)
+    if isinstance(statistic, MeanStatistic):
+        return swap_p_values(mean_shifts(statistic, models), gap), "swap test"
+    p = swap_p_values(
+        class_shifts(statistic, models)
+        if isinstance(statistic, ClassStatistic)
+        else pooled_shifts(statistic, models),
+        gap,
+    )
+    for group, exact in recounted(statistic, models):
+        p[group] = exact
+    return np.where(too_many(new), np.nan, p), "swap test"
 
 
 def _score_p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:

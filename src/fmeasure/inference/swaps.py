@@ -21,7 +21,10 @@ from fmeasure.inference.quantiles import normal_tail
 from fmeasure.inference.ratios import mean_shares
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic
 
-_TIE = 1e-9
+MAX_SUMS = 1 << 14
+
+TIE = 1e-9
+"""Gaps that differ by less than this share are equal."""
 _NODES = 64
 
 
@@ -57,30 +60,32 @@ def mean_shifts(statistic: MeanStatistic, models: Sequence[Evidence]) -> Shifts:
     return Shifts(draws.group, draws.n, shift)
 
 
+def halfway(entries: Entries, models: Sequence[Evidence]) -> tuple[Counts, Floats]:
+    """The counts halfway between the models, and what each entry adds to them on the way to the new one."""
+    middle = np.add(models[0].counts, models[1].counts) / 2
+    old, new = np.array(entries.counts)
+    return Counts(*middle), denoised(new - old, entries.weight) / 2
+
+
 def _about_middle(entries: Entries, models: Sequence[Evidence]) -> tuple[Counts, Counts, Counts]:
-    """The counts halfway between the models; then each entry's class, moved from there towards each model."""
-    middle = Counts(*((old + new) / 2 for old, new in zip(*(model.counts for model in models), strict=True)))
-    here = middle.map(lambda count: count.ravel()[entries.slot])
-    halves = [(new - old) / 2 for old, new in zip(*entries.counts, strict=True)]
-    old, new = (
-        Counts(*(denoised(count + sign * half, count) for count, half in zip(here, halves, strict=True)))
-        for sign in (-1, 1)
-    )
-    return middle, old, new
+    """The counts halfway; then each entry's class, moved from there towards the old and the new model."""
+    middle, halves = halfway(entries, models)
+    here = np.array([count.ravel()[entries.slot] for count in middle])
+    return middle, Counts(*denoised(here - halves, here)), Counts(*denoised(here + halves, here))
 
 
-def swap_p_values(shifts: Shifts, gap: Floats, patterns: int) -> Floats:
-    """Two-sided p-values, which are exact where the swaps give at most `patterns` different sums."""
+def swap_p_values(shifts: Shifts, gap: Floats) -> Floats:
+    """Two-sided p-values, which are exact where the swaps give at most `MAX_SUMS` different sums."""
     slot, n, shift = (column[(shifts.shift != 0) & (shifts.n > 0)] for column in shifts)
     # The shifts add up to the gap only to second order. The smaller of the two is the safe one to test.
     total = sum_at(slot, n * shift, gap.size)
-    reach = np.maximum(np.minimum(total * np.sign(gap.ravel()), np.abs(gap.ravel())), 0) * (1 - _TIE)
+    reach = np.maximum(np.minimum(total * np.sign(gap.ravel()), np.abs(gap.ravel())), 0) * (1 - TIE)
     # Unequal weights leave a fraction of a draw. Whole draws with the same variance take their place.
-    whole = np.ceil(n - _TIE)
+    whole = np.ceil(n - TIE)
     slot, n, size = _merged(slot, whole, np.abs(shift) * np.sqrt(n / whole))
     edges = np.searchsorted(slot, np.arange(gap.size + 1)).tolist()
     p = [
-        _tail(size[start:stop], n[start:stop], least, patterns) if least > 0 else 1.0
+        _tail(size[start:stop], n[start:stop], least) if least > 0 else 1.0
         for (start, stop), least in zip(pairwise(edges), reach.tolist(), strict=True)
     ]
     return np.where(gap == gap, np.clip(p, np.finfo(float).tiny, 1).reshape(gap.shape), np.nan)
@@ -90,22 +95,22 @@ def _merged(slot: Ints, n: Floats, size: Floats) -> tuple[Ints, Floats, Floats]:
     """Equal sizes as one, in descending order within each slot."""
     order = np.lexsort((-size, slot))
     slot, size, first = slot[order], size[order], np.ones(len(slot), bool)
-    first[1:] = (slot[1:] != slot[:-1]) | (size[1:] < size[:-1] * (1 - _TIE / 10))
+    first[1:] = (slot[1:] != slot[:-1]) | (size[1:] < size[:-1] * (1 - TIE / 10))
     return slot[first], np.bincount(first.cumsum() - 1, n[order]), size[first]
 
 
-def _tail(size: Floats, n: Floats, least: float, patterns: int) -> float:
+def _tail(size: Floats, n: Floats, least: float) -> float:
     """The chance that the sizes, with random signs, add up to at least `least` either way.
 
     With too many patterns, the largest sizes are counted out and the sum of the rest is taken as normal.
     """
     room = np.log(n + 1).cumsum()
     counted = (
-        len(n) if len(n) and room[-1] <= np.log(patterns + 1) else int((room <= np.log(_NODES + 1)).sum())
+        len(n) if len(n) and room[-1] <= np.log(MAX_SUMS + 0.5) else int((room <= np.log(_NODES + 0.5)).sum())
     )
     sums, chances = np.zeros(1), np.ones(1)
     for each, times in zip(size[:counted].tolist(), n[:counted].tolist(), strict=True):
-        net, chance = _coin_tosses(int(times))
+        net, chance = coin_tosses(int(times))
         sums, chances = np.add.outer(sums, each * net).ravel(), np.outer(chances, chance).ravel()
     if counted == len(n):
         return float(chances[np.abs(sums) >= least].sum())
@@ -114,7 +119,7 @@ def _tail(size: Floats, n: Floats, least: float, patterns: int) -> float:
     return float(2 * chances @ normal_tail((least - size[-1] - sums) / np.sqrt(n @ (size * size))))
 
 
-def _coin_tosses(times: int) -> tuple[Floats, Floats]:
+def coin_tosses(times: int) -> tuple[Floats, Floats]:
     """Heads less tails in some fair tosses, and the chance of each."""
     heads = np.arange(times)
     ways = np.append(0, np.log((times - heads) / (heads + 1)).cumsum())
