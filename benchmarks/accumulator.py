@@ -1,5 +1,7 @@
 """An epoch of batches, as CPU tensors. Input checks are on for all."""
 
+from functools import partial
+
 import fmeasure as fm
 from benchmarks.harness import Calls, Case
 
@@ -18,39 +20,57 @@ def epoch(rows, classes, *, logits, compute, **settings):
         scores = torch.randn(rows, classes) + 3 * torch.nn.functional.one_hot(truth, classes)
         batches.append((scores if logits else scores.argmax(dim=1), truth))
 
+    peers = {
+        "torcheval": lambda: Torcheval(num_classes=classes, average="macro"),
+        "torchmetrics": lambda: Torchmetrics(classes, average="macro"),
+    }
+    return _calls(
+        batches, "y_score" if logits else "y_pred", settings, peers, "macro_f1" if compute else None
+    )
+
+
+def probabilities(*shape, compute, **settings):
+    import torch
+    from torcheval.metrics import BinaryF1Score as Torcheval
+    from torchmetrics.classification import BinaryF1Score, MultilabelF1Score
+
+    torch.manual_seed(0)
+    batches = [(scores, (torch.rand(shape) < scores).long()) for scores in torch.rand(BATCHES, *shape) ** 3]
+    if len(shape) == 1:
+        peers = {"torcheval": Torcheval, "torchmetrics": BinaryF1Score}
+        return _calls(batches, "y_score", settings, peers, "f1" if compute else None)
+    peers = {"torchmetrics": lambda: MultilabelF1Score(shape[1], average="macro")}
+    return _calls(batches, "y_score", settings, peers, "macro_f1" if compute else None)
+
+
+def _calls(batches, argument, settings, peers, measure):
     def ours():
         total = fm.Accumulator(**settings)
         for output, truth in batches:
-            if logits:
-                total.update(truth, y_score=output)
-            else:
-                total.update(truth, output)
-        if compute:
-            return total.report()["macro_f1"].value
+            total.update(truth, **{argument: output})
+        if measure:
+            return total.report()[measure].value
         return total._counted()  # Batches that still wait are part of the work of updating.
 
-    def peer(metric):
+    def peer(make):
+        metric = make()
         for output, truth in batches:
             metric.update(output, truth)
-        return float(metric.compute()) if compute else None
+        return float(metric.compute()) if measure else None
 
-    peers = {
-        "torcheval": lambda: peer(Torcheval(num_classes=classes, average="macro")),
-        "torchmetrics": lambda: peer(Torchmetrics(classes, average="macro")),
-    }
-    return Calls(ours, peers)
+    return Calls(ours, {name: partial(peer, make) for name, make in peers.items()})
 
 
 def cases():
     inputs = {
-        "256 x 100 logits, scores kept": lambda **how: epoch(256, 100, logits=True, **how),
-        "256 x 100 logits, decisions only": lambda **how: epoch(
-            256, 100, logits=True, keep_scores=False, **how
-        ),
-        "32 x 10 logits, scores kept": lambda **how: epoch(32, 10, logits=True, **how),
-        "256 labels of 100 classes": lambda **how: epoch(256, 100, logits=False, **how),
-        "8,192 labels of 10 classes": lambda **how: epoch(8192, 10, logits=False, **how),
+        "256 x 100 logits, scores kept": partial(epoch, 256, 100, logits=True),
+        "256 x 100 logits, decisions only": partial(epoch, 256, 100, logits=True, keep_scores=False),
+        "32 x 10 logits, scores kept": partial(epoch, 32, 10, logits=True),
+        "256 labels of 100 classes": partial(epoch, 256, 100, logits=False),
+        "8,192 labels of 10 classes": partial(epoch, 8192, 10, logits=False),
+        "256 binary probabilities": partial(probabilities, 256),
+        "256 x 20 multilabel probabilities": partial(probabilities, 256, 20),
     }
     for name, calls in inputs.items():
-        yield Case(f"{BATCHES} updates, {name}", lambda calls=calls: calls(compute=False))
-        yield Case(f"{BATCHES} updates and macro F1, {name}", lambda calls=calls: calls(compute=True))
+        yield Case(f"{BATCHES} updates, {name}", partial(calls, compute=False))
+        yield Case(f"{BATCHES} updates and F1, {name}", partial(calls, compute=True))

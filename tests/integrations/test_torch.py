@@ -97,7 +97,7 @@ def run_rank(rank, folder):
 
 
 def test_two_ranks_with_a_padded_sampler(tmp_path):
-    code = "import sys; from tests.integrations.test_torch import run_rank; run_rank(int(sys.argv[1]), sys.argv[2])"
+    code = "from tests.integrations.test_torch import run_rank, sys; run_rank(int(sys.argv[1]), sys.argv[2])"
     loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
     ranks = [
         subprocess.Popen(

@@ -26,11 +26,11 @@ from fmeasure.measures.requirement import parse_requirements
 
 
 class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """A binary classifier whose threshold is chosen on out-of-fold scores, and which is then fitted to all rows.
+    """A binary classifier that chooses its threshold on out-of-fold scores, and is then fitted to all rows.
 
     `maximize`, `require`, `cost` and `pos_label` are those of `choose_threshold`; a cost that differs by row
-    names a column of X. Where no class is positive, the default is macro F1. After `fit`, `threshold_` applies to
-    the scores of `estimator_`, and `operating_point_` says what to expect of it.
+    names a column of X. Where no class is positive, the default is macro F1. After `fit`, `threshold_`
+    applies to the scores of `estimator_`, and `operating_point_` says what to expect of it.
 
     >>> from sklearn.linear_model import LogisticRegression
     >>> X, y = [[x] for x in range(40)], ["ok"] * 30 + ["fraud"] * 10
@@ -59,7 +59,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Weights go to the estimator and the threshold; `groups` go to `cv`, and are the unit of sampling."""
+        """Weights go to the estimator and the threshold; `groups` go to `cv`, and are the clusters."""
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
         X, y, groups = indexable(X, y, groups)
@@ -125,7 +125,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         labels = read_classes(classes)
         if len(labels) != 2:
             raise InputError(
-                f"Only binary classification is supported. y has {counted(len(labels), 'class')}: {listed(labels)}."
+                "Only binary classification is supported. "
+                f"y has {counted(len(labels), 'class')}: {listed(labels)}."
             )
         if self.pos_label is not None:
             return find_class(read_classes([self.pos_label])[0], labels, "The positive class"), self.maximize

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 import fmeasure as fm
+from fmeasure.api.batches import queue
 from tests.api.batches.batching import assert_same, fed, piece
 
 ROWS = 60
@@ -64,6 +65,7 @@ CASES = {
     "named columns": ({"y_true": names[digits], "y_score": pd.DataFrame(logits, columns=names[4::-1])}, {}),
     "labels and scores": ({"y_true": digits, "y_pred": guesses % 5, "y_score": logits}, {}),
     "indicators": ({"y_true": flags, "y_pred": other_flags, "sample_weight": weight}, {}),
+    "plain indicators": ({"y_true": flags.astype(float), "y_pred": other_flags, "y_score": logits}, {}),
     "sparse": ({"y_true": csr_array(flags), "y_pred": csr_array(other_flags)}, {}),
     "lists": ({"y_true": lists(flags), "y_pred": lists(other_flags)}, {"task": "multilabel"}),
     "multilabel scores": ({"y_true": flags, "y_score": logits}, {"logits": True}),
@@ -152,6 +154,16 @@ def test_costs_may_differ_by_row():
     )
 
 
+def test_the_documents_of_different_files_stay_apart(tmp_path):
+    documents = [f"-DOCSTART- O O\n\nword B-X {'B-X' if hit else 'O'}\n\n" for hit in binary]
+    totals = [fm.Accumulator(task="entities") for _ in range(2)]
+    for total, start in zip([*totals, totals[1]], (0, 20, 40), strict=True):
+        (tmp_path / "tags.conll").write_text("".join(documents[start : start + 20]))
+        total.update(data=tmp_path / "tags.conll")
+    (tmp_path / "tags.conll").write_text("".join(documents))
+    assert_same(sum(totals).report(), fm.evaluate(data=tmp_path / "tags.conll", task="entities"))
+
+
 def test_batches_may_be_tables():
     frame = pd.DataFrame({"truth": names[digits], "guess": names[guesses], "site": binary})
     total = fm.Accumulator()
@@ -173,6 +185,17 @@ def test_buffers_may_be_reused(outputs, extra):
     for buffer in buffers.values():
         buffer[...] = 0
     assert_same(total.report(), fm.evaluate(**columns))
+
+
+@pytest.mark.parametrize("case", ["integers", "probabilities", "logits", "multilabel scores"])
+def test_blocks_that_fill_up_and_types_that_change(case, monkeypatch):
+    monkeypatch.setattr(queue, "_ROWS", 10)
+    columns, options = CASES[case]
+    total = fed(columns, range(0, 41, 2), **options)
+    for start, kind in zip(range(40, ROWS, 4), "BdqqB", strict=True):
+        batch = {name: column[start : start + 4] for name, column in columns.items()}
+        total.update(**batch | {"y_true": batch["y_true"].astype(kind)})
+    assert_same(total.report(), fm.evaluate(**columns, **options))
 
 
 def test_a_report_stays_as_it_was_when_more_rows_follow():

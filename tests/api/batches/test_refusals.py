@@ -53,6 +53,9 @@ NAN = np.array([[0, 1, 0], [5, np.nan, 9]])
             ]
         ),
         ({}, FLAGS, {"y_true": np.eye(4)[:2], "y_pred": np.eye(4)[:2]}, "matrix of 0, 1, 2, 3"),
+        ({}, FLAGS, {"y_pred": 2 * eye}, "neither 0 nor 1"),
+        ({}, {"y_true": eye, "y_score": eye}, {"y_score": NAN}, "NaN"),
+        (DECISIONS, {"y_true": eye, "y_score": eye}, {"y_score": 2 * eye}, "not probabilities"),
         ({}, FLAGS, {"y_true": [[0], [1, 2]], "y_pred": [[0], []]}, "lists of labels"),
     ],
 )

@@ -62,6 +62,7 @@ def read_batch(job: Job, earlier: Layout | None, *, keep_scores: bool) -> Batch:
         weighted=rows.units.weighted,
         by=rows.source.by,
         clustered=observed.units.cluster is not None,
+        documents=observed.units.cluster is not None and job.request.cluster is None,
         identified=job.request.itemize,
         prices=None if prices is None else {**prices, **dict.fromkeys(job.request.costs)},
     )

@@ -5,6 +5,7 @@ any choice of positive class are merged, and one of them stands for all. Multila
 """
 
 from dataclasses import replace
+from functools import reduce
 from math import isnan
 from typing import Any, NamedTuple
 
@@ -118,7 +119,7 @@ def merged_decisions(scored: ScoredRows, width: int, settings: Settings) -> Scor
         threshold = settings.threshold if isinstance(settings.threshold, float) else DEFAULT_THRESHOLD
         flags = decisions(scores, threshold, logits=settings.logits, exclusive=True)
         traits = [*flags.T, scores[:, 0] < scores[:, -1], ((scores < 0) | (scores > 1)).any(axis=1)]
-        keys = [trait.astype(np.uint8) for trait in traits]
+        keys = [reduce(lambda key, trait: 2 * key + trait, traits, np.zeros(len(scores), np.uint8))]
     units, sample = scored.units.condense_by_sample([scored.truth.codes, *keys])
     return replace(scored.take(sample), units=units)
 

@@ -15,6 +15,7 @@ class Layout:
 
     `width` is the number of score columns and `headers` their names. `indicators` holds the columns of a
     0/1 matrix of labels, and is None for lists of labels. `prices` is None for a cost that differs by row.
+    `documents` says that the clusters are the documents of a file, which each file numbers for itself.
     """
 
     task: Task
@@ -25,6 +26,7 @@ class Layout:
     weighted: bool
     by: tuple[str, ...]
     clustered: bool
+    documents: bool
     identified: bool
     prices: Mapping[str, float | None] | None
 
@@ -57,6 +59,7 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "weighted": _presence("sample_weight"),
     "by": lambda names: f"by={listed(names)}" if names else "no by",
     "clustered": _presence("cluster"),
+    "documents": _presence("document marks"),
     "identified": _presence("ids"),
     "prices": lambda prices: f"the cost {dict(prices)}".replace("None", "a column") if prices else "no cost",
 }

@@ -36,8 +36,8 @@ FIELDS: dict[type, tuple[str, ...]] = {
         "labels", "exclude", "pos_label", "threshold", "missing", "case", "logits", "level", "seed", "prices",
     ),
     Layout: (
-        "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "identified",
-        "prices",
+        "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "documents",
+        "identified", "prices",
     ),
     Source: ("name", "columns", "by", "models", "notes", "rounded"),
 }  # fmt: skip

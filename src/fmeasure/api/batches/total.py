@@ -15,7 +15,7 @@ from fmeasure.api.batches.vocabulary import Vocabulary
 from fmeasure.api.options import Job
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
-from fmeasure.core.coded import places
+from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
@@ -47,6 +47,7 @@ class Total:
         self._parts: list[Observed] = []
         self._small = 0
         self._kinds = 0
+        self._documents = 0
         self._columns: tuple[Label, ...] | None = None
         self._merged = False
         self._rosters: list[Roster] = []
@@ -63,6 +64,11 @@ class Total:
     def add(self, batch: Batch) -> None:
         batch.layout.require_like(self.layout)
         observed, roster, seen = self._aligned(batch), batch.roster, dict[Label, int]()
+        documents = self._documents
+        if self.layout.documents and (cluster := observed.units.cluster) is not None:
+            codes, names = cluster.dense()
+            observed = observed.with_units(lambda u: replace(u, cluster=Coded(codes + self._documents)))
+            documents += len(names)
         if roster is not None:
             observed, roster, seen = first_sightings(observed, roster, self._seen)
         queries = {} if observed.rankings is None else sightings(observed, self._queries)
@@ -78,6 +84,7 @@ class Total:
             self._try(observed)
         self.vocabulary.add(news)
         self._queries |= queries
+        self._documents = documents
         self.source = _joined(self.source, batch.source)
         if roster is not None:
             self._seen |= seen
