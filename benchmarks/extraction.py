@@ -154,6 +154,27 @@ def sets(documents):
     return Calls(lambda: f1(true, pred, "sets"), {"Counter script": script})
 
 
+def triples(documents):
+    random = np.random.default_rng(0)
+    values = random.integers(0, 2000, (documents, 10))
+    true, pred = (
+        [
+            [(f"head {value}", f"relation{value % 7}", f"tail {place}") for place, value in enumerate(row)]
+            for row in side.tolist()
+        ]
+        for side in (values, values + (random.random(values.shape) < 0.1))
+    )
+
+    def script():
+        tp, found = Counter(), Counter()
+        for gold, given in zip(true, pred, strict=True):
+            tp.update(triple[1] for triple in (Counter(gold) & Counter(given)).elements())
+            found.update(triple[1] for triple in gold + given)
+        return 2 * tp.total() / found.total()
+
+    return Calls(lambda: f1(true, pred, "sets"), {"Counter script": script})
+
+
 def cases():
     yield Case("entity F1, 1M tokens in lists", lambda: entities(10**6), target=15)
     yield Case("entity F1, 1,000 tokens in lists", lambda: entities(1000))
@@ -170,4 +191,5 @@ def cases():
     for each in (1000, 10_000, 100_000):
         yield Case(f"crowded spans, one document of {each:,}", partial(crowded_spans, each), target=None)
     yield Case("sets, 20,000 documents of 10 fields", lambda: sets(20_000), target=None)
+    yield Case("sets, 20,000 documents of 10 triples", lambda: triples(20_000), target=None)
     yield Case("sets, 100 documents of 10 fields", lambda: sets(100), target=None)

@@ -50,12 +50,14 @@ UNMARKED = RUN.replace("-DOCSTART- O\n\n", "")
 
 SAME = {
     "clean": [MERGED],
+    "chunk column": ["\n".join(line.replace(" ", " NNP B-NP ", 1) for line in MERGED.split("\n"))],
     "tabs": [MERGED.replace(" ", "\t")],
     "aligned": [MERGED.replace(" ", "   ").replace("\n", " \n")],
     "bom and crlf": ["\ufeff" + MERGED.replace("\n", "\r\n")],
     "cr": [MERGED.replace("\n", "\r")],
     "more empty lines": ["\n" + MERGED.replace("\n\n", "\n \n\n")[:-1]],
     "gzip": [gzip.compress(MERGED.encode())],
+    "lower-case marks": [MERGED.replace("DOCSTART", "docstart")],
     "bare marks": [MERGED.replace("-DOCSTART- O O\n\n", "-DOCSTART-\n")],
     "wide marks": [MERGED.replace("-DOCSTART- O O", "-DOCSTART- -X- -X- O")],
     "placeholder marks": [MERGED.replace("-DOCSTART- O O", "-DOCSTART- -X- -X-")],
@@ -140,6 +142,7 @@ def test_errors_show_the_words(tmp_path):
         ([MERGED.replace("#tag B-LOC B-LOC", "#tag B-LOC LOC")], 'line 10: column 3 holds "LOC"'),
         (["token gold pred\n" + MERGED], "line 1"),
         ([GOLD], 'line 3: column 1 holds "Ann"'),
+        ([columns(MERGED, 0, 1, 2, 2)], "columns 2 and 3, so either may be the truth"),
         ([TAGS], "no column of true tags"),
         ([MERGED.encode("cp1252")], "line 6 is not UTF-8"),
         (["a O " + "x" * 20_000], "limit of 10,000 bytes"),

@@ -44,7 +44,9 @@ class ConllFile:
         self.opens: Bools = np.diff(lines, prepend=-2) > 1
         start, end = self._edges.take(self._first, axis=0).T
         hashed, self.marks = self._bytes[start] == ord("#"), (end - start == len(MARK))
-        self.marks[self.marks] = [self._data.startswith(MARK, at) for at in start[self.marks].tolist()]
+        self.marks[self.marks] = [
+            self._data[at : at + len(MARK)].upper() == MARK for at in start[self.marks].tolist()
+        ]
         usual = widths[~(hashed | self.marks)]
         self.width = int(np.bincount(usual if len(usual) else widths, minlength=1).argmax())
         if hashed.any():

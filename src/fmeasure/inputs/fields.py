@@ -7,6 +7,7 @@ from datetime import date, time
 from decimal import Decimal
 from enum import Enum
 from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -65,7 +66,7 @@ def read_fields(column: Column) -> FieldColumn:
             f"{column.name} holds tuples such as {quoted(documents[0])}, which may be items or documents.\n"
             "Put the items of each document in a list."
         )
-    lengths, fields, values = _flat_records(documents) or _any_items(column, documents)
+    lengths, fields, values = _uniform_items(documents) or _any_items(column, documents)
     coded = encode_vector(fields)
     names = [unicodedata.normalize("NFC", str(name).strip()) for name in coded.values or ()]
     return FieldColumn(
@@ -73,17 +74,25 @@ def read_fields(column: Column) -> FieldColumn:
     )
 
 
-def _flat_records(documents: Sequence[Any]) -> _Found | None:
-    """The commonest form, a dict of single values, read without a Python step for each text."""
-    if set(map(type, documents)) != {dict}:
+def _uniform_items(documents: Sequence[Any]) -> _Found | None:
+    """Flat dicts, pairs or triples throughout, read without a Python step for each text."""
+    kinds = set(map(type, documents))
+    if kinds not in ({dict}, {list}):
         return None
-    fields, values = (list(chain.from_iterable(map(part, documents))) for part in (dict.keys, dict.values))
-    kinds = set(map(type, values))
-    if not (kinds <= {str, int, float, bool, type(None)} and set(map(type, set(fields))) <= {str}):
+    items = list(chain.from_iterable(documents))
+    if kinds == {dict}:
+        fields, parts = items, [list(chain.from_iterable(map(dict.values, documents)))]
+    elif set(map(type, items)) <= {tuple, list} and set(map(len, items)) in ({2}, {3}):
+        parts = [list(map(itemgetter(place), items)) for place in range(len(items[0]))]
+        fields = parts.pop(len(parts) - 2)
+    else:
+        return None
+    kinds = {kind for part in parts for kind in set(map(type, part))}
+    if not (kinds <= {str, int, float, bool, type(None)} and set(map(type, fields)) <= {str}):
         return None
     if kinds != {str}:
-        values = [value if type(value) is str else _value(value, 0) for value in values]
-    return list(map(len, documents)), fields, values
+        parts = [[value if type(value) is str else _value(value, 0) for value in part] for part in parts]
+    return list(map(len, documents)), fields, parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
 
 
 def _any_items(column: Column, documents: Sequence[Any]) -> _Found:

@@ -199,7 +199,8 @@ def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[
     every, counts = np.arange(len(truth)), truth.lengths.copy()
     counts[:1] += truth.marks
     wrong = (np.bincount(sentence[column != tokens[0]], minlength=len(every)) for column in tokens[1:])
-    return [{"tokens": (every, counts)}, *({"correct_tokens": (every, counts - own)} for own in wrong)]
+    facts: list[Facts] = [{"correct_tokens": (every, counts - own)} for own in wrong]
+    return [{"tokens": (every, counts)}, *facts]
 
 
 def _items(
