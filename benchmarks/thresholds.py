@@ -21,17 +21,20 @@ def best_of_curve(precision, recall, thresholds):
     return float(thresholds[best]), float(f1[best])
 
 
-def with_sklearn(truth, scores, weight=None):
+def sklearn_peer(truth, scores, weight=None):
     from sklearn.metrics import precision_recall_curve
 
-    return best_of_curve(*precision_recall_curve(truth, scores, sample_weight=weight))[0]
+    return lambda: best_of_curve(*precision_recall_curve(truth, scores, sample_weight=weight))[0]
 
 
-def with_rapidstats(truth, scores, weight):
+def rapidstats_peer(truth, scores, weight):
     from rapidstats.metrics import confusion_matrix_at_thresholds
 
-    table = confusion_matrix_at_thresholds(truth, scores, metrics=["fbeta"], sample_weight=weight)
-    return table["threshold"][table["value"].arg_max()]
+    def call():
+        table = confusion_matrix_at_thresholds(truth, scores, metrics=["fbeta"], sample_weight=weight)
+        return table["threshold"][table["value"].arg_max()]
+
+    return call
 
 
 def torch_peers(truth, scores):
@@ -57,8 +60,8 @@ def single(truth, scores, **keywords):
 def best_f1(rows, form):
     truth, scores, weight = binary_rows(rows, form)
     peers = {
-        "scikit-learn": partial(with_sklearn, truth, scores, weight),
-        "rapidstats": partial(with_rapidstats, truth, scores, weight),
+        "scikit-learn": sklearn_peer(truth, scores, weight),
+        "rapidstats": rapidstats_peer(truth, scores, weight),
         **(torch_peers(truth, scores) if weight is None else {}),
     }
     return Calls(partial(single, truth, scores, sample_weight=weight), peers)
@@ -81,9 +84,10 @@ def multilabel(rows, labels):
     random = np.random.default_rng(labels)
     truth = random.random((rows, labels)) < random.uniform(0.01, 0.2, labels)
     scores = random.normal(size=truth.shape) + 2 * truth + random.normal(size=labels)
+    each = list(map(sklearn_peer, truth.T, scores.T))
     return Calls(
         lambda: list(single(truth, scores, per_label=True, min_support=1).values()),
-        {"scikit-learn": lambda: list(map(with_sklearn, truth.T, scores.T))},
+        {"scikit-learn": lambda: [call() for call in each]},
     )
 
 

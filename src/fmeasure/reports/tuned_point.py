@@ -42,7 +42,7 @@ class TunedPoint(OperatingPoint):
 
     @cached_property
     def tuned(self) -> Report:
-        return self._tuning.report(self._tuning.at(self._rule.threshold))
+        return self._tuning.report(self._trial.tuned)
 
     @cached_property
     def held_out(self) -> Report | None:

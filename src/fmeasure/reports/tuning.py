@@ -123,6 +123,10 @@ class Trial:
         return self.tuning.threshold(self.choice.thresholds[0])
 
     @cached_property
+    def tuned(self) -> Evidence:
+        return self.tuning.at(self.threshold)
+
+    @cached_property
     def in_folds(self) -> Choice:
         return self.plan(self.tuning.split.training)
 

@@ -66,7 +66,8 @@ class PerLabel:
         return PerLabel(replace(goal, checks=()), goals, micro, included.tolist())
 
     def __call__(self, sweep: Sweep) -> Choice:
-        shared = search(sweep, self.goal).thresholds
+        needed = self.micro is not None or len(self.goals) < len(sweep.ladders)
+        shared = search(sweep, self.goal).thresholds if needed else np.zeros(sweep.weight.shape)
         choice = Choice(shared.repeat(len(sweep.ladders), axis=1), np.ones(len(shared), bool))
         columns = {column: sweep.column(column) for column in self.goals}
         if self.micro is None:
