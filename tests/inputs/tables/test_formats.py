@@ -111,9 +111,10 @@ def test_partitioned_folder_gives_its_keys_as_columns(write):
 
 
 def test_sheets(write):
-    path = write("a.xlsx", workbook(notes=pd.DataFrame({"a": [1]}), results=FRAME))
+    assert_right(write("a.xlsx", workbook(notes=pd.DataFrame({"a": [1]}), results=FRAME)))
+    path = write("a.xlsx", workbook(old=FRAME[:2], results=FRAME))
     assert_right(fm.Files(path, sheet="Results"))
-    with pytest.raises(fm.InputError, match=r'several sheets.*\n.*"notes", "results"'):
+    with pytest.raises(fm.InputError, match=r'several sheets.*\n.*"old", "results"'):
         assert_right(path)
 
 

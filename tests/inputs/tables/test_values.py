@@ -95,6 +95,11 @@ def test_groups_keep_their_codes(table, cells, groups):
     assert list(fm.evaluate(data=table(y_true="1/0/1/0", y_pred="1/1/0/0", g=cells), by="g").groups) == groups
 
 
+def test_groups_that_differ_in_case_are_noted(table):
+    report = fm.evaluate(data=table(y_true="1/0", y_pred="1/1", g="BR/br"), by="g")
+    assert any('"BR", "br" differ only' in note for note in report.notes)
+
+
 @pytest.mark.parametrize("delimiter", ",;")
 @pytest.mark.parametrize("scores", ["0,5/1,234/-3e-1/inf", " .5/1.234/\u22120.3/1e999"])
 def test_spellings_of_numbers(table, scores, delimiter):

@@ -8,6 +8,7 @@ import csv
 import os
 import re
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 from fmeasure.core.errors import InputError, counted, option, quoted
@@ -47,13 +48,15 @@ class Delimited(Shard):
         self._width = width = len(layout.first)
         self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
         self.decimal_comma = layout.decimal_comma
-        self._local, self._tidy = local, False
-        self._maybe_plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
+        self._local, self._wary, self._tidy = local, False, False
+        plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
+        # This reads the whole file, so it runs while DuckDB starts.
+        self._quoted = ThreadPoolExecutor(1).submit(_has_quotes, local) if plain else None
         self._stray_quotes: dict[int, int] = {}
         # A row of indicators may well equal a header of numbers.
         self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
         if width == 1 and _ends_blank(local):
-            self.repair()
+            self._write_tidy_copy()
         elif layout.skip or _mixes_line_ends(local):
             with open_text(local) as text:
                 for _ in range(layout.skip):
@@ -77,27 +80,27 @@ class Delimited(Shard):
             options += f", header = {self._header}, delim = {literal(self._layout.delimiter)}"
         query = f"SELECT {aliased([f'f{place}' for place in columns])} "
         query += f"FROM read_csv({file_literal(self._local)}, {options})"
-        return query if self._tidy else f"{query} WHERE {self._filter(columns[0])}"
+        return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
 
-    def _filter(self, used: int) -> str:
-        """Skips blank rows, and fails on a row that needs a closer look."""
-        fields = [f"f{place}" for place in range(self._width)]
-        doubts = ["false"]
-        if (
-            self._repeatable
-        ):  # A later header may start with a byte-order mark, so its first field is left out.
-            named = [(field, name) for field, name in zip(fields, self._layout.first, strict=True) if name]
-            same = [
-                f"{field} IN ({literal(name)}, {literal(' ' + name)})" for field, name in named[1:] or named
-            ]
-            doubts.append(" AND ".join(same))
-        if self._maybe_plain:  # Two stray quotes would swallow the rows between them.
-            doubts += [f"contains({field}, chr(10))" for field in fields]
-        doubt = f"WHEN {' OR '.join(doubts)} THEN error('a row needs a closer look')"
-        if self._width == 1 or self.keep_empty:
-            return f"CASE {doubt} ELSE true END"
-        filled = f"trim(concat({', '.join(fields)}), ' ' || chr(9)) <> ''"
-        return f"CASE {doubt} WHEN f{used} >= '!' THEN true ELSE {filled} END"
+    def _filter(self, used: Sequence[int]) -> str:
+        """Skips blank rows, and fails on a row that needs a closer look.
+
+        Looking at unused columns slows the scan by a sixth, so that waits until a row has been in doubt.
+        """
+        doubt, every = "error('a row needs a closer look')", range(self._width)
+        seen, last = every if self._wary else used, max(used)
+        cases = {}
+        if self._may_stray():  # Two stray quotes would swallow the rows between them.
+            cases[" OR ".join(f"contains(f{place}, chr(10))" for place in every)] = doubt
+        name = self._layout.first[last] if self._repeatable else ""
+        cases[f"f{last} >= '!'" + f" AND NOT suffix(f{last}, {literal(name)})" * bool(name)] = "true"
+        if self._repeatable:
+            trimmed = (f"trim(coalesce(f{place}, ''), ' \t\"\ufeff')" for place in seen)
+            cases[f"[{', '.join(trimmed)}] = [{', '.join(literal(self.columns[p]) for p in seen)}]"] = doubt
+        if self._width > 1 and not self.keep_empty:
+            blank = f"trim(concat({', '.join(f'f{place}' for place in seen)}), ' \t') = ''"
+            cases[blank] = "false" if len(set(seen)) == self._width else doubt
+        return f"CASE {' '.join(f'WHEN {case} THEN {then}' for case, then in cases.items())} ELSE true END"
 
     def place(self, row: int) -> str:
         found = next(islice(self._rows(strict=False), row, None), None)
@@ -106,14 +109,19 @@ class Delimited(Shard):
     def repair(self) -> bool:
         if self._tidy:
             return False
-        if self._maybe_plain:
+        if self._wary:
+            self._write_tidy_copy()
+        self._wary = True
+        return True
+
+    def _write_tidy_copy(self) -> None:
+        if self._may_stray():
             self._stray_quotes = self._find_stray_quotes()
         path = self._database.scratch()
         with open(path, "w", encoding="utf-8", newline="") as copy:
             writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerows(map(self._checked, self._rows(strict=True)))
         self._local, self._tidy = path, True
-        return True
 
     def _rows(self, *, strict: bool) -> Iterator[Record]:
         skip = self._layout.skip
@@ -157,6 +165,10 @@ class Delimited(Shard):
             )
         return fields
 
+    def _may_stray(self) -> bool:
+        """Whether the file holds quotes, though its first lines need none."""
+        return self._quoted is not None and self._quoted.result()
+
     def _is_plain(self, line: str) -> bool:
         return line.count(self._layout.delimiter) == self._width - 1 or line.isspace()
 
@@ -192,6 +204,11 @@ def _head(local: str, name: str) -> list[str]:
         if size > _HEAD_CHARACTERS and (len(head) > 40 or size > MAX_LINE):
             break
     return head
+
+
+def _has_quotes(local: str) -> bool:
+    with open(local, "rb", buffering=0) as stream:
+        return any(b'"' in piece for piece in iter(lambda: stream.read(1 << 17), b""))
 
 
 def _mixes_line_ends(local: str) -> bool:

@@ -2,10 +2,12 @@
 
 import csv
 import warnings
+from itertools import islice
 from typing import Any
 
 from fmeasure.core.errors import InputError, import_extra, listed, option, quoted
 from fmeasure.inputs.tables.database import Database
+from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.tables.shard import unreadable
 
 
@@ -27,8 +29,11 @@ def sheet_as_csv(database: Database, local: str, name: str, sheet: str | None) -
             raise unreadable(f"{name}, taken for an xlsx workbook,", error) from None
         used = sorted({place for row in rows for place, cell in enumerate(row) if cell})
         span = range(used[0], used[-1] + 1) if used else ()
+        while rows and not any(rows[-1]):
+            rows.pop()
         csv.writer(copy, lineterminator="\n").writerows(
-            [row[place] if place < len(row) else "" for place in span] if any(row) else [] for row in rows
+            [row[place] if place < len(row) else "" for place in span] if any(row) or len(span) > 1 else []
+            for row in rows
         )
     return path
 
@@ -37,6 +42,7 @@ def _chosen(sheets: list[Any], name: str, wanted: str | None) -> Any:
     if wanted is None:
         filled = (sheet for sheet in sheets if any(cell is not None for row in _rows(sheet) for cell in row))
         found = [sheet for sheet in filled if sheet.sheet_state == "visible"] or sheets[:1]
+        found = [sheet for sheet in found if _has_usual_names(sheet)] or found
     else:
         found = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     if len(found) == 1:
@@ -45,6 +51,12 @@ def _chosen(sheets: list[Any], name: str, wanted: str | None) -> Any:
     raise InputError(
         f"{name} {problem}.\nPass {option('sheet')} with one of {listed(s.title for s in sheets)}."
     )
+
+
+def _has_usual_names(sheet: Any) -> bool:
+    """Whether a sheet plainly holds labels or predictions, as one of notes does not."""
+    headers = (Header(sheet.title, tuple(row)) for row in islice(_rows(sheet), 30))
+    return any(header.usual(role) for header in headers for role in ("y_true", "y_pred", "y_score"))
 
 
 def _rows(sheet: Any) -> Any:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.classes import folded
+from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
@@ -65,6 +66,7 @@ class _Fetcher:
             if grouping is None or field.kind != "number"
         }
         notes = _type_together(columns, files, form)
+        notes += tuple(note for field in plan.by for note in _case_note(columns[field]))
         for copy in plan.copies:
             require_same_truth(plan.headers[0].name, columns[plan.truth], columns[copy], form, self.settings)
         units = grouping.units(plan, self._reals, self._checked) if grouping else None
@@ -146,6 +148,14 @@ class _Fetcher:
                 found = table.fetch(places, self.scan.origins(number)[rows])
                 context |= dict(zip(map(table.header.shown, places), found, strict=True))
         return context
+
+
+def _case_note(groups: Column) -> list[str]:
+    seen: dict[object, object] = {}
+    for name in groups.data.values:
+        if (first := seen.setdefault(folded(name), name)) != name:
+            return [f"The groups {listed([first, name])} differ only in letter case, and are kept apart."]
+    return []
 
 
 def _number_fix(value: str, *, droppable: bool) -> str:

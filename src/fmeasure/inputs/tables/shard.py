@@ -32,7 +32,7 @@ class Shard(ABC):
         return
 
     def repair(self) -> bool:
-        """After DuckDB has failed: name the fault, or switch to a tidy copy and say so."""
+        """After DuckDB has failed: name the fault, or say whether the next try will be more careful."""
         return False
 
 

@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote
 
@@ -76,10 +77,13 @@ class Table:
             for place in range(len(columns))
         ]
 
+    def _size(self, shard: Shard) -> int:
+        return self.database.count(f"({shard.select([0])})")
+
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""
         for shard in self.shards[:-1]:
-            size = self.database.count(f"({shard.select([0])})")
+            size = attempt([self], partial(self._size, shard))
             if row < size:
                 return shard.place(row)
             row -= size
@@ -88,14 +92,13 @@ class Table:
 
 def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
     """Do some work that reads tables. If DuckDB fails, name the fault or tidy the files and do it again."""
-    for last in (False, True):
+    while True:
         try:
             return work()
         except duckdb.Error as error:
             every = [shard for table in tables for shard in table.shards]
-            if last or isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
+            if isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
                 raise unreadable(" or ".join(table.header.name for table in tables), error) from None
-    raise AssertionError
 
 
 def open_table(database: Database, place: Place, options: Files) -> Table:
