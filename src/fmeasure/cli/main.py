@@ -1,5 +1,6 @@
 """The entry point: it picks the subcommand, and turns every way of ending into an exit status."""
 
+import gc
 import os
 import sys
 import traceback
@@ -61,8 +62,12 @@ def _refuse(message: str) -> int:
 
 
 def main() -> None:
+    # Collecting while the libraries load, and again on the way out, is a tenth of a small run.
+    gc.set_threshold(200_000)
     try:
-        sys.exit(run(sys.argv[1:]))
+        status = run(sys.argv[1:])
+        gc.freeze()
+        sys.exit(status)
     except Exception:
         # Python's own status for a crash is 1, which a release script would read as a failed requirement.
         traceback.print_exc()

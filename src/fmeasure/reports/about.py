@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 from zlib import crc32
 
+import numpy as np
+
 from fmeasure.core.errors import printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.version import __version__
@@ -19,8 +21,10 @@ class About:
 
     def heading(self, evidence: Evidence) -> dict[str, Any]:
         """The keys that open the JSON of every result."""
+        cluster = evidence.units.cluster
         return {
             "rows": evidence.units.rows,
+            "clusters": None if cluster is None else int(np.count_nonzero(np.bincount(cluster.codes))),
             "task": self.task.name,
             "unit": evidence.traits.unit,
             "level": evidence.settings.level,

@@ -40,7 +40,8 @@ def report_blocks(data: Data) -> list[Block]:
 
 def title(data: Data) -> Paragraph:
     """The source, its size, and the columns that were used."""
-    parts = [counted(data["rows"], data["unit"])]
+    clusters = f" in {counted(data['clusters'], 'cluster')}" if data["clusters"] else ""
+    parts = [counted(data["rows"], data["unit"]) + clusters]
     for role, names in data["columns"].items():
         more = f" and {len(names) - 6} more" if len(names) > 6 else ""
         parts.append(f"{role} {' '.join(map(quoted, names[:6]))}{more}")

@@ -65,7 +65,9 @@ class SavedReport(BaseReport):
         self.excluded: list[Label] = data["excluded"]
         self.present = [label for label in self.classes if f"f1[{label}]" in data["measures"]]
         self.by: dict[str, Label] = data.get("by", {})
-        self.heading = {key: data[key] for key in ("rows", "task", "unit", "level", "source", "columns")}
+        self.heading = {
+            key: data[key] for key in ("rows", "clusters", "task", "unit", "level", "source", "columns")
+        }
         self.notes: list[str] = data["notes"]
         self.signature: str = data["signature"]
         self.groups: dict[Label, SavedReport] = {}
@@ -79,6 +81,7 @@ class SavedReport(BaseReport):
                 "facts": {},
                 "strays": [],
                 "area_bounds": {},
+                "clusters": None,
             }
             self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | own | group)
 

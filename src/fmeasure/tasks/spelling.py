@@ -15,6 +15,8 @@ Spellings = Mapping[Label, int]
 def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings) -> dict[Label, Label]:
     """Map each spelling to its class, which is spelled as the truth most often spells it."""
     columns = [truth, *predictions]
+    if not any(str in map(type, column) for column in columns):
+        return {label: label for column in columns for label in column}
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
     refuse_mixed({"y_true": truth, "y_pred": answers})
     if settings.case == "keep":
@@ -49,6 +51,8 @@ def _ambiguous(common: Label, rare: Label, column: Spellings, argument: str) -> 
 
 def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
     """The classes that some names stand for. A name that fits none is a class that does not occur."""
+    if not names:
+        return ()
     find = ClassFinder(found, fold=settings.case != "keep")
     exact = set(names) & set(found)
     numeric = bool(found) and not any(isinstance(label, str) for label in found)
