@@ -8,6 +8,13 @@ import fmeasure as fm
 from benchmarks.harness import Calls, Case, Command, scratch_folder
 from benchmarks.label_peers import f1_peers, indicators, labels, names
 
+TORCHMETRICS = {
+    "accuracy_score": "multiclass_accuracy",
+    "confusion_matrix": "multiclass_confusion_matrix",
+    "matthews_corrcoef": "multiclass_matthews_corrcoef",
+    "multilabel_confusion_matrix": None,
+    "classification_report": None,
+}
 SCRIPT = """
 import numpy as np
 from {} import f1_score
@@ -29,6 +36,21 @@ def strings(shared):
 
 def multilabel(dtype):
     return f1(*(matrix.astype(dtype) for matrix in indicators(200_000, 100)), "macro", 100)
+
+
+def other_function(name, rows):
+    import sklearn.metrics
+    import torch
+    import torchmetrics.functional.classification as torchmetrics
+
+    true, pred = labels(rows, 20)
+    peers = {"scikit-learn": partial(getattr(sklearn.metrics, name), true, pred)}
+    if twin := TORCHMETRICS.get(name):
+        tensors = torch.from_numpy(pred), torch.from_numpy(true)
+        call = partial(getattr(torchmetrics, twin), *tensors, 20, validate_args=False)
+        call = partial(call, average="micro") if name == "accuracy_score" else call
+        peers["torchmetrics"] = lambda: call().numpy()
+    return Calls(partial(getattr(fm, name), true, pred), peers)
 
 
 def script(rows):
@@ -55,5 +77,7 @@ def cases():
     yield Case(
         "macro F1, 1M rows, 50,000 classes", lambda: f1(*labels(10**6, 50_000), "macro", 50_000), max_mb=1000
     )
+    for name in TORCHMETRICS:
+        yield Case(f"{name}, 1M rows, 20 classes", partial(other_function, name, 10**6))
     yield Case("script that scores 1M rows once", partial(script, 10**6))
     yield Case("script that scores 10M rows once, compiling first", first_call, max_seconds=3)

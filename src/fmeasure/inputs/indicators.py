@@ -241,7 +241,8 @@ def _sparse(column: Column, cells: Any) -> Any:
             bad = np.zeros(matrix.shape[0], dtype=bool)
             bad[matrix.tocoo().row[matrix.data != 1]] = True
             raise _not_flags(column, bad, lambda row: matrix.data[matrix.indptr[row] :])
-    return csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr), shape=matrix.shape)
+    matrix.data = np.ones(len(matrix.data), bool)
+    return matrix
 
 
 def _arranged(matrix: _Matrix, classes: tuple[Label, ...]) -> Any:

@@ -27,7 +27,7 @@ def read_scores(column: Column, *, allow_nan: bool = False) -> tuple[Floats, tup
     scores: Array = numbers.astype(np.float32 if narrow else np.float64, copy=False)
     if not allow_nan and scores.size and isnan(greatest(scores)):
         fix = "Give every row a score, or leave those rows out."
-        raise column.fault(np.isnan(scores).any(axis=1), lambda row: "is missing or NaN", fix)
+        raise column.fault(np.isnan(scores.max(axis=1)), lambda row: "is missing or NaN", fix)
     headers = headers_of(column)
     # A frame made from an array has its positions for names.
     unnamed = headers is None or len(headers) != scores.shape[1] or headers == tuple(range(len(headers)))

@@ -33,8 +33,9 @@ def class_sums(true: Array, pred: Array, weights: Array | None) -> ClassSums:
                 tp, fp, fn = tp[used], fp[used], fn[used]
             return shifted(used, span), tp, fp, fn
     # The codes lie far apart, so they are numbered from 0 first.
-    true, pred, weights = condensed(true, pred, weights)
-    (codes,), place = distinct([np.concatenate([true, pred])])
+    if rows > FEW_ROWS:
+        true, pred, weights = condensed(true, pred, weights)
+    (codes,), place = distinct([np.concatenate([true, pred], dtype=np.int64)])
     return codes, *class_sums(place[: len(true)], place[len(true) :], weights)[1:]
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fmeasure.kernels.flags import column_sums
-from fmeasure.kernels.runtime import compiled_pays, for_loop, in_threads, split
+from fmeasure.kernels.runtime import MIN_THREAD_ROWS, compiled_pays, for_loop, in_threads, split, thread_count
 
 Array = NDArray[Any]
 Box = Sequence[range]
@@ -50,7 +50,8 @@ def likely_range(key: Array) -> range:
     seen = value_range(key[:: len(key) // _SAMPLE | 1].copy())
     if seen.start >= 0 and seen.stop <= 2:
         return _FLAGS
-    room = max(4, (seen.stop - seen.start) // 8)
+    width = seen.stop - seen.start
+    room = max(min(width + 2, 10), width // 8)
     start = 0 if 0 <= seen.start <= room else seen.start
     return range(start, min(seen.stop + room, max(seen.stop, INT64_END)))
 
@@ -114,7 +115,10 @@ def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[A
     if rows <= FEW_ROWS and not compiled:
         cells = pack(keys, box)
         return [np.bincount(cells, minlength=size), *[add_at(cells, column, size) for column in values]]
-    parts = split(rows, 8 if size <= _CHUNK // 2 else 2)
+    # Sums get the same parts on any machine; counts are exact however they are split.
+    parts = split(
+        rows, 2 if size > _CHUNK // 2 else 8 if values or rows < MIN_THREAD_ROWS else thread_count()
+    )
     first, *others = in_threads(lambda part: _tabulate_part(keys, box, values, part, compiled), parts)
     if not (first and all(others)):
         return []

@@ -99,7 +99,7 @@ def _own_names(
 
 
 def _kind(container: Any) -> str:
-    """The kind of array that scikit-learn makes: floats, for pandas' nullable types and boolean categories."""
+    """The kind of array that scikit-learn makes: floats, of nullable types and boolean categories."""
     kind, dtype = to_numpy(container).dtype.kind, getattr(container, "dtype", None)
     extension = family(dtype) == "pandas" and (kind == "b" or getattr(dtype, "kind", "O") != "O")
     return "f" if extension else kind
