@@ -74,7 +74,8 @@ class Draws:
         return self.per_group(held > 0), total / typical(total, self.per_group(held * held), 1.0)
 
 
-def sum_at(slot: Ints, values: Numbers, size: int) -> Floats:
+def sum_at(slot: Ints, values: Numbers, size: int) -> Numbers:
+    """Sum values into slots, as floats."""
     return values.sum(keepdims=True, dtype=np.float64) if size == 1 else np.bincount(slot, values, size)
 
 

@@ -1,6 +1,6 @@
 """How far each draw moves a statistic."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -50,19 +50,17 @@ class Effects:
 
     @property
     def freedom(self) -> Floats:
-        """Degrees of freedom. They are fewer where one or two draws make most of the variance."""
+        """Degrees of freedom: fewer where draws differ in size, or a few make most of the variance."""
         variance, _, fourth = self.moments
-        return np.maximum(np.minimum(self.draws - 1, 12 * over(variance * variance, fourth)), 3)
+        by_size = np.maximum(over(self.draws**2, self.holders) - 1, 10)
+        return np.maximum(
+            np.min([self.draws - 1, by_size, 12 * over(variance * variance, fourth)], axis=0), 3
+        )
 
     @cached_property
     def movers(self) -> Floats:
         """The number of equal draws that would move the value as much."""
         return over(self.total(np.abs(self.change)) ** 2, self.variance)
-
-    def times(self, scale: Floats) -> "Effects":
-        value, fall, rise = self.value * scale, self.fall * scale, self.rise * scale
-        change = self.change * spread_over(self.slot, scale)
-        return replace(self, change=change, value=value, fall=fall, rise=rise)
 
     def minus(self, old: "Effects") -> "Effects":
         """The effects on a difference. Both have the same draws in the same order."""

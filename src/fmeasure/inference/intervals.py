@@ -1,25 +1,28 @@
 """The interval of any statistic."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from fmeasure.core.counts import Counts
 from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.inference.bounds import value_bounds
+from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.effects import Effects
 from fmeasure.inference.entries import canonical
 from fmeasure.inference.pooled import pooled_effects
-from fmeasure.inference.ratios import class_effects, mean_effects, square_counts
+from fmeasure.inference.ratios import class_effects, item_weights, mean_effects, square_counts
 from fmeasure.inference.shares import ONE_OF_EACH, Side, share_bounds, side_bounds, typical
+from fmeasure.measures.counts import Share
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
 
 MIN_CLUSTERS = 8
 MIN_EQUAL_CLUSTERS = 3.5
-MAX_THIN_SHARE = 0.2
+MAX_THIN_SHARE = 0.1
 MAX_UNITS = 10**10
 """Past this, what one unit does to a value is lost in its rounding."""
 
@@ -71,6 +74,18 @@ class Intervals:
 
 def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
     """Intervals at `evidence.settings.level`."""
+    found = _of_sample(statistic, evidence)
+    if not isinstance(evidence, CrossFitted):
+        return found
+    tuned = _of_sample(statistic, evidence.tuned)
+    low, high = (
+        np.where(tuned.low < found.low, tuned.low, found.low),
+        np.where(tuned.high > found.high, tuned.high, found.high),
+    )
+    return Intervals(low, high, found.method, found.reasons)
+
+
+def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
     if (bounds := _wilson(statistic, evidence)) is not None:
         return Intervals(*bounds, "wilson")
     found = effects_on(statistic, [evidence])
@@ -119,24 +134,35 @@ def _wilson(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] |
     """Bounds for a share to which each independent row adds one hit or one error at most."""
     if not isinstance(statistic, ClassStatistic | PooledStatistic) or evidence.units.cluster is not None:
         return None
-    formula, level, tally = statistic.formula, evidence.settings.level, evidence.tally
-    if formula is None or formula.share is None or tally is None or not evidence.traits.negatives:
+    formula, level = statistic.formula, evidence.settings.level
+    if formula is None or formula.share is None or not evidence.traits.negatives:
         return None
     if isinstance(statistic, ClassStatistic):
         return share_bounds(formula, evidence.counts, level, square_counts(evidence))
     if statistic.average != "micro" or formula.negatives or not evidence.traits.exclusive:
         return None
+    return side_bounds(*_micro_sides(statistic, formula.share, evidence), statistic.values(evidence), level)
+
+
+def _micro_sides(
+    statistic: PooledStatistic, share: Callable[[Counts], Share], evidence: Evidence
+) -> tuple[Side, Side]:
+    """A wrong row is both a false positive and a false negative, so the sums go by row and not by outcome."""
+    tally = evidence.tally
+    assert tally is not None
     units, key = tally.units, ("row counts", statistic.classes.tobytes())
-    part, whole = formula.share(evidence.keep(key, lambda: tally.unit_counts(statistic.classes)))
+    part, whole = share(evidence.keep(key, lambda: tally.unit_counts(statistic.classes)))
+    row = typical(units.per_group(units.weight), units.per_group(units.square), 1.0)[:, None]
+    expected = units.square
+    if units.weighted:  # As in `share_bounds`, the squares are at least what the true classes suggest.
+        of_class = item_weights(evidence).tp[units.group_codes[tally.kind], tally.true]
+        expected = units.weight * np.bincount(tally.kind, of_class, len(units))
 
     def side(size: Floats, another: float) -> Side:
-        total, squares = units.per_group(units.weight * size), units.per_group(units.square * size * size)
-        row = typical(units.per_group(units.weight), units.per_group(units.square), 1.0)
-        return Side(total[:, None], squares[:, None], another * row[:, None])
+        squares = np.maximum(units.per_group(units.square * size**2), units.per_group(expected * size**2))
+        return Side(units.per_group(units.weight * size)[:, None], squares[:, None], another * row)
 
-    # A wrong row is both a false positive and a false negative.
-    error = formula.share(ONE_OF_EACH).whole[1:3].sum()
-    return side_bounds(side(part, 1), side(whole - part, error), statistic.values(evidence), level)
+    return side(part, 1), side(whole - part, share(ONE_OF_EACH).whole[1:3].sum())
 
 
 def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
@@ -153,7 +179,7 @@ def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
         assert evidence.scored is not None
         return evidence.scored.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
 
-    found = intervals(MeanStatistic(is_positive), evidence)
+    found = _of_sample(MeanStatistic(is_positive), evidence)
     ends = np.array([found.low, found.high, np.clip(0.5, found.low, found.high)])
     ends *= 1 - ends
     return Intervals(

@@ -9,7 +9,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, draws_of, sum_at
-from fmeasure.inference.effects import Effects, denoised, over, spread_over, unseen_rows
+from fmeasure.inference.effects import Effects, carriers, denoised, doubt, over, spread_over, unseen_rows
 from fmeasure.inference.entries import Entries
 from fmeasure.inference.shares import ONE_OF_EACH, row_weights, typical
 from fmeasure.measures.costs import prices_of, unit_costs
@@ -28,7 +28,24 @@ def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
         rise = over(_dear_mistake(evidence) * rows / (rows + 1), whole)
     value = effects.value if statistic.total else np.where(whole > 0, effects.value, np.nan)
     effects = replace(effects, value=value, fall=fall, rise=rise, heavy=statistic.bounds[1] == np.inf)
-    return effects.times(whole) if statistic.total else effects
+    if effects.heavy:
+        effects = _with_clumps(effects, draws)
+    return _total(effects, whole, draws) if statistic.total else effects
+
+
+def _with_clumps(effects: Effects, draws: Draws) -> Effects:
+    """Where few clusters make up a value without an upper limit, each row of the next may add to it."""
+    rows = over(draws.per_group(draws.weight) / draws.unit_weight, draws.per_group(draws.weight > 0))[:, None]
+    unsure = doubt(carriers(effects.value, effects.variance, effects.draws))
+    return replace(effects, rise=effects.rise * np.maximum(unsure * rows, 1))
+
+
+def _total(effects: Effects, size: Floats, draws: Draws) -> Effects:
+    """From the effects on a total over the size of the test set, to those on the total."""
+    equal = np.minimum(effects.draws, draws.holding(draws.weight)[1][:, None])
+    change = effects.change * spread_over(effects.slot, size)
+    value, fall, rise = effects.value * size, effects.fall * size, effects.rise * size
+    return replace(effects, change=change, value=value, draws=equal, fall=fall, rise=rise)
 
 
 def mean_shares(statistic: MeanStatistic, evidence: Evidence) -> tuple[Draws, Share]:
@@ -90,7 +107,8 @@ def _amount_effects(formula: ClassFormula, entries: Entries, own: Counts, eviden
     effects, whole = _ratio_effects(slot, n, Share(formula(own), size), value.shape)
     each = zip(formula(ONE_OF_EACH), item_weights(evidence), strict=True)
     one = np.max([coefficient * weight for coefficient, weight in each], axis=0)
-    return replace(effects.times(whole), value=value, fall=one, rise=one)
+    effects = replace(_total(effects, whole, entries.draws), value=value, fall=one, rise=one)
+    return _with_clumps(effects, entries.draws)
 
 
 def _share_effects(formula: ClassFormula, entries: Entries, own: Counts, evidence: Evidence) -> Effects:

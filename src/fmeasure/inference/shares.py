@@ -46,7 +46,16 @@ def share_bounds(
     """
     assert formula.share is not None
     part, whole = formula.share(ONE_OF_EACH)
-    weights = None if squares is None else row_weights(counts, squares)
+    weights = None
+    if squares is not None:
+        weights = row_weights(counts, squares)
+        # A sample that lacks the heaviest errors has too few errors and too little spread, both at once.
+        squares = Counts(
+            *(
+                np.maximum(square, count * weight)
+                for square, count, weight in zip(squares, counts, weights, strict=True)
+            )
+        )
     sides = (_side(each.tolist(), counts, squares or counts, weights) for each in (part, whole - part))
     return side_bounds(next(sides), next(sides), formula(counts), level)
 
