@@ -11,7 +11,7 @@ from fmeasure.api.options import Options
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed
 from fmeasure.inputs.containers import to_numpy
-from fmeasure.inputs.tags import PADDING
+from fmeasure.inputs.extraction.tags import PADDING
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.reports.estimates import expand
 from fmeasure.reports.report import Report

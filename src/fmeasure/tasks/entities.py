@@ -13,10 +13,10 @@ from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.documents import Answers, answers
+from fmeasure.inputs.extraction.documents import Answers, answers
+from fmeasure.inputs.extraction.tags import Tagged, read_tags
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
-from fmeasure.inputs.tags import Tagged, read_tags
 from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys, objects
 from fmeasure.tasks.matching import Pairing, pair_spans
 from fmeasure.tasks.schemes import (
@@ -76,7 +76,7 @@ class Entities(Extraction):
     def gather(self, request: Request, settings: Settings) -> Rows:
         if (files := as_files(request.data)) is None:
             return super().gather(request, settings)
-        from fmeasure.inputs.conll import read_tag_files
+        from fmeasure.inputs.extraction.conll import read_tag_files
 
         return read_tag_files(files, request, settings)
 

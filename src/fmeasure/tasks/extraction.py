@@ -16,7 +16,7 @@ from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.documents import Answers, answers, in_truth_order
+from fmeasure.inputs.extraction.documents import Answers, answers, in_truth_order
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.matching import Pairing
 from fmeasure.tasks.task import Task

@@ -10,7 +10,7 @@ import numpy as np
 
 from fmeasure.core.errors import listed, option
 from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.inputs.tags import PADDING, Tagged
+from fmeasure.inputs.extraction.tags import PADDING, Tagged
 
 SCHEMES = {
     "IOB1": "IB",

@@ -17,7 +17,7 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.fields import Record, Value, read_fields, shown
+from fmeasure.inputs.extraction.fields import Record, Value, read_fields, shown
 from fmeasure.tasks.extraction import Extraction, Items, objects
 from fmeasure.tasks.matching import Pairing
 

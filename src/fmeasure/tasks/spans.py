@@ -13,8 +13,8 @@ from fmeasure.core.evidence import Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.extraction.spans import SpanColumn, read_spans
 from fmeasure.inputs.labels import refuse_mixed
-from fmeasure.inputs.spans import SpanColumn, read_spans
 from fmeasure.tasks.extraction import Extraction, Items
 from fmeasure.tasks.matching import Pairing, pair_spans
 

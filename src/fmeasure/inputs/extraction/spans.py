@@ -12,8 +12,8 @@ from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened
-from fmeasure.inputs.documents import cells, where
 from fmeasure.inputs.encoding import encode_vector, plain_label
+from fmeasure.inputs.extraction.documents import cells, where
 
 _TYPE_KEYS = ("label", "type", "entity_group")
 _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'

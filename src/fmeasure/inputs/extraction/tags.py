@@ -11,8 +11,8 @@ from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened, is_frame, is_row, only_column, to_numpy
-from fmeasure.inputs.documents import cells, where
 from fmeasure.inputs.encoding import encode_vector, plain_label
+from fmeasure.inputs.extraction.documents import cells, where
 
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""

@@ -11,7 +11,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.inputs.conll_file import ConllFile, Fields
+from fmeasure.inputs.extraction.conll_file import ConllFile, Fields
 
 _ENTITY = re.compile("[BIELSUM](-.+)?", re.I)
 

@@ -14,8 +14,9 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.conll_corpus import Corpus, Role
-from fmeasure.inputs.conll_file import ConllFile
+from fmeasure.inputs.extraction.conll_corpus import Corpus, Role
+from fmeasure.inputs.extraction.conll_file import ConllFile
+from fmeasure.inputs.extraction.tags import Tagged
 from fmeasure.inputs.gather import with_keys
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.inputs.tables.database import Database
@@ -30,7 +31,6 @@ from fmeasure.inputs.tables.text import (
     shown,
     signature,
 )
-from fmeasure.inputs.tags import Tagged
 
 _TABLE_SUFFIXES = (".csv", ".json", ".jsonl", ".ndjson")
 _JSON_OR_LIST = re.compile(

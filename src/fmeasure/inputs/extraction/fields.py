@@ -17,8 +17,8 @@ from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import is_row
-from fmeasure.inputs.documents import cells, where
 from fmeasure.inputs.encoding import encode_vector, plain_label
+from fmeasure.inputs.extraction.documents import cells, where
 
 UNNAMED = "item"
 """The class of items that name no field."""

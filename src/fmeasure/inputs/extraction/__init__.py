@@ -1,0 +1,1 @@
+"""Tags, spans and extracted fields, from containers and CoNLL files."""
