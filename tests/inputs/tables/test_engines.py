@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from datetime import UTC, datetime
 
 import duckdb
 import numpy as np
@@ -176,6 +177,14 @@ def test_bad_values(table, keyword, values, message):
 
 
 @kinds("parquet", *LAZY)
+def test_odd_types_and_names(table):
+    day = datetime(2026, 1, 1, tzinfo=UTC)
+    data = table({"a.b": [0.0, -0.0, 1.0], "rows": [-0.0, 1.0, 1.0], "day": [day, day, None]})
+    report = fm.evaluate("a.b", "rows", data=data, by="day")
+    assert (report["precision"].value, [group.rows for group in report.groups.values()]) == (0.5, [2, 1])
+
+
+@kinds("parquet", *LAZY)
 def test_only_distinct_rows_come_back(table):
     rows = read_rows(Request("label", ("new",), data=table(sample()), sample_weight="w"), "label", Settings())
     assert (len(rows.units), rows.units.rows) == (9, 300)
@@ -206,7 +215,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
 @kinds("parquet", "lazyframe")
 def test_scores_that_cannot_be_rounded_stop_at_the_limit(table, monkeypatch):
     monkeypatch.setattr(grouping, "MAX_HELD_SCORES", 100)
-    with pytest.raises(fm.InputError, match="limit of 100 scores"):
+    with pytest.raises(fm.InputError, match="limit of 100 "):
         fm.evaluate("flag", y_score="p", cluster="customer", data=table(sample()))
 
 

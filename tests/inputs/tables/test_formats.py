@@ -93,7 +93,8 @@ def test_shards(write):
     write("run/part-10.csv", "y_pred,y_true\na,b\n")
     write("run/part-2.jsonl", "".join(LINES.splitlines(keepends=True)[:4]))
     write("run/part-3.csv", "y_true,y_pred\n")
-    write("run/_SUCCESS", "")
+    write("run/part-4.jsonl", "")
+    write("run/_SUCCESS", "done")
     for data in ("run", "run/part-*", ["run/part-10.csv", "run/part-2.jsonl"]):
         assert_right(data)
     write("run/part-10.csv", "y_pred,y_true\na,b\n\n,b\n")
@@ -130,6 +131,7 @@ FAULTS = {
     "long_row.csv": (CSV + "a,b,c\n", "line 7 has 3 fields, not 2"),
     "after_line_breaks.csv": ('text,y_true,y_pred\n"x\ny",a,a\n\nz,,a\n', 'line 5: column "y_true"'),
     "two_stray_quotes.csv": ('y_true,y_pred\na,"a\nb,b\nb,a"\n', "line 2: a quote"),
+    "quote_in_header.csv": ('y_true,y_pred,""x\na,a,\nb,b,"z"\nb,a,\n', "line 1: a quote"),
     "late_byte.csv": (LATE.encode() + b"\xe9,a\n", "line 30007 is not UTF-8"),
     "concatenated.csv": (CSV + "\ufeff" + CSV, "line 7 repeats the header"),
     "concatenated_with_spaces.csv": (CSV.replace(",", " , ") * 2, "line 7 repeats the header"),

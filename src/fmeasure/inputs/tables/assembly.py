@@ -50,11 +50,3 @@ def assemble(
         tuple(columns[field] for field in side) for side in (plan.predictions, plan.scores)
     )
     return Rows(columns[plan.truth], predictions, scores, units, plan.source(request.models, rounded=rounded))
-
-
-def too_many_scores(name: str, limit: int) -> InputError:
-    return InputError(
-        f"{name} holds more than the limit of {limit:,} scores.\n"
-        "Past it, only one model's single column of scores can be read, without clusters or costs by row. "
-        f"Name the predictions alone with {option('y_pred')}, or score a sample."
-    )

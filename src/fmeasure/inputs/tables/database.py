@@ -101,11 +101,12 @@ class Database:
 
     def coded(self, table: str, column: str) -> Coded:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
-        found = self.store(f"SELECT DISTINCT {column} AS v FROM {table} WHERE v IS NOT NULL ORDER BY v")
+        both = f"{column} AS v, {column}::VARCHAR AS text"  # 0.0 and -0.0 are one value, but two texts.
+        found = self.store(f"SELECT DISTINCT {both} FROM {table} WHERE v IS NOT NULL ORDER BY ALL")
         values = [value for (value,) in self.rows(f"SELECT v FROM {found}")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
-        self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT v::VARCHAR FROM {found})")
+        self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")
         width = "UTINYINT" if len(values) < 256 else "INTEGER"
         code = f"coalesce(enum_code({column}::VARCHAR::{found}_code)::{width}, {len(values)}::{width})"
         codes = self.array(table, code)

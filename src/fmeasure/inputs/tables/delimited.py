@@ -18,6 +18,7 @@ from fmeasure.inputs.tables.shard import Shard, aliased
 from fmeasure.inputs.tables.text import MAX_LINE, copy_text, lines, open_text
 
 _HEAD_CHARACTERS = 60_000
+_SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
 _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
 
 
@@ -55,7 +56,11 @@ class Delimited(Shard):
         self._stray_quotes: dict[int, int] = {}
         # A row of indicators may well equal a header of numbers.
         self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
-        if width == 1 and _ends_blank(local):
+        # DuckDB does not check a header's quotes, and an odd one would swallow rows.
+        odd_header = header and '"' in _SIMPLY_QUOTED.sub(
+            "", head[layout.skip].replace(layout.delimiter, "\n")
+        )
+        if odd_header or (width == 1 and _ends_blank(local)):
             self._write_tidy_copy()
         elif layout.skip or _mixes_line_ends(local):
             with open_text(local) as text:

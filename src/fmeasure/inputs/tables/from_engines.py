@@ -15,12 +15,15 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.labels import encode
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables import grouping as limits
-from fmeasure.inputs.tables.assembly import assemble, can_group, can_round, too_many_scores
+from fmeasure.inputs.tables.assembly import assemble, can_group, can_round
 from fmeasure.inputs.tables.from_frames import field_column, planned_rows
 from fmeasure.inputs.tables.grouping import Frame, Grouping
 from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.planning import make_plan
+
+MAX_DISTINCT_ROWS = 50_000_000
+"""The most grouped rows that may come back from an engine."""
 
 
 def read_engine(data: Any, name: str, request: Request, form: Form, settings: Settings) -> Rows:
@@ -54,16 +57,16 @@ def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings
     grouping = Grouping.of(plan, {field: [f"c{place}" for place in field.places] for field in plan.fields()})
     if can_round(plan) and frame.collect_schema()[score := f"c{plan.scores[0].places[0]}"].is_numeric():
         grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
-    grouped = grouping.apply(frame)
     width = sum(len(field.places) for field in plan.scores)
-    most = limits.MAX_HELD_SCORES // max(width, 1)
-    found = collect(grouped.head(most + 1) if width and not can_round(plan) else grouped, grouping.order)
+    most = min(MAX_DISTINCT_ROWS, limits.MAX_HELD_SCORES // max(width, 1))
+    found = collect(grouping.apply(frame).head(most + 1), grouping.order)
     repeats = np.asarray(found["rows"], dtype=np.int64)
-    if not 0 < len(repeats) <= most:
-        raise (
-            too_many_scores(name, limits.MAX_HELD_SCORES)
-            if len(repeats)
-            else InputError(f"There is nothing to score: {name} has no rows.")
+    if not len(repeats):
+        raise InputError(f"There is nothing to score: {name} has no rows.")
+    if len(repeats) > most:
+        raise InputError(
+            f"In {name}, the columns used have more than the limit of {most:,} distinct rows.\n"
+            "Check that no label is an id or a score, leave out clusters or groups, or score a sample."
         )
     if grouping.bits:
         found[grouping.score] = grouping.finish(_reals(found, grouping.score))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -115,10 +116,9 @@ class _Fetcher:
 
     def _checked(self, field: Field, values: Array) -> Column:
         """Refuse the cells that are no numbers. Their text is fetched only now."""
-        if not np.isnan(values).any():
-            return self._column(field, values)
+        holes = np.isnan(values).reshape(len(values), len(field.places), -1).any(axis=(0, 2)).tolist()
         droppable = field.kind == "score" and self.plan.form == "label"
-        for place, found in zip(field.places, self.scan.numbers[field], strict=True):
+        for place, found in compress(zip(field.places, self.scan.numbers[field], strict=True), holes):
             text, row = f"trim(coalesce({cell(field.table, place)}::VARCHAR, ''))", f"row{field.table}"
             bad = " OR ".join(f"coalesce(isnan({expression}), true)" for expression in found.expressions)
             missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"

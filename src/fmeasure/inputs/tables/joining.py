@@ -136,14 +136,15 @@ def _require_equal_sizes(tables: Sequence[Table], sizes: Sequence[int]) -> None:
 
 def _shared_unused(plan: Plan) -> list[tuple[int, int, int]]:
     """For each spare column that another table shares with the first: that table, and its place in both."""
-    first = plan.headers[0]
+    first, *others = (
+        {
+            "" if header.is_index(place) else loose(header.columns[place]): place
+            for place in plan.unused(table)
+        }
+        for table, header in enumerate(plan.headers)
+    )
     return [
-        (table, ours, theirs)
-        for table, header in list(enumerate(plan.headers))[1:]
-        for ours in plan.unused(0)
-        for theirs in plan.unused(table)
-        if loose(first.columns[ours]) == loose(header.columns[theirs])
-        or (first.is_index(ours) and header.is_index(theirs))
+        (n, first[name], other[name]) for n, other in enumerate(others, 1) for name in other if name in first
     ]
 
 

@@ -6,11 +6,12 @@ from functools import partial
 import narwhals as nw
 import numpy as np
 
+from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.rows import Request
 from fmeasure.inputs.tables import grouping as limits
-from fmeasure.inputs.tables.assembly import can_group, can_round, too_many_scores
+from fmeasure.inputs.tables.assembly import can_group, can_round
 from fmeasure.inputs.tables.grouping import Frame, Grouping
 from fmeasure.inputs.tables.joining import cell, join, select
 from fmeasure.inputs.tables.number_cells import Numbers, listed_numbers, numbers
@@ -99,7 +100,11 @@ class Scan:
                 return stored
             self.database.rows(f"DROP TABLE {stored}")
             if not roundable:
-                raise too_many_scores(plan.headers[-1].name, limits.MAX_HELD_SCORES)
+                raise InputError(
+                    f"{plan.headers[-1].name} holds more than the limit of {limits.MAX_HELD_SCORES:,} "
+                    "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
+                    "scores without clusters or costs by row. Score a sample."
+                )
         self.grouping = Grouping.of(plan, self.aliases)
         if width:
             score = self.aliases[plan.scores[0]][0]

@@ -49,14 +49,17 @@ class Parquet(Shard):
         except duckdb.Error as error:
             raise unreadable(name, error) from None
         self.columns = tuple(relation.columns)
-        self._nested = [kind.id in ("list", "array", "struct", "map") for kind in relation.types]
+        self._readings = [_reading(kind.id) for kind in relation.types]
 
     def select(self, columns: Sequence[int]) -> str:
-        values = (
-            ("to_json({})::VARCHAR" if self._nested[place] else "{}").format(identifier(self.columns[place]))
-            for place in columns
-        )
-        return f"SELECT {aliased(list(values))} FROM {self._scan}"
+        values = [self._readings[place].format(identifier(self.columns[place])) for place in columns]
+        return f"SELECT {aliased(values)} FROM {self._scan}"
+
+
+def _reading(kind: str) -> str:
+    if kind in ("list", "array", "struct", "map"):
+        return "to_json({})::VARCHAR"
+    return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
 
 
 class Partition(Shard):

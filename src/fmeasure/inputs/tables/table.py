@@ -104,6 +104,8 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
 def open_table(database: Database, place: Place, options: Files) -> Table:
     """Look at the start of each shard. The options' paths are not used."""
     paths = shards(place)
+    # Spark writes an empty file for a partition without rows.
+    paths = [path for path in paths if not os.path.isfile(path) or os.path.getsize(path)] or paths[:1]
     opened = [_open_shard(database, path, options) for path in paths]
     first, delimited = opened[0], isinstance(opened[0], Delimited)
     if isinstance(place, str | os.PathLike):
