@@ -63,21 +63,23 @@ class Tally:
 
     def mass(self, per_kind: Numbers) -> Numbers:
         """The items in each cell, given how many units, or how much weight, each kind has."""
+        if per_kind.strides == (0,):
+            return self.amount
         return per_kind[self.kind] if self.amount.strides == (0,) else per_kind[self.kind] * self.amount
 
     def counts(self) -> Counts:
         """The counts of each group and class."""
         units, slots = self.units, len(self.classes) + 1
-        size = len(units.groups) * slots
-        start = 1 if units.group is None else units.group.codes[self.kind] * slots + 1
-        mass, true = self.mass(units.weight), start + self.true
-        hits = mass * self.hits
-        errors = mass - hits
-        tp, fp, fn = (
-            add_at(side, values, size).reshape(-1, slots)[:, 1:]
-            for side, values in ((true, hits), (start + self.pred, errors), (true, errors))
+        # Each class has a slot for its errors and then one for its hits.
+        start = self.hits + np.int64(2)
+        if units.group is not None:
+            start += units.group.codes[self.kind] * (2 * slots)
+        mass, size = self.mass(units.weight), 2 * slots * len(units.groups)
+        true, pred = (
+            add_at(start + side + side, mass, size).reshape(-1, slots, 2)[:, 1:]
+            for side in (self.true, self.pred)
         )
-        return Counts.among(units.per_group(units.weight)[:, None], tp, fp, fn)
+        return Counts.among(units.per_group(units.weight)[:, None], true[..., 1], pred[..., 0], true[..., 0])
 
     def times(self, side: Ints) -> Ints:
         """How often each class stands on one side, `true` or `pred`, whatever the weights."""
@@ -93,11 +95,15 @@ class Tally:
         )
         return Counts.among(int(classes.sum()), tp, fp, fn)
 
-    def relabel(self, classes: tuple[Label, ...], new_place: Ints) -> "Tally":
-        """The same cells over other classes. Classes may merge, and a predicted one may become NONE."""
-        if new_place.tolist() == list(range(len(new_place))):
+    def relabel(self, classes: tuple[Label, ...], names: tuple[Label, ...] | None = None) -> "Tally":
+        """The same cells over other classes, matched by value or by new `names` for the present ones.
+
+        Classes may merge, and a predicted one that is not among the new becomes NONE.
+        """
+        names = self.classes if names is None else names
+        if names == classes[: len(names)]:
             return replace(self, classes=classes)
-        lookup = np.append(new_place, NONE)
+        lookup = np.append(places(names, classes), NONE)
         true, pred = lookup[self.true], lookup[self.pred]
         reopened = (self.outcome == Outcome.WRONG_TYPE) | (pred == NONE)
         outcome = np.where(reopened, _outcome(true, pred), self.outcome)
@@ -121,7 +127,7 @@ class Tally:
         classes = tuple(dict.fromkeys(label for part in parts for label in part.classes))
         starts = np.cumsum([0] + [len(part.units) for part in parts])
         shifted = [
-            replace(part.relabel(classes, places(part.classes, classes)), kind=part.kind + start)._columns()
+            replace(part.relabel(classes), kind=part.kind + start)._columns()
             for part, start in zip(parts, starts, strict=False)
         ]
         kind, true, pred, outcome, amount = map(np.concatenate, zip(*shifted, strict=True))
@@ -157,7 +163,9 @@ def condense(tallies: Sequence[Tally]) -> list[Tally]:
 def _fingerprints(tally: Tally) -> list[Ints]:
     """128 bits for each kind that depend on its cells but not on their order."""
     slots = len(tally.classes) + 1
-    cell = (((tally.true + 1) * slots + tally.pred + 1) * len(Outcome) + tally.outcome).astype(np.uint64)
+    cell = (((tally.true + np.int64(1)) * slots + tally.pred + 1) * len(Outcome) + tally.outcome).astype(
+        np.uint64
+    )
     keys: list[Ints] = []
     for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
         mixed = (cell + np.uint64(1)) * np.uint64(salt)

@@ -20,7 +20,7 @@ def tally_labels(
     found = Coded.concat([Coded(key, column.values) for key, column in zip(keys, columns, strict=True)])
     codes, labels = found.dense()
     if classes is None:
-        classes = tuple(label for label in labels if label is not None)
+        classes = labels[:-1] if labels and labels[-1] is None else labels
     if labels != classes:
         codes = places(labels, classes)[codes]
     true, *predicted = codes.reshape(len(columns), len(units))
@@ -34,9 +34,9 @@ def tally_indicators(truth: Any, predicted: Any, units: Units, classes: tuple[La
         true, pred = (matrix.astype(bool, copy=False).ravel() for matrix in (truth, predicted))
         cells = np.flatnonzero(true | pred)
         kind = cells // len(classes)
-        label, true, pred = cells - kind * len(classes), true[cells], pred[cells]
+        label, true, pred = (cells - kind * len(classes)).astype(np.int32), true[cells], pred[cells]
     else:
         both = (truth.astype(bool).astype(np.int8) + 2 * predicted.astype(bool).astype(np.int8)).tocoo()
         kind, label = both.row.astype(np.int64), both.col.astype(np.int64)
         true, pred = both.data != 2, both.data != 1
-    return Tally.of_pairs(units, classes, kind, np.where(true, label, NONE), np.where(pred, label, NONE))
+    return Tally.of_pairs(units, classes, kind, *((label + 1) * side + NONE for side in (true, pred)))

@@ -14,6 +14,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.tasks.counting import tally_indicators, tally_labels
 from fmeasure.tasks.score_columns import match_columns
+from fmeasure.tasks.spelling import spelled
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -37,7 +38,7 @@ def with_scores(
     evidence: Sequence[Evidence],
     observed: Sequence[Observed],
     columns: Sequence[Columns],
-    same: Mapping[Label, Label],
+    respelled: Mapping[Label, Label],
 ) -> list[Evidence]:
     """Add each model's scores, with the class of each column."""
     first, raw = evidence[0], observed[0].scored
@@ -48,7 +49,7 @@ def with_scores(
             raise InputError(unusable)
         note = "The scores are not used. " + unusable.replace("\n", " ")
         return [replace(model, unscored=unusable, notes=(*model.notes, note)) for model in evidence]
-    truth = _settled_truth(raw.truth, same, first.classes) if isinstance(raw.truth, Coded) else None
+    truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
     scored = [
         replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
         for model, names in zip(observed, columns, strict=True)
@@ -72,11 +73,11 @@ def _vector_class(evidence: Evidence) -> Columns:
     )
 
 
-def _settled_truth(truth: Coded, same: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
+def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
     if truth.values is None and classes == tuple(range(len(classes))):
         return Coded(truth.codes, classes)
     codes, labels = (truth.codes, truth.values) if truth.values is not None else truth.dense()
-    lookup = places((same.get(label) for label in labels), classes)
+    lookup = places(spelled(labels, respelled), classes)
     return Coded(lookup.astype(np.min_scalar_type(-len(classes)))[codes], classes)
 
 
@@ -106,7 +107,7 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
                 rows.scores, thresholds_of(rows, settings), logits=settings.logits, exclusive=False
             )
             tally = tally_indicators(rows.truth, flags, units, rows.columns or ())
-            tallies.append(tally.relabel(first.classes, places(tally.classes, first.classes)))
+            tallies.append(tally.relabel(first.classes))
     return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain, compress
 
 import numpy as np
 
 from fmeasure.core.classes import find_class, is_binary
-from fmeasure.core.coded import Coded, in_order, places
+from fmeasure.core.coded import Coded, in_order
 from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
@@ -17,7 +18,7 @@ from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import sum_by
 from fmeasure.tasks.scoring import column_classes, with_scores
-from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, unify
+from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, spelled, unify
 
 
 def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> list[Evidence]:
@@ -28,12 +29,13 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
         observed = [model.with_units(settled) for model in observed]
     truth = _true_spellings(observed[0])
     answers = [_spellings(model.tally, model.tally.pred) if model.tally else {} for model in observed]
-    same = unify(truth, answers, settings)
-    true_classes, found = in_order(same[label] for label in truth), in_order(same.values())
-    if not traits.exclusive and observed[0].tally is not None:
-        # An indicator column is a class even if it holds only zeros.
-        same = {label: label for model in observed if model.tally for label in model.tally.classes} | same
-        found = tuple(dict.fromkeys(same.values())) if traits.negatives else found
+    respelled = unify(truth, answers, settings)
+    true_classes = in_order(spelled(truth, respelled))
+    found = in_order(spelled(chain(truth, *answers), respelled))
+    if traits.negatives and not traits.exclusive:
+        # Indicator columns keep their order, and each is a class even if it holds only zeros.
+        declared = chain(*(model.tally.classes for model in observed if model.tally), truth)
+        found = tuple(dict.fromkeys(spelled(declared, respelled)))
     labels = None if settings.labels is None else checked_labels(found, true_classes, settings)
     settings = replace(settings, labels=labels)
 
@@ -48,8 +50,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
 
     evidence = []
     for model, spellings in zip(observed, answers, strict=True):
-        tally = model.tally and model.tally.relabel(classes, _places(model.tally.classes, same, classes))
-        strays = _strays(spellings, same, classes)
+        tally = model.tally and model.tally.relabel(classes, spelled(model.tally.classes, respelled))
+        strays = _strays(spellings, respelled, classes) if labels else {}
         evidence.append(
             Evidence(
                 tally, None, model.rankings, model.facts,
@@ -59,7 +61,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
         )  # fmt: skip
     if observed[0].scored is None:
         return evidence
-    return with_scores(evidence, observed, columns, same)
+    return with_scores(evidence, observed, columns, respelled)
 
 
 def _refuse_nothing(observed: Observed, traits: Traits) -> None:
@@ -85,7 +87,7 @@ def _refuse_too_many(classes: int, groups: int) -> None:
 
 def _spellings(tally: Tally, side: Ints) -> Spellings:
     times = tally.times(side).tolist()
-    return {label: number for label, number in zip(tally.classes, times, strict=True) if number}
+    return dict(compress(zip(tally.classes, times, strict=True), times))
 
 
 def _true_spellings(observed: Observed) -> Spellings:
@@ -113,6 +115,8 @@ def _classes(
     scored = [label for model in columns if isinstance(model, tuple) for label in model]
     if not traits.exclusive:
         return tuple(dict.fromkeys((*(settings.labels or ()), *scored, *known)))
+    if len(known) > 1 and not (settings.labels or scored):
+        return tuple(known)
     excluded = set(named_classes(settings.exclude, found, settings)) & set(found)
     classes = {*(settings.labels or ()), *known, *scored, *excluded}
     if len(classes) == 1:  # Both classes of a binary problem exist, even if one does not occur.
@@ -155,11 +159,9 @@ def _left_out(
     return (f"{where} classes outside the labels, which are left out of the averages: {listed(outside)}.",)
 
 
-def _places(raw: Sequence[Label], same: Mapping[Label, Label], classes: Sequence[Label]) -> Ints:
-    return places((same.get(label, label) for label in raw), classes)
-
-
-def _strays(answers: Spellings, same: Mapping[Label, Label], classes: Sequence[Label]) -> dict[Label, int]:
+def _strays(
+    answers: Spellings, respelled: Mapping[Label, Label], classes: Sequence[Label]
+) -> dict[Label, int]:
     known = set(classes)
-    strays = [(label, times) for label, times in answers.items() if same[label] not in known]
+    strays = [(label, times) for label, times in answers.items() if respelled.get(label, label) not in known]
     return dict(sorted(strays, key=lambda stray: (-stray[1], str(stray[0]))))

@@ -1,6 +1,6 @@
 """Which spellings are one class, and which classes the user named."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fmeasure.core.classes import ClassFinder, folded, readings
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
@@ -13,18 +13,19 @@ Spellings = Mapping[Label, int]
 
 
 def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings) -> dict[Label, Label]:
-    """Map each spelling to its class, which is spelled as the truth most often spells it."""
+    """The spellings that stand for another class, which is spelled as the truth most often spells it."""
     columns = [truth, *predictions]
     if not any(str in map(type, column) for column in columns):
-        return {label: label for column in columns for label in column}
+        return {}
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
     refuse_mixed({"y_true": truth, "y_pred": answers})
-    if settings.case == "keep":
-        return {label: label for column in columns for label in column}
+    spellings = set().union(*columns)
+    if settings.case == "keep" or len(set(map(folded, spellings))) == len(spellings):
+        return {}
     # With labels, an answer that is no class is a miss however it is spelled.
     known = None if settings.labels is None else {folded(label) for label in (*truth, *settings.labels)}
     classes: dict[Label, Label] = {}
-    same = {}
+    respelled = {}
     for place, column in enumerate(columns):
         seen: dict[Label, Label] = {}
         for label in sorted(column, key=lambda label: (-column[label], str(label))):
@@ -32,8 +33,14 @@ def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings
             first = seen.setdefault(key, label)
             if first != label and settings.case is None and (known is None or key in known):
                 raise _ambiguous(first, label, column, "y_pred" if place else "y_true")
-            same[label] = classes.setdefault(key, label)
-    return same
+            if classes.setdefault(key, label) != label:
+                respelled[label] = classes[key]
+    return respelled
+
+
+def spelled(labels: Iterable[Label], respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
+    """The class of each spelling."""
+    return tuple((respelled.get(label, label) for label in labels) if respelled else labels)
 
 
 def _is_prose(answer: Label, settings: Settings) -> bool:

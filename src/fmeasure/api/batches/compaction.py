@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.core import rounding
-from fmeasure.core.coded import Coded, in_order, places
+from fmeasure.core.coded import Coded, in_order
 from fmeasure.core.evidence import Observed
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import ScoredRows
@@ -36,7 +36,7 @@ def in_natural_order(observed: Observed) -> Observed:
     if tally is None:
         return observed
     classes = in_order(tally.classes)
-    return replace(observed, tally=tally.relabel(classes, places(tally.classes, classes)))
+    return replace(observed, tally=tally.relabel(classes))
 
 
 def single_again(units: Units) -> Units:
