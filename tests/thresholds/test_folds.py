@@ -134,6 +134,19 @@ def test_trillions_of_counted_rows(by):
     assert counts(point.held_out) == [9e12, 1e12, 1e12]
 
 
+def test_a_held_out_interval_takes_in_the_tuned_one():
+    y, scores, random = sample(0)
+    point = fm.choose_threshold(y, scores, by=random.integers(0, 2, len(y)))
+    stored = point.to_dict()["held_out"]["measures"]
+    for name in ("precision", "recall", "f1"):
+        assert stored[name] == point.held_out[name].to_dict()
+        for held_out, tuned in (
+            (point.held_out, point.tuned),
+            (point.held_out.groups[1], point.tuned.groups[1]),
+        ):
+            assert held_out[name].low <= tuned[name].low < tuned[name].high <= held_out[name].high
+
+
 def test_too_few_rows_for_the_folds():
     assert "there are 3 folds" in fm.choose_threshold([1, 0, 1], [0.9, 0.1, 0.8]).notes[0]
     assert fm.choose_threshold([1, 0, 1], [0.9, 0.1, 0.8], cluster=[7, 7, 7]).held_out is None

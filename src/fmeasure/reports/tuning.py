@@ -12,6 +12,7 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats
+from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.reports.about import About
@@ -132,13 +133,16 @@ class Trial:
 
     @cached_property
     def held_out(self) -> Evidence:
-        evidence = self.tuning.evidence
-        tally = _tally(self.tuning.split.decide(self.in_folds.thresholds), evidence)
-        return replace(evidence, tally=tally, settings=replace(evidence.settings, threshold=self.threshold))
+        return CrossFitted.of(self._held_out_tally, self.tuned)
+
+    @cached_property
+    def _held_out_tally(self) -> Tally:
+        return _tally(self.tuning.split.decide(self.in_folds.thresholds), self.tuning.evidence)
 
     @property
     def held_out_merit(self) -> float:
-        value = Report(self.tuning.about, self.held_out)[self.tuning.wish.measure].value
+        evidence = replace(self.tuning.evidence, tally=self._held_out_tally)
+        value = Report(self.tuning.about, evidence)[self.tuning.wish.measure].value
         return value if self.tuning.goal.objective.higher_is_better else -value
 
 
@@ -147,7 +151,7 @@ def _tally(decided: Decided, evidence: Evidence) -> Tally:
     if evidence.positive is None:
         assert evidence.scored is not None
         tally = tally_indicators(truth, flags, units, evidence.scored.columns or ())
-        return tally.relabel(classes, places(tally.classes, classes))
+        return tally.relabel(classes)
     sides = (classes[1 - evidence.positive] if len(classes) > 1 else None, classes[evidence.positive])
     true, pred = (Coded(column[:, 0].view(np.uint8), sides) for column in (truth, flags))
     return tally_labels(true, [pred], units, classes)[0]
