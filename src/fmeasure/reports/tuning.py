@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.coded import Coded, places
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally
