@@ -179,8 +179,8 @@ def test_bad_values(table, keyword, values, message):
 @kinds("parquet", *LAZY)
 def test_odd_types_and_names(table):
     day = datetime(2026, 1, 1, tzinfo=UTC)
-    data = table({"a.b": [0.0, -0.0, 1.0], "rows": [-0.0, 1.0, 1.0], "day": [day, day, None]})
-    report = fm.evaluate("a.b", "rows", data=data, by="day")
+    data = table({"a.b": [0.0, -0.0, 1.0], "c0": [-0.0, 1.0, 1.0], "day": [day, day, None]})
+    report = fm.evaluate("a.b", "c0", data=data, by="day")
     assert (report["precision"].value, [group.rows for group in report.groups.values()]) == (0.5, [2, 1])
 
 

@@ -153,6 +153,14 @@ def test_score_lists_of_unequal_length(table):
         fm.evaluate(data=table(y_true="0/1", y_score="[0.5, 0.5]/[0.2, 0.3, 0.5]"))
 
 
+def test_bad_cells_of_a_score_matrix(table):
+    with pytest.raises(fm.InputError, match=r'line 3: column "b" holds "x"'):
+        fm.evaluate(data=table(y_true="a/b", a="1/0", b="0/x"))
+    with pytest.raises(fm.InputError, match=r"line 3.*not a mapping"):
+        fm.evaluate(data=table(y_true="a/b", y_score="{'a': 1, 'b': 0}/{'a': 0, 'c': 1}"))
+    assert fm.evaluate(data=table(y_true="0/1/1", y_score="[1, 0]//[0, 1]"), missing="drop").rows == 2
+
+
 TRUE, PRED = [[1, 1, 0], [0, 0, 0], [0, 0, 1], [0, 1, 0]], [[1, 0, 0], [0, 0, 0], [0, 1, 1], [0, 0, 0]]
 
 

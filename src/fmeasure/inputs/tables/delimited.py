@@ -137,7 +137,7 @@ class Delimited(Shard):
         gap: list[Record] = []
         try:
             for line, fields in islice(found, int(self._header), None):
-                if self._width == 1 and (not fields or "".join(fields).isspace()):
+                if self._width == 1 and (not fields or (any(fields) and is_blank(fields))):
                     gap.append((line + skip, [""]))
                 elif self._width == 1 or not is_blank(fields) or (self.keep_empty and len(fields) > 1):
                     if gap:

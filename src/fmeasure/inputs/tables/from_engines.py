@@ -29,26 +29,31 @@ MAX_DISTINCT_ROWS = 50_000_000
 def read_engine(data: Any, name: str, request: Request, form: Form, settings: Settings) -> Rows:
     """Read a DuckDB relation, a Polars LazyFrame, or a Dask or Spark DataFrame."""
     frame = nw.from_native(data)
+    names = tuple(frame.collect_schema())
+    aliases = [f"c{place}" for place in range(len(names))]
+    if frame.implementation.is_spark_like():  # Spark would take a.b for a field of the column a.
+        frame = nw.from_native(data.toDF(*aliases))
+    else:
+        frame = frame.rename(dict(zip(names, aliases, strict=True)))
     schema = frame.collect_schema()
-    names = tuple(schema)
 
     def classes(field: Field) -> tuple[object, ...]:
-        found = collect(frame.select(label=nw.col(names[field.places[0]])).unique().head(MAX_CLASSES))
+        found = collect(frame.select(label=nw.col(aliases[field.places[0]])).unique().head(MAX_CLASSES))
         return encode(Column(found["label"], "the truth")).dense()[1]
 
     plan = make_plan(request, form, settings, [Header(name, names, from_file=False)], classes)
     places = sorted({place for field in plan.fields() for place in field.places})
-    if not can_group(plan, request) or any(schema[names[place]].is_nested() for place in places):
+    if not can_group(plan, request) or any(schema[aliases[place]].is_nested() for place in places):
         wanted = range(len(names)) if request.itemize else places
-        found = collect(frame.select(nw.col(names[place]).alias(f"c{place}") for place in wanted))
+        found = collect(frame.select(aliases[place] for place in wanted))
         return planned_rows(plan, lambda place: found[f"c{place}"], request, form, settings)
     for field in plan.named.values():
-        kind = schema[names[field.places[0]]]
+        kind = schema[aliases[field.places[0]]]
         if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
             raise InputError(
                 f"In {name}, {plan.title(field)} is of type {kind}, not a number.\nCast it to numbers."
             )
-    frame = frame.select(nw.col(names[place]).alias(f"c{place}") for place in places)
+    frame = frame.select(aliases[place] for place in places)
     return _grouped_rows(frame, plan, request, settings)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -87,7 +86,7 @@ class _Fetcher:
         return Column(data, self.plan.title(field), self.plan.classes(field), locate, self.repeats)
 
     def _coded(self, field: Field) -> Column:
-        database, stored, (alias,) = self.scan.database, self.scan.stored, self.scan.aliases[field]
+        database, stored, alias = self.scan.database, self.scan.stored, self.scan.aliases[field]
         free_text = self.settings.labels is not None and field != self.plan.truth
         if field.kind == "label" and self.scan.size > MAX_CLASSES and not free_text:
             ((number, example),) = database.rows(
@@ -108,37 +107,39 @@ class _Fetcher:
         return self.scan.database.array(self.scan.stored, expression)
 
     def _numbers(self, field: Field) -> Column:
-        parts = [self._reals(alias) for alias in self.scan.aliases[field]]
-        column = self._checked(field, parts[0] if len(parts) == 1 else np.column_stack(parts))
+        scan, found = self.scan, self.scan.numbers[field]
+        values = scan.database.array(scan.stored, found.flat(scan.aliases[field]))
+        column = self._checked(field, values if found.width is None else values.reshape(-1, found.width))
         if field.kind == "indicator" and np.array_equal(flags := column.data == 1, column.data):
             return replace(column, data=flags)
-        return replace(column, headers=self.scan.numbers[field][0].headers or column.headers)
+        return replace(column, headers=found.headers or column.headers)
 
     def _checked(self, field: Field, values: Array) -> Column:
-        """Refuse the cells that are no numbers. Their text is fetched only now."""
-        holes = np.isnan(values).reshape(len(values), len(field.places), -1).any(axis=(0, 2)).tolist()
-        droppable = field.kind == "score" and self.plan.form == "label"
-        for place, found in compress(zip(field.places, self.scan.numbers[field], strict=True), holes):
-            text, row = f"trim(coalesce({cell(field.table, place)}::VARCHAR, ''))", f"row{field.table}"
-            bad = " OR ".join(f"coalesce(isnan({expression}), true)" for expression in found.expressions)
-            missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
-            allowed = missing if droppable and self.settings.missing == "drop" else "false"
-            ((number, first, value, words),) = self.scan.database.rows(
-                f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
-                f"FROM {self.scan.cells(numbered=True)} WHERE ({bad}) AND NOT {allowed}"
-            )
-            if number:
-                problem = (
-                    f"holds {quoted(value)}, which is not {found.expected}"
-                    if value
-                    else "is empty or missing"
-                )
-                raise InputError(
-                    f"{self.scan.tables[field.table].place(first)}: "
-                    f"{self.plan.title(replace(field, places=(place,)))} {problem} "
-                    f"({counted(number, 'such row')}).\n" + _number_fix(value, droppable=droppable and words)
-                )
+        holes = np.isnan(values).reshape(len(values), len(field.places), -1).any(axis=(0, 2))
+        for part in np.flatnonzero(holes):
+            self._refuse_text(replace(field, places=(field.places[part],)))
         return self._column(field, values)
+
+    def _refuse_text(self, field: Field) -> None:
+        """Refuse the cells of one column that are no numbers. Their text is fetched only now."""
+        found, row = self.scan.read_numbers(field), f"row{field.table}"
+        droppable = field.kind == "score" and self.plan.form == "label"
+        text = f"trim(coalesce({cell(field.table, field.places[0])}::VARCHAR, ''))"
+        missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
+        allowed = missing if droppable and self.settings.missing == "drop" else "false"
+        ((number, first, value, only_missing),) = self.scan.database.rows(
+            f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
+            f"FROM {self.scan.cells(numbered=True)} WHERE {found.is_bad} AND NOT {allowed}"
+        )
+        if number:
+            problem = (
+                f"holds {quoted(value)}, which is not {found.expected}" if value else "is empty or missing"
+            )
+            fix = _number_fix(value, droppable=droppable and only_missing)
+            raise InputError(
+                f"{self.scan.tables[field.table].place(first)}: {self.plan.title(field)} {problem} "
+                f"({counted(number, 'such row')}).\n{fix}"
+            )
 
     def _context(self, rows: Ints) -> dict[str, list[Any]]:
         context: dict[str, list[Any]] = {}

@@ -1,5 +1,6 @@
 """SQL that turns cells into numbers, and into NULL where they are none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fmeasure.core.errors import InputError
@@ -9,17 +10,41 @@ from fmeasure.inputs.tables.database import literal
 
 @dataclass(frozen=True)
 class Numbers:
-    """The numbers in one column: one expression, or several if each cell is a list or a mapping of scores."""
+    """An expression for a number, or for a list of `width` numbers. `expected` is what a cell should hold."""
 
-    expressions: tuple[str, ...]
+    expression: str
+    width: int | None = None
     expected: str = "a number"
     headers: tuple[str, ...] | None = None
 
+    @property
+    def is_bad(self) -> str:
+        if self.width is None:
+            return f"coalesce(isnan({self.expression}), true)"
+        return f"coalesce(list_bool_or([coalesce(isnan(x), true) FOR x IN {self.expression}]), true)"
 
-def numbers(cell: str, sql_type: str, decimal_comma: bool, *, booleans: bool = False) -> Numbers:
+    def flat(self, alias: str) -> str:
+        """The stored expression as one number a row, with NaN for NULL."""
+        value = alias if self.width is None else f"unnest(list_resize(coalesce({alias}, []), {self.width}))"
+        return f"coalesce({value}, 'nan'::FLOAT)"
+
+
+def numbers(cells: Mapping[str, str], *, decimal_comma: bool, booleans: bool) -> Numbers:
+    """The numbers in some columns, given with their SQL types. A matrix is one list, however wide it is."""
+    types = set(cells.values())
+    if "VARCHAR" in types:
+        values = [cell if kind == "VARCHAR" else f"{cell}::VARCHAR" for cell, kind in cells.items()]
+    else:
+        values = [cell if types == {"FLOAT"} else f"try_cast({cell} AS DOUBLE)" for cell in cells]
+    one = values[0] if len(values) == 1 else "x"
+    number = _from_text(one, decimal_comma=decimal_comma, booleans=booleans) if "VARCHAR" in types else one
+    if len(values) == 1:
+        return Numbers(number)
+    return Numbers(f"[{number} FOR x IN [{', '.join(values)}]]", len(values))
+
+
+def _from_text(cell: str, *, decimal_comma: bool, booleans: bool) -> str:
     """1,234 and 1.234 count as fractions only where the file shows no sign that they may be thousands."""
-    if sql_type != "VARCHAR":
-        return Numbers((cell if sql_type == "FLOAT" else f"try_cast({cell} AS DOUBLE)",))
 
     def unless_thousands(mark: str, number: str) -> str:
         pattern = rf"'\s*[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*'"
@@ -33,28 +58,27 @@ def numbers(cell: str, sql_type: str, decimal_comma: bool, *, booleans: bool = F
         readings = [point, unless_thousands(",", comma)]
     if booleans:
         readings.append(f"CASE lower(trim({cell})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
-    return Numbers((f"coalesce({', '.join(readings)})",))
+    return f"coalesce({', '.join(readings)})"
 
 
 def listed_numbers(cell: str, first: object) -> Numbers | None:
     """A score for each class within each cell, if the first cell is of that shape."""
+    structured = isinstance(first, str) and first.lstrip().startswith(("[", "{"))
     try:
-        value = (
-            parse_cell(first) if isinstance(first, str) and first.lstrip().startswith(("[", "{")) else None
-        )
+        value = parse_cell(str(first)) if structured else None
     except InputError:
         return None
     if not value:
         return None
     if isinstance(value, dict):
         text = f"CASE WHEN json_valid({cell}) THEN {cell} ELSE replace({cell}, '''', '\"') END"
-        mapping = f"({text})::JSON::MAP(VARCHAR, DOUBLE)"
-        found = f"try(CASE WHEN cardinality({mapping}) = {len(value)} THEN {mapping} END)"
         keys = tuple(map(str, value))
-        expressions = tuple(f"({found})[{literal(key)}]" for key in keys)
-        return Numbers(expressions, "a mapping from the first row's classes to numbers", keys)
+        chosen = f"[m[key] FOR key IN [{', '.join(map(literal, keys))}]]"
+        mapping = f"try(({text})::JSON::MAP(VARCHAR, DOUBLE))"
+        found = f"[{chosen} FOR m IN [{mapping}] IF cardinality(m) = {len(keys)}][1]"
+        return Numbers(found, len(keys), "a mapping from the first row's classes to numbers", keys)
     # NumPy prints no commas.
     commas = rf"regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g')"
     text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
-    found = f"try_cast({text} AS DOUBLE[{len(value)}])"
-    return Numbers(tuple(f"({found})[{n + 1}]" for n in range(len(value))), f"a list of {len(value)} numbers")
+    found = f"[l FOR l IN [try_cast({text} AS DOUBLE[])] IF len(l) = {len(value)}][1]"
+    return Numbers(found, len(value), f"a list of {len(value)} numbers")

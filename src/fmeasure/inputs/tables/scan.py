@@ -1,7 +1,7 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import narwhals as nw
 import numpy as np
@@ -18,21 +18,17 @@ from fmeasure.inputs.tables.number_cells import Numbers, listed_numbers, numbers
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.table import Table, attempt
 
-NUMERIC = ("score", "number", "indicator")
-
 
 class Scan:
-    """`stored` names the result and `aliases` each field's columns in it. `grouping` made it, if any did."""
+    """`stored` names the result and `aliases` each field's column in it. `grouping` made it, if any did."""
 
     def __init__(self, tables: Sequence[Table], plan: Plan, request: Request, settings: Settings) -> None:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
         self.fields = list(dict.fromkeys([*plan.fields(), *plan.ids[: request.itemize]]))
         self._joined = join(tables, plan) if len(tables) > 1 else None
-        self.numbers = attempt(tables, self._find_numbers)
-        self.aliases = {
-            field: [f"s{n}_{part}" for part in range(len(self._expressions(field)))]
-            for n, field in enumerate(self.fields)
-        }
+        numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
+        self.numbers = attempt(tables, lambda: {field: self.read_numbers(field) for field in numeric})
+        self.aliases = {field: f"s{number}" for number, field in enumerate(self.fields)}
         self.grouping: Grouping | None = None
         self.stored = attempt(tables, partial(self._run, request, settings))
         tables[0].require_sound([place for f in plan.fields() if f.table == 0 for place in f.places])
@@ -46,53 +42,42 @@ class Scan:
         query = select(self.tables[0], 0, places)
         return f"(SELECT *, row_number() OVER () - 1 AS row0 FROM ({query}))" if numbered else f"({query})"
 
-    def _find_numbers(self) -> dict[Field, list[Numbers]]:
-        wanted = [field for field in self.fields if field.kind in NUMERIC]
-        if not wanted:
-            return {}
+    @cached_property
+    def _types(self) -> dict[str, str]:
         relation = self.database.connection.sql(f"FROM {self.cells()}")
-        types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-        found = {}
-        for field in wanted:
-            comma = any(shard.decimal_comma for shard in self.tables[field.table].shards)
-            names = [cell(field.table, place) for place in field.places]
-            found[field] = [
-                numbers(name, types[name], comma, booleans=field.kind == "indicator") for name in names
-            ]
-            if field.kind == "score" and len(names) == 1 and types[names[0]] == "VARCHAR":
-                first = self.database.rows(
-                    f"SELECT {names[0]} FROM {self.cells()} WHERE {names[0]} <> '' LIMIT 1"
-                )
-                found[field] = [listed_numbers(names[0], first and first[0][0]) or found[field][0]]
-        return found
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
 
-    def _expressions(self, field: Field) -> list[str]:
+    def read_numbers(self, field: Field) -> Numbers:
+        """How the cells of a field become numbers."""
+        cells = {name: self._types[name] for name in (cell(field.table, place) for place in field.places)}
+        if field.kind == "score" and list(cells.values()) == ["VARCHAR"]:
+            (name,) = cells
+            first = self.database.rows(f"SELECT {name} FROM {self.cells()} WHERE {name} <> '' LIMIT 1")
+            if listed := listed_numbers(name, first and first[0][0]):
+                return listed
+        comma = any(shard.decimal_comma for shard in self.tables[field.table].shards)
+        return numbers(cells, decimal_comma=comma, booleans=field.kind == "indicator")
+
+    def _expression(self, field: Field) -> str:
         if field in self.numbers:
-            return [expression for found in self.numbers[field] for expression in found.expressions]
+            return self.numbers[field].expression
         names = [cell(field.table, place) for place in field.places]
-        if (
-            field.kind == "cells"
-            and self.plan.form == "labels"
-            and not self.tables[field.table].shards[0].has_nulls
-        ):
-            return [f"coalesce({names[0]}, '')"]
-        return names if len(names) == 1 else [f"concat_ws(', ', {', '.join(names)})"]
+        has_nulls = self.tables[field.table].shards[0].has_nulls
+        if field.kind == "cells" and self.plan.form == "labels" and not has_nulls:
+            return f"coalesce({names[0]}, '')"
+        return names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
 
     def _values(self, row_of: int | None = None) -> str:
-        columns = [
-            f"{expression} AS {alias}"
-            for field, aliases in self.aliases.items()
-            for expression, alias in zip(self._expressions(field), aliases, strict=True)
-        ]
+        columns = [f"{self._expression(field)} AS {alias}" for field, alias in self.aliases.items()]
         columns += [] if row_of is None else [f"row{row_of} AS origin"]
         return f"SELECT {', '.join(columns)} FROM {self.cells(numbered=row_of is not None)}"
 
     def _run(self, request: Request, settings: Settings) -> str:
         plan = self.plan
-        width = sum(len(self.aliases[field]) for field in plan.scores)
+        width = sum(self.numbers[field].width or 1 for field in plan.scores)
         mergeable = can_group(plan, request)
         if width or not mergeable:
-            roundable = mergeable and width == 1 and can_round(plan)
+            roundable = mergeable and can_round(plan) and self.numbers[plan.scores[0]].width is None
             most = limits.MAX_EXACT_ROWS if roundable else limits.MAX_HELD_SCORES // max(width, 1)
             order = " ORDER BY row0" if self._joined and plan.ids else ""
             stored = self.database.store(f"FROM ({self._values()}{order}) LIMIT {most + 1}")
@@ -105,9 +90,9 @@ class Scan:
                     "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
                     "scores without clusters or costs by row. Score a sample."
                 )
-        self.grouping = Grouping.of(plan, self.aliases)
+        self.grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
         if width:
-            score = self.aliases[plan.scores[0]][0]
+            score = self.aliases[plan.scores[0]]
             self.grouping = self.grouping.within_limits(self._frame(), score, settings, self._fetch)
         return self._grouped()
 
