@@ -121,3 +121,40 @@ def test_a_failure_in_pytest_shows_the_table(tmp_path):
     lines = [line.split() for line in shown.stdout.splitlines()]
     assert ["FAIL", "recall", ">=", "0.9", "0.500"] in lines
     assert ["pass", "precision", ">=", "0.9", "1.000"] in lines
+
+
+def test_a_mistyped_label_never_passes():
+    truth, answers = ["a", "b"] * 10 + ["urgent"], ["a", "b"] * 10 + ["no idea"]
+    with pytest.raises(fm.InputError, match='Did you mean "urgent"'):
+        fm.evaluate(truth, answers, labels=["a", "b", "urgnet"])
+    with pytest.raises(fm.InputError, match=r'"pressing".*"urgent"'):
+        fm.check(fm.evaluate(truth, answers, labels=["a", "b", "pressing"]), "macro_f1 >= 0.9")
+    assert not fm.check(fm.evaluate(truth, answers, labels=["a", "b"]), "recall[*] >= 0.9").passed
+    assert fm.check(
+        fm.evaluate(truth, answers, labels=["a", "b"], exclude="urgent"), "recall[*] >= 0.9"
+    ).passed
+
+
+def test_a_class_that_only_the_baseline_answers_is_no_class_of_the_new_model():
+    result = fm.compare(["a", "b"] * 9, {"old": ["a", "c"] * 9, "new": ["a", "b"] * 9})
+    assert fm.check(result, ["recall[*] >= 0.9", "f1[*].change >= 0"]).passed
+
+
+@pytest.mark.parametrize("role", ["y_pred", "y_score"])
+def test_a_group_whose_rows_were_all_dropped_never_passes(role):
+    output = {role: [1, 0, 1, 0, np.nan, np.nan]}
+    report = fm.evaluate([1, 0] * 3, **output, by=list("aaaabb"), missing="drop")
+    assert (report.rows, report.groups["b"].rows, report["tp"].value) == (4, 0, 2)
+    assert [finding.by for finding in fm.check(report, "f1 >= 0.9").failures] == [{"group": "b"}]
+    assert "n/a" in str(report)
+
+
+def test_a_saved_report_is_held_to_the_same(tmp_path):
+    truth, scores = [1, 0] * 10, [9, 2] * 9 + [2, 9]
+    fm.evaluate(truth, y_score=scores, by=["a"] * 18 + ["b"] * 2, measures="roc_auc[*]").save(
+        tmp_path / "r.json"
+    )
+    saved = fm.Report.load(tmp_path / "r.json")
+    assert [finding.by for finding in fm.check(saved, "roc_auc[*] >= 0.6").failures] == [{"group": "b"}] * 2
+    with pytest.raises(fm.InputError, match="range"):
+        fm.check(saved, "roc_auc <= 5")

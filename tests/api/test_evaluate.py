@@ -291,3 +291,24 @@ def test_five_hits_do_not_prove_a_perfect_model():
     found = fm.evaluate([1] * 5 + [0] * 5, [1] * 5 + [0] * 5)["f1"]
     assert (found.value, found.high) == (1, 1)
     assert found.low == pytest.approx(0.72, abs=0.08)
+
+
+def test_numbered_multilabel_columns_are_matched_by_name():
+    truth = np.eye(3, dtype=int)
+    scores = pd.DataFrame(SCORES)
+    assert fm.evaluate(truth, y_score=scores[[2, 0, 1]])["macro_f1"].value == 1
+    assert fm.evaluate(pd.DataFrame(truth)[[2, 0, 1]], y_score=scores)["macro_f1"].value == 1
+    assert fm.evaluate(truth, y_score=scores.set_axis(["z", "a", "m"], axis=1))["f1[z]"].value == 1
+
+
+@pytest.mark.parametrize("truth", [[0, 1, 2], np.eye(3)])
+def test_the_models_score_columns_may_stand_in_different_orders(truth):
+    old = pd.DataFrame(SCORES, columns=["x", "y", "z"])
+    result = fm.compare(truth, y_score={"old": old, "new": old[["z", "x", "y"]]})
+    assert result.reports["new"]["macro_f1"].value == 1
+
+
+def test_two_competing_logits_are_ranked_by_their_difference():
+    truth, logits = [1, 0, 1, 0], np.array([[-9, -5], [9, 5], [100, 160], [0, 50.0]])
+    expected = metrics.roc_auc_score(truth, logits[:, 1] - logits[:, 0])
+    assert fm.evaluate(truth, y_score=logits, logits=True)["roc_auc"].value == expected == 0.75

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fmeasure.core.errors import InputError, option, quoted
-from fmeasure.measures.binding import bind
-from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.core.coded import in_order
+from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.types import Label
+from fmeasure.measures.measure import EVERY_CLASS
 from fmeasure.measures.requirement import Requirement, parse_requirements
 from fmeasure.reports.check import Check, Finding
 from fmeasure.reports.comparison import Comparison, Difference
@@ -37,13 +38,13 @@ def check(
         requirements = read_requirements(requirements)
     wanted = parse_requirements(requirements)
     refuse_none(wanted)
-    if isinstance(result, Comparison):
-        models = [(difference.report, difference) for difference in result.values()]
-        findings = [found for model in models for one in wanted for found in _findings(one, *model)]
-    elif isinstance(result, Report | SavedReport):
-        findings = [found for one in wanted for found in _findings(one, result, None)]
-    else:
+    if not isinstance(result, Report | SavedReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
+    findings: list[Finding] = []
+    for model in result.values() if isinstance(result, Comparison) else [result]:
+        report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
+        _refuse_mistyped_labels(report)
+        findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
     return Check(result, tuple(findings))
 
 
@@ -59,8 +60,8 @@ def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
     name = os.fspath(path)
     try:
         table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except ValueError as error:
-        raise InputError(f"{name} is not TOML in UTF-8: {error}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name} cannot be read as TOML in UTF-8: {error}.") from None
     if "require" not in table and isinstance(table.get("tool"), dict):
         table = table["tool"].get("fmeasure", {})
     # A mistyped key would silently switch its requirements off.
@@ -81,23 +82,41 @@ def _findings(
         how = "--baseline" if "--" in option("baseline") else "the result of compare"
         raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
     model = None if difference is None else str(difference.name)
-    parts: list[tuple[Any, Report | SavedReport]] = [(None, report), *report.groups.items()]
-    for name, part in parts:
+    for name, part in [(None, report), *report.groups.items()]:
         values: Any = part
         if difference is not None and requirement.change:
             values = difference.changes if part is report else difference.groups[name]
-        for measure in _measures(requirement.measure, part, whole=part is report):
-            if part is report and isinstance(report, Report):
-                requirement.check_range(bind(measure, report.evidence).statistic.bounds)
+        measures = [requirement.measure]
+        if requirement.measure.label == EVERY_CLASS:
+            classes = _every_class(part, difference)
+            measures = [replace(requirement.measure, label=str(label)) for label in classes]
+        for measure in measures:
             yield Finding(replace(requirement, measure=measure), values[measure], part.by, model)
 
 
-def _measures(measure: Measure, report: Report | SavedReport, *, whole: bool) -> list[Measure]:
-    """For `[*]`, the measure of every class that is not excluded; in a group, of those that it has."""
-    if measure.label != EVERY_CLASS:
-        return [measure]
-    excluded = set(report.excluded)
-    classes = [label for label in (report.classes if whole else report.present) if label not in excluded]
-    if whole and not classes:
-        raise InputError(f"{measure} is about every class, and there is none.")
-    return [replace(measure, label=str(label)) for label in classes]
+def _every_class(report: Report | SavedReport, difference: Difference | None) -> list[Label]:
+    """What `[*]` stands for: all but the classes that the user excluded, and those that only others have."""
+    skipped, present = set(report.excluded) - set(report.unlisted), set(report.present)
+    if report.by and present - skipped:
+        skipped |= set(report.classes) - present
+    elif difference is not None:
+        skipped |= {
+            label
+            for other in difference.comparison.reports.values()
+            for label in other.present
+            if label not in present and not report.by
+        }
+    classes = [label for label in report.classes if label not in skipped]
+    if not classes:
+        raise InputError("A requirement is about every class, and there is none.")
+    return classes
+
+
+def _refuse_mistyped_labels(report: Report | SavedReport) -> None:
+    """A mistyped label leaves the true class out of every average, however badly it does."""
+    unused = in_order(set(report.classes) - set(report.excluded) - set(report.present))
+    if unused and report.unlisted:
+        raise InputError(
+            f"{option('labels')} names {listed(unused)}, with nothing to score, and lacks {listed(report.unlisted)}.\n"
+            f"Correct the labels, or leave a class out on purpose with {option('exclude')}."
+        )

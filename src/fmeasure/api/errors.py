@@ -1,6 +1,7 @@
 """Which rows are behind the numbers?"""
 
 from collections import Counter
+from numbers import Integral
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -47,8 +48,8 @@ def errors(
     """
     paired = baseline is not None or change is not None
     require_choice("change", change or "broken", ("broken", "fixed"))
-    if limit is not None and limit < 1:
-        raise InputError(f"{option('limit', limit)} would show nothing. Pass 1 or more.")
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+        raise InputError(f"{option('limit', limit)} is not a whole number of 1 or more.")
     more: dict[str, Any] = {"needs": "models"} if paired else {}
     if baseline is not None:
         role, new = ("y_score", y_score) if y_pred is None else ("y_pred", y_pred)
@@ -97,6 +98,7 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
     chosen = ~tally.hits
     if len(named) == 2 and named[0][1] == named[1][1]:
         chosen[:] = True
+    chosen &= tally.mass(tally.units.n) > 0
     for side, label in named:
         chosen &= side == label
     return np.flatnonzero(chosen)

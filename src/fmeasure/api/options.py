@@ -17,6 +17,7 @@ from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.reports.about import About
 from fmeasure.tasks.registry import task_for
 from fmeasure.tasks.scoring import decide
+from fmeasure.tasks.spelling import CaseClash
 from fmeasure.tasks.task import Task
 
 
@@ -81,13 +82,24 @@ class Job:
         return rows
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[About, list[Evidence]]:
-        evidence = self.task.settle(observed, self.settings)
+        try:
+            evidence = self.task.settle(observed, self.settings)
+        except CaseClash as clash:
+            raise InputError(f"{_place(source, clash.column)}{clash}") from None
         return About(self.task, source), decide(evidence) if evidence[0].tally is None else evidence
 
     def run(self) -> tuple[About, list[Evidence]]:
         """Read, count and settle."""
         rows = self.rows()
         return self.settle(self.task.observe(rows, self.settings), rows.source)
+
+
+def _place(source: Source, column: int) -> str:
+    """Where the truth, or a model's predictions, came from."""
+    names = source.columns.get("prediction" if column else "truth", ())
+    model = f"model {quoted(source.models[column - 1])}" if column and source.models else ""
+    where = ", ".join(filter(None, (source.name, f"column {quoted(names[0])}" if len(names) == 1 else model)))
+    return f"{where}: " if where else ""
 
 
 def settings_from(given: Mapping[str, Any]) -> Settings:
@@ -97,6 +109,10 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     if isinstance(threshold, str | os.PathLike):
         from fmeasure.reports.operating_point import OperatingPoint
 
+        if not os.path.exists(threshold):
+            raise InputError(
+                f"{option('threshold')} is {quoted(os.fspath(threshold))}: neither a number such as 0.3 nor a file."
+            )
         threshold = OperatingPoint.load(threshold)
     if threshold is not None and hasattr(threshold, "threshold"):
         values |= _of_point(threshold, values)
@@ -108,6 +124,8 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
             values[name] = _labels(values[name])
     if "pos_label" in values:
         values["pos_label"] = plain_label(values["pos_label"])
+        if isinstance(values["pos_label"], list | tuple | set):
+            raise InputError(f"pos_label is {quoted(values['pos_label'])}. Name one class.")
     if given.get("cost") is not None:
         values["prices"] = given["cost"].fixed
     return Settings(**values)

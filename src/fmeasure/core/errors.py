@@ -84,12 +84,12 @@ def counted(number: float, noun: str, plural: str = "") -> str:
     return f"{number:,.0f} {noun}" if number == int(number) else f"{number:,.6g} {noun}"
 
 
-def suggestion(word: str, choices: Iterable[object]) -> str:
+def suggestion(word: str, choices: Iterable[object], likeness: float = 0.6) -> str:
     """A sentence that offers the choice nearest to a mistyped word, or nothing if none is near."""
     from difflib import get_close_matches
 
     by_spelling = {str(choice).casefold(): str(choice) for choice in choices}
-    near = get_close_matches(word.casefold(), by_spelling, n=1)
+    near = get_close_matches(word.casefold(), by_spelling, n=1, cutoff=likeness)
     return f" Did you mean {quoted(by_spelling[near[0]])}?" if near else ""
 
 

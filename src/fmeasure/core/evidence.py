@@ -79,7 +79,8 @@ class Traits:
 class Evidence(Observed):
     """Observations over their final classes, with groups and clusters numbered from 0.
 
-    `included` marks the classes that enter averages. `positive` is the index of the positive class, if there
+    `included` marks the classes that enter averages, and `unlisted` names those that do not although the user
+    did not exclude them: they are outside `labels`. `positive` is the index of the positive class, if there
     is one. `settings.threshold` is the threshold that made the tally, if one did. `unscored` says why
     scores that were given could not be used, and `strays` counts the answers that were no class.
     """
@@ -89,6 +90,7 @@ class Evidence(Observed):
     classes: tuple[Label, ...]
     included: Bools
     positive: int | None = None
+    unlisted: tuple[Label, ...] = ()
     notes: tuple[str, ...] = ()
     unscored: str = ""
     strays: Mapping[Label, int] = field(default_factory=dict)

@@ -96,7 +96,7 @@ def _bind_counts(measure: Measure, evidence: Evidence) -> Bound:
         average = traits.bare if formula.share else "micro"
     if average is None:
         return Bound(replace(measure, label="*"), ClassStatistic(formula), class_index(measure, evidence))
-    key, bounds = replace(measure, average=average), ClassStatistic(formula).bounds
+    key, bounds = replace(measure, average=average), measure.bounds
     if average != "samples":
         pooling, better = _POOLINGS[average](formula), formula.higher_is_better
         return Bound(key, PooledStatistic(pooling, evidence.included, formula, average, better, bounds))
@@ -139,14 +139,12 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
                 else "cost=Cost(...)"
             )
             raise InputError(f"{name} needs prices: pass {how}.")
-        return MeanStatistic(unit_costs, higher_is_better=False, bounds=(0, np.inf), total=name == "cost")
+        return MeanStatistic(unit_costs, higher_is_better=False, bounds=measure.bounds, total=name == "cost")
     if evidence.traits.exclusive:
         if name == "accuracy":
             recall = CLASS_FORMULAS["recall"]
             return PooledStatistic(pooled.micro(recall), every, recall, "micro")
-        return PooledStatistic(
-            getattr(pooled, name), every, bounds=(-1 if name in ("mcc", "kappa") else 0, 1)
-        )
+        return PooledStatistic(getattr(pooled, name), every, bounds=measure.bounds)
     if name == "accuracy" and evidence.traits.negatives:
         return MeanStatistic(_all_right)
     raise InputError(f"{name} is defined for one label a row. Here, ask for micro_f1 or macro_f1.")

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from math import inf
 
 from fmeasure.core.errors import InputError, quoted, suggestion
 from fmeasure.measures.counts import CLASS_FORMULAS
@@ -25,6 +26,12 @@ SCORE_MEASURES = (
 RANK_MEASURES = ("ndcg", "r_precision", "reciprocal_rank", "interpolated_precision")
 
 _NAMES = (*CLASS_FORMULAS, *TABLE_MEASURES, *SCORE_MEASURES, *RANK_MEASURES)
+_BOUNDS: dict[str, tuple[float, float]] = {
+    **dict.fromkeys(("cost", "mean_cost", "log_loss"), (0, inf)),
+    **dict.fromkeys(("mcc", "kappa"), (-1, 1)),
+    **dict.fromkeys(("discrimination", "uncertainty"), (0, 0.25)),
+    "brier": (0, 2),
+}
 _ALIASES = {
     "sensitivity": "recall",
     "tpr": "recall",
@@ -67,6 +74,12 @@ class Measure:
         if not isinstance(text, str):
             raise InputError(f'A measure is named by text such as "macro_f1", not by {quoted(text)}.')
         return _parse(text)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range that no value leaves, whatever the data."""
+        amount = self.name in CLASS_FORMULAS and CLASS_FORMULAS[self.name].share is None
+        return (0, inf) if amount else _BOUNDS.get(self.name, (0, 1))
 
     def __str__(self) -> str:
         name = self.name if self.beta is None else f"f{_number(self.beta)}{self.name[1:]}"

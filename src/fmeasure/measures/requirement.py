@@ -73,16 +73,18 @@ class Requirement:
         rounding = 1e-14 * max(1, abs(self.number))
         return self.shortfall(values) <= (rounding if "=" in self.operator else -rounding)
 
-    def check_range(self, bounds: tuple[float, float]) -> None:
-        """Refuse a number that the measure cannot reach, such as a percentage: it would decide every case."""
-        low, high = (bounds[0] - bounds[1], bounds[1] - bounds[0]) if self.change else bounds
-        if not low <= self.number <= high:
+
+def parse_requirements(
+    texts: "str | Requirement | Iterable[str | Requirement] | None",
+) -> tuple[Requirement, ...]:
+    """One requirement, or several. A number that its measure cannot reach would decide every case, so is refused."""
+    found = tuple(map(Requirement.parse, [texts] if isinstance(texts, str | Requirement) else texts or ()))
+    for requirement in found:
+        low, high = requirement.measure.bounds
+        low, high = (low - high, high - low) if requirement.change else (low, high)
+        if not low <= requirement.number <= high:
             raise InputError(
-                f"In {quoted(str(self))}, the number is outside the measure's range, {low:g} to {high:g}. "
-                "Write a share as 0.9 or as 90%."
+                f"In {quoted(str(requirement))}, the number is outside the measure's range, {low:g} to "
+                f"{high:g}. Write a share as 0.9 or as 90%."
             )
-
-
-def parse_requirements(texts: "str | Requirement | Iterable[str | Requirement]") -> tuple[Requirement, ...]:
-    """One requirement, or several."""
-    return tuple(map(Requirement.parse, [texts] if isinstance(texts, str | Requirement) else texts))
+    return found

@@ -43,7 +43,6 @@ _AREAS: dict[str, Formula] = {
 }
 _LOSSES: dict[str, Loss] = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
 _OF_ONE_ROW = ("average_precision", "roc_auc", *_LOSSES)
-_HIGHEST = {"discrimination": 0.25, "uncertainty": 0.25, "log_loss": np.inf}
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +91,7 @@ def mean_of_views(values: Floats, weights: Floats) -> Floats:
 def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
     """What a measure of scores means here, or an InputError that says why it means nothing."""
     name, formula = measure.name, _formula(measure)
-    calibrated, bounds = name not in _AREAS, (0, _HIGHEST.get(name, 1))
+    calibrated, bounds = name not in _AREAS, (0, 1) if name == "brier" else measure.bounds
     if calibrated:
         checked_probabilities(evidence)
     if measure.average == "samples" and (evidence.traits.exclusive or name not in _OF_ONE_ROW):
@@ -185,7 +184,7 @@ def _bind_loss(measure: Measure, evidence: Evidence, bounds: tuple[float, float]
     if measure.name == "log_loss":
         calibration.require_distributions(checked_probabilities(evidence))
     elif len(evidence.classes) > 2:
-        bounds = (0, 2)
+        bounds = measure.bounds
     return MeanStatistic(partial(_matrix_losses, loss), False, bounds)
 
 

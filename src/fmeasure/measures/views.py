@@ -11,7 +11,7 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import probabilities
+from fmeasure.core.scored import log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.measures.calibration import require_probabilities
 
@@ -125,7 +125,7 @@ def class_positives(evidence: Evidence, index: int) -> Bools:
 def class_scores(evidence: Evidence, index: int, *, calibrated: bool = False) -> Floats | None:
     """The scores of a class, if it has any. The other of two classes reads their one column backwards."""
     assert evidence.scored is not None
-    matrix = checked_probabilities(evidence) if calibrated else evidence.scored.scores
+    matrix = checked_probabilities(evidence) if calibrated else _ranked(evidence)
     if _mirrored(evidence, index):
         return np.subtract(1, matrix[:, 0], dtype=np.float64) if calibrated else -matrix[:, 0]
     column = class_columns(evidence)[index]
@@ -136,10 +136,19 @@ def class_matrices(evidence: Evidence, classes: Sequence[int], *, calibrated: bo
     """The truth and the scores, as matrices, of those of some classes that have a score column."""
     assert evidence.scored is not None
     truth, columns = evidence.scored.truth, class_columns(evidence)[list(classes)]
-    matrix = checked_probabilities(evidence) if calibrated else evidence.scored.scores
+    matrix = checked_probabilities(evidence) if calibrated else _ranked(evidence)
     scored, columns = np.array(classes, np.int64)[columns >= 0], columns[columns >= 0]
     chosen = slice(None) if np.array_equal(columns, np.arange(matrix.shape[1])) else columns
     return truth.codes[:, None] == scored if isinstance(truth, Coded) else truth[:, chosen], matrix[:, chosen]
+
+
+def _ranked(evidence: Evidence) -> Floats:
+    """The scores as given; but of two logits that compete, only their difference means anything."""
+    scored = evidence.scored
+    assert scored is not None
+    if not evidence.settings.logits:
+        return scored.scores
+    return evidence.keep("log odds", lambda: log_odds(scored.scores, exclusive=evidence.traits.exclusive))
 
 
 def checked_probabilities(evidence: Evidence) -> Floats:

@@ -74,7 +74,18 @@ def _usual(evidence: Evidence) -> Iterable[str]:
         return
     for average in ("macro", "weighted", "micro", *("samples",) * evidence.traits.negatives):
         yield from (f"{average}_{name}" for name in _THREE)
-    yield from ("accuracy", "balanced_accuracy", "mcc", "specificity", "tp", "fp", "fn", "tn", "cost")
+    yield from (
+        "accuracy",
+        "balanced_accuracy",
+        "mcc",
+        "specificity",
+        "tp",
+        "fp",
+        "fn",
+        "tn",
+        "cost",
+        "mean_cost",
+    )
     if evidence.scored is not None:
         average = "" if evidence.positive is not None else "macro_"
         yield from (f"{average}roc_auc", f"{average}average_precision", "brier", "log_loss")

@@ -44,7 +44,10 @@ def title(data: Data) -> Paragraph:
     parts = [counted(data["rows"], data["unit"]) + clusters]
     for role, names in data["columns"].items():
         more = f" and {len(names) - 6} more" if len(names) > 6 else ""
-        parts.append(f"{role} {' '.join(map(quoted, names[:6]))}{more}")
+        repeated = role != "truth" and len(names) > 1 and names == data["columns"].get("truth")
+        parts.append(
+            f"{role} of the same names" if repeated else f"{role} {' '.join(map(quoted, names[:6]))}{more}"
+        )
     return Paragraph((f"{data['source']}: " if data["source"] else "") + ", ".join(parts), "title")
 
 
@@ -143,8 +146,11 @@ def _errors(data: Data) -> Iterator[str]:
 
 
 def group_table(data: Data) -> Table:
-    name = data["headline"]
+    # Total cost would rank the groups by their size.
+    name = "mean_cost" if data["headline"] == "cost" else data["headline"]
     beside = _companions(name, data["measures"])
+    if name == "mean_cost":
+        beside = [other for other in ("precision", "recall", "cost") if other in data["measures"]]
     if data["task"] == "retrieval":
         beside = [
             other for other in dict.fromkeys(["average_precision", "ndcg@10", *beside]) if other != name

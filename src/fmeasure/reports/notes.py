@@ -25,6 +25,10 @@ def data_notes(report: "Report") -> list[str]:
         return []
     about, evidence = report.about, report.evidence
     found = [*about.source.notes, *about.task.notes(evidence.facts), *evidence.notes]
+    if evidence.unlisted:
+        found.append(f"Outside the labels, so left out of the averages: {listed(evidence.unlisted)}.")
+    if evidence.unscored:
+        found.append("The scores are not used. " + evidence.unscored.replace("\n", " "))
     if strays := evidence.strays:
         outside = sum(strays.values())
         answered = 1 - (outside + evidence.facts.get("unanswered", 0)) / report.rows
@@ -68,6 +72,8 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
     for text, classes in cases.items():
         if len(found := np.flatnonzero(classes & evidence.included)):
             yield f"{text}: {listed(evidence.classes[i] for i in found)}."
+    if evidence.traits.exclusive and evidence.settings.labels is None and (~occurs & predicted).sum() > 2:
+        yield f"If those are free-text answers, name the classes with {option('labels')}: others then count as misses."
     if not evidence.classes:
         yield "Neither the truth nor the prediction holds anything, so there is nothing to score."
 

@@ -44,12 +44,16 @@ class Report(BaseReport):
     """
 
     def __init__(
-        self, about: About, evidence: Evidence, measures: str | Iterable[str] = (), group: int | None = None
+        self,
+        about: About,
+        evidence: Evidence,
+        measures: str | Iterable[str] | None = (),
+        group: int | None = None,
     ) -> None:
         self.about = about
         self.grouped = evidence
         self._group = group
-        self._asked = (measures,) if isinstance(measures, str) else tuple(measures)
+        self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
         # A group reads its row of arrays that all groups share.
         self._shared = evidence.whole() if group is None else evidence
         for name in self._asked if group is None else ():
@@ -70,6 +74,10 @@ class Report(BaseReport):
     @property
     def excluded(self) -> list[Label]:
         return [self.classes[i] for i in np.flatnonzero(~self._shared.included)]
+
+    @property
+    def unlisted(self) -> list[Label]:
+        return list(self._shared.unlisted)
 
     @property
     def present(self) -> list[Label]:
@@ -194,6 +202,7 @@ class Report(BaseReport):
             **self.heading,
             "classes": list(classes),
             "excluded": self.excluded,
+            "unlisted": self.unlisted,
             "positive": None if evidence.positive is None else classes[evidence.positive],
             "threshold": json_threshold(self.threshold),
             "headline": self.headline,

@@ -63,7 +63,10 @@ class SavedReport(BaseReport):
         self.rows: int = data["rows"]
         self.classes: tuple[Label, ...] = tuple(data["classes"])
         self.excluded: list[Label] = data["excluded"]
-        self.present = [label for label in self.classes if f"f1[{label}]" in data["measures"]]
+        self.unlisted: list[Label] = data["unlisted"]
+        counted = {label: data["measures"].get(f"f1[{label}]", {}).get("value") for label in self.classes}
+        decided = "macro_f1" in data["measures"]
+        self.present = [label for label, f1 in counted.items() if f1 is not None or not decided]
         self.by: dict[str, Label] = data.get("by", {})
         self.heading = {
             key: data[key] for key in ("rows", "clusters", "task", "unit", "level", "source", "columns")
@@ -87,7 +90,7 @@ class SavedReport(BaseReport):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
-        keys = ("signature", "rows", "classes", "excluded", "measures", "groups", "notes")
+        keys = ("signature", "rows", "classes", "excluded", "unlisted", "measures", "groups", "notes")
         return cls(stored_json(Path(path).read_bytes(), os.fspath(path), "a report", FORMAT, keys))
 
     def __getitem__(self, measure: str | Measure) -> Estimate:

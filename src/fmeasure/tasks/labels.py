@@ -1,7 +1,7 @@
 """Binary and multiclass classification: one label a row."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import ClassVar
 
@@ -12,12 +12,13 @@ from fmeasure.core.errors import counted, option
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools
+from fmeasure.core.types import Bools, Ints
+from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.labels import read_labels, refuse_missing
-from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.tasks.counting import tally_labels
+from fmeasure.tasks.score_columns import model_scores
 from fmeasure.tasks.task import Task
 
 
@@ -32,7 +33,7 @@ class Labels(Task):
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth, units = read_labels(rows.truth), rows.units
         predictions = [read_labels(column, free_text=bool(settings.labels)) for column in rows.predictions]
-        scores = [read_scores(column, allow_nan=settings.missing == "drop") for column in rows.scores]
+        scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
         absent = _absent(rows.truth, truth, rows.predictions, predictions, settings)
         facts = {}
         if settings.missing == "drop":
@@ -41,8 +42,8 @@ class Labels(Task):
             absent.append(units.n == 0)
         if absent and (dropped := reduce(np.logical_or, absent)).any():
             facts["dropped"] = int(units.n[dropped].sum())
-            kept = ~dropped
-            truth, units = truth.take(kept), units.take(kept)
+            kept, units = _without(units, dropped)
+            truth = truth.take(kept)
             predictions = [column.take(kept) for column in predictions]
             scores = [(matrix[kept], headers) for matrix, headers in scores]
 
@@ -66,6 +67,27 @@ class Labels(Task):
             "unanswered": "Counted as a miss for lack of a prediction: {}.",
         }
         return [text.format(counted(facts[name], "row")) for name, text in texts.items() if name in facts]
+
+
+def _without(units: Units, dropped: Bools) -> tuple[Ints, Units]:
+    """The rows that stay, and their units.
+
+    A group that loses all its rows keeps a kind with no units, so that it is undefined rather than gone.
+    """
+    kept = np.flatnonzero(~dropped)
+    if units.group is None or not len(kept):
+        return kept, units.take(kept)
+    codes = units.group.codes
+    emptied = np.setdiff1d(codes[dropped & (units.n > 0)], codes[kept])
+    rows = np.append(kept, np.full(len(emptied), kept[0]))
+    left = units.take(rows)
+    if not len(emptied):
+        return rows, left
+    n, weight, square = (
+        column * (np.arange(len(rows)) < len(kept)) for column in (left.n, left.weight, left.square)
+    )
+    group = Coded(np.append(codes[kept], emptied), units.group.values)
+    return rows, replace(left, n=n, weight=weight, square=square, group=group)
 
 
 def _absent(

@@ -13,14 +13,14 @@ from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Label
+from fmeasure.core.types import Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import headers_of
 from fmeasure.inputs.indicators import read_indicators
-from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.tasks.counting import tally_indicators
-from fmeasure.tasks.score_columns import match_columns
+from fmeasure.tasks.score_columns import match_columns, model_scores
 from fmeasure.tasks.task import Task
 
 
@@ -37,10 +37,22 @@ class Multilabel(Task):
             raise InputError(
                 f"{option('missing')} is for one label a row. Give a row without labels an empty list or zeros."
             )
-        classes, (truth, *predictions), _ = read_indicators([rows.truth, *rows.predictions], settings.labels)
-        units = rows.units.owned()
+        classes, (truth, *predictions), named = read_indicators(
+            [rows.truth, *rows.predictions], settings.labels
+        )
+        units, scores = rows.units.owned(), model_scores(rows.scores)
+        headers = scores[0][1] if scores else None
+        if (
+            headers
+            and not (named or settings.labels)
+            and len(set(headers) - set(classes)) == len(classes) == len(headers)
+        ):
+            classes = headers  # A bare matrix takes the names of the score columns.
         tallies = [tally_indicators(truth, matrix, units, classes) for matrix in predictions]
-        scored = [_scored(truth, classes, column, units, settings) for column in rows.scores]
+        scored = [
+            _scored(truth, classes, column, *read, units, settings)
+            for column, read in zip(rows.scores, scores, strict=True)
+        ]
         return [
             Observed(tallies[model] if tallies else None, scored[model] if scored else None)
             for model in range(max(len(tallies), len(scored)))
@@ -67,15 +79,31 @@ def _rematched(tally: Tally) -> Tally:
 
 
 def _scored(
-    truth: Any, classes: tuple[Label, ...], column: Column, units: Units, settings: Settings
+    truth: Any,
+    classes: tuple[Label, ...],
+    column: Column,
+    scores: Floats,
+    headers: tuple[Label, ...] | None,
+    units: Units,
+    settings: Settings,
 ) -> ScoredRows:
-    scores, headers = read_scores(column)
     dense, width = isinstance(truth, np.ndarray), scores.shape[1]
-    positional = classes == tuple(range(width))
-    if dense and len(classes) == width and (positional or (headers is None and settings.labels is None)):
+    if set(classes) == set(range(width)) and headers_of(column):
+        headers = headers or tuple(range(width))  # Here a frame's numbers are names.
+    if (
+        dense
+        and len(classes) == width
+        and not headers
+        and (settings.labels is None or classes == tuple(range(width)))
+    ):
         columns = classes
     else:
-        columns = match_columns(headers, width, classes, settings)
+        positions = dense and classes == tuple(
+            range(width)
+        )  # Then labels choose columns, and do not order them.
+        columns = match_columns(
+            headers, width, classes, replace(settings, labels=None) if positions else settings
+        )
     truth = np.array(truth if dense else truth.astype(bool).toarray(), dtype=bool)
     if columns != classes:
         occurring = (label for label, occurs in zip(classes, truth.any(axis=0), strict=True) if occurs)

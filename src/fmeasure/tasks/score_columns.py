@@ -1,13 +1,31 @@
 """Which class each column of a score matrix belongs to."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Label
+from fmeasure.core.types import Floats, Label
+from fmeasure.inputs.column import Column
+from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.tables.names import without_affixes
 from fmeasure.tasks.spelling import named_classes
+
+
+def model_scores(
+    columns: Sequence[Column], *, allow_nan: bool = False
+) -> list[tuple[Floats, tuple[Label, ...] | None]]:
+    """Each model's scores and headers. Columns with the same names are put in the first model's order."""
+    found = [read_scores(column, allow_nan=allow_nan) for column in columns]
+    first = found[0][1] if found else None
+    return [
+        (scores[:, places(first, headers)], first)
+        if first and headers and headers != first and Counter(headers) == Counter(set(first))
+        else (scores, headers)
+        for scores, headers in found
+    ]
 
 
 def match_columns(

@@ -47,8 +47,7 @@ def with_scores(
     if unusable := next((why for why in columns if isinstance(why, str)), ""):
         if first.tally is None:
             raise InputError(unusable)
-        note = "The scores are not used. " + unusable.replace("\n", " ")
-        return [replace(model, unscored=unusable, notes=(*model.notes, note)) for model in evidence]
+        return [replace(model, unscored=unusable) for model in evidence]
     truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
     scored = [
         replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))

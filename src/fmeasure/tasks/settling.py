@@ -9,7 +9,7 @@ import numpy as np
 
 from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.coded import Coded, in_order
-from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.errors import InputError, counted, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
 from fmeasure.core.settings import Settings
@@ -46,7 +46,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     _refuse_too_many(len(classes), len(observed[0].units.groups))
     positive = _positive(classes, traits, settings)
     included = _included(classes, settings)
-    notes = _left_out(classes, true_classes, labels)
+    unlisted = _unlisted(classes, settings)
 
     evidence = []
     for model, spellings in zip(observed, answers, strict=True):
@@ -56,7 +56,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
             Evidence(
                 tally, None, model.rankings, model.facts,
                 traits=traits, settings=settings, classes=classes, included=included, positive=positive,
-                notes=notes, strays=strays,
+                unlisted=unlisted, strays=strays,
             )
         )  # fmt: skip
     if observed[0].scored is None:
@@ -149,14 +149,9 @@ def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:
     return included
 
 
-def _left_out(
-    classes: tuple[Label, ...], true_classes: Sequence[Label], labels: tuple[Label, ...] | None
-) -> tuple[str, ...]:
-    outside = [] if labels is None else classes[len(labels) :]
-    if not outside:
-        return ()
-    where = "The truth holds" if set(outside) <= set(true_classes) else "There are"
-    return (f"{where} classes outside the labels, which are left out of the averages: {listed(outside)}.",)
+def _unlisted(classes: tuple[Label, ...], settings: Settings) -> tuple[Label, ...]:
+    excluded = set(named_classes(settings.exclude, classes, settings))
+    return tuple(label for label in classes[len(settings.labels or classes) :] if label not in excluded)
 
 
 def _strays(

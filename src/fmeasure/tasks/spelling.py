@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from fmeasure.core.classes import ClassFinder, folded, readings
+from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
@@ -32,7 +33,7 @@ def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings
             key = folded(label)
             first = seen.setdefault(key, label)
             if first != label and settings.case is None and (known is None or key in known):
-                raise _ambiguous(first, label, column, "y_pred" if place else "y_true")
+                raise _ambiguous(first, label, column, place)
             if classes.setdefault(key, label) != label:
                 respelled[label] = classes[key]
     return respelled
@@ -48,12 +49,20 @@ def _is_prose(answer: Label, settings: Settings) -> bool:
     return bool(settings.labels) and isinstance(answer, str) and len(readings(answer)) == 2
 
 
-def _ambiguous(common: Label, rare: Label, column: Spellings, argument: str) -> InputError:
-    one, other = (f"{quoted(label)} ({counted(column[label], 'time')})" for label in (common, rare))
-    return InputError(
-        f"{argument} holds both {one} and {other}, which differ only in letter case.\n"
+class CaseClash(InputError):
+    """Two spellings within one column: the truth, which is column 0, or a model's predictions."""
+
+    column = 0
+
+
+def _ambiguous(common: Label, rare: Label, spellings: Spellings, column: int) -> CaseClash:
+    one, other = (f"{quoted(label)} ({counted(spellings[label], 'time')})" for label in (common, rare))
+    error = CaseClash(
+        f"{'y_pred' if column else 'y_true'} holds both {one} and {other}, which differ only in letter case.\n"
         f"Pass {option('case', 'fold')} if they are one class, or {option('case', 'keep')} if they are two."
     )
+    error.column = column
+    return error
 
 
 def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
@@ -83,6 +92,21 @@ def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Set
     if len(truth) > 1 and not set(labels) & set(truth):
         raise InputError(
             f"{option('labels')} names {listed(labels)}, but the truth holds only {listed(truth)}."
-            + suggestion(str(labels[0]), truth)
+            + "\nName each class apart, as the truth spells it."
         )
+    outside = set(truth).difference(labels, named_classes(settings.exclude, found, settings))
+    for label in (
+        [
+            label
+            for label in in_order(set(labels).difference(truth))
+            if isinstance(label, str) and not label[-1:].isdigit()
+        ][:100]
+        if outside
+        else ()
+    ):
+        if near := suggestion(label, outside, likeness=0.8):
+            raise InputError(
+                f"{option('labels')} names {quoted(label)}, which is never true, and lacks a true class like it.{near}\n"
+                f"If they are two classes, name both, and leave one out with {option('exclude')}."
+            )
     return labels

@@ -123,7 +123,6 @@ class Check:
         if requirement.change:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
         reading, bound = Reading.bound(measure, evidence), bind_decisions(measure, evidence)
-        requirement.check_range(bound.statistic.bounds)
         if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):
             column, evidence = int(class_columns(evidence)[bound.column]), one_label(evidence)
             bound = bind_decisions(replace(measure, label=None), evidence)
