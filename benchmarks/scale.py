@@ -2,10 +2,9 @@
 
 import os
 
+import fmeasure as fm
 from benchmarks.files import LABELS, SCORES, labels, report, written
 from benchmarks.harness import Calls, Case
-
-import fmeasure as fm
 
 
 def spark(rows):

@@ -60,7 +60,7 @@ def test_paired(files, gold, run, keywords):
             'line 3.*holds "a", but the truth in gold.csv is "b"',
         ),
         (GOLD, "id,a,b,c\n1,.2,.1,.7\n2,1,0,0\n3,0,1,0\n4,0,1,0\n", "do not add up to 1"),
-        ("id,pred\n1,a\n", GOLD, "no column is plainly the truth"),
+        ("id,pred\n1,a\n", GOLD, "(?s)no column is plainly the truth.*multilabel"),
         ("label\na\nb\nb\n", "pred\na\nb\n", "gold.csv has 3 rows, but run.csv has 2"),
         (
             "text,label\nx,a\ny,b\n",
@@ -74,6 +74,13 @@ def test_paired(files, gold, run, keywords):
 def test_refused(files, gold, run, message):
     with pytest.raises(fm.InputError, match=message):
         fm.evaluate(data=files(gold, run))
+
+
+def test_a_named_id_may_not_repeat_in_one_file(files):
+    rows = "id,label,pred\n1,a,a\n2,b,a\n"
+    assert fm.evaluate(data=files(rows), ids="id").rows == 2
+    with pytest.raises(fm.InputError, match='line 4: the id "1" is repeated'):
+        fm.evaluate(data=files(rows + "1,a,a\n"), ids="id")
 
 
 def test_one_label_a_line(files):

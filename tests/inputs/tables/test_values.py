@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 import fmeasure as fm
+from fmeasure.core.settings import Settings
+from fmeasure.inputs.rows import Request
 from fmeasure.inputs.tables import from_files
 from fmeasure.inputs.tables.cells import MAX_DEPTH, parse_cell
+from fmeasure.inputs.tables.reading import read_rows
 
 
 @pytest.fixture
@@ -234,3 +237,21 @@ def test_any_cell_is_read_or_refused(text):
 def test_nesting_limit(brackets, depth):
     with pytest.raises(fm.InputError, match="nested"):
         parse_cell(brackets[0] * depth + brackets[1] * depth)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [["a", "b"], [], None, ["b", None, " é"]],
+        [[1, 2], [3]],
+        [[], []],
+        [["a"]] * 30 + [["a", 1], [1.5], [True], [-1], "a b", {"a": 1}, [["a"]]],
+        [["1"], [1]],
+        [["a", 1]],
+        [[1, 1.0]],
+    ],
+)
+def test_nested_cells_keep_their_values(write, cells):
+    path = write("a.jsonl", "\n".join(json.dumps({"y_true": cell, "y_pred": []}) for cell in cells))
+    found = read_rows(Request(data=path), "nested", Settings()).truth.data
+    assert repr(list(found)) == repr(cells)

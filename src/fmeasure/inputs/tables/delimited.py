@@ -166,7 +166,8 @@ class Delimited(Shard):
         ):
             raise InputError(
                 f"{self._at(line)} repeats the header, {quoted(self._layout.delimiter.join(fields))}.\n"
-                f"Remove that row. If the file has no header, pass {option('header', False)}."
+                f"If this is a CoNLL file, pass {option('task', 'entities')}; if the table has no header, "
+                f"{option('header', False)}. Otherwise keep only the first header."
             )
         return fields
 

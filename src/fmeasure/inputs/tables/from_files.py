@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.classes import folded
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
@@ -17,7 +18,8 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables.assembly import assemble
 from fmeasure.inputs.tables.database import Database, literal
 from fmeasure.inputs.tables.files import Files
-from fmeasure.inputs.tables.joining import cell
+from fmeasure.inputs.tables.flat_lists import flat_lists
+from fmeasure.inputs.tables.joining import cell, require_distinct_ids
 from fmeasure.inputs.tables.label_types import MISSING_WORDS, as_text, type_keys, type_labels
 from fmeasure.inputs.tables.lists import read_lists, refuse_lists
 from fmeasure.inputs.tables.plan import Field
@@ -38,6 +40,8 @@ def read_files(database: Database, files: Files, request: Request, form: Form, s
         lists = {f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"}
         for shard in table.shards:
             shard.keep_empty = len(lists) == len(table.header.columns)
+    if len(tables) == 1 and plan.ids and request.ids is not None and not request.itemize:
+        require_distinct_ids(tables[0], plan)
     scan = Scan(tables, plan, request, settings)
     if not scan.size:
         raise InputError(f"There is nothing to score: {headers[0].name} has no rows.")
@@ -99,6 +103,12 @@ class _Fetcher:
                     f"classes.\nName ids with {option('ids')} and scores with {option('y_score')}; for free "
                     f"text, name the classes with {option('labels')}."
                 )
+        if (
+            field.kind == "cells"
+            and self.plan.form == "nested"
+            and (lists := flat_lists(database, stored, alias))
+        ):
+            return self._column(field, lists)
         coded = database.coded(stored, alias)
         return self._column(field, type_keys(coded) if field.kind == "key" else coded)
 
@@ -167,7 +177,7 @@ def _number_fix(value: str, *, droppable: bool) -> str:
 
 def _type_together(columns: dict[Field, Column], files: Files, form: Form) -> tuple[str, ...]:
     """Replace the columns of labels and lists with typed ones, and return notes on how that went."""
-    fields = [field for field in columns if field.kind in ("label", "cells")]
+    fields = [f for f in columns if f.kind in ("label", "cells") and isinstance(columns[f].data, Coded)]
     raw = [columns[field] for field in fields]
     notes: tuple[str, ...] = ()
     if form == "label":

@@ -69,6 +69,13 @@ def _load(table: Table, number: int, plan: Plan, shared: Sequence[tuple[int, int
     return stored
 
 
+def require_distinct_ids(table: Table, plan: Plan) -> None:
+    """Refuse repeated and empty ids in a table that is joined with no other."""
+    stored = _load(table, 0, Plan(plan.headers, plan.form, False, {}, ids=plan.ids), [])
+    _require_unique_ids(table, stored, "id0", plan.title(plan.ids[0]))
+    table.database.rows(f"DROP TABLE {stored}")
+
+
 def _id_text(column: str) -> str:
     """pandas writes the id 7 as 7.0 once a column has held a NaN."""
     text = f"nullif(nfc_normalize(trim({column}::VARCHAR)), '')"

@@ -1,12 +1,12 @@
 """Which column of which table plays which role."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from fmeasure.core.errors import InputError, option, printable, quoted
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
+from fmeasure.inputs.models import model_names
 from fmeasure.inputs.rows import Form, Source
 from fmeasure.inputs.tables.names import Header, loose, shared_start, without_affixes
 
@@ -90,7 +90,7 @@ class Plan:
     def title(self, field: Field) -> str:
         """How messages speak of a field."""
         first, *others = map(quoted, self.names(field))
-        return f"the columns {first} to {others[-1]}" if others else f"column {first}"
+        return f"the set of columns {first} to {others[-1]}" if others else f"column {first}"
 
     def classes(self, field: Field) -> tuple[Label, ...] | None:
         """The headers of a matrix. The indicator columns true_cat and pred_cat both name the label cat."""
@@ -123,15 +123,6 @@ class Plan:
         return Source(name, columns, by, tuple(models) or self._models(), self.notes, rounded)
 
     def _models(self) -> tuple[str, ...]:
-        """The shortest names that tell the models apart: their files' stems or paths, or their columns."""
         fields = self.predictions or self.scores
-        paths = [self.headers[field.table].name for field in fields]
-        stems = [
-            os.path.splitext(os.path.basename(path.rstrip("/").removesuffix(".gz")))[0] for path in paths
-        ]
-        columns = [shared_start(self.names(field)).rstrip("_ -(") for field in fields]
-        for names in ([stems, paths] if len(self.headers) > 1 else []) + [columns]:
-            if all(names) and len(set(names)) == len(names):
-                return tuple(map(printable, names))
-        names = stems if len(self.headers) > 1 else columns
-        return tuple(f"{printable(name) or 'model'} {number}" for number, name in enumerate(names, 1))
+        paths = [self.headers[field.table].name for field in fields] if len(self.headers) > 1 else []
+        return model_names(paths, [shared_start(self.names(field)).rstrip("_ -(") for field in fields])

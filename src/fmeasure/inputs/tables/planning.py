@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
+from fmeasure.inputs.models import model_sources
 from fmeasure.inputs.rows import Form, Request
 from fmeasure.inputs.tables.names import Header, loose
 from fmeasure.inputs.tables.plan import Field, Kind, Plan
@@ -89,15 +90,8 @@ def _anywhere(headers: Sequence[Header], name: Any, keyword: str, kind: Kind) ->
 
 
 def _models(plan: Plan, entries: Sequence[Any], keyword: str) -> tuple[Field, ...]:
-    tables = plan.model_tables
-    if len(tables) == len(entries):
-        return tuple(_named(plan, t, entry, keyword) for t, entry in zip(tables, entries, strict=True))
-    if len(tables) > 1 and len(entries) > 1:
-        raise InputError(
-            f"{option(keyword)} names {counted(len(entries), 'column')} for {len(tables)} files of "
-            "predictions. Name one for all the files, or one for each."
-        )
-    return tuple(_named(plan, table, entry, keyword) for table in tables for entry in entries)
+    sources = model_sources(plan.model_tables, entries, keyword)
+    return tuple(_named(plan, table, entry, keyword) for table, entry in sources)
 
 
 def _ids(headers: Sequence[Header], names: Sequence[Any]) -> tuple[Field, ...]:

@@ -26,7 +26,7 @@ def with_truth(plan: Plan) -> Plan:
             return replace(plan, truth=plan.field(0, shared, "y_true"), notes=notes)
         place = _sole(header, spare, unless=("y_pred", "y_score")) if place is None else place
     if place is None:
-        raise _not_found(header, "y_true")
+        raise _not_found(header, "y_true", _other_tasks() if plan.form == "label" else "")
     return replace(plan, truth=plan.field(0, [place], "y_true"))
 
 
@@ -161,9 +161,17 @@ def with_copies(plan: Plan) -> Plan:
     return replace(plan, copies=tuple(copies))
 
 
-def _not_found(header: Header, keyword: str) -> InputError:
+def _other_tasks() -> str:
+    return (
+        f"\nFor a 0/1 column for each label, pass {option('task', 'multilabel')}; for CoNLL files, "
+        f"{option('task', 'entities')}; for TREC files, {option('task', 'retrieval')}."
+    )
+
+
+def _not_found(header: Header, keyword: str, hint: str = "") -> InputError:
     other = f", or the scores with {option('y_score')}" if keyword == "y_pred" else ""
     return InputError(
         f"In {header.name}, no column is plainly {ROLES[keyword]}. Name it with {option(keyword)}{other}.\n"
         + header.describe()
+        + hint
     )
