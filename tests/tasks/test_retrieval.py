@@ -216,6 +216,10 @@ def test_ranks_are_those_of_a_full_sort(rows):
         ({"y_pred": {"q1": [0.9, 0.1]}}, "0.9, which is no id"),
         ({"y_pred": {"q1": [["a"]]}}, "which is no id"),
         ({"y_pred": {"q1": "abc"}}, "a list of documents"),
+        (
+            {"y_true": {"q": pd.Series({"a": 1, "b": 0})}, "y_score": {"q": pd.Series({"b": 0.9, "a": 0.1})}},
+            r'indexes of y_true\["q"\] and y_score\["q"\] differ',
+        ),
         ({"y_pred": RUN}, "scores go in y_score"),
         ({"y_score": {"q1": ["a", "b"]}}, "y_pred"),
         ({"y_score": {"q1": {"a": 1, "b": np.nan}}}, r'y_score\["q1"\]\["b"\]: the score is missing or NaN'),

@@ -53,6 +53,12 @@ def test_counts_are_those_of_multisets_in_any_form_and_order(documents):
             [{"subject": "s", "relation": "r", "object": "o"}, {"head": "s", "type": "r", "tail": "o"}],
             {"r": (2, 0, 0)},
         ),
+        (
+            [("s", "r", "o"), ("s", "r", None)],
+            [("r", "s"), ("s", "r", "o"), ("r", ["s", ""])],
+            {"r": (2, 1, 0)},
+        ),
+        ([("s", "r", None), (None, "r", None)], [("r", "s")], {"r": (0, 1, 2)}),
         ([("PER", "Ann")], [{"type": "PER", "text": "Ann"}], {"PER": (1, 0, 0)}),
         ([{"n": 1, "p": 2}], [{"p": "2", "n": 1}], {"item": (1, 0, 0)}),
         ({"x", "y"}, ["x", "x"], {"item": (1, 1, 1)}),
@@ -160,6 +166,8 @@ def endless():
         ([[(1, 2, 3, 4)]], [[]], "neither a pair nor a triple"),
         ([[(None, "x")]], [[]], "name of a field"),
         ([{"a": object()}], [[]], "cannot be compared"),
+        ([[], [("n", 10**4300)]], [[], []], "document 1: y_true holds a number longer than the limit"),
+        ([{"n": [Decimal("1e999999999")]}], [[]], "limit of 4,300 digits"),
         ([endless()], [[]], "limit of 100 levels"),
     ],
 )

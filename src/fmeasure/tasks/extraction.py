@@ -16,7 +16,7 @@ from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.extraction.documents import Answers, answers, in_truth_order
+from fmeasure.inputs.extraction.documents import Answers, answers, gather_documents
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.matching import Pairing
 from fmeasure.tasks.task import Task
@@ -47,7 +47,7 @@ class Extraction(Task):
     form: ClassVar[Form] = "nested"
 
     def gather(self, request: Request, settings: Settings) -> Rows:
-        return super().gather(in_truth_order(request), settings)
+        return gather_documents(request, settings)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         if settings.threshold is not None:

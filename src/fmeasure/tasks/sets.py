@@ -5,22 +5,25 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import count
+from operator import iadd
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.evidence import Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.extraction.fields import Record, Value, read_fields, shown
+from fmeasure.inputs.encoding import encode_vector
+from fmeasure.inputs.extraction.fields import Record, Value, read_fields
 from fmeasure.tasks.extraction import Extraction, Items, objects
 from fmeasure.tasks.matching import Pairing
 
+_ABSENT, _EMPTY = 0, 1
 _QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
 
@@ -73,15 +76,16 @@ class Sets(Extraction):
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         found = list(map(read_fields, columns))
-        raw: defaultdict[Value, int] = defaultdict(count().__next__)
-        codes = [np.fromiter(map(raw.__getitem__, c.values), np.int64, len(c.values)) for c in found]
-        same = self._same(list(raw))
+        parts = [part for column in found for part in (column.heads, column.tails)]
+        numbers = np.split(self._numbered(reduce(iadd, parts, [])), np.cumsum(list(map(len, parts))))
         items = []
-        for column, own in zip(found, codes, strict=True):
-            kept = np.flatnonzero(same[own])
-            detail = {"value": objects(map(shown, column.values))[kept]} if itemize else {}
-            label = Coded(column.fields.codes[kept], column.fields.values)
-            items.append(Items(column.document[kept], label, (same[own[kept]],), detail))
+        for column, head, tail in zip(found, numbers[0::2], numbers[1::2], strict=False):
+            tail = tail if len(tail) else np.full(len(head), _ABSENT)
+            kept = np.flatnonzero((head != _EMPTY) | (tail != _ABSENT))
+            detail = {"value": objects(column.shown())[kept]} if itemize else {}
+            items.append(
+                Items(column.document[kept], column.fields.take(kept), (head[kept], tail[kept]), detail)
+            )
         return items
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
@@ -89,11 +93,14 @@ class Sets(Extraction):
         pairing.pair_equal(Outcome.WRONG_TYPE, [unit, *identity])
         pairing.pair_equal(Outcome.WRONG_VALUE, [unit, key])
 
-    def _same(self, values: list[Value]) -> Ints:
-        """A number for each distinct value, the same for those that are equal once normalised; 0 for none."""
+    def _numbered(self, values: list[Any]) -> Ints:
+        """A number for each value, the same for those that are equal once normalised."""
         normalize = NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize
-        normal: defaultdict[Any, int] = defaultdict(count(1).__next__, {"": 0})
-        return np.array([normal[_normal(value, normalize)] for value in values], dtype=np.int64)
+        coded: Any = encode_vector(values)
+        normal = [None if value is None else _normal(value, normalize) for value in coded.values]
+        numbers: defaultdict[Any, int] = defaultdict(count(2).__next__, {None: _ABSENT, "": _EMPTY})
+        found: Ints = np.fromiter(map(numbers.__getitem__, normal), np.int64, len(normal)).take(coded.codes)
+        return found
 
 
 def _normal(value: Value, normalize: Callable[[str], Any] | None) -> Any:

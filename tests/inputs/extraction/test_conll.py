@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -65,6 +66,14 @@ SAME = {
         "# two words\n#\n" + MERGED.replace("\n\n#tag", "\n\n#begin\n# text = an O\n#tag") + "\n# end"
     ],
     "spaces in tokens": [MERGED.replace(" ", "\t").replace("Lee", "van Lee").replace('"', " ")],
+    "header": [("token gold pred\n" + MERGED).replace(" ", "\t")],
+    "header in another order": ["word pred_tag true_tag\n" + columns(MERGED, 0, 2, 1)],
+    "header and a last column that is no tag": ["token gold pred p\n" + columns(MERGED, 0, 1, 2, 0)],
+    "headers in two files": ["Token Label\n" + GOLD, "prediction\n" + TAGS],
+    "header for each document": [MERGED.replace("-DOCSTART-", "token gold pred\n-DOCSTART-")],
+    "quoted": [re.sub(r'([^\s"]+)', r'"\1"', "token gold pred\n" + MERGED).replace(" ", "\t")],
+    "joined files": [MERGED.replace("-DOCSTART-", "\ufeff-DOCSTART-")],
+    "byte-order mark as a token": [MERGED.replace("Lee", "\ufeff")],
     "two files": [GOLD, RUN],
     "tags only": [GOLD, TAGS],
     "tags only in both": [columns(GOLD, 0, 1), columns(UNMARKED, 1)],
@@ -110,6 +119,28 @@ def test_columns_by_number(tmp_path):
         fm.evaluate(data=data, sample_weight=4, task="entities")
 
 
+def test_columns_by_name(tmp_path):
+    data = files(tmp_path, "word gold old new lang\na B-A O B-A en\nb B-A B-A B-A en\n\nc O B-A O fr\n")
+    report = fm.evaluate("gold", "old", data=data, by="lang", task="entities")
+    assert (counts(report.groups["en"]), counts(report.groups["fr"])) == ((1, 0, 1), (0, 1, 0))
+    assert fm.compare(y_pred=["old", "new"], data=data, task="entities")["new"].difference.value == 0.5
+    with pytest.raises(fm.InputError, match='no column "newer"'):
+        fm.evaluate("gold", "newer", data=data, task="entities")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["token gold pred\nAnn PER PER\n", '"Ann" "PER" "PER"\n"is" "O" "O"\n', "gold TAG TAG\nis O O\n"],
+)
+def test_headers_and_quotes_are_not_taken_for_types_without_a_prefix(tmp_path, text):
+    assert counts(fm.evaluate(data=files(tmp_path, text), task=fm.Entities("IO"))) == (1, 0, 0)
+
+
+def test_a_header_over_a_row_for_each_sentence(tmp_path):
+    data = files(tmp_path, "token\tgold\tpred\nHi\tO\tO\nYes\tO\tO\nAnn Lee\tB-A I-A\tB-A O\n")
+    assert counts(fm.evaluate(data=data, task="entities")) == (0, 1, 1)
+
+
 def test_several_models(tmp_path):
     perfect = columns(MERGED, 0, 1, 1)
     for texts, options in (
@@ -118,7 +149,7 @@ def test_several_models(tmp_path):
         ([columns(MERGED, 0, 1, 2, 1)], {}),
     ):
         result = fm.compare(data=files(tmp_path, *texts, **options), task="entities")
-        name = "column 4" if len(texts) == 1 else str(tmp_path / f"{'abc'[len(texts) - 1]}.txt")
+        name = "column 4" if len(texts) == 1 else "abc"[len(texts) - 1]
         assert result[name].difference.value == 0.5
     with pytest.raises(fm.InputError, match=r"disagree on the truth.*line 6"):
         fm.compare(data=files(tmp_path, MERGED, columns(MERGED, 0, 2, 2), shared_truth=True), task="entities")
@@ -140,7 +171,10 @@ def test_errors_show_the_words(tmp_path):
         ([MERGED.replace("Lee I-PER", "Lee")], "a.txt, line 4 has 2 fields, not 3"),
         ([MERGED.replace("I-PER I-PER", "I-PER PER")], 'line 4: column 3 holds "PER"'),
         ([MERGED.replace("#tag B-LOC B-LOC", "#tag B-LOC LOC")], 'line 10: column 3 holds "LOC"'),
-        (["token gold pred\n" + MERGED], "line 1"),
+        (["My best run\n" + MERGED], "line 1"),
+        (["token gold pred\n" + MERGED.replace("I-PER I-PER", "I-PER PER")], 'line 5: pred holds "PER"'),
+        (["token pos gold pred\n" + MERGED], "names 4 columns, but its lines have 3"),
+        (["sentence\ttoken\tgold\tpred\n1\ta\tI-A\tI-A\n2\tb\tI-A\tO\n"], "sentences are unknown"),
         ([GOLD], 'line 3: column 1 holds "Ann"'),
         ([columns(MERGED, 0, 1, 2, 2)], "columns 2 and 3, so either may be the truth"),
         ([TAGS], "no column of true tags"),

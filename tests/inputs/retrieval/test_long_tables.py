@@ -113,9 +113,7 @@ def test_models_in_columns_or_in_files_that_share_the_truth(tmp_path):
         saved(TABLE, tmp_path / "old.csv"),
         saved(TABLE.assign(score=TABLE.ideal), tmp_path / "new.csv"),
     )
-    assert (
-        fm.compare(data=fm.Files(old, new, shared_truth=True), **options)[str(new)].difference.value == gain
-    )
+    assert fm.compare(data=fm.Files(old, new, shared_truth=True), **options)["new"].difference.value == gain
     saved(TABLE[:-1], new)
     with pytest.raises(fm.InputError, match='judge query "q1" differently'):
         fm.compare(data=fm.Files(old, new, shared_truth=True), **options)

@@ -7,7 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fmeasure as fm
-from fmeasure.inputs.retrieval import fields, trec
+from fmeasure.inputs.retrieval import trec
+from fmeasure.inputs.tables.database import Database
+from fmeasure.inputs.text import fields
+from fmeasure.inputs.text.shards import Text
 
 QRELS = "1 0 café 1\n1 0 b#2 1\n1 0 c 0\n2 0 d 2\n"
 RUN = "1 Q0 c 1 2.5 tag\n2 Q0 d 1 -1e-3 tag\n1 Q0 café 2 1.5 tag\n1 Q0 b#2 3 .5 tag\n"
@@ -77,7 +80,7 @@ def test_several_runs_are_models(tmp_path):
         (tmp_path / name).write_text(text, "utf-8")
     files = fm.Files(*(tmp_path / name for name in texts))
     result = fm.compare(data=files, task="retrieval", measure="average_precision")
-    assert result[str(tmp_path / "new")].difference.value == pytest.approx(1 - MAP)
+    assert result["new"].difference.value == pytest.approx(1 - MAP)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +144,7 @@ def test_a_run_reads_back_as_written_however_it_is_cut(tmp_path, monkeypatch, ro
     monkeypatch.setattr(fields, "_BLOCK", 3)
     text = "".join(gap.join([q, "Q0", d, "0", repr(v), "t"]) + end for (q, d), (v, gap, end) in rows.items())
     (tmp_path / "run").write_bytes(text.encode())
-    run = trec.TrecFile("run", [(str(tmp_path / "run"), "run")]).run()
+    run = trec.TrecFile(Text.read(Database(), tmp_path / "run", None)).run(None, "y_score")
     found = {
         (q, d): v for q, scores in zip(run.queries, run.mappings(), strict=True) for d, v in scores.items()
     }

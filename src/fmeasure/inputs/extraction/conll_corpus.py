@@ -1,8 +1,7 @@
 """CoNLL files side by side: they must hold the same sentences, though not all need mark the documents."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +10,11 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.inputs.extraction.conll_file import ConllFile, Fields
+from fmeasure.inputs.extraction.conll_columns import Place
+from fmeasure.inputs.extraction.conll_file import ConllFile
+from fmeasure.inputs.text.fields import Fields
 
 _ENTITY = re.compile("[BIELSUM](-.+)?", re.I)
-
-Role = tuple[int, int]
-"""A file and a column of it, both counted from 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +28,17 @@ class Corpus:
     words: tuple[int, Fields] | None
 
     @classmethod
-    def of(cls, files: Sequence[ConllFile], with_words: Sequence[int]) -> "Corpus":
+    def of(cls, files: Sequence[ConllFile], word_columns: Mapping[int, int]) -> "Corpus":
+        """`word_columns` has the column of the words for each file that holds them."""
         model = next((n for n, file in enumerate(files) if file.marks.any()), 0)
         marks = files[model].marks
         beside_mark = marks | np.append(False, marks[:-1])
-        words = {n: files[n].column(0) for n in with_words}
+        words = {n: files[n].column(place) for n, place in word_columns.items()}
         own = [_lines(file, marks, n in words) for n, file in enumerate(files)]
         opens = [
             file.opens[lines] | beside_mark[: len(lines)] for file, lines in zip(files, own, strict=True)
         ]
-        first = with_words[0] if with_words else model
+        first = next(iter(words), model)
         corpus = cls(files, own, marks, opens[model], (first, words[first]) if words else None)
         for n in range(len(files)):
             if n != first:
@@ -55,12 +54,12 @@ class Corpus:
         if other in words:
             tokens = np.flatnonzero(~self.marks[: breaks[0] if len(breaks) else size])
             ours, theirs = (words[n].take(self.own[n][tokens]) for n in (one, other))
-            for row in np.flatnonzero(ours.differ(theirs)).tolist():
-                if unicodedata.normalize("NFC", ours[row]) != unicodedata.normalize("NFC", theirs[row]):
-                    raise InputError(
-                        f"{self.place(one, tokens[row])} has the token {quoted(ours[row])}, but "
-                        f"{self.place(other, tokens[row])} has {quoted(theirs[row])}.\n{fix}"
-                    )
+            if (differ := ours.hashes() != theirs.hashes()).any():
+                row = int(differ.argmax())
+                raise InputError(
+                    f"{self.place(one, tokens[row])} has the token {quoted(ours[row])}, but "
+                    f"{self.place(other, tokens[row])} has {quoted(theirs[row])}.\n{fix}"
+                )
         if len(breaks):
             does, lacks = (one, other) if opens[one][breaks[0]] else (other, one)
             raise InputError(
@@ -77,22 +76,25 @@ class Corpus:
     def place(self, file: int, token: int | np.integer[Any]) -> str:
         return self.files[file].place(int(self.own[file][token]))
 
-    def tags(self, role: Role) -> Coded:
+    def tags(self, place: Place) -> Coded:
         """A mark has the tag O, unless a model has taken it for an entity."""
-        coded = self.files[role[0]].column(role[1]).coded()
+        coded = self.files[place.file].column(place.column).coded()
         values = [*(coded.values or ()), "O"]
-        codes, marks = np.append(coded.codes, len(values) - 1)[self.own[role[0]]], np.flatnonzero(self.marks)
+        codes, marks = (
+            np.append(coded.codes, len(values) - 1)[self.own[place.file]],
+            np.flatnonzero(self.marks),
+        )
         entity = np.array([bool(_ENTITY.fullmatch(str(value))) for value in values])
         codes[marks[~entity[codes[marks]]]] = len(values) - 1
         return Coded(codes, values)
 
-    def require_same(self, one: Role, truth: Coded, other: Role, copy: Coded) -> None:
+    def require_same(self, one: Place, truth: Coded, other: Place, copy: Coded) -> None:
         ours, theirs = np.split(Coded.concat([truth, copy]).codes, 2)
         if len(tokens := np.flatnonzero(ours != theirs)):
             token = int(tokens[0])
             raise InputError(
-                f"The files disagree on the truth: {self.place(one[0], token)} has "
-                f"{quoted(truth.label(token))}, but {self.place(other[0], token)} has "
+                f"The files disagree on the truth: {self.place(one.file, token)} has "
+                f"{quoted(truth.label(token))}, but {self.place(other.file, token)} has "
                 f"{quoted(copy.label(token))} ({counted(len(tokens), 'such token')}).\n"
                 "If the truth has a file of its own, pass it first, and then a file for each of two models."
             )

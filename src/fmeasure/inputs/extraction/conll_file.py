@@ -1,110 +1,91 @@
-"""One CoNLL file as offsets into its bytes, so that no Python object is made for a token."""
+"""One CoNLL file: its lines of tokens, and where its sentences and documents start."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.types import Bools, Ints
-from fmeasure.kernels.grouping import distinct
+from fmeasure.core.types import Bools
+from fmeasure.inputs.extraction.conll_header import TAG, column_names
+from fmeasure.inputs.tables.names import Header
+from fmeasure.inputs.text.fields import Fields
+from fmeasure.inputs.text.lines import Lines
+from fmeasure.inputs.text.shards import Text
 
 MAX_FIELD = 10_000
 """The most bytes in a token or tag."""
 
-MARK = b"-DOCSTART-"
+MARK = "-DOCSTART-"
 
-_TAG = re.compile(rb"[OBIELSUM]|[BIELSUM]-.+")
-_LOW_BYTES = np.array([(1 << 8 * size) - 1 for size in range(5)], np.uint32)
+_PLAIN_TAG = re.compile("O|[BIELSUM]-.+")
+_FIRST_LINE = re.compile(rb"(?:[ \t]*\n)*(.*)")
 
 
 class ConllFile:
-    """The token lines of some shards, end to end, without empty lines and comments.
+    """The lines that are not empty, a comment or a header.
 
-    `marks` says which lines start a document, and `opens` which follow an empty line.
+    `marks` says which lines start a document, and `opens` which start a sentence.
     """
 
-    def __init__(self, name: str, shards: Mapping[str, bytes]) -> None:
-        self.name, self._shards = name, list(shards)
-        self._data = b"".join([b"\n", b"\n\n".join(shards.values()), b"\n\0\0\0\0"])
-        self._shard_lines = np.cumsum([0, *(text.count(b"\n") + 2 for text in list(shards.values())[:-1])])
-        self._bytes = np.frombuffer(self._data, np.uint8)
-        blank = self._bytes <= ord(" ")
-        self._edges = np.flatnonzero(blank[1:] != blank[:-1]).reshape(-1, 2) + 1
-        self._newlines = np.flatnonzero(self._bytes == ord("\n"))
-        first = np.searchsorted(self._edges[:, 0], self._newlines)
-        widths = np.diff(first)
-        lines = np.flatnonzero(widths != 0)
-        self._lines: Ints = lines
-        self._first, widths = first[lines], widths[lines]
-        self.opens: Bools = np.diff(lines, prepend=-2) > 1
-        start, end = self._edges.take(self._first, axis=0).T
-        hashed, self.marks = self._bytes[start] == ord("#"), (end - start == len(MARK))
-        self.marks[self.marks] = [
-            self._data[at : at + len(MARK)].upper() == MARK for at in start[self.marks].tolist()
-        ]
-        usual = widths[~(hashed | self.marks)]
-        self.width = int(np.bincount(usual if len(usual) else widths, minlength=1).argmax())
-        if hashed.any():
-            widths = widths[self._drop_comments(hashed)]
+    def __init__(self, text: Text, *, may_have_header: bool) -> None:
+        self.name, self._text = text.name, text
+        self.header: Header | None = None
+        if may_have_header:
+            self.header, text = _without_header(text)
+        every = Lines.of(text.data)
+        filled = every.widths > 0
+        lines, opens = every.where(filled), np.append(True, ~filled[:-1])[filled]
+        first = lines.field(0)
+        marks, hashed = _are_marks(first), first.initials() == ord("#")
+        usual = lines.widths[~(hashed | marks)]
+        self.width = int(np.bincount(usual if len(usual) else lines.widths, minlength=1).argmax())
+        comments = _comments(lines, hashed, opens | np.append(False, marks)[:-1], self.width)
+        opens[1:] |= comments[:-1]
+        self._lines = lines.where(~comments)
+        self.opens: Bools = opens[~comments]
+        self.marks: Bools = marks[~comments]
         if self.marks.all():
-            raise InputError(f"There is nothing to score: {name} has no tokens.")
-        self._odd = np.flatnonzero(widths != self.width)
-        self._odd_edges = np.array([self._split_again(row) for row in self._odd.tolist()], np.int64)
+            raise InputError(f"There is nothing to score: {self.name} has no tokens.")
+        if self.header is not None and len(self.header.columns) != self.width:
+            raise InputError(
+                f"The header of {self.name} names {counted(len(self.header.columns), 'column')}, but its "
+                f"lines have {self.width}.\nGive each column a name, or remove that line."
+            )
+        self._odd = np.flatnonzero(self._lines.widths != self.width)
+        self._odd_edges = np.array([self._split_at_tabs(row) for row in self._odd.tolist()], np.int64)
 
     def __len__(self) -> int:
-        return len(self._lines)
+        return len(self.marks)
 
     def place(self, row: int) -> str:
-        line = int(self._lines[row]) + 1
-        shard = bisect_left(self._shard_lines.tolist(), line) - 1
-        return f"{self._shards[shard]}, line {line - self._shard_lines[shard]}"
+        return self._text.place(self._start(row) - 1)
 
-    def column(self, place: int) -> "Fields":
-        edges = self._edges.take(self._first + place, axis=0, mode="clip")
+    def shown(self, place: int) -> str:
+        """A column's name, or its number if it has none."""
+        return str(place + 1) if self.header is None else self.header.shown(place)
+
+    def column(self, place: int) -> Fields:
+        found = self._lines.field_or_last(place)
         if len(self._odd):
-            edges[self._odd] = self._odd_edges[:, place]
-        found = Fields(self._data, *_sized(edges))
-        if found.size.max() > MAX_FIELD:
+            found.starts[self._odd], found.ends[self._odd] = self._odd_edges[:, place].T
+        if (sizes := found.sizes).max() > MAX_FIELD:
             raise InputError(
-                f"{self.place(int(found.size.argmax()))} has a field that is longer than the limit of "
+                f"{self.place(int(sizes.argmax()))} has a field that is longer than the limit of "
                 f"{MAX_FIELD:,} bytes. Is it a CoNLL file, with one token a line?"
             )
         return found
 
-    def _line(self, row: int) -> tuple[int, bytes]:
-        start, end = self._newlines[self._lines[row] : self._lines[row] + 2].tolist()
-        return start + 1, self._data[start + 1 : end]
+    def _start(self, row: int) -> int:
+        return int(self._lines.fields.starts[self._lines.firsts[row]])
 
-    def _drop_comments(self, hashed: Bools) -> Bools:
-        """Comments stand before a sentence. Tokens such as # and #tag may too, but they end with a tag."""
-        last = Fields(
-            self._data, *_sized(self._edges[np.append(self._first[1:], len(self._edges))[~hashed] - 1])
-        )
-        tags = set(last.take(last.size <= MAX_FIELD).coded().values or ())
-        kept = np.ones(len(self), bool)
-        for row in np.flatnonzero(hashed).tolist():
-            if self.opens[row] or not kept[row - 1] or self.marks[row - 1]:
-                fields = self._line(row)[1].split()
-                alone = not fields[0].strip(b"#")
-                if _TAG.fullmatch(fields[-1]) or fields[-1].decode() in tags:
-                    kept[row] = not (alone and len(fields) > self.width)
-                else:
-                    kept[row] = not alone and len(fields) == self.width
-        self.opens[1:] |= ~kept[:-1]
-        self._lines, self._first = self._lines[kept], self._first[kept]
-        self.opens, self.marks = self.opens[kept], self.marks[kept]
-        return kept
-
-    def _split_again(self, row: int) -> list[tuple[int, int]]:
+    def _split_at_tabs(self, row: int) -> list[tuple[int, int]]:
         """Between tabs, a token may hold spaces or be one."""
-        start, line = self._line(row)
+        data = self._lines.fields.data
+        start = data.rindex(b"\n", 0, self._start(row)) + 1
         if self.marks[row]:
             return [(start, start)] * self.width
+        line = data[start : data.index(b"\n", start)]
         cells = line.rstrip().split(b"\t")
         if len(cells) != self.width:
             raise InputError(
@@ -114,62 +95,41 @@ class ConllFile:
             )
         edges = []
         for cell in cells:
-            edges.append(
-                (
-                    start + len(cell) - len(cell.lstrip()) if cell.strip() else start,
-                    start + len(cell.rstrip()),
-                )
-            )
+            end = start + len(cell.rstrip())
+            edges.append((end - len(cell.strip()), end))
             start += len(cell) + 1
         return edges
 
 
-def _sized(edges: Ints) -> tuple[Ints, Ints]:
-    return edges[:, 0], edges[:, 1] - edges[:, 0]
+def _without_header(text: Text) -> tuple[Header | None, Text]:
+    """Blanks the header wherever it stands, as each shard has its own. No byte changes its place."""
+    first = _FIRST_LINE.match(text.data)
+    if first is None or (names := column_names(first[1].decode())) is None:
+        return None, text
+    data = (b"\n%b\n" % text.data).replace(b"\n%b\n" % first[1], b"\n%b\n" % (b" " * len(first[1])))
+    return Header(text.name, tuple(names), from_file=False), replace(text, data=data[1:-1])
 
 
-@dataclass(frozen=True, eq=False)
-class Fields:
-    """A field of each line, as its place and size in UTF-8 text that ends with spare bytes."""
+def _are_marks(first: Fields) -> Bools:
+    marks: Bools = (first.sizes == len(MARK)) & (first.initials() == ord(MARK[0]))
+    marks[marks] = [word.upper() == MARK for word in first.take(marks).tolist()]
+    return marks
 
-    data: bytes
-    start: Ints
-    size: Ints
 
-    def __getitem__(self, row: int) -> str:
-        start = int(self.start[row])
-        return self.data[start : start + int(self.size[row])].decode()
-
-    def take(self, rows: Ints | Bools) -> "Fields":
-        return Fields(self.data, self.start[rows], self.size[rows])
-
-    def coded(self) -> Coded:
-        """Tells fields apart by their first byte, and then the longer ones by four more bytes at a time."""
-        codes = (np.frombuffer(self.data, np.uint8)[self.start] * (self.size > 0)).astype(np.int64)
-        rows, offset, used = np.flatnonzero(self.size > 1), 1, 256
-        while len(rows):
-            (found,), place = distinct([codes[rows] << 32 | self._words(rows, offset)])
-            codes[rows] = used + place
-            offset, used = offset + 4, used + len(found)
-            rows = rows[self.size[rows] > offset]
-        (found,), codes = distinct([codes])
-        sample = np.empty(len(found), np.int64)
-        sample[codes] = np.arange(len(codes))
-        return Coded(codes, [self[row] for row in sample.tolist()])
-
-    def differ(self, other: "Fields") -> Bools:
-        found: Bools = self.size != other.size
-        rows, offset = np.flatnonzero(~found), 0
-        while len(rows):
-            found[rows[self._words(rows, offset) != other._words(rows, offset)]] = True
-            offset += 4
-            rows = rows[self.size[rows] > offset]
-        return found
-
-    def _words(self, rows: Ints, offset: int) -> Ints:
-        found: Ints = self._at_each_byte[self.start[rows] + offset]
-        return found & _LOW_BYTES.take(self.size[rows] - offset, mode="clip")
-
-    @cached_property
-    def _at_each_byte(self) -> Ints:
-        return np.ndarray(len(self.data) - 3, "<u4", self.data, strides=(1,))
+def _comments(lines: Lines, hashed: Bools, opens: Bools, width: int) -> Bools:
+    """Comments stand before a sentence. Tokens such as # and #tag may too, but they have a tag."""
+    comments = np.zeros(len(hashed), bool)
+    if not hashed.any():
+        return comments
+    last = lines.field_or_last(lines.widths)
+    tags = set(last.take(~hashed & (last.sizes <= MAX_FIELD)).coded().values or ())
+    for row in np.flatnonzero(hashed).tolist():
+        if opens[row] or comments[row - 1]:
+            (first, *others), end = lines.line(row), last[row]
+            bare, extra = not first.strip("#"), lines.widths[row] - width
+            tagged = extra == 0 and any(map(_PLAIN_TAG.fullmatch, others))
+            if tagged or TAG.fullmatch(end) or end in tags:
+                comments[row] = bare and extra > 0
+            else:
+                comments[row] = bare or extra != 0
+    return comments

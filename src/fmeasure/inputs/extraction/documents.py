@@ -12,52 +12,43 @@ from fmeasure.core.types import Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import has_list_type, is_frame, is_row, only_column
 from fmeasure.inputs.encoding import plain_label
-from fmeasure.inputs.rows import Request
+from fmeasure.inputs.gather import gather, model_columns
+from fmeasure.inputs.keyed import Keys
+from fmeasure.inputs.rows import Request, Rows
 
 _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 
 
-def in_truth_order(request: Request) -> Request:
-    """Mappings keyed by document id, as lists. A document that a prediction lacks becomes None."""
+def gather_documents(request: Request, settings: Settings) -> Rows:
+    """As `gather`, but the truth and the predictions may be mappings keyed by document id."""
     truth = request.y_true
     if request.data is not None or truth is None:
-        return request
+        return gather(request, "nested", settings)
     if any(isinstance(output, Mapping) != isinstance(truth, Mapping) for output in request.y_pred):
         raise InputError(
             "One of y_true and y_pred is a mapping, and the other is not.\n"
             "Key both by document id, or pass both as lists in the same order."
         )
     if not isinstance(truth, Mapping):
-        return request
+        return gather(request, "nested", settings)
     if request.ids is not None:
         raise InputError(f"The keys of y_true are the ids of its documents. Leave out {option('ids')}.")
-    for output, model in zip(request.y_pred, request.models or ("",), strict=False):
-        if extra := [key for key in output if key not in truth]:
-            name = f'y_pred["{model}"]' if model else "y_pred"
-            raise InputError(
-                f"{name} has {counted(len(extra), 'document')} that y_true lacks: {listed(extra, most=3)}.\n"
-                f"The ids of y_true are {listed(truth, most=3)}. Correct the ids, or remove those documents."
-            )
-    keyed = {
-        name: _keyed(getattr(request, name), truth, name) for name in ("cluster", "sample_weight", "count")
-    }
-    by = request.by
-    if isinstance(by, Mapping) and any(
-        isinstance(column, Mapping) or is_row(column) for column in by.values()
-    ):
-        by = {name: _keyed(column, truth, "by") for name, column in by.items()}
-    else:
-        by = _keyed(by, truth, "by")
-    predictions = tuple([output.get(key) for key in truth] for output in request.y_pred)
-    return replace(request, y_true=list(truth.values()), y_pred=predictions, ids=list(truth), by=by, **keyed)
+    ids, outputs = list(truth), model_columns(request.y_pred, "y_pred", request.models)
+    predictions = tuple(_in_order(output, truth) for output in outputs)
+    lists = Request(list(truth.values()), predictions, request.y_score, request.models, ids=ids)
+    rows = gather(lists, "nested", settings)
+    units, by = Keys("document", ids, ids).units(request)
+    return replace(rows, units=units, source=replace(rows.source, by=by))
 
 
-def _keyed(column: Any, truth: Mapping[Any, Any], name: str) -> Any:
-    if not isinstance(column, Mapping):
-        return column
-    if lacking := [key for key in truth if key not in column]:
-        raise InputError(f"{name} has no value for {listed(lacking, most=3)}. Give one for every document.")
-    return [column[key] for key in truth]
+def _in_order(output: Column, truth: Mapping[Any, Any]) -> list[Any]:
+    """A document that the prediction lacks becomes None."""
+    if extra := [key for key in output.data if key not in truth]:
+        raise InputError(
+            f"{output.name} has {counted(len(extra), 'document')} that y_true lacks: {listed(extra, most=3)}."
+            f"\nThe ids of y_true are {listed(truth, most=3)}. Correct the ids, or remove those documents."
+        )
+    return list(map(output.data.get, truth))
 
 
 def cells(column: Column) -> Sequence[Any]:

@@ -1,13 +1,14 @@
 """Extracted items, given for each document as a mapping or a list, as a class and a value each."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
-from itertools import chain
-from operator import itemgetter
+from functools import reduce
+from itertools import zip_longest
+from operator import countOf, iadd
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,7 +25,11 @@ UNNAMED = "item"
 """The class of items that name no field."""
 
 MAX_DEPTH = 100
+MAX_DIGITS = 4300
+"""Python turns no longer integer into text."""
 
+_TOO_LARGE = 10**MAX_DIGITS
+_TOO_MANY_DIGITS = f"a number longer than the limit of {MAX_DIGITS:,} digits; pass it as text"
 _CLASS_KEYS = ("field", "relation", "predicate", "type", "label")
 _ENDS = (("subject", "object"), ("head", "tail"))
 _FORM = "Give each document a mapping of fields, or a list of strings, (field, value) pairs or triples."
@@ -44,15 +49,26 @@ Value: TypeAlias = "str | tuple[Value, ...] | Record"
 
 @dataclass(frozen=True, eq=False)
 class FieldColumn:
-    """The items of all documents end to end."""
+    """The items of all documents end to end.
+
+    A value of two parts, such as a triple's subject and object, has the first in `heads` and the second in
+    `tails`, since parts repeat far more than pairs do. Any other value has the tail None. If all have,
+    `tails` is empty.
+    """
 
     document: Ints
     fields: Coded
-    values: list[Value]
+    heads: list[Value]
+    tails: "list[Value | None]"
+
+    def shown(self) -> list[Any]:
+        """Each item's value in plain Python types."""
+        parts = zip_longest(self.heads, self.tails)
+        return [_shown(head if tail is None else (head, tail)) for head, tail in parts]
 
 
-_Found: TypeAlias = tuple[list[int], list[Any], list[Any]]
-"""How many items each document has, and each item's field and value."""
+_Found: TypeAlias = tuple[list[int], list[Any], list[Any], list[Any]]
+"""How many items each document has, and each item's field, head and tail."""
 
 
 class _Malformed(Exception):
@@ -66,38 +82,57 @@ def read_fields(column: Column) -> FieldColumn:
             f"{column.name} holds tuples such as {quoted(documents[0])}, which may be items or documents.\n"
             "Put the items of each document in a list."
         )
-    lengths, fields, values = _uniform_items(documents) or _any_items(column, documents)
+    lengths, fields, heads, tails = _uniform_items(documents) or _any_items(column, documents)
     coded = encode_vector(fields)
     names = [unicodedata.normalize("NFC", str(name).strip()) for name in coded.values or ()]
-    return FieldColumn(
-        np.arange(len(lengths)).repeat(np.array(lengths, np.int64)), Coded(coded.codes, names), values
-    )
+    document = np.arange(len(lengths)).repeat(np.array(lengths, np.int64))
+    return FieldColumn(document, Coded(coded.codes, names), heads, tails)
 
 
 def _uniform_items(documents: Sequence[Any]) -> _Found | None:
     """Flat dicts, pairs or triples throughout, read without a Python step for each text."""
     kinds = set(map(type, documents))
-    if kinds not in ({dict}, {list}):
-        return None
-    items = list(chain.from_iterable(documents))
+    tails: list[Any] = []
     if kinds == {dict}:
-        fields, parts = items, [list(chain.from_iterable(map(dict.values, documents)))]
-    elif set(map(type, items)) <= {tuple, list} and set(map(len, items)) in ({2}, {3}):
-        parts = [list(map(itemgetter(place), items)) for place in range(len(items[0]))]
-        fields = parts.pop(len(parts) - 2)
+        fields, heads = _joined(documents), _joined(map(dict.values, documents))
+    elif kinds == {list} and set(map(type, items := _joined(documents))) <= {tuple, list}:
+        sizes, parts = set(map(len, items)), _joined(items)
+        if sizes == {2}:
+            fields, heads = parts[0::2], parts[1::2]
+        elif sizes == {3}:
+            heads, fields, tails = parts[0::3], parts[1::3], parts[2::3]
+        else:
+            return None
     else:
         return None
-    kinds = {kind for part in parts for kind in set(map(type, part))}
-    if not (kinds <= {str, int, float, bool, type(None)} and set(map(type, fields)) <= {str}):
+    try:
+        return (
+            (list(map(len, documents)), fields, _texts(heads), _texts(tails)) if _are_texts(fields) else None
+        )
+    except _Malformed:
         return None
-    if kinds != {str}:
-        parts = [[value if type(value) is str else _value(value, 0) for value in part] for part in parts]
-    return list(map(len, documents)), fields, parts[0] if len(parts) == 1 else list(zip(*parts, strict=True))
+
+
+def _joined(parts: Iterable[Iterable[Any]]) -> list[Any]:
+    return reduce(iadd, parts, [])
+
+
+def _are_texts(values: list[Any]) -> bool:
+    return countOf(map(type, values), str) == len(values)
+
+
+def _texts(values: list[Any]) -> list[Value]:
+    if _are_texts(values):
+        return values
+    if not set(map(type, values)) <= {str, int, float, bool, type(None)}:
+        raise _Malformed("more than single values")
+    return [value if type(value) is str else _value(value, 0) for value in values]
 
 
 def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
-    found: _Found = ([], [], [])
-    lengths, fields, values = found
+    lengths: list[int] = []
+    fields: list[str] = []
+    values: list[Value] = []
     try:
         for document in documents:
             before = len(values)
@@ -111,7 +146,11 @@ def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
     except _Malformed as error:
         place = where(column, np.array([len(lengths)]), "document")[1]
         raise InputError(f"{place}: {column.name} holds {error}.\n{_FORM}") from None
-    return found
+    pairs = [value if type(value) is tuple and len(value) == 2 else None for value in values]
+    if not any(pairs):
+        return lengths, fields, values, []
+    heads = [pair[0] if pair else value for pair, value in zip(pairs, values, strict=True)]
+    return lengths, fields, heads, [pair and pair[1] for pair in pairs]
 
 
 def _add_mapping(
@@ -176,6 +215,8 @@ def _deeper(depth: int) -> int:
 def _value(value: Any, depth: int) -> Value:
     """Single values become the text that JSON would hold, so that 12, 12.0 and "12" agree."""
     kind = type(value)
+    if kind is int and abs(value) >= _TOO_LARGE:
+        raise _Malformed(_TOO_MANY_DIGITS)
     if kind is str or kind is int:
         return str(value)
     if kind is tuple or kind is list or is_row(value):
@@ -187,6 +228,8 @@ def _value(value: Any, depth: int) -> Value:
     if isinstance(value, Enum):
         return _value(value.value, depth)
     if isinstance(value, Decimal) and value.is_finite():
+        if abs(value.adjusted()) >= MAX_DIGITS:
+            raise _Malformed(_TOO_MANY_DIGITS)
         text = format(value, "f")
         return text.rstrip("0").removesuffix(".") if "." in text else text
     value = plain_label(float(str(value)) if isinstance(value, np.floating) else value)
@@ -199,8 +242,7 @@ def _value(value: Any, depth: int) -> Value:
     raise _Malformed(f"a {kind.__name__}, which cannot be compared")
 
 
-def shown(value: Value) -> Any:
-    """A value in plain Python types."""
+def _shown(value: Value) -> Any:
     if isinstance(value, Record):
-        return dict(zip(value.keys, map(shown, value.values), strict=True))
-    return tuple(map(shown, value)) if isinstance(value, tuple) else value
+        return dict(zip(value.keys, map(_shown, value.values), strict=True))
+    return tuple(map(_shown, value)) if isinstance(value, tuple) else value

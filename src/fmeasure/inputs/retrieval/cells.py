@@ -8,12 +8,12 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import common_length, family, headers_of, is_frame, to_numpy
+from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.retrieval.checks import checked_ids
-from fmeasure.inputs.retrieval.fields import Fields
 from fmeasure.inputs.tables.names import Header
+from fmeasure.inputs.text.fields import Fields
 
 if TYPE_CHECKING:
     from fmeasure.inputs.tables.table import Table
@@ -41,11 +41,8 @@ class FrameCells:
         common_length(list(map(self.keys, places)))
 
     def keys(self, place: int) -> Column:
-        def locate(rows: Ints) -> tuple[int, str]:
-            return int(rows[0]), f"{self.header.name}, row {rows[0]}"
-
-        name = f"column {quoted(self.header.shown(place))}"
-        return Column(self.frame[self.header.columns[place]], name, locate=locate)
+        name, data = f"column {quoted(self.header.shown(place))}", self.frame[self.header.columns[place]]
+        return Column(data, name, locate=first_at(lambda row: f"{self.header.name}, row {row}"))
 
     queries = numbers = keys
 
@@ -122,7 +119,7 @@ class FileCells:
         text = "coalesce(nfc_normalize(trim(v::VARCHAR, ' ' || chr(9) || chr(160))), '')"
         ids = Fields.of(self.table.database.array(self._cells(place), text).tolist())
         column = self._column(place, ids)
-        if (empty := ids.starts == ids.ends).any():
+        if (empty := ids.sizes == 0).any():
             raise column.fault(empty, lambda row: "is missing", "Give every row a document.")
         return column
 
@@ -133,7 +130,7 @@ class FileCells:
         database, cells = self.table.database, self._cells(place)
         kind = str(database.connection.sql(f"FROM {cells}").types[0])
         comma = any(shard.decimal_comma for shard in self.table.shards)
-        (value,) = numbers("v", kind, comma, booleans=True).expressions
+        value = numbers({"v": kind}, decimal_comma=comma, booleans=True).expression
         column = self._column(place, database.array(cells, f"coalesce({value}::DOUBLE, 'nan')"))
         if (bad := np.isnan(column.data)).any():
             texts = database.array(cells, "coalesce(v::VARCHAR, '')")
@@ -148,10 +145,7 @@ class FileCells:
         return self._stored[place]
 
     def _column(self, place: int, data: Any) -> Column:
-        def locate(rows: Ints) -> tuple[int, str]:
-            return int(rows[0]), self.table.place(int(rows[0]))
-
-        return Column(data, f"column {quoted(self.header.shown(place))}", locate=locate)
+        return Column(data, f"column {quoted(self.header.shown(place))}", locate=first_at(self.table.place))
 
 
 Cells: TypeAlias = FrameCells | FileCells

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.errors import InputError, listed, option, quoted
-from fmeasure.core.types import Label
+from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.retrieval.listing import Listing, Role
 
 
@@ -54,15 +55,24 @@ def _typed(value: Label) -> str:
     return f"{quoted(value)} ({type(value).__name__})"
 
 
-def refuse_bad_values(column: Column, role: Role, lenient: bool) -> None:
-    """Refuse an infinite relevance and, unless `lenient`, a row without a number."""
-    values = column.data
+def floats(column: Column) -> Floats:
+    """One number for each row, or NaN."""
+    numbers = read_scores(column, allow_nan=True)[0]
+    if numbers.shape[1] != 1:
+        raise InputError(f"{column.name} holds lists. Pass a row for each query and document.")
+    return numbers[:, 0].astype(np.float64)
+
+
+def checked_values(column: Column, role: Role, *, lenient: bool) -> Floats:
+    """Refuses an infinite relevance and, unless `lenient`, a row without a number."""
+    values = floats(column)
     if not lenient and (bad := np.isnan(values)).any():
         meaning = "not judged" if role == "y_true" else "not retrieved"
         fix = f"Fix those rows, or pass {option('missing', 'miss')} to take their documents as {meaning}."
         raise column.fault(bad, lambda row: "is missing or NaN", fix)
     if role == "y_true" and (bad := np.isinf(values)).any():
         raise column.fault(bad, lambda row: f"is {values[row]}", "A relevance is a finite number.")
+    return values
 
 
 def refuse_mismatch(truth: Listing, run: Listing) -> None:

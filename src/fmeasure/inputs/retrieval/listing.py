@@ -1,22 +1,28 @@
 """Documents listed by query, each with a number: the one form of judgements and of runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
-from fmeasure.inputs.retrieval.fields import Fields
+from fmeasure.inputs.text.fields import Fields
 from fmeasure.kernels.grouping import distinct
 
 Role = Literal["y_true", "y_pred", "y_score"]
-Place = Callable[[int], str]
-"""Says where a row came from."""
+
+
+class Entries(NamedTuple):
+    """Rows in any order: the number of each one's query, its value, and where it came from."""
+
+    query: Ints
+    values: Floats
+    place: Callable[[int], str] = str
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,58 +64,50 @@ class Listing(ABC):
 
     def _keyed(self, rows: Ints) -> "Keyed":
         query = np.searchsorted(np.cumsum(self.lengths), rows, side="right")
-        return Keyed.of(self.name, self.queries, query, self.ids(rows), self.values[rows], scored=self.scored)
+        keyed = Keyed.of(self.name, self.queries, Entries(query, self.values[rows]), self.ids(rows))
+        return replace(keyed, scored=self.scored)
 
 
 @dataclass(frozen=True, eq=False)
 class Keyed(Listing):
     """A dict for each query. They may be the user's own, so that no run is copied or walked in Python."""
 
-    entries: Sequence[dict[Any, Any]]
+    dicts: Sequence[dict[Any, Any]]
 
     @classmethod
-    def of(
-        cls,
-        name: str,
-        queries: Sequence[Label],
-        query: Ints,
-        ids: list[Any],
-        values: Floats,
-        place: Place = str,
-        *,
-        scored: bool = True,
-    ) -> Self:
-        """From rows in any order. Refuses a document that stands twice for a query."""
+    def of(cls, name: str, queries: Sequence[Label], entries: Entries, ids: list[Any]) -> Self:
+        """Refuses a document that stands twice for a query."""
+        query, values, _ = entries
         lengths, rows = np.bincount(query, minlength=len(queries)), _grouping(query)
         if rows is not None:
             values = values[rows]
         pairs = zip(
             ids if rows is None else map(ids.__getitem__, rows.tolist()), values.tolist(), strict=True
         )
-        entries = [dict(islice(pairs, length)) for length in lengths.tolist()]
-        if sum(map(len, entries)) < len(ids):
-            _refuse_repeats(range(len(ids)), query, ids, queries, place)
-        return cls(name, queries, lengths, values, entries, scored=scored)
+        dicts = [dict(islice(pairs, length)) for length in lengths.tolist()]
+        if sum(map(len, dicts)) < len(ids):
+            _refuse_repeats(entries, np.arange(len(ids)), ids, queries)
+        return cls(name, queries, lengths, values, dicts)
 
     @cached_property
     def _ids(self) -> list[Any]:
-        return list(chain.from_iterable(self.entries))
+        return list(chain.from_iterable(self.dicts))
 
     def ids(self, rows: Ints) -> list[Any]:
         if len(rows) < len(self.values) // 500:  # A few rows are not worth a list of all.
             ends = np.cumsum(self.lengths)
             query = np.searchsorted(ends, rows, side="right").tolist()
-            listed = {number: list(self.entries[number]) for number in set(query)}
+            listed = {number: list(self.dicts[number]) for number in set(query)}
             return [
                 listed[number][at] for number, at in zip(query, (rows - ends[query]).tolist(), strict=True)
             ]
         return list(map(self._ids.__getitem__, rows.tolist()))
 
     def mappings(self) -> Sequence[dict[Any, Any]]:
-        return self.entries
+        return self.dicts
 
     def values_of(self, query: Ints, documents: list[Any]) -> Floats:
-        owners = map(self.entries.__getitem__, query.tolist())
+        owners = map(self.dicts.__getitem__, query.tolist())
         return np.fromiter(map(dict.get, owners, documents, repeat(np.nan)), np.float64, len(documents))
 
 
@@ -125,33 +123,25 @@ class Hashed(Listing):
 
     @classmethod
     def of(
-        cls,
-        name: str,
-        queries: Sequence[Label],
-        query: Ints,
-        documents: Fields,
-        hashes: Array,
-        values: Floats,
-        place: Place,
-        *,
-        scored: bool = True,
+        cls, name: str, queries: Sequence[Label], entries: Entries, documents: Fields, hashes: Array
     ) -> Self:
-        """From rows in any order. Refuses a document that stands twice for a query."""
+        """Refuses a document that stands twice for a query."""
+        query, values, _ = entries
         pairs = _pairs(query, hashes)
         ordered = np.sort(pairs)
         if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
             near = _perhaps_among(pairs, twice)
-            _refuse_repeats(near.tolist(), query[near], documents.take(near).tolist(), queries, place)
+            _refuse_repeats(entries, near, documents.take(near).tolist(), queries)
         if (rows := _grouping(query)) is not None:
             values, documents, pairs = values[rows], documents.take(rows), pairs[rows]
         lengths = np.bincount(query, minlength=len(queries))
-        return cls(name, queries, lengths, values, documents, pairs, scored=scored)
+        return cls(name, queries, lengths, values, documents, pairs)
 
     def ids(self, rows: Ints) -> list[Any]:
         return self.documents.take(rows).tolist()
 
     def mappings(self) -> Sequence[dict[Any, Any]]:
-        return self._keyed(np.arange(len(self.values))).entries
+        return self._keyed(np.arange(len(self.values))).dicts
 
     def values_of(self, query: Ints, documents: list[Any]) -> Floats:
         near = _perhaps_among(self.pairs, _pairs(query, Fields.of(documents).hashes()))
@@ -164,6 +154,18 @@ class Hashed(Listing):
         return replace(
             self, lengths=lengths, values=self.values[chosen], documents=documents, pairs=self.pairs[chosen]
         )
+
+
+def listing_of(
+    name: str, queries: Sequence[Label], entries: Entries, ids: list[Any] | Fields, role: Role
+) -> Listing:
+    """A listing of the rows that have a number."""
+    listing: Listing
+    if isinstance(ids, Fields):
+        listing = Hashed.of(name, queries, entries, ids, ids.hashes())
+    else:
+        listing = Keyed.of(name, queries, entries, ids)
+    return replace(listing, scored=role != "y_pred").where(~np.isnan(listing.values))
 
 
 def numbered(keys: Array) -> tuple[Ints, Ints]:
@@ -182,15 +184,13 @@ def _grouping(query: Ints) -> Ints | None:
     return query.astype(np.min_scalar_type(query.max())).argsort(kind="stable")
 
 
-def _refuse_repeats(
-    rows: Iterable[int], query: Ints, ids: list[Any], queries: Sequence[Label], place: Place
-) -> None:
+def _refuse_repeats(entries: Entries, rows: Ints, ids: list[Any], queries: Sequence[Label]) -> None:
     seen: dict[tuple[int, Label], int] = {}
-    for row, owner, document in zip(rows, query.tolist(), ids, strict=True):
+    for row, owner, document in zip(rows.tolist(), entries.query[rows].tolist(), ids, strict=True):
         if (first := seen.setdefault((owner, document), row)) != row:
             raise InputError(
-                f"{place(row)}: document {quoted(document)} stands twice for query "
-                f"{quoted(queries[owner])}; the first is at {place(first)}.\nKeep one of them."
+                f"{entries.place(row)}: document {quoted(document)} stands twice for query "
+                f"{quoted(queries[owner])}; the first is at {entries.place(first)}.\nKeep one of them."
             )
 
 

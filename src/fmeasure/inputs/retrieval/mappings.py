@@ -1,4 +1,4 @@
-"""Judgements and runs in Python containers: an entry for each query, by its id or by position."""
+"""Judgements and runs in Python containers: an entry for each query."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, is_row, packed, to_numpy
+from fmeasure.inputs.containers import is_row, packed, to_numpy
 from fmeasure.inputs.encoding import plain_label
-from fmeasure.inputs.numbers import read_scores
-from fmeasure.inputs.retrieval.checks import are_plain, checked_ids, refuse_bad_values
-from fmeasure.inputs.retrieval.listing import Keyed, Listing, Role
+from fmeasure.inputs.keyed import first_at
+from fmeasure.inputs.retrieval.checks import are_plain, checked_ids, checked_values
+from fmeasure.inputs.retrieval.listing import Entries, Keyed, Listing, Role, listing_of
 
 _DICTS = {dict, defaultdict}
 _FORMS = {
@@ -23,18 +23,6 @@ _FORMS = {
     "y_pred": "a list of documents, the best first; scores go in y_score",
     "y_score": "{document: score}; ranked lists go in y_pred",
 }
-
-
-def by_query(column: Column, *, flat: bool) -> Mapping[Any, Any]:
-    """Any accepted container as a mapping from queries. If `flat`, a list of numbers is a single query."""
-    data = column.data
-    if isinstance(data, Mapping):
-        return data
-    common_length([column])
-    entries = data.to_pylist() if hasattr(data, "to_pylist") else list(data)
-    if flat and entries and not (is_row(entries[0]) or isinstance(entries[0], Mapping)):
-        return {0: data}
-    return dict(enumerate(entries))
 
 
 def is_aligned(run: Mapping[Any, Any]) -> bool:
@@ -59,16 +47,11 @@ def read_mapping(name: str, data: Mapping[Any, Any], role: Role, *, aligned: boo
         within = given[row] if isinstance(entries[query[row]], Mapping) else row - starts[query[row]]
         return f"{name}[{quoted(queries[query[row]])}][{quoted(within)}]"
 
-    def locate(rows: Ints) -> tuple[int, str]:
-        return int(rows[0]), place(int(rows[0]))
-
-    ids = checked_ids(Column(given, "the document", locate=locate))
+    ids = checked_ids(Column(given, "the document", locate=first_at(place)))
     noun = "the relevance" if role == "y_true" else "the score"
-    column = Column(list(chain.from_iterable(numbers for _, numbers in pairs)), noun, locate=locate)
-    column = replace(column, data=_floats(column))
-    refuse_bad_values(column, role, lenient)
-    listing = Keyed.of(name, queries, query, ids, column.data, place, scored=role != "y_pred")
-    return listing.where(listing.values == listing.values)
+    column = Column(list(chain.from_iterable(numbers for _, numbers in pairs)), noun, locate=first_at(place))
+    values = checked_values(_numbers(column), role, lenient=lenient)
+    return listing_of(name, queries, Entries(query, values, place), ids, role)
 
 
 def _without_conversion(name: str, queries: list[Label], entries: list[Any], role: Role) -> Keyed | None:
@@ -98,16 +81,6 @@ def _ordinary(numbers: list[Any]) -> Floats | None:
     return values if fine else None
 
 
-def refuse_misaligned(truth: Mapping[Any, Any], run: Mapping[Any, Any], name: str) -> None:
-    """Without document ids, a query needs as many scores as relevances."""
-    for query in filter(truth.__contains__, run):
-        if len(run[query]) not in (0, len(truth[query])):
-            raise InputError(
-                f"For query {quoted(query)}, y_true has {counted(len(truth[query]), 'value')} but {name} has "
-                f"{len(run[query]):,}.\nPass a relevance and a score for each document, in the same order."
-            )
-
-
 def _is_list(entry: object) -> bool:
     return (
         type(entry) is not dict
@@ -129,17 +102,17 @@ def _entry(
     items = entry if isinstance(entry, Sequence | Set) else to_numpy(entry).tolist()
     if aligned:
         return range(len(items)), items
-    # A set has no order, so its documents all tie.
-    return items, range(0, -len(items), -1) if role == "y_pred" and not isinstance(items, Set) else [1] * len(
-        items
-    )
+    if role == "y_pred" and not isinstance(items, Set):  # A set has no order, so its documents all tie.
+        return items, range(0, -len(items), -1)
+    return items, [1] * len(items)
 
 
-def _floats(column: Column) -> Floats:
+def _numbers(column: Column) -> Column:
+    """A list in the place of a number would otherwise be read as a row of a matrix."""
     if (values := _ordinary(column.data)) is not None:
-        return values
+        return replace(column, data=values)
     if (nested := np.array([is_row(cell) or isinstance(cell, Mapping) for cell in column.data])).any():
         raise column.fault(
             nested, lambda row: f"holds {quoted(column.data[row])}, which is not a number", "Pass one number."
         )
-    return read_scores(column, allow_nan=True)[0][:, 0].astype(np.float64)
+    return column

@@ -1,23 +1,22 @@
 """Opening whatever holds judgements or a run: a TREC file, a table on disk, or a frame."""
 
-import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from fmeasure.inputs.retrieval.cells import FileCells, FrameCells
-from fmeasure.inputs.retrieval.fields import number
+from fmeasure.inputs.retrieval.cells import Cells, FileCells, FrameCells
 from fmeasure.inputs.retrieval.long_tables import USUAL, LongTable
 from fmeasure.inputs.retrieval.trec import TrecFile
 from fmeasure.inputs.tables.database import Database
-from fmeasure.inputs.tables.files import Files, shards
+from fmeasure.inputs.tables.files import Files
 from fmeasure.inputs.tables.names import loose
 from fmeasure.inputs.tables.reading import as_files
-from fmeasure.inputs.tables.text import OLD_EXCEL, PARQUET, ZIP, lines, local_file, shown, signature
+from fmeasure.inputs.text.decimals import number
+from fmeasure.inputs.text.shards import Text, peek
 
 _TITLE_LINES = 5
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
@@ -28,44 +27,52 @@ _QUERY_NAMES, _DOCUMENT_NAMES = (
 
 @dataclass(frozen=True)
 class Opener:
-    """Opens tables with the same reading options and the same names for the query and document columns."""
+    """Opens all of a request's files and tables alike. Their scratch copies last as long as it does."""
 
     files: Files
     query: object
     document: object
+    lenient: bool
+    tables: list[LongTable] = field(default_factory=list)
 
     @cached_property
     def _database(self) -> Database:
         return Database()
 
     def open(self, data: Any, name: str) -> TrecFile | LongTable:
+        cells: Cells
         if as_files(data) is None:
-            return LongTable(FrameCells.of(data, name), self.query, self.document)
-        paths, database = shards(data), self._database
-        local = [(local_file(database, path, self.files.encoding), shown(path)) for path in paths]
-        if not self._is_table(*local[0]):
-            name = shown(os.fspath(data)) if isinstance(data, str | os.PathLike) else local[0][1]
-            return TrecFile(name, local)
-        from fmeasure.inputs.tables.table import open_table
+            cells = FrameCells.of(data, name)
+        elif self._is_table(*peek(self._database, data, self.files.encoding)):
+            from fmeasure.inputs.tables.table import open_table
 
-        return LongTable(FileCells(open_table(database, data, self.files)), self.query, self.document)
+            cells = FileCells(open_table(self._database, data, self.files))
+        else:
+            return TrecFile(Text.read(self._database, data, self.files.encoding))
+        self.tables.append(LongTable(cells, self.query, self.document, self.lenient))
+        return self.tables[-1]
 
-    def _is_table(self, local: str, name: str) -> bool:
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The names of the columns that were read, by their role."""
+        used = dict.fromkeys(pair for table in self.tables for pair in table.used)
+        return {role: tuple(name for own, name in used if own == role) for role, _ in used}
+
+    def _is_table(self, suffix: str, text: str | None) -> bool:
         """A TREC file has no header, and no delimiter but white space, whatever its name ends in."""
-        if signature(local) in (PARQUET, ZIP, OLD_EXCEL):
+        if text is None:
             return True
-        filled = (line for line in map(str.strip, lines(local, name)) if line and line[0] != "#")
+        filled = (line for line in map(str.strip, text.split("\n")) if line and line[0] != "#")
         head, files = list(islice(filled, _TITLE_LINES)), self.files
         if any(map(_is_header, head)) or "".join(head[:1]).startswith(("{", "[")):
             return True
         shaped = list(map(_is_trec, head))
         if (files.delimiter, self.query, files.header) != (None, None, True):
             return not all(shaped) or files.delimiter not in (None, "\t", " ")
-        return not any(shaped) and name.lower().removesuffix(".gz").endswith(_TABLE_SUFFIXES)
+        return not any(shaped) and suffix in _TABLE_SUFFIXES
 
 
 def _is_header(line: str) -> bool:
-    cells = {loose(cell.strip('" ')) for cell in re.split("[\t,;|]", line[:100_000])}
+    cells = {loose(cell.strip('" ')) for cell in re.split("[\t,;|]", line)}
     return not (_QUERY_NAMES.isdisjoint(cells) or _DOCUMENT_NAMES.isdisjoint(cells))
 
 

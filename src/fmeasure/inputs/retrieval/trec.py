@@ -1,29 +1,26 @@
 """TREC files: qrels (`query 0 document relevance`) and runs (`query Q0 document rank score tag`)."""
 
-import re
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, pairwise
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.types import Array, Bools
-from fmeasure.inputs.retrieval.fields import Fields, Lines, number
-from fmeasure.inputs.retrieval.listing import Hashed, Listing, Place, numbered
-from fmeasure.inputs.tables.text import lines as text_lines
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.types import Array, Bools, Floats, Ints
+from fmeasure.inputs.retrieval.listing import Entries, Hashed, Listing, Role, numbered
+from fmeasure.inputs.text.decimals import number, numbers
+from fmeasure.inputs.text.fields import Fields
+from fmeasure.inputs.text.lines import Lines
+from fmeasure.inputs.text.shards import Text
 from fmeasure.kernels.runtime import in_threads
 
 MAX_ID_BYTES = 4096
 
 _PIECE = 1 << 20
 """Bytes whose temporary arrays stay in the processor's cache."""
-_LINE_END = re.compile(rb"[\r\n]|\Z")
-_QUOTED = re.compile(rb'"(?<!\S")([^"\s]+)"(?!\S)')
 _ORDER = "Pass the judgements (qrels) first, and then each run."
 
 
@@ -41,84 +38,79 @@ RUN = Format("run", ("query", "Q0", "document", "rank", "score", "tag"), 4)
 
 @dataclass(frozen=True, eq=False)
 class TrecFile:
-    """One file or its shards, each as a path to plain UTF-8 and the name that messages use."""
+    """Offers what a `LongTable` does, but has no columns to choose among."""
 
-    name: str
-    shards: Sequence[tuple[str, str]]
+    text: Text
 
-    def judgements(self) -> Listing:
-        return _read(self.shards, QRELS, self.name)
+    @property
+    def name(self) -> str:
+        return self.text.name
 
-    def run(self) -> Listing:
-        return _read(self.shards, RUN, self.name)
+    def judgements(self, column: object, *, alone: bool) -> Listing:
+        return _read(self.text, QRELS)
+
+    def run(self, column: object, role: Role) -> Listing:
+        if column is not None:
+            raise InputError(
+                f"{self.name} is a TREC run, which has no column {quoted(column)} and is ranked by its "
+                f"scores. Leave out {option(role)}."
+            )
+        return _read(self.text, RUN)
 
 
-def _read(files: Sequence[tuple[str, str]], form: Format, name: str) -> Listing:
-    texts = [_text(*file) for file in files]
-    data = b"\n".join(texts)
-    place = partial(_place, data, [shown for _, shown in files], [len(text) + 1 for text in texts])
-    cuts = [-1]
+def _read(text: Text, form: Format) -> Listing:
+    data, cuts = text.data, [-1]
     while cuts[-1] < len(data):
-        cuts.append(_LINE_END.search(data, min(cuts[-1] + _PIECE, len(data))).start())  # type: ignore[union-attr]
-    pieces = list(pairwise(cuts))
-    parts = in_threads(partial(_read_piece, data, form, place), pieces)
+        end = data.find(b"\n", cuts[-1] + _PIECE)
+        cuts.append(len(data) if end < 0 else end)
+    parts = in_threads(partial(_read_piece, text, form), list(pairwise(cuts)))
     if fault := next((part for part in parts if isinstance(part, InputError)), None):
         raise fault
-    keys, query_starts, query_ends, repeats, starts, ends, hashes, values = map(
-        np.concatenate,
-        zip(*parts, strict=True),
-    )
-    if not len(values):
-        raise InputError(f"There is nothing to score: {name} has no {form.noun} lines.")
-    firsts, codes = numbered(keys)
-    queries, query = Fields(data, query_starts, query_ends).take(firsts).tolist(), codes.repeat(repeats)
-    return Hashed.of(
-        name, queries, query, Fields(data, starts, ends), hashes, values, lambda row: place(starts[row])
-    )
+    rows = _Piece(*map(np.concatenate, zip(*parts, strict=True)))
+    if not len(rows.values):
+        raise InputError(f"There is nothing to score: {text.name} has no {form.noun} lines.")
+    firsts, codes = numbered(rows.query_hashes)
+    queries = Fields(data, rows.query_starts, rows.query_ends).take(firsts).tolist()
+    entries = Entries(codes.repeat(rows.repeats), rows.values, lambda row: text.place(rows.starts[row]))
+    return Hashed.of(text.name, queries, entries, Fields(data, rows.starts, rows.ends), rows.hashes)
 
 
-def _text(local: str, name: str) -> bytes:
-    data = Path(local).read_bytes()
-    if not data.isascii() or b"\0" in data:
-        # Files that were joined end to end may each have brought a byte-order mark.
-        data = unicodedata.normalize("NFC", "".join(text_lines(local, name)).replace("\ufeff", "")).encode()
-    # R and spreadsheets put quotes around text, and then no id would match.
-    return _QUOTED.sub(rb"\1", data) if b'"' in data else data
+class _Piece(NamedTuple):
+    """The query of each stretch of lines that share one, and then each line's document and number."""
+
+    query_hashes: Array
+    query_starts: Ints
+    query_ends: Ints
+    repeats: Ints
+    starts: Ints
+    ends: Ints
+    hashes: Array
+    values: Floats
 
 
-def _place(data: bytes, names: Sequence[str], sizes: Sequence[int], offset: int) -> str:
-    """The file and line of a byte."""
-    starts = [0, *accumulate(sizes)]
-    shard = int(np.searchsorted(starts, offset, side="right")) - 1
-    feeds, returns, both = (data.count(end, starts[shard], offset) for end in (b"\n", b"\r", b"\r\n"))
-    return f"{names[shard]}, line {1 + feeds + returns - both}"
-
-
-def _read_piece(
-    data: bytes, form: Format, place: Place, between: tuple[int, int]
-) -> tuple[Array, ...] | InputError:
-    """The columns of the lines between two line ends; for queries, of each run of lines that share one.
+def _read_piece(text: Text, form: Format, between: tuple[int, int]) -> _Piece | InputError:
+    """Read the lines between two line ends.
 
     A fault is returned, so that the first in the file is the one reported whichever thread is ahead.
     """
     before, end = between
-    lines = Lines.of(memoryview(data)[before + 1 : end])
+    lines = Lines.of(memoryview(text.data)[before + 1 : end]).records()
 
     def fault(bad: Bools, problem: Callable[[list[str]], str]) -> InputError:
         row = int(bad.argmax())
-        return InputError(place(before + lines.field(0).starts[row]) + problem(lines.line(row)))
+        return InputError(text.place(before + lines.field(0).starts[row]) + problem(lines.line(row)))
 
     if (bad := _misshapen(lines, form)).any():
         return fault(bad, partial(_wrong_shape, form))
-    query, document, values = lines.field(0), lines.field(2), lines.field(form.value).numbers()
+    query, document, values = lines.field(0), lines.field(2), numbers(lines.field(form.value))
     if (bad := np.isnan(values) if form is RUN else ~np.isfinite(values)).any():
         return fault(bad, partial(_not_a_number, form))
-    if (bad := np.maximum(query.ends - query.starts, document.ends - document.starts) > MAX_ID_BYTES).any():
+    if (bad := np.maximum(query.sizes, document.sizes) > MAX_ID_BYTES).any():
         return fault(bad, lambda _: f" has an id that is longer than the limit of {MAX_ID_BYTES:,} bytes.")
     keys = query.hashes()
     heads = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
     query = query.take(heads)
-    return (
+    return _Piece(
         keys[heads], query.starts + before, query.ends + before, np.diff(heads, append=len(keys)),
         document.starts + before, document.ends + before, document.hashes(), values,
     )  # fmt: skip
@@ -133,8 +125,8 @@ def _misshapen(lines: Lines, form: Format) -> Bools:
         remark = long.field(width).initials() == ord("#")
         if form is RUN:
             # An id with a space shifts the rank; a lost line end puts a second Q0 behind the tag.
-            shifted = np.isnan(long.field(3).numbers())
-            own, *later = (long.fields.take(long.firsts + np.minimum(n, long.widths - 1)) for n in (1, 6, 7))
+            shifted = np.isnan(numbers(long.field(3)))
+            own, *later = map(long.field_or_last, (1, 6, 7))
             joined = (long.widths > 10) & (own.hashes() == [field.hashes() for field in later]).any(axis=0)
             remark = ~(shifted | joined)
         bad[longer] = ~remark

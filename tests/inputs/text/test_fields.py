@@ -5,13 +5,18 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fmeasure.inputs.retrieval.fields import Fields, Lines
+from fmeasure.inputs.tables.database import Database
+from fmeasure.inputs.text.decimals import numbers
+from fmeasure.inputs.text.fields import Fields
+from fmeasure.inputs.text.lines import Lines
+from fmeasure.inputs.text.shards import Text
 
 
 @given(st.text(" \t\r\n#aé1", max_size=40))
-def test_lines_are_split_as_python_splits_them(text):
+def test_lines_are_split_as_python_splits_them(tmp_path, text):
     expected = [words for line in re.split("[\r\n]", text) if (words := line.split()) and words[0][0] != "#"]
-    lines = Lines.of(text.encode())
+    (tmp_path / "text").write_bytes(text.encode())
+    lines = Lines.of(Text.read(Database(), tmp_path / "text", None).data).records()
     assert [lines.line(row) for row in range(len(lines.widths))] == expected
 
 
@@ -27,7 +32,7 @@ def test_numbers_are_what_float_makes_of_them(texts):
         except ValueError:
             return np.nan
 
-    np.testing.assert_array_equal(Fields.of(texts).numbers(), list(map(read, texts)))
+    np.testing.assert_array_equal(numbers(Fields.of(texts)), list(map(read, texts)))
 
 
 def test_long_decimals_are_rounded_right_even_half_way_between_floats():
@@ -36,11 +41,11 @@ def test_long_decimals_are_rounded_right_even_half_way_between_floats():
         (Decimal(a) + Decimal(b)) / 2 for a, b in zip(values, np.nextafter(values, np.inf), strict=True)
     ]
     texts = [*map(repr, values.tolist()), *(f"{half:f}"[:20] for half in halves), "9007199254740993"]
-    assert Fields.of(texts).numbers().tolist() == list(map(float, texts))
+    assert numbers(Fields.of(texts)).tolist() == list(map(float, texts))
 
 
 def test_only_c_spellings_are_numbers():
-    assert np.isnan(Fields.of(["1_0", "\u0661", "1,5", "-", ".", "1-2", "0x1"]).numbers()).all()
+    assert np.isnan(numbers(Fields.of(["1_0", "\u0661", "1,5", "-", ".", "1-2", "0x1"]))).all()
 
 
 @given(st.lists(st.text(st.characters(), max_size=30), min_size=1))
