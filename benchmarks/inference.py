@@ -58,7 +58,11 @@ def whole_report(rows, classes, **keys):
     options = {name: rng.integers(number, size=rows) for name, number in keys.items()}
     return Calls(
         lambda: fm.evaluate(true, pred, **options).to_dict()["measures"]["macro_f1"]["value"],
-        {"scikit-learn": lambda: classification_report(true, pred, output_dict=True)["macro avg"]["f1-score"]},
+        {
+            "scikit-learn": lambda: classification_report(true, pred, output_dict=True)["macro avg"][
+                "f1-score"
+            ]
+        },
     )
 
 

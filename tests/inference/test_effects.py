@@ -34,13 +34,17 @@ def test_a_pooled_effect_is_what_leaving_the_cluster_out_does(measure, definitio
     assert effects.change == pytest.approx(left_out.mean() - left_out)
 
 
-@pytest.mark.parametrize(("measure", "tolerance"), [("f2[1]", 1e-9), ("specificity[2]", 1e-9), ("macro_npv", 0.05)])
+@pytest.mark.parametrize(
+    ("measure", "tolerance"), [("f2[1]", 1e-9), ("specificity[2]", 1e-9), ("macro_npv", 0.05)]
+)
 def test_the_variance_of_multilabel_clusters_is_the_jackknifes(measure, tolerance):
     rng = np.random.default_rng(1)
     truth, cluster = rng.random((120, 4)) < 0.2, np.arange(120) // 3
     pred = truth ^ (rng.random((120, 4)) < 0.15)
     report = fm.evaluate(truth, pred, cluster=cluster)
-    left_out = np.array([fm.evaluate(truth[cluster != i], pred[cluster != i])[measure].value for i in range(40)])
+    left_out = np.array(
+        [fm.evaluate(truth[cluster != i], pred[cluster != i])[measure].value for i in range(40)]
+    )
     effects, column = effects_of(report, measure)
     expected = np.square(left_out - report[measure].value).sum()
     assert effects.variance[0, column] == pytest.approx(expected, rel=tolerance)

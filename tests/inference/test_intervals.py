@@ -11,8 +11,24 @@ from fmeasure.measures.counts import CLASS_FORMULAS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-SHARES = "f2[1] precision[0] specificity[1] accuracy micro_jaccard macro_f1 weighted_precision macro_npv".split()
-SCORES = "roc_auc[1] roc_auc@0.3[1] macro_average_precision weighted_roc_auc micro_roc_auc roc_auc_ovo".split()
+SHARES = [
+    "f2[1]",
+    "precision[0]",
+    "specificity[1]",
+    "accuracy",
+    "micro_jaccard",
+    "macro_f1",
+    "weighted_precision",
+    "macro_npv",
+]
+SCORES = [
+    "roc_auc[1]",
+    "roc_auc@0.3[1]",
+    "macro_average_precision",
+    "weighted_roc_auc",
+    "micro_roc_auc",
+    "roc_auc_ovo",
+]
 RANGES = {
     **dict.fromkeys([*SHARES, *SCORES, "balanced_accuracy", "f1_of_macro", "weighted_brier"], (0, 1)),
     **dict.fromkeys(["mcc", "kappa"], (-1, 1)),
@@ -98,14 +114,18 @@ def test_a_count_is_that_many_rows_but_a_weight_is_one():
 @pytest.mark.parametrize("weight", [1e-9, 1.0, 1e9])
 def test_equal_weights_are_no_weights(weight):
     columns = sample(120, "plain", 1)
-    assert_same(report_of(columns), report_of(columns, sample_weight=np.full(120, weight)), [*SHARES, *SCORES])
+    assert_same(
+        report_of(columns), report_of(columns, sample_weight=np.full(120, weight)), [*SHARES, *SCORES]
+    )
 
 
 def test_copies_within_a_cluster_add_no_evidence():
     columns = sample(90, "plain", 1) | {"cluster": np.arange(90)}
     copies = report_of(columns, np.repeat(np.arange(90), 20))
     for measure in ("accuracy", "macro_f1", "roc_auc[1]", "brier"):
-        assert copies[measure].interval[:2] == pytest.approx(report_of(columns)[measure].interval[:2], abs=0.01)
+        assert copies[measure].interval[:2] == pytest.approx(
+            report_of(columns)[measure].interval[:2], abs=0.01
+        )
 
 
 @pytest.mark.parametrize("cluster", [None, np.arange(20)])
@@ -158,6 +178,16 @@ def test_a_value_that_no_row_moves_is_not_certain():
     found = fm.evaluate([1] * 9, [1] * 9)["mcc"]
     assert found.low < -0.1
     assert found.high > 0.1
+
+
+@pytest.mark.parametrize("measure", ["precision[1]", "micro_precision", "macro_precision"])
+@pytest.mark.parametrize("cluster", [None, np.arange(40)])
+def test_flagging_nothing_gives_no_bound_to_pass_a_requirement(measure, cluster):
+    truth = np.tile([[1, 0], [0, 1]], (20, 1))
+    result = fm.compare(truth, {"old": truth, "new": 0 * truth}, cluster=cluster)
+    for found in (result.reports["new"][measure], result["new"].changes[measure]):
+        assert isnan(found.high)
+        assert found.reason == intervals.NO_ROWS
 
 
 def test_biased_measures_of_calibration_say_why_they_have_no_interval():

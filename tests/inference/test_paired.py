@@ -38,7 +38,9 @@ def test_a_model_does_not_differ_from_itself(measure, design):
     assert found.difference.low < 0 < found.difference.high
 
 
-@pytest.mark.parametrize(("fixed", "broken"), [(1, 0), (3, 0), (6, 0), (7, 7), (12, 3), (540, 470), (9100, 8800)])
+@pytest.mark.parametrize(
+    ("fixed", "broken"), [(1, 0), (3, 0), (6, 0), (7, 7), (12, 3), (540, 470), (9100, 8800)]
+)
 def test_accuracy_has_mcnemars_exact_p(fixed, broken):
     found = compared([1, 1, 0], [0, 1, 0], [1, 0, 0], "accuracy", count=[fixed, broken, 50])
     assert found.p_value == pytest.approx(binomtest(fixed, fixed + broken).pvalue, rel=1e-3)

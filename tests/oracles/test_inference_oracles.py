@@ -45,13 +45,15 @@ def test_delongs_variance_is_procs(asah, published, name):
 
 
 @pytest.mark.parametrize("level", [0.8, 0.95, 0.99])
-@pytest.mark.parametrize(("hits", "errors"), [(10, 10), (81, 182), (9990, 10), (0, 20), (3, 40), (25, 1), (4, 4)])
+@pytest.mark.parametrize(
+    ("hits", "errors"), [(10, 10), (81, 182), (9990, 10), (0, 20), (3, 40), (25, 1), (4, 4), (5, 0)]
+)
 def test_a_share_has_wilsons_bounds_or_exact_ones_where_it_is_few(hits, errors, level):
     report = fm.evaluate([1, 1, 0], [1, 0, 0], count=[hits, errors, 1], level=level)
     test = stats.binomtest(hits, hits + errors)
     wilson, exact = test.proportion_ci(level, "wilson"), test.proportion_ci(level, "exact")
-    low = pytest.approx(wilson.low) if hits >= 10 else pytest.approx(exact.low, abs=0.006)
-    high = pytest.approx(wilson.high) if errors >= 10 else pytest.approx(exact.high, abs=0.006)
+    low = pytest.approx(wilson.low) if hits >= 10 or not errors else pytest.approx(exact.low, abs=0.006)
+    high = pytest.approx(wilson.high) if errors >= 10 or not hits else pytest.approx(exact.high, abs=0.006)
     assert (report["recall"].low, report["recall"].high) == (low, high)
 
 

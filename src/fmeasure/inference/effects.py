@@ -53,9 +53,8 @@ class Effects:
         """Degrees of freedom: fewer where draws differ in size, or a few make most of the variance."""
         variance, _, fourth = self.moments
         by_size = np.maximum(over(self.draws**2, self.holders) - 1, 10)
-        return np.maximum(
-            np.min([self.draws - 1, by_size, 12 * over(variance * variance, fourth)], axis=0), 3
-        )
+        by_variance = 12 * over(variance * variance, fourth)
+        return np.maximum(np.minimum(np.minimum(by_size, by_variance), self.draws - 1), 3)
 
     @cached_property
     def movers(self) -> Floats:

@@ -31,6 +31,7 @@ UNEVEN_CLUSTERS = "a few clusters hold most of the relevant rows"
 THIN_CLASSES = "many classes have at most one true example, so the test set is likely to lack others"
 NO_SPREAD = "too little varies to show how far the value could move"
 TOO_MANY = f"with over {MAX_UNITS:,} units, rounding hides the effect of one"
+NO_ROWS = "the value is 0/0, which only counts as 0"
 NO_METHOD = "chance alone shifts this measure, by an amount that the sample does not tell"
 
 
@@ -74,7 +75,7 @@ class Intervals:
 
 def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
     """Intervals at `evidence.settings.level`."""
-    found = _of_sample(statistic, evidence)
+    found = _of_sample(statistic, evidence).withheld(without_rows(statistic, evidence), NO_ROWS)
     if not isinstance(evidence, CrossFitted):
         return found
     tuned = _of_sample(statistic, evidence.tuned)
@@ -119,6 +120,22 @@ def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects
 
     assert isinstance(statistic, ScoreStatistic)
     return [score_effects(statistic, model) for model in models if is_smooth(statistic)]
+
+
+def without_rows(statistic: Statistic, evidence: Evidence) -> Bools:
+    """Where a share counts as 0 though no row bears on it, as the precision of a model that flags nothing.
+
+    Its interval would be [0, 1], and the upper bound would pass any requirement.
+    """
+    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+        return np.zeros((), bool)
+    formula, counts = statistic.formula, evidence.counts
+    if formula is None or formula.share is None or formula.negatives:
+        return np.zeros((), bool)
+    if isinstance(statistic, PooledStatistic):
+        counts = counts.of(statistic.classes).pooled()
+    empty = formula.share(counts).whole == 0
+    return empty & counts.present if empty.any() else np.zeros((), bool)
 
 
 def too_many(evidence: Evidence) -> Bools:

@@ -9,7 +9,7 @@ from fmeasure.core.types import Floats
 from fmeasure.inference.bounds import difference_bounds
 from fmeasure.inference.effects import ROUNDING, Effects, doubt, over
 from fmeasure.inference.entries import canonical
-from fmeasure.inference.intervals import Intervals, effects_on, method_of, too_many
+from fmeasure.inference.intervals import NO_ROWS, Intervals, effects_on, method_of, too_many, without_rows
 from fmeasure.inference.quantiles import normal_of, normal_tail
 from fmeasure.inference.recount import recounted
 from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values
@@ -26,7 +26,8 @@ def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> 
         unsure = doubt(effects.movers)
         effects = replace(effects, fall=unsure * effects.fall, rise=unsure * effects.rise)
     bounds = difference_bounds(effects, statistic.bounds, new.settings.level)
-    return Intervals(*bounds, f"paired {method_of(statistic)}").checked(effects, new)
+    found = Intervals(*bounds, f"paired {method_of(statistic)}").checked(effects, new)
+    return found.withheld(without_rows(statistic, old) | without_rows(statistic, new), NO_ROWS)
 
 
 def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Effects | None:
@@ -36,7 +37,8 @@ def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Ef
         found = effects_on(statistic, [old, new])
         return found[1].minus(found[0]) if found else None
 
-    return new.keep(("difference", statistic, old), work)
+    key: tuple[object, ...] = "difference", statistic, old
+    return new.keep(key, work)
 
 
 def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:

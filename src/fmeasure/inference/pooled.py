@@ -69,7 +69,7 @@ def _effects(statistic: PooledStatistic, entries: Entries, own: Counts, evidence
     holders, equal = (number[:, None] for number in held)
     # An amount grows with the sample, which is no bias.
     bias = -drift[:, None] * over(np.maximum(equal - 1, 0), equal) * (statistic.bounds[1] < np.inf)
-    thin = np.zeros(draws.groups)
+    thin: Floats = np.zeros(draws.groups)
     if statistic.average in ("macro", None) and statistic.bounds == (0, 1):  # Each class weighs the same.
         true_rows = evidence.keep(("true rows", entries), lambda: entries.per_class(own.tp + own.fn > 0))
         thin = thin_share(true_rows, counts.present & statistic.classes, axis=1)
@@ -88,7 +88,8 @@ def _without(counts: Counts, own: Counts, entries: Entries) -> Counts:
 
 def _items(counts: Counts) -> Numbers:
     """A wrong answer is one item, but counts in two classes."""
-    return counts.tp + (counts.fp + counts.fn) / 2
+    items: Numbers = counts.tp + (counts.fp + counts.fn) / 2
+    return items
 
 
 def _shrinkage(entries: Entries, own: Counts, counts: Counts) -> Floats:

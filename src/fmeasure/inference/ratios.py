@@ -8,6 +8,7 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
+from fmeasure.core.units import Units
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.inference.effects import Effects, carriers, denoised, doubt, over, spread_over, unseen_rows
 from fmeasure.inference.entries import Entries
@@ -18,7 +19,9 @@ from fmeasure.measures.statistics import ClassStatistic, MeanStatistic
 
 
 def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
-    draws, share = mean_shares(statistic, evidence)
+    units, values = statistic.per_unit(evidence)
+    draws = draws_of(units, evidence)
+    share = mean_share(draws, values)
     if statistic.total:
         share = Share(share.part, draws.size)
     effects, whole = _ratio_effects(draws.group, draws.n, share, (draws.groups, 1))
@@ -26,6 +29,8 @@ def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
     fall, rise = unseen_rows(effects.value, rows, statistic.bounds)
     if statistic.per_unit is unit_costs:
         rise = over(_dear_mistake(evidence) * rows / (rows + 1), whole)
+    elif statistic.bounds[1] == np.inf:
+        rise = np.maximum(rise, _wrong_certainty(units, values) / (rows + 1))
     value = effects.value if statistic.total else np.where(whole > 0, effects.value, np.nan)
     effects = replace(effects, value=value, fall=fall, rise=rise, heavy=statistic.bounds[1] == np.inf)
     if effects.heavy:
@@ -48,16 +53,20 @@ def _total(effects: Effects, size: Floats, draws: Draws) -> Effects:
     return replace(effects, change=change, value=value, draws=equal, fall=fall, rise=rise)
 
 
-def mean_shares(statistic: MeanStatistic, evidence: Evidence) -> tuple[Draws, Share]:
+def mean_share(draws: Draws, values: Floats) -> Share:
     """What one draw of each kind adds to the two sums of a mean."""
-    units, values = statistic.per_unit(evidence)
-    draws = draws_of(units, evidence)
     known = np.isfinite(values)
     if known.all():
-        return draws, Share(draws.gather(draws.mass * values), draws.weight)
-    return draws, Share(
-        draws.gather(draws.mass * np.where(known, values, 0)), draws.gather(draws.mass * known)
-    )
+        return Share(draws.gather(draws.mass * values), draws.weight)
+    return Share(draws.gather(draws.mass * np.where(known, values, 0)), draws.gather(draws.mass * known))
+
+
+def _wrong_certainty(units: Units, losses: Floats) -> Floats:
+    """The log loss of a wrong probability of 0 or 1, in each group where the model gives such."""
+    certain = np.flatnonzero((losses > 0) & (losses < 2 * np.finfo(np.float32).eps) & (units.weight > 0))
+    worst = np.zeros((len(units.groups), 1))
+    np.maximum.at(worst[:, 0], units.group_codes[certain], -np.log(losses[certain]))
+    return worst
 
 
 def _dear_mistake(evidence: Evidence) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -29,10 +30,11 @@ def recounted(
     merged = draws.per_group(differs * np.abs(draws.n - np.rint(draws.n))) > TIE
     few = (draws.per_group(differs) < MAX_DRAWS + 0.5) & ~merged
     links = np.flatnonzero((differs & few[draws.group])[entries.draw])
-    entry, group = np.arange(len(entries.n))[entries.entry][links], draws.group[entries.draw[links]]
-    for each in np.unique(group).tolist():
-        here = group == each
-        kinds, row = np.unique(entries.draw[links[here]], return_inverse=True)
+    links = links[np.argsort(draws.group[entries.draw[links]], kind="stable")]
+    draw, entry = entries.draw[links], np.arange(len(entries.n))[entries.entry][links]
+    groups, starts = np.unique(draws.group[draw], return_index=True)
+    for each, here in zip(groups.tolist(), starmap(slice, pairwise([*starts, len(links)])), strict=True):
+        kinds, row = np.unique(draw[here], return_inverse=True)
         if np.prod(draws.n[kinds] + 1) * entries.classes <= _MAX_CELLS:
             table = np.zeros((4, len(kinds), entries.classes))
             table[:, row, entries.slot[entry[here]] % entries.classes] = halves[:, entry[here]]

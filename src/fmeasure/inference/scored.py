@@ -25,8 +25,8 @@ from fmeasure.measures.views import BinaryRows, View
 
 _LOSSES = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
 
-_STRAY = 0.7
-"""An unseen row is taken to rank this far towards the wrong end: between a random place and the very last."""
+_STRAY_ROC, _STRAY_PRECISION = 0.45, 0.9
+"""An unseen row is taken to rank at about a random place, where it loses this share of what it could add."""
 
 
 def is_smooth(statistic: ScoreStatistic) -> bool:
@@ -63,8 +63,11 @@ def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
     fall, rise = ((shares * move).max(axis=0, initial=0) for move in (each.fall, each.rise))
     thin = thin_share(each.positives, shares > 0, axis=0) * (statistic.average == "macro")
     columns = value, holders, equal, fall, rise, (shares * each.bias).sum(axis=0), thin
-    change = denoised(change, 1.0)
-    return Effects(draws.group, draws.n, change, *(c[:, None] for c in columns), statistic.name == "log_loss")
+    value, holders, equal, fall, rise, bias, thin = (column[:, None] for column in columns)
+    heavy = statistic.name == "log_loss"
+    return Effects(
+        draws.group, draws.n, denoised(change, 1.0), value, holders, equal, fall, rise, bias, thin, heavy
+    )
 
 
 class _Part(NamedTuple):
@@ -112,7 +115,8 @@ def _view_effects(
     statistic: ScoreStatistic, view: View, sides: _Sides, value: Floats, evidence: Evidence
 ) -> tuple[Floats, _Part]:
     """How far a unit of weight in each entry moves the view's value, once its own draw is left out."""
-    rows, bias = sides.rows, np.zeros(sides.groups)
+    rows = sides.rows
+    bias: Floats = np.zeros(sides.groups)
     if statistic.name in _LOSSES:
         apart = _LOSSES[statistic.name](rows.positives, rows.scores) - spread_over(sides.group, value)
         slope = over(apart, spread_over(sides.group, sides.weight.sum(axis=1)))
@@ -127,17 +131,19 @@ def _view_effects(
     ranked = evidence.keep(("ranked", view), rank) if len(statistic.views) == 1 else rank()
     if statistic.name == "average_precision":
         cells, bias = precision_slopes(ranked, sides.row_weight[:, 1])
+        stray = _STRAY_PRECISION
         power, tables = 1.0, [table[:, 1] for table in (sides.holders, sides.draws, sides.equal_rows)]
     else:
-        limit = statistic.at or 1.0
+        limit, stray = statistic.at or 1.0, _STRAY_ROC
         # The square root gives DeLong's variance. Clusters need the whole jackknife.
         cells, power = roc_slopes(ranked, limit), 0.5 if evidence.units.cluster is None else 1.0
         tables = [table.min(axis=1) for table in (sides.holders, sides.draws, sides.equal_rows * (limit, 1))]
     holders, draws, equal_rows = tables
     slope = cells.ravel()[ranked.cell] * sides.leverage(power)
+    # Rows slightly out of place show little of the tail, so it takes four times as many carriers.
     variance = sum_at(sides.group, slope * slope * sides.square, sides.groups)
     fall, rise = (
-        _STRAY * doubt(carriers(gap, variance, equal_rows)) * (1 - gap) / (equal_rows + 1)
+        stray * doubt(carriers(gap, variance, equal_rows) / 4) * (1 - gap) / (equal_rows + 1)
         for gap in (1 - value, value)
     )
     return slope, _Part(holders, draws, fall, rise, bias, sides.holders[:, 1])

@@ -12,7 +12,7 @@ from fmeasure.inference.quantiles import beta_low, normal_quantile
 from fmeasure.measures.counts import ClassFormula
 
 FEW = 10
-"""With fewer hits than this, Wilson's lower bound is too high, and the exact one is used. So for errors."""
+"""With fewer hits than this beside some errors, the exact lower bound replaces Wilson's. So for errors."""
 
 ONE_OF_EACH = Counts(*np.eye(4))
 """A linear formula of these counts gives its coefficients."""
@@ -35,7 +35,7 @@ class Side(NamedTuple):
 def share_bounds(
     formula: ClassFormula, counts: Counts, level: float, squares: Counts | None = None
 ) -> tuple[Floats, Floats]:
-    """The bounds of a share such as precision, for counts of any shape. They are NaN where the share is.
+    """The bounds of a share such as precision, for counts of any shape. They are NaN where it is 0/0.
 
     With sample weights, `squares` holds the same counts with each weight squared.
 
@@ -90,6 +90,7 @@ def side_bounds(part: Side, rest: Side, value: Floats, level: float) -> tuple[Fl
     rows = np.array([part.total, rest.total]) / sizes
     share = _lowest(rows, rows[::-1], normal_quantile(level))
     least = share / (share + (1 - share) * sizes[::-1] / sizes)
+    value = np.where(part.total + rest.total > 0, value, np.nan)
     return np.minimum(least[0], value), np.maximum(1 - least[1], value)
 
 
@@ -97,7 +98,7 @@ def _lowest(hits: Floats, errors: Floats, z: float) -> Floats:
     trials = np.maximum(hits + errors, 1e-100)
     # Wilson's lower root, in the form that is exactly 0 without hits.
     low: Floats = hits * hits / trials / (hits + z * z / 2 + z * np.sqrt(hits * errors / trials + z * z / 4))
-    few = hits < FEW - 1e-6
+    few = (hits < FEW - 1e-6) & (errors > 0)
     if few.any():
         low[few] = np.minimum(low[few], beta_low(hits[few], errors[few] + 1, z))
     return low

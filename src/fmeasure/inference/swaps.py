@@ -13,12 +13,12 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.inference.draws import sum_at
+from fmeasure.inference.draws import draws_of, sum_at
 from fmeasure.inference.effects import denoised, over
 from fmeasure.inference.entries import Entries
 from fmeasure.inference.pooled import values_after
 from fmeasure.inference.quantiles import normal_tail
-from fmeasure.inference.ratios import mean_shares
+from fmeasure.inference.ratios import mean_share
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic
 
 MAX_SUMS = 1 << 14
@@ -53,7 +53,9 @@ def pooled_shifts(statistic: PooledStatistic, models: Sequence[Evidence]) -> Shi
 
 
 def mean_shifts(statistic: MeanStatistic, models: Sequence[Evidence]) -> Shifts:
-    (draws, old), (_, new) = (mean_shares(statistic, model) for model in models)
+    (units, before), (_, after) = map(statistic.per_unit, models)
+    draws = draws_of(units, models[0])
+    old, new = mean_share(draws, before), mean_share(draws, after)
     part, whole = (draws.per_group(a + b)[draws.group] / 2 for a, b in zip(old, new, strict=True))
     more, wider = (denoised(b - a, np.abs(a)) / 2 for a, b in zip(old, new, strict=True))
     shift = 2 * more if statistic.total else over(2 * (more * whole - wider * part), whole**2 - wider**2)
@@ -96,7 +98,7 @@ def _merged(slot: Ints, n: Floats, size: Floats) -> tuple[Ints, Floats, Floats]:
     order = np.lexsort((-size, slot))
     slot, size, first = slot[order], size[order], np.ones(len(slot), bool)
     first[1:] = (slot[1:] != slot[:-1]) | (size[1:] < size[:-1] * (1 - TIE / 10))
-    return slot[first], np.bincount(first.cumsum() - 1, n[order]), size[first]
+    return slot[first], sum_at(first.cumsum() - 1, n[order], first.sum()), size[first]
 
 
 def _tail(size: Floats, n: Floats, least: float) -> float:

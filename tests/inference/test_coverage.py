@@ -1,0 +1,40 @@
+"""A slice of the coverage study. `make coverage` runs all of it."""
+
+import pytest
+
+from studies.coverage import page
+from studies.scenarios import CHECK, DEVELOPMENT
+from studies.trials import Finding, run
+
+SLICE = (
+    "binary, 50 rows",
+    "100 classes, 1,000 rows",
+    "weights, binary, 300 rows",
+    "10 clusters, binary",
+    "costs, few misses",
+    "scores, 50 rows",
+    "entities, 100 sentences",
+    "difference, binary, 300 rows",
+    "null, few disagree",
+    "held out, 100 rows",
+)
+RUNS = 400
+
+
+@pytest.mark.parametrize("name", SLICE)
+def test_intervals_cover_and_are_not_too_wide(name):
+    (scenario,) = (each for each in DEVELOPMENT if each.name == name)
+    for found in run(scenario, RUNS):
+        # So few runs put a standard error of 1.1 points on a rate, and of 5% on a width.
+        assert found.coverage >= 0.915, found
+        assert found.withheld < 0.01, found
+        assert not found.rejected > 0.07, found
+        assert not (found.ample and found.width > 1.4 and found.measure != "uncertainty"), found
+
+
+def test_the_page_lists_every_scenario_and_each_miss():
+    results = {each: [Finding("f1", 0, 0.95, 1.1, rare=False, ample=True)] for each in (*CHECK, *DEVELOPMENT)}
+    results[DEVELOPMENT[0]] = [Finding("f2", 0, 0.92, 1.1, rare=False, ample=True)]
+    text = "\n".join(page(results, 2000))
+    assert all(each.name in text for each in results)
+    assert f"| {DEVELOPMENT[0].name} | `f2` | 92.0% | 1.10 | 0.0% |  | coverage |" in text
