@@ -75,3 +75,12 @@ def test_columns_of_a_table_and_groups():
 def test_refusals(outputs, words):
     with pytest.raises(fm.InputError, match=words):
         fm.compare([0, 1], outputs)
+
+
+def test_each_model_may_have_its_own_threshold():
+    truth, scores = [1, 1, 0, 0], {"old": [0.9, 0.6, 0.7, 0.1], "new": [0.4, 0.3, 0.2, 0.1]}
+    for threshold in ({"new": fm.choose_threshold(truth, scores["new"]), "old": 0.8}, [0.8, 0.3]):
+        result = fm.compare(truth, y_score=scores, threshold=threshold)
+        assert result["new"].difference.value == pytest.approx(1 - 2 / 3)
+    with pytest.raises(fm.InputError, match="one for each"):
+        fm.compare(truth, y_score=scores, threshold={"old": 0.5})

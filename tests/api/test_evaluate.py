@@ -1,3 +1,4 @@
+import json
 import pickle
 import re
 
@@ -290,7 +291,7 @@ def test_a_value_does_not_pay_for_its_interval(monkeypatch):
 def test_five_hits_do_not_prove_a_perfect_model():
     found = fm.evaluate([1] * 5 + [0] * 5, [1] * 5 + [0] * 5)["f1"]
     assert (found.value, found.high) == (1, 1)
-    assert found.low == pytest.approx(0.72, abs=0.08)
+    assert found.low == pytest.approx(0.7225, abs=0.015)
 
 
 def test_numbered_multilabel_columns_are_matched_by_name():
@@ -312,3 +313,89 @@ def test_two_competing_logits_are_ranked_by_their_difference():
     truth, logits = [1, 0, 1, 0], np.array([[-9, -5], [9, 5], [100, 160], [0, 50.0]])
     expected = metrics.roc_auc_score(truth, logits[:, 1] - logits[:, 0])
     assert fm.evaluate(truth, y_score=logits, logits=True)["roc_auc"].value == expected == 0.75
+
+
+def test_a_frames_numbered_columns_are_names_before_labels_give_an_order():
+    assert fm.evaluate([0, 1, 2], y_score=pd.DataFrame(SCORES), labels=[2, 1, 0])["accuracy"].value == 1
+
+
+def test_repeated_ids_are_refused():
+    with refused("row 2", 'repeats "a"'):
+        fm.evaluate([0, 1, 1], [0, 1, 1], ids=["a", "b", "a"])
+
+
+def test_a_tasks_options_may_be_keywords():
+    report = fm.evaluate([[1, 0, -100]], [[1, 1, 0]], task="entities", id2label={0: "O", 1: "B-X"})
+    assert report["precision"].value == 0.5
+    with refused("scheme", "task"):
+        fm.evaluate([0], [0], scheme="IOB2")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ([["a", "b"], ["a"], ["b"]], [["a", "b"], None, ["b"]]),
+        ([[1, 1], [1, 0], [0, 1]], [[1, 1], None, [0, 1]]),
+    ],
+)
+def test_a_missing_multilabel_prediction(columns):
+    with refused("row 1"):
+        fm.evaluate(*columns)
+    assert fm.evaluate(*columns, missing="miss")["micro_recall"].value == 0.75
+    dropped = fm.evaluate(*columns, missing="drop")
+    assert (dropped.rows, dropped["micro_tp"].value, dropped["micro_f1"].value) == (2, 3, 1)
+    assert "Dropped for a missing value: 1 row." in dropped.notes
+
+
+def test_multilabel_scores_meet_folded_labels_and_may_be_dropped():
+    scores = pd.DataFrame({"a": [0.9, 0.8, 0.1, np.nan], "b": [0.1, 0.1, 0.9, 0.1]})
+    report = fm.evaluate([["a"], ["A"], ["b"], []], y_score=scores, case="fold", missing="drop")
+    assert (report.rows, report["micro_tp"].value, report["micro_f1"].value) == (3, 3, 1)
+
+
+def test_any_group_names_give_strict_json():
+    for by in (pd.to_datetime(["2026-01-01", "2026-02-01"]), [np.inf, 1.5], pd.cut([1, 9], 2)):
+        assert (
+            len(
+                json.loads(json.dumps(fm.evaluate([0, 1], [0, 1], by=by).to_dict(), allow_nan=False))[
+                    "groups"
+                ]
+            )
+            == 2
+        )
+
+
+def test_numbered_headers_are_names_and_others_are_taken_in_order_with_a_note():
+    numbered = fm.evaluate([0, 1, 2], y_score=pd.DataFrame(SCORES[:, ::-1], columns=["p2", "p1", "p0"]))
+    assert numbered["accuracy"].value == 1
+    assert not any("in order" in note for note in numbered.notes)
+    named = fm.evaluate([0, 1, 2], y_score=pd.DataFrame(SCORES, columns=["x", "y", "z"]))
+    assert any("taken in order" in note for note in named.notes)
+
+
+def test_cost_needs_to_know_which_of_two_classes_is_positive():
+    truth, cost = ["f", "ok", "ok", "f"], fm.Cost(miss=10, alert=1)
+    for predicted, options in ((truth, {}), (["f", "ok", "huh", "ok"], {"pos_label": "f"})):
+        with refused("pos_label", '"f"'):
+            fm.evaluate(truth, predicted, cost=cost, **options)
+    report = fm.evaluate(truth, ["f", "ok", "huh", "ok"], cost=cost, pos_label="f", labels=["f", "ok"])
+    assert report["cost"].value == 11
+
+
+def test_a_forgotten_score_column_cannot_raise_an_average():
+    scores = pd.DataFrame({"a": [0.9, 0.1, 0.5], "b": [0.1, 0.9, 0.5]})
+    with refused('"c"', "exclude"):
+        fm.evaluate(list("abc"), y_score=scores)["macro_roc_auc"]
+    assert fm.evaluate(list("abc"), y_score=scores, exclude="c")["macro_roc_auc"].value == 1
+
+
+def test_a_threshold_of_zero_for_logits_is_ambiguous():
+    with refused("0.5"):
+        fm.evaluate([0, 1], y_score=[-1, 1], logits=True, threshold=0)
+
+
+def test_a_points_decisions_keep_their_column_names():
+    truth = pd.DataFrame(np.tile(np.eye(3, dtype=int), (4, 1)), columns=list("abc"))
+    point = fm.choose_threshold(truth, truth * 0.5)
+    assert fm.evaluate(truth, point.apply(truth[list("cba")] * 0.5))["macro_f1"].value == 1
+    assert fm.choose_threshold([0, 1], [0.2, 0.7]).apply(0.9) is True

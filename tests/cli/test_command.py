@@ -17,6 +17,7 @@ FILES = {
     "both_new.csv": "id,label,prediction\n1,a,a\n2,a,b\n3,b,b\n4,b,b\n",
     "both_easy.csv": "id,label,prediction\n1,a,a\n3,b,b\n4,b,b\n",
     "both_relabelled.csv": "id,label,prediction\n1,a,a\n2,b,b\n3,b,b\n4,b,b\n",
+    "columns.csv": "label,old,new\na,a,a\na,a,b\nb,b,b\nb,b,b\n",
     "release.toml": 'require = ["accuracy >= 0.75"]',
 }
 
@@ -39,6 +40,10 @@ def command(tmp_path, monkeypatch, capsys):
         ("check both_new.csv --label a --label b --label c --require f1[c]>=0", 1, "undefined"),
         ("check both_new.csv --baseline both_old.csv --require accuracy.change>=0", 0, "Passed"),
         ("check truth.csv new.csv --baseline old.csv --require recall[a].change>=0", 1, "-0.500"),
+        ("check columns.csv --pred new --baseline old --require accuracy.change>=0", 1, "-0.250"),
+        ("check both_new.csv --baseline gone.csv --require accuracy.change>=0", 2, "no file"),
+        ("errors columns.csv --pred new --baseline old", 0, "1 mistake that the new model broke"),
+        ("report both_new.csv --threshold 0,3", 2, "neither a number"),
         ("check both_new.csv", 2, "no requirements"),
         ("check both_new.csv --require recall[c]>=0", 2, '"c"'),
         ("check both_new.csv --require accuracy.change>=0", 2, "--baseline"),

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -91,7 +92,7 @@ def test_the_other_of_two_classes_mirrors_the_column():
         assert value(f"{name}[0]", evidence_of(truth, scores)) == pytest.approx(mirrored)
 
 
-def test_averages_leave_out_excluded_classes_and_those_without_a_column():
+def test_averages_leave_out_excluded_classes_and_refuse_others_without_a_column():
     truth, scores = three_classes()
     lacking = evidence_of(truth, scores[:, [2, 0]], None, (0, 1, 2), (2, 0))
     excluded = evidence_of(truth, scores, None, (0, 1, 2), (0, 1, 2), [True, False, True])
@@ -99,7 +100,9 @@ def test_averages_leave_out_excluded_classes_and_those_without_a_column():
     for name in OF_ONE_CLASS:
         each = [value(name, evidence_of(truth == c, scores[:, c])) for c in (0, 2)]
         assert np.isnan(value(f"{name}[1]", lacking))
-        for evidence in (lacking, excluded):
+        with pytest.raises(InputError, match="score column for 1"):
+            value(f"macro_{name}", lacking)
+        for evidence in (replace(lacking, included=excluded.included), excluded):
             assert value(f"macro_{name}", evidence) == pytest.approx(np.mean(each))
             assert value(f"micro_{name}", evidence) == pytest.approx(value(name, evidence_of(*pooled)))
     scores[:, 1] = 0

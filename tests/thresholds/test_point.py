@@ -110,7 +110,9 @@ def test_apply_matches_columns_by_name(named):
     point = fm.choose_threshold(pd.DataFrame(y, columns=table.columns) if named else y, table, per_label=True)
     flags = table.to_numpy() >= list(point.threshold.values())
     assert (point.apply(table.to_numpy()) == flags).all()
-    assert (point.apply(table[["c", "a", "b"]]) == flags[:, [2, 0, 1]]).all()
+    assert point.apply(table[["c", "a", "b"]]).equals(
+        pd.DataFrame(flags[:, [2, 0, 1]], columns=["c", "a", "b"])
+    )
     with pytest.raises(fm.InputError, match="cannot be matched"):
         point.apply(table.rename(columns={"a": "z"}))
     with pytest.raises(fm.InputError, match="a column for each"):

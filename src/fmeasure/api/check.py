@@ -43,7 +43,7 @@ def check(
     findings: list[Finding] = []
     for model in result.values() if isinstance(result, Comparison) else [result]:
         report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
-        _refuse_mistyped_labels(report)
+        _refuse_lost_classes(report)
         findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
     return Check(result, tuple(findings))
 
@@ -112,8 +112,13 @@ def _every_class(report: Report | SavedReport, difference: Difference | None) ->
     return classes
 
 
-def _refuse_mistyped_labels(report: Report | SavedReport) -> None:
-    """A mistyped label leaves the true class out of every average, however badly it does."""
+def _refuse_lost_classes(report: Report | SavedReport) -> None:
+    """A missing column or a mistyped label leaves the true class out of every average, however badly it does."""
+    if unmatched := report.heading["columns"].get("unmatched"):
+        raise InputError(
+            f"The predictions lack the truth's columns {listed(unmatched)}, so those would not be checked.\n"
+            f"Add them, or name the columns to check with {option('y_true')}."
+        )
     unused = in_order(set(report.classes) - set(report.excluded) - set(report.present))
     if unused and report.unlisted:
         raise InputError(

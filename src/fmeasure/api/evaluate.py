@@ -22,6 +22,7 @@ def evaluate(
     Args:
         measures: Measures to show beside the defaults. Any other can still be asked for, as `report["f2"]`.
         task: "labels", "multilabel", "entities", "spans", "sets", "retrieval", or a task object.
+            A task's options, such as `scheme` or `id2label`, may also be given as keywords.
         data: A path, a `Files` or a table. The other column arguments are then names.
         labels: The classes, in order. A prediction outside them is a miss.
         exclude: Classes to leave out of the averages.
@@ -37,7 +38,7 @@ def evaluate(
         case: "keep" or "fold" labels that differ only in letter case within a column.
         logits: Whether scores need a sigmoid or softmax before thresholds and calibration.
         level: The confidence level of intervals; 0.95 unless given.
-        seed: Seeds whatever is drawn at random.
+        seed: Seeds the folds of a threshold search and the band of a reliability diagram.
 
     >>> report = evaluate(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
     >>> report["f1[dog]"].value

@@ -36,18 +36,20 @@ def check(
         paths: One table, or the truth and then the predictions.
         require: MEASURE[.change][.low|.high] OP NUMBER. With --by, every group must meet it too. Repeatable.
         requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
-        baseline: The old model's predictions for the same rows, which .change compares with.
+        baseline: The file or column of the old model's predictions for the same rows, which .change compares with.
     """
     wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
     api.refuse_none(wanted)
-    files = shared.one_model(paths) if baseline is None else shared.against(baseline, paths)
+    files, columns = shared.against(baseline, paths)
     with output.working([*files.inputs(), *shared.also_read(), *([requirements] if requirements else [])]):
-        columns, keywords = shared.columns(), shared.keywords(files)
+        keywords = shared.keywords(files)
         result: Report | Comparison
         if baseline is None:
             result = evaluate(**columns, **keywords)
         else:
             pred, score = (columns[name] and [columns[name]] for name in ("y_pred", "y_score"))
+            if "baseline" in columns:
+                (pred or score).insert(0, baseline)
             result = compare(columns["y_true"], pred, y_score=score, **keywords)
         verdict = api.check(result, wanted)
         text = output.render(verdict)

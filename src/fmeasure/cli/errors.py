@@ -33,15 +33,15 @@ def errors(
         paths: One table, or the truth and then the predictions.
         true_class: Only mistakes on this true class.
         pred_class: Only mistakes that predict this class.
-        baseline: The old model's predictions for the same rows.
+        baseline: The file or column of the old model's predictions for the same rows.
         change: With --baseline: what the new model broke (the default) or fixed.
         limit: Give at most this many. Text shows 50 unless told; JSON and CSV give all.
     """
-    files = shared.one_model(paths) if baseline is None else shared.against(baseline, paths)
+    files, columns = shared.against(baseline, paths)
     change = change or ("broken" if baseline else None)
     with output.working([*files.inputs(), *shared.also_read()]):
         cell = {"true": true_class, "pred": pred_class}
-        result = api.errors(**shared.columns(), **cell, change=change, limit=limit, **shared.keywords(files))
+        result = api.errors(**columns, **cell, change=change, limit=limit, **shared.keywords(files))
         text = output.render(result)
     output.write(text)
     return 0

@@ -1,16 +1,15 @@
 """The options that the subcommands share, and the verb's keywords that they stand for."""
 
-from dataclasses import dataclass, fields
+import os
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Group, Parameter
 
-from fmeasure.api.options import Options
+from fmeasure.api.options import TASK_OPTIONS, Options
 from fmeasure.core.cost import Cost
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError, quoted
 from fmeasure.inputs.tables.files import Files
-from fmeasure.tasks.registry import task_named
-from fmeasure.tasks.task import Task
 
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
 OWN = Group("Options", sort_key=1)
@@ -21,8 +20,6 @@ _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
 _TASK = Parameter(group=Group("Task", sort_key=4))
 _READING = Parameter(group=Group("Reading files", sort_key=5))
 _STATISTICS = Parameter(group=Group("Intervals", sort_key=6))
-
-_TASK_OPTIONS = ("scheme", "repair", "match", "normalize", "query", "document", "relevance_level")
 
 
 @Parameter(name="*")
@@ -45,7 +42,7 @@ class Shared:
         positive: The positive class. Needed unless the classes are 0 and 1, -1 and 1, or booleans.
         label: A class; repeat it for each. A prediction outside them is a miss.
         exclude: A class to leave out of the averages. Repeatable.
-        threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5.
+        threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5. Repeat it for each model.
         logits: The scores are logits.
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
         case: Keep or fold labels that differ only in letter case within a column.
@@ -78,7 +75,7 @@ class Shared:
     positive: Annotated[str | None, _CLASSES] = None
     label: Annotated[list[str] | None, _CLASSES] = None
     exclude: Annotated[list[str] | None, _CLASSES] = None
-    threshold: Annotated[str | None, _CLASSES] = None
+    threshold: Annotated[list[str] | None, _CLASSES] = None
     logits: Annotated[bool, _CLASSES] = False
     missing: Annotated[Literal["error", "miss", "drop"] | None, _CLASSES] = None
     case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
@@ -119,11 +116,20 @@ class Shared:
             )
         return self.files(*paths)
 
-    def against(self, baseline: str, paths: list[str]) -> Files:
-        """The old model's file and the new one's, after the truth if that has a file of its own."""
-        self.one_model(paths)
+    def against(self, baseline: str | None, paths: list[str]) -> tuple[Files, dict[str, Any]]:
+        """The files and the columns. A baseline that is a column and no file stands under "baseline"."""
+        files, columns = self.one_model(paths), self.columns()
+        if baseline is None:
+            return files, columns
+        if baseline != "-" and not os.path.exists(baseline):
+            if not (self.pred or self.score):
+                raise InputError(
+                    f"--baseline {quoted(baseline, 200)} is no file. If it is a column, name the new model's with "
+                    "--pred or --score."
+                )
+            return files, columns | {"baseline": baseline}
         *truth, new = paths
-        return self.files(*truth, baseline, new, shared_truth=not truth)
+        return self.files(*truth, baseline, new, shared_truth=not truth), columns
 
     def columns(self) -> dict[str, Any]:
         """One model's `y_true`, `y_pred` and `y_score`."""
@@ -136,35 +142,35 @@ class Shared:
     def keywords(self, files: Files) -> Options:
         prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
         prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
-        same = {
-            name: getattr(self, name)
-            for name in ("cluster", "count", "exclude", "logits", "missing", "case", "level", "seed")
-        }
+        named = (
+            "task",
+            "cluster",
+            "count",
+            "exclude",
+            "logits",
+            "missing",
+            "case",
+            "level",
+            "seed",
+            *TASK_OPTIONS,
+        )
+        thresholds = [_number_or_name(text) for text in self.threshold or ()]
+        same = {name: getattr(self, name, None) for name in named}
         keywords = same | {
-            "task": self._task(),
             "data": files,
             "ids": one_or_all(self.id),
             "by": one_or_all(self.by),
             "sample_weight": self.weight,
             "pos_label": self.positive,
             "labels": self.label,
-            "threshold": None if self.threshold is None else _number_or_name(self.threshold),
+            "threshold": thresholds[0] if len(thresholds) == 1 else thresholds or None,
             "cost": Cost(**prices) if prices else None,
         }
         return cast(Options, keywords)
 
     def also_read(self) -> list[str]:
         """Files that options name, which output must not overwrite either."""
-        return [self.threshold] if self.threshold else []
-
-    def _task(self) -> Task | None:
-        given = {name: getattr(self, name) for name in _TASK_OPTIONS if getattr(self, name) is not None}
-        kind = task_named(self.task or "labels")
-        for name in given.keys() - {field.name for field in fields(kind)}:
-            raise InputError(
-                f"{option(name)} is not an option of the task {kind.name}. Check {option('task')}."
-            )
-        return kind(**given) if self.task else None
+        return self.threshold or []
 
 
 NO_OPTIONS = Shared()

@@ -38,7 +38,7 @@ def threshold(
     Args:
         paths: One table, or the truth and then the scores.
         maximize: The measure to make best. Default: the cost if prices are given, else f1 or macro_f1.
-        require: A condition such as "precision >= 0.9" or "alerts <= 200". Repeatable.
+        require: A condition such as "precision >= 0.9" or "alerts <= 200", on all rows together. Repeatable.
         folds: How many folds give the held-out result; 0 for none. Default 10.
         per_label: Multilabel: a threshold for each label, or one for all. Default: the better when held out.
         min_support: Multilabel: a label with fewer true rows takes the shared threshold. Default 10.

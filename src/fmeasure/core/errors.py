@@ -56,7 +56,8 @@ def printable(text: str) -> str:
 
 def quoted(value: object, most: int = 60) -> str:
     """A user's value as it stands in a message: text in quotes, and never very long."""
-    text = str(value)
+    # Python refuses to spell out an integer of thousands of digits.
+    text = "a huge integer" if isinstance(value, int) and value.bit_length() > 1000 else str(value)
     text = printable(text if len(text) <= most else text[:most] + "...")
     return f'"{text}"' if isinstance(value, str) else text
 

@@ -5,8 +5,7 @@ probabilities crowd, those of its distance from 1. Every grid holds the points o
 rounding twice is the same as rounding once, and the result does not depend on how the rows were split.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from math import inf, nextafter
 
 import numpy as np
@@ -40,11 +39,11 @@ def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Float
 
 def decisive_cuts(settings: Settings) -> tuple[float, ...]:
     """The points that rounding must not cross: the threshold, and the first score that is no probability."""
-    threshold = settings.threshold if isinstance(settings.threshold, float) else 0.5
-    return least_flagged(threshold, logits=settings.logits), nextafter(1, inf)
+    given = 0.5 if settings.threshold is None else settings.threshold
+    each = given.values() if isinstance(given, Mapping) else given if isinstance(given, tuple) else [given]
+    return *(least_flagged(threshold, logits=settings.logits) for threshold in each), nextafter(1, inf)
 
 
-@lru_cache(maxsize=64)
 def least_flagged(threshold: float, *, logits: bool) -> float:
     """The least raw score that reaches a threshold, which for logits may be a probability."""
     if not (logits and 0 <= threshold <= 1):

@@ -36,6 +36,8 @@ class Settings:
             raise InputError(f"{option('level', self.level)} is not between 0 and 1. For 95%, pass 0.95.")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
             raise InputError(f"{option('seed', self.seed)} is not a whole number of zero or more.")
+        if self.logits not in (True, False):
+            raise InputError(f"logits is {quoted(self.logits)}. Pass True or False.")
         if self.labels is not None and not self.labels:
             raise InputError(f"{option('labels')} is empty. Name the classes, or leave it out.")
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.core.units import Units
@@ -30,7 +30,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
     truth = Column(request.y_true, "y_true")
     predictions = model_columns(request.y_pred, "y_pred", request.models)
     scores = model_columns(request.y_score, "y_score", request.models)
-    by = _grouping_columns(request.by)
+    by = grouping_columns(request.by)
     given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "ids")}
     named = {name: Column(data, name) for name, data in given.items() if data is not None}
     named |= {name: Column(data, f"the {name} cost") for name, data in request.costs.items()}
@@ -46,7 +46,7 @@ def model_columns(containers: Sequence[Any], argument: str, models: Sequence[str
     return tuple(Column(data, name) for data, name in zip(containers, names, strict=False))
 
 
-def _grouping_columns(by: Any) -> dict[str, Column]:
+def grouping_columns(by: Any) -> dict[str, Column]:
     """One column, or several: in a mapping, a frame, or a list of columns."""
     if by is None:
         return {}
@@ -88,6 +88,17 @@ def with_keys(
     if itemize:
         apart["row"] = np.arange(len(units))
     return replace(units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, apart=apart)
+
+
+def refuse_repeated(ids: Column) -> None:
+    """Rows that came twice would count twice."""
+    coded = encode(ids)
+    place, names = coded.dense()
+    if len(names) < len(place):
+        again = np.ones(len(place), dtype=bool)
+        again[np.unique(place, return_index=True)[1]] = False
+        fix = f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
+        raise ids.fault(again, lambda row: f"repeats {quoted(coded.label(row))}", fix)
 
 
 def _clusters(column: Column) -> Coded:

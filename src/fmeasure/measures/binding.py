@@ -139,6 +139,12 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
                 else "cost=Cost(...)"
             )
             raise InputError(f"{name} needs prices: pass {how}.")
+        binary = len(evidence.classes) <= 2 or evidence.settings.pos_label is not None
+        if evidence.traits.exclusive and evidence.positive is None and binary and evidence.included.sum() > 1:
+            raise InputError(
+                f"A miss and an alert are those of the positive one of two classes, and the classes are "
+                f"{listed(evidence.classes)}.\nName it with {option('pos_label')}, and both with {option('labels')}."
+            )
         return MeanStatistic(unit_costs, higher_is_better=False, bounds=measure.bounds, total=name == "cost")
     if evidence.traits.exclusive:
         if name == "accuracy":

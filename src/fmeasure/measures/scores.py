@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats
@@ -30,6 +30,7 @@ from fmeasure.measures.views import (
     class_positives,
     class_scores,
     class_view,
+    has_scores,
 )
 
 MAX_PAIRED_CLASSES = 1_000
@@ -96,6 +97,8 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
         checked_probabilities(evidence)
     if measure.average == "samples" and (evidence.traits.exclusive or name not in _OF_ONE_ROW):
         raise InputError(f"{measure} is not defined here. Ask for {replace(measure, average='macro')}.")
+    if measure.average or name == "roc_auc_ovo":
+        _require_columns(measure, evidence)
     if name in _LOSSES and measure.average != "weighted":
         return _bind_loss(measure, evidence, bounds)
     if measure.average == "samples":
@@ -103,6 +106,19 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
     views = _views(measure, evidence, calibrated)
     better = not calibrated or name == "discrimination"
     return ScoreStatistic(name, measure.at, formula, views, measure.average, better, bounds)
+
+
+def _require_columns(measure: Measure, evidence: Evidence) -> None:
+    """Leaving out the column of a hard class must not raise an average."""
+    lacking = np.flatnonzero(evidence.included & (class_columns(evidence) < 0)).tolist()
+    if unscored := [
+        evidence.classes[i]
+        for i in lacking
+        if not has_scores(evidence, i) and class_positives(evidence, i).any()
+    ]:
+        raise InputError(
+            f"{measure} needs a score column for {listed(unscored)} too. Add it, or pass {option('exclude')}."
+        )
 
 
 def _formula(measure: Measure) -> Formula:

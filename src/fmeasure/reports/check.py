@@ -12,7 +12,7 @@ from fmeasure.reports.comparison import Comparison
 from fmeasure.reports.document import Block, Paragraph, Table, figure
 from fmeasure.reports.layout import MOST_ROWS, footer, group_name, title
 from fmeasure.reports.report import Report
-from fmeasure.reports.result import Result
+from fmeasure.reports.result import Result, json_value
 from fmeasure.reports.saved import SavedReport, group_columns
 
 FORMAT = 1
@@ -76,7 +76,7 @@ class Check(Result):
 
     def to_dict(self) -> dict[str, Any]:
         findings = [
-            {"requirement": str(found.requirement), "model": found.model, "by": dict(found.by)}
+            {"requirement": str(found.requirement), "model": found.model, "by": json_value(found.by)}
             | {"value": defined(found.value), "passed": found.passed}
             for found in self.findings
         ]

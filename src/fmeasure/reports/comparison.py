@@ -19,8 +19,8 @@ from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.reports.about import About
 from fmeasure.reports.document import Block
 from fmeasure.reports.estimates import headline, values_of
-from fmeasure.reports.report import Report
-from fmeasure.reports.result import Result
+from fmeasure.reports.report import Report, json_threshold
+from fmeasure.reports.result import Result, json_value
 from fmeasure.reports.saved import group_columns
 
 FORMAT = 1
@@ -152,7 +152,7 @@ class Difference:
                 for label in self.classes
             ],
             "groups": [
-                {"by": new.groups[name].by, "rows": new.groups[name].rows}
+                {"by": json_value(new.groups[name].by), "rows": new.groups[name].rows}
                 | pair(measure, old.groups[name], new.groups[name], changes)
                 for name, changes in self.groups.items()
             ],
@@ -228,6 +228,9 @@ class Comparison(Result, Mapping[Any, Difference]):
             "measure": self.measure,
             "higher_is_better": self.bound.statistic.higher_is_better,
             "baseline": str(self.baseline),
+            "thresholds": {
+                str(name): json_threshold(report.threshold) for name, report in self.reports.items()
+            },
             "models": {
                 str(model): {name: report[name].to_dict() for name in names}
                 for model, report in self.reports.items()

@@ -51,7 +51,9 @@ def _model_table(data: Data) -> Table:
             if result
             else ["", "", "", "baseline"]
         )
-        rows.append([model, *(figure(measures[name]["value"]) for name in names), *against])
+        threshold = data["thresholds"][model]
+        name = f"{model} at {threshold:.6g}" if isinstance(threshold, float) else model
+        rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])
     p = "p (Holm)" if len(rows) > 2 else "p"
     return Table(["model", *names, "difference", interval_header(data), p, "verdict"], rows)
 

@@ -54,6 +54,8 @@ def span(low: float | None, high: float | None, *, signed: bool = False) -> str:
     if low is None or high is None or low != low:
         return ""
     joint = " to " if signed or low < 0 else "-"
+    if not signed and 0 <= low <= high - 0.01 and high <= 1:
+        return f"{low:.3f}-{high:.3f}"
     return figure(low, signed=signed) + joint + figure(high, signed=signed)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import counted
-from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Floats
@@ -16,7 +15,7 @@ from fmeasure.inputs.rows import Rows
 from fmeasure.reports.about import About
 from fmeasure.reports.document import Block, Paragraph, Table
 from fmeasure.reports.layout import title
-from fmeasure.reports.result import Result
+from fmeasure.reports.result import Result, json_value
 
 FORMAT = 1
 _SHOWN, _CELL_WIDTH = 50, 60
@@ -91,7 +90,7 @@ class Mistakes(Result):
         return self.columns
 
     def to_dict(self) -> dict[str, Any]:
-        records = [{name: _strict(value) for name, value in record.items()} for record in self.records()]
+        records = json_value(self.records())
         return {"format": FORMAT, **self.about.heading(self.evidence), "total": self.total, "errors": records}
 
     def blocks(self) -> list[Block]:
@@ -106,14 +105,6 @@ class Mistakes(Result):
             rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
             blocks.append(Table(list(columns), rows, names=len(columns)))
         return blocks
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_strict, value))
-    return defined(value) if isinstance(value, float) else value
 
 
 def _cell(value: Any) -> str:

@@ -57,9 +57,15 @@ def data_notes(report: "Report") -> list[str]:
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
     if evidence.scored is not None and evidence.positive is None:
+        from fmeasure.measures.views import class_positives
+
         scored = set(evidence.scored.columns or ())
-        if lacking := [label for label in evidence.classes if label not in scored]:
-            yield f"No score column, so left out of averages of scores: {listed(lacking)}."
+        if lacking := [
+            evidence.classes[i]
+            for i in np.flatnonzero(evidence.included)
+            if evidence.classes[i] not in scored and class_positives(evidence, i).any()
+        ]:
+            yield f"No score column, so scores cannot be averaged unless these are excluded: {listed(lacking)}."
     if evidence.tally is None or evidence.rankings is not None:
         return
     tp, fp, fn, _ = evidence.counts.map(lambda count: count[0])

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,11 @@ from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import family
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.reports.document import Block
 from fmeasure.reports.report import json_threshold
-from fmeasure.reports.result import Result, stored_json
+from fmeasure.reports.result import Result, frame, stored_json
 from fmeasure.reports.saved import BaseReport, SavedReport
 from fmeasure.tasks.score_columns import match_columns
 
@@ -151,12 +153,24 @@ class OperatingPoint(Result):
     def notes(self) -> list[str]:
         return list(self._data["notes"])
 
-    def apply(self, y_score: Any) -> Bools:
-        """Which scores are flagged: a boolean for each row, or for multilabel data a matrix like the scores.
+    def apply(self, y_score: Any) -> Any:
+        """Which scores are flagged: a boolean for each row, or for multilabel data a matrix or frame like the scores.
 
         Score columns meet their classes by name, or else stand as they did when the threshold was chosen.
         """
-        return self._rule.flags(*read_scores(Column(y_score, "y_score")))
+        if isinstance(y_score, Real):
+            return bool(self.apply([y_score])[0])
+        scores, headers = read_scores(Column(y_score, "y_score"))
+        flags = self._rule.flags(scores, headers)
+        if flags.ndim == 1 or headers is None:
+            return flags
+        # Without their names, the columns would be taken by position when they are scored.
+        if family(y_score) == "pandas":
+            return type(y_score)(flags, y_score.index, y_score.columns)
+        return frame(
+            dict(zip(map(str, headers), flags.T, strict=True)),
+            "polars" if family(y_score) == "polars" else "pyarrow",
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the point's JSON, atomically."""

@@ -25,6 +25,7 @@ from fmeasure.reports.estimates import (
     intervals_of,
     json_lists,
 )
+from fmeasure.reports.result import json_value
 from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
 
 if TYPE_CHECKING:
@@ -56,7 +57,9 @@ class Report(BaseReport):
         self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
         # A group reads its row of arrays that all groups share.
         self._shared = evidence.whole() if group is None else evidence
-        for name in self._asked if group is None else ():
+        priced = evidence.settings.prices is not None and evidence.tally is not None
+        # What cannot be worked out is refused now, and not when it is first shown.
+        for name in (*self._asked, *["cost"] * priced) if group is None else ():
             expand(Measure.parse(name), self._shared)
 
     @cached_property
@@ -238,7 +241,7 @@ class Report(BaseReport):
             return []
         found = entries(self.shown, self.grouped, range(len(self.groups)))
         return [
-            {"by": group.by, "rows": group.rows, "measures": measures}
+            {"by": json_value(group.by), "rows": group.rows, "measures": measures}
             for group, measures in zip(self.groups.values(), found, strict=True)
         ]
 

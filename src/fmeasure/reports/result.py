@@ -7,10 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from math import isfinite
 from typing import TYPE_CHECKING, Any, Literal
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.settings import require_choice
+from fmeasure.inputs.encoding import plain_label
 from fmeasure.reports.document import Block, as_markdown, as_text
 
 if TYPE_CHECKING:
@@ -78,6 +80,17 @@ class Result(ABC):
         from fmeasure.reports.html.fragment import fragment
 
         return fragment(self.blocks())
+
+
+def json_value(value: Any) -> Any:
+    """A user's value in strict JSON: None if it is missing, and text if JSON has no such type."""
+    if isinstance(value, Mapping):
+        return {str(key): json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(json_value, value))
+    value = value if isinstance(value, float) and value == value else plain_label(value)
+    plain = value is None or isinstance(value, str | int) or (isinstance(value, float) and isfinite(value))
+    return value if plain else json_value(value) if isinstance(value, tuple) else str(value)
 
 
 def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:

@@ -71,7 +71,8 @@ def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence)
     more = list(np.arange(101) / 100) if probabilities else []
     if isinstance(threshold, float) and (0 <= threshold <= 1 or not evidence.settings.logits):
         more.append(threshold)
-    return np.unique(np.append(found, more))
+    found = np.unique(np.append(found, more))
+    return found[found != 0] if evidence.settings.logits and len(found) > 1 else found
 
 
 def _costs(evidence: Evidence, classes: tuple[int, ...], thresholds: Floats) -> Floats:

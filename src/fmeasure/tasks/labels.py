@@ -1,6 +1,6 @@
 """Binary and multiclass classification: one label a row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import ClassVar
@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import counted, option
+from fmeasure.core.errors import option
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
@@ -60,13 +60,6 @@ class Labels(Task):
             found = {name: n for name, n in (facts | {"unanswered": unanswered}).items() if n}
             observed.append(Observed(tally, scored[model] if scored else None, facts=found))
         return observed
-
-    def notes(self, facts: Mapping[str, int]) -> list[str]:
-        texts = {
-            "dropped": "Dropped for a missing value: {}.",
-            "unanswered": "Counted as a miss for lack of a prediction: {}.",
-        }
-        return [text.format(counted(facts[name], "row")) for name, text in texts.items() if name in facts]
 
 
 def _without(units: Units, dropped: Bools) -> tuple[Ints, Units]:

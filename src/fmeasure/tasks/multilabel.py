@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.errors import InputError, listed
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Floats, Label
+from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import headers_of
+from fmeasure.inputs.extraction.documents import answers
 from fmeasure.inputs.indicators import read_indicators
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.tasks.counting import tally_indicators
@@ -33,29 +34,29 @@ class Multilabel(Task):
     form: ClassVar[Form] = "labels"
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
+        columns, units = [rows.truth, *rows.predictions], rows.units.owned()
+        facts: list[dict[str, int]] = []
         if settings.missing != "error":
-            raise InputError(
-                f"{option('missing')} is for one label a row. Give a row without labels an empty list or zeros."
-            )
-        classes, (truth, *predictions), named = read_indicators(
-            [rows.truth, *rows.predictions], settings.labels
-        )
-        units, scores = rows.units.owned(), model_scores(rows.scores)
-        headers = scores[0][1] if scores else None
-        if (
-            headers
-            and not (named or settings.labels)
-            and len(set(headers) - set(classes)) == len(classes) == len(headers)
-        ):
+            columns, kept, facts = _answered(columns, [matrix for matrix, _ in scores], units, settings)
+        classes, matrices, named = read_indicators(columns, settings.labels)
+        if settings.missing == "drop":
+            matrices, units = [matrix[kept] for matrix in matrices], units.take(kept)
+            scores = [(matrix[kept], headers) for matrix, headers in scores]
+        truth, *predictions = matrices
+        headers = scores[0][1] if scores and not (named or settings.labels) else None
+        if headers and len(set(headers) - set(classes)) == len(classes) == len(headers):
             classes = headers  # A bare matrix takes the names of the score columns.
         tallies = [tally_indicators(truth, matrix, units, classes) for matrix in predictions]
-        scored = [
-            _scored(truth, classes, column, *read, units, settings)
-            for column, read in zip(rows.scores, scores, strict=True)
-        ]
+        scored = []
+        for column, (matrix, headers) in zip(rows.scores, scores, strict=True):
+            names = _score_classes(headers, matrix.shape[1], classes, isinstance(truth, np.ndarray), settings)
+            scored.append(
+                ScoredRows(units, _arranged(truth, classes, names, column, settings), matrix.copy(), names)
+            )
         return [
-            Observed(tallies[model] if tallies else None, scored[model] if scored else None)
-            for model in range(max(len(tallies), len(scored)))
+            Observed(tally, rest, facts=found or {})
+            for tally, rest, found in zip_longest(tallies, scored, facts)
         ]
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
@@ -78,36 +79,69 @@ def _rematched(tally: Tally) -> Tally:
     return tally_indicators(truth, predicted, tally.units, tally.classes)
 
 
-def _scored(
-    truth: Any,
-    classes: tuple[Label, ...],
-    column: Column,
-    scores: Floats,
-    headers: tuple[Label, ...] | None,
-    units: Units,
-    settings: Settings,
-) -> ScoredRows:
-    dense, width = isinstance(truth, np.ndarray), scores.shape[1]
-    if set(classes) == set(range(width)) and headers_of(column):
-        headers = headers or tuple(range(width))  # Here a frame's numbers are names.
-    if (
-        dense
-        and len(classes) == width
-        and not headers
-        and (settings.labels is None or classes == tuple(range(width)))
-    ):
-        columns = classes
-    else:
-        positions = dense and classes == tuple(
-            range(width)
-        )  # Then labels choose columns, and do not order them.
-        columns = match_columns(
-            headers, width, classes, replace(settings, labels=None) if positions else settings
-        )
-    truth = np.array(truth if dense else truth.astype(bool).toarray(), dtype=bool)
-    if columns != classes:
-        occurring = (label for label, occurs in zip(classes, truth.any(axis=0), strict=True) if occurs)
-        if unscored := [label for label in occurring if label not in set(columns)]:
-            raise InputError(f"{column.name} has no column for {listed(unscored)}. Score every true label.")
-        truth = np.pad(truth, ((0, 0), (0, 1)))[:, places(columns, classes)]
-    return ScoredRows(units, truth, scores.copy(), columns)
+def _answered(
+    columns: list[Column], scores: Sequence[Floats], units: Units, settings: Settings
+) -> tuple[list[Column], Bools, list[dict[str, int]]]:
+    """Apply `missing`: the columns with every cell filled, the rows to keep, and each model's facts."""
+    dropped, unanswered = np.zeros(len(units), dtype=bool), []
+    if all(len(getattr(column.data, "shape", (0,))) == 1 for column in columns):
+        given = answers(columns, len(units), settings, "row", lambda cell: [])
+        dropped, unanswered = given.dropped, given.unanswered
+        gaps = [dropped, *(dropped | missing for missing in unanswered)]
+        columns = [_zero_filled(*pair) for pair in zip(given.columns, gaps, strict=True)]
+    for matrix in scores:
+        dropped = dropped | np.isnan(matrix).any(axis=1)
+    masks = [{"dropped": dropped, "unanswered": missing} for missing in unanswered] or [
+        {"dropped": dropped}
+    ] * (len(scores) or len(columns) - 1)
+    return (
+        columns,
+        ~dropped,
+        [{name: int(units.n[mask].sum()) for name, mask in model.items() if mask.any()} for model in masks],
+    )
+
+
+def _zero_filled(column: Column, gaps: Bools) -> Column:
+    """Among rows of 0 and 1, no labels is a row of zeros; an empty list would make labels of the numbers."""
+    rows = [row for row, gap in zip(column.data, gaps, strict=True) if not gap] if gaps.any() else []
+    widths = {
+        len(row) if isinstance(row, list | tuple | np.ndarray) and set(row) <= {0, 1} else 0 for row in rows
+    }
+    if len(widths) != 1 or (width := widths.pop()) < 2:
+        return column
+    return replace(
+        column, data=[[0] * width if gap else row for row, gap in zip(column.data, gaps, strict=True)]
+    )
+
+
+def _score_classes(
+    headers: tuple[Label, ...] | None, width: int, classes: tuple[Label, ...], dense: bool, settings: Settings
+) -> tuple[Label, ...]:
+    """The label of each score column. Without names, they stand as the columns of a dense truth do."""
+    positions = tuple(range(width))
+    if headers == positions and set(classes) != set(positions):
+        headers = None  # A frame made from an array has its positions for names.
+    if dense and classes == positions:
+        settings = replace(settings, labels=None)  # They choose among positions, and do not order them.
+    if dense and len(classes) == width and not headers and settings.labels is None:
+        return classes
+    if settings.case == "fold":
+        classes = tuple({folded(label): label for label in classes}.values())
+    return match_columns(headers, width, classes, settings)
+
+
+def _arranged(
+    truth: Any, classes: tuple[Label, ...], columns: tuple[Label, ...], scores: Column, settings: Settings
+) -> Bools:
+    """A dense copy of the truth, with a column for each score column."""
+    dense = np.array(truth if isinstance(truth, np.ndarray) else truth.toarray(), dtype=bool)
+    if columns == classes:
+        return dense
+    key = folded if settings.case == "fold" else lambda label: label
+    place = places(map(key, classes), list(map(key, columns)))
+    if unscored := [classes[i] for i in np.flatnonzero(dense.any(axis=0) & (place < 0))]:
+        raise InputError(f"{scores.name} has no column for {listed(unscored)}. Score every true label.")
+    arranged = np.zeros((len(dense), len(columns)), dtype=bool)
+    for label in np.flatnonzero(place >= 0):
+        arranged[:, place[label]] |= dense[:, label]
+    return arranged

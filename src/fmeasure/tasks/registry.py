@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import fields, replace
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -25,11 +26,17 @@ def task_named(name: str) -> type[Task]:
     return found
 
 
-def task_for(task: str | Task | None, request: Request) -> Task:
+def task_for(task: str | Task | None, request: Request, options: Mapping[str, Any]) -> Task:
     """The task that was asked for; without one, labels, or multilabel for a matrix or lists of labels."""
-    if isinstance(task, Task):
-        return task
-    return task_named(_evident_task(request) if task is None else task)()
+    if not isinstance(task, Task):
+        task = (
+            task_named("labels" if options else _evident_task(request))()
+            if task is None
+            else task_named(task)()
+        )
+    for name in options.keys() - {field.name for field in fields(task)} if options else ():
+        raise InputError(f"{option(name)} is not an option of the task {task.name}. Check {option('task')}.")
+    return replace(task, **options) if options else task
 
 
 def _evident_task(request: Request) -> str:

@@ -54,7 +54,20 @@ def with_scores(
         for model, names in zip(observed, columns, strict=True)
         if model.scored is not None and names is not None
     ]
-    return [replace(model, scored=rows) for model, rows in zip(evidence, scored, strict=True)]
+    notes = _by_position(raw.columns, scored[0].columns or ())
+    return [replace(model, scored=rows, notes=notes) for model, rows in zip(evidence, scored, strict=True)]
+
+
+def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) -> tuple[str, ...]:
+    """Names that played no part in the matching may mean another order."""
+    pairs = list(zip(headers or (), classes, strict=False))
+    if len(pairs) < 2 or all(
+        not isinstance(header, str) or str(label).casefold() in header.casefold() for header, label in pairs
+    ):
+        return ()
+    return (
+        f"The score columns {listed(headers or ())} were taken in order, as the classes {listed(classes)}.",
+    )
 
 
 def _vector_class(evidence: Evidence) -> Columns:
@@ -80,6 +93,25 @@ def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tupl
     return Coded(lookup.astype(np.min_scalar_type(-len(classes)))[codes], classes)
 
 
+def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:
+    """With one label a row, several thresholds are those of several models: by name, or in their order."""
+    settings = evidence[0].settings
+    given = settings.threshold
+    if len(evidence) == 1 or not evidence[0].traits.exclusive or not isinstance(given, Mapping | tuple):
+        return evidence
+    each = (
+        dict(zip(models, given, strict=False))
+        if isinstance(given, tuple)
+        else {str(k): v for k, v in given.items()}
+    )
+    if len(given) != len(models) or each.keys() != set(models):
+        raise InputError(f"{option('threshold')} must be one for all, or one for each of {listed(models)}.")
+    return [
+        replace(found, settings=replace(settings, threshold=each[name]))
+        for name, found in zip(models, evidence, strict=True)
+    ]
+
+
 def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     """Give settled scores the tally of their decisions. Without a threshold, only probabilities get one."""
     first = evidence[0]
@@ -94,9 +126,9 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     defaulted = settings.threshold is None and binary
     if defaulted and (settings.logits or all(are_probabilities(rows.scores) for rows in scored)):
         settings = replace(settings, threshold=DEFAULT_THRESHOLD)
-    evidence = [replace(model, settings=settings) for model in evidence]
+        evidence = [replace(model, settings=settings) for model in evidence]
     if settings.threshold is None and (not isinstance(truth, Coded) or any(_is_vector(s) for s in scored)):
-        return evidence
+        return list(evidence)
     if isinstance(truth, Coded):
         tallies = tally_labels(truth, [_one_class(model) for model in evidence], units, first.classes)
     else:

@@ -137,7 +137,14 @@ def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) ->
             )
         place = find_class(settings.pos_label, classes, "The positive class")
         return place if len(classes) <= 2 else None
-    return classes.index(1) if traits.exclusive and is_binary(classes) and 1 in classes else None
+    if not traits.exclusive or len(classes) > 2:
+        return None
+    if settings.labels and set(classes) == {
+        "0",
+        "1",
+    }:  # Free-text answers beside them made text of the numbers.
+        return classes.index("1")
+    return classes.index(1) if is_binary(classes) and 1 in classes else None
 
 
 def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:

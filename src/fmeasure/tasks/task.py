@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.gather import gather
@@ -34,4 +35,12 @@ class Task(ABC):
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         """What a reader should know of the facts that `observe` counted."""
-        return []
+        texts = {
+            "dropped": "Dropped for a missing value: {}.",
+            "unanswered": "Counted as a miss for lack of a prediction: {}.",
+        }
+        return [
+            text.format(counted(facts[name], self.traits.unit))
+            for name, text in texts.items()
+            if name in facts
+        ]
