@@ -102,6 +102,18 @@ def conll_file(tokens):
     )
 
 
+def list_cells(tokens):
+    import polars as pl
+    from seqeval.metrics import f1_score
+
+    path = scratch_folder() / f"{tokens}.parquet"
+    pl.DataFrame(dict(zip(("gold", "pred"), tag_lists(tokens), strict=True))).write_parquet(path)
+    return Calls(
+        lambda: fm.evaluate(data=path, task="entities")["f1"].value,
+        {"seqeval": lambda: f1_score(*(column.to_list() for column in pl.read_parquet(path)))},
+    )
+
+
 def span_lists(documents, each, reach=6):
     """Spans ten positions apart, which overlap their neighbours if they reach further than that."""
     random = np.random.default_rng(0)
@@ -183,6 +195,7 @@ def cases():
     yield Case("entity report with intervals, 1M tokens", lambda: entity_report(10**6))
     yield Case("entity F1, 1M tokens as padded ids", lambda: padded(10**6, logits=False))
     yield Case("entity F1, 1M tokens as padded logits", lambda: padded(10**6, logits=True))
+    yield Case("entity F1, 1M tokens in Parquet list cells", lambda: list_cells(10**6))
     yield Case("command, CoNLL file of 50k tokens", lambda: conll_file(50_000))
     yield Case("command, CoNLL file of 1M tokens", lambda: conll_file(10**6))
     yield Case("exact spans, 5,000 documents of 10", lambda: spans(5000, 10, "exact"), target=10)

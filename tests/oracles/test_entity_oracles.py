@@ -69,11 +69,11 @@ def test_the_two_best_systems_cannot_be_told_apart(reference_data):
     )
     merged = fm.Files(folder / "florian.merged.txt", folder / "chieu.merged.txt", shared_truth=True)
     three, two = (fm.compare(data=files, task="entities") for files in (apart, merged))
-    for chieu in (three[str(folder / "chieu.tags")], two[str(folder / "chieu.merged.txt")]):
+    for chieu in (three["chieu"], two["chieu.merged"]):
         assert chieu.difference.value == pytest.approx(0.8831 - 0.8876, abs=1e-4)
         assert chieu.difference.low < 0 < chieu.difference.high
         assert chieu.verdict == "inconclusive"
-    assert three[str(folder / "hammerton.tags")].verdict == "worse"
+    assert three["hammerton"].verdict == "worse"
     assert "unit:cluster" in two.signature
 
 

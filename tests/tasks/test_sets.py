@@ -3,6 +3,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from enum import Enum
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,7 @@ def test_forms(true, pred, expected):
         (Decimal("12.50"), 12.5, 0),
         (Decimal("100"), 100, 0),
         (True, "true", 0),
+        (Enum("Colour", {"RED": "red"}, type=str).RED, "red", 0),
         (date(2024, 1, 2), "2024-01-02", 0),
         ("caf\u00e9", "cafe\u0301", 0),
         (" a\n b", "a b", 1),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -92,8 +93,7 @@ class Entities(Extraction):
         found = [decode(column, sentence) for column in tokens]
         facts = _token_facts(tagged[0], tokens, sentence)
         suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
-        for own, mentions in zip(facts, found, strict=True):
-            name = _TRUE if own is facts[0] else _PREDICTED
+        for name, own, mentions in zip(chain([_TRUE], repeat(_PREDICTED)), facts, found, strict=False):
             own |= {name + end: (mentions.sentence, mentions.invalid(s)) for s, end in suffixes.items()}
         if self.repair != "conlleval":
             found = self._valid(tagged, found, facts[0])
@@ -109,16 +109,11 @@ class Entities(Extraction):
             sentences = np.concatenate([mentions.sentence for mentions in found])
             facts[f"{_APPLIED}:{scheme}"] = (sentences, np.ones(len(sentences), bool))
         if self.repair == "error":
-            checked = len(found)
-            fix = (
-                f"Correct the tags, or pass {option('repair', 'conlleval')} or {option('repair', 'discard')}."
-            )
-        else:
-            checked = int(self.scheme is None)
+            lenient = f"{option('repair', 'conlleval')} or {option('repair', 'discard')}"
+            _refuse_invalid(tagged, found, scheme, f"Correct the tags, or pass {lenient}.")
+        elif self.scheme is None:
             fix = f"The truth is valid in no scheme, so name the one to hold it to with {option('scheme')}."
-        for column, mentions in zip(tagged[:checked], found, strict=False):
-            if len(bad := mentions.first[mentions.invalid(scheme)]):
-                raise column.fault(bad, f"in an entity that is not valid {scheme}", fix, "entity")
+            _refuse_invalid(tagged[:1], found[:1], scheme, fix)
         return [mentions.take(~mentions.invalid(scheme)) for mentions in found]
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
@@ -169,6 +164,12 @@ def _tags_by_id(id2label: Any) -> dict[int, str]:
             'id2label must give the tag of each id, as in {0: "O", 1: "B-PER"} or ["O", "B-PER"].'
         )
     return found
+
+
+def _refuse_invalid(tagged: Sequence[Tagged], found: Sequence[Mentions], scheme: str, fix: str) -> None:
+    for column, mentions in zip(tagged, found, strict=True):
+        if len(bad := mentions.first[mentions.invalid(scheme)]):
+            raise column.fault(bad, f"in an entity that is not valid {scheme}", fix, "entity")
 
 
 def _all_outside(true: Any) -> list[str]:

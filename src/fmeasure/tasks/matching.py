@@ -64,10 +64,8 @@ class Pairing:
 
     def cells(self) -> tuple[Ints, Ints, Ints]:
         """Each cell's true item, predicted item and outcome. An item that is still alone meets NONE."""
-        missed, spurious = (
-            self._left[self._left < self._true_items],
-            self._left[self._left >= self._true_items],
-        )
+        missed = self._left[self._left < self._true_items]
+        spurious = self._left[self._left >= self._true_items]
         outcomes, true, pred = zip(
             *self._pairs,
             (Outcome.MISSED, missed, np.full(len(missed), NONE)),

@@ -19,7 +19,7 @@ from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.encoding import encode_vector
-from fmeasure.inputs.extraction.fields import Record, Value, read_fields
+from fmeasure.inputs.extraction.sets import Record, Value, read_fields
 from fmeasure.tasks.extraction import Extraction, Items, objects
 from fmeasure.tasks.matching import Pairing
 

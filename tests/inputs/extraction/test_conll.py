@@ -214,6 +214,19 @@ def test_tables_with_list_cells(tmp_path, name):
     )
 
 
+def test_list_cells_of_ids_that_are_empty_or_missing(tmp_path):
+    rows = [([1, 2], [1, 2]), ([], []), ([0, 1], None), ([1], [7])]
+    lines = [json.dumps({"gold": true, "pred": pred}) for true, pred in rows]
+    task, path = fm.Entities(id2label=["O", "B-A", "I-A"]), tmp_path / "t.jsonl"
+    path.write_text("\n".join(lines[:3]))
+    assert counts(fm.evaluate(data=path, task=task, missing="miss")) == (1, 0, 1)
+    with pytest.raises(fm.InputError, match='line 3: column "pred" is missing'):
+        fm.evaluate(data=path, task=task)
+    path.write_text("\n".join(lines[:2] + lines[3:]))
+    with pytest.raises(fm.InputError, match=r"line 3, token 0: .* holds 7, an id without a tag"):
+        fm.evaluate(data=path, task=task)
+
+
 TAG = st.sampled_from(["O", "B-A", "I-A", "S-A", "B-LONG_NAME_1", "I-LONG_NAME_1", "I-LONG_NAME_2", "B-é"])
 WORD = st.text("#aO-'é\u00a0\u2028", min_size=1, max_size=10)
 

@@ -19,7 +19,11 @@ _ENTITY = re.compile("[BIELSUM](-.+)?", re.I)
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """Files that line up. `own[n]` is file n's line for each token, or -1 for a mark that it leaves out."""
+    """Files that line up, as one row of tokens and document marks.
+
+    `own[n]` is file n's line for each, or -1 for a mark that it leaves out. `opens` says which start a
+    sentence. `words` is the number and the column of the first file that has the words.
+    """
 
     files: Sequence[ConllFile]
     own: list[Ints]
@@ -30,16 +34,16 @@ class Corpus:
     @classmethod
     def of(cls, files: Sequence[ConllFile], word_columns: Mapping[int, int]) -> "Corpus":
         """`word_columns` has the column of the words for each file that holds them."""
-        model = next((n for n, file in enumerate(files) if file.marks.any()), 0)
-        marks = files[model].marks
+        marked = next((n for n, file in enumerate(files) if file.marks.any()), 0)
+        marks = files[marked].marks
         beside_mark = marks | np.append(False, marks[:-1])
         words = {n: files[n].column(place) for n, place in word_columns.items()}
         own = [_lines(file, marks, n in words) for n, file in enumerate(files)]
         opens = [
             file.opens[lines] | beside_mark[: len(lines)] for file, lines in zip(files, own, strict=True)
         ]
-        first = next(iter(words), model)
-        corpus = cls(files, own, marks, opens[model], (first, words[first]) if words else None)
+        first = next(iter(words), marked)
+        corpus = cls(files, own, marks, opens[marked], (first, words[first]) if words else None)
         for n in range(len(files)):
             if n != first:
                 corpus._require_aligned(first, n, opens, words)
@@ -80,10 +84,8 @@ class Corpus:
         """A mark has the tag O, unless a model has taken it for an entity."""
         coded = self.files[place.file].column(place.column).coded()
         values = [*(coded.values or ()), "O"]
-        codes, marks = (
-            np.append(coded.codes, len(values) - 1)[self.own[place.file]],
-            np.flatnonzero(self.marks),
-        )
+        codes = np.append(coded.codes, len(values) - 1)[self.own[place.file]]
+        marks = np.flatnonzero(self.marks)
         entity = np.array([bool(_ENTITY.fullmatch(str(value))) for value in values])
         codes[marks[~entity[codes[marks]]]] = len(values) - 1
         return Coded(codes, values)

@@ -15,6 +15,7 @@ from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.gather import gather, model_columns
 from fmeasure.inputs.keyed import Keys
 from fmeasure.inputs.rows import Request, Rows
+from fmeasure.inputs.tables.flat_lists import FlatLists
 
 _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 
@@ -108,7 +109,7 @@ def answers(
 
 def _absent(column: Column, size: int) -> Bools:
     data = column.data
-    if has_list_type(data):
+    if isinstance(data, FlatLists) or has_list_type(data):
         return np.asarray(data.is_null(), dtype=bool)
     if not hasattr(data, "__iter__") or getattr(data, "ndim", 1) > 1 or is_frame(data):
         return np.zeros(size, bool)

@@ -13,6 +13,7 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened, is_frame, is_row, only_column, to_numpy
 from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
+from fmeasure.inputs.tables.flat_lists import FlatLists
 
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
@@ -41,7 +42,7 @@ class Tagged:
         token = int(tokens[0])
         return InputError(
             f"{self.place(token)}: {self.name} holds {quoted(self.tags.label(token))}, {problem} "
-            f"({len(tokens):,} such {counted(len(tokens), noun).partition(' ')[2]}).\n{fix}"
+            f"({counted(len(tokens), 'such ' + noun)}).\n{fix}"
         )
 
 
@@ -70,7 +71,10 @@ def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> 
 
 
 def _flat(column: Column) -> tuple[Ints, Any]:
+    """Each sentence's length, and all tokens end to end: a vector of tags or ids, or a matrix of logits."""
     data = only_column(column.data)
+    if isinstance(data, FlatLists):
+        return data.lengths, data.items
     if getattr(data, "ndim", 1) > 1 or is_frame(data):
         array = to_numpy(data)
         rows, width, *rest = array.shape
