@@ -109,6 +109,16 @@ def test_files_that_each_hold_the_truth(files):
         fm.compare(data=files(old, new.replace("1.0", "0.0"), shared_truth=True))
 
 
+def test_two_files_with_a_score_for_each_class(files):
+    data = files("label,cat,dog\ncat,.4,.6\ndog,.1,.9\n", "label,dog,cat\ncat,.4,.6\ndog,.9,.1\n")
+    assert fm.compare(y_score=["cat", "dog"], data=data, measure="accuracy")["run"].difference.value == 0.5
+
+
+def test_indicator_columns_that_the_predictions_lack(files):
+    report = fm.evaluate(data=files("a,b,c,age\n1,0,1,40\n", "a,b\n1,0\n"), task="multilabel")
+    assert report.to_dict()["columns"]["unmatched"] == ["c"]
+
+
 def test_shared_indicator_columns(files):
     gold = "id,cat,dog,note\n1,1,0,x\n2,TRUE,1,y\n"
     report = fm.evaluate(data=files(gold, ",ID,Dog,cat\n0,2,1,0\n1,1,0,1.0\n"), task="multilabel")

@@ -22,6 +22,7 @@ from fmeasure.inputs.tables.flat_lists import flat_lists
 from fmeasure.inputs.tables.joining import cell, require_distinct_ids
 from fmeasure.inputs.tables.label_types import MISSING_WORDS, as_text, type_keys, type_labels
 from fmeasure.inputs.tables.lists import read_lists, refuse_lists
+from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.tables.plan import Field
 from fmeasure.inputs.tables.planning import make_plan
 from fmeasure.inputs.tables.same_truth import require_same_truth
@@ -33,9 +34,10 @@ def read_files(database: Database, files: Files, request: Request, form: Form, s
     """Open, plan, scan and type. The database keeps the copies of pipes that a caller has looked into."""
     tables = [open_table(database, place, files) for place in files.paths]
     headers = [table.header for table in tables]
-    plan = make_plan(
-        request, form, settings, headers, partial(_classes, tables), shared_truth=files.shared_truth
-    )
+    shared_truth = files.shared_truth
+    if not shared_truth and _each_holds_scores(request, headers):
+        request, shared_truth = replace(request, y_score=(list(request.y_score),)), True
+    plan = make_plan(request, form, settings, headers, partial(_classes, tables), shared_truth=shared_truth)
     for number, table in enumerate(tables):
         lists = {f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"}
         for shard in table.shards:
@@ -46,6 +48,13 @@ def read_files(database: Database, files: Files, request: Request, form: Form, s
     if not scan.size:
         raise InputError(f"There is nothing to score: {headers[0].name} has no rows.")
     return _Fetcher(scan, settings).rows(files, request, form)
+
+
+def _each_holds_scores(request: Request, headers: Sequence[Header]) -> bool:
+    """Whether several scores name the classes of two models' files, not the models beside a file of truth."""
+    names = request.y_score
+    several = len(headers) == 2 and len(names) > 1 and not (request.y_pred or request.models)
+    return several and all(isinstance(n, str) and h.find(n) is not None for h in headers for n in names)
 
 
 def _classes(tables: Sequence[Table], field: Field) -> list[str]:

@@ -65,7 +65,7 @@ def planned_rows(plan: Plan, container: Containers, request: Request, form: Form
     size = common_length(list(columns.values()))
     notes = _read_lists(columns, form)
     rows = assemble(replace(plan, notes=plan.notes + notes), request, columns, size)
-    if not request.itemize:
+    if not request.itemize and request.ids is None:
         return rows
     ids = None
     if plan.ids:

@@ -32,7 +32,7 @@ class Plan:
 
     `named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
     `copies` are the other tables' own truth. `unsure` are scores found by their classes' names, which are
-    trusted only if they add up to 1.
+    trusted only if they add up to 1. `unmatched` names the 0/1 columns of the truth that predictions lack.
     """
 
     headers: tuple[Header, ...]
@@ -46,6 +46,7 @@ class Plan:
     ids: tuple[Field, ...] = ()
     copies: tuple[Field, ...] = ()
     unsure: tuple[Field, ...] = ()
+    unmatched: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -118,6 +119,7 @@ class Plan:
             for role, fields in roles.items()
             if fields
         }
+        columns |= {"unmatched": self.unmatched} if self.unmatched else {}
         name = ", ".join(header.name for header in self.headers)
         by = tuple(name for field in self.by for name in self.names(field))
         return Source(name, columns, by, tuple(models) or self._models(), self.notes, rounded)

@@ -47,7 +47,7 @@ def make_plan(
         raise InputError(f"Name as many columns with {option('y_pred')} as with {option('y_score')}.")
     plan = replace(plan, predictions=predictions, scores=scores)
     if request.y_true is None:
-        plan = with_truth(plan)
+        plan = with_truth(plan, classes)
     else:
         plan = replace(plan, truth=_named(plan, 0, request.y_true, "y_true"))
     if not (predictions or scores):

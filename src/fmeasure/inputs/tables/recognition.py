@@ -14,20 +14,27 @@ Classes = Callable[[Field], Sequence[object]]
 """Reads the distinct values of a column."""
 
 
-def with_truth(plan: Plan) -> Plan:
+def with_truth(plan: Plan, classes: Classes) -> Plan:
     """By its name; or, in a file of its own, the only column left or the shared indicator columns."""
     header, spare = plan.headers[0], plan.spare(0)
     place = header.recognise("y_true", plan.unused(0))
     if 0 not in plan.model_tables:
         shared = [p for p in spare if all(h.find(header.shown(p)) is not None for h in plan.headers[1:])]
         if plan.form == "labels" and len(shared) > 1 and place not in header.usual("lists"):
-            left = [header.shown(place) for place in spare if place not in shared]
-            notes = (f"Not scored, as only {header.name} has them: {listed(left)}.",) if left else ()
-            return replace(plan, truth=plan.field(0, shared, "y_true"), notes=notes)
+            return _with_indicators(plan, shared, [place for place in spare if place not in shared], classes)
         place = _sole(header, spare, unless=("y_pred", "y_score")) if place is None else place
     if place is None:
         raise _not_found(header, "y_true", _other_tasks() if plan.form == "label" else "")
     return replace(plan, truth=plan.field(0, [place], "y_true"))
+
+
+def _with_indicators(plan: Plan, shared: Sequence[int], left: Sequence[int], classes: Classes) -> Plan:
+    header, bits = plan.headers[0], {"0", "1", "true", "false"}
+    names = [header.shown(place) for place in left]
+    values = (set(map(_spelled, classes(Field(0, (place,), "label")))) for place in left)
+    unmatched = tuple(name for name, found in zip(names, values, strict=True) if found and found <= bits)
+    notes = (f"Not scored, as only {header.name} has them: {listed(names)}.",) if left else ()
+    return replace(plan, truth=plan.field(0, shared, "y_true"), unmatched=unmatched, notes=notes)
 
 
 def _sole(header: Header, spare: Sequence[int], unless: Sequence[str]) -> int | None:
