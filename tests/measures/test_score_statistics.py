@@ -100,7 +100,7 @@ def test_averages_leave_out_excluded_classes_and_refuse_others_without_a_column(
     for name in OF_ONE_CLASS:
         each = [value(name, evidence_of(truth == c, scores[:, c])) for c in (0, 2)]
         assert np.isnan(value(f"{name}[1]", lacking))
-        with pytest.raises(InputError, match="score column for 1"):
+        with pytest.raises(fm.InputError, match="score column for 1"):
             value(f"macro_{name}", lacking)
         for evidence in (replace(lacking, included=excluded.included), excluded):
             assert value(f"macro_{name}", evidence) == pytest.approx(np.mean(each))
