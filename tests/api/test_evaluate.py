@@ -139,6 +139,8 @@ def test_letter_case_in_lists_of_labels():
         ([["B-PER", "O"]], [["O", "O"]], {}, ["entities"]),
         ([[(0, 1, "PER")]], [[]], {}, ["spans"]),
         ({"q": {"d": 1}}, {"q": ["d"]}, {}, ["retrieval"]),
+        ([0, 1] * 150, list(range(300)), {}, ["prediction", "ids"]),
+        ([f"r{row}" for row in range(300)], ["a", "b"] * 150, {}, ["truth", "ids"]),
         ([0, 1], [0, 1], {"task": "ner"}, ["entities"]),
     ],
 )

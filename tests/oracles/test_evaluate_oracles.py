@@ -123,6 +123,9 @@ def test_tacred(reference_data, published):
             for name in ("precision", "recall", "f1"):
                 figure = expected[f"{system}/{version}/micro_{name}_excluding_no_relation_pct"]
                 assert 100 * report[f"micro_{name}"].value == figure
+    files = fm.Files(folder / "gold_revised.csv", folder / "cnn_masked.jsonl")
+    report = fm.evaluate("relation", "label_pred", data=files, exclude="no_relation")
+    assert 100 * report["micro_f1"].value == expected["cnn_masked/revised/micro_f1_excluding_no_relation_pct"]
     report = fm.evaluate("label_true", "label_pred", data=folder / "cnn_masked.jsonl")
     for name in ("precision", "recall", "f1"):
         for average in ("micro", "macro", "weighted"):

@@ -27,7 +27,8 @@ def compare(
         paths: One table with a column for each model; or the truth and a file for each model; or two files that each hold the truth too.
         measure: What to compare. Default f1, macro_f1 or roc_auc, whichever fits the data.
     """
-    in_columns = len(paths) == 1 or (len(paths) == 2 and len(shared.pred or shared.score or ()) > 1)
+    repeated = len(shared.pred or shared.score or ()) > 1 and len(shared.true or ()) < 2
+    in_columns = len(paths) == 1 or (len(paths) == 2 and repeated)
     files = shared.files(*paths, shared_truth=len(paths) == 2 and not in_columns)
     # With a file for each model, the columns named are one model's, and stand in each file.
     pred: list[Any] | None = shared.pred

@@ -29,6 +29,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
         observed = [model.with_units(settled) for model in observed]
     truth = _true_spellings(observed[0])
     answers = [_spellings(model.tally, model.tally.pred) if model.tally else {} for model in observed]
+    if traits.exclusive and settings.labels is None:
+        _refuse_ids(truth, answers)
     respelled = unify(truth, answers, settings)
     true_classes = in_order(spelled(truth, respelled))
     found = in_order(spelled(chain(truth, *answers), respelled))
@@ -72,6 +74,24 @@ def _refuse_nothing(observed: Observed, traits: Traits) -> None:
         raise InputError(f"There is nothing to score: {why.replace('0 ', 'no ', not dropped)}.")
     if units.weighted and not units.weight.any():
         raise InputError("There is nothing to score: all weights are zero.")
+
+
+def _refuse_ids(truth: Spellings, answers: Sequence[Spellings]) -> None:
+    """A column that hardly repeats, beside one that does, holds no classes."""
+
+    def is_ids(column: Spellings, other: Spellings) -> bool:
+        return len(column) >= max(200, 10 * len(other)) and len(column) >= 0.9 * sum(column.values())
+
+    for column in answers:
+        # A true class for each row is possible, and so is a bad model that answers only a few of them.
+        of_truth = bool(column) and is_ids(truth, column) and truth.keys().isdisjoint(column)
+        if of_truth or is_ids(column, truth):
+            found, what = (truth, "truth") if of_truth else (column, "prediction")
+            raise InputError(
+                f"The {what} has {len(found):,} different values that hardly repeat, such as "
+                f"{listed(list(found)[:2])}. It looks like ids or free text.\n"
+                f"Pass the column of labels; for free-text answers, name the classes with {option('labels')}."
+            )
 
 
 def _refuse_too_many(classes: int, groups: int) -> None:

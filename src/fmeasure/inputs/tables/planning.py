@@ -52,7 +52,9 @@ def make_plan(
         plan = replace(plan, truth=_named(plan, 0, request.y_true, "y_true"))
     if not (predictions or scores):
         plan = with_models(plan, request, settings, classes)
-    return with_copies(plan)
+    # Ids already pair the rows, so one model may be held to a named truth that was revised since it ran.
+    revised = plan.ids and request.y_true is not None and request.needs != "models"
+    return plan if revised else with_copies(plan)
 
 
 def _names(given: Any, keyword: str) -> list[Any]:
