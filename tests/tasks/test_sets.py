@@ -150,6 +150,34 @@ def test_tables(tmp_path):
         assert counts(report) == {"k": (1, 0, 1), "n": (1, 0, 0), "z": (0, 0, 1)}
 
 
+def test_flat_records_in_two_files(tmp_path):
+    def files(*sides):
+        paths = [tmp_path / f"{name}.jsonl" for name in ("gold", "old", "new")[: len(sides)]]
+        for path, records in zip(paths, sides, strict=True):
+            path.write_text("\n".join(map(json.dumps, records)))
+        return fm.Files(*paths)
+
+    true = [{"id": 1, "vendor": "A", "total": 3, "lang": "en"}, {"id": 2, "vendor": "B", "lang": "de"}]
+    pred = [{"id": "1", "vendor": "A", "total": 3.0, "tax": 1, "lang": "en"}]
+    report = fm.evaluate(data=files(true, pred), task="sets", by="lang")
+    assert counts(report) == {"tax": (0, 1, 0), "total": (1, 0, 0), "vendor": (1, 0, 1)}
+    assert report.groups["de"]["recall"].value == 0
+    assert fm.errors(data=files(true, pred), task="sets", by="lang")["id"] == ["1", "2"]
+    result = fm.compare(data=files(true, pred, true), task="sets")
+    assert result["new"].difference.value == pytest.approx(1 - 6 / 9)
+    written = [[{"id": 1, "output": json.dumps({"total": 3, "tax": tax})}] for tax in (1, 2)]
+    assert fm.evaluate(data=files(*written), task="sets")["f1"].value == 0.5
+    wrapped = [{"id": 1, "text": "A bill", "output": {"total": 3}}]
+    for sides, message in (
+        ((true, pred * 2), "old.jsonl, line 2 repeats the id"),
+        ((true, [*pred, {"vendor": "B"}]), "line 2 has no id"),
+        ((pred, true), "that y_true lacks"),
+        ((wrapped, wrapped), "y_true="),
+    ):
+        with pytest.raises(fm.InputError, match=message):
+            fm.evaluate(data=files(*sides), task="sets")
+
+
 def endless():
     mapping = {}
     mapping["self"] = mapping

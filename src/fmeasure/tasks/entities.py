@@ -12,10 +12,12 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.tally import Tally
 from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.extraction.documents import Answers, answers
 from fmeasure.inputs.extraction.tags import Tagged, read_tags
+from fmeasure.inputs.extraction.words import read_words
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
 from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys, objects
@@ -80,6 +82,12 @@ class Entities(Extraction):
         from fmeasure.inputs.extraction.conll import read_tag_files
 
         return read_tag_files(files, request, settings)
+
+    def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        observed = super().observe(rows, settings)
+        if "row" not in rows.units.apart or not (words := read_words(rows, rows.units.apart["row"])):
+            return observed
+        return [replace(model, tally=_with_text(model.tally, words)) for model in observed]
 
     def answers(self, rows: Rows, settings: Settings) -> Answers:
         columns = [rows.truth, *(rows.predictions or rows.scores)]
@@ -217,6 +225,20 @@ def _items(
     return Items(
         mentions.sentence, Coded(tagged.tags.codes.take(start), vocabulary.types), (start, end), detail, facts
     )
+
+
+def _with_text(tally: Tally | None, words: Sequence[list[str]]) -> Tally:
+    """Add each entity's words, unless its sentence has another number of words than of tags."""
+    assert tally is not None
+    rows, tokens = (tally.units.apart[name][tally.kind].tolist() for name in ("row", "fact:tokens"))
+    detail = dict(tally.detail)
+    for side in ("true", "pred"):
+        spans = zip(rows, tokens, detail[f"{side}_start"], detail[f"{side}_end"], strict=True)
+        detail[f"{side}_text"] = objects(
+            None if start is None or len(words[row]) != size else " ".join(words[row][start:end])
+            for row, size, start, end in spans
+        )
+    return replace(tally, detail=detail)
 
 
 def _fitting(repairs: Callable[[str], Sequence[int]]) -> str:

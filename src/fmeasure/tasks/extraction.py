@@ -9,7 +9,7 @@ import numpy as np
 
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded, in_order, places
-from fmeasure.core.errors import InputError, counted, option
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Tally
@@ -67,17 +67,6 @@ class Extraction(Task):
             totals = {name: _total(units, *fact) for name, fact in facts.items()}
             observed.append(Observed(tally.take(~left_out) if left_out.any() else tally, facts=totals))
         return observed
-
-    def notes(self, facts: Mapping[str, int]) -> list[str]:
-        texts = {
-            "dropped": "Dropped for a missing value: {}.",
-            "unanswered": "Counted as all misses for lack of a prediction: {}.",
-        }
-        return [
-            text.format(counted(facts[name], self.traits.unit))
-            for name, text in texts.items()
-            if facts.get(name)
-        ]
 
     def answers(self, rows: Rows, settings: Settings) -> Answers:
         """The columns to read. A document without a prediction is all misses unless it is to be dropped."""

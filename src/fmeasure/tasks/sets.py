@@ -20,6 +20,8 @@ from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.encoding import encode_vector
 from fmeasure.inputs.extraction.sets import Record, Value, read_fields
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.inputs.tables.reading import as_files
 from fmeasure.tasks.extraction import Extraction, Items, objects
 from fmeasure.tasks.matching import Pairing
 
@@ -73,6 +75,13 @@ class Sets(Extraction):
     def __post_init__(self) -> None:
         if self.normalize is not None and not callable(self.normalize):
             require_choice("normalize", self.normalize, tuple(NORMALIZERS))
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        if (files := as_files(request.data)) is None:
+            return super().gather(request, settings)
+        from fmeasure.inputs.extraction.records import read_set_files
+
+        return read_set_files(files, request, settings)
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         found = list(map(read_fields, columns))

@@ -214,6 +214,21 @@ def test_tables_with_list_cells(tmp_path, name):
     )
 
 
+def test_errors_show_the_words_of_a_table(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "tokens": [["x"], ["in", "New", "York"], ["one", "short"]],
+            "gold": [["B-A"], ["O", "B-A", "I-A"], ["O", "O", "B-A"]],
+            "pred": [None, ["O", "B-A", "O"], ["O", "O", "O"]],
+        }
+    )
+    frame.to_json(tmp_path / "t.jsonl", orient="records", lines=True)
+    frame.to_parquet(tmp_path / "t.parquet")
+    for data in (frame, tmp_path / "t.jsonl", tmp_path / "t.parquet"):
+        found = fm.errors(data=data, task="entities", missing="drop")
+        assert (found["true_text"], found["pred_text"]) == (["New York", None], ["New", None])
+
+
 def test_list_cells_of_ids_that_are_empty_or_missing(tmp_path):
     rows = [([1, 2], [1, 2]), ([], []), ([0, 1], None), ([1], [7])]
     lines = [json.dumps({"gold": true, "pred": pred}) for true, pred in rows]

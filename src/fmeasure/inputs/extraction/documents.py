@@ -92,7 +92,7 @@ def answers(
     refused = {"error": len(columns), "miss": 1, "drop": 0}[settings.missing]
     for place, (column, missing) in enumerate(zip(columns[:refused], absent, strict=False)):
         if missing.any():
-            fix = f"Pass {miss} to count their entities as misses" if place else "Fill them in"
+            fix = f"Pass {miss} to count all that is true in them as missed" if place else "Fill them in"
             raise InputError(
                 f"{where(column, np.flatnonzero(missing), unit)[1]}: {column.name} is missing "
                 f"({counted(missing.sum(), 'such ' + unit)}).\n{fix}, or pass {drop}."

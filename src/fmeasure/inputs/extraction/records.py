@@ -1,0 +1,106 @@
+"""JSON files with a flat record for each document, such as {"id": 1, "vendor": "Acme", "total": 3}."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.settings import Settings
+from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.extraction.documents import gather_documents
+from fmeasure.inputs.models import model_names
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.inputs.tables.cells import is_structured
+from fmeasure.inputs.tables.database import Database
+from fmeasure.inputs.tables.files import Files
+from fmeasure.inputs.tables.from_files import read_files
+from fmeasure.inputs.tables.json_records import JsonRecords
+from fmeasure.inputs.tables.table import Table, open_table
+
+_KEYS = ("cluster", "sample_weight", "count")
+
+
+def read_set_files(files: Files, request: Request, settings: Settings) -> Rows:
+    """Read flat records, or tables with a list or a mapping in each cell."""
+    database = Database()
+    names_columns = request.y_true is not None or request.y_pred or request.y_score or request.costs
+    if len(files.paths) > 1 and not (files.shared_truth or names_columns):
+        tables = [open_table(database, place, files) for place in files.paths]
+        id_name = "id" if request.ids is None else request.ids
+        if all(_is_keyed_json(table, id_name) for table in tables) and _is_flat(tables[0], id_name, request):
+            return _rows(tables, id_name, request, settings)
+    return read_files(database, files, request, "nested", settings)
+
+
+def _is_keyed_json(table: Table, id_name: Any) -> bool:
+    is_json = all(isinstance(shard, JsonRecords) for shard in table.shards)
+    return is_json and table.header.find(id_name) is not None
+
+
+def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
+    """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
+    first = next(_records(truth.shards[0]))[1]
+    if truth.header.usual("y_true") or not isinstance(first, dict):
+        return False
+    settings = _setting_keys(truth, id_name, request)
+    values = [value for key, value in first.items() if key not in settings and value is not None]
+    nested = sum(
+        is_structured(v.strip()) if isinstance(v, str) else isinstance(v, list | dict) for v in values
+    )
+    return len(values) > 2 * nested
+
+
+def _setting_keys(table: Table, id_name: Any, request: Request) -> set[str]:
+    """The keys that hold the id, or that a setting names."""
+    names = [id_name, *_by(request), *(getattr(request, keyword) for keyword in _KEYS)]
+    places = (table.header.find(name) for name in names if name is not None)
+    return {table.header.shown(place) for place in places if place is not None}
+
+
+def _by(request: Request) -> Sequence[Any]:
+    return [] if request.by is None else request.by if isinstance(request.by, list | tuple) else [request.by]
+
+
+def _records(shard: Any) -> Iterator[tuple[int, Any]]:
+    yield from shard._values()
+
+
+def _key(table: Table, name: Any, keyword: str) -> str:
+    return table.header.shown(table.header.require(name, keyword))
+
+
+def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Settings) -> Rows:
+    """Every key is a field, but for the id and those that settings name."""
+    documents = [_by_id(table, _key(table, id_name, "ids")) for table in tables]
+    named = {keyword: name for keyword in _KEYS if (name := getattr(request, keyword)) is not None}
+
+    def column(name: Any, keyword: str) -> dict[str, Any]:
+        key = _key(tables[0], name, keyword)
+        return {document: record.get(key) for document, record in documents[0].items()}
+
+    keyed: dict[str, Any] = {keyword: column(name, keyword) for keyword, name in named.items()}
+    keyed["by"] = {name: column(name, "by") for name in _by(request)} or None
+    for table, records in zip(tables, documents, strict=True):
+        for key in _setting_keys(table, id_name, request):
+            for record in records.values():
+                record.pop(key, None)
+    names = [table.header.name for table in tables]
+    models = request.models or model_names(names[1:], [])
+    truth, *predictions = documents
+    mappings = Request(truth, tuple(predictions), models=models, itemize=request.itemize, **keyed)
+    rows = gather_documents(mappings, settings)
+    columns = {"id": (_key(tables[0], id_name, "ids"),)}
+    return replace(rows, source=replace(rows.source, name=", ".join(names), columns=columns))
+
+
+def _by_id(table: Table, key: str) -> dict[str, dict[str, Any]]:
+    """Ids are compared as text, so that 1 in one file meets "1" in the other."""
+    found: dict[str, dict[str, Any]] = {}
+    for shard in table.shards:
+        for line, record in _records(shard):
+            given = plain_label(record.get(key)) if isinstance(record, dict) else None
+            if given is None or (document := str(given)) in found:
+                problem = "has no id" if given is None else f"repeats the id {quoted(given)}"
+                raise InputError(f"{shard.name}, line {line} {problem}.\nGive each record an id of its own.")
+            found[document] = record
+    return found
