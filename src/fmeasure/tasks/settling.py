@@ -9,7 +9,7 @@ import numpy as np
 
 from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.coded import Coded, in_order
-from fmeasure.core.errors import InputError, counted, option
+from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
 from fmeasure.core.settings import Settings

@@ -62,7 +62,7 @@ def _by(request: Request) -> Sequence[Any]:
 
 
 def _records(shard: Any) -> Iterator[tuple[int, Any]]:
-    yield from shard._values()
+    yield from shard.parsed_rows()
 
 
 def _key(table: Table, name: Any, keyword: str) -> str:

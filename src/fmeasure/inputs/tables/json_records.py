@@ -27,7 +27,7 @@ class JsonRecords(Shard):
         with open_text(local) as text:
             start = text.read(_PIECE).lstrip()
         self._array = start.startswith("[") and not (one_a_line and not start[1:].lstrip().startswith("{"))
-        head = [value for _, value in islice(self._values(), KEY_SAMPLE)]
+        head = [value for _, value in islice(self.parsed_rows(), KEY_SAMPLE)]
         if not head:
             raise InputError(f"There is nothing to score: {name} has no rows.")
         self._bare = not isinstance(head[0], dict)
@@ -52,7 +52,7 @@ class JsonRecords(Shard):
         return f"SELECT {aliased(list(map(identifier, names)))} FROM {scan}"
 
     def place(self, row: int) -> str:
-        found = None if self._whole else next(islice(self._values(), row, None), None)
+        found = None if self._whole else next(islice(self.parsed_rows(), row, None), None)
         if found is None:
             return super().place(row)
         return f"{self.name}, line {found[0]}" + (f", item {row + 1}" if self._array else "")
@@ -62,7 +62,7 @@ class JsonRecords(Shard):
             return False
         path = self._database.scratch()
         with open(path, "w", encoding="utf-8") as copy:
-            for line, row in ((1, row) for row in self._whole) if self._whole else self._values():
+            for line, row in ((1, row) for row in self._whole) if self._whole else self.parsed_rows():
                 if not (self._bare or isinstance(row, dict)):
                     raise InputError(
                         f"{self.name}, line {line} holds {quoted(row)}, not an object with columns."
@@ -72,7 +72,7 @@ class JsonRecords(Shard):
         self._local, self._tidy = path, True
         return True
 
-    def _values(self) -> Iterator[tuple[int, Any]]:
+    def parsed_rows(self) -> Iterator[tuple[int, Any]]:
         """Each row with the line that it starts in."""
         decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
         with open_text(self._original) as stream:
