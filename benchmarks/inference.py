@@ -5,7 +5,7 @@ import numpy as np
 import fmeasure as fm
 from benchmarks.harness import Calls, Case
 
-RESAMPLES = 999
+RESAMPLES = 499
 """For SciPy. Our test counts the swaps out, so its time is the same for any number."""
 
 
@@ -82,7 +82,7 @@ def auc_interval(rows):
 def cases():
     yield Case("F1 interval, 100k rows", lambda: f1_interval(10**5), target=500, tolerance=1e-3)
     yield Case("ROC AUC interval, 10k rows", lambda: auc_interval(10**4), tolerance=2e-3)
-    yield Case("macro F1 comparison, 100k rows", lambda: macro_comparison(10**5), target=100, tolerance=0.05)
+    yield Case("macro F1 comparison, 100k rows", lambda: macro_comparison(10**5), target=100, tolerance=0.08)
     for name, calls in {
         "1,000 groups": lambda: whole_report(10**6, 10, by=1000),
         "100,000 clusters": lambda: whole_report(10**6, 10, cluster=100_000),

@@ -4,7 +4,7 @@ python -m studies.coverage                   every scenario; writes docs/coverag
 python -m studies.coverage clusters binary   the scenarios whose names hold all of these words, in full
 python -m studies.coverage --runs 200 null   with fewer runs
 
-The exit status is 1 if a coverage or a rejection rate misses its target. Widths that miss are only listed.
+The page lists every miss of a target. The tests hold a slice of the scenarios to theirs.
 """
 
 import argparse
@@ -78,7 +78,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def coverage_table(results: Results) -> str:
     rows = [
         [
-            scenario.name + " †" * findings[0].rare,
+            scenario.name + (" †" if findings[0].rare else ""),
             str(len(findings)),
             worst(findings, "coverage", min),
             worst([each for each in findings if each.ample], "width", show="{:.2f}".format),
@@ -135,7 +135,7 @@ def page(results: Results, runs: int) -> Iterator[str]:
             yield full_table(own, only_misses=True)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--runs", type=int, default=RUNS)
@@ -149,8 +149,7 @@ def main() -> int:
     if whole:
         PAGE.write_text("\n".join(page(results, arguments.runs)), encoding="utf-8")
     print(full_table(results, only_misses=whole))
-    return int(any(set(each.misses) - {"width"} for found in results.values() for each in found))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -61,7 +61,7 @@ def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
         for number, most in zip((each.holders, each.draws), everyone, strict=True)
     )
     fall, rise = ((shares * move).max(axis=0, initial=0) for move in (each.fall, each.rise))
-    thin = thin_share(each.positives, shares > 0, axis=0) * (statistic.average == "macro")
+    thin = thin_share(each.positives, np.ones(shares.shape, bool), axis=0) * (statistic.average == "macro")
     columns = value, holders, equal, fall, rise, (shares * each.bias).sum(axis=0), thin
     value, holders, equal, fall, rise, bias, thin = (column[:, None] for column in columns)
     heavy = statistic.name == "log_loss"
