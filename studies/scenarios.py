@@ -6,7 +6,9 @@ from studies.trials import Scenario
 from studies.worlds import Entities, Labels, Multilabel, Retrieval, Scores, zipf
 
 BINARY = "f1 f2 f0.5 precision recall specificity accuracy macro_f1 balanced_accuracy mcc kappa tp fp"
-CLASSES = "macro_f1 macro_precision macro_recall weighted_f1 accuracy f1_of_macro mcc kappa f1[1] macro_specificity"
+CLASSES = (
+    "macro_f1 macro_precision macro_recall weighted_f1 accuracy f1_of_macro mcc kappa f1[1] macro_specificity"
+)
 RANKING = "roc_auc average_precision roc_auc@0.2 brier log_loss uncertainty"
 MATRIX = "macro_roc_auc weighted_roc_auc macro_average_precision micro_average_precision  brier log_loss"
 LABELS = "micro_f1 macro_f1 samples_f1 accuracy f1[1] macro_roc_auc macro_average_precision macro_brier"
