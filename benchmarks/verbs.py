@@ -1,4 +1,4 @@
-"""Whole results of each verb, against the script that a user would otherwise write. Ours have intervals too."""
+"""Whole results of each verb, against the script that a user would write. Ours have intervals too."""
 
 from functools import partial
 

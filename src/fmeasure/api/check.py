@@ -113,7 +113,7 @@ def _every_class(report: Report | SavedReport, difference: Difference | None) ->
 
 
 def _refuse_lost_classes(report: Report | SavedReport) -> None:
-    """A missing column or a mistyped label leaves the true class out of every average, however badly it does."""
+    """A missing column or a mistyped label would leave a true class out of every average."""
     if unmatched := report.heading["columns"].get("unmatched"):
         raise InputError(
             f"The predictions lack the truth's columns {listed(unmatched)}, so those would not be checked.\n"
@@ -122,6 +122,7 @@ def _refuse_lost_classes(report: Report | SavedReport) -> None:
     unused = in_order(set(report.classes) - set(report.excluded) - set(report.present))
     if unused and report.unlisted:
         raise InputError(
-            f"{option('labels')} names {listed(unused)}, with nothing to score, and lacks {listed(report.unlisted)}.\n"
+            f"{option('labels')} names {listed(unused)}, with nothing to score, and lacks "
+            f"{listed(report.unlisted)}.\n"
             f"Correct the labels, or leave a class out on purpose with {option('exclude')}."
         )

@@ -36,7 +36,7 @@ def check(
         paths: One table, or the truth and then the predictions.
         require: MEASURE[.change][.low|.high] OP NUMBER. With --by, every group must meet it too. Repeatable.
         requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
-        baseline: The file or column of the old model's predictions for the same rows, which .change compares with.
+        baseline: The file or column of the old model's predictions, which .change compares with.
     """
     wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
     api.refuse_none(wanted)

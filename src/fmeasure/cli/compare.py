@@ -24,7 +24,8 @@ def compare(
     fmeasure compare truth.csv old.csv new.csv --measure macro_f1
 
     Args:
-        paths: One table with a column for each model; or the truth and a file for each model; or two files that each hold the truth too.
+        paths: One table with a column for each model; or the truth and a file for each model; or
+            two files that each hold the truth too.
         measure: What to compare. Default f1, macro_f1 or roc_auc, whichever fits the data.
     """
     repeated = len(shared.pred or shared.score or ()) > 1 and len(shared.true or ()) < 2

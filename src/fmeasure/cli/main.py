@@ -20,8 +20,8 @@ _COMMANDS = ("report", "compare", "threshold", "check", "errors")
 def _app(arguments: Sequence[str]) -> App:
     app = App(
         name="fmeasure",
-        help="Precision, recall and F-measure, with intervals, from CSV, TSV, JSON Lines, Parquet, xlsx, CoNLL "
-        "and TREC files.\n\nStart with: fmeasure report predictions.csv\n\n"
+        help="Precision, recall and F-measure, with intervals, from CSV, TSV, JSON Lines, Parquet, xlsx, "
+        "CoNLL and TREC files.\n\nStart with: fmeasure report predictions.csv\n\n"
         "Exit status: 0 done or passed, 1 a requirement failed, 2 bad input or usage.",
         version=__version__,
         help_format="plaintext",

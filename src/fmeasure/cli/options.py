@@ -31,7 +31,8 @@ class Shared:
         true: The true label. Repeat it for multilabel indicator columns.
         pred: The predicted label. Repeat it for indicator columns, or in compare for each model.
         score: The score. Repeat it for a column per class (or write "prob_*"), or in compare for each model.
-        id: What names each row; two files are joined by it. Repeat it for a compound key; none joins by position.
+        id: What names each row; two files are joined by it. Repeat it for a compound key;
+            none joins by position.
         by: Also give figures for each value of this column. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
         weight: How much each row weighs.
@@ -42,7 +43,8 @@ class Shared:
         positive: The positive class. Needed unless the classes are 0 and 1, -1 and 1, or booleans.
         label: A class; repeat it for each. A prediction outside them is a miss.
         exclude: A class to leave out of the averages. Repeatable.
-        threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5. Repeat it for each model.
+        threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5.
+            Repeat it for each model.
         logits: The scores are logits.
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
         case: Keep or fold labels that differ only in letter case within a column.
@@ -124,8 +126,8 @@ class Shared:
         if baseline != "-" and not os.path.exists(baseline):
             if not (self.pred or self.score):
                 raise InputError(
-                    f"--baseline {quoted(baseline, 200)} is no file. If it is a column, name the new model's with "
-                    "--pred or --score."
+                    f"--baseline {quoted(baseline, 200)} is no file. If it is a column, name the new "
+                    "model's with --pred or --score."
                 )
             return files, columns | {"baseline": baseline}
         *truth, new = paths

@@ -151,7 +151,7 @@ def _outcome(true: Ints, pred: Ints) -> Ints:
 
 
 def condense(tallies: Sequence[Tally]) -> list[Tally]:
-    """Merge the kinds whose cells are the same for every model. The tallies share their units, and still do."""
+    """Merge the kinds whose cells are the same for every model. The tallies share their units."""
     units = tallies[0].units
     if units.apart:
         return list(tallies)

@@ -30,7 +30,7 @@ class Column:
     repeats: Ints | None = None
 
     def fault(self, bad: Bools, problem: Callable[[int], str], fix: str) -> InputError:
-        """The error for some bad rows. `problem` words what is wrong with one, to follow the column's name."""
+        """The error for some bad rows. `problem` says what is wrong with one, after the column's name."""
         rows = np.flatnonzero(bad)
         row, place = self.locate(rows)
         number = len(rows) if self.repeats is None else int(self.repeats[rows].sum())

@@ -18,9 +18,7 @@ from fmeasure.reports.report import Report
 from fmeasure.tasks.entities import Entities
 
 
-def compute_metrics(
-    measures: str | Iterable[str] = (), *, id2label: Any = None, **options: Unpack[Options]
-) -> "TrainerMetrics":
+def compute_metrics(measures: str | Iterable[str] = (), **options: Unpack[Options]) -> "TrainerMetrics":
     """A function for `Trainer(compute_metrics=...)`, for sequence or token classification.
 
     It gives `measures`, or else precision, recall and F1; one with nothing to score is NaN. `id2label` is the
@@ -31,7 +29,7 @@ def compute_metrics(
     >>> metrics((np.array([[0.0, 2.0], [1.0, 0.0]]), np.array([1, 1])))["recall"]
     0.5
     """
-    return TrainerMetrics(measures, id2label, options)
+    return TrainerMetrics(measures, options.pop("id2label", None), options)
 
 
 class TrainerMetrics:

@@ -143,7 +143,8 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
         if evidence.traits.exclusive and evidence.positive is None and binary and evidence.included.sum() > 1:
             raise InputError(
                 f"A miss and an alert are those of the positive one of two classes, and the classes are "
-                f"{listed(evidence.classes)}.\nName it with {option('pos_label')}, and both with {option('labels')}."
+                f"{listed(evidence.classes)}.\n"
+                f"Name it with {option('pos_label')}, and both with {option('labels')}."
             )
         return MeanStatistic(unit_costs, higher_is_better=False, bounds=measure.bounds, total=name == "cost")
     if evidence.traits.exclusive:

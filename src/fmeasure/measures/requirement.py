@@ -77,7 +77,7 @@ class Requirement:
 def parse_requirements(
     texts: "str | Requirement | Iterable[str | Requirement] | None",
 ) -> tuple[Requirement, ...]:
-    """One requirement, or several. A number that its measure cannot reach would decide every case, so is refused."""
+    """One requirement, or several. Refuses a number out of range, which would decide every case."""
     found = tuple(map(Requirement.parse, [texts] if isinstance(texts, str | Requirement) else texts or ()))
     for requirement in found:
         low, high = requirement.measure.bounds

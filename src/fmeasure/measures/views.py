@@ -12,7 +12,7 @@ from fmeasure.core.errors import option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import log_odds, probabilities
-from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.measures.calibration import require_probabilities
 
 
@@ -103,6 +103,16 @@ def class_view(index: int, *, calibrated: bool = False) -> View:
 def has_scores(evidence: Evidence, index: int) -> bool:
     """Whether a class has a score column, or is the other of two classes that share one."""
     return bool(class_columns(evidence)[index] >= 0) or _mirrored(evidence, index)
+
+
+def unscored_classes(evidence: Evidence) -> list[Label]:
+    """The classes that occur and enter averages, but have no scores."""
+    lacking = np.flatnonzero(evidence.included & (class_columns(evidence) < 0)).tolist()
+    return [
+        evidence.classes[i]
+        for i in lacking
+        if not has_scores(evidence, i) and class_positives(evidence, i).any()
+    ]
 
 
 def class_columns(evidence: Evidence) -> Ints:

@@ -68,7 +68,10 @@ def _precision_far_from_recall(report: "Report") -> str:
     if not abs(precision - recall) >= 0.25:
         return ""
     fault = "misses" if precision > recall else "false alarms"
-    return f"Precision ({figure(precision)}) and recall ({figure(recall)}) are far apart: F1 hides that most errors are {fault}."
+    return (
+        f"Precision ({figure(precision)}) and recall ({figure(recall)}) are far apart: "
+        f"F1 hides that most errors are {fault}."
+    )
 
 
 def _macro_far_from_micro(report: "Report") -> str:
@@ -76,7 +79,10 @@ def _macro_far_from_micro(report: "Report") -> str:
     if report.evidence.positive is not None or not abs(macro - micro) >= 0.1:
         return ""
     weaker = "rare" if macro < micro else "common"
-    return f"Macro F1 ({figure(macro)}) and micro F1 ({figure(micro)}) are far apart: the {weaker} classes do worse."
+    return (
+        f"Macro F1 ({figure(macro)}) and micro F1 ({figure(micro)}) are far apart: "
+        f"the {weaker} classes do worse."
+    )
 
 
 def _small_classes(report: "Report") -> str:
@@ -87,7 +93,8 @@ def _small_classes(report: "Report") -> str:
     small = np.flatnonzero((examples > 0) & (examples < SMALL_CLASS) & evidence.included)
     if not len(small):
         return ""
-    return f"Too small to judge, with fewer than {SMALL_CLASS} true examples: {listed(tally.classes[i] for i in small)}."
+    names = listed(tally.classes[i] for i in small)
+    return f"Too small to judge, with fewer than {SMALL_CLASS} true examples: {names}."
 
 
 def _better_threshold(report: "Report") -> str:
@@ -101,9 +108,10 @@ def _better_threshold(report: "Report") -> str:
     # The best of all thresholds flatters itself, so it must beat what chance allows the present one.
     if not (best >= now.value + 0.03 and best > now.high):
         return ""
+    verb = "fmeasure threshold" if on_command_line.get() else "choose_threshold"
     return (
-        f"A threshold of {threshold:.4g} would give F1 {figure(best)} on these rows, against {figure(now.value)} "
-        f"now. For an honest estimate, use {'fmeasure threshold' if on_command_line.get() else 'choose_threshold'}."
+        f"A threshold of {threshold:.4g} would give F1 {figure(best)} on these rows, against "
+        f"{figure(now.value)} now. For an honest estimate, use {verb}."
     )
 
 
@@ -124,14 +132,17 @@ def _miscalibrated(report: "Report") -> str:
             and excess > 0.02 * report["uncertainty"].value + 2 / rows
         ):
             return (
-                f"The scores are miscalibrated: recalibrating would take the Brier score from {figure(brier)} "
-                f"to {figure(brier - excess)}. Do not read them as probabilities."
+                f"The scores are miscalibrated: recalibrating would take the Brier score from "
+                f"{figure(brier)} to {figure(brier - excess)}. They are poor probabilities."
             )
         return ""
     scores = probabilities(scored.scores, exclusive=True) if evidence.settings.logits else scored.scores
     claimed, right = float(scores.max(axis=1) @ weight / (weight.sum() or np.nan)), report["accuracy"].value
     if abs(claimed - right) > 0.05 + 1.5 / rows**0.5:
-        return f"The scores are miscalibrated: they claim {claimed:.0%} for the top class, which is right {right:.0%} of the time."
+        return (
+            f"The scores are miscalibrated: they claim {claimed:.0%} for the top class, "
+            f"which is right {right:.0%} of the time."
+        )
     return ""
 
 

@@ -96,7 +96,7 @@ class Difference:
 
     @property
     def fixed(self) -> int | None:
-        """Units that the baseline got wrong and this model gets right; for retrieval, queries that improved."""
+        """Units that only this model gets right; for retrieval, queries that improved."""
         return self._moved(1)
 
     @property
@@ -159,7 +159,8 @@ class Difference:
         }
 
     def __repr__(self) -> str:
-        return f"Difference({self.name!r}, {self.difference}, p_value={self.p_value:.4g}, verdict={self.verdict!r})"
+        test = f"p_value={self.p_value:.4g}, verdict={self.verdict!r}"
+        return f"Difference({self.name!r}, {self.difference}, {test})"
 
 
 def _flawless(evidence: Evidence) -> Bools:

@@ -57,15 +57,10 @@ def data_notes(report: "Report") -> list[str]:
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
     if evidence.scored is not None and evidence.positive is None:
-        from fmeasure.measures.views import class_positives
+        from fmeasure.measures.views import unscored_classes
 
-        scored = set(evidence.scored.columns or ())
-        if lacking := [
-            evidence.classes[i]
-            for i in np.flatnonzero(evidence.included)
-            if evidence.classes[i] not in scored and class_positives(evidence, i).any()
-        ]:
-            yield f"No score column, so scores cannot be averaged unless these are excluded: {listed(lacking)}."
+        if lacking := unscored_classes(evidence):
+            yield f"No score column, so scores are averaged only if these are excluded: {listed(lacking)}."
     if evidence.tally is None or evidence.rankings is not None:
         return
     tp, fp, fn, _ = evidence.counts.map(lambda count: count[0])
@@ -79,7 +74,7 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
         if len(found := np.flatnonzero(classes & evidence.included)):
             yield f"{text}: {listed(evidence.classes[i] for i in found)}."
     if evidence.traits.exclusive and evidence.settings.labels is None and (~occurs & predicted).sum() > 2:
-        yield f"If those are free-text answers, name the classes with {option('labels')}: others then count as misses."
+        yield f"If those are free-text answers, name the classes with {option('labels')}."
     if not evidence.classes:
         yield "Neither the truth nor the prediction holds anything, so there is nothing to score."
 
@@ -88,9 +83,9 @@ def _withheld(report: "Report") -> Iterator[str]:
     names = defaultdict(list)
     for name, bound in report.shown.items():
         # Only where a reader expects one: beside an F1, an area, or the headline.
-        if name == report.headline or bound.key.beta == 1 or bound.key.name == "roc_auc":
-            if reason := report.withheld(bound):
-                names[reason].append(name)
+        expected = name == report.headline or bound.key.beta == 1 or bound.key.name == "roc_auc"
+        if expected and (reason := report.withheld(bound)):
+            names[reason].append(name)
     for reason, measures in names.items():
         yield f"No interval for {listed(measures, most=4)}: {reason}."
     if report.groups:

@@ -154,7 +154,7 @@ class OperatingPoint(Result):
         return list(self._data["notes"])
 
     def apply(self, y_score: Any) -> Any:
-        """Which scores are flagged: a boolean for each row, or for multilabel data a matrix or frame like the scores.
+        """Which scores are flagged: a boolean a row, or for multilabel data a matrix or frame like them.
 
         Score columns meet their classes by name, or else stand as they did when the threshold was chosen.
         """

@@ -34,7 +34,7 @@ def has_one_threshold(evidence: Evidence) -> bool:
 
 
 def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:
-    """For one class; or for None, all labels pooled. They follow the curves, and include the threshold in use.
+    """For one class, or for None all labels pooled: along the curves, and at the threshold in use.
 
     Thresholds of logits are probabilities, unless `raw` asks for the order that the areas see.
     """

@@ -58,8 +58,9 @@ class CaseClash(InputError):
 def _ambiguous(common: Label, rare: Label, spellings: Spellings, column: int) -> CaseClash:
     one, other = (f"{quoted(label)} ({counted(spellings[label], 'time')})" for label in (common, rare))
     error = CaseClash(
-        f"{'y_pred' if column else 'y_true'} holds both {one} and {other}, which differ only in letter case.\n"
-        f"Pass {option('case', 'fold')} if they are one class, or {option('case', 'keep')} if they are two."
+        f"{'y_pred' if column else 'y_true'} holds both {one} and {other}, which differ only in "
+        f"letter case.\nPass {option('case', 'fold')} if they are one class, "
+        f"or {option('case', 'keep')} if they are two."
     )
     error.column = column
     return error
@@ -106,7 +107,7 @@ def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Set
     ):
         if near := suggestion(label, outside, likeness=0.8):
             raise InputError(
-                f"{option('labels')} names {quoted(label)}, which is never true, and lacks a true class like it.{near}\n"
-                f"If they are two classes, name both, and leave one out with {option('exclude')}."
+                f"{option('labels')} names {quoted(label)}, which is never true, and lacks a true class "
+                f"like it.{near}\nIf they are two classes, name both, and pass one as {option('exclude')}."
             )
     return labels

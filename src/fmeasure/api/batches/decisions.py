@@ -41,7 +41,7 @@ def largest_columns(scores: Any) -> Floats:
     """The first largest column of each row of an array or tensor, as floats, so that NaN can stay NaN."""
     if isinstance(scores, np.ndarray) or (scores.is_cpu and scores.element_size() >= 4):
         scores = to_numpy(scores)
-        columns = scores.argmax(axis=1).astype(np.float64)
+        columns: Floats = scores.argmax(axis=1).astype(np.float64)
         if scores.size and isnan(scores.item(scores.argmax())):  # To argmax, NaN is the largest of all.
             columns[np.isnan(scores).any(axis=1)] = np.nan
         return columns

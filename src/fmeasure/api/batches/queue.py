@@ -105,7 +105,7 @@ class Queue:
             if id(known) not in self._runs:
                 self._runs[id(known)] = self._safe_run(known)
             if labels.item(labels.argmin()) >= 0 and labels.item(labels.argmax()) < self._runs[id(known)]:
-                return labels  # type: ignore[no-any-return]
+                return labels
         return labels if len(labels) <= _LOOKED_UP and set(labels.tolist()) <= known else None
 
     def _safe_run(self, known: Set[Label]) -> int:

@@ -38,7 +38,8 @@ class Total:
         decided = layout.task.form == "label" and not (keep_scores or layout.predictions)
         self.holds_largest = decided and layout.width > 2
         """Whether each row keeps the number of its largest score column, and no score."""
-        prices = layout.prices and {name: price for name, price in layout.prices.items() if price is not None}
+        fixed = {name: price for name, price in (layout.prices or {}).items() if price is not None}
+        prices = None if layout.prices is None else fixed
         self.job = Job(layout.task, Request(), replace(settings, prices=prices))
         self.source: Source | None = None
         self.vocabulary = Vocabulary()
@@ -162,7 +163,10 @@ class Total:
             settings = replace(settings, pos_label=None, labels=labels)
         every = Observed.concat(parts).with_units(lambda u: replace(u, weight=u.n, square=u.n))
         evidence = self._settled(every, replace(self.job, settings=settings))
-        self.scorable, self._columns = set(evidence.classes), evidence.scored and evidence.scored.columns
+        self.scorable, self._columns = (
+            set(evidence.classes),
+            evidence.scored.columns if evidence.scored else None,
+        )
 
     def _keep(self, observed: Observed) -> None:
         """Join small parts now and then, and merge all whenever they have doubled."""
@@ -193,7 +197,7 @@ class Total:
             if self._past_limit:
                 scored, bits = within_limit(merged.scored, self.source.rounded, self.job.settings)
                 merged, self.source = replace(merged, scored=scored), replace(self.source, rounded=bits)
-            elif self._mergeable and not self.keep_scores:
+            elif self._mergeable and not self.keep_scores and merged.scored is not None:
                 merged = replace(
                     merged, scored=merged_decisions(merged.scored, self.layout.width, self.job.settings)
                 )

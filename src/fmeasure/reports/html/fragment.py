@@ -39,4 +39,5 @@ def element(block: Block) -> str:
 
 def _row(table: Table, tag: str, cells: Sequence[str]) -> str:
     left = ' style="text-align:left"'
-    return f"<tr>{''.join(f'<{tag}{left * (i < table.names)}>{text(cell)}</{tag}>' for i, cell in enumerate(cells))}</tr>"
+    tagged = (f"<{tag}{left * (i < table.names)}>{text(cell)}</{tag}>" for i, cell in enumerate(cells))
+    return f"<tr>{''.join(tagged)}</tr>"

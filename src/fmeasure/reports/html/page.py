@@ -76,5 +76,5 @@ def _slider(result: Result) -> str:
     return (
         f'<section class="slider"><label for="threshold">{label}, on these rows</label>'
         f'<input id="threshold" type="range" min="0" max="{len(rows) - 1}" value="{start}"><dl>{outputs}</dl>'
-        f'<script type="application/json" id="stops">{json.dumps(rows, separators=(",", ":"))}</script></section>'
+        f'<script type="application/json" id="stops">{json.dumps(rows)}</script></section>'
     )

@@ -1,7 +1,7 @@
 """Values with their intervals, a row each: of classes, of groups, and of differences between models."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -107,7 +107,7 @@ def _rows(ax: "Axes", rows: Rows, report: Report, measure: str) -> None:
     worst = "\n".join(
         f"{short(rows[row][0], 20)}  {v:.3g}" for row, v in zip(order[:_WORST], value, strict=False)
     )
-    corner: dict[str, object] = {"x": 0.02, "ha": "left"} if sign > 0 else {"x": 0.98, "ha": "right"}
+    corner: dict[str, Any] = {"x": 0.02, "ha": "left"} if sign > 0 else {"x": 0.98, "ha": "right"}
     box = {"facecolor": "white", "alpha": 0.85, "edgecolor": "none"}
     ax.text(
         **corner,
@@ -118,4 +118,4 @@ def _rows(ax: "Axes", rows: Rows, report: Report, measure: str) -> None:
         transform=ax.transAxes,
         bbox=box,
         **AS_TEXT,
-    )  # type: ignore[arg-type]
+    )
