@@ -68,6 +68,22 @@ def joined(rows):
     )
 
 
+def indicators(rows, width):
+    def side(flipped):
+        flags = (f"((hash(n, {k}) % 20 = 0) <> ({flipped.format(k)}))::INT AS tag{k}" for k in range(width))
+        return f"SELECT n AS id, {', '.join(flags)} FROM range({{rows}}) AS t(n)"
+
+    truth = written(side("false"), rows, "csv")
+    predictions = written(side("hash(n, {}, 1) % 50 = 0") + " ORDER BY hash(n, -1)", rows, "csv")
+    script = (
+        "import pandas as pd; from sklearn.metrics import f1_score;"
+        f"t, p = (pd.read_csv(path, index_col='id') for path in ('{truth}', '{predictions}'));"
+        "print(f1_score(t, p.loc[t.index], average='macro'))"
+    )
+    ours = report("macro_f1", truth, predictions, "--task", "multilabel")
+    return Calls(ours, {"pandas and scikit-learn": Command.python(script, float)})
+
+
 def scores(rows):
     path = written(SCORES, rows, "csv")
     script = (
@@ -83,4 +99,5 @@ def cases():
     yield Case("report, 1,000-row CSV", small, target=2)
     yield Case("report, 10M-row CSV", lambda: labels(10**7), target=1 / 1.4)
     yield Case("report, two 2M-row CSVs joined by id", lambda: joined(2 * 10**6))
+    yield Case("report, two CSVs of 50,000 x 100 indicators joined by id", lambda: indicators(50_000, 100))
     yield Case("report, 5M scores in CSV", lambda: scores(5 * 10**6))

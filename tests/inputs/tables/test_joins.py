@@ -1,5 +1,8 @@
 """Which columns are used, and how the rows of several files are paired."""
 
+import json
+
+import polars as pl
 import pytest
 
 import fmeasure as fm
@@ -134,6 +137,44 @@ def test_indicator_columns_in_one_file(files):
     data = files("true_a,true_b,pred_b,pred_a\n1,0,0,1\n1,1,1,0\n")
     report = fm.evaluate("true_*", "pred_*", data=data, task="multilabel")
     assert (report["recall[a]"].value, report["f1[b]"].value) == (0.5, 1)
+
+
+FLAGS = "id,x,y,z\n1,1,0,0\n2,0,1,1\n\n3,1,1,0\n"
+
+
+@pytest.mark.parametrize(
+    ("gold", "run"),
+    [
+        (FLAGS, "id,x,y,z\n3,0,1,0\n,,,\n1,true,0,1\n2,0,1,1\n"),
+        ("x,y,z\n1,0,0\n0,1,1\n1,1,0\n", "x,y,z\n1,0,1\n0,1,1\n \n0,1,0\n"),
+    ],
+)
+def test_matrices_are_paired(files, gold, run):
+    report = fm.evaluate(data=files(gold, run), task="multilabel")
+    assert [report[f"f1[{label}]"].value for label in "xyz"] == pytest.approx([2 / 3, 1, 2 / 3])
+
+
+@pytest.mark.parametrize(("cell", "problem"), [("n/a", '"y" holds "n/a"'), ("", '"y" is empty'), ("2", "2")])
+def test_a_bad_cell_of_a_paired_matrix_is_found(files, cell, problem):
+    with pytest.raises(fm.InputError, match=f"run.csv, line 2: .*{problem}"):
+        fm.evaluate(data=files(FLAGS, f"id,x,y,z\n3,0,{cell},0\n1,1,0,1\n2,0,1,1\n"), task="multilabel")
+
+
+def test_rows_without_class_scores_are_dropped_after_pairing(files):
+    data = files(GOLD, "id,a,b\n4,.1,.9\n2,,.4\n1,1,0\n3,1,NA\n")
+    report = fm.evaluate(data=data, y_score=["a", "b"], missing="drop")
+    assert (report.to_dict()["rows"], report["accuracy"].value) == (2, 1)
+
+
+@pytest.mark.parametrize("name", ["run.jsonl", "run.parquet", "run/part=1/0.jsonl"])
+def test_mistakes_keep_the_types_of_other_columns(write, name):
+    others = {"turn": 1, "code": "1", "words": ["a"], "meta": {"k": 0.5}, "seen": True, "note": None}
+    rows = [{"label": "a", "pred": pred, **others} for pred in "ab"]
+    write(name, "\n".join(map(json.dumps, rows)))
+    if name.endswith("parquet"):
+        pl.DataFrame(rows).write_parquet(name)
+    (found,) = fm.errors(data=name.partition("/")[0]).records()
+    assert {key: found[key] for key in others} == others
 
 
 def test_a_missing_document_is_all_misses(files):

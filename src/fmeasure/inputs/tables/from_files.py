@@ -126,29 +126,31 @@ class _Fetcher:
         return self.scan.database.array(self.scan.stored, expression)
 
     def _numbers(self, field: Field) -> Column:
-        scan, found = self.scan, self.scan.numbers[field]
-        values = scan.database.array(scan.stored, found.flat(scan.aliases[field]))
-        column = self._checked(field, values if found.width is None else values.reshape(-1, found.width))
+        column = self._checked(field, self.scan.fetch_numbers(field))
         if field.kind == "indicator" and np.array_equal(flags := column.data == 1, column.data):
             return replace(column, data=flags)
-        return replace(column, headers=found.headers or column.headers)
+        return replace(column, headers=self.scan.numbers[field].headers or column.headers)
 
     def _checked(self, field: Field, values: Array) -> Column:
-        holes = np.isnan(values).reshape(len(values), len(field.places), -1).any(axis=(0, 2))
-        for part in np.flatnonzero(holes):
-            self._refuse_text(replace(field, places=(field.places[part],)))
+        scan, holes = self.scan, np.isnan(values)
+        if holes.any():
+            source = scan.cells(field, numbered=True)
+            if len(field.places) > 1:  # One pass over the file serves all the columns.
+                source = scan.database.store(f"FROM {source} WHERE {scan.numbers[field].is_bad}")
+            for part in np.flatnonzero(holes.reshape(len(values), len(field.places), -1).any(axis=(0, 2))):
+                self._refuse_text(replace(field, places=(field.places[part],)), source)
         return self._column(field, values)
 
-    def _refuse_text(self, field: Field) -> None:
+    def _refuse_text(self, field: Field, source: str) -> None:
         """Refuse the cells of one column that are no numbers. Their text is fetched only now."""
-        found, row = self.scan.read_numbers(field), f"row{field.table}"
+        found, row = self.scan.read_numbers(field, source), f"row{field.table}"
         droppable = field.kind == "score" and self.plan.form == "label"
         text = f"trim(coalesce({cell(field.table, field.places[0])}::VARCHAR, ''))"
         missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
         allowed = missing if droppable and self.settings.missing == "drop" else "false"
         ((number, first, value, only_missing),) = self.scan.database.rows(
             f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
-            f"FROM {self.scan.cells(numbered=True)} WHERE {found.is_bad} AND NOT {allowed}"
+            f"FROM {source} WHERE {found.is_bad} AND NOT {allowed}"
         )
         if number:
             problem = (

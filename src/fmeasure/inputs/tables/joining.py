@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.inputs.tables.names import loose
-from fmeasure.inputs.tables.plan import Plan
+from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.table import Table, attempt
 
 
@@ -17,6 +17,11 @@ def select(table: Table, number: int, places: Sequence[int]) -> str:
     """SQL for some columns of one table, under the names that they have in a join."""
     names = ", ".join(f"c{n} AS {cell(number, place)}" for n, place in enumerate(places))
     return f"SELECT {names} FROM ({table.select(places)})"
+
+
+def stays_out(plan: Plan, field: Field) -> bool:
+    """Whether a field is a matrix, which is read beside a join: its text takes far longer to move."""
+    return len(plan.headers) > 1 and len(field.places) > 1 and field.kind != "key" and plan.form != "nested"
 
 
 def join(tables: Sequence[Table], plan: Plan) -> str:
@@ -55,7 +60,8 @@ def join(tables: Sequence[Table], plan: Plan) -> str:
 
 
 def _load(table: Table, number: int, plan: Plan, shared: Sequence[tuple[int, int, int]]) -> str:
-    places = [place for f in (*plan.fields(), *plan.ids) if f.table == number for place in f.places]
+    fields = [field for field in (*plan.fields(), *plan.ids) if field.table == number]
+    places = [place for f in fields for place in (f.places[-1:] if stays_out(plan, f) else f.places)]
     spare = [theirs if number else ours for other, ours, theirs in shared if number in (0, other)]
     key = ""
     if plan.ids:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import islice
 from typing import Any
 
@@ -43,13 +44,19 @@ class JsonRecords(Shard):
         names = [self.columns[place] for place in columns]
         if self._tidy:
             names = [f"f{place}" for place in columns]
-        types = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in dict.fromkeys(names))
+        kind = "JSON" if self.json_columns else "VARCHAR"
+        types = ", ".join(f"{literal(name)}: '{kind}'" for name in dict.fromkeys(names))
         layout = "array" if self._array and not self._tidy else "newline_delimited"
         options = f"format = '{layout}', records = true, hive_partitioning = false, compression = 'none'"
         if self._tidy:
             options += f", maximum_object_size = {2 * MAX_LINE}"
         scan = f"read_json({file_literal(self._local)}, {options}, columns = {{{types}}})"
         return f"SELECT {aliased(list(map(identifier, names)))} FROM {scan}"
+
+    def typed(self) -> Shard:
+        twin = copy(self)
+        twin.json_columns = range(len(self.columns))
+        return twin
 
     def place(self, row: int) -> str:
         found = None if self._whole else next(islice(self.parsed_rows(), row, None), None)
@@ -61,14 +68,14 @@ class JsonRecords(Shard):
         if self._tidy:
             return False
         path = self._database.scratch()
-        with open(path, "w", encoding="utf-8") as copy:
+        with open(path, "w", encoding="utf-8") as tidy:
             for line, row in ((1, row) for row in self._whole) if self._whole else self.parsed_rows():
                 if not (self._bare or isinstance(row, dict)):
                     raise InputError(
                         f"{self.name}, line {line} holds {quoted(row)}, not an object with columns."
                     )
                 values = [row] if self._bare else map(row.get, self.columns)
-                print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=copy)
+                print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=tidy)
         self._local, self._tidy = path, True
         return True
 

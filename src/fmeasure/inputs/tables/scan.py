@@ -1,7 +1,7 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 
 import narwhals as nw
 import numpy as np
@@ -13,7 +13,7 @@ from fmeasure.inputs.rows import Request
 from fmeasure.inputs.tables import grouping as limits
 from fmeasure.inputs.tables.assembly import can_group, can_round
 from fmeasure.inputs.tables.grouping import Frame, Grouping
-from fmeasure.inputs.tables.joining import cell, join, select
+from fmeasure.inputs.tables.joining import cell, join, select, stays_out
 from fmeasure.inputs.tables.number_cells import Numbers, listed_numbers, numbers
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.table import Table, attempt
@@ -34,31 +34,52 @@ class Scan:
         tables[0].require_sound([place for f in plan.fields() if f.table == 0 for place in f.places])
         self.size = self.database.count(self.stored)
 
-    def cells(self, *, numbered: bool = False) -> str:
-        """SQL for the cells as they are in the files, if wanted with their row numbers."""
-        if self._joined is not None:
+    def cells(self, field: Field | None = None, *, numbered: bool = False) -> str:
+        """SQL for the cells as they are in the files, if wanted with their row numbers.
+
+        They hold those of the field, or those of all fields that do not stay out of the join.
+        """
+        apart = [field] if field and stays_out(self.plan, field) else []
+        if self._joined is not None and not apart:
             return self._joined
-        places = list(dict.fromkeys(place for field in self.fields for place in field.places))
-        query = select(self.tables[0], 0, places)
-        return f"(SELECT *, row_number() OVER () - 1 AS row0 FROM ({query}))" if numbered else f"({query})"
+        fields = apart or self.fields
+        table, places = fields[0].table, list(dict.fromkeys(place for f in fields for place in f.places))
+        query = select(self.tables[table], table, places)
+        number = f", row_number() OVER () - 1 AS row{table}" * numbered
+        return f"(SELECT *{number} FROM ({query}))"
 
-    @cached_property
-    def _types(self) -> dict[str, str]:
-        relation = self.database.connection.sql(f"FROM {self.cells()}")
-        return dict(zip(relation.columns, map(str, relation.types), strict=True))
-
-    def read_numbers(self, field: Field) -> Numbers:
-        """How the cells of a field become numbers."""
-        cells = {name: self._types[name] for name in (cell(field.table, place) for place in field.places)}
+    def read_numbers(self, field: Field, source: str | None = None) -> Numbers:
+        """How the cells of a field become numbers. `source` is SQL for the cells, if not the usual."""
+        source = source or self.cells(field)
+        names = [cell(field.table, place) for place in field.places]
+        relation = self.database.connection.sql(f"SELECT {', '.join(names)} FROM {source}")
+        cells = dict(zip(names, map(str, relation.types), strict=True))
         if field.kind == "score" and list(cells.values()) == ["VARCHAR"]:
             (name,) = cells
-            first = self.database.rows(f"SELECT {name} FROM {self.cells()} WHERE {name} <> '' LIMIT 1")
+            first = self.database.rows(f"SELECT {name} FROM {source} WHERE {name} <> '' LIMIT 1")
             if listed := listed_numbers(name, first and first[0][0]):
                 return listed
         comma = any(shard.decimal_comma for shard in self.tables[field.table].shards)
         return numbers(cells, decimal_comma=comma, booleans=field.kind == "indicator")
 
+    def fetch_numbers(self, field: Field) -> Array:
+        """The number, or the numbers, of each stored row, with NaN for a cell that holds none."""
+        found, alias, table = self.numbers[field], self.aliases[field], self.tables[field.table]
+        shape = (-1,) if found.width is None else (-1, found.width)
+        if not stays_out(self.plan, field):
+            return self.database.array(self.stored, found.flat(alias)).reshape(shape)
+
+        def read() -> Array:
+            source = f"(SELECT {found.expression} AS {alias} FROM {self.cells(field)})"
+            return self.database.array(source, found.flat(alias))
+
+        values = attempt([table], read).reshape(shape)
+        table.require_sound(field.places)
+        return values.take(self.database.array(self.stored, alias), axis=0)
+
     def _expression(self, field: Field) -> str:
+        if stays_out(self.plan, field):
+            return f"row{field.table}"
         if field in self.numbers:
             return self.numbers[field].expression
         names = [cell(field.table, place) for place in field.places]

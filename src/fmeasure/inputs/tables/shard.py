@@ -1,10 +1,12 @@
 """One file of a table, in any format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from fmeasure.core.errors import InputError, printable
 from fmeasure.inputs.tables.database import Database, file_literal, identifier, literal
+
+_NESTED = ("list", "array", "struct", "map")
 
 
 class Shard(ABC):
@@ -18,10 +20,16 @@ class Shard(ABC):
     """Whether the format tells a missing value from empty text."""
     keep_empty = False
     """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
+    json_columns: Container[int] = ()
+    """The places of the columns that come as JSON text."""
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
         """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
+
+    def typed(self) -> "Shard":
+        """The same rows, read so that each cell's own type can be told."""
+        return self
 
     def place(self, row: int) -> str:
         """Where a row, counted from 0, stands in the file."""
@@ -50,6 +58,7 @@ class Parquet(Shard):
             raise unreadable(name, error) from None
         self.columns = tuple(relation.columns)
         self._readings = [_reading(kind.id) for kind in relation.types]
+        self.json_columns = {place for place, kind in enumerate(relation.types) if kind.id in _NESTED}
 
     def select(self, columns: Sequence[int]) -> str:
         values = [self._readings[place].format(identifier(self.columns[place])) for place in columns]
@@ -57,7 +66,7 @@ class Parquet(Shard):
 
 
 def _reading(kind: str) -> str:
-    if kind in ("list", "array", "struct", "map"):
+    if kind in _NESTED:
         return "to_json({})::VARCHAR"
     return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
 
@@ -66,11 +75,15 @@ class Partition(Shard):
     """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
 
     def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
-        self._shard, self._width = shard, len(shard.columns)
+        self._shard, self._keys, self._width = shard, keys, len(shard.columns)
         added = {name: value for name, value in keys.items() if name not in shard.columns}
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
         self.name, self.columns = shard.name, (*shard.columns, *added)
         self.decimal_comma, self.has_nulls = shard.decimal_comma, shard.has_nulls
+        self.json_columns = shard.json_columns
+
+    def typed(self) -> Shard:
+        return Partition(self._shard.typed(), self._keys)
 
     def select(self, columns: Sequence[int]) -> str:
         own = [place for place in columns if place < self._width] or [0]

@@ -7,10 +7,11 @@ database.coded(stored, "c0"), database.array(stored, "coalesce(try_cast(c1 AS DO
 table.place(7)  # "run.csv, line 9"
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import unquote
@@ -67,15 +68,20 @@ class Table:
             shard.require_sound(self._own(shard, columns))
 
     def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[Any]]:
-        """The cells of some columns in some rows, as they stand in the file."""
+        """The cells of some columns in some rows, with the types that they have in the file."""
+        typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
+        first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
+        # Shards of several formats share no type but text.
+        table, is_json = (typed, first) if all(o == first for o in others) else (self, [False] * len(first))
         wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
-        found = attempt([self], lambda: self.database.rows(query.format(self.select(columns), wanted)))
+        found = attempt([table], lambda: self.database.rows(query.format(table.select(columns), wanted)))
         by_row = {row: cells for row, *cells in found}
-        return [
+        cells = (
             [by_row[row][place] if row >= 0 else None for row in rows.tolist()]
             for place in range(len(columns))
-        ]
+        )
+        return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
 
     def _size(self, shard: Shard) -> int:
         return self.database.count(f"({shard.select([0])})")
@@ -88,6 +94,13 @@ class Table:
                 return shard.place(row)
             row -= size
         return self.shards[-1].place(row)
+
+
+def _decoded(text: str | None) -> Any:
+    try:
+        return text and json.loads(text)
+    except (ValueError, RecursionError):  # Too long a number, or too deep a list, for Python.
+        return text
 
 
 def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
