@@ -8,6 +8,14 @@ TRUTH = ["cat", "cat", "dog", "dog", "cat"]
 PREDICTED = ["cat", "dog", "cat", "dog", "dog"]
 
 
+@pytest.mark.parametrize("limit", [1, 7, 40, 500])
+def test_a_limit_keeps_the_surest_and_breaks_ties_by_row(limit):
+    random = np.random.default_rng(0)
+    truth, scores = random.random(200) < 0.5, random.integers(0, 9, 200) / 8
+    wrong = sorted(np.flatnonzero(truth != (scores >= 0.5)), key=lambda row: -abs(scores[row] - 0.5))
+    assert fm.errors(truth, y_score=scores, limit=limit)["row"] == wrong[:limit]
+
+
 def test_the_rows_behind_a_cell():
     assert fm.errors(TRUTH, PREDICTED)["row"] == [1, 2, 4]
     assert fm.errors(TRUTH, PREDICTED, true="cat", pred="dog")["row"] == [1, 4]

@@ -401,3 +401,10 @@ def test_a_points_decisions_keep_their_column_names():
     point = fm.choose_threshold(truth, truth * 0.5)
     assert fm.evaluate(truth, point.apply(truth[list("cba")] * 0.5))["macro_f1"].value == 1
     assert fm.choose_threshold([0, 1], [0.2, 0.7]).apply(0.9) is True
+
+
+def test_a_result_keeps_the_weights_that_it_was_given():
+    weights = np.array([1.0, 2.0, 3.0])
+    report = fm.evaluate([1, 1, 0], y_score=[0.9, 0.2, 0.4], sample_weight=weights)
+    weights[:] = 1
+    assert report["roc_auc"].value == pytest.approx(1 / 3)

@@ -66,22 +66,30 @@ def errors(
     cells = _in_cell(tally, true, pred)
     if paired:
         cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
-    scores, sureness = _confidence(evidence[shown], observed[shown], tally.cells(cells))
-    order = np.lexsort((tally.kind[cells], -sureness))[:limit]
+    mistakes = tally.cells(cells)
+    scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
+    order = _surest(sureness, mistakes.kind, int(limit or len(cells)))
     what = {"broken": "that the new model broke", "fixed": "that the new model fixed"}[
         change or "broken"
     ] * paired
-    found = tally.cells(cells[order])
     return Mistakes(
         about,
         evidence[shown],
         rows,
-        found,
+        mistakes.cells(order),
         None if scores is None else scores[order],
         len(cells),
         what,
         limit,
     )
+
+
+def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:
+    """The places of the surest mistakes, in order. Only those that can be within the limit are sorted."""
+    doubt = -sureness  # NaN sorts last.
+    most = np.partition(doubt, limit)[limit] if limit < len(doubt) else np.inf
+    near = np.flatnonzero(~(doubt > most))
+    return near[np.lexsort((kind[near], doubt[near]))[:limit]]
 
 
 def _tally(evidence: Evidence) -> Tally:
@@ -98,10 +106,10 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
     chosen = ~tally.hits
     if len(named) == 2 and named[0][1] == named[1][1]:
         chosen[:] = True
-    chosen &= tally.mass(tally.units.n) > 0
     for side, label in named:
         chosen &= side == label
-    return np.flatnonzero(chosen)
+    cells = np.flatnonzero(chosen)
+    return cells[tally.mass(tally.units.n)[cells] > 0]
 
 
 def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:

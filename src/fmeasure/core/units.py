@@ -27,11 +27,11 @@ class Units:
 
     @classmethod
     def of(cls, size: int, weight: Floats | None = None, count: Ints | None = None) -> "Units":
-        """A kind for each row. Rows that count once take no memory."""
+        """A kind for each row. Rows that count once take no memory, and share that of their weights."""
         n = ones(size) if count is None else count.astype(np.int64)
         if weight is None:
             return cls(n, n, n)
-        total = np.multiply(weight, n, dtype=np.float64)
+        total = np.ascontiguousarray(weight if count is None else weight * n, np.float64)
         return cls(n, total, total * weight)
 
     def __len__(self) -> int:
@@ -70,7 +70,8 @@ class Units:
         group, cluster = (
             None if key is None else Coded(key.codes.copy(), key.values) for key in (self.group, self.cluster)
         )
-        return replace(self, group=group, cluster=cluster)
+        weight = self.weight.copy() if self.weighted else self.weight
+        return replace(self, weight=weight, group=group, cluster=cluster)
 
     def take(self, kinds: Array) -> "Units":
         n = self.n[kinds]

@@ -85,9 +85,21 @@ def _sum_sparse(keys: Sequence[Array], values: Sequence[Array]) -> Sums:
         columns = zip(*([counts, *sums] for _, counts, sums in parts), strict=True)
         counts, *sums = (add_at(place, np.concatenate(column), len(found[0])) for column in columns)
         return found, counts, sums
+    if rows and len(keys) > 1 and not values and size_of(box := list(map(value_range, keys))) < INT64_END:
+        return _count_sorted(keys, box)
     found, place = distinct(keys)
     size = len(found[0])
     return found, np.bincount(place, minlength=size), [add_at(place, column, size) for column in values]
+
+
+def _count_sorted(keys: Sequence[Array], box: Sequence[range]) -> Sums:
+    """Mere counts need no row's place, and NumPy sorts values several times faster than they are ranked."""
+    cells = np.empty(len(keys[0]), np.uint32 if size_of(box) <= 1 << 32 else np.int64)
+    for start in range(0, len(cells), _CHUNK):
+        cells[start : start + _CHUNK] = pack([key[start : start + _CHUNK] for key in keys], box)
+    cells.sort()
+    edges = np.concatenate([[True], cells[1:] != cells[:-1], [True]]).nonzero()[0]
+    return unpack(cells[edges[:-1]].astype(np.int64), box), edges[1:] - edges[:-1], []
 
 
 def _distinct_wide(keys: Sequence[Array], box: Sequence[range]) -> tuple[list[Array], Array]:
