@@ -30,7 +30,7 @@ from fmeasure.measures.views import (
     class_positives,
     class_scores,
     class_view,
-    has_scores,
+    unscored_classes,
 )
 
 MAX_PAIRED_CLASSES = 1_000
@@ -76,7 +76,8 @@ class ScoreStatistic:
             return [(self.formula(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
 
         groups = len(evidence.units.groups)
-        found = over_rankings(work, self.views, len(evidence.scored.units) // groups)
+        rows = len(evidence.scored.units) // groups
+        found = evidence.keep(self, lambda: over_rankings(work, self.views, rows))
         values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
         return values, weights
 
@@ -97,8 +98,11 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
         checked_probabilities(evidence)
     if measure.average == "samples" and (evidence.traits.exclusive or name not in _OF_ONE_ROW):
         raise InputError(f"{measure} is not defined here. Ask for {replace(measure, average='macro')}.")
-    if measure.average or name == "roc_auc_ovo":
-        _require_columns(measure, evidence)
+    # Leaving out the column of a hard class must not raise an average.
+    if (measure.average or name == "roc_auc_ovo") and (unscored := unscored_classes(evidence)):
+        raise InputError(
+            f"{measure} needs a score column for {listed(unscored)} too. Add it, or pass {option('exclude')}."
+        )
     if name in _LOSSES and measure.average != "weighted":
         return _bind_loss(measure, evidence, bounds)
     if measure.average == "samples":
@@ -106,19 +110,6 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
     views = _views(measure, evidence, calibrated)
     better = not calibrated or name == "discrimination"
     return ScoreStatistic(name, measure.at, formula, views, measure.average, better, bounds)
-
-
-def _require_columns(measure: Measure, evidence: Evidence) -> None:
-    """Leaving out the column of a hard class must not raise an average."""
-    lacking = np.flatnonzero(evidence.included & (class_columns(evidence) < 0)).tolist()
-    if unscored := [
-        evidence.classes[i]
-        for i in lacking
-        if not has_scores(evidence, i) and class_positives(evidence, i).any()
-    ]:
-        raise InputError(
-            f"{measure} needs a score column for {listed(unscored)} too. Add it, or pass {option('exclude')}."
-        )
 
 
 def _formula(measure: Measure) -> Formula:
@@ -207,14 +198,18 @@ def _bind_loss(measure: Measure, evidence: Evidence, bounds: tuple[float, float]
 def _class_losses(loss: Loss, classes: tuple[int, ...], evidence: Evidence) -> tuple[Units, Floats]:
     """Each row's loss, as the mean over those of some classes that have scores."""
     assert evidence.scored is not None
-    units, scored = evidence.scored.units, 0
-    total = np.zeros(len(units))
-    for index in classes:
-        if (scores := class_scores(evidence, index, calibrated=True)) is not None:
-            total += loss(class_positives(evidence, index), scores)
-            scored += 1
-    total /= scored or np.nan
-    return units, total
+    units = evidence.scored.units
+
+    def mean() -> Floats:
+        total, scored = np.zeros(len(units)), 0
+        for index in classes:
+            if (scores := class_scores(evidence, index, calibrated=True)) is not None:
+                total += loss(class_positives(evidence, index), scores)
+                scored += 1
+        total /= scored or np.nan
+        return total
+
+    return units, evidence.keep(("losses", loss, classes), mean)
 
 
 def _matrix_losses(loss: Loss, evidence: Evidence) -> tuple[Units, Floats]:
