@@ -131,18 +131,27 @@ def _positive(data: Pairs | Indicators, pos_label: Label) -> ClassCounts:
     if isinstance(data, Indicators):
         raise InputError(f"Rows with several labels have no positive class.\n{_CHOOSE}")
     found = data.by_class()
-    classes, positive = found.classes, 1 if pos_label is None else plain_label(pos_label)
+    classes = found.classes
     if len(classes) > 2:
         raise InputError(f'average="binary" needs two classes, but there are {listed(classes)}.\n{_CHOOSE}')
+    positive = positive_class(classes, pos_label, "the positive one")
+    if positive not in classes:
+        return found.of([positive])
+    place = list(classes).index(positive)
+    return ClassCounts([positive], found.counts.map(lambda count: count[place : place + 1]))
+
+
+def positive_class(classes: Sequence[Label], pos_label: Label, wanted: str) -> Label:
+    """The named class, or else 1. It may be absent only where the data hold a single class."""
     if pos_label is None and not is_binary(classes):
-        raise InputError(f"The classes are {listed(classes)}. Name the positive one with pos_label=.")
+        raise InputError(f"The classes are {listed(classes)}. Name {wanted} with pos_label=.")
+    positive = 1 if pos_label is None else plain_label(pos_label)
     if positive in classes:
-        place = list(classes).index(positive)
-        return ClassCounts([positive], found.counts.map(lambda count: count[place : place + 1]))
-    if len(classes) == 2:
+        return positive
+    if len(classes) > 1:
         raise InputError(
             f"The positive class, {quoted(positive)}, is not among the classes found: {listed(classes)}."
             f"{suggestion(str(positive), classes)} Name one of them with pos_label=."
         )
     refuse_mixed({"the data": classes, "pos_label=": [positive]})
-    return found.of([positive])
+    return positive

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.classes import is_binary
+from fmeasure.api.plain.averaging import positive_class
 from fmeasure.core.coded import Coded, in_order, places
-from fmeasure.core.errors import InputError, counted, listed, quoted
+from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.evidence import Evidence, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
@@ -65,18 +65,8 @@ class ScoreInput:
                     else "Pass a score column for each class."
                 )
             )
-        if pos_label is None and not is_binary(classes):
-            raise InputError(
-                f"The scores need a positive class, and y_true holds {listed(classes)}.\n"
-                "Name the class that high scores point to with pos_label=."
-            )
-        positive = 1 if pos_label is None else pos_label
+        positive = positive_class(classes, pos_label, "the positive class, which high scores point to,")
         if positive not in classes:
-            if len(classes) > 1:
-                raise InputError(
-                    f"pos_label={quoted(positive)} is not among the classes found: {listed(classes)}."
-                )
-            refuse_mixed({"y_true": classes, "pos_label": [positive]})
             return np.zeros(len(truth), bool)
         if truth.values is None:
             return np.asarray(truth.codes == positive)
