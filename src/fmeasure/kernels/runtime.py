@@ -49,7 +49,13 @@ def compiled_pays(rows: int) -> bool:
 @cache
 def _load() -> bool:
     with numba_lock:
-        import_module("numba")
+        for loops in (
+            "flags",
+            "grouping",
+            "sorting",
+            "step",
+        ):  # All now, so that no fork finds one half made.
+            import_module(f"fmeasure.kernels.{loops}_loops")
     return True
 
 
