@@ -60,10 +60,10 @@ def script(rows):
     return Calls(ours, {"scikit-learn": theirs})
 
 
-def first_call():
+def first_call(code):
     folder = f"tempfile.mkdtemp(dir={str(scratch_folder())!r})"
     empty_cache = f"import os, tempfile; os.environ['NUMBA_CACHE_DIR'] = {folder}"
-    return Calls(Command.python(empty_cache + SCRIPT.format("fmeasure", 10**7)))
+    return Calls(Command.python(empty_cache + code))
 
 
 def cases():
@@ -80,4 +80,5 @@ def cases():
     for name in TORCHMETRICS:
         yield Case(f"{name}, 1M rows, 20 classes", partial(other_function, name, 10**6))
     yield Case("script that scores 1M rows once", partial(script, 10**6))
-    yield Case("script that scores 10M rows once, compiling first", first_call, max_seconds=3)
+    compiling = partial(first_call, SCRIPT.format("fmeasure", 10**7))
+    yield Case("script that scores 10M rows once, compiling first", compiling, max_seconds=3)

@@ -6,6 +6,7 @@ import numpy as np
 
 import fmeasure as fm
 from benchmarks.harness import Calls, Case
+from benchmarks.labels import first_call
 
 AREAS = {"average precision": "average_precision", "ROC AUC": "roc_auc"}
 SIZES = {"1,000": 1_000, "100k": 100_000, "1M": 10**6, "10M": 10**7}
@@ -18,6 +19,12 @@ FORMS = {
     "piled near 0": lambda scores: scores**40,
     "logits": lambda scores: np.log(scores / (1 - scores)),
 }
+SCRIPT = """
+import numpy as np
+from fmeasure import roc_auc_score
+truth, scores = np.random.default_rng(0).random((2, 10**7))
+print(roc_auc_score(truth < 0.3, scores))
+"""
 
 
 @cache
@@ -143,6 +150,7 @@ def cases():
             ("log_loss", None),
         ):
             yield Case(f"{name}, {size} rows", partial(plain_function, name, rows, torch_name), target)
+    yield Case("script that ranks 10M rows once, compiling first", partial(first_call, SCRIPT), max_seconds=3)
     yield from matrix_cases()
     yield Case("evaluate, ROC AUC of 1,000 groups, 1M rows", partial(grouped, 10**6, 1_000))
     for size, rows in (("10M", 10**7), ("100M", 10**8)):

@@ -34,19 +34,23 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
         min(rows // 8 + 2, _MAX_CELLS),
     )
     parts = split(rows, thread_count())
-    counts = np.array(in_threads(lambda part: _count(scores[part], grid), parts))
+    # Kernels are given their arrays: making one takes numba a quarter of a second to compile.
+    counts, cells = np.zeros((len(parts), grid[2]), np.uint32), np.empty((len(parts), _BLOCK), np.uint32)
+    in_threads(lambda at: _count(scores[parts[at]], grid, cells[at], counts[at]), range(len(parts)))
     buckets, places, edges = _plan(counts, max(_BUCKET, rows // _BUCKETS))
     keys, moved = np.empty(rows, np.int64), np.empty(rows, marks.dtype if weight is None else np.float64)
 
     def deal(place: int) -> None:
         part = parts[place]
         own = None if weight is None else weight[part]
-        _deal(scores[part], marks[part], own, grid, buckets, places[place], keys, moved)
+        _deal(scores[part], marks[part], own, grid, cells[place], buckets, places[place], keys, moved)
 
     def finish(run: Array) -> None:
         # Made here, because NumPy asks for huge pages.
         most = int((run[1:] - run[:-1]).max(initial=0))
-        _sort_buckets(keys, moved, run, np.empty(most, np.int64), np.empty(most, moved.dtype))
+        spare = np.empty(most, np.int64), np.empty(most, moved.dtype)
+        slots, waiting = np.empty(2 * _CACHED, np.uint32), np.empty((most // _FEW + 2, 2), np.int64)
+        _sort_buckets(keys, moved, run, *spare, slots, waiting)
 
     in_threads(deal, range(len(parts)))
     runs = len(split(4 * rows, 8 * thread_count()))  # A row takes far longer here than in one pass.
@@ -95,38 +99,29 @@ def _locate(scores: Array, grid: tuple[float, float, int], cells: Array) -> None
 
 
 @kernel
-def _count(scores: Array, grid: tuple[float, float, int]) -> Array:
-    counts, cells = np.zeros(grid[2], np.uint32), np.empty(_BLOCK, np.uint32)
+def _count(scores: Array, grid: tuple[float, float, int], cells: Array, counts: Array) -> None:
     for start in range(0, len(scores), _BLOCK):
         own = scores[start : start + _BLOCK]
         _locate(own, grid, cells)
         for i in range(len(own)):
             counts[cells[i]] += 1
-    return counts
 
 
-@kernel
 def _plan(counts: Array, size: int) -> tuple[Array, Array, Array]:
     """Join cells into buckets: each cell's bucket, where each part writes in each, and their edges."""
-    parts, cells = counts.shape
-    buckets, places = np.empty(cells, np.uint16), np.zeros((parts, 2 * _BUCKETS + 16), np.int64)
-    last = held = 0
-    for cell in range(cells):
-        rows = 0
-        for part in range(parts):
-            rows += counts[part, cell]
-        if held and rows and held + rows > size:
-            last, held = last + 1, 0
-        held += rows
-        buckets[cell] = last
-        for part in range(parts):
-            places[part, last] += counts[part, cell]
-    edges, start = np.zeros(last + 2, np.int64), 0
-    for bucket in range(last + 1):
-        for part in range(parts):
-            places[part, bucket], start = start, start + places[part, bucket]
-        edges[bucket + 1] = start
-    return buckets, places, edges
+    starts = np.zeros(counts.shape[1] + 1, np.int64)
+    counts.sum(axis=0, dtype=np.uint32).cumsum(out=starts[1:])
+    # Every so many rows, the cell at hand gets a bucket to itself, as it may be a long run of ties.
+    alone = starts.searchsorted(np.arange(0, starts[-1], size), "right") - 1
+    cuts = np.append(np.add.outer(alone, (0, 1)), counts.shape[1])
+    edges, first = np.unique(starts[cuts], return_index=True)
+    cuts = cuts[first]
+    cuts[0], cuts[-1] = 0, counts.shape[1]
+    held = np.add.reduceat(counts, cuts[:-1], axis=1, dtype=np.uint32)
+    # The padding keeps the parts from competing for the same cache lines.
+    places = np.empty((len(counts), len(edges) + 16), np.int64)
+    places[:, : len(edges) - 1] = edges[:-1] + (held.cumsum(axis=0, dtype=np.int64) - held)
+    return np.arange(len(edges) - 1, dtype=np.uint16).repeat(cuts[1:] - cuts[:-1]), places, edges
 
 
 @kernel
@@ -135,12 +130,12 @@ def _deal(
     marks: Array,
     weight: Array | None,
     grid: tuple[float, float, int],
+    cells: Array,
     buckets: Array,
     places: Array,
     keys: Array,
     moved: Array,
 ) -> None:
-    cells = np.empty(_BLOCK, np.uint32)
     for start in range(0, len(scores), _BLOCK):
         own = scores[start : start + _BLOCK]
         _locate(own, grid, cells)
@@ -215,9 +210,15 @@ def _insert(spare_keys: Array, spare_marks: Array, keys: Array, marks: Array) ->
 
 
 @kernel
-def _sort_buckets(keys: Array, marks: Array, edges: Array, spare_keys: Array, spare_marks: Array) -> None:
-    slots = np.empty(2 * _CACHED, np.uint32)
-    waiting = np.empty((len(spare_keys) // _FEW + 2, 2), np.int64)
+def _sort_buckets(
+    keys: Array,
+    marks: Array,
+    edges: Array,
+    spare_keys: Array,
+    spare_marks: Array,
+    slots: Array,
+    waiting: Array,
+) -> None:
     for bucket in range(len(edges) - 1):
         waiting[0, 0], waiting[0, 1] = edges[bucket], edges[bucket + 1]
         size = 1
