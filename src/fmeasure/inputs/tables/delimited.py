@@ -48,7 +48,7 @@ class Delimited(Shard):
         self._layout = layout = find_layout(head, name, delimiter, header=header)
         self._width = width = len(layout.first)
         self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
-        self.decimal_comma = layout.decimal_comma
+        self.decimal_comma, self.text_bytes = layout.decimal_comma, os.path.getsize(local)
         self._local, self._wary, self._tidy = local, False, False
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         # This reads the whole file, so it runs while DuckDB starts.

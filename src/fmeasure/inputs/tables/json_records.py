@@ -1,6 +1,7 @@
 """JSON Lines, a JSON array of rows, or a JSON object with a list for each column."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -24,7 +25,7 @@ class JsonRecords(Shard):
 
     def __init__(self, database: Database, local: str, name: str, *, one_a_line: bool) -> None:
         self.name, self._database, self._original = name, database, local
-        self._local, self._tidy = local, False
+        self._local, self._tidy, self.text_bytes = local, False, os.path.getsize(local)
         with open_text(local) as text:
             start = text.read(_PIECE).lstrip()
         self._array = start.startswith("[") and not (one_a_line and not start[1:].lstrip().startswith("{"))

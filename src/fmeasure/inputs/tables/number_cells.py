@@ -57,6 +57,7 @@ def _from_text(cell: str, *, decimal_comma: bool, booleans: bool) -> str:
     else:
         readings = [point, unless_thousands(",", comma)]
     if booleans:
+        readings.insert(0, f"CASE {cell} WHEN '0' THEN 0 WHEN '1' THEN 1 END")  # Faster than a cast.
         readings.append(f"CASE lower(trim({cell})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
     return f"coalesce({', '.join(readings)})"
 

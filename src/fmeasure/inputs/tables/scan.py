@@ -101,7 +101,10 @@ class Scan:
             roundable = mergeable and can_round(plan) and self.numbers[plan.scores[0]].width is None
             most = limits.MAX_EXACT_ROWS if roundable else limits.MAX_HELD_SCORES // max(width, 1)
             order = " ORDER BY row0" if self._joined and plan.ids else ""
-            stored = self.database.store(f"FROM ({self._values()}{order}) LIMIT {most + 1}")
+            # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
+            size = sum(shard.text_bytes for shard in self.tables[-1].shards)
+            limit = f" LIMIT {most + 1}" if size > 10 * most * max(width, 1) else ""
+            stored = self.database.store(f"FROM ({self._values()}{order}){limit}")
             if self.database.count(stored) <= most:
                 return stored
             self.database.rows(f"DROP TABLE {stored}")

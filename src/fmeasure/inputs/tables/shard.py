@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
+from math import inf
 
 from fmeasure.core.errors import InputError, printable
 from fmeasure.inputs.tables.database import Database, file_literal, identifier, literal
@@ -22,6 +23,8 @@ class Shard(ABC):
     """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
     json_columns: Container[int] = ()
     """The places of the columns that come as JSON text."""
+    text_bytes = inf
+    """The size of a file of text, which bounds its rows."""
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
@@ -80,7 +83,7 @@ class Partition(Shard):
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
         self.name, self.columns = shard.name, (*shard.columns, *added)
         self.decimal_comma, self.has_nulls = shard.decimal_comma, shard.has_nulls
-        self.json_columns = shard.json_columns
+        self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
 
     def typed(self) -> Shard:
         return Partition(self._shard.typed(), self._keys)
