@@ -39,7 +39,7 @@ def group_by(path):
         cells = json.loads(output)
         return sum(n for true, pred, n in cells if true == pred) / sum(n for *_, n in cells)
 
-    query = f"SELECT y_true, y_pred, count(*) FROM '{path}' GROUP BY ALL"
+    query = f"SET enable_progress_bar = false; SELECT y_true, y_pred, count(*) FROM '{path}' GROUP BY ALL"
     return Command.python(
         f"import duckdb, json; print(json.dumps(duckdb.sql({query!r}).fetchall()))", accuracy
     )

@@ -33,6 +33,11 @@ def _tensor(data: Any) -> Any:
         return data if isinstance(data, torch.Tensor) else torch.from_numpy(np.asarray(data))
 
 
+def zero_division(average: str) -> float:
+    """`evaluate` leaves rows without any label out of a samples average, as scikit-learn does for NaN."""
+    return np.nan if average == "samples" else 0
+
+
 def f1_peers(
     true: Any, pred: Any, average: str, classes: int, *, weights: Any = None, only: str = ""
 ) -> dict[str, Callable[[], Any]]:
@@ -66,7 +71,7 @@ def f1_peers(
         np.ndim(true[:1] if isinstance(true, list) else true) == 2,
         not only and weights is None,
     )
-    options = {"average": average, "sample_weight": weights, "zero_division": 0}
+    options = {"average": average, "sample_weight": weights, "zero_division": zero_division(average)}
     peers = {
         "scikit-learn": (True, lambda: sklearn.metrics.f1_score(true, pred, **options)),
         # These two make a table of all pairs of classes.

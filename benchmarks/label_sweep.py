@@ -10,7 +10,7 @@ import numpy as np
 
 import fmeasure as fm
 from benchmarks.harness import Calls, Case
-from benchmarks.label_peers import f1_peers, indicators, labels, names
+from benchmarks.label_peers import f1_peers, indicators, labels, names, zero_division
 
 SMALL = 1000
 """A call this small is held to ten times the speed of scikit-learn, not twice that of the fastest peer."""
@@ -70,7 +70,9 @@ def calls(verb, true, pred, average, classes, weights, only):
         report = fm.evaluate(true, pred, sample_weight=weights)
         return report["f1" if average == "binary" else f"{average}_f1"].value
 
-    plain = partial(fm.f1_score, true, pred, average=average, sample_weight=weights, zero_division=0)
+    plain = partial(
+        fm.f1_score, true, pred, average=average, sample_weight=weights, zero_division=zero_division(average)
+    )
     peers = f1_peers(true, pred, average, classes, weights=weights, only=only)
     if len(true.indptr if only == "sparse" else true) <= SMALL + 1:
         peers = {"scikit-learn": peers["scikit-learn"]}

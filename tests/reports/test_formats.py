@@ -73,7 +73,7 @@ def test_labels_stay_text_in_a_spreadsheet():
 
 @pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
 def test_the_frame_is_one_long_table(backend):
-    report = fm.evaluate([0, 1, 1], [0, 1, 0], by=["a", "a", None])
+    report = fm.evaluate([0, 1, 1], [0, 1, 0], by=[7, 7, None])
     frame = report.to_frame(backend)
     assert len(frame) == len(report.records())
     assert np.asarray(frame["value"])[list(report.measures).index("recall")] == 0.5

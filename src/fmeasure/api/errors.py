@@ -46,8 +46,9 @@ def errors(
     >>> found.records()
     [{'row': 1, 'true': 'cat', 'pred': 'dog'}]
     """
-    paired = baseline is not None or change is not None
-    require_choice("change", change or "broken", ("broken", "fixed"))
+    change = "broken" if change is None and baseline is not None else change
+    if paired := change is not None:
+        require_choice("change", change, ("broken", "fixed"))
     if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
         raise InputError(f"{option('limit', limit)} is not a whole number of 1 or more.")
     more: dict[str, Any] = {"needs": "models"} if paired else {}
@@ -69,19 +70,8 @@ def errors(
     mistakes = tally.cells(cells)
     scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
     order = _surest(sureness, mistakes.kind, int(limit or len(cells)))
-    what = {"broken": "that the new model broke", "fixed": "that the new model fixed"}[
-        change or "broken"
-    ] * paired
-    return Mistakes(
-        about,
-        evidence[shown],
-        rows,
-        mistakes.cells(order),
-        None if scores is None else scores[order],
-        len(cells),
-        what,
-        limit,
-    )
+    scores = None if scores is None else scores[order]
+    return Mistakes(about, evidence[shown], rows, mistakes.cells(order), scores, len(cells), change, limit)
 
 
 def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.types import Array, Bools, Ints, Label
-from fmeasure.kernels.grouping import distinct
+from fmeasure.kernels.grouping import distinct, value_range
+from fmeasure.kernels.runtime import copied
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,12 @@ class Coded:
 
     def take(self, rows: Array) -> "Coded":
         return Coded(self.codes[rows], self.values)
+
+    def owned(self) -> "Coded":
+        """A copy that the user cannot change later: a byte a row where the codes allow it."""
+        span = value_range(self.codes) if len(self) > 10_000 else None
+        narrow = span is not None and span.start >= -1 and span.stop <= 127
+        return Coded(copied(self.codes, np.int8 if narrow else None), self.values)
 
     def missing(self) -> Bools | None:
         """Which rows have no label, or None if all have one."""

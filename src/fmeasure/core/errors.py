@@ -73,15 +73,17 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
 
 
-def counted(number: float, noun: str, plural: str = "") -> str:
+def plural(noun: str) -> str:
+    return noun[:-1] + "ies" if noun.endswith("y") else noun + "es" if noun.endswith("s") else noun + "s"
+
+
+def counted(number: float, noun: str) -> str:
     """A number with its noun.
 
     >>> counted(1, "row"), counted(1200, "query"), counted(2, "class")
     ('1 row', '1,200 queries', '2 classes')
     """
-    if number != 1:
-        stem = noun[:-1] + "ie" if noun.endswith("y") else noun + "e" if noun.endswith("s") else noun
-        noun = plural or stem + "s"
+    noun = noun if number == 1 else plural(noun)
     return f"{number:,.0f} {noun}" if number == int(number) else f"{number:,.6g} {noun}"
 
 

@@ -93,6 +93,16 @@ def split(rows: int, most: int, cost: float = 1) -> list[slice]:
     return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
+def copied(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+    """A copy, perhaps of another type. Most of a large one's time goes to new pages, which threads share."""
+    if array.size < 4 * MIN_THREAD_ROWS:
+        return array.astype(dtype or array.dtype, order="C")
+    copy = np.empty(array.shape, dtype or array.dtype)
+    parts = split(len(array), thread_count(), array.size / len(array))
+    in_threads(lambda rows: np.copyto(copy[rows], array[rows], casting="unsafe"), parts)
+    return copy
+
+
 def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
     """`work` on each part, in order. No thread outlives the call, so a fork finds no pool to inherit."""
     threads = min(len(parts), thread_count()) if len(parts) > 1 else 1

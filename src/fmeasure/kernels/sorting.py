@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fmeasure.kernels.runtime import Part, Result, compiled_pays, in_threads
+from fmeasure.kernels.runtime import Part, Result, compiled_pays, copied, in_threads
 
 Array = NDArray[Any]
 Steps = tuple[Array, Array, Array]
@@ -108,14 +108,16 @@ def totals_of_steps(positive: Array, negative: Array) -> tuple[float, float]:
 
 def steps(scores: Array, marks: Array, kind: Any) -> Steps:
     """Of sorted rows, the distinct scores that have weight, and that of each class at each."""
+    first = _firsts(scores)
     if len(scores) and compiled_pays(len(scores)):
+        size = int(np.count_nonzero(first))
+        if size == len(scores) and marks.dtype.kind != "f":  # Each row is a step.
+            return scores, copied(marks, kind), copied(marks == 0, kind)
         from fmeasure.kernels.step_loops import fill_steps
 
-        size = int(np.count_nonzero(_firsts(scores)))
         distinct, positive, negative = (np.empty(size, own) for own in (np.float64, kind, kind))
         size = fill_steps(scores, marks, distinct, positive, negative)
         return distinct[:size], positive[:size], negative[:size]
-    first = _firsts(scores)
     positive, negative = (side.astype(kind, copy=False) for side in _step_weights(first, marks))
     distinct = scores if len(positive) == len(scores) else scores[first]
     if marks.dtype.kind != "f" or marks.all():

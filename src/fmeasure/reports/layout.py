@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from fmeasure.core.errors import counted, quoted
+from fmeasure.core.errors import counted, plural, quoted
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.confusion import name_of
 from fmeasure.reports.document import Block, Paragraph, Table, figure, span
@@ -169,7 +169,7 @@ def group_table(data: Data) -> Table:
         if len(groups) > MOST_ROWS
         else "Weakest group first"
     )
-    units = counted(2, data["unit"]).removeprefix("2 ")
+    units = plural(data["unit"])
     header = [", ".join(groups[0]["by"]), *beside, name, interval_header(data), units]
     return Table(header, rows, caption=f"{some}:")
 

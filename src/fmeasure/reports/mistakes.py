@@ -18,6 +18,7 @@ from fmeasure.reports.layout import title
 from fmeasure.reports.result import Result, json_value
 
 FORMAT = 1
+_CHANGES = {None: "", "broken": " that the new model broke", "fixed": " that the new model fixed"}
 _SHOWN, _CELL_WIDTH = 50, 60
 
 
@@ -26,7 +27,7 @@ class Mistakes(Result):
     """A record for each mistake: its row from 0, its classes, its score and the user's other columns.
 
     `mistakes["row"]` is one column as a list, and iterating gives the records. `total` counts them before
-    any limit. `which` completes the sentence that says so.
+    any limit. `change` is "broken" or "fixed" where they are those that a baseline does not share.
     """
 
     about: About
@@ -35,7 +36,7 @@ class Mistakes(Result):
     cells: Tally
     scores: Floats | None
     total: int
-    which: str
+    change: str | None
     limit: int | None
 
     def __len__(self) -> int:
@@ -64,7 +65,7 @@ class Mistakes(Result):
             }
         if self.evidence.strays and traits.exclusive:
             columns["answer"] = (
-                encode(self.rows.predictions[-1 + ("fixed" in self.which)]).take(rows).tolist()
+                encode(self.rows.predictions[0 if self.change == "fixed" else -1]).take(rows).tolist()
             )
         if not traits.exclusive:
             columns["outcome"] = Coded(
@@ -96,7 +97,7 @@ class Mistakes(Result):
     def blocks(self) -> list[Block]:
         shown = min(len(self), self.limit or _SHOWN)
         hits = bool(self.cells.hits.any())
-        text = f"{counted(self.total, 'item' if hits else 'mistake')} {self.which}".strip()
+        text = f"{counted(self.total, 'item' if hits else 'mistake')}" + _CHANGES[self.change]
         text += ", the most confident first" * (self.scores is not None and self.total > 1)
         text += f"; these are the first {shown:,}" * (shown < self.total)
         blocks: list[Block] = [title(self.about.heading(self.evidence)), Paragraph(text + ".", "answer")]

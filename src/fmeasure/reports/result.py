@@ -105,9 +105,18 @@ def frame(columns: Mapping[str, Any], backend: Backend | None) -> Any:
     name = str(backend or installed)
     require_choice("backend", name, choices)
     library = import_module(name)
-    if name == "polars":
-        return library.DataFrame(columns, strict=False)
-    return library.DataFrame(columns) if name == "pandas" else library.table(columns)
+    if name == "pandas":
+        return library.DataFrame(columns)
+    columns = {key: _of_one_type(values) for key, values in columns.items()}
+    return library.DataFrame(columns, strict=False) if name == "polars" else library.table(columns)
+
+
+def _of_one_type(values: Any) -> Any:
+    """Polars and Arrow cannot hold text beside numbers in a column."""
+    types = set(map(type, values)) - {type(None)}
+    if len(types) < 2 or types == {int, float}:
+        return values
+    return [None if value is None else str(value) for value in values]
 
 
 def _inert(cell: Any) -> Any:

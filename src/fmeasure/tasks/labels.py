@@ -17,6 +17,7 @@ from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.labels import read_labels, refuse_missing
 from fmeasure.inputs.rows import Form, Rows
+from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.counting import tally_labels
 from fmeasure.tasks.score_columns import model_scores
 from fmeasure.tasks.task import Task
@@ -49,8 +50,8 @@ class Labels(Task):
 
         tallies = tally_labels(truth, predictions, units) if predictions else []
         if scores:
-            truth, units = Coded(truth.codes.copy(), truth.values), units.owned()
-        scored = [ScoredRows(units, truth, matrix.copy(), headers) for matrix, headers in scores]
+            truth, units = truth.owned(), units.owned()
+        scored = [ScoredRows(units, truth, copied(matrix), headers) for matrix, headers in scores]
         observed = []
         for model in range(max(len(tallies), len(scored))):
             tally = tallies[model] if tallies else None

@@ -20,6 +20,7 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.extraction.documents import answers
 from fmeasure.inputs.indicators import read_indicators
 from fmeasure.inputs.rows import Form, Rows
+from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.counting import tally_indicators
 from fmeasure.tasks.score_columns import match_columns, model_scores
 from fmeasure.tasks.task import Task
@@ -52,7 +53,7 @@ class Multilabel(Task):
         for column, (matrix, headers) in zip(rows.scores, scores, strict=True):
             names = _score_classes(headers, matrix.shape[1], classes, isinstance(truth, np.ndarray), settings)
             scored.append(
-                ScoredRows(units, _arranged(truth, classes, names, column, settings), matrix.copy(), names)
+                ScoredRows(units, _arranged(truth, classes, names, column, settings), copied(matrix), names)
             )
         return [
             Observed(tally, rest, facts=found or {})

@@ -50,7 +50,7 @@ def _evident_task(request: Request) -> str:
         )
     matrix = is_matrix(Column(truth, "y_true"))
     listed = isinstance(truth, list | tuple) and len(truth) > 0 and isinstance(truth[0], list)
-    if listed or (matrix and getattr(truth, "ndim", 1) == 1):
+    if listed or (matrix and len(getattr(truth, "shape", (0,))) == 1):
         _refuse_other_tasks(getattr(truth, "iloc", truth)[:1000])
     return "multilabel" if matrix else "labels"
 

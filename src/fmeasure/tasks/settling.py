@@ -9,7 +9,7 @@ import numpy as np
 
 from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.coded import Coded, in_order
-from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.errors import InputError, counted, listed, option, plural
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
 from fmeasure.core.settings import Settings
@@ -70,8 +70,8 @@ def _refuse_nothing(observed: Observed, traits: Traits) -> None:
     units = observed.units
     if units.rows == 0:
         dropped = observed.facts.get("dropped")
-        why = f"all {counted(dropped, traits.unit)} were dropped" if dropped else counted(0, traits.unit)
-        raise InputError(f"There is nothing to score: {why.replace('0 ', 'no ', not dropped)}.")
+        why = f"every {traits.unit} was dropped" if dropped else f"no {plural(traits.unit)}"
+        raise InputError(f"There is nothing to score: {why}.")
     if units.weighted and not units.weight.any():
         raise InputError("There is nothing to score: all weights are zero.")
 
@@ -159,10 +159,8 @@ def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) ->
         return place if len(classes) <= 2 else None
     if not traits.exclusive or len(classes) > 2:
         return None
-    if settings.labels and set(classes) == {
-        "0",
-        "1",
-    }:  # Free-text answers beside them made text of the numbers.
+    # In a file, free-text answers make text of the numbers beside them.
+    if settings.labels and set(classes) == {"0", "1"}:
         return classes.index("1")
     return classes.index(1) if is_binary(classes) and 1 in classes else None
 
