@@ -27,8 +27,6 @@ def data_notes(report: "Report") -> list[str]:
     found = [*about.source.notes, *about.task.notes(evidence.facts), *evidence.notes]
     if evidence.unlisted:
         found.append(f"Outside the labels, so left out of the averages: {listed(evidence.unlisted)}.")
-    if evidence.unscored:
-        found.append("The scores are not used. " + evidence.unscored.replace("\n", " "))
     if strays := evidence.strays:
         outside = sum(strays.values())
         answered = 1 - (outside + evidence.facts.get("unanswered", 0)) / report.rows

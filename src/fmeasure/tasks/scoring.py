@@ -47,7 +47,8 @@ def with_scores(
     if unusable := next((why for why in columns if isinstance(why, str)), ""):
         if first.tally is None:
             raise InputError(unusable)
-        return [replace(model, unscored=unusable) for model in evidence]
+        note = "The scores are not used. " + unusable.replace("\n", " ")
+        return [replace(model, unscored=unusable, notes=(note,)) for model in evidence]
     truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
     scored = [
         replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
