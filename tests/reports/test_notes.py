@@ -65,3 +65,9 @@ def test_a_withheld_interval_says_why():
     report = fm.evaluate([1, 0] * 30, [1, 0, 0, 0, 1, 1] * 10, cluster=[0, 0, 1, 1] * 15)
     assert np.isnan(report["f1"].low)
     assert any(report["f1"].reason in note for note in report.notes if note.startswith("No interval"))
+
+
+def test_a_positive_class_among_three_says_why_it_is_not_used():
+    for predicted, expected in ((["a", "huh"], True), (["a", "a"], False)):
+        notes = fm.evaluate(["a", "b"], predicted, pos_label="a").notes
+        assert any("needs two classes" in note for note in notes) == expected
