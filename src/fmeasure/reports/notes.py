@@ -29,8 +29,8 @@ def data_notes(report: "Report") -> list[str]:
         found.append(f"Outside the labels, so left out of the averages: {listed(evidence.unlisted)}.")
     if evidence.settings.pos_label is not None and evidence.positive is None:
         found.append(
-            f"A positive class needs two classes, and there are {len(evidence.classes):,}. If the others are stray "
-            f"answers, name the two with {option('labels')}."
+            f"A positive class needs two classes, and there are {len(evidence.classes):,}. If the others "
+            f"are stray answers, name the two with {option('labels')}."
         )
     if strays := evidence.strays:
         outside = sum(strays.values())
