@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fmeasure.core.coded import in_order
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import EVERY_CLASS
 from fmeasure.measures.requirement import Requirement, parse_requirements
@@ -79,7 +79,7 @@ def _findings(
     requirement: Requirement, report: Report | SavedReport, difference: Difference | None
 ) -> Iterator[Finding]:
     if requirement.change and difference is None:
-        how = "--baseline" if "--" in option("baseline") else "the result of compare"
+        how = "--baseline" if on_command_line.get() else "the result of compare"
         raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
     model = None if difference is None else str(difference.name)
     for name, part in [(None, report), *report.groups.items()]:

@@ -11,7 +11,7 @@ from math import inf, nextafter
 import numpy as np
 
 from fmeasure.core.scored import decisions
-from fmeasure.core.settings import Settings
+from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Floats
 
 MAX_DISTINCT_SCORES = 4_000_000
@@ -39,7 +39,7 @@ def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Float
 
 def decisive_cuts(settings: Settings) -> tuple[float, ...]:
     """The points that rounding must not cross: the threshold, and the first score that is no probability."""
-    given = 0.5 if settings.threshold is None else settings.threshold
+    given = DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
     each = given.values() if isinstance(given, Mapping) else given if isinstance(given, tuple) else [given]
     return *(least_flagged(threshold, logits=settings.logits) for threshold in each), nextafter(1, inf)
 

@@ -8,6 +8,8 @@ from typing import Literal
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label
 
+DEFAULT_THRESHOLD = 0.5
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.core.classes import ClassFinder, find_class
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
@@ -135,7 +135,7 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
         if evidence.settings.prices is None:
             how = (
                 "--miss-cost, --false-alarm-cost or --alert-cost"
-                if "--" in option("cost")
+                if on_command_line.get()
                 else "cost=Cost(...)"
             )
             raise InputError(f"{name} needs prices: pass {how}.")

@@ -19,7 +19,7 @@ from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.reports.about import About
 from fmeasure.reports.document import Block
 from fmeasure.reports.estimates import headline, values_of
-from fmeasure.reports.report import Report, json_threshold
+from fmeasure.reports.report import Report
 from fmeasure.reports.result import Result, json_value
 from fmeasure.reports.saved import group_columns
 
@@ -229,9 +229,7 @@ class Comparison(Result, Mapping[Any, Difference]):
             "measure": self.measure,
             "higher_is_better": self.bound.statistic.higher_is_better,
             "baseline": str(self.baseline),
-            "thresholds": {
-                str(name): json_threshold(report.threshold) for name, report in self.reports.items()
-            },
+            "thresholds": {str(name): json_value(report.threshold) for name, report in self.reports.items()},
             "models": {
                 str(model): {name: report[name].to_dict() for name in names}
                 for model, report in self.reports.items()

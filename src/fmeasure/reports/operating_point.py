@@ -21,8 +21,7 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import family
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.reports.document import Block
-from fmeasure.reports.report import json_threshold
-from fmeasure.reports.result import Result, frame, stored_json
+from fmeasure.reports.result import Result, frame, json_value, stored_json
 from fmeasure.reports.saved import BaseReport, SavedReport
 from fmeasure.tasks.score_columns import match_columns
 
@@ -47,7 +46,7 @@ class Rule:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "threshold": json_threshold(self.threshold),
+            "threshold": json_value(self.threshold),
             "positive": self.pos_label,
             "logits": self.logits,
             "classes": list(self.classes),

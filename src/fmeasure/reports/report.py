@@ -9,7 +9,7 @@ import numpy as np
 
 from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
-from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.estimate import Estimate
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Label, Numbers
 from fmeasure.measures.binding import Bound, bind
@@ -207,7 +207,7 @@ class Report(BaseReport):
             "excluded": self.excluded,
             "unlisted": self.unlisted,
             "positive": None if evidence.positive is None else classes[evidence.positive],
-            "threshold": json_threshold(self.threshold),
+            "threshold": json_value(self.threshold),
             "headline": self.headline,
             "higher_is_better": bind(Measure.parse(self.headline), evidence).statistic.higher_is_better,
             "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],
@@ -257,12 +257,3 @@ class Report(BaseReport):
 class _Groups(dict[Label, Report]):
     def __missing__(self, name: Label) -> Report:
         raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
-
-
-def json_threshold(threshold: Any) -> Any:
-    """Thresholds in strict JSON, where an infinite one is text."""
-    if isinstance(threshold, Mapping):
-        return {str(label): json_threshold(value) for label, value in threshold.items()}
-    if isinstance(threshold, tuple):
-        return list(map(json_threshold, threshold))
-    return str(threshold) if threshold is not None and defined(threshold) is None else threshold

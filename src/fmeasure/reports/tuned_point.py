@@ -10,15 +10,16 @@ from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import are_probabilities
+from fmeasure.core.settings import DEFAULT_THRESHOLD
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.reports.about import About
 from fmeasure.reports.notes import data_notes
 from fmeasure.reports.operating_point import FORMAT, OperatingPoint, Rule
-from fmeasure.reports.report import Report, json_threshold
+from fmeasure.reports.report import Report
+from fmeasure.reports.result import json_value
 from fmeasure.reports.tuning import Trial, Tuning
-from fmeasure.tasks.scoring import DEFAULT_THRESHOLD
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.labels import PerLabel
 from fmeasure.thresholds.search import search
@@ -89,7 +90,7 @@ class TunedPoint(OperatingPoint):
             **stored,
             "compared": tuning.compared,
             "alternatives": [
-                {"name": name, "threshold": json_threshold(evidence.settings.threshold), "held_out": held}
+                {"name": name, "threshold": json_value(evidence.settings.threshold), "held_out": held}
                 | {"measures": {m: defined(Report(tuning.about, evidence)[m].value) for m in tuning.compared}}
                 for name, evidence, held in self._alternatives()
             ],

@@ -10,13 +10,11 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.scored import ScoredRows, are_probabilities, decisions
-from fmeasure.core.settings import Settings
+from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.tasks.counting import tally_indicators, tally_labels
 from fmeasure.tasks.score_columns import match_columns
 from fmeasure.tasks.spelling import spelled
-
-DEFAULT_THRESHOLD = 0.5
 
 Columns = tuple[Label, ...] | str | None
 """The class of each score column; or why they have none; or None for a single vector."""

@@ -18,13 +18,12 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.rounding import least_flagged
 from fmeasure.core.scored import ScoredRows, are_probabilities, decisions
-from fmeasure.core.settings import Settings
+from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Array, Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.containers import family, to_numpy
 from fmeasure.inputs.rows import Source
 from fmeasure.tasks.counting import tally_labels
-from fmeasure.tasks.scoring import DEFAULT_THRESHOLD
 from fmeasure.tasks.task import Task
 
 UNSCORED = "This accumulator keeps no scores. For measures that need them, leave out keep_scores=False."

@@ -18,10 +18,9 @@ from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.settings import Settings
+from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Request, Source
-from fmeasure.tasks.scoring import DEFAULT_THRESHOLD
 
 MAX_KEPT_SCORES = 500_000_000
 """For scores that cannot be rounded and merged, such as a matrix: 2 GB of float32."""
