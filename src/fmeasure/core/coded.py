@@ -1,14 +1,17 @@
 """A column of labels, held as integers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from fmeasure.core.types import Array, Bools, Ints, Label
-from fmeasure.kernels.grouping import distinct, value_range
+from fmeasure.kernels.grouping import distinct, distinct_among, value_range
 from fmeasure.kernels.runtime import copied
+
+_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +39,19 @@ class Coded:
         return Coded(self.codes[rows], self.values)
 
     def owned(self) -> "Coded":
-        """A copy that the user cannot change later: a byte a row where the codes allow it."""
-        span = value_range(self.codes) if len(self) > 10_000 else None
-        narrow = span is not None and span.start >= -1 and span.stop <= 127
-        return Coded(copied(self.codes, np.int8 if narrow else None), self.values)
+        """A copy that the user cannot change later, with signed codes. Many are as narrow as they can be."""
+        if len(self) <= _FEW_ROWS:
+            return Coded(self.codes.astype(np.int64), self.values)
+        span = value_range(self.codes) if self.values is None else range(len(self.values))
+        widest = min(span.start, -span.stop, -(2**63) if span.stop > 2**31 else -1)
+        return Coded(copied(self.codes, np.min_scalar_type(widest)), self.values)
+
+    def among(self, labels: tuple[Label, ...]) -> Ints:
+        """Where each row's label stands among some labels, or -1."""
+        codes, values = self.dense() if self.values is None else (self.codes, tuple(self.values))
+        if values == labels[: len(values)] and None not in values[-1:]:
+            return codes
+        return places(values, labels).astype(np.int32).take(codes)
 
     def missing(self) -> Bools | None:
         """Which rows have no label, or None if all have one."""
@@ -69,13 +81,31 @@ class Coded:
         return Coded(np.concatenate(codes), values)
 
 
+def shared_codes(columns: Sequence[Coded]) -> tuple[tuple[Label, ...], list[Ints]]:
+    """The labels of some columns in natural order, a few perhaps unused, and each column as codes into them.
+
+    A missing label has the code -1.
+    """
+    if all(column.values is None for column in columns):
+        found, codes = distinct_among([column.codes for column in columns])
+        return tuple(found.tolist()), codes
+    columns = [Coded(*column.dense()) if column.values is None else column for column in columns]
+    labels = in_order(chain.from_iterable(column.values or () for column in columns))
+    labels = labels[:-1] if None in labels[-1:] else labels
+    return labels, [column.among(labels) for column in columns]
+
+
 def in_order(labels: Iterable[Label]) -> tuple[Label, ...]:
-    """The distinct labels, sorted. Where types are mixed, numbers come first and None last."""
-    found: list[Any] = list(dict.fromkeys(labels))
+    """The distinct labels, sorted."""
+    return naturally(dict.fromkeys(labels))
+
+
+def naturally(labels: Collection[Any]) -> tuple[Label, ...]:
+    """Sort labels. Where types are mixed, numbers come first and None last."""
     try:
-        return tuple(sorted(found))
+        return tuple(sorted(labels))
     except TypeError:
-        return tuple(sorted(found, key=_mixed_key))
+        return tuple(sorted(labels, key=_mixed_key))
 
 
 def _mixed_key(label: Any) -> tuple[Any, ...]:

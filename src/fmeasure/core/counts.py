@@ -21,7 +21,9 @@ class Counts(NamedTuple):
         """Counts whose true negatives are all that is left of a total."""
         tn = total - tp - fp - fn
         # Sums of weights leave a rounding residue, which must not pass for a negative row.
-        return cls(tp, fp, fn, np.where(tn > total * 1e-14, tn, 0))
+        return cls(
+            tp, fp, fn, np.where(tn > total * 1e-14, tn, 0) if tn.dtype.kind == "f" else np.maximum(tn, 0)
+        )
 
     @property
     def present(self) -> Bools:

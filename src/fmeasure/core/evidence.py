@@ -37,12 +37,14 @@ class Observed:
     @property
     def units(self) -> Units:
         """The units of the smallest part. All parts agree on the totals of each group."""
-        units: Units = next(iter(self.parts.values())).units
-        return units
+        part = self.tally or self.scored or self.rankings
+        assert part is not None
+        return part.units
 
     def with_units(self, change: Callable[[Units], Units]) -> Self:
-        parts = {name: replace(part, units=change(part.units)) for name, part in self.parts.items()}
-        return replace(self, **parts)
+        return replace(
+            self, **{name: part.with_units(change(part.units)) for name, part in self.parts.items()}
+        )
 
     def where(self, chosen: Callable[[Units], Array]) -> Self:
         """Only the kinds that a function of the units picks."""

@@ -1,7 +1,7 @@
 """Ranked results, reduced to what a retrieval measure reads: where the documents that matter stand."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +42,9 @@ class Rankings:
     found: Placed
     ideal: Placed
     level: float
+
+    def with_units(self, units: Units) -> "Rankings":
+        return replace(self, units=units)
 
     def take(self, kinds: Array) -> "Rankings":
         """Only some queries, chosen by a mask or by indexes without repeats."""

@@ -34,6 +34,9 @@ class ScoredRows:
         found: Bools = self.truth.codes == self.truth.values.index(self.columns[column])
         return found
 
+    def with_units(self, units: Units) -> "ScoredRows":
+        return replace(self, units=units)
+
     def take(self, kinds: Array) -> "ScoredRows":
         truth = self.truth.take(kinds) if isinstance(self.truth, Coded) else self.truth[kinds]
         return replace(self, units=self.units.take(kinds), truth=truth, scores=self.scores[kinds])

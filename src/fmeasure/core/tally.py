@@ -3,14 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from itertools import accumulate
 
 import numpy as np
 
-from fmeasure.core.coded import places
+from fmeasure.core.coded import naturally, places
 from fmeasure.core.counts import Counts
 from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
-from fmeasure.core.units import Units, ones, renumbered
-from fmeasure.kernels.grouping import add_at
+from fmeasure.core.units import Units, is_ones, ones, renumbered
+from fmeasure.kernels.agreement import outcome_sums
+from fmeasure.kernels.grouping import add_at, scrambled
+
+Sums = tuple[Numbers, Numbers, Numbers]
 
 NONE = -1
 """The class of the side of a cell that has none: the prediction of a miss, the truth of an invention."""
@@ -48,12 +52,10 @@ class Tally:
     amount: Ints
     detail: Mapping[str, Array] = field(default_factory=dict)
 
-    @classmethod
-    def of_pairs(
-        cls, units: Units, classes: tuple[Label, ...], kind: Ints, true: Ints, pred: Ints
-    ) -> "Tally":
+    @staticmethod
+    def of_pairs(units: Units, classes: tuple[Label, ...], kind: Ints, true: Ints, pred: Ints) -> "Tally":
         """A tally of single items whose outcome follows from their two classes."""
-        return cls(units, classes, kind, true, pred, _outcome(true, pred), ones(len(kind)))
+        return Tally(units, classes, kind, true, pred, outcome_of(true, pred), ones(len(kind)))
 
     @property
     def hits(self) -> Bools:
@@ -61,29 +63,33 @@ class Tally:
         found: Bools = self.outcome == Outcome.HIT.value
         return found
 
+    def per_cell(self, per_kind: Array) -> Array:
+        """For each cell, a value of its kind."""
+        return per_kind[self.kind]
+
     def mass(self, per_kind: Numbers) -> Numbers:
         """The items in each cell, given how many units, or how much weight, each kind has."""
-        if per_kind.strides == (0,):
+        if is_ones(per_kind):
             return self.amount
-        return per_kind[self.kind] if self.amount.strides == (0,) else per_kind[self.kind] * self.amount
+        return self.per_cell(per_kind) if is_ones(self.amount) else self.per_cell(per_kind) * self.amount
 
     def counts(self) -> Counts:
         """The counts of each group and class."""
-        units, slots = self.units, len(self.classes) + 1
-        # Each class has a slot for its errors and then one for its hits.
-        start = self.hits + np.int64(2)
-        if units.group is not None:
-            start += units.group.codes[self.kind] * (2 * slots)
-        mass, size = self.mass(units.weight), 2 * slots * len(units.groups)
-        true, pred = (
-            add_at(start + side + side, mass, size).reshape(-1, slots, 2)[:, 1:]
-            for side in (self.true, self.pred)
-        )
-        return Counts.among(units.per_group(units.weight)[:, None], true[..., 1], pred[..., 0], true[..., 0])
+        units = self.units
+        sums = self.sums(units.weight, grouped=units.group is not None)
+        return Counts.among(units.per_group(units.weight)[:, None], *sums)
 
-    def times(self, side: Ints) -> Ints:
-        """How often each class stands on one side, `true` or `pred`, whatever the weights."""
-        return add_at(side + 1, self.mass(self.units.n), len(self.classes) + 1)[1:]
+    def occurrences(self) -> tuple[Ints, Ints]:
+        """How often each class is true and how often it is predicted, whatever the weights and groups."""
+        mass, slots = self.mass(self.units.n), len(self.classes) + 1
+        return add_at(self.true, mass, slots)[:-1], add_at(self.pred, mass, slots)[:-1]
+
+    def sums(self, per_kind: Numbers, *, grouped: bool) -> Sums:
+        """tp, fp and fn of shape (groups, classes), given how many units or how much weight each kind has."""
+        mass, units = self.mass(per_kind), self.units
+        group = self.per_cell(units.group_codes) if grouped else None
+        shape = len(units.groups) if grouped else 1, len(self.classes)
+        return outcome_sums(self.hits, (self.true, self.pred), group, shape, None if is_ones(mass) else mass)
 
     def unit_counts(self, classes: Bools) -> Counts:
         """The counts within one unit of each kind, added over some classes."""
@@ -95,48 +101,59 @@ class Tally:
         )
         return Counts.among(int(classes.sum()), tp, fp, fn)
 
+    def with_units(self, units: Units) -> "Tally":
+        return Tally(units, self.classes, *self._columns(), self.detail)
+
     def relabel(self, classes: tuple[Label, ...], names: tuple[Label, ...] | None = None) -> "Tally":
         """The same cells over other classes, matched by value or by new `names` for the present ones.
 
         Classes may merge, and a predicted one that is not among the new becomes NONE.
         """
         names = self.classes if names is None else names
-        if names == classes[: len(names)]:
-            return replace(self, classes=classes)
-        lookup = np.append(places(names, classes), NONE)
+        if names == classes == self.classes:
+            return self
+        return self._relabelled(classes, np.append(places(names, classes), NONE))
+
+    def _relabelled(self, classes: tuple[Label, ...], lookup: Ints) -> "Tally":
         true, pred = lookup[self.true], lookup[self.pred]
         reopened = (self.outcome == Outcome.WRONG_TYPE) | (pred == NONE)
-        outcome = np.where(reopened, _outcome(true, pred), self.outcome)
-        return replace(self, classes=classes, true=true, pred=pred, outcome=outcome)
+        outcome = np.where(reopened, outcome_of(true, pred), self.outcome)
+        return Tally(self.units, classes, self.kind, true, pred, outcome, self.amount, self.detail)
 
     def cells(self, chosen: Array | slice) -> "Tally":
         """The same units with only some of their cells."""
-        columns = (column[chosen] for column in self._columns())
+        kind, true, pred, outcome, amount = (column[chosen] for column in self._columns())
         detail = {name: values[chosen] for name, values in self.detail.items()}
-        kind, true, pred, outcome, amount = columns
         return Tally(self.units, self.classes, kind, true, pred, outcome, amount, detail)
 
     def take(self, kinds: Array) -> "Tally":
         """Only some kinds, chosen by a mask or by indexes without repeats."""
         kind = renumbered(kinds, len(self.units))[self.kind]
-        return replace(self, units=self.units.take(kinds), kind=kind).cells(kind >= 0)
+        return replace(self.cells(kept := kind >= 0), units=self.units.take(kinds), kind=kind[kept])
 
     @staticmethod
     def concat(parts: "Sequence[Tally]") -> "Tally":
-        """The kinds of several tallies end to end, with their classes matched by value."""
+        """The kinds of several tallies end to end. Classes are sorted, unless the first has them all."""
         classes = tuple(dict.fromkeys(label for part in parts for label in part.classes))
-        starts = np.cumsum([0] + [len(part.units) for part in parts])
-        shifted = [
-            replace(part.relabel(classes), kind=part.kind + start)._columns()
-            for part, start in zip(parts, starts, strict=False)
-        ]
-        kind, true, pred, outcome, amount = map(np.concatenate, zip(*shifted, strict=True))
+        classes = classes if len(classes) == len(parts[0].classes) else naturally(classes)
+        starts = accumulate((len(part.units) for part in parts), initial=0)
+        kinds = [part.kind + start for part, start in zip(parts, starts, strict=False)]
+        columns = zip(*(part.relabel(classes)._columns()[1:] for part in parts), strict=True)
+        kind, true, pred, outcome, amount = map(np.concatenate, (kinds, *columns))
         return Tally(Units.concat([part.units for part in parts]), classes, kind, true, pred, outcome, amount)
 
     def __add__(self, other: "Tally") -> "Tally":
-        return condense([Tally.concat([self, other])])[0]
+        return Tally.concat([self, other]).condensed()[0]
 
-    def _columns(self) -> tuple[Ints, ...]:
+    def condensed(self, *others: "Tally") -> "list[Tally]":
+        """This and other models' tallies of the same units, with the kinds merged that are equal in all."""
+        tallies = [self, *others]
+        if self.units.apart:
+            return tallies
+        merged, sample = self.units.condense_by_sample([key for one in tallies for key in _fingerprints(one)])
+        return [tally.take(sample).with_units(merged) for tally in tallies]
+
+    def _columns(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         return self.kind, self.true, self.pred, self.outcome, self.amount
 
 
@@ -145,33 +162,16 @@ _OF_PAIRS = np.array(
 )
 
 
-def _outcome(true: Ints, pred: Ints) -> Ints:
+def outcome_of(true: Ints, pred: Ints) -> Ints:
+    """How single items met, by their two classes."""
     differ, no_truth, no_answer = (flags.view(np.uint8) for flags in (true != pred, true < 0, pred < 0))
     return _OF_PAIRS.take(differ + 2 * no_truth + 4 * no_answer)
-
-
-def condense(tallies: Sequence[Tally]) -> list[Tally]:
-    """Merge the kinds whose cells are the same for every model. The tallies share their units."""
-    units = tallies[0].units
-    if units.apart:
-        return list(tallies)
-    prints = [key for tally in tallies for key in _fingerprints(tally)]
-    merged, sample = units.condense_by_sample(prints)
-    return [replace(tally.take(sample), units=merged) for tally in tallies]
 
 
 def _fingerprints(tally: Tally) -> list[Ints]:
     """128 bits for each kind that depend on its cells but not on their order."""
     slots = len(tally.classes) + 1
-    cell = (((tally.true + np.int64(1)) * slots + tally.pred + 1) * len(Outcome) + tally.outcome).astype(
-        np.uint64
-    )
-    keys: list[Ints] = []
-    for salt in (0x9E3779B97F4A7C15, 0xD1B54A32D192ED03):
-        mixed = (cell + np.uint64(1)) * np.uint64(salt)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-        key = np.zeros(len(tally.units), dtype=np.int64)
-        np.add.at(key, tally.kind, mixed.view(np.int64) * tally.amount)
-        keys.append(key)
-    return keys
+    cell = ((tally.true + np.int64(1)) * slots + tally.pred + 1) * len(Outcome) + tally.outcome + 1
+    once = scrambled(scrambled(cell.view(np.uint64)))
+    hashes = (words.view(np.int64) * tally.amount for words in (once, scrambled(once)))
+    return [add_at(tally.kind, words, len(tally.units)) for words in hashes]

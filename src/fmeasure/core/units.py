@@ -7,7 +7,8 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
-from fmeasure.kernels.grouping import add_at, distinct, sum_by
+from fmeasure.kernels.grouping import add_at, distinct, sample_rows, sum_by
+from fmeasure.kernels.runtime import copied
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Units:
         n = ones(size) if count is None else count.astype(np.int64)
         if weight is None:
             return cls(n, n, n)
-        total = np.ascontiguousarray(weight if count is None else weight * n, np.float64)
+        total = weight * n if count is not None or is_ones(weight) else np.ascontiguousarray(weight)
         return cls(n, total, total * weight)
 
     def __len__(self) -> int:
@@ -44,7 +45,12 @@ class Units:
     @property
     def single(self) -> bool:
         """Whether each kind is known to be one unit."""
-        return self.n.strides == (0,)
+        return is_ones(self.n)
+
+    @property
+    def keyed(self) -> bool:
+        """Whether there are groups or clusters."""
+        return self.group is not None or self.cluster is not None
 
     @property
     def rows(self) -> int:
@@ -62,16 +68,22 @@ class Units:
     def per_group(self, values: Numbers) -> Numbers:
         """Sum a value of each kind within each group."""
         if self.group is None:
-            return np.asarray(values.sum(keepdims=True))
+            return (
+                np.array([len(self)])
+                if values is self.n and self.single
+                else np.add.reduce(values, keepdims=True)
+            )
         return add_at(self.group.codes, values, len(self.groups))
 
     def owned(self) -> "Units":
         """The same units in memory that the user cannot change later."""
+        if not (self.keyed or self.weighted):
+            return self
         group, cluster = (
             None if key is None else Coded(key.codes.copy(), key.values) for key in (self.group, self.cluster)
         )
-        weight = self.weight.copy() if self.weighted else self.weight
-        return replace(self, weight=weight, group=group, cluster=cluster)
+        weight = copied(self.weight) if self.weighted else self.weight
+        return Units(self.n, weight, self.square, group, cluster, self.apart)
 
     def take(self, kinds: Array) -> "Units":
         n = self.n[kinds]
@@ -97,10 +109,8 @@ class Units:
         """Condense, and name for each merged kind one of the old kinds that went into it."""
         own = [key.codes for key in (self.group, self.cluster) if key is not None]
         found, place = distinct([*own, *keys])
-        sample = np.empty(len(found[0]), dtype=np.int64)
-        sample[place] = np.arange(len(place))
         (merged_place,), merged = self.condense([place])
-        return merged, sample[merged_place]
+        return merged, sample_rows(place, len(found[0]))[merged_place]
 
     def settled(self) -> "Units":
         """The same units with groups, in their natural order, and clusters numbered from 0."""
@@ -137,6 +147,11 @@ def ones(size: int) -> Ints:
 
 
 _ONE = np.int64(1).tobytes()
+
+
+def is_ones(column: Numbers) -> bool:
+    """Whether a column is known to hold only ones, as one from `ones` does."""
+    return column.strides == (0,)
 
 
 def renumbered(kinds: Array, size: int) -> Ints:

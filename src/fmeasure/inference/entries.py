@@ -7,7 +7,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.tally import Tally, condense
+from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.kernels.grouping import add_at, distinct
@@ -50,13 +50,14 @@ class Entries:
 
 
 def canonical(models: Sequence[Evidence]) -> Sequence[Evidence]:
-    """Weighted kinds merged as far as they go, so that no result depends on how far batches merged them."""
-    units = models[0].units
-    if models[0].tally is None or not units.weighted or units.cluster is not None or units.apart:
+    """Kinds merged as far as they go: with weights, so that no result depends on how far they were merged."""
+    first, units = models[0].tally, models[0].units
+    unmerged = units.weighted or (units.single and models[0].traits.exclusive)
+    if first is None or not unmerged or units.cluster is not None or units.apart:
         return models
 
     def merged() -> list[Evidence]:
-        tallies = condense([model.tally for model in models if model.tally])
+        tallies = first.condensed(*(model.tally for model in models[1:] if model.tally))
         return [replace(model, tally=tally) for model, tally in zip(models, tallies, strict=True)]
 
     return models[-1].keep(("canonical", *models[:-1]), merged)

@@ -98,7 +98,7 @@ def square_counts(evidence: Evidence) -> Counts | None:
     assert tally is not None
     if not tally.units.weighted:
         return None
-    squared = replace(tally, units=replace(tally.units, weight=tally.units.square))
+    squared = tally.with_units(replace(tally.units, weight=tally.units.square))
     return evidence.keep("square counts", squared.counts)
 
 

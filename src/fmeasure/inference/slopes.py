@@ -7,6 +7,7 @@ import numpy as np
 from fmeasure.core.types import Bools, Floats, Ints
 from fmeasure.inference.draws import sum_at
 from fmeasure.inference.effects import over
+from fmeasure.kernels.grouping import in_runs
 from fmeasure.kernels.sorting import descending
 
 
@@ -26,7 +27,7 @@ class Ranked:
     def of(positives: Bools, scores: Floats, weight: Floats | None, group: Ints, groups: int) -> "Ranked":
         ordered, rows = descending(scores)
         if groups > 1:
-            order = np.argsort(group[rows].astype(np.int16 if groups < 2**15 else np.int32), kind="stable")
+            order = in_runs(group[rows], groups)
             ordered, rows, group = ordered[order], rows[order], group[rows[order]]
         marks, first, opens = positives[rows], np.ones(len(rows), bool), np.ones(len(rows), bool)
         opens[1:] = group[1:] != group[:-1]

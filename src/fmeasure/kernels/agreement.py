@@ -1,15 +1,13 @@
 """Hits, false alarms and misses of each class, from a true and a predicted code for each row."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fmeasure.kernels.dense import FEW_ROWS, fits_table, likely_range, shifted, tabulate, value_range
-from fmeasure.kernels.grouping import distinct, sum_by
+from fmeasure.kernels.dense import FEW_ROWS, add_at, fits_table, likely_range, shifted, tabulate, value_range
+from fmeasure.kernels.grouping import distinct_among, sum_by
+from fmeasure.kernels.runtime import Array
 
-Array = NDArray[Any]
 ClassSums = tuple[Array, Array, Array, Array]
 
 _MAX_PAIRS = 1 << 17
@@ -35,8 +33,8 @@ def class_sums(true: Array, pred: Array, weights: Array | None) -> ClassSums:
     # The codes lie far apart, so they are numbered from 0 first.
     if rows > FEW_ROWS:
         true, pred, weights = condensed(true, pred, weights)
-    (codes,), place = distinct([np.concatenate([true, pred], dtype=np.int64)])
-    return codes, *class_sums(place[: len(true)], place[len(true) :], weights)[1:]
+    codes, (true, pred) = distinct_among([true, pred])
+    return codes, *class_sums(true, pred, weights)[1:]
 
 
 def condensed(true: Array, pred: Array, weights: Array | None) -> tuple[Array, Array, Array]:
@@ -68,3 +66,23 @@ def _from_margins(true: Array, pred: Array, span: range, values: Sequence[Array]
         return None
     seen = by_true[0][:size] + by_true[0][size:] + by_pred[0][:size]
     return seen > 0, by_true[-1][size:], by_pred[-1][:size], by_true[-1][:size]
+
+
+def outcome_sums(
+    hit: Array, sides: tuple[Array, Array], group: Array | None, shape: tuple[int, int], mass: Array | None
+) -> tuple[Array, Array, Array]:
+    """tp, fp and fn by group and class, from each item's true and predicted class, where -1 is none."""
+    groups, slots = shape[0], shape[1] + 1
+    if len(hit) <= FEW_ROWS:
+        start = (hit if group is None else hit * groups + group) * slots + 1
+        size = 2 * groups * slots
+        true, pred = (
+            np.bincount(start + side, minlength=size) if mass is None else add_at(start + side, mass, size)
+            for side in sides
+        )
+    else:
+        keys, box = ([hit], [range(2)]) if group is None else ([hit, group], [range(2), range(groups)])
+        values = () if mass is None else (mass,)
+        true, pred = (tabulate([*keys, side], [*box, range(-1, shape[1])], values)[-1] for side in sides)
+    true, pred = true.reshape(2, groups, slots), pred.reshape(2, groups, slots)
+    return true[1, :, 1:], pred[0, :, 1:], true[0, :, 1:]

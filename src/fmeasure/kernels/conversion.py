@@ -1,15 +1,10 @@
 """Labels that are not stored as integers: whole floats, and text of a fixed width."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.dense import FEW_ROWS
 from fmeasure.kernels.grouping import distinct, sample_rows
-from fmeasure.kernels.runtime import compiled_pays, for_loop, in_threads, split
-
-Array = NDArray[Any]
+from fmeasure.kernels.runtime import Array, compiled_pays, for_loop, in_threads, split
 
 _CHUNK = 1 << 15
 

@@ -9,12 +9,18 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.flags import column_sums
-from fmeasure.kernels.runtime import MIN_THREAD_ROWS, compiled_pays, for_loop, in_threads, split, thread_count
+from fmeasure.kernels.runtime import (
+    MIN_THREAD_ROWS,
+    Array,
+    compiled_pays,
+    for_loop,
+    in_threads,
+    split,
+    thread_count,
+)
 
-Array = NDArray[Any]
 Box = Sequence[range]
 
 INT64_END = 1 << 63

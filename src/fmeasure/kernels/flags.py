@@ -1,14 +1,11 @@
 """Checks and sums over matrices of 0 and 1."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fmeasure.kernels.runtime import compiled_pays, for_loop, in_threads, split
-
-Array = NDArray[Any]
+from fmeasure.kernels.runtime import Array, compiled_pays, for_loop, in_threads, split
 
 _CHUNK_CELLS = 1 << 17
 _CELLS_PER_ROW = 4
@@ -79,7 +76,7 @@ def _column_sums(
         return sums if valid else None
     for total, side in zip(sums, (true & pred, true, pred), strict=True):
         if weights is None:
-            total += _count_columns(side)
+            total += count_columns(side)
             continue
         for rows in _chunks(slice(0, len(side)), width):
             terms = np.multiply(side[rows], weights[rows, None], order="C")
@@ -88,7 +85,8 @@ def _column_sums(
     return sums
 
 
-def _count_columns(flags: Array) -> Array:
+def count_columns(flags: Array) -> Array:
+    """How many rows of each column are flagged."""
     if _by_column(flags) or flags.shape[1] == 1:
         return np.array([np.count_nonzero(column) for column in flags.T])
     # Bytes add up many at a time, and 255 of them cannot overflow.

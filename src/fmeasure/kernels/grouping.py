@@ -4,32 +4,28 @@ Keys with small ranges index a dense table. Others are packed into one integer a
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.dense import (
     FEW_ROWS,
     INT64_END,
-    add_at,
     fits_table,
     likely_range,
     pack,
     size_of,
     tabulate,
     unpack,
-    value_range,
 )
-from fmeasure.kernels.runtime import compiled_pays, for_loop, in_threads
+from fmeasure.kernels.dense import add_at as add_at
+from fmeasure.kernels.dense import value_range as value_range
+from fmeasure.kernels.runtime import MIN_THREAD_ROWS, Array, compiled_pays, for_loop, in_threads
 
-__all__ = ["add_at", "distinct", "sample_rows", "sum_by", "value_range"]
-
-Array = NDArray[Any]
 Sums = tuple[list[Array], Array, list[Array]]
 
 _CHUNK = 1 << 17
 _SLOT_BITS = 16
+_SAMPLE = 1 << 12
 
 
 def distinct(keys: Sequence[Array]) -> tuple[list[Array], Array]:
@@ -61,6 +57,52 @@ def sum_by(keys: Sequence[Array], values: Sequence[Array] = ()) -> Sums:
             counts, *sums = (table[used] for table in tables)
             return unpack(used, box), counts, sums
     return _sum_sparse(keys, values)
+
+
+def distinct_among(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
+    """The distinct values of several columns in ascending order, and each column as places among them.
+
+    Where all values from 0 up occur, the places are the columns themselves.
+    """
+    rows = len(columns[0])
+    if rows <= FEW_ROWS or not fits_table(size := max(map(_end_from_zero, columns)), rows):
+        (found,), place = distinct([np.concatenate(columns, dtype=np.int64)])
+        return found, list(place.reshape(len(columns), rows))
+    seen, large = np.zeros(size, bool), rows >= MIN_THREAD_ROWS
+    in_threads(lambda column: seen.__setitem__(column, True), columns, if_so=large)
+    if len(found := seen.nonzero()[0]) == size:
+        return found, list(columns)
+    places = np.empty(size, np.int32)
+    places[found] = np.arange(len(found))
+    return found, in_threads(places.take, columns, if_so=large)
+
+
+def _end_from_zero(column: Array) -> int:
+    span = value_range(column)
+    return span.stop if span.start >= 0 else INT64_END
+
+
+def rows_repeat(keys: Sequence[Array]) -> bool:
+    """Whether rows are so many, and so often equal, that merging them costs less than keeping them."""
+    rows = len(keys[0])
+    if rows <= _SAMPLE:
+        return False
+    if size_of(list(map(likely_range, keys))) <= rows:
+        return True
+    sample = [key[:: rows // _SAMPLE] for key in keys]
+    return 4 * len(sum_by(sample)[1]) < len(sample[0])
+
+
+def in_runs(codes: Array, size: int) -> Array:
+    """The rows in the stable order of codes from 0 to size - 1. NumPy sorts 16-bit integers by radix."""
+    return codes.astype(np.int16 if size <= 1 << 15 else np.int32).argsort(kind="stable")
+
+
+def scrambled(words: Array) -> Array:
+    """A one-to-one mix of unsigned 64-bit words."""
+    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        words = (words ^ (words >> np.uint64(31))) * np.uint64(factor)
+    return words
 
 
 def sample_rows(place: Array, size: int) -> Array:

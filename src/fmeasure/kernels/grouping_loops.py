@@ -1,15 +1,12 @@
 """The compiled twins of the group-by's inner loops."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.compiler import kernel
 from fmeasure.kernels.dense import wrapped
-
-Array = NDArray[Any]
+from fmeasure.kernels.runtime import Array
 
 _BLOCK = 64
 _LANES = 4

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+Array: TypeAlias = NDArray[Any]
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
@@ -49,12 +50,8 @@ def compiled_pays(rows: int) -> bool:
 @cache
 def _load() -> bool:
     with numba_lock:
-        for loops in (
-            "flags",
-            "grouping",
-            "sorting",
-            "step",
-        ):  # All now, so that no fork finds one half made.
+        # All now, so that no fork finds one half made.
+        for loops in ("flags", "grouping", "sorting", "step"):
             import_module(f"fmeasure.kernels.{loops}_loops")
     return True
 
@@ -70,7 +67,7 @@ def forced(compiled: bool) -> Iterator[None]:
         _forced = before
 
 
-def for_loop(array: NDArray[Any]) -> NDArray[Any]:
+def for_loop(array: Array) -> Array:
     """An input in the one layout that loops are compiled for: contiguous, native and read-only."""
     flags = array.flags
     if not (flags.c_contiguous and flags.aligned and array.dtype.isnative):
@@ -93,7 +90,7 @@ def split(rows: int, most: int, cost: float = 1) -> list[slice]:
     return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
-def copied(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
+def copied(array: Array, dtype: Any = None) -> Array:
     """A copy, perhaps of another type. Most of a large one's time goes to new pages, which threads share."""
     if array.size < 4 * MIN_THREAD_ROWS:
         return array.astype(dtype or array.dtype, order="C")
@@ -103,9 +100,12 @@ def copied(array: NDArray[Any], dtype: Any = None) -> NDArray[Any]:
     return copy
 
 
-def in_threads(work: Callable[[Part], Result], parts: Sequence[Part]) -> list[Result]:
-    """`work` on each part, in order. No thread outlives the call, so a fork finds no pool to inherit."""
-    threads = min(len(parts), thread_count()) if len(parts) > 1 else 1
+def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], *, if_so: bool = True) -> list[Result]:
+    """`work` on each part, in order. No thread outlives the call, so a fork finds no pool to inherit.
+
+    `if_so` says whether the parts are large enough to be worth any threads.
+    """
+    threads = min(len(parts), thread_count()) if if_so and len(parts) > 1 else 1
     if threads == 1:
         return [work(part) for part in parts]
     waiting = iter(list(enumerate(parts)))

@@ -4,19 +4,19 @@ A row's class travels through the sort as its mark: 0 or 1, or its weight, negat
 sort is stable, so weights are added in the same order whichever twin runs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fmeasure.kernels.runtime import Part, Result, compiled_pays, copied, in_threads
+from fmeasure.kernels.runtime import Array, compiled_pays, copied, for_loop
 
-Array = NDArray[Any]
 Steps = tuple[Array, Array, Array]
 
 _BLOCK = 1 << 13
 """Steps whose temporary arrays stay in the processor's cache."""
+THREAD_ROWS = 4 * _BLOCK
+"""A sort of fewer rows leaves Python too busy for threads to gain."""
 _MAGNITUDE = 2**63 - 1
 _ZEROS, _ONES, _COUNTING = np.zeros(_BLOCK), np.ones(_BLOCK), np.arange(_BLOCK, dtype=np.float64)
 
@@ -41,11 +41,8 @@ def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Ar
     from fmeasure.kernels.sorting_loops import sort
     from fmeasure.kernels.step_loops import add_repeated
 
-    rows = (
-        _frozen(scores),
-        _frozen(positives.view(np.uint8)),
-        None if weight is None else _frozen(weight, np.float64),
-    )
+    weight = None if weight is None else for_loop(weight.astype(np.float64, copy=False))
+    rows = for_loop(scores), for_loop(positives.view(np.uint8)), weight
     sample = np.sort(scores[:: len(scores) // 512 | 1])
     if (sample[1:] == sample[:-1]).any():
         distinct, sums = add_repeated(*rows)
@@ -64,7 +61,7 @@ def descending(scores: Array) -> tuple[Array, Array]:
         return _sort_with_row_bits(scores, rows)
     from fmeasure.kernels.sorting_loops import sort
 
-    return sort(_frozen(scores), rows, None)
+    return sort(for_loop(scores), rows, None)
 
 
 def marks_of(positives: Array, weight: Array | None) -> Array:
@@ -172,11 +169,6 @@ def hits_of_steps(positive: Array, negative: Array) -> Iterator[Hits]:
         yield Hits(found, negative[own].astype(np.float64), tp, fp[own].astype(np.float64))
 
 
-def over_rankings(work: Callable[[Part], Result], parts: Sequence[Part], rows: int) -> list[Result]:
-    """`work` on each part, where it sorts about this many rows: in threads, if Python is then seldom busy."""
-    return in_threads(work, parts) if rows >= 4 * _BLOCK else [work(part) for part in parts]
-
-
 def _firsts(scores: Array) -> Array:
     """Which sorted rows begin a step."""
     first = np.empty(len(scores), bool)
@@ -250,10 +242,3 @@ def _sort_with_row_bits(scores: Array, marks: Array) -> tuple[Array, Array]:
         order = (-scores).argsort(kind="stable")  # Close to linear on rows that are nearly in order.
         scores, marks = scores.take(order), marks.take(order)
     return scores, marks
-
-
-def _frozen(values: Array, kind: Any = None) -> Array:
-    """Contiguous and read-only, so that a loop is compiled once whatever the caller's array allows."""
-    view: Array = np.require(values, kind, ["C", "A"]).view()
-    view.flags.writeable = False
-    return view

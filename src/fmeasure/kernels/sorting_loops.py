@@ -3,12 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.compiler import kernel, step
-from fmeasure.kernels.runtime import in_threads, split, thread_count
-
-Array = NDArray[Any]
+from fmeasure.kernels.runtime import Array, in_threads, split, thread_count
 
 _MAGNITUDE = 2**63 - 1
 _SAMPLE = 256

@@ -3,11 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fmeasure.kernels.compiler import kernel, step
-
-Array = NDArray[Any]
+from fmeasure.kernels.runtime import Array
 
 _TABLE_BITS = 14
 _MAX_REPEATED = 1 << (_TABLE_BITS - 2)

@@ -21,7 +21,11 @@ class Share(NamedTuple):
 
 def ratio(part: Numbers, whole: Numbers) -> Floats:
     """part / whole, and NaN where the whole is 0."""
-    return np.asarray(part / np.where(whole == 0, np.nan, whole))
+    return np.asarray(part / (whole if _has_no_zero(whole) else np.where(whole == 0, np.nan, whole)))
+
+
+def _has_no_zero(whole: Numbers) -> bool:
+    return bool(np.count_nonzero(whole) == np.size(whole))
 
 
 def precision(counts: Counts) -> Share:
@@ -99,6 +103,8 @@ class ClassFormula:
             assert self.amount is not None
             return self.amount(counts)
         part, whole = self.share(counts)
+        if _has_no_zero(whole):
+            return np.asarray(part / whole)
         return ratio(part, whole if self.negatives else np.where(whole == 0, counts.present, whole))
 
 

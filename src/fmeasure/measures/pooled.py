@@ -25,7 +25,7 @@ class Pooling(NamedTuple):
     finish: Callable[..., Numbers]
 
     def __call__(self, counts: Counts) -> Numbers:
-        return self.finish(*(term.sum(axis=-1) for term in self.terms(counts)))
+        return self.finish(*(np.add.reduce(term, -1) for term in self.terms(counts)))
 
 
 def mean_terms(values: Floats, weights: Numbers) -> Terms:

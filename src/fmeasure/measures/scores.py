@@ -14,7 +14,8 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
-from fmeasure.kernels.sorting import over_rankings
+from fmeasure.kernels.runtime import in_threads
+from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.binding import class_index
 from fmeasure.measures.calibration import MAX_BINS, Loss
@@ -77,7 +78,7 @@ class ScoreStatistic:
 
         groups = len(evidence.units.groups)
         rows = len(evidence.scored.units) // groups
-        found = evidence.keep(self, lambda: over_rankings(work, self.views, rows))
+        found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
         values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
         return values, weights
 

@@ -62,7 +62,8 @@ class PooledStatistic:
     bounds: tuple[float, float] = (0, 1)
 
     def of(self, counts: Counts) -> Numbers:
-        return np.asarray(self.pooling(counts.of(self.classes)))[..., None]
+        every = np.count_nonzero(self.classes) == len(self.classes)
+        return np.asarray(self.pooling(counts if every else counts.of(self.classes)))[..., None]
 
     def values(self, evidence: Evidence) -> Numbers:
         return self.of(evidence.counts)

@@ -13,6 +13,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
+from fmeasure.kernels.grouping import in_runs
 from fmeasure.measures.calibration import require_probabilities
 
 
@@ -193,7 +194,6 @@ def _class_kinds(evidence: Evidence) -> list[Ints]:
 
 def _members(codes: Ints, size: int) -> list[Ints]:
     """The indexes that hold each code from 0 to size - 1."""
-    # NumPy sorts 16-bit integers by radix.
-    order = np.argsort(codes.astype(np.int16 if size < 2**15 else np.int32), kind="stable")
+    order = in_runs(codes, size)
     edges = np.searchsorted(codes[order], np.arange(size + 1)).tolist()
     return [order[start:stop] for start, stop in pairwise(edges)]

@@ -89,7 +89,7 @@ def _small_classes(report: "Report") -> str:
     evidence = report.evidence
     tally = evidence.tally
     assert tally is not None
-    examples = tally.times(tally.true)
+    examples = tally.occurrences()[0]
     small = np.flatnonzero((examples > 0) & (examples < SMALL_CLASS) & evidence.included)
     if not len(small):
         return ""

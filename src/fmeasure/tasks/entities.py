@@ -13,13 +13,14 @@ from fmeasure.core.errors import InputError, counted, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Ints, Label
+from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.extraction.documents import Answers, answers
 from fmeasure.inputs.extraction.tags import Tagged, read_tags
 from fmeasure.inputs.extraction.words import read_words
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
+from fmeasure.kernels.grouping import add_at
 from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys, objects
 from fmeasure.tasks.matching import Pairing, pair_spans
 from fmeasure.tasks.schemes import (
@@ -32,7 +33,7 @@ from fmeasure.tasks.schemes import (
     meanings,
     parse_tags,
 )
-from fmeasure.tasks.spelling import unify
+from fmeasure.tasks.spelling import Seen, unify
 
 # Without a scheme, a batch counts its repairs under each one, as "repairs_in_truth:IOB2", and settling keeps
 # those of the scheme that fits the whole truth.
@@ -193,14 +194,16 @@ def _type_keys(
     keys = class_keys(types, settings)
     if settings.case is None and len(set(keys.tolist())) < len(types):
         # An entity keeps only the spelling of its first tag, so settling would not see a stray one inside it.
-        truth, *predictions = map(_spellings, tagged, vocabularies)
-        unify(truth, predictions, settings)
+        times = (
+            add_at(
+                places(found.types, types),
+                np.bincount(column.tags.codes, None, len(found.types)),
+                len(types) + 1,
+            )
+            for column, found in zip(tagged, vocabularies, strict=True)
+        )
+        unify(Seen(tuple(types), [own[:-1] for own in times]), settings)
     return [np.append(keys, -1)[places(found.types, types)] for found in vocabularies]
-
-
-def _spellings(tagged: Tagged, vocabulary: Vocabulary) -> dict[Label, int]:
-    times = Counter(Coded(tagged.tags.codes, vocabulary.types).tolist())
-    return {name: number for name, number in times.items() if name is not None}
 
 
 def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[Facts]:

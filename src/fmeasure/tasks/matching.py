@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from heapq import heappop, heappush
-from math import prod
 
 import numpy as np
 
 from fmeasure.core.tally import NONE, Outcome
 from fmeasure.core.types import Bools, Ints
+from fmeasure.kernels.dense import pack, size_of
 from fmeasure.kernels.grouping import distinct, value_range
 
 
@@ -103,14 +103,8 @@ def pair_spans(
 
 def _packed(columns: Sequence[Ints]) -> Ints:
     """One number for each row of columns of zero or more, that sorts as the rows do and can be doubled."""
-    sizes = [value_range(column).stop if len(column) else 1 for column in columns]
-    if prod(sizes) >= 1 << 62:
-        return distinct(columns)[1]
-    keys = columns[0].astype(np.int64)
-    for column, size in zip(columns[1:], sizes[1:], strict=True):
-        keys *= size
-        keys += column
-    return keys
+    box = [range(value_range(column).stop if len(column) else 1) for column in columns]
+    return pack(columns, box) if size_of(box) < 1 << 62 else distinct(columns)[1]
 
 
 def _sweep(start: Ints, end: Ints, predicted: Bools) -> Ints:

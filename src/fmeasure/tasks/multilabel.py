@@ -44,7 +44,7 @@ class Multilabel(Task):
         if settings.missing == "drop":
             matrices, units = [matrix[kept] for matrix in matrices], units.take(kept)
             scores = [(matrix[kept], headers) for matrix, headers in scores]
-        truth, *predictions = matrices
+        truth, *predictions = (np.copy(m) if isinstance(m, np.ndarray) else m for m in matrices)
         headers = scores[0][1] if scores and not (named or settings.labels) else None
         if headers and len(set(headers) - set(classes)) == len(classes) == len(headers):
             classes = headers  # A bare matrix takes the names of the score columns.
@@ -134,8 +134,8 @@ def _score_classes(
 def _arranged(
     truth: Any, classes: tuple[Label, ...], columns: tuple[Label, ...], scores: Column, settings: Settings
 ) -> Bools:
-    """A dense copy of the truth, with a column for each score column."""
-    dense = np.array(truth if isinstance(truth, np.ndarray) else truth.toarray(), dtype=bool)
+    """The truth as an array, with a column for each score column."""
+    dense: Bools = truth if isinstance(truth, np.ndarray) else truth.toarray()
     if columns == classes:
         return dense
     key = folded if settings.case == "fold" else lambda label: label

@@ -3,46 +3,45 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import chain, compress
 
 import numpy as np
 
 from fmeasure.core.classes import find_class, is_binary
-from fmeasure.core.coded import Coded, in_order
+from fmeasure.core.coded import Coded, in_order, shared_codes
 from fmeasure.core.errors import InputError, counted, listed, option, plural
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
 from fmeasure.core.settings import Settings
-from fmeasure.core.tally import Tally
 from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
-from fmeasure.kernels.grouping import sum_by
+from fmeasure.kernels.flags import count_columns
+from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.tasks.scoring import column_classes, with_scores
-from fmeasure.tasks.spelling import Spellings, checked_labels, named_classes, spelled, unify
+from fmeasure.tasks.spelling import Seen, Spellings, checked_labels, named_classes, spelled, unify
+
+_FEWEST_IDS = 200
 
 
 def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> list[Evidence]:
     """Each model's evidence, all over the same classes."""
     _refuse_nothing(observed[0], traits)
-    if observed[0].units.group is not None or observed[0].units.cluster is not None:
+    if observed[0].units.keyed:
         settled = cache(Units.settled)  # The models share their units.
         observed = [model.with_units(settled) for model in observed]
-    truth = _true_spellings(observed[0])
-    answers = [_spellings(model.tally, model.tally.pred) if model.tally else {} for model in observed]
-    if traits.exclusive and settings.labels is None:
-        _refuse_ids(truth, answers)
-    respelled = unify(truth, answers, settings)
-    true_classes = in_order(spelled(truth, respelled))
-    found = in_order(spelled(chain(truth, *answers), respelled))
+    seen = _seen(observed)
+    if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
+        _refuse_ids(seen)
+    respelled = unify(seen, settings)
     if traits.negatives and not traits.exclusive:
         # Indicator columns keep their order, and each is a class even if it holds only zeros.
-        declared = chain(*(model.tally.classes for model in observed if model.tally), truth)
-        found = tuple(dict.fromkeys(spelled(declared, respelled)))
-    labels = None if settings.labels is None else checked_labels(found, true_classes, settings)
-    settings = replace(settings, labels=labels)
-
-    # Answers outside the labels are misses of single-label rows, and no classes of their own.
-    known = true_classes if labels and traits.exclusive else found
+        known = found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
+    else:
+        known = found = seen.classes(slice(None), respelled)
+    if settings.labels is not None:
+        true_classes = seen.classes(slice(1), respelled)
+        settings = replace(settings, labels=checked_labels(found, true_classes, settings))
+        # Answers outside the labels are misses of single-label rows, and no classes of their own.
+        known = true_classes if traits.exclusive else found
     columns = [column_classes(model, known, settings) for model in observed]
     classes = _classes(known, found, columns, traits, settings)
     _refuse_too_many(len(classes), len(observed[0].units.groups))
@@ -51,9 +50,9 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     unlisted = _unlisted(classes, settings)
 
     evidence = []
-    for model, spellings in zip(observed, answers, strict=True):
-        tally = model.tally and model.tally.relabel(classes, spelled(model.tally.classes, respelled))
-        strays = _strays(spellings, respelled, classes) if labels else {}
+    for column, model in enumerate(observed, 1):
+        tally = model.tally and model.tally.relabel(classes, spelled(seen.labels, respelled))
+        strays = _strays(seen.spellings(column), respelled, classes) if tally and settings.labels else {}
         evidence.append(
             Evidence(
                 tally, None, model.rankings, model.facts,
@@ -76,17 +75,20 @@ def _refuse_nothing(observed: Observed, traits: Traits) -> None:
         raise InputError("There is nothing to score: all weights are zero.")
 
 
-def _refuse_ids(truth: Spellings, answers: Sequence[Spellings]) -> None:
+def _refuse_ids(seen: Seen) -> None:
     """A column that hardly repeats, beside one that does, holds no classes."""
 
-    def is_ids(column: Spellings, other: Spellings) -> bool:
-        return len(column) >= max(200, 10 * len(other)) and len(column) >= 0.9 * sum(column.values())
+    def is_ids(times: Ints, other: Ints) -> bool:
+        return bool(
+            np.count_nonzero(times) >= max(_FEWEST_IDS, 10 * np.count_nonzero(other), 0.9 * times.sum())
+        )
 
-    for column in answers:
+    truth = seen.times[0]
+    for column, times in enumerate(seen.times[1:], 1):
         # A true class for each row is possible, and so is a bad model that answers only a few of them.
-        of_truth = bool(column) and is_ids(truth, column) and truth.keys().isdisjoint(column)
-        if of_truth or is_ids(column, truth):
-            found, what = (truth, "truth") if of_truth else (column, "prediction")
+        of_truth = is_ids(truth, times) and times.any() and not np.minimum(truth, times).any()
+        if of_truth or is_ids(times, truth):
+            found, what = (seen.spellings(0), "truth") if of_truth else (seen.spellings(column), "prediction")
             raise InputError(
                 f"The {what} has {len(found):,} different values that hardly repeat, such as "
                 f"{listed(list(found)[:2])}. It looks like ids or free text.\n"
@@ -105,23 +107,18 @@ def _refuse_too_many(classes: int, groups: int) -> None:
         )
 
 
-def _spellings(tally: Tally, side: Ints) -> Spellings:
-    times = tally.times(side).tolist()
-    return dict(compress(zip(tally.classes, times, strict=True), times))
-
-
-def _true_spellings(observed: Observed) -> Spellings:
-    if observed.tally is not None:
-        return _spellings(observed.tally, observed.tally.true)
-    scored = observed.scored
+def _seen(observed: Sequence[Observed]) -> Seen:
+    """The models' tallies have the same classes."""
+    if tallies := [model.tally for model in observed if model.tally]:
+        times = [tally.occurrences() for tally in tallies]
+        return Seen(tallies[0].classes, [times[0][0], *(predicted for _, predicted in times)])
+    scored = observed[0].scored
     assert scored is not None
-    if not isinstance(scored.truth, Coded):
-        return dict(zip(scored.columns or (), scored.truth.sum(axis=0).tolist(), strict=True))
+    if not isinstance(scored.truth, Coded):  # A column of zeros is a true class too.
+        return Seen(scored.columns or (), [np.maximum(count_columns(scored.truth), 1)])
     (codes,), rows, _ = sum_by([scored.truth.codes])
-    found: dict[Label, int] = {}
-    for label, number in zip(Coded(codes, scored.truth.values).tolist(), rows.tolist(), strict=True):
-        found[label] = found.get(label, 0) + number
-    return found
+    labels, (place,) = shared_codes([Coded(codes, scored.truth.values)])
+    return Seen(labels, [add_at(place, rows, len(labels))])
 
 
 def _classes(
@@ -169,14 +166,16 @@ def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:
     included = np.arange(len(classes)) < len(settings.labels or classes)
     for name in settings.exclude:
         included[find_class(name, classes, "The class to exclude")] = False
-    if classes and not included.any():
+    if settings.exclude and not included.any():
         raise InputError(f"{option('exclude')} leaves no class to score.")
     return included
 
 
 def _unlisted(classes: tuple[Label, ...], settings: Settings) -> tuple[Label, ...]:
+    if settings.labels is None:
+        return ()
     excluded = set(named_classes(settings.exclude, classes, settings))
-    return tuple(label for label in classes[len(settings.labels or classes) :] if label not in excluded)
+    return tuple(label for label in classes[len(settings.labels) :] if label not in excluded)
 
 
 def _strays(

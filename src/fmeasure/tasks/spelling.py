@@ -1,27 +1,54 @@
 """Which spellings are one class, and which classes the user named."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import compress
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
 
 from fmeasure.core.classes import ClassFinder, folded, readings
-from fmeasure.core.coded import in_order
+from fmeasure.core.coded import in_order, naturally
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Label
+from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.labels import refuse_mixed
 
 Spellings = Mapping[Label, int]
 """How often each label stands in one column."""
 
 
-def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings) -> dict[Label, Label]:
+class Seen(NamedTuple):
+    """Distinct labels as they were spelled, and how often each stands in the truth and in each prediction."""
+
+    labels: tuple[Label, ...]
+    times: list[Ints]
+
+    def spellings(self, column: int) -> Spellings:
+        times = self.times[column].tolist()
+        return dict(compress(zip(self.labels, times, strict=True), times))
+
+    def classes(self, columns: slice, respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
+        """What some columns hold, in natural order."""
+        times = reduce(add, self.times[columns])
+        found = (
+            self.labels
+            if np.count_nonzero(times) == len(times)
+            else tuple(compress(self.labels, times.tolist()))
+        )
+        return in_order(spelled(found, respelled)) if respelled else naturally(found)
+
+
+def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     """The spellings that stand for another class, which is spelled as the truth most often spells it."""
-    columns = [truth, *predictions]
-    if not any(str in map(type, column) for column in columns):
+    types = set(map(type, seen.labels))
+    if str not in types or (len(types) == 1 and _differ(seen.labels, settings)):
         return {}
+    truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
     refuse_mixed({"y_true": truth, "y_pred": answers})
-    spellings = set().union(*columns)
-    if settings.case == "keep" or len(set(map(folded, spellings))) == len(spellings):
+    if _differ(set().union(*columns), settings):
         return {}
     # With labels, an answer that is no class is a miss however it is spelled.
     known = None if settings.labels is None else {folded(label) for label in (*truth, *settings.labels)}
@@ -37,6 +64,11 @@ def unify(truth: Spellings, predictions: Sequence[Spellings], settings: Settings
             if classes.setdefault(key, label) != label:
                 respelled[label] = classes[key]
     return respelled
+
+
+def _differ(labels: Collection[Label], settings: Settings) -> bool:
+    """Whether no two of some distinct labels are one class."""
+    return settings.case == "keep" or len(set(map(folded, labels))) == len(labels)
 
 
 def spelled(labels: Iterable[Label], respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
@@ -79,7 +111,7 @@ def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Sett
         if place is not None and (name in exact or found[place] not in exact):
             classes.append(found[place])
         else:
-            classes.append(readings(name)[2:3][0] if numeric and len(readings(name)) > 2 else name)
+            classes.append(next(iter(readings(name)[2:]), name) if numeric else name)
     return tuple(classes)
 
 
@@ -96,15 +128,10 @@ def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Set
             + "\nName each class apart, as the truth spells it."
         )
     outside = set(truth).difference(labels, named_classes(settings.exclude, found, settings))
-    for label in (
-        [
-            label
-            for label in in_order(set(labels).difference(truth))
-            if isinstance(label, str) and not label[-1:].isdigit()
-        ][:100]
-        if outside
-        else ()
-    ):
+    # Names that end in a number, as class_7 and class_17 do, are alike without being typos.
+    unused = in_order(set(labels).difference(truth)) if outside else ()
+    words = [label for label in unused if isinstance(label, str) and not label[-1:].isdigit()]
+    for label in words[:100]:
         if near := suggestion(label, outside, likeness=0.8):
             raise InputError(
                 f"{option('labels')} names {quoted(label)}, which is never true, and lacks a true class "

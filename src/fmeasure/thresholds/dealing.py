@@ -12,10 +12,11 @@ import numpy as np
 
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Array, Floats, Ints
-from fmeasure.core.units import Units, ones
-from fmeasure.kernels.grouping import add_at
+from fmeasure.core.units import Units, is_ones, ones
+from fmeasure.kernels.grouping import add_at, scrambled
+from fmeasure.kernels.runtime import in_threads
 from fmeasure.kernels.sorting import descending
-from fmeasure.thresholds.sweep import for_each
+from fmeasure.thresholds.sweep import THREAD_CELLS
 
 _NONE = np.empty(0, np.int64)
 _MOST_CARDS = 1 << 15
@@ -68,7 +69,7 @@ def deal(rows: ScoredRows, folds: int, seed: int) -> list[ScoredRows]:
         taken = rows.take(np.concatenate([whole, several[pieces]]))
         return replace(taken, units=_only(taken.units, np.concatenate([units.n[whole], shares[own][pieces]])))
 
-    return for_each(part, range(folds), rows.scores.size)
+    return in_threads(part, range(folds), if_so=rows.scores.size >= THREAD_CELLS)
 
 
 def _dealt(line: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> tuple[Ints, Ints, Sequence[Ints]]:
@@ -77,10 +78,10 @@ def _dealt(line: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> tuple[In
     line = line.take(own.argsort(kind="stable"))
     lines = np.split(line, np.bincount(own).cumsum()[:-1])
     fold, several, shares = np.empty(len(n), np.uint8), [_NONE], [np.empty((folds, 0), np.int64)]
-    sizes = [ones(len(kinds)) if n.strides == (0,) else n[kinds] for kinds in lines]
+    sizes = [ones(len(kinds)) if is_ones(n) else n[kinds] for kinds in lines]
     totals = (int(size.sum()) for size in sizes)
     for kinds, size, deck in zip(lines, sizes, decks(totals, folds, seed), strict=True):
-        if size.strides == (0,):
+        if is_ones(size):
             fold[kinds] = np.resize(deck.cards, len(kinds))
             continue
         ends, other = size.cumsum(), size != 1
@@ -151,18 +152,12 @@ def _fingerprints(rows: ScoredRows) -> Ints:
     weight = [(units.weight / np.maximum(units.n, 1)).astype(np.float32)] if units.weighted else []
     prints = np.zeros(len(units), np.uint64)
     for values in (rows.truth, rows.scores, *weight, *units.apart.values()):
-        prints = _mixed(prints + _folded(values.reshape(len(units), -1)))
+        prints = scrambled(prints + _folded(values.reshape(len(units), -1)))
     return prints.view(np.int64)
 
 
 def _folded(values: Floats | Array) -> Array:
     bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)
     bits ^= bits >> np.uint64(32)
-    factors = _mixed(np.arange(1, values.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+    factors = scrambled(np.arange(1, values.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     return np.asarray(np.einsum("ij,j->i", bits, factors))
-
-
-def _mixed(bits: Array) -> Array:
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(factor)
-    return bits

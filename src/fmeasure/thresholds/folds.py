@@ -9,8 +9,9 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import ScoredRows, flagged
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
+from fmeasure.kernels.runtime import in_threads
 from fmeasure.thresholds.dealing import deal, decks
-from fmeasure.thresholds.sweep import Ladder, Sweep, for_each
+from fmeasure.thresholds.sweep import THREAD_CELLS, Ladder, Sweep
 
 
 class Decided(NamedTuple):
@@ -37,12 +38,11 @@ def possible_folds(units: Units, folds: int) -> int:
 def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Folds:
     """Deal the rows of a sweep into folds."""
     units, seed = rows.units, evidence.settings.seed
-    keyed = units.group is not None or units.cluster is not None
-    if len(whole.ladders) == 1 and not (keyed or units.weighted or units.apart):
+    if len(whole.ladders) == 1 and not (units.keyed or units.weighted or units.apart):
         return _of_counts(whole, folds, seed)
     parts = deal(rows, folds, seed)
-    columns = range(len(whole.ladders))
-    own = for_each(lambda part: [Ladder.of(part, c, evidence) for c in columns], parts, rows.scores.size)
+    columns, many = range(len(whole.ladders)), rows.scores.size >= THREAD_CELLS
+    own = in_threads(lambda part: [Ladder.of(part, c, evidence) for c in columns], parts, if_so=many)
     ladders = [Ladder(whole.ladders[c].scores, _of_others([fold[c] for fold in own])) for c in columns]
 
     def decide(thresholds: Floats) -> Decided:

@@ -8,7 +8,7 @@ So as the threshold falls, even channels get better and odd ones worse.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,8 +22,7 @@ from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
 from fmeasure.measures.costs import cost, prices_of
 from fmeasure.measures.views import class_view
 
-Part = TypeVar("Part")
-Result = TypeVar("Result")
+THREAD_CELLS = 2 * MIN_THREAD_ROWS
 
 _EVERYTHING = np.array([-np.inf])
 
@@ -67,13 +66,9 @@ class Ladder(NamedTuple):
 def _running(channels: Sequence[Numbers]) -> Numbers:
     sums = np.empty((len(channels), len(channels[0]) + 1), channels[-1].dtype)
     sums[:, 0] = 0
-    for_each(lambda i: channels[i].cumsum(out=sums[i, 1:]), range(len(channels)), len(channels[0]))
+    many = len(channels[0]) >= THREAD_CELLS
+    in_threads(lambda i: channels[i].cumsum(out=sums[i, 1:]), range(len(channels)), if_so=many)
     return sums
-
-
-def for_each(work: Callable[[Part], Result], parts: Sequence[Part], rows: int) -> list[Result]:
-    """Some work on each part, on threads if the rows are worth it."""
-    return in_threads(work, parts) if rows >= 2 * MIN_THREAD_ROWS else list(map(work, parts))
 
 
 class Outcome(NamedTuple):

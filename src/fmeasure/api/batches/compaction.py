@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.core import rounding
-from fmeasure.core.coded import Coded, in_order
+from fmeasure.core.coded import Coded
 from fmeasure.core.evidence import Observed
+from fmeasure.core.row_tallies import LabelTally
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
-from fmeasure.core.tally import condense
 from fmeasure.core.units import Units, ones
-from fmeasure.tasks.counting import tally_labels
 
 
 def kinds_in(observed: Observed) -> int:
@@ -23,20 +22,8 @@ def condensed(observed: Observed, *, one_label: bool) -> Observed:
     """With the equal kinds of its tally merged. Queries stay apart, since their rankings do."""
     if observed.tally is None or observed.rankings is not None:
         return observed
-    tally = observed.tally
-    if not one_label or tally.units.apart:
-        return replace(observed, tally=condense([tally])[0])
-    true, pred = (Coded(side, (*tally.classes, None)) for side in (tally.true, tally.pred))
-    return replace(observed, tally=tally_labels(true, [pred], tally.units.take(tally.kind), tally.classes)[0])
-
-
-def in_natural_order(observed: Observed) -> Observed:
-    """With the classes of its tally sorted, as one call sorts those that it finds in lists."""
-    tally = observed.tally
-    if tally is None:
-        return observed
-    classes = in_order(tally.classes)
-    return replace(observed, tally=tally.relabel(classes))
+    tally = LabelTally.of(observed.tally) if one_label and not observed.units.apart else observed.tally
+    return replace(observed, tally=tally.condensed()[0])
 
 
 def single_again(units: Units) -> Units:

@@ -96,7 +96,7 @@ def decisions_only(observed: Observed, job: Job) -> Observed:
         plain = Observed(scored=replace(scored, units=Units.of(len(scored.units))))
         _, (evidence,) = replace(job, settings=replace(job.settings, exclude=())).settle([plain], Source())
         assert evidence.tally is not None
-        return Observed(replace(evidence.tally, units=scored.units), facts=observed.facts)
+        return Observed(evidence.tally.with_units(scored.units), facts=observed.facts)
     if scored.scores.shape[1] > 2:
         scored = replace(scored, scores=largest_columns(scored.scores)[:, None], columns=None)
     return replace(observed, scored=scored)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.api.batches.batch import Batch
-from fmeasure.api.batches.compaction import condensed, in_natural_order, kinds_in, within_limit
+from fmeasure.api.batches.compaction import condensed, kinds_in, within_limit
 from fmeasure.api.batches.decisions import UNSCORED, merged_decisions, settle_largest
 from fmeasure.api.batches.layout import Layout
 from fmeasure.api.batches.queries import Sighting, each_query_once, sightings
@@ -109,8 +109,6 @@ class Total:
         observed = self.as_batch().observed
         if self.layout.identified:
             observed = condensed(without_apart(observed, "row"), one_label=self.layout.task.form == "label")
-        if self.layout.task.form == "labels" and self.layout.indicators is None and self.layout.predictions:
-            observed = in_natural_order(observed)
         evidence = self._settled(observed, self.job, self._columns)
         if self.keep_scores or not self.layout.width:
             return evidence

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fmeasure.core.coded import Coded, in_order, places
+from fmeasure.core.coded import Coded, in_order, places, shared_codes
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, listed
 from fmeasure.core.limits import MAX_CLASSES
@@ -75,13 +75,7 @@ class Pairs(NamedTuple):
 
     def shared_codes(self) -> tuple[tuple[Label, ...], Ints, Ints, Array | None]:
         """Sorted labels, some perhaps unused, both columns as codes into them, and the weights."""
-        sides = [side.dense() if side.values is None else (side.codes, side.values) for side in self[:2]]
-        names = in_order([*sides[0][1], *sides[1][1]])
-        true, pred = (
-            codes if tuple(values) == names[: len(values)] and values[-1] is not None
-            else places(values, names).astype(np.int32).take(codes)
-            for codes, values in sides
-        )  # fmt: skip
+        names, (true, pred) = shared_codes(self[:2])
         return names, true, pred, self.weights
 
     def _checked(self, classes: Sequence[Label]) -> Sequence[Label]:

@@ -12,7 +12,7 @@ import numpy as np
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.inputs.text.fields import Fields
-from fmeasure.kernels.grouping import distinct
+from fmeasure.kernels.grouping import distinct, in_runs
 
 Role = Literal["y_true", "y_pred", "y_score"]
 
@@ -181,7 +181,7 @@ def _grouping(query: Ints) -> Ints | None:
     """The rows in the order of their queries, or None if they are so already."""
     if (query[1:] >= query[:-1]).all():
         return None
-    return query.astype(np.min_scalar_type(query.max())).argsort(kind="stable")
+    return in_runs(query, query.max() + 1)
 
 
 def _refuse_repeats(entries: Entries, rows: Ints, ids: list[Any], queries: Sequence[Label]) -> None:

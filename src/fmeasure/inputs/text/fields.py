@@ -7,7 +7,7 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints
-from fmeasure.kernels.grouping import distinct, sample_rows
+from fmeasure.kernels.grouping import distinct, sample_rows, scrambled
 
 MAX_WINDOW = 24
 """The most bytes that are read at once from the start of a field."""
@@ -63,14 +63,12 @@ class Fields:
             blocks = (slice(start, start + _BLOCK) for start in range(0, len(self.starts), _BLOCK))
             return np.concatenate([self.take(block).hashes() for block in blocks])
         words, starts, left = self.windows("<u8"), self.starts, self.sizes
-        hashes = _scrambled(words[starts] & _LOW_BYTES.take(left, mode="clip"))
+        hashes = scrambled(words[starts] & _LOW_BYTES.take(left, mode="clip"))
         rows = np.flatnonzero(left > 8)
         starts, left = starts.take(rows), left.take(rows)
         while len(rows):
             starts, left = starts + 8, left - 8
-            hashes[rows] = _scrambled(
-                hashes.take(rows) + (words[starts] & _LOW_BYTES.take(left, mode="clip"))
-            )
+            hashes[rows] = scrambled(hashes.take(rows) + (words[starts] & _LOW_BYTES.take(left, mode="clip")))
             longer = np.flatnonzero(left > 8)
             rows, starts, left = rows.take(longer), starts.take(longer), left.take(longer)
         return hashes
@@ -83,10 +81,3 @@ class Fields:
     def windows(self, kind: str) -> Array:
         """Item i is what stands at byte i."""
         return np.ndarray(len(self.data) - np.dtype(kind).itemsize + 1, kind, self.data, strides=(1,))
-
-
-def _scrambled(words: Array) -> Array:
-    """A one-to-one mix of 64-bit words."""
-    for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        words = (words ^ (words >> np.uint64(31))) * np.uint64(factor)
-    return words
