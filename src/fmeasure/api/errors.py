@@ -1,5 +1,6 @@
 """Which rows are behind the numbers?"""
 
+import math
 from collections import Counter
 from numbers import Integral
 from typing import Any, Literal, Unpack
@@ -8,13 +9,14 @@ import numpy as np
 
 from fmeasure.api.options import Job, Options
 from fmeasure.core.classes import find_class
-from fmeasure.core.coded import Coded, places
+from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import are_probabilities, probabilities
-from fmeasure.core.settings import require_choice
+from fmeasure.core.scored import ScoredRows, probabilities
+from fmeasure.core.settings import DEFAULT_THRESHOLD, require_choice
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.kernels.dense import flagged_rows
 from fmeasure.reports.mistakes import Mistakes
 from fmeasure.tasks.scoring import thresholds_of
 
@@ -69,7 +71,7 @@ def errors(
         cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
     mistakes = tally.cells(cells)
     scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
-    order = _surest(sureness, mistakes.kind, int(limit or len(cells)))
+    order = _surest(sureness, mistakes.kind, int(limit or len(cells) or 1))
     scores = None if scores is None else scores[order]
     return Mistakes(about, evidence[shown], rows, mistakes.cells(order), scores, len(cells), change, limit)
 
@@ -77,7 +79,8 @@ def errors(
 def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:
     """The places of the surest mistakes, in order. Only those that can be within the limit are sorted."""
     doubt = -sureness  # NaN sorts last.
-    most = np.partition(doubt, limit)[limit] if limit < len(doubt) else np.inf
+    sample = doubt[:: max(1, math.isqrt(len(doubt) // limit))]
+    most = np.partition(sample, limit)[limit] if limit < len(sample) else np.inf
     near = np.flatnonzero(~(doubt > most))
     return near[np.lexsort((kind[near], doubt[near]))[:limit]]
 
@@ -98,8 +101,7 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
         chosen[:] = True
     for side, label in named:
         chosen &= side == label
-    cells = np.flatnonzero(chosen)
-    return cells[tally.mass(tally.units.n)[cells] > 0]
+    return flagged_rows(chosen if tally.units.single else chosen & (tally.mass(tally.units.n) > 0))
 
 
 def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
@@ -138,16 +140,27 @@ def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[F
             return None, np.zeros(len(cells.kind))
         confidence = observed.scored.scores[cells.kind, 0]  # Of whichever class was predicted.
         return confidence, confidence
-    exclusive, each = isinstance(scored.truth, Coded), np.arange(len(cells.kind))
-    scores = scored.scores[cells.kind]
+    exclusive, scores = evidence.traits.exclusive, scored.scores.take(cells.kind, axis=0)
     scores = probabilities(scores, exclusive=exclusive) if settings.logits else scores
     column_of = np.append(places(evidence.classes, scored.columns), NONE)
-    if exclusive and evidence.positive is None:
-        score = np.where(column_of[cells.pred] == NONE, np.nan, scores[each, column_of[cells.pred]])
-        return score, np.nan_to_num(score, nan=-np.inf)
-    label = np.full(len(each), evidence.positive) if exclusive else np.maximum(cells.true, cells.pred)
-    middle = 0.5 * (settings.logits or are_probabilities(scored.scores))
-    cut = middle if settings.threshold is None else thresholds_of(scored, settings)
-    score = scores[each, column_of[label]]
-    margin = score - np.broadcast_to(np.nan_to_num(cut), scores.shape[1])[column_of[label]]
-    return score, np.where(cells.pred == label, margin, -margin)
+    if evidence.positive is not None:
+        label: Any = evidence.positive
+        score = scores[:, column_of[label]]
+    else:
+        label = cells.pred if exclusive else np.maximum(cells.true, cells.pred)
+        score = np.where(column_of[label] == NONE, np.nan, scores[np.arange(len(label)), column_of[label]])
+        if exclusive:
+            return score, np.nan_to_num(score, nan=-np.inf)
+    margin = score - _cuts(evidence, scored)[column_of[label]]
+    return score, np.negative(margin, out=margin, where=cells.pred != label)
+
+
+def _cuts(evidence: Evidence, scored: ScoredRows) -> Floats:
+    """Where each column's scores, as they are shown, turn into a yes."""
+    settings, width = evidence.settings, scored.scores.shape[1]
+    if settings.threshold is None:
+        return np.full(width, DEFAULT_THRESHOLD * evidence.has_probabilities)
+    cuts = np.broadcast_to(thresholds_of(scored, settings), width)
+    if settings.logits:
+        cuts = np.where((cuts >= 0) & (cuts <= 1), cuts, probabilities(cuts[None], exclusive=False)[0])
+    return np.nan_to_num(cuts)

@@ -51,7 +51,7 @@ class Coded:
         codes, values = self.dense() if self.values is None else (self.codes, tuple(self.values))
         if values == labels[: len(values)] and None not in values[-1:]:
             return codes
-        return places(values, labels).astype(np.int32).take(codes)
+        return places(values, labels).astype(np.min_scalar_type(-1 - len(labels))).take(codes)
 
     def missing(self) -> Bools | None:
         """Which rows have no label, or None if all have one."""

@@ -111,6 +111,11 @@ class Evidence(Observed):
         assert self.tally is not None
         return self.keep("counts", self.tally.counts)
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether there are scores that are probabilities, or logits that give them."""
+        return self.scored is not None and (self.settings.logits or self.scored.within_unit)
+
     def whole(self) -> "Evidence":
         """All groups as one."""
         return self if self.units.group is None else self.with_units(lambda units: replace(units, group=None))

@@ -9,7 +9,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.tally import NONE, Sums, Tally, outcome_of
 from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
 from fmeasure.core.units import Units, is_ones, ones
-from fmeasure.kernels.flags import column_sums, row_sums
+from fmeasure.kernels.flags import column_sums, flagged_cells, row_sums
 
 
 class _RowTally(Tally):
@@ -67,7 +67,7 @@ class LabelTally(_RowTally):
 
     def cells(self, chosen: Array | slice) -> Tally:
         kind = chosen if isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i" else self.kind[chosen]
-        return Tally.of_pairs(self.units, self.classes, kind, self.true[kind], self.pred[kind])
+        return Tally.of_pairs(self.units, self.classes, kind, self.true.take(kind), self.pred.take(kind))
 
     def take(self, kinds: Array) -> "LabelTally":
         return LabelTally(self.units.take(kinds), self.classes, self.true[kinds], self.pred[kinds])
@@ -78,21 +78,19 @@ class LabelTally(_RowTally):
 
 
 class FlagTally(_RowTally):
-    """Each kind is a row of two boolean matrices, with a column for each class."""
+    """Each kind is a row of two boolean matrices, both arrays or both CSR, with a column for each class."""
 
-    _flags: tuple[Bools, Bools]
+    _flags: tuple[Any, Any]
 
-    def __init__(self, units: Units, classes: tuple[Label, ...], true: Bools, pred: Bools) -> None:
+    def __init__(self, units: Units, classes: tuple[Label, ...], true: Any, pred: Any) -> None:
         vars(self).update(units=units, classes=classes, detail={}, _flags=(true, pred))
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("kind", "true", "pred", "outcome", "amount"):
             raise AttributeError(name)
-        true, pred = (matrix.ravel() for matrix in self._flags)
-        at = np.flatnonzero(true | pred)
-        kind = at // len(self.classes)
-        label = (at - kind * len(self.classes)).astype(np.int32)
-        vars(self).update(vars(of_flagged(self.units, self.classes, kind, label, true[at], pred[at])))
+        kind, label, *sides = flagged_cells(*self._flags)
+        true, pred = ((label + 1) * side + NONE for side in sides)
+        vars(self).update(vars(Tally.of_pairs(self.units, self.classes, kind, true, pred)))
         return vars(self)[name]
 
     def _sums(self, per_kind: Numbers, *, grouped: bool) -> Sums:
@@ -106,13 +104,6 @@ class FlagTally(_RowTally):
 
     def with_units(self, units: Units) -> "FlagTally":
         return FlagTally(units, self.classes, *self._flags)
-
-
-def of_flagged(
-    units: Units, classes: tuple[Label, ...], kind: Ints, label: Ints, true: Bools, pred: Bools
-) -> Tally:
-    """A cell for each label that is true for a kind, is predicted for it, or both."""
-    return Tally.of_pairs(units, classes, kind, *((label + 1) * side + NONE for side in (true, pred)))
 
 
 def _as_outcomes(sums: Array | None, axis: Any) -> Sums:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, listed
 from fmeasure.core.types import Array, Bools, Floats, Label
 from fmeasure.core.units import Units
+from fmeasure.kernels.dense import greatest
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,11 @@ class ScoredRows:
     truth: Coded | Bools
     scores: Floats
     columns: tuple[Label, ...] | None = None
+
+    @cached_property
+    def within_unit(self) -> bool:
+        """Whether every score is from 0 to 1."""
+        return are_probabilities(self.scores)
 
     def positives(self, column: int) -> Bools:
         """Which kinds truly belong to the class that a column scores."""
@@ -103,4 +110,7 @@ def decisions(scores: Floats, threshold: float | Floats, *, logits: bool, exclus
 
 
 def are_probabilities(scores: Floats) -> bool:
-    return bool(scores.min() >= 0 and scores.max() <= 1)
+    # As unsigned integers, negative floats lie above 1, so one pass usually settles it.
+    bits = f"u{scores.itemsize}"
+    plainly = not scores.size or greatest(scores.view(bits)) <= scores.dtype.type(1).view(bits)
+    return bool(plainly or (scores.min() >= 0 and scores.max() <= 1))

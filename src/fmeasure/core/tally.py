@@ -109,10 +109,9 @@ class Tally:
 
         Classes may merge, and a predicted one that is not among the new becomes NONE.
         """
-        names = self.classes if names is None else names
-        if names == classes == self.classes:
+        if names is None and classes == self.classes:
             return self
-        return self._relabelled(classes, np.append(places(names, classes), NONE))
+        return self._relabelled(classes, np.append(places(names or self.classes, classes), NONE))
 
     def _relabelled(self, classes: tuple[Label, ...], lookup: Ints) -> "Tally":
         true, pred = lookup[self.true], lookup[self.pred]
@@ -157,15 +156,12 @@ class Tally:
         return self.kind, self.true, self.pred, self.outcome, self.amount
 
 
-_OF_PAIRS = np.array(
-    [Outcome.HIT, Outcome.WRONG_TYPE, *[Outcome.SPURIOUS] * 2, *[Outcome.MISSED] * 4], dtype=np.int8
-)
-
-
 def outcome_of(true: Ints, pred: Ints) -> Ints:
     """How single items met, by their two classes."""
-    differ, no_truth, no_answer = (flags.view(np.uint8) for flags in (true != pred, true < 0, pred < 0))
-    return _OF_PAIRS.take(differ + 2 * no_truth + 4 * no_answer)
+    outcome: Ints = (true != pred).view(np.int8) * np.int8(Outcome.WRONG_TYPE)
+    for side, lacking in ((true, Outcome.SPURIOUS), (pred, Outcome.MISSED)):
+        outcome += (side < 0).view(np.int8) * (np.int8(lacking) - outcome)
+    return outcome
 
 
 def _fingerprints(tally: Tally) -> list[Ints]:

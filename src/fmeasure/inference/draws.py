@@ -1,15 +1,17 @@
 """The things that were drawn independently: rows, sentences, queries, or clusters of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.core.units import Units
+from fmeasure.core.units import Units, is_ones
 from fmeasure.inference.shares import typical
 from fmeasure.kernels.grouping import add_at, distinct
+
+_MANY = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,19 +66,33 @@ class Draws:
     def of_kinds(self, kinds: Ints) -> Ints:
         return kinds if self.place is None else self.place[kinds]
 
-    def per_group(self, values: Numbers) -> Floats:
-        """Sum a value of one draw over all draws of each group."""
-        return sum_at(self.group, self.n * values, self.groups)
+    def per_group(self, *factors: Numbers) -> Floats:
+        """Sum a product of values of one draw over all draws of each group."""
+        return sum_at(self.group, self.groups, self.n, *factors)
 
     def holding(self, held: Floats) -> tuple[Floats, Floats]:
         """How many draws of each group hold something, and how many equal ones they are worth (Kish)."""
         total = self.per_group(held)
-        return self.per_group(held > 0), total / typical(total, self.per_group(held * held), 1.0)
+        return self.per_group(is_held(held)), total / typical(total, self.per_group(held, held), 1.0)
 
 
-def sum_at(slot: Ints, values: Numbers, size: int) -> Numbers:
-    """Sum values into slots, as floats."""
-    return values.sum(keepdims=True, dtype=np.float64) if size == 1 else np.bincount(slot, values, size)
+def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
+    """Sum the product of some columns into slots, as floats."""
+    columns = [column for column in factors if not is_ones(column)]
+    if size != 1:
+        return np.bincount(slot, reduce(np.multiply, columns or factors), size)
+    if len(slot) < _MANY or not columns:
+        return (
+            np.add.reduce(reduce(np.multiply, columns), keepdims=True, dtype=np.float64)
+            if columns
+            else np.array([1.0 * len(slot)])
+        )
+    return np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
+
+
+def is_held(amounts: Numbers) -> Numbers:
+    """Whether each amount is more than nothing, as a factor."""
+    return amounts if is_ones(amounts) else amounts > 0
 
 
 def draws_of(units: Units, evidence: Evidence) -> Draws:

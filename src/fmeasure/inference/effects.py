@@ -7,6 +7,7 @@ import numpy as np
 
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.inference.draws import sum_at
+from fmeasure.kernels.runtime import blockwise
 
 ROUNDING = 1e-13
 """A change this small beside its statistic is no change."""
@@ -34,15 +35,15 @@ class Effects:
     thin: Floats | float = 0.0
     heavy: bool = False
 
-    def total(self, values: Numbers) -> Floats:
-        """Sum a value of one draw over all draws of each slot."""
-        return sum_at(self.slot, self.n * values, self.value.size).reshape(self.value.shape)
+    def total(self, *factors: Numbers) -> Floats:
+        """Sum a product of values of one draw over all draws of each slot."""
+        return sum_at(self.slot, self.value.size, self.n, *factors).reshape(self.value.shape)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats, Floats]:
         """The sums of the changes to the powers 2, 3 and 4."""
         square = self.change * self.change
-        return self.total(square), self.total(square * self.change), self.total(square * square)
+        return self.total(square), self.total(square, self.change), self.total(square, square)
 
     @property
     def variance(self) -> Floats:
@@ -66,7 +67,7 @@ class Effects:
         return Effects(
             self.slot,
             self.n,
-            denoised(self.change - old.change, np.abs(self.change)),
+            blockwise(lambda ours, theirs: denoised(ours - theirs, np.abs(ours)), self.change, old.change),
             self.value - old.value,
             np.minimum(self.holders, old.holders),
             np.minimum(self.draws, old.draws),

@@ -41,12 +41,12 @@ class Entries:
     def per_draw(self, values: Numbers) -> Floats:
         """Sum a value of each entry within each draw."""
         size = len(self.draws.n)
-        return sum_at(self.draw, values[self.entry], size) if values.any() else np.zeros(size)
+        return sum_at(self.draw, size, values[self.entry]) if values.any() else np.zeros(size)
 
     def per_class(self, values: Numbers) -> Floats:
         """Sum a value of each entry over all draws, for each group and class."""
         shape = self.draws.groups, self.classes
-        return sum_at(self.slot, self.n * values, shape[0] * shape[1]).reshape(shape)
+        return sum_at(self.slot, shape[0] * shape[1], self.n, values).reshape(shape)
 
 
 def canonical(models: Sequence[Evidence]) -> Sequence[Evidence]:

@@ -9,7 +9,6 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
-from fmeasure.core.units import Units
 from fmeasure.inference.bounds import value_bounds
 from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.effects import Effects
@@ -79,10 +78,8 @@ def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
     if not isinstance(evidence, CrossFitted):
         return found
     tuned = _of_sample(statistic, evidence.tuned)
-    low, high = (
-        np.where(tuned.low < found.low, tuned.low, found.low),
-        np.where(tuned.high > found.high, tuned.high, found.high),
-    )
+    low = np.where(tuned.low < found.low, tuned.low, found.low)
+    high = np.where(tuned.high > found.high, tuned.high, found.high)
     return Intervals(low, high, found.method, found.reasons)
 
 
@@ -100,11 +97,8 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
     if isinstance(statistic, ClassStatistic) and evidence.traits.negatives and units.cluster is None:
         high = np.minimum(high, np.maximum(units.per_group(units.weight)[:, None], value))
     long_tail = (value == value) & (effects.thin > MAX_THIN_SHARE)
-    return (
-        Intervals(low, high, method_of(statistic))
-        .checked(effects, evidence)
-        .withheld(long_tail, THIN_CLASSES)
-    )
+    checked = Intervals(low, high, method_of(statistic)).checked(effects, evidence)
+    return checked.withheld(long_tail, THIN_CLASSES)
 
 
 def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects]:
@@ -192,11 +186,10 @@ def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
     if statistic.name != "uncertainty" or statistic.average is not None:
         return Intervals.unknown(value)
 
-    def is_positive(evidence: Evidence) -> tuple[Units, Floats]:
-        assert evidence.scored is not None
-        return evidence.scored.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
-
-    found = _of_sample(MeanStatistic(is_positive), evidence)
+    assert evidence.scored is not None
+    positives = class_positives(evidence, statistic.views[0].classes[0])
+    (is_positive,), units = evidence.scored.units.condense([positives.view(np.uint8)])
+    found = _of_sample(MeanStatistic(lambda _: (units, 1.0 * is_positive)), evidence)
     ends = np.array([found.low, found.high, np.clip(0.5, found.low, found.high)])
     ends *= 1 - ends
     return Intervals(

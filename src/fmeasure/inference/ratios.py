@@ -8,12 +8,13 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.core.units import Units
-from fmeasure.inference.draws import Draws, draws_of, sum_at
+from fmeasure.core.units import Units, is_ones
+from fmeasure.inference.draws import Draws, draws_of, is_held, sum_at
 from fmeasure.inference.effects import Effects, carriers, denoised, doubt, over, spread_over, unseen_rows
 from fmeasure.inference.entries import Entries
 from fmeasure.inference.shares import ONE_OF_EACH, row_weights, typical
-from fmeasure.measures.costs import prices_of, unit_costs
+from fmeasure.kernels.runtime import blockwise
+from fmeasure.measures.costs import priced_counts, prices_of, unit_costs
 from fmeasure.measures.counts import ClassFormula, Share
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic
 
@@ -40,7 +41,9 @@ def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
 
 def _with_clumps(effects: Effects, draws: Draws) -> Effects:
     """Where few clusters make up a value without an upper limit, each row of the next may add to it."""
-    rows = over(draws.per_group(draws.weight) / draws.unit_weight, draws.per_group(draws.weight > 0))[:, None]
+    rows = over(draws.per_group(draws.weight) / draws.unit_weight, draws.per_group(is_held(draws.weight)))[
+        :, None
+    ]
     unsure = doubt(carriers(effects.value, effects.variance, effects.draws))
     return replace(effects, rise=effects.rise * np.maximum(unsure * rows, 1))
 
@@ -57,13 +60,14 @@ def mean_share(draws: Draws, values: Floats) -> Share:
     """What one draw of each kind adds to the two sums of a mean."""
     known = np.isfinite(values)
     if known.all():
-        return Share(draws.gather(draws.mass * values), draws.weight)
+        return Share(draws.gather(values if is_ones(draws.mass) else draws.mass * values), draws.weight)
     return Share(draws.gather(draws.mass * np.where(known, values, 0)), draws.gather(draws.mass * known))
 
 
 def _wrong_certainty(units: Units, losses: Floats) -> Floats:
     """The log loss of a wrong probability of 0 or 1, in each group where the model gives such."""
-    certain = np.flatnonzero((losses > 0) & (losses < 2 * np.finfo(np.float32).eps) & (units.weight > 0))
+    certain = np.flatnonzero(losses < 2 * np.finfo(np.float32).eps)
+    certain = certain[(losses[certain] > 0) & (units.weight[certain] > 0)]
     worst = np.zeros((len(units.groups), 1))
     np.maximum.at(worst[:, 0], units.group_codes[certain], -np.log(losses[certain]))
     return worst
@@ -71,11 +75,8 @@ def _wrong_certainty(units: Units, losses: Floats) -> Floats:
 
 def _dear_mistake(evidence: Evidence) -> Floats:
     """What one more miss or false alarm may cost. Rows that went well have prices too, so many are known."""
-    tally, classes = evidence.tally, evidence.included
-    assert tally is not None
-    if evidence.positive is not None:
-        classes = np.arange(len(classes)) == evidence.positive
-    units, counts, prices = tally.units, tally.unit_counts(classes), prices_of(evidence, tally.units)
+    units, counts = evidence.units, priced_counts(evidence)
+    prices = prices_of(evidence, units)
     sizes = []
     for price, items in (
         (prices["miss"], counts.tp + counts.fn),
@@ -158,12 +159,14 @@ def _with_bystanders(entries: Entries, own: Counts, evidence: Evidence) -> tuple
 
 def _ratio_effects(slot: Ints, n: Numbers, share: Share, shape: tuple[int, ...]) -> tuple[Effects, Floats]:
     """How each slot's ratio changes when a draw is left out, and the whole of each."""
-    wholes = n * share.whole
     part, whole, square, holders = (
-        sum_at(slot, values, shape[0] * shape[1]).reshape(shape)
-        for values in (n * share.part, wholes, wholes * share.whole, n * (share.whole > 0))
+        sum_at(slot, shape[0] * shape[1], n, *factors).reshape(shape)
+        for factors in ([share.part], [share.whole], [share.whole] * 2, [is_held(share.whole)])
     )
-    value, here = over(part, whole), spread_over(slot, whole)
-    apart = denoised(share.part - spread_over(slot, value) * share.whole, np.abs(share.part))
-    change = over(apart, denoised(here - share.whole, here))
+    value, own = over(part, whole), share.whole[:1] if is_ones(share.whole) else share.whole
+    change = blockwise(_left_out, share.part, own, spread_over(slot, value), spread_over(slot, whole))
     return Effects(slot, n, change, value, holders, over(whole * whole, square), 0 * value, 0 * value), whole
+
+
+def _left_out(part: Numbers, whole: Numbers, value: Floats, total: Floats) -> Floats:
+    return over(denoised(part - value * whole, np.abs(part)), denoised(total - whole, total))

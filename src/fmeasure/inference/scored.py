@@ -1,11 +1,14 @@
 """The effects of draws on measures of scores. For ROC AUC their variance is DeLong's."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints
+from fmeasure.core.units import is_ones
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.inference.effects import (
     Effects,
@@ -19,11 +22,11 @@ from fmeasure.inference.effects import (
 )
 from fmeasure.inference.shares import typical
 from fmeasure.inference.slopes import Ranked, precision_slopes, roc_slopes
-from fmeasure.measures import calibration
-from fmeasure.measures.scores import ScoreStatistic, mean_of_views
-from fmeasure.measures.views import BinaryRows, View
+from fmeasure.kernels.runtime import blockwise
+from fmeasure.measures.scores import LOSSES, ScoreStatistic, mean_of_views
+from fmeasure.measures.views import View
 
-_LOSSES = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
+T = TypeVar("T")
 
 _STRAY_ROC, _STRAY_PRECISION = 0.45, 0.9
 """An unseen row is taken to rank at about a random place, where it loses this share of what it could add."""
@@ -31,7 +34,7 @@ _STRAY_ROC, _STRAY_PRECISION = 0.45, 0.9
 
 def is_smooth(statistic: ScoreStatistic) -> bool:
     """Whether slopes tell how a measure varies. Those of calibration are flat or bent at their best value."""
-    return statistic.name.startswith("roc_auc") or statistic.name in ("average_precision", *_LOSSES)
+    return statistic.name.startswith("roc_auc") or statistic.name in ("average_precision", *LOSSES)
 
 
 def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
@@ -42,16 +45,18 @@ def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
     shares, values = over(weights, weights.sum(axis=0)), np.nan_to_num(values)
     change, parts = np.zeros(len(draws.n)), []
     for view, own, share in zip(statistic.views, values, shares, strict=True):
-        sides = _Sides(view.rows(evidence), draws)
+        sides = _shared("sides", statistic, evidence, partial(_Sides, view, evidence, draws))
         slope, part = _view_effects(statistic, view, sides, own, evidence)
         slope *= spread_over(sides.group, share)
         if statistic.average == "weighted":  # A row also adds to the weight of its view.
             counted = sides.rows.positives | (statistic.name == "roc_auc_ovo")
             slope += counted * spread_over(sides.group, over(own - value, weights.sum(axis=0)))
+        if not is_ones(sides.mass):
+            slope *= sides.mass
         if sides.draw is None:
-            change += slope * sides.mass
+            change += slope
         else:
-            np.add.at(change, sides.draw, slope * sides.mass)
+            np.add.at(change, sides.draw, slope)
         parts.append(part)
     each = _Part(*np.reshape(parts, (len(parts), len(_Part._fields), draws.groups)).swapaxes(0, 1))
     everyone = draws.holding(draws.weight)
@@ -65,9 +70,13 @@ def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
     columns = value, holders, equal, fall, rise, (shares * each.bias).sum(axis=0), thin
     value, holders, equal, fall, rise, bias, thin = (column[:, None] for column in columns)
     heavy = statistic.name == "log_loss"
-    return Effects(
-        draws.group, draws.n, denoised(change, 1.0), value, holders, equal, fall, rise, bias, thin, heavy
-    )
+    change = blockwise(lambda block: denoised(block, 1.0), change)
+    return Effects(draws.group, draws.n, change, value, holders, equal, fall, rise, bias, thin, heavy)
+
+
+def _shared(name: str, statistic: ScoreStatistic, evidence: Evidence, make: Callable[[], T]) -> T:
+    """What both areas of one class need is kept. For many classes, that would take too much memory."""
+    return evidence.keep((name, *statistic.views), make) if len(statistic.views) == 1 else make()
 
 
 class _Part(NamedTuple):
@@ -84,7 +93,8 @@ class _Part(NamedTuple):
 class _Sides:
     """How the negatives and the positives of a view lie in the draws. Tables have shape (groups, 2)."""
 
-    def __init__(self, rows: BinaryRows, draws: Draws) -> None:
+    def __init__(self, view: View, evidence: Evidence, draws: Draws) -> None:
+        rows = view.rows(evidence)
         kinds = slice(None) if rows.kinds is None else rows.kinds
         units, size = draws.units, 2 * draws.groups
         self.rows, self.groups = rows, draws.groups
@@ -101,14 +111,15 @@ class _Sides:
             table = np.bincount(cell, self.mass, 2 * len(draws.n)).reshape(-1, 2)
             self.held = table.ravel()[cell]
             self.holders = np.stack([draws.per_group(column > 0) for column in table.T], axis=1)
-            self.draws = over(self.weight**2, np.stack([draws.per_group(c * c) for c in table.T], axis=1))
+            self.draws = over(self.weight**2, np.stack([draws.per_group(c, c) for c in table.T], axis=1))
 
-    def leverage(self, power: float) -> Floats:
-        """The weight of each entry's side over that which is left without the entry's draw, to a power."""
+    def levered(self, cells: Floats, ranked: Ranked, power: float) -> Floats:
+        """Each entry's slope, times the weight of its side over that left without its draw, to a power."""
         if self.held is None:
-            return (over(self.weight, self.weight - 1) ** power).ravel()[self.side]
+            cells = cells * (over(self.weight, self.weight - 1) ** power)[ranked.group]
+            return blockwise(cells.take, ranked.cell)
         whole = self.weight.ravel()[self.side]
-        return over(whole, denoised(whole - self.held, whole)) ** power
+        return cells.take(ranked.cell) * over(whole, denoised(whole - self.held, whole)) ** power
 
 
 def _view_effects(
@@ -117,8 +128,8 @@ def _view_effects(
     """How far a unit of weight in each entry moves the view's value, once its own draw is left out."""
     rows = sides.rows
     bias: Floats = np.zeros(sides.groups)
-    if statistic.name in _LOSSES:
-        apart = _LOSSES[statistic.name](rows.positives, rows.scores) - spread_over(sides.group, value)
+    if statistic.name in LOSSES:
+        apart = LOSSES[statistic.name](rows.positives, rows.scores) - spread_over(sides.group, value)
         slope = over(apart, spread_over(sides.group, sides.weight.sum(axis=1)))
         moves = unseen_rows(value, sides.equal_rows.sum(axis=1), statistic.bounds)
         return slope, _Part(
@@ -128,7 +139,7 @@ def _view_effects(
     def rank() -> Ranked:
         return Ranked.of(rows.positives, rows.scores, rows.weight, sides.group, sides.groups)
 
-    ranked = evidence.keep(("ranked", view), rank) if len(statistic.views) == 1 else rank()
+    ranked = _shared("ranked", statistic, evidence, rank)
     if statistic.name == "average_precision":
         cells, bias = precision_slopes(ranked, sides.row_weight[:, 1])
         stray = _STRAY_PRECISION
@@ -139,9 +150,9 @@ def _view_effects(
         cells, power = roc_slopes(ranked, limit), 0.5 if evidence.units.cluster is None else 1.0
         tables = [table.min(axis=1) for table in (sides.holders, sides.draws, sides.equal_rows * (limit, 1))]
     holders, draws, equal_rows = tables
-    slope = cells.ravel()[ranked.cell] * sides.leverage(power)
+    slope = sides.levered(cells, ranked, power)
     # Rows slightly out of place show little of the tail, so it takes four times as many carriers.
-    variance = sum_at(sides.group, slope * slope * sides.square, sides.groups)
+    variance = sum_at(sides.group, sides.groups, slope, slope, sides.square)
     fall, rise = (
         stray * doubt(carriers(gap, variance, equal_rows) / 4) * (1 - gap) / (equal_rows + 1)
         for gap in (1 - value, value)

@@ -44,7 +44,7 @@ class Ranked:
 
     def total(self, values: Floats) -> Floats:
         """The sum over each group."""
-        return sum_at(self.group, values, self.groups)
+        return sum_at(self.group, self.groups, values)
 
     def so_far(self, values: Floats) -> Floats:
         """The sum over each run and those above it in its group."""

@@ -80,7 +80,7 @@ def swap_p_values(shifts: Shifts, gap: Floats) -> Floats:
     """Two-sided p-values, which are exact where the swaps give at most `MAX_SUMS` different sums."""
     slot, n, shift = (column[(shifts.shift != 0) & (shifts.n > 0)] for column in shifts)
     # The shifts add up to the gap only to second order. The smaller of the two is the safe one to test.
-    total = sum_at(slot, n * shift, gap.size)
+    total = sum_at(slot, gap.size, n, shift)
     reach = np.maximum(np.minimum(total * np.sign(gap.ravel()), np.abs(gap.ravel())), 0) * (1 - TIE)
     # Unequal weights leave a fraction of a draw. Whole draws with the same variance take their place.
     whole = np.ceil(n - TIE)
@@ -98,7 +98,7 @@ def _merged(slot: Ints, n: Floats, size: Floats) -> tuple[Ints, Floats, Floats]:
     order = np.lexsort((-size, slot))
     slot, size, first = slot[order], size[order], np.ones(len(slot), bool)
     first[1:] = (slot[1:] != slot[:-1]) | (size[1:] < size[:-1] * (1 - TIE / 10))
-    return slot[first], sum_at(first.cumsum() - 1, n[order], first.sum()), size[first]
+    return slot[first], sum_at(first.cumsum() - 1, first.sum(), n[order]), size[first]
 
 
 def _tail(size: Floats, n: Floats, least: float) -> float:

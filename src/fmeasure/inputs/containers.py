@@ -137,6 +137,21 @@ def to_numpy(data: Any) -> Array:
     return np.asarray(data) if hasattr(data, "__array__") else _from_list(data)
 
 
+def to_list(data: Any) -> Sequence[Any]:
+    """Any container of one dimension as a Python object for each row."""
+    if isinstance(data, list | tuple):
+        return data
+    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
+    return list(data if method is None else getattr(data, method)())
+
+
+def by_column(data: Any) -> Any:
+    """A list of records as a mapping of columns. Anything else comes back as it is."""
+    if not (isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)):
+        return data
+    return {key: [row.get(key) for row in data] for key in dict.fromkeys(key for row in data for key in row)}
+
+
 def packed(items: Sequence[Any], kind: type) -> Array | None:
     """Python ints or floats as an array, several times faster than NumPy reads them; None if one is not."""
     try:
@@ -270,9 +285,7 @@ def flattened(column: Column) -> tuple[Ints, Any]:
         lists = data.arr.to_list() if isinstance(data.dtype, sys.modules["polars"].Array) else data
         lengths = lists.list.len()
         return to_numpy(lengths).astype(np.int64), lists.filter(lengths > 0).explode()
-    rows = (
-        data if isinstance(data, list | tuple) else data.tolist() if hasattr(data, "tolist") else list(data)
-    )
+    rows = to_list(data)
     if not set(map(type, rows)) <= {list, tuple, set, frozenset}:
         if not (fits := np.array([is_row(row) for row in rows])).all():
             raise column.fault(~fits, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)

@@ -42,8 +42,8 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
 
 def model_columns(containers: Sequence[Any], argument: str, models: Sequence[str]) -> tuple[Column, ...]:
     """A column for each model, named as the user would index it."""
-    names = [f'{argument}["{model}"]' for model in models] or [argument]
-    return tuple(Column(data, name) for data, name in zip(containers, names, strict=False))
+    names = [f'{argument}["{model}"]' for model in models] if models else [argument]
+    return tuple(map(Column, containers, names))
 
 
 def grouping_columns(by: Any) -> dict[str, Column]:
@@ -86,7 +86,7 @@ def with_keys(
         name: read_weights(column).astype(np.float64) for name, column in costs.items()
     }
     if itemize:
-        apart["row"] = np.arange(len(units))
+        apart["row"] = np.arange(len(units), dtype=np.int32 if len(units) < 2**31 else np.int64)
     return replace(units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, apart=apart)
 
 

@@ -51,6 +51,14 @@ def greatest(numbers: Array) -> Any:
     return np.max(in_threads(lambda rows: numbers[rows].max(), runs)) if len(runs) > 1 else numbers.max()
 
 
+def flagged_rows(flags: Array) -> Array:
+    """The indexes of the true values."""
+    runs = split(len(flags), thread_count()) if len(flags) > MIN_THREAD_ROWS else ()
+    if len(runs) < 2:
+        return flags.nonzero()[0]
+    return np.concatenate(in_threads(lambda rows: flags[rows].nonzero()[0] + rows.start, runs))
+
+
 def likely_range(key: Array) -> range:
     """The range of some rows from all over a column, with room for rare values unless it holds flags."""
     seen = value_range(key[:: len(key) // _SAMPLE | 1].copy())
@@ -115,16 +123,16 @@ def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[A
     For up to FEW_ROWS rows, the box must be known to hold the keys.
     """
     rows, size = len(keys[0]), size_of(box)
-    if rows > 2 * FEW_ROWS and not values and len(box) == 2 and box[0] == box[1] == _FLAGS:
-        return _tabulate_flags(*keys)
+    if rows > 2 * FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
+        return [table if len(box) == 2 else table[::3] for table in _tabulate_flags(keys[0], keys[-1])]
     compiled = compiled_pays(rows)
     if rows <= FEW_ROWS and not compiled:
         cells = pack(keys, box)
         return [np.bincount(cells, minlength=size), *[add_at(cells, column, size) for column in values]]
+    if rows < 2 * MIN_THREAD_ROWS:
+        return _tabulate_part(keys, box, values, slice(0, rows), compiled)
     # Sums get the same parts on any machine; counts are exact however they are split.
-    parts = split(
-        rows, 2 if size > _CHUNK // 2 else 8 if values or rows < MIN_THREAD_ROWS else thread_count()
-    )
+    parts = split(rows, 2 if size > _CHUNK // 2 else 8 if values else thread_count())
     first, *others = in_threads(lambda part: _tabulate_part(keys, box, values, part, compiled), parts)
     if not (first and all(others)):
         return []

@@ -1,7 +1,7 @@
-"""Checks and sums over matrices of 0 and 1."""
+"""Checks and sums over matrices of 0 and 1: arrays, or CSR matrices that store only ones."""
 
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -30,20 +30,46 @@ def as_flags(matrix: Array) -> Array | None:
     return flags if not matrix.size or all(in_threads(convert, _parts(matrix))) else None
 
 
-def column_sums(true: Array, pred: Array, weights: Array | None) -> Array | None:
+def column_sums(true: Any, pred: Any, weights: Array | None) -> Array | None:
     """For each column, the rows flagged in both, in `true` and in `pred`. None unless all are 0 or 1."""
-    sums = _in_parts(true, pred, lambda a, b, rows, fast: _column_sums(a, b, weights, rows, fast))
+    if isinstance(true, np.ndarray):
+        sums = _in_parts(true, pred, lambda a, b, rows, fast: _column_sums(a, b, weights, rows, fast))
+    else:
+        sums = [np.array([_stored_sums(matrix, weights) for matrix in (true.multiply(pred), true, pred)])]
     if sums is None:
         return None
     total: Array = sum(sums[1:], sums[0])
     return total if weights is None or weights.dtype.kind == "f" else total.astype(np.int64)
 
 
-def row_sums(true: Array, pred: Array) -> Array | None:
+def _stored_sums(matrix: Any, weights: Array | None) -> Array:
+    each = None if weights is None else weights.repeat(np.diff(matrix.indptr))
+    return np.bincount(matrix.indices, each, matrix.shape[1])
+
+
+def row_sums(true: Any, pred: Any) -> Array | None:
     """For each row, the columns flagged in both, in `true` and in `pred`. None unless all are 0 or 1."""
+    if not isinstance(true, np.ndarray):
+        return np.array([np.diff(matrix.indptr) for matrix in (true.multiply(pred), true, pred)], np.int64)
     sums = np.empty((3, len(true)), np.int64)
     done = _in_parts(true, pred, lambda a, b, rows, fast: _row_sums(a, b, sums, rows, fast))
     return None if done is None else sums
+
+
+def flagged_cells(true: Any, pred: Any) -> tuple[Array, Array, Array, Array]:
+    """The row and column of each cell that either boolean matrix flags, and whether each does."""
+    if not isinstance(true, np.ndarray):
+        both = true.astype(np.int8) + 2 * pred.astype(np.int8)
+        return (
+            np.arange(both.shape[0]).repeat(np.diff(both.indptr)),
+            both.indices,
+            both.data != 2,
+            both.data != 1,
+        )
+    width, true, pred = true.shape[1], true.ravel(), pred.ravel()
+    at = np.flatnonzero(true | pred)
+    row = at // width
+    return row, (at - row * width).astype(np.int32), true[at], pred[at]
 
 
 def _in_parts(true: Array, pred: Array, work: Callable[..., Array | None]) -> list[Array] | None:

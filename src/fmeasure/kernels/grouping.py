@@ -4,6 +4,7 @@ Keys with small ranges index a dense table. Others are packed into one integer a
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -64,22 +65,22 @@ def distinct_among(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
 
     Where all values from 0 up occur, the places are the columns themselves.
     """
-    rows = len(columns[0])
-    if rows <= FEW_ROWS or not fits_table(size := max(map(_end_from_zero, columns)), rows):
+    rows, large = len(columns[0]), len(columns[0]) >= MIN_THREAD_ROWS
+    spans = [value_range(column) for column in columns if rows]
+    size = max([span.stop if span.start >= 0 else INT64_END for span in spans], default=INT64_END)
+    if not fits_table(size, rows):
         (found,), place = distinct([np.concatenate(columns, dtype=np.int64)])
         return found, list(place.reshape(len(columns), rows))
-    seen, large = np.zeros(size, bool), rows >= MIN_THREAD_ROWS
-    in_threads(lambda column: seen.__setitem__(column, True), columns, if_so=large)
-    if len(found := seen.nonzero()[0]) == size:
-        return found, list(columns)
+    times: Any = 0
+    for column in columns:
+        times = times + (
+            np.bincount(column, None, size) if rows <= FEW_ROWS else tabulate([column], [range(size)], ())[0]
+        )
+        if len(found := times.nonzero()[0]) == size:
+            return found, list(columns)
     places = np.empty(size, np.int32)
     places[found] = np.arange(len(found))
     return found, in_threads(places.take, columns, if_so=large)
-
-
-def _end_from_zero(column: Array) -> int:
-    span = value_range(column)
-    return span.stop if span.start >= 0 else INT64_END
 
 
 def rows_repeat(keys: Sequence[Array]) -> bool:

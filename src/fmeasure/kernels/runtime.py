@@ -26,6 +26,7 @@ ROWS_BEFORE_LOADING = 5_000_000
 """Loading numba takes half a second, which a script that scores a million rows once never earns back."""
 
 MIN_THREAD_ROWS = 250_000
+_BLOCK = 1 << 15
 
 numba_lock = threading.RLock()
 """Held while numba loads or compiles. A child forked meanwhile would inherit its locks, held for ever."""
@@ -98,6 +99,25 @@ def copied(array: Array, dtype: Any = None) -> Array:
     parts = split(len(array), thread_count(), array.size / len(array))
     in_threads(lambda rows: np.copyto(copy[rows], array[rows], casting="unsafe"), parts)
     return copy
+
+
+def blockwise(work: Callable[..., Array], *columns: Array) -> Array:
+    """An elementwise function of some columns, where one of a single row stands for all.
+
+    Many rows are taken a block at a time, so that temporary arrays stay in the processor's cache.
+    """
+    rows = max(map(len, columns))
+    if rows < 4 * _BLOCK:
+        return work(*columns)
+    found = np.empty(rows)
+
+    def fill(part: slice) -> None:
+        for start in range(part.start, part.stop, _BLOCK):
+            block = slice(start, min(start + _BLOCK, part.stop))
+            found[block] = work(*(column if len(column) == 1 else column[block] for column in columns))
+
+    in_threads(fill, split(rows, thread_count()))
+    return found
 
 
 def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], *, if_so: bool = True) -> list[Result]:

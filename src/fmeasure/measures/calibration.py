@@ -8,7 +8,6 @@ import numpy as np
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.score_tally import ScoreTally
-from fmeasure.core.scored import are_probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 
 DEFAULT_BINS = 10
@@ -45,13 +44,12 @@ def multiclass_surprise(column: Ints, matrix: Floats) -> Floats:
     return surprise(True, matrix[np.arange(len(column)), column] * (column >= 0))
 
 
-def require_probabilities(scores: Floats, fix: str) -> None:
-    """Refuse scores outside [0, 1]."""
-    if scores.size and not are_probabilities(scores):
-        raise InputError(
-            "Calibration needs probabilities from 0 to 1, and the scores run from "
-            f"{scores.min()} to {scores.max()}.\n{fix}"
-        )
+def not_probabilities(scores: Floats, fix: str) -> InputError:
+    """The error for scores outside [0, 1]."""
+    return InputError(
+        "Calibration needs probabilities from 0 to 1, and the scores run from "
+        f"{scores.min()} to {scores.max()}.\n{fix}"
+    )
 
 
 def require_distributions(matrix: Floats) -> None:

@@ -24,10 +24,15 @@ def prices_of(evidence: Evidence, units: Units) -> dict[str, float | Floats]:
     return {name: units.apart.get(name, fixed.get(name, 0.0)) for name in ("miss", "false_alarm", "alert")}
 
 
-def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
-    """The cost of one unit of each kind: for the positive class if there is one, else over those averaged."""
+def priced_counts(evidence: Evidence) -> Counts:
+    """The counts in one unit of each kind: of the positive class if there is one, else of those averaged."""
     tally, classes = evidence.tally, evidence.included
     assert tally is not None
     if evidence.positive is not None:
         classes = np.arange(len(classes)) == evidence.positive
-    return tally.units, cost(tally.unit_counts(classes), prices_of(evidence, tally.units))
+    return evidence.keep("priced counts", lambda: tally.unit_counts(classes))
+
+
+def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
+    """The cost of one unit of each kind."""
+    return evidence.units, cost(priced_counts(evidence), prices_of(evidence, evidence.units))

@@ -31,6 +31,8 @@ class Pooling(NamedTuple):
 def mean_terms(values: Floats, weights: Numbers) -> Terms:
     """The terms of a weighted mean that leaves out undefined values."""
     known = values == values
+    if np.count_nonzero(known) == known.size and weights.shape == values.shape:
+        return values * weights, weights
     return np.where(known, values, 0) * weights, known * weights
 
 

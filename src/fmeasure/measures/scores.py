@@ -14,7 +14,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
-from fmeasure.kernels.runtime import in_threads
+from fmeasure.kernels.runtime import blockwise, in_threads
 from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.binding import class_index
@@ -43,8 +43,8 @@ _AREAS: dict[str, Formula] = {
     "roc_auc": areas.roc_auc,
     "roc_auc_ovo": areas.roc_auc,
 }
-_LOSSES: dict[str, Loss] = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
-_OF_ONE_ROW = ("average_precision", "roc_auc", *_LOSSES)
+LOSSES: dict[str, Loss] = {"brier": calibration.squared_error, "log_loss": calibration.surprise}
+_OF_ONE_ROW = ("average_precision", "roc_auc", *LOSSES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
         raise InputError(
             f"{measure} needs a score column for {listed(unscored)} too. Add it, or pass {option('exclude')}."
         )
-    if name in _LOSSES and measure.average != "weighted":
+    if name in LOSSES and measure.average != "weighted":
         return _bind_loss(measure, evidence, bounds)
     if measure.average == "samples":
         return MeanStatistic(partial(_row_areas, formula, _included(evidence)))
@@ -116,8 +116,8 @@ def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:
 def _formula(measure: Measure) -> Formula:
     name, at, spelled = measure.name, measure.at, quoted(str(measure))
     if at is None:
-        if name in _LOSSES:
-            return partial(calibration.mean_loss, loss=_LOSSES[name])
+        if name in LOSSES:
+            return partial(calibration.mean_loss, loss=LOSSES[name])
         formula: Formula = _AREAS.get(name) or getattr(calibration, name)
         return formula
     if name == "roc_auc":
@@ -185,7 +185,7 @@ def _row_areas(area: Any, classes: tuple[int, ...], evidence: Evidence) -> tuple
 
 
 def _bind_loss(measure: Measure, evidence: Evidence, bounds: tuple[float, float]) -> Statistic:
-    loss = _LOSSES[measure.name]
+    loss = LOSSES[measure.name]
     if not _is_whole_matrix(measure, evidence):
         classes = _included(evidence) if measure.average else (class_index(measure, evidence),)
         return MeanStatistic(partial(_class_losses, loss, classes), False, bounds)
@@ -202,13 +202,12 @@ def _class_losses(loss: Loss, classes: tuple[int, ...], evidence: Evidence) -> t
     units = evidence.scored.units
 
     def mean() -> Floats:
-        total, scored = np.zeros(len(units)), 0
+        total, scored = np.full(1, np.nan), 0
         for index in classes:
             if (scores := class_scores(evidence, index, calibrated=True)) is not None:
-                total += loss(class_positives(evidence, index), scores)
-                scored += 1
-        total /= scored or np.nan
-        return total
+                losses = blockwise(loss, class_positives(evidence, index), scores)
+                total, scored = np.add(total, losses, out=losses) if scored else losses, scored + 1
+        return total if scored == 1 else np.broadcast_to(total, len(units)) / max(scored, 1)
 
     return units, evidence.keep(("losses", loss, classes), mean)
 

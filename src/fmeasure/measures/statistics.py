@@ -6,6 +6,7 @@ in a comparison. `values` always has shape (groups, columns), with one column un
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isnan
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats, Numbers
-from fmeasure.core.units import Units
+from fmeasure.core.units import Units, is_ones
 from fmeasure.measures.counts import ClassFormula, ratio
 from fmeasure.measures.pooled import Pooling, mean_terms
 
@@ -80,7 +81,10 @@ class MeanStatistic:
 
     def values(self, evidence: Evidence) -> Numbers:
         units, values = self.per_unit(evidence)
-        # A unit without weight adds nothing, even if its value is infinite.
-        terms = mean_terms(np.where(units.weight > 0, values, np.nan), units.weight)
-        part, whole = map(units.per_group, terms)
-        return (part if self.total else ratio(part, whole))[:, None]
+        if is_ones(units.weight) and not isnan((part := units.per_group(values)).sum()):
+            whole = units.per_group(units.n)
+        else:
+            # A unit without weight adds nothing, even if its value is infinite.
+            terms = mean_terms(np.where(units.weight > 0, values, np.nan), units.weight)
+            part, whole = map(units.per_group, terms)
+        return (1.0 * part if self.total else ratio(part, whole))[:, None]

@@ -14,7 +14,7 @@ from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
-from fmeasure.measures.calibration import require_probabilities
+from fmeasure.measures.calibration import not_probabilities
 
 
 class BinaryRows(NamedTuple):
@@ -170,7 +170,8 @@ def checked_probabilities(evidence: Evidence) -> Floats:
         scores = evidence.scored.scores
         if evidence.settings.logits:
             return probabilities(scores, exclusive=evidence.traits.exclusive)
-        require_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
+        if not evidence.scored.within_unit:
+            raise not_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
         return scores
 
     return evidence.keep("probabilities", read)

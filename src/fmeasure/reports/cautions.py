@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import listed, on_command_line
-from fmeasure.core.scored import are_probabilities, probabilities
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
+from fmeasure.measures.views import checked_probabilities
 from fmeasure.reports.document import figure
 from fmeasure.reports.estimates import headline
 from fmeasure.reports.layout import companions
@@ -118,9 +117,7 @@ def _better_threshold(report: "Report") -> str:
 def _miscalibrated(report: "Report") -> str:
     evidence = report.evidence
     scored = evidence.scored
-    if scored is None or not isinstance(scored.truth, Coded):
-        return ""
-    if not (evidence.settings.logits or are_probabilities(scored.scores)):
+    if scored is None or not (evidence.traits.exclusive and evidence.has_probabilities):
         return ""
     weight = scored.units.weight
     rows = float(weight.sum()) ** 2 / (float(scored.units.square.sum()) or np.nan)
@@ -136,7 +133,7 @@ def _miscalibrated(report: "Report") -> str:
                 f"{figure(brier)} to {figure(brier - excess)}. They are poor probabilities."
             )
         return ""
-    scores = probabilities(scored.scores, exclusive=True) if evidence.settings.logits else scored.scores
+    scores = checked_probabilities(evidence)
     claimed, right = float(scores.max(axis=1) @ weight / (weight.sum() or np.nan)), report["accuracy"].value
     if abs(claimed - right) > 0.05 + 1.5 / rows**0.5:
         return (

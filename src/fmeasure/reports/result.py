@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.settings import require_choice
+from fmeasure.inputs.containers import by_column
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.reports.document import Block, as_markdown, as_text
 
@@ -38,7 +39,8 @@ class Result(ABC):
 
     def table(self) -> dict[str, list[Any]]:
         """The long table, by column."""
-        return columns_of(self.records())
+        columns: dict[str, list[Any]] = by_column(self.records())
+        return columns
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False, default=str)
@@ -91,11 +93,6 @@ def json_value(value: Any) -> Any:
     value = value if isinstance(value, float) and value == value else plain_label(value)
     plain = value is None or isinstance(value, str | int) or (isinstance(value, float) and isfinite(value))
     return value if plain else json_value(value) if isinstance(value, tuple) else str(value)
-
-
-def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
-    names = dict.fromkeys(name for record in records for name in record)
-    return {name: [record.get(name) for record in records] for name in names}
 
 
 def frame(columns: Mapping[str, Any], backend: Backend | None) -> Any:

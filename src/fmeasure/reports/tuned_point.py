@@ -9,7 +9,6 @@ from typing import Any
 from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored import are_probabilities
 from fmeasure.core.settings import DEFAULT_THRESHOLD
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
@@ -102,7 +101,7 @@ class TunedPoint(OperatingPoint):
         tuning, evidence = self._tuning, self._tuning.evidence
         for rival in self._rivals if tuning.folds else ():
             yield "per label" if isinstance(rival.plan, PerLabel) else "shared", rival.held_out, True
-        if evidence.settings.logits or are_probabilities(tuning.rows.scores):
+        if evidence.has_probabilities:
             yield "default", tuning.at(DEFAULT_THRESHOLD), False
         f1 = Measure.parse(tuning.compared[2])
         if tuning.wish.measure != f1 or tuning.wish.requirements:

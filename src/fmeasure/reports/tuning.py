@@ -5,9 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
-
-from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally
@@ -17,10 +14,10 @@ from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.reports.about import About
 from fmeasure.reports.report import Report
-from fmeasure.tasks.counting import tally_indicators, tally_labels
+from fmeasure.tasks.counting import tally_flags
 from fmeasure.tasks.scoring import decide
 from fmeasure.thresholds.dealing import support
-from fmeasure.thresholds.folds import Decided, Folds, possible_folds, split
+from fmeasure.thresholds.folds import Folds, possible_folds, split
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.labels import PerLabel, why_only_shared
 from fmeasure.thresholds.scale import as_thresholds, search_rows
@@ -137,21 +134,11 @@ class Trial:
 
     @cached_property
     def _held_out_tally(self) -> Tally:
-        return _tally(self.tuning.split.decide(self.in_folds.thresholds), self.tuning.evidence)
+        units, truth, flags = self.tuning.split.decide(self.in_folds.thresholds)
+        return tally_flags([self.tuning.evidence], [truth], [flags], units)[0]
 
     @property
     def held_out_merit(self) -> float:
         evidence = replace(self.tuning.evidence, tally=self._held_out_tally)
         value = Report(self.tuning.about, evidence)[self.tuning.wish.measure].value
         return value if self.tuning.goal.objective.higher_is_better else -value
-
-
-def _tally(decided: Decided, evidence: Evidence) -> Tally:
-    (units, truth, flags), classes = decided, evidence.classes
-    if evidence.positive is None:
-        assert evidence.scored is not None
-        tally = tally_indicators(truth, flags, units, evidence.scored.columns or ())
-        return tally.relabel(classes)
-    sides = (classes[1 - evidence.positive] if len(classes) > 1 else None, classes[evidence.positive])
-    true, pred = (Coded(column[:, 0].view(np.uint8), sides) for column in (truth, flags))
-    return tally_labels(true, [pred], units, classes)[0]

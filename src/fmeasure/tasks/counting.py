@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.coded import Coded, shared_codes
-from fmeasure.core.row_tallies import FlagTally, LabelTally, of_flagged
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.row_tallies import FlagTally, LabelTally
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Label
+from fmeasure.core.types import Bools, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import rows_repeat
 
@@ -31,10 +32,20 @@ def tally_labels(
     return [LabelTally(units, classes, true, pred) for pred in predicted]
 
 
-def tally_indicators(truth: Any, predicted: Any, units: Units, classes: tuple[Label, ...]) -> Tally:
-    """A tally with a kind for each row of two boolean matrices: both CSR, or both arrays of our own."""
-    if isinstance(truth, np.ndarray):
-        return FlagTally(units, classes, truth, predicted)
-    both = truth.astype(np.int8) + 2 * predicted.astype(np.int8)
-    kind = np.arange(both.shape[0]).repeat(np.diff(both.indptr))
-    return of_flagged(units, classes, kind, both.indices, both.data != 2, both.data != 1)
+def tally_flags(
+    models: Sequence[Evidence], truths: Sequence[Any], flags: Sequence[Bools], units: Units
+) -> list[Tally]:
+    """The tally of each model's yes-or-no decisions, on each of its score columns or on the positive class.
+
+    A truth is a matrix like the flags, or one label a row.
+    """
+    classes, positive = models[0].classes, models[0].positive
+    if positive is None:
+        columns = [model.scored.columns or () for model in models if model.scored]
+        return [FlagTally(units, *own).relabel(classes) for own in zip(columns, truths, flags, strict=True)]
+    sides = (classes[1 - positive] if len(classes) > 1 else None, classes[positive])
+    truth, *predictions = (
+        column if isinstance(column, Coded) else Coded(column[:, 0].view(np.int8), sides)
+        for column in (truths[0], *flags)
+    )
+    return tally_labels(truth, predictions, units, classes)

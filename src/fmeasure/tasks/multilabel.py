@@ -1,6 +1,7 @@
 """Multilabel classification: any number of labels a row."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any, ClassVar
@@ -11,6 +12,7 @@ from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, listed
 from fmeasure.core.evidence import Evidence, Observed, Traits
+from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
@@ -21,7 +23,6 @@ from fmeasure.inputs.extraction.documents import answers
 from fmeasure.inputs.indicators import read_indicators
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.kernels.runtime import copied
-from fmeasure.tasks.counting import tally_indicators
 from fmeasure.tasks.score_columns import match_columns, model_scores
 from fmeasure.tasks.task import Task
 
@@ -44,11 +45,11 @@ class Multilabel(Task):
         if settings.missing == "drop":
             matrices, units = [matrix[kept] for matrix in matrices], units.take(kept)
             scores = [(matrix[kept], headers) for matrix, headers in scores]
-        truth, *predictions = (np.copy(m) if isinstance(m, np.ndarray) else m for m in matrices)
+        truth, *predictions = map(deepcopy, matrices)
         headers = scores[0][1] if scores and not (named or settings.labels) else None
         if headers and len(set(headers) - set(classes)) == len(classes) == len(headers):
             classes = headers  # A bare matrix takes the names of the score columns.
-        tallies = [tally_indicators(truth, matrix, units, classes) for matrix in predictions]
+        tallies = [FlagTally(units, classes, truth, matrix) for matrix in predictions]
         scored = []
         for column, (matrix, headers) in zip(rows.scores, scores, strict=True):
             names = _score_classes(headers, matrix.shape[1], classes, isinstance(truth, np.ndarray), settings)
@@ -77,7 +78,7 @@ def _rematched(tally: Tally) -> Tally:
         csr_array((np.ones((side >= 0).sum(), bool), (tally.kind[side >= 0], side[side >= 0])), shape=shape)
         for side in (tally.true, tally.pred)
     )
-    return tally_indicators(truth, predicted, tally.units, tally.classes)
+    return FlagTally(tally.units, tally.classes, truth, predicted)
 
 
 def _answered(
@@ -92,14 +93,12 @@ def _answered(
         columns = [_zero_filled(*pair) for pair in zip(given.columns, gaps, strict=True)]
     for matrix in scores:
         dropped = dropped | np.isnan(matrix).any(axis=1)
-    masks = [{"dropped": dropped, "unanswered": missing} for missing in unanswered] or [
-        {"dropped": dropped}
-    ] * (len(scores) or len(columns) - 1)
-    return (
-        columns,
-        ~dropped,
-        [{name: int(units.n[mask].sum()) for name, mask in model.items() if mask.any()} for model in masks],
-    )
+
+    def facts(**masks: Bools) -> dict[str, int]:
+        return {name: int(units.n[mask].sum()) for name, mask in masks.items() if mask.any()}
+
+    each = [facts(dropped=dropped, unanswered=missing) for missing in unanswered]
+    return columns, ~dropped, each or [facts(dropped=dropped)] * (len(scores) or len(columns) - 1)
 
 
 def _zero_filled(column: Column, gaps: Bools) -> Column:

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import to_list
 from fmeasure.inputs.indicators import is_matrix
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.task import Task
@@ -29,11 +31,9 @@ def task_named(name: str) -> type[Task]:
 def task_for(task: str | Task | None, request: Request, options: Mapping[str, Any]) -> Task:
     """The task that was asked for; without one, labels, or multilabel for a matrix or lists of labels."""
     if not isinstance(task, Task):
-        task = (
-            task_named("labels" if options else _evident_task(request))()
-            if task is None
-            else task_named(task)()
-        )
+        if task is None:
+            task = "labels" if options else _evident_task(request)
+        task = task_named(task)()
     for name in options.keys() - {field.name for field in fields(task)} if options else ():
         raise InputError(f"{option(name)} is not an option of the task {task.name}. Check {option('task')}.")
     return replace(task, **options) if options else task
@@ -57,15 +57,17 @@ def _evident_task(request: Request) -> str:
 
 def _refuse_other_tasks(rows: Any) -> None:
     """Scored as sets of labels, tags and spans would give a number that looks right and is not."""
-    for row in rows.to_pylist() if hasattr(rows, "to_pylist") else rows:
-        for item in row if hasattr(row, "__iter__") else ():
-            if isinstance(item, str) and _TAG.match(item):
-                other = option("task", "entities")
-            elif isinstance(item, tuple | list | Mapping):
-                other = f"{option('task', 'spans')} or {option('task', 'sets')}"
-            else:
-                continue
-            raise InputError(
-                f"y_true holds lists with items such as {item!r}. Say what they are: pass {other}, or "
-                f"{option('task', 'multilabel')} for plain labels."
-            )
+    items = list(chain.from_iterable(row for row in to_list(rows) if hasattr(row, "__iter__")))
+    if set(map(type, items)) <= {int, bool, float}:
+        return
+    for item in items:
+        if isinstance(item, str) and _TAG.match(item):
+            other = option("task", "entities")
+        elif isinstance(item, tuple | list | Mapping):
+            other = f"{option('task', 'spans')} or {option('task', 'sets')}"
+        else:
+            continue
+        raise InputError(
+            f"y_true holds lists with items such as {item!r}. Say what they are: pass {other}, or "
+            f"{option('task', 'multilabel')} for plain labels."
+        )

@@ -14,7 +14,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.rankings import Placed, Rankings, ordinals
-from fmeasure.core.scored import flagged, probabilities
+from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
@@ -107,8 +107,8 @@ def _refuse_foreign(settings: Settings) -> None:
 def _cut(run: Listing, settings: Settings) -> Listing:
     if not isinstance(settings.threshold, float):
         return run
-    scores = probabilities(run.values[:, None], exclusive=False)[:, 0] if settings.logits else run.values
-    return run.where(flagged(scores, settings.threshold))
+    flags = decisions(run.values[:, None], settings.threshold, logits=settings.logits, exclusive=False)
+    return run.where(flags[:, 0])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.core.classes import find_class
-from fmeasure.core.coded import Coded, places
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import ScoredRows, are_probabilities, decisions
+from fmeasure.core.scored import ScoredRows, decisions
 from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
-from fmeasure.core.types import Floats, Label
-from fmeasure.tasks.counting import tally_indicators, tally_labels
+from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.tasks.counting import tally_flags, tally_labels
 from fmeasure.tasks.score_columns import match_columns
 from fmeasure.tasks.spelling import spelled
 
@@ -87,9 +87,9 @@ def _vector_class(evidence: Evidence) -> Columns:
 def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
     if truth.values is None and classes == tuple(range(len(classes))):
         return Coded(truth.codes, classes)
-    codes, labels = (truth.codes, truth.values) if truth.values is not None else truth.dense()
-    lookup = places(spelled(labels, respelled), classes)
-    return Coded(lookup.astype(np.min_scalar_type(-len(classes)))[codes], classes)
+    if respelled:
+        truth = Coded(truth.codes, spelled(truth.values or (), respelled))
+    return Coded(truth.among(classes), classes)
 
 
 def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:
@@ -122,43 +122,34 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
             f"{option('threshold')} needs two classes, one of them positive, but the classes are "
             f"{listed(first.classes)}.\nLeave it out to predict the class with the largest score."
         )
-    defaulted = settings.threshold is None and binary
-    if defaulted and (settings.logits or all(are_probabilities(rows.scores) for rows in scored)):
+    if settings.threshold is None and binary and all(model.has_probabilities for model in evidence):
         settings = replace(settings, threshold=DEFAULT_THRESHOLD)
         evidence = [replace(model, settings=settings) for model in evidence]
-    if settings.threshold is None and (not isinstance(truth, Coded) or any(_is_vector(s) for s in scored)):
-        return list(evidence)
-    if isinstance(truth, Coded):
-        tallies = tally_labels(truth, [_one_class(model) for model in evidence], units, first.classes)
+    if settings.threshold is not None:
+        tallies = tally_flags(evidence, [rows.truth for rows in scored], list(map(_flags, evidence)), units)
+    elif isinstance(truth, Coded) and all(rows.scores.shape[1] > 1 for rows in scored):
+        largest = [Coded(rows.scores.argmax(axis=1), rows.columns) for rows in scored]
+        tallies = tally_labels(truth, largest, units, first.classes)
     else:
-        tallies = []
-        for rows in scored:
-            flags = decisions(
-                rows.scores, thresholds_of(rows, settings), logits=settings.logits, exclusive=False
-            )
-            tally = tally_indicators(rows.truth, flags, units, rows.columns or ())
-            tallies.append(tally.relabel(first.classes))
+        return list(evidence)
     return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]
 
 
-def _is_vector(scored: ScoredRows) -> bool:
-    return bool(scored.scores.shape[1] == 1)
-
-
-def _one_class(evidence: Evidence) -> Coded:
-    scored, settings, classes = evidence.scored, evidence.settings, evidence.classes
+def _flags(evidence: Evidence) -> Bools:
+    """What the threshold flags: a column for each label, or that of the positive class."""
+    scored, settings, positive = evidence.scored, evidence.settings, evidence.positive
     assert scored is not None
-    assert scored.columns is not None
-    if settings.threshold is None or evidence.positive is None:
-        return Coded(scored.scores.argmax(axis=1), scored.columns)
-    if not isinstance(settings.threshold, float):
+    if positive is not None and not isinstance(settings.threshold, float):
         raise InputError(
             f"With one label a row, {option('threshold')} is one number, not one for each class."
         )
-    positive = classes[evidence.positive]
-    flags = decisions(scored.scores, settings.threshold, logits=settings.logits, exclusive=True)
-    other = next((label for label in classes if label != positive), None)
-    return Coded(flags[:, scored.columns.index(positive)].view(np.uint8), (other, positive))
+    thresholds = thresholds_of(scored, settings)
+    flags = decisions(scored.scores, thresholds, logits=settings.logits, exclusive=positive is not None)
+    return (
+        flags
+        if positive is None
+        else flags[:, (scored.columns or ()).index(evidence.classes[positive]), None]
+    )
 
 
 def thresholds_of(scored: ScoredRows, settings: Settings) -> Floats:

@@ -31,12 +31,14 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     seen = _seen(observed)
     if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
         _refuse_ids(seen)
-    respelled = unify(seen, settings)
+    found = seen.classes(slice(None), {})
+    respelled = {} if found and isinstance(found[-1], int) else unify(seen, settings)  # Text sorts last.
     if traits.negatives and not traits.exclusive:
         # Indicator columns keep their order, and each is a class even if it holds only zeros.
-        known = found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
-    else:
-        known = found = seen.classes(slice(None), respelled)
+        found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
+    elif respelled:
+        found = seen.classes(slice(None), respelled)
+    known = found
     if settings.labels is not None:
         true_classes = seen.classes(slice(1), respelled)
         settings = replace(settings, labels=checked_labels(found, true_classes, settings))
@@ -51,7 +53,9 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
 
     evidence = []
     for column, model in enumerate(observed, 1):
-        tally = model.tally and model.tally.relabel(classes, spelled(seen.labels, respelled))
+        tally = model.tally and model.tally.relabel(
+            classes, spelled(seen.labels, respelled) if respelled else None
+        )
         strays = _strays(seen.spellings(column), respelled, classes) if tally and settings.labels else {}
         evidence.append(
             Evidence(
@@ -67,11 +71,11 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
 
 def _refuse_nothing(observed: Observed, traits: Traits) -> None:
     units = observed.units
-    if units.rows == 0:
+    if not (len(units) and (units.n[0] or units.rows)):
         dropped = observed.facts.get("dropped")
         why = f"every {traits.unit} was dropped" if dropped else f"no {plural(traits.unit)}"
         raise InputError(f"There is nothing to score: {why}.")
-    if units.weighted and not units.weight.any():
+    if units.weighted and not (units.weight[0] or units.weight.any()):
         raise InputError("There is nothing to score: all weights are zero.")
 
 
@@ -163,7 +167,8 @@ def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) ->
 
 
 def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:
-    included = np.arange(len(classes)) < len(settings.labels or classes)
+    included = np.zeros(len(classes), bool)
+    included[: len(settings.labels or classes)] = True
     for name in settings.exclude:
         included[find_class(name, classes, "The class to exclude")] = False
     if settings.exclude and not included.any():

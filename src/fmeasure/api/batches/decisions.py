@@ -106,7 +106,7 @@ def decidable(scores: Floats, task: Task, settings: Settings) -> bool:
     """Whether scores of shape (rows, columns) make predictions."""
     competing = task.form == "label" and scores.shape[1] > 1
     given = settings.threshold is not None or settings.logits
-    return competing or given or not scores.size or are_probabilities(scores)
+    return competing or given or are_probabilities(scores)
 
 
 def merged_decisions(scored: ScoredRows, width: int, settings: Settings) -> ScoredRows:

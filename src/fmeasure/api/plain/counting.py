@@ -17,7 +17,6 @@ from fmeasure.inputs.labels import read_classes, read_labels, refuse_missing, re
 from fmeasure.inputs.numbers import read_amounts
 from fmeasure.kernels.agreement import class_sums, condensed
 from fmeasure.kernels.flags import column_sums, row_sums
-from fmeasure.kernels.grouping import add_at
 
 _SOME = range(30)
 _FIX_MISSING = 'Fix those rows, or use fmeasure.evaluate, which takes missing="miss" or missing="drop".'
@@ -107,11 +106,7 @@ class Indicators(NamedTuple):
 
     def by_class(self) -> ClassCounts:
         """The counts of every column."""
-        true, pred = self.matrices
-        if isinstance(true, np.ndarray):
-            tp, true, pred = self._checked(column_sums(true, pred, self.weights))
-        else:
-            tp, true, pred = map(self._sparse_sums, (true.multiply(pred), true, pred))
+        tp, true, pred = self._checked(column_sums(self.matrices[0], self.matrices[1], self.weights))
         return _class_counts(self.classes, tp, pred - tp, true - tp)
 
     def by_row(self) -> Counts:
@@ -121,10 +116,7 @@ class Indicators(NamedTuple):
         if self.labels is not None:
             chosen = places(self.labels, self.classes)
             true, pred = true[:, chosen[chosen >= 0]], pred[:, chosen[chosen >= 0]]
-        if isinstance(true, np.ndarray):
-            tp, true, pred = self._checked(row_sums(true, pred))
-        else:
-            tp, true, pred = (np.diff(m.indptr).astype(np.int64) for m in (true.multiply(pred), true, pred))
+        tp, true, pred = self._checked(row_sums(true, pred))
         return Counts(tp, pred - tp, true - tp, width - true - pred + tp)
 
     def _checked(self, sums: Array | None) -> Array:
@@ -135,11 +127,6 @@ class Indicators(NamedTuple):
 
     def _flags(self) -> list[Any]:
         return list(map(checked_flags, self.columns, self.matrices))
-
-    def _sparse_sums(self, matrix: Any) -> Numbers:
-        if self.weights is None:
-            return np.bincount(matrix.indices, minlength=len(self.classes))
-        return add_at(matrix.indices, np.repeat(self.weights, np.diff(matrix.indptr)), len(self.classes))
 
     @property
     def rows(self) -> int:

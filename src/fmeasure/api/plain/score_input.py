@@ -119,8 +119,7 @@ class ScoreInput:
         self._require_width(classes)
         if truth.values is None and classes == tuple(range(len(classes))):
             return classes, Coded(truth.codes, classes)
-        codes, values = truth.dense() if truth.values is None else (truth.codes, truth.values)
-        return classes, Coded(places(values, classes)[codes], classes)
+        return classes, Coded(truth.among(classes), classes)
 
     def _require_width(self, classes: tuple[Label, ...]) -> None:
         if len(classes) != self.scores.shape[1]:

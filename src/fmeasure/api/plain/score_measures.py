@@ -11,6 +11,7 @@ from fmeasure.api.plain.score_input import ScoreInput
 from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.scored import are_probabilities
 from fmeasure.core.settings import require_choice
 from fmeasure.core.types import Bools, Floats, Ints
 from fmeasure.measures import areas, calibration
@@ -259,5 +260,8 @@ def _probabilities(given: ScoreInput) -> Floats:
         raise InputError(
             "y_true must hold one label a row. For several, evaluate has macro_brier and macro_log_loss."
         )
-    calibration.require_probabilities(given.scores, "If they are logits, apply a sigmoid or softmax first.")
+    if not are_probabilities(given.scores):
+        raise calibration.not_probabilities(
+            given.scores, "If they are logits, apply a sigmoid or softmax first."
+        )
     return given.scores

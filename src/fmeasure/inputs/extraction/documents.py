@@ -10,7 +10,7 @@ from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import has_list_type, is_frame, is_row, only_column
+from fmeasure.inputs.containers import has_list_type, is_frame, is_row, only_column, to_list
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.gather import gather, model_columns
 from fmeasure.inputs.keyed import Keys
@@ -55,12 +55,9 @@ def _in_order(output: Column, truth: Mapping[Any, Any]) -> list[Any]:
 def cells(column: Column) -> Sequence[Any]:
     """A Python object for each row."""
     data = only_column(column.data)
-    if isinstance(data, list | tuple):
-        return data
     if is_frame(data):
         raise InputError(f"{column.name} is a table. Pass one column, with a list or a mapping in each row.")
-    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
-    return list(data if method is None else getattr(data, method)())
+    return to_list(data)
 
 
 def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:

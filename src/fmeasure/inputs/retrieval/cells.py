@@ -9,7 +9,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, family, headers_of, is_frame, to_numpy
+from fmeasure.inputs.containers import by_column, common_length, family, headers_of, is_frame, to_numpy
 from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.retrieval.checks import checked_ids
 from fmeasure.inputs.tables.names import Header
@@ -28,10 +28,8 @@ class FrameCells:
 
     @classmethod
     def of(cls, data: Any, name: str) -> "FrameCells":
-        if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
-            keys = dict.fromkeys(key for row in data for key in row)
-            data = {key: [row.get(key) for row in data] for key in keys}
-        elif not isinstance(data, Mapping) and not (is_frame(data) and hasattr(data, "shape")):
+        data = by_column(data)
+        if not isinstance(data, Mapping) and not (is_frame(data) and hasattr(data, "shape")):
             data = _collected(data, name)
         names = tuple(data) if isinstance(data, Mapping) else headers_of(Column(data, name)) or ()
         return cls(data, Header(name, names, from_file=False))

@@ -11,7 +11,7 @@ from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.containers import by_column, common_length, to_list
 from fmeasure.inputs.labels import encode
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Request, Rows
@@ -27,10 +27,7 @@ Containers = Callable[[int], Any]
 
 def read_frame(data: Any, request: Request, form: Form, settings: Settings) -> Rows:
     """Read a mapping of columns, a list of records, or a pandas, Polars or Arrow table."""
-    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
-        data = {
-            key: [row.get(key) for row in data] for key in dict.fromkeys(key for row in data for key in row)
-        }
+    data = by_column(data)
     names = column_names(data)
 
     def container(place: int) -> Any:
@@ -70,12 +67,9 @@ def planned_rows(plan: Plan, container: Containers, request: Request, form: Form
     ids = None
     if plan.ids:
         parts = [container(place) for place in plan.ids[0].places]
-        keys = (
-            parts[0]
-            if len(parts) == 1
-            else [", ".join(map(str, key)) for key in zip(*map(_as_list, parts), strict=True)]
-        )
-        ids = Column(keys, plan.title(plan.ids[0]))
+        if len(parts) > 1:
+            parts = [[", ".join(map(str, key)) for key in zip(*map(to_list, parts), strict=True)]]
+        ids = Column(parts[0], plan.title(plan.ids[0]))
     return replace(rows, ids=ids, context=partial(_context, plan, container))
 
 
@@ -96,11 +90,10 @@ def _read_lists(columns: dict[Field, Column], form: Form) -> tuple[str, ...]:
     written = []
     for field in (field for field in columns if field.kind == "cells"):
         if getattr(columns[field].data, "ndim", 1) == 1:
-            cells = _as_list(columns[field].data)
+            cells = to_list(columns[field].data)
             columns[field] = replace(columns[field], data=cells)
-            if any(isinstance(cell, str) for cell in cells) and not any(
-                isinstance(c, list | dict) for c in cells
-            ):
+            types = set(map(type, cells))
+            if any(issubclass(t, str) for t in types) and not any(issubclass(t, list | dict) for t in types):
                 written.append(field)
     coded = [replace(columns[field], data=encode(columns[field])) for field in written]
     parsed, notes = read_lists(coded, form, None, None)
@@ -108,22 +101,11 @@ def _read_lists(columns: dict[Field, Column], form: Form) -> tuple[str, ...]:
     return notes
 
 
-def _as_list(container: Any) -> list[Any]:
-    convert = (
-        getattr(container, "to_pylist", None)
-        or getattr(container, "to_list", None)
-        or getattr(container, "tolist", None)
-    )
-    return list(convert() if convert else container)
-
-
 def _context(plan: Plan, container: Containers, rows: Ints) -> dict[str, list[Any]]:
     def cells(column: Any) -> list[Any]:
         take = getattr(column, "gather", None) or getattr(column, "take", None)
-        return (
-            _as_list(take(rows))
-            if take and not hasattr(column, "grad")
-            else [column[row] for row in rows.tolist()]
-        )
+        if take and not hasattr(column, "grad"):
+            return list(to_list(take(rows)))
+        return [column[row] for row in rows.tolist()]
 
     return {plan.headers[0].shown(place): cells(container(place)) for place in plan.unused(0)}

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from fmeasure.core.errors import InputError, import_extra
-from fmeasure.core.scored import are_probabilities
 from fmeasure.core.settings import require_choice
 from fmeasure.reports.check import Check
 from fmeasure.reports.comparison import Comparison
@@ -38,14 +37,9 @@ _OF_COMPARISONS: dict[str, Callable[..., None]] = {
 
 def subject(result: Result) -> Report | Comparison | None:
     """What a result's plots are drawn from. One that was opened from a file has no rows to draw."""
-    behind = (
-        result.tuned
-        if isinstance(result, OperatingPoint)
-        else result.result
-        if isinstance(result, Check)
-        else result
-    )
-    return behind if isinstance(behind, Report | Comparison) else None
+    if isinstance(result, OperatingPoint | Check):
+        result = result.tuned if isinstance(result, OperatingPoint) else result.result
+    return result if isinstance(result, Report | Comparison) else None
 
 
 def kinds(result: Result) -> list[str]:
@@ -64,9 +58,7 @@ def kinds(result: Result) -> list[str]:
         "roc": scored is not None,
         "thresholds": swept,
         "cost": swept and evidence.settings.prices is not None,
-        "reliability": scored is not None
-        and evidence.positive is not None
-        and (evidence.settings.logits or are_probabilities(scored.scores)),
+        "reliability": evidence.positive is not None and evidence.has_probabilities,
         "classes": classified and evidence.positive is None,
         "groups": bool(found.groups),
         "confusion": classified and (evidence.traits.exclusive or not evidence.traits.negatives),
