@@ -60,3 +60,17 @@ def test_what_a_new_model_broke_and_fixed():
     assert fm.errors(TRUTH, PREDICTED, baseline=old, change="fixed")["row"] == [0]
     with pytest.raises(fm.InputError, match="baseline"):
         fm.errors(TRUTH, PREDICTED, change="fixed")
+
+
+def test_dropped_and_counted_rows_are_told():
+    found = fm.errors(["cat", None, "dog"], ["dog", "dog", "dog"], missing="drop", count=[5, 2, 1])
+    assert found.records() == [{"row": 0, "true": "cat", "pred": "dog", "count": 5}]
+    assert "Dropped for a missing value: 2 rows." in str(found)
+    assert found.to_dict()["notes"] == ["Dropped for a missing value: 2 rows."]
+
+
+def test_a_conll_mistake_has_its_line_and_sentence(tmp_path):
+    path = tmp_path / "tags.conll"
+    path.write_text("-DOCSTART- O O\n\nHi O O\n\n# note\nAnn B-PER B-ORG\nleft O O\n")
+    (mistake,) = fm.errors(data=path, task="entities")
+    assert (mistake["line"], mistake["sentence"], mistake["true_text"]) == (6, "Ann left", "Ann")

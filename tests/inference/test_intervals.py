@@ -205,3 +205,16 @@ def test_share_bounds_are_those_of_a_report_at_every_threshold():
     for flags, low, high in zip(flagged, *bounds, strict=True):
         found = fm.evaluate(truth, flags, sample_weight=weight, level=0.9)["precision"]
         assert (low, high) == pytest.approx((found.low, found.high))
+
+
+def test_prices_by_row_move_no_other_interval_or_test():
+    random = np.random.default_rng(3)
+    truth, (old, new), weight = random.random(25) < 0.4, random.random((2, 25)), random.choice([0.5, 3], 25)
+    plain, priced = (
+        fm.compare(truth, y_score={"old": old, "new": new}, measure="mcc", sample_weight=weight, cost=cost)[
+            "new"
+        ]
+        for cost in (None, fm.Cost(miss=random.integers(1, 30, 25), alert=3))
+    )
+    assert priced.report["mcc"].to_dict() == pytest.approx(plain.report["mcc"].to_dict())
+    assert priced.p_value == pytest.approx(plain.p_value)

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fmeasure.kernels.grouping import add_at, distinct, sum_by
+from fmeasure.kernels.grouping import add_at, distinct, distinct_among, sum_by
 from fmeasure.kernels.runtime import forced
 
 POOLS = [
@@ -91,3 +91,13 @@ def test_integer_sums_are_exact(both_paths):
     place, values = np.array([1, 1]), np.array([2**60, 1])
     assert add_at(place, values, 3).tolist() == [0, 2**60 + 1, 0]
     assert sum_by([place], [values])[2][0].tolist() == [2**60 + 1]
+
+
+@pytest.mark.parametrize("rows", [0, 50, 9000])
+@pytest.mark.parametrize("pool", POOLS[:-4], ids=str)
+def test_distinct_among(both_paths, rows, pool):
+    columns = list(np.random.default_rng(rows).choice(pool, (3, rows)).astype(pool.dtype.newbyteorder("=")))
+    found, places = distinct_among(columns)
+    assert found.tolist() == sorted({value for column in columns for value in column.tolist()})
+    for column, place in zip(columns, places, strict=True):
+        assert found[place.astype(np.int64)].tolist() == column.tolist()

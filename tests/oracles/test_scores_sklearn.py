@@ -148,3 +148,8 @@ def test_many_blocks(weighted):
         agree(name, truth, scores, sample_weight=weight)
     agree("roc_auc_score", truth, scores, sample_weight=weight, max_fpr=0.6)
     agree("average_precision_score", truth, scores + random.random(60_000), sample_weight=weight)
+
+
+def test_the_samples_average_with_one_label_a_row():
+    random = np.random.default_rng(0)
+    agree("average_precision_score", np.arange(30) % 3, random.random((30, 3)).round(1), average="samples")

@@ -128,3 +128,9 @@ def test_the_confusion_matrix_shows_unanswered_rows():
     assert confusion.classes == ("a", "b", None)
     assert np.asarray(confusion).tolist() == [[0, 1, 1], [0, 1, 0], [0, 0, 0]]
     assert confusion["a", "b"] == 1
+
+
+def test_a_saved_report_finds_a_class_by_any_of_its_names(tmp_path):
+    fm.evaluate([True, True, False], [True, False, False]).save(tmp_path / "report.json")
+    saved = fm.Report.load(tmp_path / "report.json")
+    assert [saved[f"recall[{name}]"].value for name in ("True", "true", "1")] == [0.5] * 3

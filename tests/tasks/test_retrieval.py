@@ -249,3 +249,9 @@ def test_bad_input_is_refused_with_its_cause(given, words):
 def test_the_relevance_level_is_a_number(level):
     with pytest.raises(fm.InputError, match="relevance_level"):
         fm.Retrieval(relevance_level=level)
+
+
+def test_a_threshold_outside_zero_to_one_is_a_logit():
+    run = {"q": {"a": 3.0, "b": 1.5}}
+    report = fm.evaluate({"q": {"a": 1}}, y_score=run, task="retrieval", threshold=2, logits=True)
+    assert (report["alerts"].value, report["recall"].value) == (1, 1)

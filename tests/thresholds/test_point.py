@@ -187,7 +187,7 @@ MATRIX = {"y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.1], [0.2, 0.8]]}
         ({"y_true": list("aabbb")}, "pos_label"),
         ({"y_true": [0, 1, 2], "y_score": np.eye(3)}, "needs two classes"),
         ({"y_true": [0] * 5}, "No row is truly positive"),
-        ({"task": "entities"}, "does not have"),
+        ({"task": "entities"}, "not for the task"),
         ({"threshold": 0.5}, "leave it out"),
         ({"maximize": "roc_auc"}, "same at every threshold"),
         ({"maximize": "precision@10"}, "alerts <= N"),

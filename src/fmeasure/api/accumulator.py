@@ -9,15 +9,13 @@ from fmeasure.api.batches.compaction import single_again
 from fmeasure.api.batches.layout import named_fields, require_same_settings
 from fmeasure.api.batches.queue import Queue
 from fmeasure.api.batches.total import Total
-from fmeasure.api.options import Job, Options
+from fmeasure.api.options import PER_ROW, Job, Options
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.reports.about import About
 from fmeasure.reports.report import Report
 from fmeasure.tasks.task import Task
-
-_PER_BATCH = ("data", "sample_weight", "count", "by", "cluster", "ids")
 
 
 class Accumulator:
@@ -37,8 +35,8 @@ class Accumulator:
     def __init__(self, *, keep_scores: bool = True, **options: Unpack[Options]) -> None:
         given: dict[str, Any] = dict(options)
         job = Job.of(options, None) if given.get("data") is None else None
-        if job is None or job.request.costs or any(given.get(name) is not None for name in _PER_BATCH):
-            name = next((name for name in _PER_BATCH if given.get(name) is not None), "a cost for each row")
+        if job is None or job.request.costs or any(given.get(name) is not None for name in PER_ROW):
+            name = next((name for name in PER_ROW if given.get(name) is not None), "a cost for each row")
             raise TypeError(f"Pass {name} to update(), with the rows that it belongs to.")
         self._restore(None if given.get("task") is None else job.task, job.settings, bool(keep_scores), None)
 

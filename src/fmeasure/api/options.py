@@ -1,7 +1,7 @@
 """The keywords that the verbs share, and the one way from them to evidence."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict
 
 from fmeasure.api.settings import settings_from
@@ -13,6 +13,7 @@ from fmeasure.inputs.gather import refuse_repeated
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.reports.about import About
 from fmeasure.tasks.registry import task_for
+from fmeasure.tasks.score_columns import refuse_other_class
 from fmeasure.tasks.scoring import decide, with_own_thresholds
 from fmeasure.tasks.spelling import CaseClash
 from fmeasure.tasks.task import Task
@@ -50,7 +51,7 @@ class Options(TypedDict, total=False):
 
 
 TASK_OPTIONS = ("scheme", "repair", "id2label", "match", "normalize", "relevance_level", "query", "document")
-_DATA = ("data", "sample_weight", "count", "by", "cluster", "ids")
+PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "ids")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,27 +75,37 @@ class Job:
             raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
         outputs = {"y_pred": y_pred, "y_score": y_score}
         columns: dict[str, Any] = {name: (value,) for name, value in outputs.items() if value is not None}
-        columns |= {name: given.get(name) for name in _DATA}
+        columns |= {name: given.get(name) for name in PER_ROW}
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
-        task = task_for(
-            given.get("task"), request, {name: given[name] for name in TASK_OPTIONS if name in given}
-        )
-        return cls(task, request, settings_from(given))
+        of_task = {name: given[name] for name in TASK_OPTIONS if name in given}
+        return cls(task_for(given.get("task"), request, of_task), request, settings_from(given))
 
     def rows(self) -> Rows:
-        rows = self.task.gather(self.request, self.settings)
+        """Read the columns. Where rows are itemized, ids only name them, and may repeat."""
+        request, rows = self.request, self.task.gather(self.request, self.settings)
         if self.settings.threshold is not None and (rows.predictions or not rows.scores):
             raise InputError(
                 f"{option('threshold')} turns scores into predictions. "
                 f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
             )
-        return rows
+        if request.ids is not None and rows.ids is not None and not request.itemize:
+            refuse_repeated(rows.ids)
+        return replace(rows, predictions=()) if request.needs == "scores" else rows
 
-    def settle(self, observed: Sequence[Observed], source: Source) -> tuple[About, list[Evidence]]:
+    def undecided(self, observed: Sequence[Observed], source: Source) -> list[Evidence]:
+        """Settle the classes, and make no predictions of scores."""
         try:
             evidence = self.task.settle(observed, self.settings)
         except CaseClash as clash:
             raise InputError(f"{_place(source, clash.column)}{clash}") from None
+        first = evidence[0]
+        if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
+            for header in source.columns.get("score", ()):
+                refuse_other_class(header, first.classes, first.classes[first.positive])
+        return evidence
+
+    def settle(self, observed: Sequence[Observed], source: Source) -> tuple[About, list[Evidence]]:
+        evidence = self.undecided(observed, source)
         if evidence[0].tally is None:
             evidence = decide(with_own_thresholds(evidence, source.models))
         return About(self.task, source), evidence
@@ -102,8 +113,6 @@ class Job:
     def run(self) -> tuple[About, list[Evidence]]:
         """Read, count and settle."""
         rows = self.rows()
-        if self.request.ids is not None and rows.ids is not None:
-            refuse_repeated(rows.ids)
         return self.settle(self.task.observe(rows, self.settings), rows.source)
 
 

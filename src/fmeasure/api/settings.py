@@ -20,7 +20,7 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     values = {name: value for name, value in given.items() if name in _SETTINGS and value is not None}
     for name in values.keys() & {"labels", "exclude"}:
         single = isinstance(values[name], str) or not isinstance(values[name], Iterable)
-        values[name] = read_classes([values[name]] if single else values[name])
+        values[name] = read_classes([values[name]] if single else values[name], name)
     if "pos_label" in values:
         values["pos_label"] = plain_label(values["pos_label"])
         if isinstance(values["pos_label"], list | tuple | set):

@@ -97,9 +97,9 @@ def _check_numbers(folds: object, min_support: object) -> None:
 def _scored(job: Job) -> tuple[About, Evidence, Sequence[Label]]:
     """Scores with their classes settled, and no decisions made; and the names of their columns."""
     task, request = job.task, job.request
-    if task.name not in ("labels", "multilabel"):
+    if not task.traits.negatives:
         raise InputError(
-            f"A threshold needs a score for each row or label, which the task {task.name} does not have. "
+            f"A threshold is chosen from a yes or no for each row or label, not for the task {task.name}. "
             f"Give each candidate a row with its truth and its score, and leave out {option('task')}."
         )
     if job.settings.threshold is not None:
@@ -112,7 +112,7 @@ def _scored(job: Job) -> tuple[About, Evidence, Sequence[Label]]:
     if request.data is None and (request.y_true is None or not request.y_score):
         raise InputError("A threshold is chosen from the truth and the scores: pass y_true and y_score.")
     rows = job.rows()
-    (evidence,) = task.settle(task.observe(replace(rows, predictions=()), job.settings), job.settings)
+    (evidence,) = job.undecided(task.observe(rows, job.settings), rows.source)
     classes = evidence.classes
     if evidence.traits.exclusive and evidence.positive is None:
         fix = (

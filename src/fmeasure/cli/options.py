@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Group, Parameter
 
-from fmeasure.api.options import TASK_OPTIONS, Options
+from fmeasure.api.options import Options
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.inputs.tables.files import Files
@@ -144,20 +144,8 @@ class Shared:
     def keywords(self, files: Files) -> Options:
         prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
         prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
-        named = (
-            "task",
-            "cluster",
-            "count",
-            "exclude",
-            "logits",
-            "missing",
-            "case",
-            "level",
-            "seed",
-            *TASK_OPTIONS,
-        )
         thresholds = [_number_or_name(text) for text in self.threshold or ()]
-        same = {name: getattr(self, name, None) for name in named}
+        same = {name: getattr(self, name, None) for name in Options.__annotations__}
         keywords = same | {
             "data": files,
             "ids": one_or_all(self.id),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from fmeasure.core.errors import InputError, listed, quoted, suggestion
 from fmeasure.core.types import Label
 
-_BOOLEAN_WORDS = {"true": True, "false": False}
+BOOLEAN_WORDS = {"true": True, "false": False}
 
 
 def folded(label: Label) -> Label:
@@ -27,8 +27,8 @@ def readings(name: Label) -> list[Label]:
         return [name]
     text = unicodedata.normalize("NFC", name.strip())
     found: list[Label] = [name, text]
-    if text.lower() in _BOOLEAN_WORDS:
-        found.append(_BOOLEAN_WORDS[text.lower()])
+    if text.lower() in BOOLEAN_WORDS:
+        found.append(BOOLEAN_WORDS[text.lower()])
     for number in (int, float) if "_" not in text else ():
         with suppress(ValueError):
             found.append(number(text))

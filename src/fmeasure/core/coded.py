@@ -69,6 +69,10 @@ class Coded:
         ordered = in_order(labels)
         return (place if list(ordered) == labels else places(labels, ordered)[place]), ordered
 
+    def numbered(self) -> Ints:
+        """As `dense`, for labels whose names do not matter, such as clusters and ids."""
+        return distinct([self.codes])[1] if self.values is None else self.dense()[0]
+
     @staticmethod
     def concat(parts: "Sequence[Coded]") -> "Coded":
         """Join columns end to end, by label value."""

@@ -44,11 +44,11 @@ class LabelTally(_RowTally):
         return LabelTally(tally.units.take(tally.kind), tally.classes, tally.true, tally.pred)
 
     @cached_property
-    def kind(self) -> Ints:  # type: ignore[override]
+    def kind(self) -> Ints:
         return np.arange(len(self.true))
 
     @cached_property
-    def outcome(self) -> Ints:  # type: ignore[override]
+    def outcome(self) -> Ints:
         return outcome_of(self.true, self.pred)
 
     @property

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from fmeasure.core.coded import Coded, places
-from fmeasure.core.errors import InputError, listed
 from fmeasure.core.types import Array, Bools, Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.dense import greatest
@@ -48,21 +47,18 @@ class ScoredRows:
         truth = self.truth.take(kinds) if isinstance(self.truth, Coded) else self.truth[kinds]
         return replace(self, units=self.units.take(kinds), truth=truth, scores=self.scores[kinds])
 
-    def _arranged_like(self, other: "ScoredRows") -> "ScoredRows":
-        width, wanted = self.scores.shape[1], other.scores.shape[1]
-        if width == wanted and self.columns == other.columns:
+    def arranged(self, columns: tuple[Label, ...] | None) -> "ScoredRows":
+        """With the named columns in another order. If these are not its columns, it stays as it is."""
+        if not (columns and self.columns and columns != self.columns and set(columns) == set(self.columns)):
             return self
-        if self.columns is None or other.columns is None or set(self.columns) != set(other.columns):
-            ours, theirs = (listed(rows.columns or range(rows.scores.shape[1])) for rows in (self, other))
-            raise InputError(f"Batches must have the same score columns, but {theirs} meet {ours}.")
-        order = places(other.columns, self.columns)
+        order = places(columns, self.columns)
         truth = self.truth if isinstance(self.truth, Coded) else self.truth[:, order]
-        return ScoredRows(self.units, truth, self.scores[:, order], other.columns)
+        return ScoredRows(self.units, truth, self.scores[:, order], columns)
 
     @staticmethod
     def concat(parts: "Sequence[ScoredRows]") -> "ScoredRows":
         """Join rows with the same score columns end to end."""
-        parts = [part._arranged_like(parts[0]) for part in parts]
+        parts = [part.arranged(parts[0].columns) for part in parts]
         coded = [part.truth for part in parts if isinstance(part.truth, Coded)]
         matrices = [part.truth for part in parts if not isinstance(part.truth, Coded)]
         return ScoredRows(

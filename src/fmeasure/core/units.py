@@ -117,7 +117,7 @@ class Units:
         group = None if self.group is None else Coded(*self.group.dense())
         cluster = self.cluster
         if cluster is not None:
-            place = distinct([cluster.codes])[1] if cluster.values is None else cluster.dense()[0]
+            place = cluster.numbered()
             cluster = Coded(place, range(place.max(initial=-1) + 1))
         return replace(self, group=group, cluster=cluster)
 

@@ -81,13 +81,14 @@ def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
     columns = [column for column in factors if not is_ones(column)]
     if size != 1:
         return np.bincount(slot, reduce(np.multiply, columns or factors), size)
-    if len(slot) < _MANY or not columns:
-        return (
-            np.add.reduce(reduce(np.multiply, columns), keepdims=True, dtype=np.float64)
-            if columns
-            else np.array([1.0 * len(slot)])
-        )
-    return np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
+    if not columns:
+        return np.array([float(len(slot))])
+    total: Floats
+    if len(slot) < _MANY:
+        total = np.add.reduce(reduce(np.multiply, columns), keepdims=True, dtype=np.float64)
+    else:  # Slower to start, but makes no array of the products.
+        total = np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
+    return total
 
 
 def is_held(amounts: Numbers) -> Numbers:

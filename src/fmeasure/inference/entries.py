@@ -11,6 +11,8 @@ from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.kernels.grouping import add_at, distinct
+from fmeasure.measures.costs import unit_costs
+from fmeasure.measures.statistics import MeanStatistic, Statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +51,20 @@ class Entries:
         return sum_at(self.slot, shape[0] * shape[1], self.n, values).reshape(shape)
 
 
-def canonical(models: Sequence[Evidence]) -> Sequence[Evidence]:
-    """Kinds merged as far as they go: with weights, so that no result depends on how far they were merged."""
-    first, units = models[0].tally, models[0].units
+def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evidence]:
+    """Kinds merged as far as they go. With weights, results would otherwise depend on how far they were.
+
+    Prices that differ by row keep the rows apart, but only for the measures that read them.
+    """
+    units = models[0].units
     unmerged = units.weighted or (units.single and models[0].traits.exclusive)
-    if first is None or not unmerged or units.cluster is not None or units.apart:
+    priced = units.apart and isinstance(statistic, MeanStatistic) and statistic.per_unit is unit_costs
+    if models[0].tally is None or not unmerged or units.cluster is not None or priced:
         return models
 
     def merged() -> list[Evidence]:
-        tallies = first.condensed(*(model.tally for model in models[1:] if model.tally))
+        first, *others = (model.tally for model in models if model.tally)
+        tallies = first.with_units(replace(units, apart={})).condensed(*others)
         return [replace(model, tally=tally) for model, tally in zip(models, tallies, strict=True)]
 
     return models[-1].keep(("canonical", *models[:-1]), merged)

@@ -9,6 +9,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
+from fmeasure.core.units import Units
 from fmeasure.inference.bounds import value_bounds
 from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.effects import Effects
@@ -104,11 +105,11 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
 def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects]:
     """The effects of the draws under each model, or none if they do not tell how the statistic varies."""
     if isinstance(statistic, MeanStatistic):
-        return [mean_effects(statistic, model) for model in canonical(models)]
+        return [mean_effects(statistic, model) for model in canonical(statistic, models)]
     if isinstance(statistic, ClassStatistic):
-        return class_effects(statistic, canonical(models))
+        return class_effects(statistic, canonical(statistic, models))
     if isinstance(statistic, PooledStatistic):
-        return pooled_effects(statistic, canonical(models))
+        return pooled_effects(statistic, canonical(statistic, models))
     from fmeasure.inference.scored import is_smooth, score_effects
     from fmeasure.measures.scores import ScoreStatistic
 
@@ -186,10 +187,11 @@ def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
     if statistic.name != "uncertainty" or statistic.average is not None:
         return Intervals.unknown(value)
 
-    assert evidence.scored is not None
-    positives = class_positives(evidence, statistic.views[0].classes[0])
-    (is_positive,), units = evidence.scored.units.condense([positives.view(np.uint8)])
-    found = _of_sample(MeanStatistic(lambda _: (units, 1.0 * is_positive)), evidence)
+    def is_positive(evidence: Evidence) -> tuple[Units, Floats]:
+        assert evidence.scored is not None
+        return evidence.scored.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
+
+    found = _of_sample(MeanStatistic(is_positive), evidence)
     ends = np.array([found.low, found.high, np.clip(0.5, found.low, found.high)])
     ends *= 1 - ends
     return Intervals(

@@ -45,15 +45,13 @@ def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats
     """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test."""
     if not isinstance(statistic, ClassStatistic | PooledStatistic | MeanStatistic):
         return _score_p_values(statistic, old, new)
-    models, gap = canonical([old, new]), statistic.values(new) - statistic.values(old)
+    models, gap = canonical(statistic, [old, new]), statistic.values(new) - statistic.values(old)
     if isinstance(statistic, MeanStatistic):
         return swap_p_values(mean_shifts(statistic, models), gap), "swap test"
-    p = swap_p_values(
-        class_shifts(statistic, models)
-        if isinstance(statistic, ClassStatistic)
-        else pooled_shifts(statistic, models),
-        gap,
-    )
+    if isinstance(statistic, ClassStatistic):
+        p = swap_p_values(class_shifts(statistic, models), gap)
+    else:
+        p = swap_p_values(pooled_shifts(statistic, models), gap)
     for group, exact in recounted(statistic, models):
         p[group] = exact
     return np.where(too_many(new), np.nan, p), "swap test"

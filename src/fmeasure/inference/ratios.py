@@ -12,7 +12,7 @@ from fmeasure.core.units import Units, is_ones
 from fmeasure.inference.draws import Draws, draws_of, is_held, sum_at
 from fmeasure.inference.effects import Effects, carriers, denoised, doubt, over, spread_over, unseen_rows
 from fmeasure.inference.entries import Entries
-from fmeasure.inference.shares import ONE_OF_EACH, row_weights, typical
+from fmeasure.inference.shares import ONE_OF_EACH, outcome_weights, typical
 from fmeasure.kernels.runtime import blockwise
 from fmeasure.measures.costs import priced_counts, prices_of, unit_costs
 from fmeasure.measures.counts import ClassFormula, Share
@@ -106,7 +106,7 @@ def square_counts(evidence: Evidence) -> Counts | None:
 def item_weights(evidence: Evidence) -> Counts:
     """The weight of one more item with each outcome, for each group and class."""
     counts, squares = evidence.counts, square_counts(evidence)
-    return Counts(*[np.ones(counts.tp.shape)] * 4) if squares is None else row_weights(counts, squares)
+    return Counts(*[np.ones(counts.tp.shape)] * 4) if squares is None else outcome_weights(counts, squares)
 
 
 def _amount_effects(formula: ClassFormula, entries: Entries, own: Counts, evidence: Evidence) -> Effects:

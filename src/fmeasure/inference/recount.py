@@ -38,10 +38,8 @@ def recounted(
         if np.prod(draws.n[kinds] + 1) * entries.classes <= _MAX_CELLS:
             table = np.zeros((4, len(kinds), entries.classes))
             table[:, row, entries.slot[entry[here]] % entries.classes] = halves[:, entry[here]]
-            yield (
-                each,
-                _p_values(statistic, np.array([count[each] for count in middle]), table, draws.n[kinds]),
-            )
+            own = np.array([count[each] for count in middle])
+            yield each, _p_values(statistic, own, table, draws.n[kinds])
 
 
 def _p_values(

@@ -48,14 +48,9 @@ def share_bounds(
     part, whole = formula.share(ONE_OF_EACH)
     weights = None
     if squares is not None:
-        weights = row_weights(counts, squares)
+        weights = outcome_weights(counts, squares)
         # A sample that lacks the heaviest errors has too few errors and too little spread, both at once.
-        squares = Counts(
-            *(
-                np.maximum(square, count * weight)
-                for square, count, weight in zip(squares, counts, weights, strict=True)
-            )
-        )
+        squares = Counts(*map(np.maximum, squares, map(np.multiply, counts, weights)))
     sides = (_side(each.tolist(), counts, squares or counts, weights) for each in (part, whole - part))
     return side_bounds(next(sides), next(sides), formula(counts), level)
 
@@ -69,7 +64,7 @@ def _side(coefficients: list[float], counts: Counts, squares: Counts, weights: C
     return Side(total, square, reduce(np.maximum, [each * weights[i] for i, each in used]))
 
 
-def row_weights(counts: Counts, squares: Counts) -> Counts:
+def outcome_weights(counts: Counts, squares: Counts) -> Counts:
     """The weight to expect of one more row with each outcome, which often depends on its true class."""
     positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
     of_positives, of_negatives = squares.tp + squares.fn, squares.fp + squares.tn

@@ -107,9 +107,8 @@ def _tail(size: Floats, n: Floats, least: float) -> float:
     With too many patterns, the largest sizes are counted out and the sum of the rest is taken as normal.
     """
     room = np.log(n + 1).cumsum()
-    counted = (
-        len(n) if len(n) and room[-1] <= np.log(MAX_SUMS + 0.5) else int((room <= np.log(_NODES + 0.5)).sum())
-    )
+    all_fit = len(n) and room[-1] <= np.log(MAX_SUMS + 0.5)
+    counted = len(n) if all_fit else int((room <= np.log(_NODES + 0.5)).sum())
     sums, chances = np.zeros(1), np.ones(1)
     for each, times in zip(size[:counted].tolist(), n[:counted].tolist(), strict=True):
         net, chance = coin_tosses(int(times))

@@ -104,9 +104,13 @@ def _is_frame(kind: type) -> bool:
 def headers_of(column: Column) -> tuple[Label, ...] | None:
     """The names of a matrix's columns, if it has any."""
     data = column.data
-    if column.headers is not None or not is_frame(data):
+    if column.headers is not None or not family(data):
         return column.headers
-    return tuple(data.column_names if family(data) == "arrow" else data.columns)
+    if family(data) == "polars" and (
+        fields := getattr(getattr(only_column(data), "dtype", None), "fields", None)
+    ):
+        return tuple(field.name for field in fields)
+    return tuple(data.column_names if family(data) == "arrow" else data.columns) if is_frame(data) else None
 
 
 def _frame_columns(frame: Any) -> list[Any]:

@@ -93,12 +93,16 @@ def with_keys(
 def refuse_repeated(ids: Column) -> None:
     """Rows that came twice would count twice."""
     coded = encode(ids)
-    place, names = coded.dense()
-    if len(names) < len(place):
+    place = coded.numbered()
+    if place.max(initial=-1) + 1 < len(place):
         again = np.ones(len(place), dtype=bool)
         again[np.unique(place, return_index=True)[1]] = False
-        fix = f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
-        raise ids.fault(again, lambda row: f"repeats {quoted(coded.label(row))}", fix)
+        raise ids.fault(again, lambda row: f"repeats {quoted(coded.label(row))}", keep_once())
+
+
+def keep_once() -> str:
+    """What to do about repeated ids."""
+    return f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
 
 
 def _clusters(column: Column) -> Coded:

@@ -186,9 +186,12 @@ def _listed(column: Column, lists: _Lists) -> _Matrix:
     starts = np.concatenate([[0], np.cumsum(lists.lengths)])
     cells = csr_array((np.ones(len(codes), bool), codes, starts), shape=(len(lists.lengths), len(classes)))
     cells.sum_duplicates()
-    if cells.nnz < len(codes) and 0 in classes and (set(classes) <= {0, 1} or np.ptp(lists.lengths) == 0):
+    bad, even = np.diff(cells.indptr) < lists.lengths, len(codes) > 0 and np.ptp(lists.lengths) == 0
+    if signs := lists.ordered and even and lists.lengths[0] > 1 and classes in ((-1, 1), (-1, 0, 1)):
+        bad[:] = True
+    if signs or (bad.any() and 0 in classes and (set(classes) <= {0, 1} or even)):
         raise column.fault(
-            np.diff(cells.indptr) < lists.lengths,
+            bad,
             lambda row: "is neither a list of different labels nor a row of a 0/1 matrix",
             "In a matrix, every row of the truth and the prediction has one length, and holds only 0 and 1.",
         )

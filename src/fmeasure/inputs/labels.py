@@ -1,11 +1,13 @@
 """Columns with one label a row."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from datetime import datetime
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
+from fmeasure.core.coded import Coded, naturally
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.types import Bools, Label
@@ -58,27 +60,43 @@ def refuse_missing(column: Column, coded: Coded, fix: str) -> None:
 
 
 def refuse_mixed(found: Mapping[str, Collection[Label]]) -> None:
-    """Refuse text beside numbers, as 1 never equals "1". `found` has each column's labels by its name."""
-    kinds = {kind for labels in found.values() for kind in set(map(type, labels))}
-    if kinds <= {str} or str not in kinds:
+    """Refuse labels that can never be equal, as 1 and "1". `found` has each column's labels by its name."""
+    kinds = {_kind(own) for labels in found.values() for own in set(map(type, labels))} - {NoneType}
+    if len(kinds) < 2:
         return
-    texts = [(name, label) for name in found for label in found[name] if isinstance(label, str)]
-    numbers = [(name, label) for name in found for label in found[name] if isinstance(label, int | float)]
-    if numbers:
-        spelled = {str(label): (name, label) for name, label in numbers}
-        text = next((text for text in texts if text[1] in spelled), texts[0])
-        number = spelled.get(text[1], numbers[0])
-        raise InputError(
-            f"The labels mix numbers and text: {number[0]} holds {number[1]} ({type(number[1]).__name__}) "
-            f"and {text[0]} holds {quoted(text[1])} (str).\nConvert them all to one type."
-        )
+    first, second, *_ = sorted(kinds, key=lambda kind: (kind is not int, kind is not str, kind.__name__))
+    every = [(name, label) for name, labels in found.items() for label in labels]
+    ours, theirs = ([pair for pair in every if _kind(type(pair[1])) is kind] for kind in (first, second))
+    spelled = {str(pair[1]): pair for pair in ours}
+    theirs = [pair for pair in theirs if str(pair[1]) in spelled] or theirs
+    sides = spelled.get(str(theirs[0][1]), ours[0]), theirs[0]
+    one, other = (f"{name} holds {quoted(label)} ({type(label).__name__})" for name, label in sides)
+    what = "numbers and text" if (first, second) == (int, str) else "types that never match"
+    raise InputError(f"The labels mix {what}: {one} and {other}.\nConvert them all to one type.")
+
+
+def _kind(own: type) -> type:
+    return int if issubclass(own, int | float) else datetime if issubclass(own, datetime) else own
 
 
 def read_classes(labels: Any, name: str = "labels") -> tuple[Label, ...]:
-    """A user's list of classes as plain values."""
-    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
-        raise InputError(f"{option(name)} is {quoted(labels)}. Pass a list of classes.")
-    return tuple(map(plain_label, labels.tolist() if hasattr(labels, "tolist") else labels))
+    """A user's list of classes as plain values. A set has no order of its own, so it is sorted."""
+    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+        raise InputError(f"{option(name)} is {quoted(labels)}. Pass a list of the classes, in their order.")
+    found = tuple(map(plain_label, labels.tolist() if hasattr(labels, "tolist") else labels))
+    return naturally(found) if isinstance(labels, set | frozenset) else found
+
+
+def names_by_id(id2label: Any) -> dict[int, str]:
+    """A model's id2label. In its config.json, the ids are text."""
+    try:
+        pairs = id2label.items() if hasattr(id2label, "items") else enumerate(id2label)
+        found = {int(key): name for key, name in pairs}
+    except (TypeError, ValueError):
+        found = {}
+    if not found or isinstance(id2label, str | set) or not all(isinstance(n, str) for n in found.values()):
+        raise InputError('id2label must name each id, as in {0: "O", 1: "B-PER"} or ["O", "B-PER"].')
+    return found
 
 
 def _vector(column: Column) -> Any:

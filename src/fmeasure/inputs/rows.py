@@ -1,6 +1,6 @@
 """What a caller asks to be read, and what a task is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -35,6 +35,11 @@ class Request:
     costs: Mapping[str, Any] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
     itemize: bool = False
+
+    @property
+    def by_names(self) -> Sequence[Any]:
+        """With `data`, the grouping columns."""
+        return [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
 
 
 @dataclass(frozen=True)

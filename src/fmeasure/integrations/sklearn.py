@@ -6,7 +6,7 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from fmeasure.api.options import Job, Options
+from fmeasure.api.options import PER_ROW, Job, Options
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, import_extra, quoted
 from fmeasure.core.types import Floats
@@ -41,7 +41,7 @@ class Scorer:
             raise InputError(
                 f"{measure} is several numbers, and a scorer gives one. Name a class or an average."
             )
-        for name in ("data", "sample_weight", "count", "by", "cluster", "ids"):
+        for name in PER_ROW:
             if options.get(name) is not None:
                 raise TypeError(
                     f"A scorer takes no {name}, since each fold has other rows. Pass weights to fit()."

@@ -1,6 +1,6 @@
 """transformers: `compute_metrics` for the Trainer. Nothing here imports the library."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -12,7 +12,8 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed
 from fmeasure.inputs.containers import to_numpy
 from fmeasure.inputs.extraction.tags import PADDING
-from fmeasure.measures.measure import SCORE_MEASURES, Measure
+from fmeasure.inputs.labels import names_by_id
+from fmeasure.measures.measure import SCORE_MEASURES, THREE, Measure
 from fmeasure.reports.estimates import expand
 from fmeasure.reports.report import Report
 from fmeasure.tasks.entities import Entities
@@ -91,12 +92,10 @@ class TrainerMetrics:
 
 
 def _in_id_order(id2label: Any) -> tuple[str, ...]:
-    if not isinstance(id2label, Mapping):
-        return tuple(id2label)
-    names = {str(key): name for key, name in id2label.items()}
-    if names.keys() != set(map(str, range(len(names)))):
-        raise InputError(f"id2label has the keys {listed(id2label)}. Pass the name of each id from 0 up.")
-    return tuple(names[str(place)] for place in range(len(names)))
+    names = names_by_id(id2label)
+    if names.keys() != set(range(len(names))):
+        raise InputError(f"id2label has the keys {listed(names)}. Pass the name of each id from 0 up.")
+    return tuple(names[place] for place in range(len(names)))
 
 
 def _named(ids: Any, names: tuple[str, ...]) -> Coded:
@@ -111,5 +110,5 @@ def _named(ids: Any, names: tuple[str, ...]) -> Coded:
 
 def _usual(report: Report) -> list[str]:
     average = report.headline.removesuffix("f1")
-    three = [average + name for name in ("precision", "recall", "f1")]
+    three = [average + name for name in THREE]
     return [*three, "accuracy"] if report.evidence.traits.exclusive else three

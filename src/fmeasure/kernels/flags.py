@@ -39,7 +39,8 @@ def column_sums(true: Any, pred: Any, weights: Array | None) -> Array | None:
     if sums is None:
         return None
     total: Array = sum(sums[1:], sums[0])
-    return total if weights is None or weights.dtype.kind == "f" else total.astype(np.int64)
+    whole = weights is None or weights.dtype.kind != "f"
+    return total.astype(np.int64 if whole else np.float64, copy=False)
 
 
 def _stored_sums(matrix: Any, weights: Array | None) -> Array:

@@ -31,18 +31,15 @@ class Bound(NamedTuple):
 def bind(measure: Measure, evidence: Evidence) -> Bound:
     """What a measure means here, or an InputError that says why it means nothing."""
     name = measure.name
-    if evidence.rankings is not None and (
-        name in (*RANK_MEASURES, "average_precision") or measure.at is not None
-    ):
+    ranked = name in RANK_MEASURES or name == "average_precision" or measure.at is not None
+    if ranked and evidence.rankings is not None:
         from fmeasure.measures.ranking import bind_ranking
 
         return Bound(measure, bind_ranking(measure))
     if name in RANK_MEASURES or (measure.at is not None and name not in SCORE_MEASURES):
         raise InputError(f"{quoted(str(measure))} needs ranked results: pass {option('task', 'retrieval')}.")
     if name in SCORE_MEASURES:
-        if evidence.scored is None:
-            advice = f"{measure} needs a score for each row: pass {option('y_score')}."
-            raise InputError(evidence.unscored or advice)
+        require_scores(evidence, measure)
         from fmeasure.measures.scores import bind_scores
 
         return Bound(measure, bind_scores(measure, evidence))
@@ -52,6 +49,12 @@ def bind(measure: Measure, evidence: Evidence) -> Bound:
             f"for them. Pass {option('threshold')}, or {option('logits', True)} if they are logits."
         )
     return bind_decisions(measure, evidence)
+
+
+def require_scores(evidence: Evidence, wanted: object) -> None:
+    if evidence.scored is None:
+        advice = f"{wanted} needs a score for each row: pass {option('y_score')}."
+        raise InputError(evidence.unscored or advice)
 
 
 def bind_decisions(measure: Measure, evidence: Evidence) -> Bound:
@@ -132,20 +135,7 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
         assert measure.beta is not None
         return PooledStatistic(pooled.f_of_macro(measure.beta), evidence.included)
     if name in ("cost", "mean_cost"):
-        if evidence.settings.prices is None:
-            how = (
-                "--miss-cost, --false-alarm-cost or --alert-cost"
-                if on_command_line.get()
-                else "cost=Cost(...)"
-            )
-            raise InputError(f"{name} needs prices: pass {how}.")
-        binary = len(evidence.classes) <= 2 or evidence.settings.pos_label is not None
-        if evidence.traits.exclusive and evidence.positive is None and binary and evidence.included.sum() > 1:
-            raise InputError(
-                f"A miss and an alert are those of the positive one of two classes, and the classes are "
-                f"{listed(evidence.classes)}.\n"
-                f"Name it with {option('pos_label')}, and both with {option('labels')}."
-            )
+        _require_prices(name, evidence)
         return MeanStatistic(unit_costs, higher_is_better=False, bounds=measure.bounds, total=name == "cost")
     if evidence.traits.exclusive:
         if name == "accuracy":
@@ -155,3 +145,16 @@ def _bind_table(measure: Measure, evidence: Evidence) -> Statistic:
     if name == "accuracy" and evidence.traits.negatives:
         return MeanStatistic(_all_right)
     raise InputError(f"{name} is defined for one label a row. Here, ask for micro_f1 or macro_f1.")
+
+
+def _require_prices(name: str, evidence: Evidence) -> None:
+    if evidence.settings.prices is None:
+        how = "--miss-cost, --false-alarm-cost or --alert-cost" if on_command_line.get() else "cost=Cost(...)"
+        raise InputError(f"{name} needs prices: pass {how}.")
+    binary = len(evidence.classes) <= 2 or evidence.settings.pos_label is not None
+    if evidence.traits.exclusive and evidence.positive is None and binary and evidence.included.sum() > 1:
+        raise InputError(
+            f"A miss and an alert are those of the positive one of two classes, and the classes are "
+            f"{listed(evidence.classes)}.\n"
+            f"Name it with {option('pos_label')}, and both with {option('labels')}."
+        )

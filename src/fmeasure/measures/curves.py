@@ -11,7 +11,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures import pooled
-from fmeasure.measures.binding import class_formula
+from fmeasure.measures.binding import class_formula, require_scores
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import View, class_view, has_scores
@@ -108,9 +108,8 @@ def thinned(x: Numbers, y: Numbers, most: int = 500) -> Ints:
         raise InputError(f"A curve needs at least 2 points, not {most}.")
     if len(x) <= most:
         return np.arange(len(x))
-    way = np.concatenate(
-        [[0], np.cumsum(np.nan_to_num(np.abs(np.diff(x))) + np.nan_to_num(np.abs(np.diff(y))))]
-    )
+    across, up = (np.nan_to_num(np.abs(np.diff(coordinate))) for coordinate in (x, y))
+    way = np.append(0, np.cumsum(across + up))
     stops = (most - 2) // 2
     after = np.searchsorted(way, np.linspace(0, way[-1], stops + 2)[1:-1]).clip(1, len(x) - 1)
     return np.unique(np.concatenate([[0, len(x) - 1], after - 1, after]))
@@ -118,10 +117,7 @@ def thinned(x: Numbers, y: Numbers, most: int = 500) -> Ints:
 
 def scored_view(evidence: Evidence, index: int, *, calibrated: bool = False) -> View:
     """One class against the rest, or an InputError if it has no scores."""
-    if evidence.scored is None:
-        raise InputError(
-            evidence.unscored or f"A curve needs a score for each row: pass {option('y_score')}."
-        )
+    require_scores(evidence, "A curve")
     if not has_scores(evidence, index):
         raise InputError(f"The class {quoted(evidence.classes[index])} has no column in {option('y_score')}.")
     return class_view(index, calibrated=calibrated)

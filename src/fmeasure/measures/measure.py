@@ -10,6 +10,8 @@ from fmeasure.measures.counts import CLASS_FORMULAS
 
 AVERAGES = ("macro", "micro", "weighted", "samples")
 EVERY_CLASS = "*"
+THREE = ("precision", "recall", "f1")
+"""What stands side by side in every table."""
 
 TABLE_MEASURES = ("accuracy", "balanced_accuracy", "mcc", "kappa", "f_of_macro", "cost", "mean_cost")
 SCORE_MEASURES = (

@@ -21,7 +21,7 @@ from fmeasure.measures.statistics import MeanStatistic, Statistic
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 
 
-class Hits(NamedTuple):
+class Relevant(NamedTuple):
     """The relevant documents retrieved, each the `nth` of its query, and how many are `relevant` to each."""
 
     rankings: Rankings
@@ -31,7 +31,7 @@ class Hits(NamedTuple):
     relevant: Ints
 
     @classmethod
-    def of(cls, rankings: Rankings) -> "Hits":
+    def of(cls, rankings: Rankings) -> "Relevant":
         found, ideal, level = rankings.found, rankings.ideal, rankings.level
         query, rank, _ = found.where(found.relevance >= level)
         relevant = np.bincount(ideal.query[ideal.relevance >= level], minlength=len(rankings.units))
@@ -42,28 +42,28 @@ class Hits(NamedTuple):
         return add_at(self.query, values, len(self.relevant))
 
 
-def counted_at(formula: ClassFormula, hits: Hits, k: float) -> Numbers:
+def counted_at(formula: ClassFormula, hits: Relevant, k: float) -> Numbers:
     """A count formula on the top k. As in trec_eval, a shorter list is filled up with wrong documents."""
     tp = hits.total(hits.rank <= k)
     return formula(Counts(tp, k - tp, hits.relevant - tp, 0 * tp))
 
 
-def average_precision(hits: Hits, k: float) -> Floats:
+def average_precision(hits: Relevant, k: float) -> Floats:
     """The mean, over all relevant documents, of the precision at each; 0 for one that is not in the top k."""
     return hits.total(hits.nth / hits.rank * (hits.rank <= k)) / np.maximum(hits.relevant, 1)
 
 
-def r_precision(hits: Hits) -> Floats:
+def r_precision(hits: Relevant) -> Floats:
     """Precision at the rank that is the number of relevant documents."""
     return hits.total(hits.rank <= hits.relevant[hits.query]) / np.maximum(hits.relevant, 1)
 
 
-def reciprocal_rank(hits: Hits, k: float) -> Floats:
+def reciprocal_rank(hits: Relevant, k: float) -> Floats:
     """One over the rank of the first relevant document, if that is in the top k."""
     return hits.total(((hits.nth == 1) & (hits.rank <= k)) / hits.rank)
 
 
-def ndcg(hits: Hits, k: float) -> Floats:
+def ndcg(hits: Relevant, k: float) -> Floats:
     """Discounted gain in the top k, over that of the best order. The gain is the relevance itself."""
 
     def discounted(placed: Placed) -> Floats:
@@ -74,14 +74,14 @@ def ndcg(hits: Hits, k: float) -> Floats:
     return discounted(hits.rankings.found) / np.where(best > 0, best, 1)
 
 
-def interpolated_precision(hits: Hits, level: float) -> Floats:
+def interpolated_precision(hits: Relevant, level: float) -> Floats:
     """The best precision at any recall of `level` or more."""
     best = np.zeros(len(hits.relevant))
     np.maximum.at(best, hits.query, hits.nth / hits.rank * (hits.nth / hits.relevant[hits.query] >= level))
     return best
 
 
-def eleven_point_average(hits: Hits) -> Floats:
+def eleven_point_average(hits: Relevant) -> Floats:
     """The mean of the interpolated precisions at recall 0, 0.1 ... 1."""
     return np.asarray(np.mean([interpolated_precision(hits, level) for level in RECALL_LEVELS], axis=0))
 
@@ -107,7 +107,7 @@ def eleven_point_curve(evidence: Evidence) -> tuple[Floats, Floats]:
     return np.array(RECALL_LEVELS), np.array([mean.values(whole).item() for mean in means])
 
 
-def _formula(measure: Measure) -> Callable[[Hits], Numbers]:
+def _formula(measure: Measure) -> Callable[[Relevant], Numbers]:
     name, at, text = measure.name, measure.at, quoted(str(measure))
     if name == "interpolated_precision":
         if at is not None and at > 1:
@@ -126,7 +126,7 @@ def _formula(measure: Measure) -> Callable[[Hits], Numbers]:
     return partial(formula, k=at or np.inf)
 
 
-def _per_query(formula: Callable[[Hits], Numbers], evidence: Evidence) -> tuple[Units, Floats]:
+def _per_query(formula: Callable[[Relevant], Numbers], evidence: Evidence) -> tuple[Units, Floats]:
     rankings = evidence.rankings
     assert rankings is not None
-    return rankings.units, formula(evidence.keep("hits", lambda: Hits.of(rankings)))
+    return rankings.units, formula(evidence.keep("hits", lambda: Relevant.of(rankings)))

@@ -32,6 +32,10 @@ class About:
             "columns": {role: list(names) for role, names in self.source.columns.items() if names},
         }
 
+    def notes(self, evidence: Evidence) -> list[str]:
+        """What the readers and the task have to say of the input."""
+        return [*self.source.notes, *self.task.notes(evidence.facts), *evidence.notes]
+
     def signature(self, evidence: Evidence, measure: str, method: str) -> str:
         """All that must be the same for two results to be comparable."""
         settings, classes = evidence.settings, evidence.classes

@@ -45,11 +45,8 @@ class Finding:
             withheld = self.estimate.value == self.estimate.value and self.estimate.reason
             return f"no interval: {withheld}" if withheld else "undefined"
         signed = self.requirement.change
-        return (
-            f"{value:{'+' * signed}.10g}"
-            if 1e-12 < abs(value - number) < 1e-3
-            else figure(value, signed=signed)
-        )
+        close = 1e-12 < abs(value - number) < 1e-3
+        return f"{value:{'+' * signed}.10g}" if close else figure(value, signed=signed)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -17,8 +17,11 @@ from fmeasure.measures.binding import Bound, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.reports.about import About
+from fmeasure.reports.comparison_layout import comparison_blocks
 from fmeasure.reports.document import Block
 from fmeasure.reports.estimates import headline, values_of
+from fmeasure.reports.layout import companions
+from fmeasure.reports.notes import data_notes
 from fmeasure.reports.report import Report
 from fmeasure.reports.result import Result, json_value
 from fmeasure.reports.saved import group_columns
@@ -198,8 +201,6 @@ class Comparison(Result, Mapping[Any, Difference]):
     @cached_property
     def notes(self) -> list[str]:
         """What to know of the data, and why an interval is missing."""
-        from fmeasure.reports.notes import data_notes
-
         each = {name: data_notes(report) for name, report in self.reports.items()}
         common = [note for note in each[self.baseline] if all(note in notes for notes in each.values())]
         own = [f"{name}: {note}" for name, notes in each.items() for note in notes if note not in common]
@@ -213,14 +214,10 @@ class Comparison(Result, Mapping[Any, Difference]):
     @property
     def signature(self) -> str:
         first = next(iter(self.values()))
-        return (
-            self.about.signature(first.report.evidence, self.measure, first.difference.method)
-            + f"|test:{first.test}"
-        )
+        own = self.about.signature(first.report.evidence, self.measure, first.difference.method)
+        return f"{own}|test:{first.test}"
 
     def to_dict(self) -> dict[str, Any]:
-        from fmeasure.reports.layout import companions
-
         names = [*companions(self.measure), self.measure]
         return {
             "format": FORMAT,
@@ -254,6 +251,4 @@ class Comparison(Result, Mapping[Any, Difference]):
         return found
 
     def blocks(self) -> list[Block]:
-        from fmeasure.reports.comparison_layout import comparison_blocks
-
         return comparison_blocks(self.to_dict())

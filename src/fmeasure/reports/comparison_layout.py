@@ -31,10 +31,9 @@ def _change(entry: Data) -> list[str]:
 def _verdict(data: Data, model: str) -> str:
     result, baseline = data["comparisons"][model], data["baseline"]
     change, bounds = _change(result["difference"])
-    evidence = [f"{interval_header(data)} {bounds}"] * bool(bounds) + [
-        f"p = {_p(result['p_value'])}".replace("= <", "<")
-    ]
-    figures = f"{data['measure']} {change} ({', '.join(evidence)})"
+    interval = f"{interval_header(data)} {bounds}, " if bounds else ""
+    p = f"p = {_p(result['p_value'])}".replace("= <", "<")
+    figures = f"{data['measure']} {change} ({interval}{p})"
     if result["verdict"] == "inconclusive":
         return (
             f"{model} against {baseline} is inconclusive: {figures}. That does not show that they are equal."
@@ -46,11 +45,9 @@ def _model_table(data: Data) -> Table:
     names, rows = list(data["models"][data["baseline"]]), []
     for model, measures in data["models"].items():
         result = data["comparisons"].get(model)
-        against = (
-            [*_change(result["difference"]), _p(result["p_value"]), result["verdict"]]
-            if result
-            else ["", "", "", "baseline"]
-        )
+        against = ["", "", "", "baseline"]
+        if result:
+            against = [*_change(result["difference"]), _p(result["p_value"]), result["verdict"]]
         threshold = data["thresholds"][model]
         name = f"{model} at {threshold:.6g}" if isinstance(threshold, float) else model
         rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])

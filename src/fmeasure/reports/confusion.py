@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.classes import find_class
-from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.limits import MAX_CONFUSION_CLASSES
@@ -91,7 +90,7 @@ class Confusion(Result):
 
 def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[dict[str, Any]]:
     """The confusions whose repair would add the most to macro F1, for evidence without groups."""
-    size, pooling = len(evidence.classes), macro(CLASS_FORMULAS["f"])
+    pooling = macro(CLASS_FORMULAS["f"])
     wrong = confusion.true != confusion.pred
     true, pred, count = confusion.true[wrong], confusion.pred[wrong], confusion.count[wrong]
     counts = evidence.counts.map(lambda column: np.append(column[0], 0))
@@ -99,22 +98,13 @@ def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[
     before = [term * included for term in pooling.terms(counts)]
     after: list[Floats] = [np.full(len(count), term.sum()) for term in before]
     missed, invented = counts.of(true), counts.of(pred)
-    repaired = (
-        (true, Counts(missed.tp + count, missed.fp, missed.fn - count, missed.tn)),
-        (
-            pred,
-            Counts(
-                invented.tp,
-                np.where(np.isclose(invented.fp, count, 1e-12, 0), 0, invented.fp - count),
-                *invented[2:],
-            ),
-        ),
-    )
-    for label, changed in repaired:
+    found = missed._replace(tp=missed.tp + count, fn=missed.fn - count)
+    spared = invented._replace(fp=np.where(np.isclose(invented.fp, count, 1e-12, 0), 0, invented.fp - count))
+    for label, changed in ((true, found), (pred, spared)):
         for total, old, new in zip(after, before, pooling.terms(changed), strict=True):
             total += new * included[label] - old[label]
     gain = np.nan_to_num(ratio(*after) - ratio(*(term.sum() for term in before)))
-    classes = (*evidence.classes[:size], None)
+    classes = (*evidence.classes, None)
     return [
         {"true": classes[true[i]], "pred": classes[pred[i]], "count": count[i].item(), "gain": float(gain[i])}
         for i in np.argsort(-gain, kind="stable")[:most]

@@ -12,13 +12,12 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Numbers
 from fmeasure.inference.intervals import Intervals, intervals
 from fmeasure.measures.binding import Bound, bind
-from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.measures.measure import EVERY_CLASS, THREE, Measure
 from fmeasure.measures.statistics import ClassStatistic
 
 Entry = dict[str, Any]
 """An estimate as it stands in JSON."""
 
-_THREE = ("precision", "recall", "f1")
 _RANKED = ("precision@10", "recall@10", "f1@10", "ndcg@10", "ndcg", "r_precision", "reciprocal_rank")
 
 
@@ -40,9 +39,8 @@ def expand(measure: Measure, evidence: Evidence) -> dict[str, Bound]:
     if measure.label != EVERY_CLASS:
         return {str(measure): bind(measure, evidence)}
     stem, labels = str(replace(measure, label=None)), [str(label) for label in evidence.classes]
-    if labels and isinstance(
-        (first := bind(replace(measure, label=labels[0]), evidence)).statistic, ClassStatistic
-    ):
+    first = bind(replace(measure, label=labels[0]), evidence) if labels else None
+    if first and isinstance(first.statistic, ClassStatistic):
         return {f"{stem}[{label}]": Bound(first.key, first.statistic, i) for i, label in enumerate(labels)}
     return {f"{stem}[{label}]": bind(replace(measure, label=label), evidence) for label in labels}
 
@@ -68,30 +66,20 @@ def default_measures(evidence: Evidence) -> dict[str, Bound]:
 
 
 def _usual(evidence: Evidence) -> Iterable[str]:
-    yield from _THREE
+    yield from THREE
     if evidence.rankings is not None:
         yield from ("average_precision", *_RANKED)
         return
     for average in ("macro", "weighted", "micro", *("samples",) * evidence.traits.negatives):
-        yield from (f"{average}_{name}" for name in _THREE)
-    yield from (
-        "accuracy",
-        "balanced_accuracy",
-        "mcc",
-        "specificity",
-        "tp",
-        "fp",
-        "fn",
-        "tn",
-        "cost",
-        "mean_cost",
-    )
+        yield from (f"{average}_{name}" for name in THREE)
+    yield from ("accuracy", "balanced_accuracy", "mcc", "specificity")
+    yield from ("tp", "fp", "fn", "tn", "cost", "mean_cost")
     if evidence.scored is not None:
         average = "" if evidence.positive is not None else "macro_"
         yield from (f"{average}roc_auc", f"{average}average_precision", "brier", "log_loss")
         if evidence.positive is not None:
             yield from ("miscalibration", "discrimination", "uncertainty", "ece")
-    yield from (f"{name}[*]" for name in (*_THREE, "support"))
+    yield from (f"{name}[*]" for name in (*THREE, "support"))
 
 
 def entries(measures: dict[str, Bound], evidence: Evidence, groups: Iterable[int]) -> list[dict[str, Entry]]:
@@ -103,13 +91,9 @@ def entries(measures: dict[str, Bound], evidence: Evidence, groups: Iterable[int
             found = intervals_of(bound, evidence)
             arrays = values_of(bound, evidence), found.low, found.high
             tables[id(bound.statistic)] = tuple(json_lists(array[groups]) for array in arrays)
+    grouped = evidence.units.group is not None
     rows: list[tuple[Any, ...]] = [
-        (
-            name,
-            *tables[id(bound.statistic)],
-            bound.column,
-            _is_class(name, bound) and evidence.units.group is not None,
-        )
+        (name, *tables[id(bound.statistic)], bound.column, grouped and _is_class(name, bound))
         for name, bound in measures.items()
     ]
     present = evidence.counts.present[groups].tolist() if evidence.tally else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fmeasure.core.errors import counted, plural, quoted
-from fmeasure.measures.measure import Measure
+from fmeasure.measures.measure import THREE, Measure
 from fmeasure.reports.confusion import name_of
 from fmeasure.reports.document import Block, Paragraph, Table, figure, span
 
@@ -14,7 +14,6 @@ Data = Mapping[str, Any]
 MOST_ROWS = 200
 """Longer tables show their weakest rows; JSON and CSV have all."""
 
-_THREE = ("precision", "recall", "f1")
 _AVERAGES = ("macro", "weighted", "micro", "samples")
 _COUNTS = ("tp", "fp", "fn", "tn")
 
@@ -26,7 +25,7 @@ def report_blocks(data: Data) -> list[Block]:
         tables.append(_class_table(data))
         used |= {name for name in measures if _in_class_table(Measure.parse(name))}
     others = [name for name in measures if name not in used]
-    rows = [[name, *_value_and_span(measures[name])] for name in others]
+    rows = [[name, *value_and_span(measures[name])] for name in others]
     return [
         title(data),
         Paragraph(_answer(data), "answer"),
@@ -63,26 +62,33 @@ def group_name(by: Mapping[str, Any]) -> str:
     return ", ".join("(missing)" if value is None else str(value) for value in by.values())
 
 
-def _value_and_span(entry: Data) -> list[str]:
+def value_and_span(entry: Data) -> list[str]:
     return [figure(entry["value"]), span(entry["low"], entry["high"])]
 
 
 def companions(name: str) -> list[str]:
     """The precision and recall that belong beside an F."""
     measure = Measure.parse(name)
-    return [str(replace(measure, name=part, beta=None)) for part in _THREE[:2] if measure.name == "f"]
+    return [str(replace(measure, name=part, beta=None)) for part in THREE[:2] if measure.name == "f"]
 
 
 def _companions(name: str, measures: Data) -> list[str]:
     return [other for other in companions(name) if other in measures]
 
 
-def _answer(data: Data) -> str:
-    name, measures = data["headline"], data["measures"]
-    value, bounds = _value_and_span(measures[name])
+def in_words(data: Data, name: str) -> str:
+    """A measure of a report with its interval, and beside an F its precision and recall."""
+    measures = data["measures"]
+    value, bounds = value_and_span(measures[name])
     text = f"{name} {value}" + (f" ({interval_header(data)} {bounds})" if bounds else "")
     for other in _companions(name, measures):
         text += f", {Measure.parse(other).name} {figure(measures[other]['value'])}"
+    return text
+
+
+def _answer(data: Data) -> str:
+    name = data["headline"]
+    text = in_words(data, name)
     if data["positive"] is not None and Measure.parse(name).average is None and "[" not in name:
         text += f", with {quoted(data['positive'])} as the positive class"
     if isinstance(data["threshold"], float):
@@ -95,18 +101,17 @@ def _in_class_table(measure: Measure) -> bool:
     return measure.at is None and (named or (measure.name == "support" and measure.label is not None))
 
 
+def three_cells(measures: Data, pattern: str) -> list[str]:
+    """Precision, recall, F1 and its interval, whose names fill the braces of a pattern."""
+    precision, recall, f1 = (measures[pattern.replace("{}", part, 1)] for part in THREE)
+    return [figure(precision["value"]), figure(recall["value"]), *value_and_span(f1)]
+
+
 def _class_table(data: Data) -> Table:
     measures, excluded = data["measures"], set(data["excluded"])
 
     def row(name: str, pattern: str, support: float) -> list[str]:
-        precision, recall, f1 = (measures[pattern.replace("{}", part, 1)] for part in _THREE)
-        return [
-            name,
-            figure(precision["value"]),
-            figure(recall["value"]),
-            *_value_and_span(f1),
-            figure(support),
-        ]
+        return [name, *three_cells(measures, pattern), figure(support)]
 
     classes = [label for label in data["classes"] if f"f1[{label}]" in measures]
     support = {label: measures[f"support[{label}]"]["value"] for label in classes}
@@ -163,14 +168,10 @@ def group_table(data: Data) -> Table:
     for group in groups[:MOST_ROWS]:
         found = [group["measures"].get(part, _UNKNOWN) for part in (*beside, name)]
         figures = [figure(entry["value"]) for entry in found[:-1]]
-        rows.append([group_name(group["by"]), *figures, *_value_and_span(found[-1]), figure(group["rows"])])
-    some = (
-        f"The {MOST_ROWS} weakest of {len(groups):,} groups"
-        if len(groups) > MOST_ROWS
-        else "Weakest group first"
-    )
-    units = plural(data["unit"])
-    header = [", ".join(groups[0]["by"]), *beside, name, interval_header(data), units]
+        rows.append([group_name(group["by"]), *figures, *value_and_span(found[-1]), figure(group["rows"])])
+    many = len(groups) > MOST_ROWS
+    some = f"The {MOST_ROWS} weakest of {len(groups):,} groups" if many else "Weakest group first"
+    header = [", ".join(groups[0]["by"]), *beside, name, interval_header(data), plural(data["unit"])]
     return Table(header, rows, caption=f"{some}:")
 
 

@@ -19,6 +19,7 @@ from fmeasure.reports.result import Result, json_value
 
 FORMAT = 1
 _CHANGES = {None: "", "broken": " that the new model broke", "fixed": " that the new model fixed"}
+_OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
 _SHOWN, _CELL_WIDTH = 50, 60
 
 
@@ -48,6 +49,11 @@ class Mistakes(Result):
     def __getitem__(self, name: str) -> list[Any]:
         return self.columns[name]
 
+    @property
+    def notes(self) -> list[str]:
+        """What happened to the input, such as rows that were dropped."""
+        return self.about.notes(self.evidence)
+
     @cached_property
     def columns(self) -> dict[str, list[Any]]:
         return self._columns(len(self))
@@ -59,18 +65,14 @@ class Mistakes(Result):
         if self.rows.ids is not None:
             columns["id"] = encode(self.rows.ids).take(rows).tolist()
         if self.evidence.rankings is None:
-            columns |= {
-                "true": Coded(cells.true, classes).tolist(),
-                "pred": Coded(cells.pred, classes).tolist(),
-            }
+            columns |= {side: Coded(getattr(cells, side), classes).tolist() for side in ("true", "pred")}
         if self.evidence.strays and traits.exclusive:
-            columns["answer"] = (
-                encode(self.rows.predictions[0 if self.change == "fixed" else -1]).take(rows).tolist()
-            )
+            answers = self.rows.predictions[0 if self.change == "fixed" else -1]
+            columns["answer"] = encode(answers).take(rows).tolist()
         if not traits.exclusive:
-            columns["outcome"] = Coded(
-                cells.outcome, [kind.name.lower().replace("_", " ") for kind in Outcome]
-            ).tolist()
+            columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
+        if not cells.units.single:
+            columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None:
             columns["score"] = self.scores[:most].tolist()
         columns |= {name: values.tolist() for name, values in cells.detail.items()}
@@ -92,7 +94,8 @@ class Mistakes(Result):
 
     def to_dict(self) -> dict[str, Any]:
         records = json_value(self.records())
-        return {"format": FORMAT, **self.about.heading(self.evidence), "total": self.total, "errors": records}
+        heading = self.about.heading(self.evidence)
+        return {"format": FORMAT, **heading, "total": self.total, "errors": records, "notes": self.notes}
 
     def blocks(self) -> list[Block]:
         shown = min(len(self), self.limit or _SHOWN)
@@ -105,7 +108,7 @@ class Mistakes(Result):
             columns = self._columns(shown)
             rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
             blocks.append(Table(list(columns), rows, names=len(columns)))
-        return blocks
+        return [*blocks, *(Paragraph(note, "note") for note in self.notes)]
 
 
 def _cell(value: Any) -> str:

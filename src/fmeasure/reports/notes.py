@@ -24,7 +24,7 @@ def data_notes(report: "Report") -> list[str]:
     if report.by:
         return []
     about, evidence = report.about, report.evidence
-    found = [*about.source.notes, *about.task.notes(evidence.facts), *evidence.notes]
+    found = about.notes(evidence)
     if evidence.unlisted:
         found.append(f"Outside the labels, so left out of the averages: {listed(evidence.unlisted)}.")
     if evidence.settings.pos_label is not None and evidence.positive is None:
@@ -87,7 +87,7 @@ def _withheld(report: "Report") -> Iterator[str]:
     for name, bound in report.shown.items():
         # Only where a reader expects one: beside an F1, an area, or the headline.
         expected = name == report.headline or bound.key.beta == 1 or bound.key.name == "roc_auc"
-        if expected and (reason := report.withheld(bound)):
+        if expected and (reason := report.estimate(bound).reason):
             names[reason].append(name)
     for reason, measures in names.items():
         yield f"No interval for {listed(measures, most=4)}: {reason}."

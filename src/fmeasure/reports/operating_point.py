@@ -21,6 +21,7 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import family
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.reports.document import Block
+from fmeasure.reports.point_layout import point_blocks
 from fmeasure.reports.result import Result, frame, json_value, stored_json
 from fmeasure.reports.saved import BaseReport, SavedReport
 from fmeasure.tasks.score_columns import match_columns
@@ -193,8 +194,6 @@ class OperatingPoint(Result):
         ]
 
     def blocks(self) -> list[Block]:
-        from fmeasure.reports.point_layout import point_blocks
-
         return point_blocks(self.to_dict())
 
     def __reduce__(self) -> tuple[Any, ...]:

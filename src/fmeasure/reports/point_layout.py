@@ -3,8 +3,17 @@
 from collections.abc import Iterator
 
 from fmeasure.core.errors import counted, quoted
-from fmeasure.reports.document import Block, Paragraph, Table, figure, span
-from fmeasure.reports.layout import MOST_ROWS, Data, companions, footer, group_table, interval_header, title
+from fmeasure.reports.document import Block, Paragraph, Table, figure
+from fmeasure.reports.layout import (
+    MOST_ROWS,
+    Data,
+    footer,
+    group_table,
+    in_words,
+    interval_header,
+    three_cells,
+    title,
+)
 
 _ESTIMATES = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
 
@@ -47,14 +56,7 @@ def _rule(data: Data) -> str:
 
 def _expectation(data: Data) -> Iterator[str]:
     def result(report: Data) -> str:
-        name, measures = data["measure"], report["measures"]
-        bounds = span(measures[name]["low"], measures[name]["high"])
-        text = f"{name} {figure(measures[name]['value'])}" + f" ({interval_header(data)} {bounds})" * bool(
-            bounds
-        )
-        return text + "".join(
-            f", {n} {figure(measures[n]['value'])}" for n in companions(name) if n in measures
-        )
+        return in_words(report, data["measure"])
 
     if data["held_out"]:
         tuned = figure(data["tuned"]["measures"][data["measure"]]["value"])
@@ -112,19 +114,16 @@ def _outcome(entry: Data, *, bounded: bool) -> str:
 
 def _labels(data: Data, report: Data, where: str) -> Table:
     thresholds, measures = data["threshold"], report["measures"]
-    rows = []
-    for label, threshold in list(thresholds.items())[:MOST_ROWS]:
-        precision, recall, f1, support = (
-            measures[f"{name}[{label}]"] for name in ("precision", "recall", "f1", "support")
-        )
-        values = [figure(entry["value"]) for entry in (precision, recall, f1)]
-        rows.append(
-            [label, _short(threshold), *values, span(f1["low"], f1["high"]), figure(support["value"])]
-        )
-    some = (
-        f"The first {MOST_ROWS} of {len(thresholds):,} labels"
-        if len(thresholds) > MOST_ROWS
-        else "Each label"
-    )
+    rows = [
+        [
+            label,
+            _short(threshold),
+            *three_cells(measures, f"{{}}[{label}]"),
+            figure(measures[f"support[{label}]"]["value"]),
+        ]
+        for label, threshold in list(thresholds.items())[:MOST_ROWS]
+    ]
+    many = len(thresholds) > MOST_ROWS
+    some = f"The first {MOST_ROWS} of {len(thresholds):,} labels" if many else "Each label"
     header = ["label", "threshold", "precision", "recall", "F1", interval_header(data), "support"]
     return Table(header, rows, caption=f"{some}, {where}:")

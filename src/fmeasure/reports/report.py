@@ -22,9 +22,9 @@ from fmeasure.reports.estimates import (
     estimate,
     expand,
     headline,
-    intervals_of,
     json_lists,
 )
+from fmeasure.reports.notes import notes
 from fmeasure.reports.result import json_value
 from fmeasure.reports.saved import FORMAT, BaseReport, SavedReport
 
@@ -133,8 +133,6 @@ class Report(BaseReport):
     @cached_property
     def notes(self) -> list[str]:
         """What to know before trusting the figures. A healthy model on clean data has none."""
-        from fmeasure.reports.notes import notes
-
         return notes(self)
 
     @cached_property
@@ -149,38 +147,36 @@ class Report(BaseReport):
             found |= expand(Measure.parse(name), self._shared)
         return found
 
-    def withheld(self, bound: Bound) -> str:
-        """Why a shown measure has no interval, if it has none."""
-        reasons = intervals_of(bound, self._shared).reasons
-        return "" if reasons is None else str(reasons[self._group or 0, bound.column])
+    def estimate(self, bound: Bound) -> Estimate:
+        return estimate(bound, self._shared, self._group or 0)
 
     @property
     def measures(self) -> dict[str, Estimate]:
-        return {name: estimate(bound, self._shared, self._group or 0) for name, bound in self.shown.items()}
+        return {name: self.estimate(bound) for name, bound in self.shown.items()}
 
     def thresholds(self, measures: Iterable[str] | None = None, label: Label = None) -> dict[str, Numbers]:
         """Count measures at every distinct score, from the highest, as columns beside `threshold`."""
         from fmeasure.measures.curves import TABLE_COLUMNS, threshold_table
 
-        return threshold_table(self.evidence, self._scored_class(label), measures or TABLE_COLUMNS)
+        return threshold_table(self.evidence, self.scored_class(label), measures or TABLE_COLUMNS)
 
     def pr_curve(self, label: Label = None) -> "PrCurve":
         """The precision-recall curve of the positive class, or of one class against the rest."""
         from fmeasure.measures.curves import pr_curve
 
-        return pr_curve(self.evidence, self._scored_class(label))
+        return pr_curve(self.evidence, self.scored_class(label))
 
     def roc_curve(self, label: Label = None) -> "RocCurve":
         """The ROC curve of the positive class, or of one class against the rest."""
         from fmeasure.measures.curves import roc_curve
 
-        return roc_curve(self.evidence, self._scored_class(label))
+        return roc_curve(self.evidence, self.scored_class(label))
 
     def reliability(self, label: Label = None, bins: int = 10) -> "Reliability":
         """The data of a reliability diagram."""
         from fmeasure.measures.reliability import reliability
 
-        return reliability(self.evidence, self._scored_class(label), bins)
+        return reliability(self.evidence, self.scored_class(label), bins)
 
     def eleven_point_curve(self) -> tuple[Floats, Floats]:
         """For retrieval: the recall levels 0, 0.1, ..., 1 and the mean interpolated precision at each."""
@@ -188,7 +184,8 @@ class Report(BaseReport):
 
         return eleven_point_curve(self.evidence)
 
-    def _scored_class(self, label: Label) -> int:
+    def scored_class(self, label: Label) -> int:
+        """The index of a named class, or else of the positive one."""
         if label is not None:
             return find_class(label, self.classes, "The class")
         if self._shared.positive is None:

@@ -4,19 +4,29 @@ import os
 from abc import abstractmethod
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import replace
 from math import nan
 from pathlib import Path
 from typing import Any
 
 from fmeasure.core.atomic import write_atomically
+from fmeasure.core.classes import ClassFinder
 from fmeasure.core.errors import InputError, quoted, suggestion
 from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.reports.document import Block
+from fmeasure.reports.layout import report_blocks
 from fmeasure.reports.result import Result, stored_json
 
 FORMAT = 1
+
+_OF_THE_WHOLE: dict[str, Any] = {
+    **{key: [] for key in ("groups", "notes", "confusions", "strays")},
+    **{key: {} for key in ("errors", "facts", "area_bounds")},
+    "clusters": None,
+}
+"""What is stored for a whole report only, as a group has it."""
 
 
 class BaseReport(Result):
@@ -28,8 +38,6 @@ class BaseReport(Result):
     def __getitem__(self, measure: str | Measure) -> Estimate: ...
 
     def blocks(self) -> list[Block]:
-        from fmeasure.reports.layout import report_blocks
-
         return report_blocks(self.to_dict())
 
     def records(self) -> list[dict[str, Any]]:
@@ -76,17 +84,7 @@ class SavedReport(BaseReport):
         self.groups: dict[Label, SavedReport] = {}
         for group in data["groups"]:
             name = tuple(group["by"].values())
-            own: dict[str, Any] = {
-                "groups": [],
-                "notes": [],
-                "confusions": [],
-                "errors": {},
-                "facts": {},
-                "strays": [],
-                "area_bounds": {},
-                "clusters": None,
-            }
-            self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | own | group)
+            self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | _OF_THE_WHOLE | group)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
@@ -94,8 +92,11 @@ class SavedReport(BaseReport):
         return cls(stored_json(Path(path).read_bytes(), os.fspath(path), "a report", FORMAT, keys))
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        name, stored = str(Measure.parse(measure)), self._data["measures"]
-        if name not in stored:
+        measure, stored = Measure.parse(measure), self._data["measures"]
+        if measure.label is not None and str(measure) not in stored:
+            place = ClassFinder(self.classes)(measure.label)
+            measure = measure if place is None else replace(measure, label=str(self.classes[place]))
+        if (name := str(measure)) not in stored:
             raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
         value, low, high = (
             nan if stored[name][key] is None else stored[name][key] for key in ("value", "low", "high")

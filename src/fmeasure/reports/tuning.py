@@ -10,7 +10,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats
 from fmeasure.inference.cross_fitted import CrossFitted
-from fmeasure.measures.measure import Measure
+from fmeasure.measures.measure import THREE, Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.reports.about import About
 from fmeasure.reports.report import Report
@@ -91,7 +91,7 @@ class Tuning:
         """The measures by which choices are set side by side."""
         measure, binary = self.wish.measure, self.evidence.positive is not None
         average = "" if binary else f"{measure.average or 'macro'}_"
-        names = [average + name for name in ("precision", "recall", "f1")]
+        names = [average + name for name in THREE]
         costs = [] if self.evidence.settings.prices is None else ["cost"]
         return list(dict.fromkeys([*names, str(measure), *costs, "alerts" if binary else "micro_alerts"]))
 

@@ -18,6 +18,7 @@ from fmeasure.inputs.column import Column
 from fmeasure.inputs.extraction.documents import Answers, answers
 from fmeasure.inputs.extraction.tags import Tagged, read_tags
 from fmeasure.inputs.extraction.words import read_words
+from fmeasure.inputs.labels import names_by_id
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
 from fmeasure.kernels.grouping import add_at
@@ -28,7 +29,7 @@ from fmeasure.tasks.schemes import (
     GRAMMARS,
     SCHEMES,
     Mentions,
-    Vocabulary,
+    Tagset,
     decode,
     meanings,
     parse_tags,
@@ -75,7 +76,7 @@ class Entities(Extraction):
             require_choice("scheme", scheme := ALIASES.get(scheme, scheme), tuple(SCHEMES))
             object.__setattr__(self, "scheme", scheme)
         if self.id2label is not None:
-            object.__setattr__(self, "id2label", _tags_by_id(self.id2label))
+            object.__setattr__(self, "id2label", names_by_id(self.id2label))
 
     def gather(self, request: Request, settings: Settings) -> Rows:
         if (files := as_files(request.data)) is None:
@@ -86,7 +87,8 @@ class Entities(Extraction):
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         observed = super().observe(rows, settings)
-        if "row" not in rows.units.apart or not (words := read_words(rows, rows.units.apart["row"])):
+        itemized = "row" in rows.units.apart and not isinstance(rows.truth.data, Tagged)
+        if not (itemized and (words := read_words(rows, rows.units.apart["row"]))):
             return observed
         return [replace(model, tally=_with_text(model.tally, words)) for model in observed]
 
@@ -157,24 +159,6 @@ class Entities(Extraction):
         return [*super().notes(facts), note]
 
 
-def _tags_by_id(id2label: Any) -> dict[int, str]:
-    """A model's config.json has its ids as text."""
-    try:
-        pairs = id2label.items() if isinstance(id2label, Mapping) else enumerate(id2label)
-        found = {int(key): tag for key, tag in pairs}
-    except (TypeError, ValueError):
-        found = {}
-    if (
-        not found
-        or isinstance(id2label, str | set)
-        or not all(isinstance(tag, str) for tag in found.values())
-    ):
-        raise InputError(
-            'id2label must give the tag of each id, as in {0: "O", 1: "B-PER"} or ["O", "B-PER"].'
-        )
-    return found
-
-
 def _refuse_invalid(tagged: Sequence[Tagged], found: Sequence[Mentions], scheme: str, fix: str) -> None:
     for column, mentions in zip(tagged, found, strict=True):
         if len(bad := mentions.first[mentions.invalid(scheme)]):
@@ -186,9 +170,7 @@ def _all_outside(true: Any) -> list[str]:
     return ["O"] * (len(tags) if hasattr(tags, "__len__") else 0)
 
 
-def _type_keys(
-    tagged: Sequence[Tagged], vocabularies: Sequence[Vocabulary], settings: Settings
-) -> list[Ints]:
+def _type_keys(tagged: Sequence[Tagged], vocabularies: Sequence[Tagset], settings: Settings) -> list[Ints]:
     """For each column's tags, a key that is the same for one class, and -1 for O."""
     types = list({name: None for found in vocabularies for name in found.types if name is not None})
     keys = class_keys(types, settings)
@@ -215,9 +197,7 @@ def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[
     return [{"tokens": (every, counts)}, *facts]
 
 
-def _items(
-    tagged: Tagged, vocabulary: Vocabulary, mentions: Mentions, facts: Facts, *, itemize: bool
-) -> Items:
+def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts, *, itemize: bool) -> Items:
     start, end = mentions.first, mentions.last + 1
     detail = {}
     if itemize:

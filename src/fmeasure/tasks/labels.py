@@ -36,13 +36,13 @@ class Labels(Task):
         predictions = [read_labels(column, free_text=bool(settings.labels)) for column in rows.predictions]
         scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
         absent = _absent(rows.truth, truth, rows.predictions, predictions, settings)
-        facts = {}
+        facts: dict[str, int] = {}
         if settings.missing == "drop":
             absent += [np.asarray(np.isnan(matrix).any(axis=1)) for matrix, _ in scores]
         if not units.single:
             absent.append(units.n == 0)
         if absent and (dropped := reduce(np.logical_or, absent)).any():
-            facts["dropped"] = int(units.n[dropped].sum())
+            facts = {"dropped": n} if (n := int(units.n[dropped].sum())) else {}
             kept, units = _without(units, dropped)
             truth = truth.take(kept)
             predictions = [column.take(kept) for column in predictions]
@@ -55,10 +55,9 @@ class Labels(Task):
         observed = []
         for model in range(max(len(tallies), len(scored))):
             tally = tallies[model] if tallies else None
-            unanswered = (
-                int(tally.units.n[tally.pred < 0].sum()) if tally and settings.missing == "miss" else 0
-            )
-            found = {name: n for name, n in (facts | {"unanswered": unanswered}).items() if n}
+            found = dict(facts)
+            if tally and settings.missing == "miss" and (n := int(tally.units.n[tally.pred < 0].sum())):
+                found["unanswered"] = n
             observed.append(Observed(tally, scored[model] if scored else None, facts=found))
         return observed
 

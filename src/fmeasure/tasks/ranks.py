@@ -40,7 +40,7 @@ def find(run: Listing, query: Ints, documents: list[Any], relevance: Floats) -> 
     return Placed(query, at + 1 - start, relevance).where(at.argsort()), decided
 
 
-def in_order(scores: dict[Any, Any]) -> list[Label]:
+def best_first(scores: dict[Any, Any]) -> list[Label]:
     """All documents of one query, the best first."""
     return sorted(scores, key=lambda document: (float(scores[document]), str(document)), reverse=True)
 

@@ -23,7 +23,7 @@ from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.retrieval.listing import Listing
 from fmeasure.inputs.retrieval.reading import read_queries
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tasks.ranks import find, in_order
+from fmeasure.tasks.ranks import best_first, find
 from fmeasure.tasks.task import Task
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
@@ -192,7 +192,7 @@ def _itemized(truth: _Judgements, run: Listing) -> Tally:
         kind, scores = truth.kinds[query], runs.get(query, {})
         grades = {document: plain_label(float(value)) for document, value in judged.items()}
         relevant = {document: document for document, value in judged.items() if float(value) >= truth.level}
-        for rank, document in enumerate(in_order(scores), 1):
+        for rank, document in enumerate(best_first(scores), 1):
             outcome = Outcome.HIT if document in relevant else Outcome.SPURIOUS
             score = float(scores[document]) if run.scored else None
             cells.append((kind, outcome, relevant.get(document), document, rank, score, grades.get(document)))

@@ -66,14 +66,14 @@ _INVALID = {scheme: np.array([not _allows(scheme, *shape) for shape in _SHAPES])
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary:
+class Tagset:
     """What each distinct tag of a column says: its role in an entity, and its type, which is None for O."""
 
     roles: Ints
     types: list[Label]
 
 
-def parse_tags(tagged: Tagged, scheme: str | None) -> Vocabulary:
+def parse_tags(tagged: Tagged, scheme: str | None) -> Tagset:
     """Read each distinct tag once. A malformed one is refused only if some token has it."""
     values, codes = tagged.tags.values or (), tagged.tags.codes
     parsed = [_parse(value, scheme) for value in values]
@@ -86,7 +86,7 @@ def parse_tags(tagged: Tagged, scheme: str | None) -> Vocabulary:
             raise tagged.fault(
                 bare, "which has no type, though other tags do", "Give every tag its type, as in I-PER."
             )
-    return Vocabulary(np.array(roles, np.int64), [UNTYPED if name == "" else name for name in types])
+    return Tagset(np.array(roles, np.int64), [UNTYPED if name == "" else name for name in types])
 
 
 def _tokens(chosen: Sequence[bool], codes: Ints) -> Ints:
@@ -138,7 +138,7 @@ class Mentions:
         return Mentions(self.sentence[chosen], self.first[chosen], self.last[chosen], self.shape[chosen])
 
 
-def meanings(tagged: Tagged, vocabulary: Vocabulary, keys: Ints) -> Ints:
+def meanings(tagged: Tagged, vocabulary: Tagset, keys: Ints) -> Ints:
     """A number for each token: 0 for O, and otherwise its role in two bits under its type's key plus one."""
     table = (keys + 1) << 2 | vocabulary.roles
     return table.astype(np.min_scalar_type(table.max(initial=0))).take(tagged.tags.codes)

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.column import Column
@@ -40,13 +41,12 @@ def match_columns(
     """By name; else in the order of `labels`; else by position, if the classes are 0 to width - 1."""
     wanted = tuple(dict.fromkeys((*(settings.labels or ()), *classes)))
     partly_named = False
-    for names in () if headers is None else (headers, without_affixes(list(map(str, headers)))):
+    for names in _readings(headers, wanted) if headers else ():
         found = named_classes(names, wanted, replace(settings, labels=None))
         if len(set(found)) == width and (set(wanted) <= set(found) or set(found) <= set(wanted)):
             return found
-        partly_named |= any(isinstance(name, str) for name in headers or ()) and not set(found).isdisjoint(
-            wanted
-        )
+        worded = any(isinstance(name, str) for name in headers or ())
+        partly_named |= worded and not set(found).isdisjoint(wanted)
     # p2, p0, p1 are numbered; but Class1, Class2 over the classes 0 and 1 are only in order.
     numbers = [re.fullmatch(r"\D+([0-9]{1,9})\D*", str(header)) for header in headers or ()]
     numbered = tuple(int(found[1]) for found in numbers if found)
@@ -66,3 +66,28 @@ def match_columns(
         f"{columns} cannot be matched with the classes {listed(wanted)}.\n"
         f"Name each column after its class, or give the columns' order with {option('labels')}."
     )
+
+
+def _readings(headers: tuple[Label, ...], classes: Sequence[Label]) -> Iterator[Sequence[Label]]:
+    """The headers; less the words that they share; and less only those that the classes do not share."""
+    yield headers
+    yield (stems := without_affixes(list(map(str, headers))))
+    names = [str(label).casefold() for label in classes]
+    whole = dict(zip(without_affixes(names), names, strict=True))
+    found = [whole.get(stem.casefold(), stem) for stem in stems]
+    if all(name.casefold() in str(header).casefold() for name, header in zip(found, headers, strict=True)):
+        yield found
+
+
+def refuse_other_class(header: str, classes: Sequence[Label], positive: Label) -> None:
+    """Refuse a lone score column that is named after the negative class, as it would be read backwards."""
+    for other in (label for label in classes if label != positive):
+        words = "p|prob|proba|probability" + "|score" * isinstance(other, str)
+        name, spaced = re.escape(str(other)), r"[\W_]+"
+        pattern = rf"({words}){spaced}{name}\W?|{name}{spaced}({words})"
+        if re.fullmatch(pattern, header, re.I) and folded(str(positive)) != folded(str(other)):
+            raise InputError(
+                f"The score column {quoted(header)} is named after {quoted(other)}, but the positive class "
+                f"is {quoted(positive)}.\nPass that class's column with {option('y_score')}, or name the "
+                f"class that high scores point to with {option('pos_label')}."
+            )

@@ -98,11 +98,8 @@ def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> 
     given = settings.threshold
     if len(evidence) == 1 or not evidence[0].traits.exclusive or not isinstance(given, Mapping | tuple):
         return evidence
-    each = (
-        dict(zip(models, given, strict=False))
-        if isinstance(given, tuple)
-        else {str(k): v for k, v in given.items()}
-    )
+    pairs = zip(models, given, strict=False) if isinstance(given, tuple) else given.items()
+    each = {str(name): threshold for name, threshold in pairs}
     if len(given) != len(models) or each.keys() != set(models):
         raise InputError(f"{option('threshold')} must be one for all, or one for each of {listed(models)}.")
     return [
@@ -164,4 +161,10 @@ def thresholds_of(scored: ScoredRows, settings: Settings) -> Floats:
         return found
     if isinstance(threshold, tuple) and len(threshold) != len(columns):
         raise InputError(f"There are {len(threshold)} thresholds for {len(columns)} score columns.")
+    labels = settings.labels or columns
+    if isinstance(threshold, tuple) and labels != columns and set(labels) == set(columns):
+        raise InputError(
+            f"{option('labels')} and the score columns stand in different orders, so a list of thresholds "
+            "could follow either.\nPass a mapping from each label to its threshold."
+        )
     return np.asarray(threshold, dtype=np.float64)

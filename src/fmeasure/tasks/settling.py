@@ -10,7 +10,7 @@ from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.coded import Coded, in_order, shared_codes
 from fmeasure.core.errors import InputError, counted, listed, option, plural
 from fmeasure.core.evidence import Evidence, Observed, Traits
-from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
+from fmeasure.core.limits import MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES, require_few_classes
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
@@ -83,9 +83,8 @@ def _refuse_ids(seen: Seen) -> None:
     """A column that hardly repeats, beside one that does, holds no classes."""
 
     def is_ids(times: Ints, other: Ints) -> bool:
-        return bool(
-            np.count_nonzero(times) >= max(_FEWEST_IDS, 10 * np.count_nonzero(other), 0.9 * times.sum())
-        )
+        found, others = (int(np.count_nonzero(column)) for column in (times, other))
+        return found >= max(_FEWEST_IDS, 10 * others, 0.9 * int(times.sum()))
 
     truth = seen.times[0]
     for column, times in enumerate(seen.times[1:], 1):
@@ -101,8 +100,7 @@ def _refuse_ids(seen: Seen) -> None:
 
 
 def _refuse_too_many(classes: int, groups: int) -> None:
-    if classes > MAX_CLASSES:
-        raise InputError(f"There are {classes:,} classes, past the limit of {MAX_CLASSES:,}. Are they ids?")
+    require_few_classes(classes)
     if groups > MAX_GROUPS or groups * classes > MAX_GROUPS_TIMES_CLASSES:
         raise InputError(
             f"{option('by')} makes {groups:,} groups of {counted(classes, 'class')}, past the limit of "

@@ -55,13 +55,10 @@ class Spans(Extraction):
             every = np.unique(np.concatenate(offsets))
             offsets = [np.searchsorted(every, side) for side in offsets]
         return [
-            Items(
-                spans.document,
-                label,
-                (start, end),
-                {"start": spans.start, "end": spans.end} if itemize else {},
+            Items(spans.document, label, ends, {"start": spans.start, "end": spans.end} if itemize else {})
+            for spans, label, ends in zip(
+                found, types, zip(offsets[::2], offsets[1::2], strict=True), strict=True
             )
-            for spans, label, start, end in zip(found, types, offsets[::2], offsets[1::2], strict=True)
         ]
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
@@ -73,9 +70,10 @@ class Spans(Extraction):
             raise InputError(
                 f"{boundary} ignores types, so leave out {option('labels')} and {option('exclude')}."
             )
-        if self.match == "boundary" or all(
-            name is None for spans in found for name in spans.types.values or ()
-        ):
+        untyped = all(name is None for spans in found for name in spans.types.values or ())
+        if self.match == "boundary" or untyped:
+            for spans in found if self.match != "boundary" else ():
+                spans.refuse_unknown_keys(boundary)
             return [Coded(np.zeros(len(spans.start), np.int64), (UNTYPED,)) for spans in found]
         types = []
         for spans in found:

@@ -43,7 +43,7 @@ class Seen(NamedTuple):
 def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     """The spellings that stand for another class, which is spelled as the truth most often spells it."""
     types = set(map(type, seen.labels))
-    if str not in types or (len(types) == 1 and _differ(seen.labels, settings)):
+    if len(types) == 1 and _differ(seen.labels, settings):
         return {}
     truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
@@ -55,10 +55,10 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     classes: dict[Label, Label] = {}
     respelled = {}
     for place, column in enumerate(columns):
-        seen: dict[Label, Label] = {}
+        commonest: dict[Label, Label] = {}
         for label in sorted(column, key=lambda label: (-column[label], str(label))):
             key = folded(label)
-            first = seen.setdefault(key, label)
+            first = commonest.setdefault(key, label)
             if first != label and settings.case is None and (known is None or key in known):
                 raise _ambiguous(first, label, column, place)
             if classes.setdefault(key, label) != label:

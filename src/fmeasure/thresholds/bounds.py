@@ -15,7 +15,7 @@ from fmeasure.core.types import Floats, Numbers
 from fmeasure.core.units import Units
 from fmeasure.inference.intervals import intervals
 from fmeasure.kernels.grouping import add_at
-from fmeasure.thresholds.goal import Check
+from fmeasure.thresholds.goal import Condition
 from fmeasure.thresholds.sweep import Sweep
 
 _MOST_CELLS = 1 << 18
@@ -25,7 +25,7 @@ Cells = list[Numbers]
 
 
 def bounds_at(
-    check: Check, sweep: Sweep, fit: int, thresholds: Floats, of_positives: Floats | None = None
+    check: Condition, sweep: Sweep, fit: int, thresholds: Floats, of_positives: Floats | None = None
 ) -> Floats:
     """The bound that a requirement is about, on the rows of one fit, at thresholds in descending order.
 
@@ -35,7 +35,7 @@ def bounds_at(
     return np.concatenate([_bounds(check, cells) for cells in _cells(check, sweep, fit, both)])
 
 
-def _cells(check: Check, sweep: Sweep, fit: int, thresholds: Floats) -> Iterator[Cells]:
+def _cells(check: Condition, sweep: Sweep, fit: int, thresholds: Floats) -> Iterator[Cells]:
     units, sweep = check.evidence.units, sweep.column(check.column)
     if units.cluster is None and not units.weighted:
         no, yes = (sweep.outcome(sweep.at(own)).counts for own in thresholds)
@@ -62,7 +62,7 @@ def _row_cells(rows: ScoredRows, clusters: int, thresholds: Floats) -> Cells:
     return cells
 
 
-def _bounds(check: Check, cells: Cells) -> Floats:
+def _bounds(check: Condition, cells: Cells) -> Floats:
     evidence, found = check.evidence, cells[0].nonzero()
     threshold, flagged, cluster, positive = found
     n, *weights = (values[found] for values in cells)

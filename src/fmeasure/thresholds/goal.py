@@ -17,7 +17,7 @@ from fmeasure.measures.measure import RANK_MEASURES, SCORE_MEASURES, Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.measures.views import class_columns
-from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.sweep import Flagged, Sweep
 
 _UNDEFINED_GAP = 1e100
 _LEAST_GAP = 1e-300
@@ -31,7 +31,7 @@ class Reading:
     range of fp at the corners, which lets a search rule out whole runs of thresholds.
     """
 
-    of: Callable[[Outcome], Numbers]
+    of: Callable[[Flagged], Numbers]
     higher_is_better: bool = True
     amount: bool = False
     cornered: bool = True
@@ -63,7 +63,7 @@ class Reading:
         return Reading(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
 
 
-def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Counts]:
+def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Flagged], Counts]:
     """From the counts of the score columns to those of some classes."""
     if evidence.positive is None:
         columns = class_columns(evidence)[classes]
@@ -74,7 +74,7 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Coun
         return lambda outcome: outcome.counts.of(columns)
     own = (classes == evidence.positive).tolist()
 
-    def counts(outcome: Outcome) -> Counts:
+    def counts(outcome: Flagged) -> Counts:
         sides = [outcome.counts if positive else Counts(*outcome.counts[::-1]) for positive in own]
         if len(sides) == 1:
             return sides[0]
@@ -83,11 +83,11 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Coun
     return counts
 
 
-def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Outcome], Numbers]:
+def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Flagged], Numbers]:
     prices = evidence.settings.prices or {}
     columns = slice(None) if evidence.positive is not None else included_columns(evidence)
 
-    def of(outcome: Outcome) -> Numbers:
+    def of(outcome: Flagged) -> Numbers:
         counts, priced = outcome.of(columns)
         total: Numbers = (cost(counts, prices) if priced is None else priced).sum(axis=-1)
         return ratio(total, sum(count[..., 0] for count in counts)) if mean else total  # type: ignore[arg-type]
@@ -108,7 +108,7 @@ def one_label(evidence: Evidence) -> Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Check:
+class Condition:
     """A requirement, and the two-class evidence and the score column that a bound on it is read from."""
 
     requirement: Requirement
@@ -118,7 +118,7 @@ class Check:
     column: int
 
     @staticmethod
-    def of(requirement: Requirement, evidence: Evidence) -> "Check":
+    def of(requirement: Requirement, evidence: Evidence) -> "Condition":
         measure, column = requirement.measure, 0
         if requirement.change:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
@@ -133,7 +133,7 @@ class Check:
                 f"{option('require')} cannot hold a bound of {what}, as in {quoted(str(requirement))}. "
                 f"Leave out .{requirement.bound}."
             )
-        return Check(requirement, reading, bound, evidence, column)
+        return Condition(requirement, reading, bound, evidence, column)
 
     @property
     def on_bound(self) -> bool:
@@ -163,12 +163,12 @@ class Goal:
     """`weight` is that of all rows. A fit to part of them scales its amounts up to it."""
 
     objective: Reading
-    checks: tuple[Check, ...]
+    checks: tuple[Condition, ...]
     weight: float
 
     @staticmethod
     def of(measure: Measure, requirements: Iterable[Requirement], evidence: Evidence) -> "Goal":
-        checks = tuple(Check.of(requirement, evidence) for requirement in requirements)
+        checks = tuple(Condition.of(requirement, evidence) for requirement in requirements)
         units = evidence.units
         weight = float(units.weight.sum()) if units.weighted else units.rows
         return Goal(Reading.bound(measure, evidence), checks, weight)

@@ -19,7 +19,7 @@ from fmeasure.measures.counts import Share
 from fmeasure.measures.measure import Measure
 from fmeasure.thresholds.goal import Goal, Reading, included_columns, one_label
 from fmeasure.thresholds.search import ROUNDING, Choice, search
-from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.sweep import Flagged, Sweep
 
 _SEPARABLE = {
     "macro": ("f", "jaccard", "precision", "recall"),
@@ -31,10 +31,8 @@ _SEPARABLE = {
 
 def why_only_shared(measure: Measure, goal: Goal) -> str:
     """Why no exact search for a threshold for each label exists, or nothing if one does."""
-    if measure.name not in _SEPARABLE.get(measure.average, ()) or (measure.average, measure.beta) == (
-        "micro",
-        0,
-    ):
+    micro_precision = measure.average == "micro" and measure.beta == 0
+    if micro_precision or measure.name not in _SEPARABLE.get(measure.average, ()):
         return f"it takes a macro, weighted or micro F, or a cost, not {measure}"
     together = [check.requirement for check in goal.checks if check.evidence.positive is None]
     return (
@@ -97,7 +95,7 @@ class PerLabel:
         return np.nan_to_num(self.goal.objective.of(sweep.outcome(sweep.at_own(choice.thresholds))))
 
     def _surplus(self, value: Floats, scale: Numbers) -> Reading:
-        def of(outcome: Outcome) -> Numbers:
+        def of(outcome: Flagged) -> Numbers:
             assert self.micro is not None
             part, whole = self.micro(outcome.counts)
             return np.asarray((part[..., 0] - value * whole[..., 0]) / scale)

@@ -14,9 +14,9 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.measures.measure import Measure
 from fmeasure.thresholds.bounds import bounds_at
-from fmeasure.thresholds.goal import Check, Goal, Reading
+from fmeasure.thresholds.goal import Condition, Goal, Reading
 from fmeasure.thresholds.scale import as_thresholds, search_rows
-from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.sweep import Flagged, Sweep
 
 ROUNDING = 1e-12
 """Values this close are equally good: shares by their difference, and amounts by their ratio."""
@@ -132,7 +132,7 @@ def _gaps_with_bounds(sweep: Sweep, goal: Goal, fit: int, cuts: Ints, hoped: Arr
     return gaps
 
 
-def _worth_screening(check: Check) -> bool:
+def _worth_screening(check: Condition) -> bool:
     """Whether each bound takes a pass over so many clusters that runs must be ruled out by theirs.
 
     That takes it that one more hit, or one false alarm fewer, does not worsen a bound: unsafe where one
@@ -144,7 +144,7 @@ def _worth_screening(check: Check) -> bool:
     return many and check.on_bound and check.limited_by_value and wants_better and not reading.amount
 
 
-def _least_bound_gaps(sweep: Sweep, check: Check, starts: Ints, ends: Ints, alive: Bools) -> Floats:
+def _least_bound_gaps(sweep: Sweep, check: Condition, starts: Ints, ends: Ints, alive: Bools) -> Floats:
     """The gap of the bound with all of each run's positives flagged and none of its negatives."""
     gaps = np.zeros(alive.shape)
     for fit, own in enumerate(alive):
@@ -170,7 +170,7 @@ def _best_within(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
     return _in_blocks(limits, len(starts), sweep)
 
 
-def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Outcome:
+def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Flagged:
     """Each run's two ends, and the best and the worst of both, along a new first axis."""
     first, last = sweep.at(sweep.thresholds(starts)), sweep.at(sweep.thresholds(ends))
     corners = np.stack([first, last, first, last], axis=1)
@@ -178,7 +178,7 @@ def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Outcome:
     return sweep.outcome(corners)
 
 
-def _range(reading: Reading, corners: Outcome) -> tuple[Floats, Floats]:
+def _range(reading: Reading, corners: Flagged) -> tuple[Floats, Floats]:
     """The least and the greatest value in each run. An undefined corner rules nothing out."""
     values = reading.of(corners) * (1.0 if reading.cornered else np.nan)
     return np.fmax(values.min(axis=0), -np.inf), np.fmin(values.max(axis=0), np.inf)

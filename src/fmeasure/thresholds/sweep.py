@@ -71,15 +71,15 @@ def _running(channels: Sequence[Numbers]) -> Numbers:
     return sums
 
 
-class Outcome(NamedTuple):
+class Flagged(NamedTuple):
     """Counts of shape (..., fits, thresholds, columns), with their cost where prices differ by row."""
 
     counts: Counts
     cost: Floats | None
 
-    def of(self, columns: Array | slice) -> "Outcome":
+    def of(self, columns: Array | slice) -> "Flagged":
         counts = self.counts.map(lambda count: count[..., columns])
-        return Outcome(counts, None if self.cost is None else self.cost[..., columns])
+        return Flagged(counts, None if self.cost is None else self.cost[..., columns])
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Sweep:
         weight: Numbers = self.totals[0, ..., 0] + self.totals[1, ..., 0]
         return weight
 
-    def outcome(self, amounts: Array) -> Outcome:
+    def outcome(self, amounts: Array) -> Flagged:
         tp, fp = amounts[0], amounts[1]
         counts = Counts(tp, fp, self.totals[0] - tp, self.totals[1] - fp)
-        return Outcome(counts, amounts[2] + amounts[3] if len(amounts) > 2 else None)
+        return Flagged(counts, amounts[2] + amounts[3] if len(amounts) > 2 else None)

@@ -250,3 +250,11 @@ def test_a_killed_dask_worker_changes_nothing(tmp_path):
     assert mark.exists()
     arrays = fm.evaluate(columns["label"], columns["new"], by=columns["country"])
     assert figures(ours, ["macro_f1", "tp[cat]"]).expected == figures(arrays, ["macro_f1", "tp[cat]"])
+
+
+@kinds("parquet", *LAZY)
+def test_repeated_ids(table):
+    columns = {"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "key": ["a", "b", "a"], "row": [1, 2, 3]}
+    assert fm.evaluate(data=table(columns), ids="row").rows == 3
+    with pytest.raises(fm.InputError, match=r'repeats "a"|"a" is repeated'):
+        fm.evaluate(data=table(columns), ids="key")

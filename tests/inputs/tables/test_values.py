@@ -255,3 +255,16 @@ def test_nested_cells_keep_their_values(write, cells):
     path = write("a.jsonl", "\n".join(json.dumps({"y_true": cell, "y_pred": []}) for cell in cells))
     found = read_rows(Request(data=path), "nested", Settings()).truth.data
     assert repr(list(found)) == repr(cells)
+
+
+def test_a_point_among_semicolons_may_stand_between_thousands(table):
+    columns = {"y_true": "1/0/1", "y_pred": "1/0/0", "n": "12.000/300/80.000"}
+    with pytest.raises(fm.InputError, match="mark between thousands"):
+        fm.evaluate(data=table(";", **columns), count="n")
+    assert fm.evaluate(data=table(";", **columns, share="0.5/0.25/1"), count="n").rows == 392
+
+
+def test_a_multilabel_row_without_a_score_can_be_dropped(table):
+    path = table(a="1/0/1", b="0/1/1", p_a="0.9//0.8", p_b="0.1/0.7/0.6")
+    report = fm.evaluate(["a", "b"], y_score="p_*", data=path, missing="drop")
+    assert (report.rows, report["micro_f1"].value) == (2, 1)

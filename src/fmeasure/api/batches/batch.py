@@ -70,6 +70,9 @@ def read_batch(job: Job, earlier: Layout | None, *, keep_scores: bool) -> Batch:
     if layout.identified:
         observed, roster = roster_of(rows, observed)
     if scored and not (keep_scores or largest):
+        # A list of thresholds follows the columns of the first batch.
+        if earlier and observed.scored and not job.task.traits.exclusive:
+            observed = replace(observed, scored=observed.scored.arranged(earlier.headers))
         observed = decisions_only(observed, job)
     return Batch(layout, rows.source, observed, roster)
 

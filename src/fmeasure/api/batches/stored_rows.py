@@ -118,9 +118,8 @@ def _read_tally(stored: Json, arrays: Arrays) -> Tally:
     units, classes = _read_units(stored["units"], "tally", arrays), from_json(stored["classes"])
     kind = arrays.get("tally.unit", "i", end=len(units))
     true, pred = (arrays.get(f"tally.{side}", "i", len(kind), -1, len(classes)) for side in ("true", "pred"))
-    outcome = np.array([Outcome[name] for name in _OUTCOMES], np.int8)[
-        arrays.get("tally.outcome", "i", len(kind))
-    ]
+    outcomes = np.array([Outcome[name] for name in _OUTCOMES], np.int8)
+    outcome = outcomes[arrays.get("tally.outcome", "i", len(kind))]
     return Tally(units, classes, kind, true, pred, outcome, arrays.get("tally.amount", "i", len(kind)))
 
 

@@ -123,12 +123,8 @@ class Total:
 
     @property
     def _rounds(self) -> bool:
-        return (
-            self.keep_scores
-            and self.layout.width == 1
-            and self.layout.task.form == "label"
-            and self._mergeable
-        )
+        binary = self.layout.width == 1 and self.layout.task.form == "label"
+        return self.keep_scores and binary and self._mergeable
 
     def _aligned(self, batch: Batch) -> Observed:
         """With the numbers of largest columns counted as in the first batch."""
@@ -160,10 +156,8 @@ class Total:
             settings = replace(settings, pos_label=None, labels=labels)
         every = Observed.concat(parts).with_units(lambda u: replace(u, weight=u.n, square=u.n))
         evidence = self._settled(every, replace(self.job, settings=settings))
-        self.scorable, self._columns = (
-            set(evidence.classes),
-            evidence.scored.columns if evidence.scored else None,
-        )
+        self.scorable = set(evidence.classes)
+        self._columns = evidence.scored.columns if evidence.scored else None
 
     def _keep(self, observed: Observed) -> None:
         """Join small parts now and then, and merge all whenever they have doubled."""
@@ -173,9 +167,8 @@ class Total:
         self._small = self._small + 1 if kinds_in(observed) < _FEW_KINDS else 0
         if self._small == _MANY_PARTS:
             self._parts[-_MANY_PARTS:], self._small = [Observed.concat(self._parts[-_MANY_PARTS:])], 0
-        shrinks = self._mergeable and (
-            observed.scored is None or self.layout.predictions or not self.keep_scores
-        )
+        only_scores = observed.scored is not None and self.keep_scores and not self.layout.predictions
+        shrinks = self._mergeable and not only_scores
         if (shrinks or self._past_limit) and self._kinds > 2 * kinds_in(self._parts[0]) + 4 * _FEW_KINDS:
             self._merge_all()
 
@@ -190,14 +183,13 @@ class Total:
         merged = condensed(merged, one_label=self.layout.task.form == "label")
         if merged.rankings is not None:
             merged = each_query_once(merged)
-        if merged.scored is not None and len(merged.scored.units):
+        if (scored := merged.scored) is not None and len(scored.units):
             if self._past_limit:
-                scored, bits = within_limit(merged.scored, self.source.rounded, self.job.settings)
+                scored, bits = within_limit(scored, self.source.rounded, self.job.settings)
                 merged, self.source = replace(merged, scored=scored), replace(self.source, rounded=bits)
-            elif self._mergeable and not self.keep_scores and merged.scored is not None:
-                merged = replace(
-                    merged, scored=merged_decisions(merged.scored, self.layout.width, self.job.settings)
-                )
+            elif self._mergeable and not self.keep_scores:
+                scored = merged_decisions(scored, self.layout.width, self.job.settings)
+                merged = replace(merged, scored=scored)
         self._parts, self._small, self._kinds, self._merged = [merged], 0, kinds_in(merged), True
 
 

@@ -25,7 +25,7 @@ _AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
 _CHOOSE = 'Pass average="macro", "micro" or "weighted", or average=None for each class.'
 
 
-class Scorer:
+class Averaging:
     """The counts that one average reads, and the formulas' values on them."""
 
     def __init__(

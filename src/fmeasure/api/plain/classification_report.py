@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.api.plain.averaging import Average, Scorer, ZeroDivision, warn
+from fmeasure.api.plain.averaging import Average, Averaging, ZeroDivision, warn
 from fmeasure.api.plain.counting import ClassCounts, Indicators, Pairs, read_arguments
 from fmeasure.api.plain.label_measures import precision_recall_f
 from fmeasure.core.errors import InputError, quoted
@@ -55,7 +55,7 @@ def classification_report(
     else:
         names = _given_names(target_names, len(chosen.classes), labels)
     support = _support(data, every, chosen)
-    values = Scorer(data, None, zero_division, None, chosen).score(formulas)
+    values = Averaging(data, None, zero_division, None, chosen).score(formulas)
     rows = list(zip(names, *(column.tolist() for column in (*values, support)), strict=False))
 
     complete = isinstance(data, Pairs) and set(chosen.classes) >= set(every.classes)
@@ -64,7 +64,7 @@ def classification_report(
     summary = [
         (
             "accuracy" if complete and average == "micro" else f"{average} avg",
-            *Scorer(data, average, zero_division, None, chosen).score(
+            *Averaging(data, average, zero_division, None, chosen).score(
                 formulas, None if average == "samples" else ()
             ),
             support.sum().item(),

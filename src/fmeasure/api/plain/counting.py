@@ -8,7 +8,7 @@ import numpy as np
 from fmeasure.core.coded import Coded, in_order, places, shared_codes
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, listed
-from fmeasure.core.limits import MAX_CLASSES
+from fmeasure.core.limits import require_few_classes
 from fmeasure.core.types import Array, Ints, Label, Numbers
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import common_length, is_frame, is_row
@@ -61,7 +61,7 @@ class Pairs(NamedTuple):
         names, true, pred, weights = (self.condensed() if few else self).shared_codes()
         codes, tp, fp, fn = class_sums(true, pred, weights)
         classes = [names[code] for code in codes.tolist()]
-        if len({isinstance(label, str) for label in classes}) > 1:
+        if len(set(map(type, classes))) > 1:
             used = (set(Coded(np.unique(side), names).tolist()) for side in (true, pred))
             refuse_mixed(dict(zip(("y_true", "y_pred"), map(in_order, used), strict=True)))
         return _class_counts(self._checked(classes), tp, fp, fn)
@@ -78,11 +78,9 @@ class Pairs(NamedTuple):
         return names, true, pred, self.weights
 
     def _checked(self, classes: Sequence[Label]) -> Sequence[Label]:
-        if len(classes) > MAX_CLASSES and self.labels is None:
-            raise InputError(
-                f"There are {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. Are they ids?"
-            )
-        if self.labels is not None:
+        if self.labels is None:
+            require_few_classes(len(classes))
+        else:
             refuse_mixed({"the data": classes[:1], "labels=": self.labels})
         return classes
 
@@ -139,7 +137,7 @@ def read_arguments(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = N
     weight = None if sample_weight is None else Column(sample_weight, "sample_weight")
     if not common_length(columns if weight is None else (*columns, weight)):
         raise InputError("There is nothing to score: y_true and y_pred have no rows.")
-    weights = None if weight is None else _weights(weight)
+    weights = None if weight is None else checked_weights(weight)
     if labels is not None:
         labels = read_classes(labels)
         if not labels or None in labels:
@@ -163,7 +161,8 @@ def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None)
     return data
 
 
-def _weights(column: Column) -> Array:
+def checked_weights(column: Column) -> Array:
+    """Weights in the type that they came in, of which some must count."""
     weights = read_amounts(column)
     if not (weights[0] or weights.any()):
         raise InputError("There is nothing to score: all weights are zero.")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.api.plain.averaging import Average, Scorer, ZeroDivision
+from fmeasure.api.plain.averaging import Average, Averaging, ZeroDivision
 from fmeasure.api.plain.counting import read_arguments
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Floats, Label
@@ -40,7 +40,11 @@ def _shares(values: Any, name: str) -> Floats:
 
 def precision_recall_f(beta: float) -> dict[str, ClassFormula]:
     """The three formulas, under the names that `warn_for` knows them by."""
-    return {name: CLASS_FORMULAS[name] for name in ("precision", "recall")} | _f(beta)
+    return _named("precision", "recall") | _f(beta)
+
+
+def _named(*names: str) -> dict[str, ClassFormula]:
+    return {name: CLASS_FORMULAS[name] for name in names}
 
 
 def _f(beta: float) -> dict[str, ClassFormula]:
@@ -67,7 +71,7 @@ def f1_score(
     array([0.66666667, 0.66666667])
     """
     data = read_arguments(y_true, y_pred, sample_weight, labels)
-    return Scorer(data, average, zero_division, pos_label).score({"f-score": CLASS_FORMULAS["f"]})[0]
+    return Averaging(data, average, zero_division, pos_label).score({"f-score": CLASS_FORMULAS["f"]})[0]
 
 
 def fbeta_score(
@@ -89,7 +93,7 @@ def fbeta_score(
     0.714
     """
     data = read_arguments(y_true, y_pred, sample_weight, labels)
-    return Scorer(data, average, zero_division, pos_label).score(_f(beta))[0]
+    return Averaging(data, average, zero_division, pos_label).score(_f(beta))[0]
 
 
 def precision_score(
@@ -110,9 +114,7 @@ def precision_score(
     0.5
     """
     data = read_arguments(y_true, y_pred, sample_weight, labels)
-    return Scorer(data, average, zero_division, pos_label).score({"precision": CLASS_FORMULAS["precision"]})[
-        0
-    ]
+    return Averaging(data, average, zero_division, pos_label).score(_named("precision"))[0]
 
 
 def recall_score(
@@ -133,7 +135,7 @@ def recall_score(
     0.5
     """
     data = read_arguments(y_true, y_pred, sample_weight, labels)
-    return Scorer(data, average, zero_division, pos_label).score({"recall": CLASS_FORMULAS["recall"]})[0]
+    return Averaging(data, average, zero_division, pos_label).score(_named("recall"))[0]
 
 
 def jaccard_score(
@@ -154,7 +156,7 @@ def jaccard_score(
     0.5
     """
     data = read_arguments(y_true, y_pred, sample_weight, labels)
-    return Scorer(data, average, zero_division, pos_label).score({"jaccard": CLASS_FORMULAS["jaccard"]})[0]
+    return Averaging(data, average, zero_division, pos_label).score(_named("jaccard"))[0]
 
 
 def precision_recall_fscore_support(
@@ -177,6 +179,8 @@ def precision_recall_fscore_support(
     (1.0, 0.25, 0.4, None)
     """
     formulas = precision_recall_f(beta)
-    scorer = Scorer(read_arguments(y_true, y_pred, sample_weight, labels), average, zero_division, pos_label)
+    scorer = Averaging(
+        read_arguments(y_true, y_pred, sample_weight, labels), average, zero_division, pos_label
+    )
     precision, recall, f = scorer.score(formulas, warn_for)
     return precision, recall, f, CLASS_FORMULAS["support"](scorer.counts) if average is None else None

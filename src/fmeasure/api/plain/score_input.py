@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fmeasure.api.plain.averaging import positive_class
+from fmeasure.api.plain.counting import checked_weights
 from fmeasure.core.coded import Coded, in_order, places
 from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.evidence import Evidence, Traits
@@ -17,7 +18,7 @@ from fmeasure.inputs.containers import common_length
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.indicators import is_matrix, read_indicators
 from fmeasure.inputs.labels import read_classes, read_labels, refuse_missing, refuse_mixed
-from fmeasure.inputs.numbers import read_scores, read_weights
+from fmeasure.inputs.numbers import read_scores
 from fmeasure.kernels.grouping import sum_by, value_range
 
 _SETTINGS = Settings()
@@ -36,9 +37,9 @@ class ScoreInput:
         if not common_length(columns):
             raise InputError("There is nothing to score: y_true has no rows.")
         self.scores, self.headers = read_scores(columns[1])
-        self.weight: Floats | None = None if sample_weight is None else read_weights(columns[2])
-        if self.weight is not None and not (self.weight[0] or self.weight.any()):
-            raise InputError("There is nothing to score: all weights are zero.")
+        self.weight: Floats | None = None
+        if sample_weight is not None:
+            self.weight = checked_weights(columns[2]).astype(np.float64, copy=False)
         self.vector = self.scores.shape[1] == 1
         self.multilabel = not self.vector and is_matrix(self.truth)
         self.pos_label = None if pos_label is None else plain_label(pos_label)
@@ -57,14 +58,8 @@ class ScoreInput:
             )
         (truth, classes), pos_label = self._labels(), self.pos_label
         if len(classes) > 2 and not (rest and pos_label is not None):
-            raise InputError(
-                f"One score a row fits two classes, but y_true holds {listed(classes)}.\n"
-                + (
-                    "Name the positive one with pos_label=."
-                    if rest
-                    else "Pass a score column for each class."
-                )
-            )
+            fix = "Name the positive one with pos_label=." if rest else "Pass a score column for each class."
+            raise InputError(f"One score a row fits two classes, but y_true holds {listed(classes)}.\n{fix}")
         positive = positive_class(classes, pos_label, "the positive class, which high scores point to,")
         if positive not in classes:
             return np.zeros(len(truth), bool)

@@ -1,12 +1,13 @@
 """Areas, curves and losses, with scikit-learn's arguments and shapes."""
 
-import warnings
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fmeasure.api.plain.averaging import warn
 from fmeasure.api.plain.score_input import ScoreInput
 from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted
 from fmeasure.core.evidence import Evidence
@@ -45,7 +46,10 @@ def average_precision_score(
     given = ScoreInput(y_true, y_score, sample_weight, pos_label)
     if given.vector:
         return _single(areas.average_precision(_tally(given)), _NO_AVERAGE_PRECISION)
-    return _of_matrix("average_precision", None, average, given.evidence(labels), _NO_AVERAGE_PRECISION)
+    evidence = given.evidence(labels)
+    # As in scikit-learn, one label a row is a special case of several.
+    evidence = replace(evidence, traits=replace(evidence.traits, exclusive=False))
+    return _of_matrix("average_precision", None, average, evidence, _NO_AVERAGE_PRECISION)
 
 
 def roc_auc_score(
@@ -221,13 +225,13 @@ def _with_ends(inner: Bools) -> Ints:
     return kept.nonzero()[0]
 
 
-def _warn(message: str, depth: int = 0) -> None:
-    warnings.warn(message, UndefinedMeasureWarning, stacklevel=3 + depth)
+def _warn(message: str) -> None:
+    warn(message, UndefinedMeasureWarning)
 
 
 def _single(value: float, rule: str) -> float:
     if value != value:
-        _warn(f"{rule}, so it is NaN.", 1)
+        _warn(f"{rule}, so it is NaN.")
     return float(value)
 
 
@@ -243,9 +247,7 @@ def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evide
         defined = {index for at in np.flatnonzero(values == values) for index in statistic.views[at].classes}
         undefined = listed(evidence.classes[index] for index in sorted(set().union(*lacking) - defined))
     if np.isnan(values).any():
-        _warn(
-            f"{rule}, so it is NaN for {undefined}{', which the average leaves out' if average else ''}.", 1
-        )
+        _warn(f"{rule}, so it is NaN for {undefined}{', which the average leaves out' if average else ''}.")
     return float(mean_of_views(values, weights)) if average else values.copy()
 
 

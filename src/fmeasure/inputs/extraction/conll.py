@@ -72,15 +72,22 @@ def _rows(corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], reques
         _column(corpus, place, column.take(kept), kept, lengths)
         for place, column in zip(places, tags, strict=True)
     )
-    by = [] if request.by is None else request.by if isinstance(request.by, list | tuple) else [request.by]
     document = np.searchsorted(np.flatnonzero(corpus.marks), firsts, side="right")
     cluster = Column(document, "the document") if document[0] != document[-1] else None
     if request.cluster is not None:
         cluster = _key(corpus, request.cluster, "cluster", firsts)
-    groups = [_key(corpus, name, "by", firsts) for name in by]
+    groups = [_key(corpus, name, "by", firsts) for name in request.by_names]
     units = with_keys(Units.of(len(starts)), cluster, groups, {}, itemize=request.itemize)
     source = _source(corpus.files, places, request, groups, clustered=cluster is not None)
-    return Rows(truth, tuple(predictions), (), units, source)
+
+    def context(rows: Ints) -> dict[str, list[Any]]:
+        """The line of the last file in which each sentence starts, and its words."""
+        found = {"line": corpus.files[-1].lines(corpus.own[-1][firsts[rows]]).tolist()}
+        if (text := truth.data.text) is not None:
+            found["sentence"] = list(map(text, starts[rows], (starts + lengths)[rows]))
+        return found
+
+    return Rows(truth, tuple(predictions), (), units, source, context=context)
 
 
 def _column(corpus: Corpus, place: Place, tags: Coded, kept: Ints, lengths: Ints) -> Column:

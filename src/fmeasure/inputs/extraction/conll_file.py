@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.types import Bools
+from fmeasure.core.types import Bools, Ints
 from fmeasure.inputs.extraction.conll_header import TAG, column_names
 from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.text.fields import Fields
@@ -60,6 +60,9 @@ class ConllFile:
 
     def place(self, row: int) -> str:
         return self._text.place(self._start(row) - 1)
+
+    def lines(self, rows: Ints) -> Ints:
+        return self._text.lines(self._lines.fields.starts[self._lines.firsts[rows]] - 1)
 
     def shown(self, place: int) -> str:
         """A column's name, or its number if it has none."""

@@ -1,6 +1,6 @@
 """JSON files with a flat record for each document, such as {"id": 1, "vendor": "Acme", "total": 3}."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -33,13 +33,16 @@ def read_set_files(files: Files, request: Request, settings: Settings) -> Rows:
 
 
 def _is_keyed_json(table: Table, id_name: Any) -> bool:
-    is_json = all(isinstance(shard, JsonRecords) for shard in table.shards)
-    return is_json and table.header.find(id_name) is not None
+    return len(_json_shards(table)) == len(table.shards) and table.header.find(id_name) is not None
+
+
+def _json_shards(table: Table) -> list[JsonRecords]:
+    return [shard for shard in table.shards if isinstance(shard, JsonRecords)]
 
 
 def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
     """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
-    first = next(_records(truth.shards[0]))[1]
+    first = next(_json_shards(truth)[0].parsed_rows())[1]
     if truth.header.usual("y_true") or not isinstance(first, dict):
         return False
     settings = _setting_keys(truth, id_name, request)
@@ -52,17 +55,9 @@ def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
 
 def _setting_keys(table: Table, id_name: Any, request: Request) -> set[str]:
     """The keys that hold the id, or that a setting names."""
-    names = [id_name, *_by(request), *(getattr(request, keyword) for keyword in _KEYS)]
+    names = [id_name, *request.by_names, *(getattr(request, keyword) for keyword in _KEYS)]
     places = (table.header.find(name) for name in names if name is not None)
     return {table.header.shown(place) for place in places if place is not None}
-
-
-def _by(request: Request) -> Sequence[Any]:
-    return [] if request.by is None else request.by if isinstance(request.by, list | tuple) else [request.by]
-
-
-def _records(shard: Any) -> Iterator[tuple[int, Any]]:
-    yield from shard.parsed_rows()
 
 
 def _key(table: Table, name: Any, keyword: str) -> str:
@@ -79,7 +74,7 @@ def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Set
         return {document: record.get(key) for document, record in documents[0].items()}
 
     keyed: dict[str, Any] = {keyword: column(name, keyword) for keyword, name in named.items()}
-    keyed["by"] = {name: column(name, "by") for name in _by(request)} or None
+    keyed["by"] = {name: column(name, "by") for name in request.by_names} or None
     for table, records in zip(tables, documents, strict=True):
         for key in _setting_keys(table, id_name, request):
             for record in records.values():
@@ -96,8 +91,8 @@ def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Set
 def _by_id(table: Table, key: str) -> dict[str, dict[str, Any]]:
     """Ids are compared as text, so that 1 in one file meets "1" in the other."""
     found: dict[str, dict[str, Any]] = {}
-    for shard in table.shards:
-        for line, record in _records(shard):
+    for shard in _json_shards(table):
+        for line, record in shard.parsed_rows():
             given = plain_label(record.get(key)) if isinstance(record, dict) else None
             if given is None or (document := str(given)) in found:
                 problem = "has no id" if given is None else f"repeats the id {quoted(given)}"

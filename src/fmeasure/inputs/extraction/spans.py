@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.errors import InputError, counted, listed, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened
 from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 
-_TYPE_KEYS = ("label", "type", "entity_group")
+_TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
+_PLAINLY_NO_TYPE = {"start", "end", "text", "word", "score", "id", *_TYPE_KEYS}
 _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'
 
 
@@ -28,6 +29,15 @@ class SpanColumn:
     end: Array
     types: Coded
     fault: Callable[[Bools, str, str], InputError]
+    given: Sequence[Any]
+
+    def refuse_unknown_keys(self, otherwise: str) -> None:
+        """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
+        unknown = [span.keys() - _PLAINLY_NO_TYPE if isinstance(span, Mapping) else () for span in self.given]
+        if any(unknown):
+            problem = f"which has no type but has {listed(sorted(next(filter(None, unknown)), key=str))}"
+            fix = f'Put the type under the key "label", or pass {otherwise}.'
+            raise self.fault(np.array(list(map(bool, unknown))), problem, fix)
 
 
 def read_spans(column: Column) -> SpanColumn:
@@ -51,7 +61,7 @@ def read_spans(column: Column) -> SpanColumn:
     if (bad := start >= end).any():
         fix = "The end is exclusive: a span of one token or character is (3, 4)."
         raise fault(bad, "which is reversed" if (start > end)[bad][0] else "which is empty", fix)
-    return SpanColumn(document, start, end, _types(fields[2], fault), fault)
+    return SpanColumn(document, start, end, _types(fields[2], fault), fault, spans)
 
 
 def _columns(spans: Sequence[Any], *keys: int | str) -> list[list[Any]]:
@@ -76,11 +86,8 @@ def _type_key(keys: Container[str]) -> str:
 
 def _triple(span: Any) -> tuple[Any, ...] | None:
     if isinstance(span, Mapping):
-        return (
-            (span["start"], span["end"], span.get(_type_key(span)))
-            if span.keys() >= {"start", "end"}
-            else None
-        )
+        complete = span.keys() >= {"start", "end"}
+        return (span["start"], span["end"], span.get(_type_key(span))) if complete else None
     span = span.tolist() if hasattr(span, "tolist") else span
     return (*span, None)[:3] if isinstance(span, tuple | list) and len(span) in (2, 3) else None
 

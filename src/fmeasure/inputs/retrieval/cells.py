@@ -127,8 +127,7 @@ class FileCells:
 
         database, cells = self.table.database, self._cells(place)
         kind = str(database.connection.sql(f"FROM {cells}").types[0])
-        comma = any(shard.decimal_comma for shard in self.table.shards)
-        value = numbers({"v": kind}, decimal_comma=comma, booleans=True).expression
+        value = numbers({"v": kind}, self.table.decimal_mark, booleans=True).expression
         column = self._column(place, database.array(cells, f"coalesce({value}::DOUBLE, 'nan')"))
         if (bad := np.isnan(column.data)).any():
             texts = database.array(cells, "coalesce(v::VARCHAR, '')")

@@ -111,7 +111,7 @@ class LongTable:
         """The distinct queries, the first row of each, and the number of each row's."""
         column = self.cells.queries(self.query_place)
         refuse_missing(column, coded := encode(column), "Give every row a query.")
-        firsts, codes = numbered(coded.dense()[0])
+        firsts, codes = numbered(coded.numbered())
         locate = first_at(lambda row: _at(column, firsts[row]))
         return checked_ids(Column(coded.take(firsts).tolist(), column.name, locate=locate)), firsts, codes
 
@@ -144,7 +144,7 @@ class LongTable:
         queries, firsts, query = self._queries
         column = self.cells.numbers(place) if numeric else self.cells.keys(place)
         coded = encode(replace(column, data=floats(column)) if numeric else column)
-        codes = coded.dense()[0]
+        codes = coded.numbered()
         if (bad := codes != codes[firsts][query]).any():
             raise column.fault(
                 bad,

@@ -37,18 +37,13 @@ class Delimited(Shard):
         header: bool,
         unit: str = "line",
     ) -> None:
-        self.name, self._database, self._original, self._header, self._unit = (
-            name,
-            database,
-            local,
-            header,
-            unit,
-        )
+        self.name, self._database, self._original = name, database, local
+        self._header, self._unit = header, unit
         head = _head(local, name)
         self._layout = layout = find_layout(head, name, delimiter, header=header)
         self._width = width = len(layout.first)
         self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
-        self.decimal_comma, self.text_bytes = layout.decimal_comma, os.path.getsize(local)
+        self.decimal_mark, self.text_bytes = layout.decimal_mark, os.path.getsize(local)
         self._local, self._wary, self._tidy = local, False, False
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         # This reads the whole file, so it runs while DuckDB starts.
@@ -57,9 +52,8 @@ class Delimited(Shard):
         # A row of indicators may well equal a header of numbers.
         self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
         # DuckDB does not check a header's quotes, and an odd one would swallow rows.
-        odd_header = header and '"' in _SIMPLY_QUOTED.sub(
-            "", head[layout.skip].replace(layout.delimiter, "\n")
-        )
+        names = head[layout.skip].replace(layout.delimiter, "\n")
+        odd_header = header and '"' in _SIMPLY_QUOTED.sub("", names)
         if odd_header or (width == 1 and _ends_blank(local)):
             self._write_tidy_copy()
         elif layout.skip or _mixes_line_ends(local):

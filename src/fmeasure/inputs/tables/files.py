@@ -5,6 +5,7 @@ import glob
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -104,8 +105,6 @@ def _files_under(folder: str) -> list[str]:
 
 def _natural(name: str) -> list[str]:
     """Sorts part-2 before part-10."""
-    from itertools import groupby
-
     return ["".join(run).zfill(30 * digits) for digits, run in groupby(name, str.isdigit)]
 
 

@@ -7,11 +7,13 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, listed
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import to_list
+from fmeasure.inputs.gather import keep_once
 from fmeasure.inputs.labels import encode
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables import grouping as limits
@@ -47,6 +49,8 @@ def read_engine(data: Any, name: str, request: Request, form: Form, settings: Se
         wanted = range(len(names)) if request.itemize else places
         found = collect(frame.select(aliases[place] for place in wanted))
         return planned_rows(plan, lambda place: found[f"c{place}"], request, form, settings)
+    if plan.ids and request.ids is not None:
+        _refuse_repeated_ids(frame, plan)
     for field in plan.named.values():
         kind = schema[aliases[field.places[0]]]
         if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
@@ -55,6 +59,17 @@ def read_engine(data: Any, name: str, request: Request, form: Form, settings: Se
             )
     frame = frame.select(aliases[place] for place in places)
     return _grouped_rows(frame, plan, request, settings)
+
+
+def _refuse_repeated_ids(frame: Frame, plan: Plan) -> None:
+    ids = [f"c{place}" for place in plan.ids[0].places]
+    repeated = frame.group_by(ids).agg(nw.len().alias("rows")).filter(nw.col("rows") > 1)
+    found = {name: to_list(column) for name, column in collect(repeated.head(1)).items()}
+    if found["rows"]:
+        raise InputError(
+            f"In {plan.headers[0].name}, {plan.title(plan.ids[0])} repeats "
+            f"{listed(found[name][0] for name in ids)}.\n{keep_once()}"
+        )
 
 
 def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings) -> Rows:

@@ -112,11 +112,8 @@ class _Fetcher:
                     f"classes.\nName ids with {option('ids')} and scores with {option('y_score')}; for free "
                     f"text, name the classes with {option('labels')}."
                 )
-        if (
-            field.kind == "cells"
-            and self.plan.form == "nested"
-            and (lists := flat_lists(database, stored, alias))
-        ):
+        nested = field.kind == "cells" and self.plan.form == "nested"
+        if nested and (lists := flat_lists(database, stored, alias)):
             return self._column(field, lists)
         coded = database.coded(stored, alias)
         return self._column(field, type_keys(coded) if field.kind == "key" else coded)
@@ -144,7 +141,7 @@ class _Fetcher:
     def _refuse_text(self, field: Field, source: str) -> None:
         """Refuse the cells of one column that are no numbers. Their text is fetched only now."""
         found, row = self.scan.read_numbers(field, source), f"row{field.table}"
-        droppable = field.kind == "score" and self.plan.form == "label"
+        droppable = field.kind == "score"
         text = f"trim(coalesce({cell(field.table, field.places[0])}::VARCHAR, ''))"
         missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
         allowed = missing if droppable and self.settings.missing == "drop" else "false"

@@ -105,9 +105,8 @@ class JsonRecords(Shard):
                             line, f"{error.msg}, near {quoted(text[error.pos :], 30)}"
                         ) from None
                 except (ValueError, RecursionError) as error:
-                    raise self._fault(
-                        line, "it is nested too deeply" if isinstance(error, RecursionError) else error
-                    ) from None
+                    deep = isinstance(error, RecursionError)
+                    raise self._fault(line, "it is nested too deeply" if deep else error) from None
                 if complete:
                     if self._array and not open_array:
                         raise self._fault(

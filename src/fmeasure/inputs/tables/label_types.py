@@ -9,13 +9,13 @@ from typing import Literal
 
 import numpy as np
 
+from fmeasure.core.classes import BOOLEAN_WORDS
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
 from fmeasure.inputs.column import Column
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n"})
-BOOLEAN_WORDS = {"true": True, "false": False}
 
 _NUMBER = re.compile(
     r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d{1,300}([.,]\d*)?|\.\d+)(e[+-]?\d{1,3})?", re.ASCII
@@ -27,15 +27,8 @@ Number = bool | int | float
 
 def as_text(value: object) -> str:
     """A cell without the spaces around it, and with each accent in its composed form."""
-    if not isinstance(value, str):
-        value = (
-            ""
-            if value is None
-            else value.decode(errors="backslashreplace")
-            if isinstance(value, bytes)
-            else str(value)
-        )
-    return unicodedata.normalize("NFC", value.strip(_SPACES))
+    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip(_SPACES))
 
 
 def as_number(text: str) -> Number | None:

@@ -17,7 +17,7 @@ from fmeasure.inputs.tables.text import MAX_LINE
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 200
 _SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
-_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][+-]?\d+)?")
+_PLAIN_FRACTION = re.compile(r"[+-]?(?:0?([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,}))(?:[eE][+-]?\d+)?")
 
 Record = tuple[int, list[str]]
 """The line in which a row starts, and its fields."""
@@ -30,14 +30,15 @@ class Layout:
     delimiter: str
     skip: int
     first: tuple[str, ...]
-    decimal_comma: bool
+    decimal_mark: str
+    """The mark that 1.250 or 1,250 can be trusted to hold as a decimal one; empty if neither can."""
 
 
 def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header: bool) -> Layout:
     """Read the layout from a file's first lines.
 
     >>> find_layout(["Run 3\\n", "label;score\\n", "cat;0,5\\n"], "a.csv", None, header=True)
-    Layout(delimiter=';', skip=1, first=('label', 'score'), decimal_comma=True)
+    Layout(delimiter=';', skip=1, first=('label', 'score'), decimal_mark=',')
     """
     if head and (declared := _SEP_LINE.fullmatch(head[0])) and declared[1] != '"':
         head, delimiter = ["\n", *head[1:]], delimiter or declared[1]
@@ -48,8 +49,11 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
     if not (sample := samples[delimiter]):
         raise InputError(f"There is nothing to score: {name} is empty.")
     line, first = _header(sample) if header else sample[0]
-    commas = any(_DECIMAL_COMMA.fullmatch(field.strip()) for _, fields in sample for field in fields)
-    return Layout(delimiter, line - 1, tuple(first), commas)
+    shown = (_PLAIN_FRACTION.fullmatch(field.strip()) for _, fields in sample for field in fields)
+    marks = {found[1] or found[2] for found in shown if found}
+    # Semicolons are written where the comma is the decimal mark, and so the point stands between thousands.
+    mark = "," if "," in marks else "." if marks or delimiter != ";" else ""
+    return Layout(delimiter, line - 1, tuple(first), mark)
 
 
 def records(

@@ -9,7 +9,7 @@ from fmeasure.inputs.tables.database import literal
 
 
 @dataclass(frozen=True)
-class Numbers:
+class NumberSql:
     """An expression for a number, or for a list of `width` numbers. `expected` is what a cell should hold."""
 
     expression: str
@@ -29,7 +29,7 @@ class Numbers:
         return f"coalesce({value}, 'nan'::FLOAT)"
 
 
-def numbers(cells: Mapping[str, str], *, decimal_comma: bool, booleans: bool) -> Numbers:
+def numbers(cells: Mapping[str, str], decimal_mark: str, *, booleans: bool) -> NumberSql:
     """The numbers in some columns, given with their SQL types. A matrix is one list, however wide it is."""
     types = set(cells.values())
     if "VARCHAR" in types:
@@ -37,13 +37,13 @@ def numbers(cells: Mapping[str, str], *, decimal_comma: bool, booleans: bool) ->
     else:
         values = [cell if types == {"FLOAT"} else f"try_cast({cell} AS DOUBLE)" for cell in cells]
     one = values[0] if len(values) == 1 else "x"
-    number = _from_text(one, decimal_comma=decimal_comma, booleans=booleans) if "VARCHAR" in types else one
+    number = _from_text(one, decimal_mark, booleans=booleans) if "VARCHAR" in types else one
     if len(values) == 1:
-        return Numbers(number)
-    return Numbers(f"[{number} FOR x IN [{', '.join(values)}]]", len(values))
+        return NumberSql(number)
+    return NumberSql(f"[{number} FOR x IN [{', '.join(values)}]]", len(values))
 
 
-def _from_text(cell: str, *, decimal_comma: bool, booleans: bool) -> str:
+def _from_text(cell: str, decimal_mark: str, *, booleans: bool) -> str:
     """1,234 and 1.234 count as fractions only where the file shows no sign that they may be thousands."""
 
     def unless_thousands(mark: str, number: str) -> str:
@@ -52,17 +52,18 @@ def _from_text(cell: str, *, decimal_comma: bool, booleans: bool) -> str:
 
     point = f"try_cast({cell} AS DOUBLE)"
     comma = f"try_cast(translate({cell}, ',\u2212\xa0', '.- ') AS DOUBLE)"
-    if decimal_comma:
-        readings = [f"CASE WHEN contains({cell}, '.') THEN {unless_thousands('.', point)} ELSE {comma} END"]
+    comma = comma if decimal_mark == "," else unless_thousands(",", comma)
+    if decimal_mark == ".":
+        readings = [point, comma]
     else:
-        readings = [point, unless_thousands(",", comma)]
+        readings = [f"CASE WHEN contains({cell}, '.') THEN {unless_thousands('.', point)} ELSE {comma} END"]
     if booleans:
         readings.insert(0, f"CASE {cell} WHEN '0' THEN 0 WHEN '1' THEN 1 END")  # Faster than a cast.
         readings.append(f"CASE lower(trim({cell})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
     return f"coalesce({', '.join(readings)})"
 
 
-def listed_numbers(cell: str, first: object) -> Numbers | None:
+def listed_numbers(cell: str, first: object) -> NumberSql | None:
     """A score for each class within each cell, if the first cell is of that shape."""
     structured = isinstance(first, str) and first.lstrip().startswith(("[", "{"))
     try:
@@ -77,9 +78,9 @@ def listed_numbers(cell: str, first: object) -> Numbers | None:
         chosen = f"[m[key] FOR key IN [{', '.join(map(literal, keys))}]]"
         mapping = f"try(({text})::JSON::MAP(VARCHAR, DOUBLE))"
         found = f"[{chosen} FOR m IN [{mapping}] IF cardinality(m) = {len(keys)}][1]"
-        return Numbers(found, len(keys), "a mapping from the first row's classes to numbers", keys)
+        return NumberSql(found, len(keys), "a mapping from the first row's classes to numbers", keys)
     # NumPy prints no commas.
     commas = rf"regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g')"
     text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
     found = f"[l FOR l IN [try_cast({text} AS DOUBLE[])] IF len(l) = {len(value)}][1]"
-    return Numbers(found, len(value), f"a list of {len(value)} numbers")
+    return NumberSql(found, len(value), f"a list of {len(value)} numbers")

@@ -61,7 +61,8 @@ def with_models(plan: Plan, request: Request, settings: Settings, classes: Class
             fields = [matrix]
             unsure += [matrix] if _is_doubtful(plan, matrix) and not settings.logits else []
         if not fields:
-            raise _not_found(plan.headers[table], wanted)
+            star = f"\nA star stands for a column for each class, as in {option('y_score', 'prob_*')}."
+            raise _not_found(plan.headers[table], wanted, star * (len(plan.spare(table)) > 1))
         found += fields
     predictions = tuple(field for field in found if field.kind != "score")
     scores = tuple(field for field in found if field.kind == "score")
@@ -102,9 +103,7 @@ def _like_truth(plan: Plan, table: int, wanted: str, *, scored: bool) -> list[in
         return []
     answers = same or answers
     # Beside a column of the model's own, one named like the truth may be a copy, which would score 100%.
-    shared = (
-        [] if header.numbered else [p for p in spare if plan.headers[0].find(header.shown(p)) is not None]
-    )
+    shared = [p for p in spare if not header.numbered and plan.headers[0].find(header.shown(p)) is not None]
     own = [place for place in spare if place not in answers + shared]
     if answers:
         return answers if len(answers) == 1 and not own else []

@@ -1,12 +1,11 @@
 """Files that each hold the truth must agree on it."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from fmeasure.core.classes import folded
-from fmeasure.core.coded import Coded
+from fmeasure.core.coded import Coded, shared_codes
 from fmeasure.core.errors import quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools
@@ -32,14 +31,9 @@ def _differences(ours: Any, theirs: Any, form: Form, settings: Settings) -> Bool
     if isinstance(ours, np.ndarray):
         return np.asarray((ours != theirs).any(axis=1))
     if isinstance(ours, Coded):
-        spell: Callable[[Any], Any] = (lambda label: label) if settings.case == "keep" else folded
-        index: dict[object, int] = {}
-        one, other = (
-            np.array([index.setdefault(spell(label), len(index)) for label in coded.values or ()])[
-                coded.codes
-            ]
-            for coded in (ours, theirs)
-        )
+        if settings.case != "keep":
+            ours, theirs = (Coded(c.codes, list(map(folded, c.values or ()))) for c in (ours, theirs))
+        one, other = shared_codes([ours, theirs])[1]
         return np.asarray(one != other)
     if form == "labels":
         ours, theirs = ([labels and set(labels) for labels in column] for column in (ours, theirs))

@@ -14,7 +14,7 @@ from fmeasure.inputs.tables import grouping as limits
 from fmeasure.inputs.tables.assembly import can_group, can_round
 from fmeasure.inputs.tables.grouping import Frame, Grouping
 from fmeasure.inputs.tables.joining import cell, join, select, stays_out
-from fmeasure.inputs.tables.number_cells import Numbers, listed_numbers, numbers
+from fmeasure.inputs.tables.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.table import Table, attempt
 
@@ -48,7 +48,7 @@ class Scan:
         number = f", row_number() OVER () - 1 AS row{table}" * numbered
         return f"(SELECT *{number} FROM ({query}))"
 
-    def read_numbers(self, field: Field, source: str | None = None) -> Numbers:
+    def read_numbers(self, field: Field, source: str | None = None) -> NumberSql:
         """How the cells of a field become numbers. `source` is SQL for the cells, if not the usual."""
         source = source or self.cells(field)
         names = [cell(field.table, place) for place in field.places]
@@ -59,8 +59,7 @@ class Scan:
             first = self.database.rows(f"SELECT {name} FROM {source} WHERE {name} <> '' LIMIT 1")
             if listed := listed_numbers(name, first and first[0][0]):
                 return listed
-        comma = any(shard.decimal_comma for shard in self.tables[field.table].shards)
-        return numbers(cells, decimal_comma=comma, booleans=field.kind == "indicator")
+        return numbers(cells, self.tables[field.table].decimal_mark, booleans=field.kind == "indicator")
 
     def fetch_numbers(self, field: Field) -> Array:
         """The number, or the numbers, of each stored row, with NaN for a cell that holds none."""

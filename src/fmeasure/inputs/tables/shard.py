@@ -15,8 +15,8 @@ class Shard(ABC):
 
     name: str
     columns: tuple[str, ...]
-    decimal_comma = False
-    """Whether the file's first rows hold numbers such as 0,5."""
+    decimal_mark = "."
+    """What the file's first rows show it to be; empty if they leave it in doubt."""
     has_nulls = True
     """Whether the format tells a missing value from empty text."""
     keep_empty = False
@@ -82,7 +82,7 @@ class Partition(Shard):
         added = {name: value for name, value in keys.items() if name not in shard.columns}
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
         self.name, self.columns = shard.name, (*shard.columns, *added)
-        self.decimal_comma, self.has_nulls = shard.decimal_comma, shard.has_nulls
+        self.decimal_mark, self.has_nulls = shard.decimal_mark, shard.has_nulls
         self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
 
     def typed(self) -> Shard:

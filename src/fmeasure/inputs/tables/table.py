@@ -1,11 +1,4 @@
-"""Opening a file, or several shards, as one table.
-
-database = Database()
-table = open_table(database, "run.csv", Files("run.csv"))
-stored = table.store([table.header.require("query", "query"), table.header.require("score", "y_score")])
-database.coded(stored, "c0"), database.array(stored, "coalesce(try_cast(c1 AS DOUBLE), 'nan')")
-table.place(7)  # "run.csv, line 9"
-"""
+"""Opening a file, or several shards, as one table."""
 
 import json
 import os
@@ -43,6 +36,11 @@ class Table:
     def select(self, columns: Sequence[int]) -> str:
         """SQL for some columns, as c0, c1 and so on. Run it within `attempt`."""
         return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
+
+    @property
+    def decimal_mark(self) -> str:
+        marks = {shard.decimal_mark for shard in self.shards}
+        return "," if "," in marks else max(marks)
 
     def _own(self, shard: Shard, columns: Sequence[int]) -> Sequence[int]:
         if shard.columns == self.header.columns:

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
+
+from fmeasure.core.types import Ints
 from fmeasure.inputs.tables.database import Database
 from fmeasure.inputs.tables.files import Place, shards
 from fmeasure.inputs.tables.text import (
@@ -50,8 +53,14 @@ class Text:
     def place(self, offset: int) -> str:
         """The file and line of a byte."""
         shard = bisect_right(self.shard_starts, offset) - 1
-        line = 1 + self.data.count(b"\n", self.shard_starts[shard], offset)
-        return f"{self.shard_names[shard]}, line {line}"
+        return f"{self.shard_names[shard]}, line {self.lines(np.array([offset]))[0]}"
+
+    def lines(self, offsets: Ints) -> Ints:
+        """The line of each of some bytes within its shard, from 1."""
+        starts = np.array(self.shard_starts)
+        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8, offsets.max(initial=0)) == ord("\n"))
+        own = starts[starts.searchsorted(offsets, "right") - 1]
+        return 1 + ends.searchsorted(offsets) - ends.searchsorted(own)
 
 
 def peek(database: Database, place: Place, encoding: str | None) -> tuple[str, str | None]:

@@ -14,7 +14,7 @@ from fmeasure.reports.html.fragment import element, text
 from fmeasure.reports.plots.catalogue import FIGURE, kinds, plot, subject
 from fmeasure.reports.report import Report
 from fmeasure.reports.result import Result
-from fmeasure.reports.sweep import has_one_threshold, stops
+from fmeasure.reports.stops import has_one_threshold, stops
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 _SLIDER = {"precision": "precision", "recall": "recall", "f1": "f", "alerts": "alerts"}

@@ -11,7 +11,7 @@ from fmeasure.reports.operating_point import OperatingPoint
 from fmeasure.reports.plots import curves, intervals, matrix
 from fmeasure.reports.report import Report
 from fmeasure.reports.result import Result
-from fmeasure.reports.sweep import has_one_threshold
+from fmeasure.reports.stops import has_one_threshold
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

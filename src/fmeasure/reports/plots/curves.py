@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.types import Label
+from fmeasure.measures.binding import require_scores
 from fmeasure.measures.curves import thinned
 from fmeasure.measures.views import has_scores
 from fmeasure.reports.document import figure
 from fmeasure.reports.plots.style import ACCENT, COLOURS, GUIDE, MAIN, finish, legend, short, unit_square
 from fmeasure.reports.report import Report
-from fmeasure.reports.sweep import Stops, has_one_threshold, stops
+from fmeasure.reports.stops import Stops, has_one_threshold, stops
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -114,19 +114,12 @@ def _stops(report: Report, label: Label) -> Stops:
         raise InputError(
             f"This plot needs {option('y_score')} and a positive class, or a class named by label=."
         )
-    return stops(evidence, evidence.positive if label is None else _index(report, label))
-
-
-def _index(report: Report, label: Label) -> int:
-    return find_class(label, report.classes, "The class")
+    return stops(evidence, evidence.positive if label is None else report.scored_class(label))
 
 
 def _each_class(report: Report, label: Label) -> list[Label]:
     evidence = report.evidence
-    if evidence.scored is None:
-        raise InputError(
-            evidence.unscored or f"A curve needs a score for each row: pass {option('y_score')}."
-        )
+    require_scores(evidence, "A curve")
     if label is not None or evidence.positive is not None:
         return [report.classes[evidence.positive or 0] if label is None else label]
     return [
@@ -141,7 +134,7 @@ def _curves(report: Report, label: Label, area: str) -> Iterator[tuple[str, Labe
     areas = {name: report[f"{area}[{name}]"].value for name in _each_class(report, label)}
     weakest = sorted(areas, key=lambda name: np.nan_to_num(areas[name], nan=2))[:_MOST_CURVES]
     for colour, name in zip(COLOURS, weakest, strict=False):
-        yield colour, name, stops(report.evidence, _index(report, name), raw=True), figure(areas[name])
+        yield colour, name, stops(report.evidence, report.scored_class(name), raw=True), figure(areas[name])
 
 
 def _title(report: Report, label: Label, title: str) -> str:
@@ -157,9 +150,6 @@ def _mark(report: Report, ax: "Axes", label: Label, x: str, y: str, colour: str)
 
 
 def _mark_threshold(report: Report, ax: "Axes", found: Stops) -> None:
-    if (
-        isinstance(threshold := report.threshold, float)
-        and threshold in found.thresholds
-        and np.isfinite(threshold)
-    ):
+    threshold = report.threshold
+    if isinstance(threshold, float) and threshold in found.thresholds and np.isfinite(threshold):
         ax.axvline(threshold, color=GUIDE, linestyle="--", linewidth=1, label=f"threshold {threshold:.4g}")

@@ -37,29 +37,15 @@ def confusion(report: Report, ax: "Axes") -> None:
     if len(shown) <= _MOST_NUMBERED:
         for (row, column), count in np.ndenumerate(counts):
             if count or len(shown) <= 4:
-                colour, text = (
-                    "white" if shares[row, column] > 0.4 else "black",
-                    f"{count:,.0f}" if count < 1e5 and count == int(count) else f"{count:.3g}",
-                )
-                ax.text(
-                    column,
-                    row,
-                    text,
-                    ha="center",
-                    va="center",
-                    color=colour,
-                    fontsize="x-small" if len(shown) > 5 else "medium",
-                )
-    names, font = (
-        [short(name_of(found.classes[index]), 18) for index in shown],
-        "small" if len(shown) <= 12 else "xx-small",
-    )
+                colour = "white" if shares[row, column] > 0.4 else "black"
+                text = f"{count:,.0f}" if count < 1e5 and count == int(count) else f"{count:.3g}"
+                font = "x-small" if len(shown) > 5 else "medium"
+                ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=font)
+    names = [short(name_of(found.classes[index]), 18) for index in shown]
+    font = "small" if len(shown) <= _MOST_NUMBERED else "xx-small"
     slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 36 else {}
     ax.set_xticks(range(len(shown)), names, fontsize=font, **slanted, **AS_TEXT)  # type: ignore[arg-type]
     ax.set_yticks(range(len(shown)), names, fontsize=font, **AS_TEXT)
-    some = (
-        f": the {len(shown)} most confused of {size:,}"
-        if size > len(shown)
-        else ", shaded by share of the true class"
-    )
+    many = size > len(shown)
+    some = f": the {len(shown)} most confused of {size:,}" if many else ", shaded by share of the true class"
     finish(ax, f"Confusions{some}", "prediction", "truth")

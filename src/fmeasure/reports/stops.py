@@ -7,6 +7,7 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.scored import are_probabilities
 from fmeasure.core.types import Floats, Numbers
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.costs import cost, prices_of
@@ -52,11 +53,8 @@ def _stops(evidence: Evidence, index: int | None, logits: bool) -> Stops:
     thresholds = _thresholds(tally, tp[1:], fp[1:], evidence)
     flagged = len(tally) - np.searchsorted(tally.scores[::-1].astype(np.float64), thresholds)
     counts = Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged], fp[-1] - fp[flagged])
-    priced = (
-        evidence.settings.prices is not None
-        and index == evidence.positive
-        and logits == evidence.settings.logits
-    )
+    settings = evidence.settings
+    priced = settings.prices is not None and index == evidence.positive and logits == settings.logits
     return Stops(thresholds, counts, _costs(evidence, classes, thresholds) if priced else None)
 
 
@@ -64,11 +62,8 @@ def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence)
     recall = ratio(tp, tp[-1:])
     along = thinned(recall + ratio(fp, fp[-1:]), tp / (tp + fp), _POINTS)
     found = tally.scores[along].astype(np.float64)
-    threshold, probabilities = (
-        evidence.settings.threshold,
-        found.min(initial=0) >= 0 and found.max(initial=0) <= 1,
-    )
-    more = list(np.arange(101) / 100) if probabilities else []
+    threshold = evidence.settings.threshold
+    more = list(np.arange(101) / 100) if are_probabilities(found) else []
     if isinstance(threshold, float) and (0 <= threshold <= 1 or not evidence.settings.logits):
         more.append(threshold)
     found = np.unique(np.append(found, more))
