@@ -31,7 +31,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -71,10 +71,14 @@ class Command:
 
 @dataclass(frozen=True)
 class Calls:
-    """Our call, and each peer's by name."""
+    """Our call, and each peer's by name. `tenth` is our call on a tenth of the input.
+
+    Ten of those are then the peer, and fifteen times the memory of one is the limit.
+    """
 
     ours: Callable[[], Any]
     peers: Mapping[str, Callable[[], Any]] = field(default_factory=dict)
+    tenth: Callable[[], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -132,6 +136,9 @@ def measure(case: Case, wanted: Callable[[str], bool] = lambda peer: True) -> Re
         if theirs is not None and not _agree(value, theirs, case.tolerance):
             print(f"{case.name}: we give {value!s:.300}, {name} gives {theirs!s:.300}", file=sys.stderr)
             differing.append(name)
+    if calls.tenth is not None:
+        peers["ten tenths"] = 10 * _timed(calls.tenth, warm_up=True)[1]
+        case = replace(case, max_mb=round(15 * _peak_mb(calls.tenth), 1))
     return Result(case, seconds, peers, differing, None if case.max_mb is None else _peak_mb(calls.ours))
 
 

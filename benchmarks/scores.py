@@ -120,14 +120,10 @@ def grouped(rows, groups):
 
 
 def growth(rows):
-    """The peer is a tenth of the rows, ten times over, so a ratio of 1 is linear."""
-    truth, scores, _ = binary_rows(rows)
-
-    def in_tenths():
-        for part in zip(np.split(truth, 10), np.split(scores, 10), strict=True):
-            fm.roc_auc_score(*part)
-
-    return Calls(lambda: fm.roc_auc_score(truth, scores), {"ten tenths": in_tenths})
+    (truth, scores, _), tenth = binary_rows(rows), slice(rows // 10)
+    return Calls(
+        partial(fm.roc_auc_score, truth, scores), tenth=partial(fm.roc_auc_score, truth[tenth], scores[tenth])
+    )
 
 
 def cases():
