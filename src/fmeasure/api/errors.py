@@ -1,7 +1,7 @@
 """Which rows are behind the numbers?"""
 
 import math
-from collections import Counter
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Literal, Unpack
 
@@ -12,11 +12,14 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.rankings import ordinals
 from fmeasure.core.scored import ScoredRows, probabilities
 from fmeasure.core.settings import DEFAULT_THRESHOLD, require_choice
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.inputs.encoding import encode_vector
 from fmeasure.kernels.dense import flagged_rows
+from fmeasure.kernels.grouping import distinct
 from fmeasure.reports.mistakes import Mistakes
 from fmeasure.tasks.scoring import thresholds_of
 
@@ -106,28 +109,26 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
 
 def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
     """The mistakes that the other model does not make on the same item."""
-    theirs = Counter(_items(other.cells(~other.hits)))
-    kept = []
-    for cell, item in zip(cells.tolist(), _items(tally.cells(cells)), strict=True):
-        theirs[item] -= 1
-        if theirs[item] < 0:
-            kept.append(cell)
-    return np.array(kept, dtype=np.int64)
+    item = _items([tally.cells(cells), other.cells(flagged_rows(~other.hits))])
+    ours, shared = item[: len(cells)], np.bincount(item[len(cells) :], minlength=len(item))
+    order = ours.argsort(kind="stable")
+    kept = np.empty(len(cells), bool)
+    kept[order] = ordinals(ours[order]) > shared[ours[order]]
+    return cells[kept]
 
 
-def _items(tally: Tally) -> list[tuple[Any, ...]]:
-    """What each cell is about: its true item, or its predicted one where it has none."""
-
-    def side(name: str) -> list[tuple[Any, ...]]:
-        details = [
-            map(repr, column.tolist()) for key, column in tally.detail.items() if key.startswith(f"{name}_")
-        ]
-        return list(zip(tally.kind.tolist(), getattr(tally, name).tolist(), *details, strict=True))
-
-    return [
-        true if true[1] != NONE else (None, *pred)
-        for true, pred in zip(side("true"), side("pred"), strict=True)
-    ]
+def _items(tallies: Sequence[Tally]) -> Ints:
+    """For all cells end to end, a number for what each is about: its true item, or else its predicted one."""
+    kind, true, pred = (
+        np.concatenate([getattr(one, name) for one in tallies]) for name in ("kind", "true", "pred")
+    )
+    invented = true == NONE
+    keys = [kind, invented, np.where(invented, pred, true)]
+    for name in (name for name in tallies[0].detail if name.startswith("true_")):
+        sides = (name.replace("true", "pred", 1), name)
+        shown = np.where(invented, *(np.concatenate([one.detail[side] for one in tallies]) for side in sides))
+        keys.append(encode_vector(list(map(repr, shown.tolist()))).codes)
+    return distinct(keys)[1]
 
 
 def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[Floats | None, Floats]:

@@ -112,6 +112,11 @@ class Evidence(Observed):
         return self.keep("counts", self.tally.counts)
 
     @property
+    def classified(self) -> bool:
+        """Whether there are predictions of classes, as there are not for bare scores or for rankings."""
+        return self.tally is not None and self.rankings is None
+
+    @property
     def has_probabilities(self) -> bool:
         """Whether there are scores that are probabilities, or logits that give them."""
         return self.scored is not None and (self.settings.logits or self.scored.within_unit)

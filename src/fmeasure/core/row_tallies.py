@@ -59,6 +59,12 @@ class LabelTally(_RowTally):
     def per_cell(self, per_kind: Array) -> Array:
         return per_kind
 
+    def unit_counts(self, classes: Bools) -> Counts:
+        chosen = np.append(classes, False).astype(np.int64)
+        true, pred = chosen.take(self.true), chosen.take(self.pred)
+        both = true * self.hits
+        return Counts.among(int(classes.sum()), both, pred - both, true - both)
+
     def with_units(self, units: Units) -> "LabelTally":
         return LabelTally(units, self.classes, self.true, self.pred)
 

@@ -12,6 +12,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
 from fmeasure.core.units import Units, is_ones, ones, renumbered
 from fmeasure.kernels.agreement import outcome_sums
+from fmeasure.kernels.dense import sum_type
 from fmeasure.kernels.grouping import add_at, scrambled
 
 Sums = tuple[Numbers, Numbers, Numbers]
@@ -89,7 +90,9 @@ class Tally:
         mass, units = self.mass(per_kind), self.units
         group = self.per_cell(units.group_codes) if grouped else None
         shape = len(units.groups) if grouped else 1, len(self.classes)
-        return outcome_sums(self.hits, (self.true, self.pred), group, shape, None if is_ones(mass) else mass)
+        counted = is_ones(mass) and per_kind.dtype.kind != "f"
+        amounts = None if counted else mass.astype(sum_type(per_kind), copy=False)
+        return outcome_sums(self.hits, (self.true, self.pred), group, shape, amounts)
 
     def unit_counts(self, classes: Bools) -> Counts:
         """The counts within one unit of each kind, added over some classes."""

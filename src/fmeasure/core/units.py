@@ -8,7 +8,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, sum_by
-from fmeasure.kernels.runtime import copied
+from fmeasure.kernels.runtime import blockwise, copied
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +32,8 @@ class Units:
         n = ones(size) if count is None else count.astype(np.int64)
         if weight is None:
             return cls(n, n, n)
-        total = weight * n if count is not None or is_ones(weight) else np.ascontiguousarray(weight)
-        return cls(n, total, total * weight)
+        total = np.ascontiguousarray(weight) if count is None else weight * n
+        return cls(n, total, blockwise(np.multiply, total, weight))
 
     def __len__(self) -> int:
         return len(self.n)
@@ -151,7 +151,7 @@ _ONE = np.int64(1).tobytes()
 
 def is_ones(column: Numbers) -> bool:
     """Whether a column is known to hold only ones, as one from `ones` does."""
-    return column.strides == (0,)
+    return column.strides == (0,) and (not len(column) or bool(column[0] == 1))
 
 
 def renumbered(kinds: Array, size: int) -> Ints:

@@ -12,7 +12,7 @@ from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.draws import Draws, draws_of, sum_at
 from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.measures.costs import unit_costs
-from fmeasure.measures.statistics import MeanStatistic, Statistic
+from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,8 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
     units = models[0].units
     unmerged = units.weighted or (units.single and models[0].traits.exclusive)
     priced = units.apart and isinstance(statistic, MeanStatistic) and statistic.per_unit is unit_costs
-    if models[0].tally is None or not unmerged or units.cluster is not None or priced:
+    counted = isinstance(statistic, ClassStatistic | PooledStatistic | MeanStatistic)
+    if models[0].tally is None or not (unmerged and counted) or units.cluster is not None or priced:
         return models
 
     def merged() -> list[Evidence]:

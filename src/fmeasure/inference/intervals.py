@@ -85,6 +85,7 @@ def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
 
 
 def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
+    (evidence,) = canonical(statistic, [evidence])
     if (bounds := _wilson(statistic, evidence)) is not None:
         return Intervals(*bounds, "wilson")
     found = effects_on(statistic, [evidence])
@@ -103,13 +104,13 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
 
 
 def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects]:
-    """The effects of the draws under each model, or none if they do not tell how the statistic varies."""
+    """The effects of draws under canonical models; none if they do not tell how the statistic varies."""
     if isinstance(statistic, MeanStatistic):
-        return [mean_effects(statistic, model) for model in canonical(statistic, models)]
+        return [mean_effects(statistic, model) for model in models]
     if isinstance(statistic, ClassStatistic):
-        return class_effects(statistic, canonical(statistic, models))
+        return class_effects(statistic, models)
     if isinstance(statistic, PooledStatistic):
-        return pooled_effects(statistic, canonical(statistic, models))
+        return pooled_effects(statistic, models)
     from fmeasure.inference.scored import is_smooth, score_effects
     from fmeasure.measures.scores import ScoreStatistic
 

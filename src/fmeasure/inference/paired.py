@@ -34,7 +34,7 @@ def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Ef
     """The effects of the draws on new minus old."""
 
     def work() -> Effects | None:
-        found = effects_on(statistic, [old, new])
+        found = effects_on(statistic, canonical(statistic, [old, new]))
         return found[1].minus(found[0]) if found else None
 
     key: tuple[object, ...] = "difference", statistic, old

@@ -29,7 +29,8 @@ def mean_effects(statistic: MeanStatistic, evidence: Evidence) -> Effects:
     rows = (draws.per_group(draws.weight) / draws.unit_weight)[:, None]
     fall, rise = unseen_rows(effects.value, rows, statistic.bounds)
     if statistic.per_unit is unit_costs:
-        rise = over(_dear_mistake(evidence) * rows / (rows + 1), whole)
+        dear = evidence.keep("dear mistake", lambda: _dear_mistake(evidence))
+        rise = over(dear * rows / (rows + 1), whole)
     elif statistic.bounds[1] == np.inf:
         rise = np.maximum(rise, _wrong_certainty(units, values) / (rows + 1))
     value = effects.value if statistic.total else np.where(whole > 0, effects.value, np.nan)

@@ -5,7 +5,7 @@ No library is imported here. If an object comes from one, that library is loaded
 
 import struct
 import sys
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import iadd
@@ -147,6 +147,11 @@ def to_list(data: Any) -> Sequence[Any]:
         return data
     method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
     return list(data if method is None else getattr(data, method)())
+
+
+def objects(values: Iterable[Any]) -> Array:
+    """An array with each value, even a tuple, in one slot."""
+    return np.fromiter(values, dtype=object)
 
 
 def by_column(data: Any) -> Any:

@@ -10,7 +10,15 @@ import numpy as np
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import flattened, has_list_type, headers_of, is_row, only_column, to_numpy
+from fmeasure.inputs.containers import (
+    flattened,
+    has_list_type,
+    headers_of,
+    is_row,
+    objects,
+    only_column,
+    to_numpy,
+)
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.kernels.dense import greatest
 
@@ -98,7 +106,7 @@ def _from_rows(column: Column) -> Array:
     if (lengths != width).any():
         fix = f"Give every row as many numbers as the first, which has {width}."
         raise column.fault(lengths != width, lambda row: f"has length {lengths[row]}", fix)
-    cells = np.fromiter(items, object, len(items)) if isinstance(items, list) else to_numpy(items)
+    cells = objects(items) if isinstance(items, list) else to_numpy(items)
     return cells.reshape(len(lengths), width)
 
 

@@ -31,8 +31,9 @@ def fill(
         return False
     if not values:
         _count(counts, cells)
-    for place, column in enumerate(values):
-        _add(sums[place], cells, column, counts, int(place == 0))
+    # A sum waits for the last one in its cell, so a second costs little more in the same loop.
+    for at in range(0, len(values), 2):
+        _add(cells, tuple(sums[at : at + 2]), tuple(values[at : at + 2]), counts, int(at == 0))
     return True
 
 
@@ -74,11 +75,14 @@ def _count(counts: Array, cells: Array) -> None:
 
 
 @kernel
-def _add(sums: Array, cells: Array, values: Array, counts: Array, also_count: int) -> None:
+def _add(cells: Array, sums: tuple[Array, ...], values: tuple[Array, ...], counts: Array, count: int) -> None:
+    """Add one column of values, or two."""
     for i in range(len(cells)):
         cell = cells[i]
-        sums[cell] += values[i]
-        if also_count:
+        sums[0][cell] += values[0][i]
+        if len(values) == 2:
+            sums[-1][cell] += values[-1][i]
+        if count:
             counts[cell] += 1
 
 

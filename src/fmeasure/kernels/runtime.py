@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from math import prod
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -101,22 +102,23 @@ def copied(array: Array, dtype: Any = None) -> Array:
     return copy
 
 
-def blockwise(work: Callable[..., Array], *columns: Array) -> Array:
-    """An elementwise function of some columns, where one of a single row stands for all.
+def blockwise(work: Callable[..., Array], *columns: Array, dtype: type = np.float64) -> Array:
+    """A value for each row of some columns, where a column of a single row stands for all.
 
     Many rows are taken a block at a time, so that temporary arrays stay in the processor's cache.
     """
-    rows = max(map(len, columns))
-    if rows < 4 * _BLOCK:
+    rows, width = max(map(len, columns)), prod(columns[0].shape[1:])
+    size = max(1, _BLOCK // max(width, 1))
+    if rows < 4 * size:
         return work(*columns)
-    found = np.empty(rows)
+    found: Array = np.empty(rows, dtype)
 
     def fill(part: slice) -> None:
-        for start in range(part.start, part.stop, _BLOCK):
-            block = slice(start, min(start + _BLOCK, part.stop))
+        for start in range(part.start, part.stop, size):
+            block = slice(start, min(start + size, part.stop))
             found[block] = work(*(column if len(column) == 1 else column[block] for column in columns))
 
-    in_threads(fill, split(rows, thread_count()))
+    in_threads(fill, split(rows, thread_count(), width))
     return found
 
 

@@ -13,8 +13,8 @@ from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.measures import pooled
 from fmeasure.measures.costs import unit_costs
-from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, f_beta
-from fmeasure.measures.measure import RANK_MEASURES, SCORE_MEASURES, TABLE_MEASURES, Measure
+from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, f_formula
+from fmeasure.measures.measure import EVERY_CLASS, RANK_MEASURES, SCORE_MEASURES, TABLE_MEASURES, Measure
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
 
 _POOLINGS = {"macro": pooled.macro, "micro": pooled.micro, "weighted": pooled.weighted}
@@ -66,9 +66,7 @@ def bind_decisions(measure: Measure, evidence: Evidence) -> Bound:
 
 def class_formula(measure: Measure) -> ClassFormula:
     """The count formula that a measure names, with its beta."""
-    if measure.beta is None:
-        return CLASS_FORMULAS[measure.name]
-    return ClassFormula(partial(f_beta, beta=measure.beta))
+    return CLASS_FORMULAS[measure.name] if measure.beta is None else f_formula(measure.beta)
 
 
 def class_index(measure: Measure, evidence: Evidence) -> int:
@@ -98,8 +96,12 @@ def _bind_counts(measure: Measure, evidence: Evidence) -> Bound:
     if average is None and measure.label is None and traits.bare in ("micro", "samples"):
         average = traits.bare if formula.share else "micro"
     if average is None:
-        return Bound(replace(measure, label="*"), ClassStatistic(formula), class_index(measure, evidence))
-    key, bounds = replace(measure, average=average), measure.bounds
+        return Bound(
+            Measure(measure.name, measure.beta, label=EVERY_CLASS),
+            ClassStatistic(formula),
+            class_index(measure, evidence),
+        )
+    key, bounds = Measure(measure.name, measure.beta, average=average), measure.bounds
     if average != "samples":
         pooling, better = _POOLINGS[average](formula), formula.higher_is_better
         return Bound(key, PooledStatistic(pooling, evidence.included, formula, average, better, bounds))

@@ -35,4 +35,5 @@ def priced_counts(evidence: Evidence) -> Counts:
 
 def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
     """The cost of one unit of each kind."""
-    return evidence.units, cost(priced_counts(evidence), prices_of(evidence, evidence.units))
+    units = evidence.units
+    return units, evidence.keep("costs", lambda: cost(priced_counts(evidence), prices_of(evidence, units)))

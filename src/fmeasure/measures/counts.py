@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from math import inf
 from typing import NamedTuple
 
@@ -123,3 +124,8 @@ CLASS_FORMULAS = {
     "alerts": ClassFormula(amount=lambda counts: counts.tp + counts.fp, higher_is_better=False),
     "support": ClassFormula(amount=lambda counts: counts.tp + counts.fn),
 }
+
+
+@lru_cache(maxsize=64)
+def f_formula(beta: float) -> ClassFormula:
+    return ClassFormula(partial(f_beta, beta=beta))

@@ -11,7 +11,7 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import log_odds, probabilities
+from fmeasure.core.scored import largest, log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
 from fmeasure.measures.calibration import not_probabilities
@@ -54,7 +54,7 @@ class View:
         else:
             truth, matrix = class_matrices(evidence, self.classes, calibrated=self.calibrated)
             if self.kind == "top":
-                best = np.arange(len(matrix)), matrix.argmax(axis=1)
+                best = np.arange(len(matrix)), largest(matrix)
                 return BinaryRows(truth[best], matrix[best], weight)
             kinds = np.repeat(np.arange(len(matrix)), matrix.shape[1])
             positives, scores = truth.ravel(), matrix.ravel()

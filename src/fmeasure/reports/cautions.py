@@ -22,7 +22,7 @@ SMALL_CLASS = 10
 
 def cautions(report: "Report") -> list[str]:
     evidence = report.evidence
-    if evidence.tally is None or evidence.rankings is not None or not evidence.classes:
+    if not (evidence.classified and evidence.classes):
         return []
     return [note for caution in _CAUTIONS if (note := caution(report))]
 

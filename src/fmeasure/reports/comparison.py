@@ -10,7 +10,8 @@ import numpy as np
 from fmeasure.core.errors import UnknownKey, listed, quoted
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Bools, Floats, Label, Numbers
+from fmeasure.inference.intervals import Intervals
 from fmeasure.inference.paired import difference_intervals, holm, p_values
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.binding import Bound, bind
@@ -19,7 +20,7 @@ from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.reports.about import About
 from fmeasure.reports.comparison_layout import comparison_blocks
 from fmeasure.reports.document import Block
-from fmeasure.reports.estimates import headline, values_of
+from fmeasure.reports.estimates import headline, json_lists, values_of
 from fmeasure.reports.layout import companions
 from fmeasure.reports.notes import data_notes
 from fmeasure.reports.report import Report
@@ -36,15 +37,28 @@ class Changes:
         self._old, self._new, self._group = old, new, group
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        old, new, group = self._old, self._new, self._group
-        bound = bind(Measure.parse(measure), new)
-        before, after = (values_of(bound, model)[group, bound.column].item() for model in (old, new))
+        return self.estimate(bind(Measure.parse(measure), self._new))
 
-        def interval() -> Any:
-            found = new.keep(("change", bound.key), lambda: difference_intervals(bound.statistic, old, new))
-            return found.at(group, bound.column)
+    def estimate(self, bound: Bound) -> Estimate:
+        before, after = (values[bound.column].item() for values in self._values(bound))
+        return Estimate(after - before, lambda: self._intervals(bound).at(self._group, bound.column))
 
-        return Estimate(after - before, interval)
+    def entries(self, bound: Bound, chosen: slice | list[int]) -> list[dict[str, Any]]:
+        """As JSON, for some of a statistic's columns: the old value, the new one and their difference."""
+        (old, new), found = self._values(bound), self._intervals(bound)
+        rows = old, new, new - old, found.low[self._group], found.high[self._group]
+        columns = (json_lists(row[chosen]) for row in rows)
+        return [
+            {"old": old, "new": new, "difference": {"value": change, "low": low, "high": high}}
+            for old, new, change, low, high in zip(*columns, strict=True)
+        ]
+
+    def _values(self, bound: Bound) -> list[Numbers]:
+        return [values_of(bound, model)[self._group] for model in (self._old, self._new)]
+
+    def _intervals(self, bound: Bound) -> Intervals:
+        old, new = self._old, self._new
+        return new.keep(("change", bound.key), lambda: difference_intervals(bound.statistic, old, new))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,10 +124,17 @@ class Difference:
     @cached_property
     def classes(self) -> dict[Label, Estimate]:
         """The change in each class's F1."""
+        bound, labels = self._class_f1, enumerate(self.report.classes)
+        return (
+            {label: self.changes.estimate(bound._replace(column=i)) for i, label in labels} if bound else {}
+        )
+
+    @property
+    def _class_f1(self) -> Bound | None:
         evidence = self.report.evidence
-        if evidence.tally is None or evidence.rankings is not None:
-            return {}
-        return {label: self.changes[Measure("f", 1.0, label=str(label))] for label in evidence.classes}
+        if not (evidence.classified and evidence.classes):
+            return None
+        return bind(Measure("f", 1.0, label=str(evidence.classes[0])), evidence)
 
     @property
     def _baseline(self) -> Report:
@@ -136,12 +157,8 @@ class Difference:
         return int(units.n[gain * direction > 1e-12].sum())
 
     def to_dict(self) -> dict[str, Any]:
-        measure, old, new = self.comparison.measure, self._baseline, self.report
-
-        def pair(name: str | Measure, old: Report, new: Report, changes: Changes) -> dict[str, Any]:
-            values = {"old": defined(old[name].value), "new": defined(new[name].value)}
-            return values | {"difference": changes[name].to_dict()}
-
+        report, bound = self.report, self.comparison.bound
+        classes = self.changes.entries(self._class_f1, slice(None)) if self._class_f1 else []
         return {
             "difference": self.difference.to_dict(),
             "p_value": defined(self.p_value),
@@ -150,14 +167,10 @@ class Difference:
             "verdict": self.verdict,
             "fixed": self.fixed,
             "broken": self.broken,
-            "classes": [
-                {"class": label, **pair(Measure("f", 1.0, label=str(label)), old, new, self.changes)}
-                for label in self.classes
-            ],
+            "classes": [{"class": c, **entry} for c, entry in zip(report.classes, classes, strict=False)],
             "groups": [
-                {"by": json_value(new.groups[name].by), "rows": new.groups[name].rows}
-                | pair(measure, old.groups[name], new.groups[name], changes)
-                for name, changes in self.groups.items()
+                {"by": json_value(group.by), "rows": group.rows, **changes.entries(bound, [bound.column])[0]}
+                for group, changes in zip(report.groups.values(), self.groups.values(), strict=True)
             ],
         }
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from fmeasure.core.errors import counted, plural, quoted
@@ -23,7 +24,7 @@ def report_blocks(data: Data) -> list[Block]:
     used = set(_COUNTS) if "tp" in measures else set()
     if "macro_f1" in measures:
         tables.append(_class_table(data))
-        used |= {name for name in measures if _in_class_table(Measure.parse(name))}
+        used |= {name for name in measures if _in_class_table("".join(name.partition("[")[:2]))}
     others = [name for name in measures if name not in used]
     rows = [[name, *value_and_span(measures[name])] for name in others]
     return [
@@ -96,7 +97,10 @@ def _answer(data: Data) -> str:
     return text + "."
 
 
-def _in_class_table(measure: Measure) -> bool:
+@lru_cache(maxsize=256)
+def _in_class_table(start: str) -> bool:
+    """By the start of a name, up to and with its bracket."""
+    measure = Measure.parse(start.replace("[", "[*]"))
     named = measure.name in ("precision", "recall") or (measure.name == "f" and measure.beta == 1)
     return measure.at is None and (named or (measure.name == "support" and measure.label is not None))
 

@@ -1,6 +1,6 @@
 """What a report says of its data, and of the figures that a rule decided or that are withheld."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -64,7 +64,7 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
         if lacking := unscored_classes(evidence):
             yield f"No score column, so scores are averaged only if these are excluded: {listed(lacking)}."
-    if evidence.tally is None or evidence.rankings is not None:
+    if not evidence.classified:
         return
     tp, fp, fn, _ = evidence.counts.map(lambda count: count[0])
     occurs, predicted = tp + fn > 0, tp + fp > 0
@@ -83,17 +83,15 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
 
 
 def _withheld(report: "Report") -> Iterator[str]:
-    names = defaultdict(list)
+    names, headline = defaultdict(list), report.headline
     for name, bound in report.shown.items():
         # Only where a reader expects one: beside an F1, an area, or the headline.
-        expected = name == report.headline or bound.key.beta == 1 or bound.key.name == "roc_auc"
+        expected = name == headline or bound.key.beta == 1 or bound.key.name == "roc_auc"
         if expected and (reason := report.estimate(bound).reason):
             names[reason].append(name)
     for reason, measures in names.items():
         yield f"No interval for {listed(measures, most=4)}: {reason}."
-    if report.groups:
-        bound = report.shown[report.headline]
-        reasons = intervals_of(bound, report.grouped).reasons
-        for reason in () if reasons is None else sorted(set(reasons[:, bound.column].tolist()) - {""}):
-            groups = counted(int((reasons[:, bound.column] == reason).sum()), "group")  # type: ignore[index]
-            yield f"No interval for {report.headline} in {groups}: {reason}."
+    bound = report.shown[headline]
+    if report.groups and (reasons := intervals_of(bound, report.grouped).reasons) is not None:
+        for reason, groups in sorted(Counter(filter(None, reasons[:, bound.column])).items()):
+            yield f"No interval for {headline} in {counted(groups, 'group')}: {reason}."

@@ -194,8 +194,7 @@ class Report(BaseReport):
 
     def to_dict(self) -> dict[str, Any]:
         evidence = self.evidence
-        classes, tally = evidence.classes, evidence.tally
-        classified = tally is not None and evidence.rankings is None
+        classes, classified = evidence.classes, evidence.classified
         return {
             "format": FORMAT,
             "signature": self.signature,

@@ -15,6 +15,7 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import objects
 from fmeasure.inputs.extraction.documents import Answers, answers
 from fmeasure.inputs.extraction.tags import Tagged, read_tags
 from fmeasure.inputs.extraction.words import read_words
@@ -22,7 +23,7 @@ from fmeasure.inputs.labels import names_by_id
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
 from fmeasure.kernels.grouping import add_at
-from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys, objects
+from fmeasure.tasks.extraction import Extraction, Facts, Items, class_keys
 from fmeasure.tasks.matching import Pairing, pair_spans
 from fmeasure.tasks.schemes import (
     ALIASES,

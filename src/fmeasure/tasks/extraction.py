@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import objects
 from fmeasure.inputs.extraction.documents import Answers, answers, gather_documents
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.matching import Pairing
@@ -114,11 +115,6 @@ def class_keys(classes: Iterable[Label], settings: Settings) -> Ints:
     """A number for each class, the same for spellings that will be settled as one class."""
     same = [label if settings.case == "keep" else folded(label) for label in classes]
     return places(same, in_order(same))
-
-
-def objects(values: Iterable[Any]) -> Array:
-    """An array with each value, even a tuple, in one slot."""
-    return np.fromiter(values, dtype=object)
 
 
 def _total(units: Units, where: Ints, amounts: Array) -> int:

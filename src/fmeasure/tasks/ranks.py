@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fmeasure.core.rankings import Placed
-from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.types import Floats, Ints
 from fmeasure.inputs.retrieval.listing import Listing
 
 
@@ -40,9 +40,18 @@ def find(run: Listing, query: Ints, documents: list[Any], relevance: Floats) -> 
     return Placed(query, at + 1 - start, relevance).where(at.argsort()), decided
 
 
-def best_first(scores: dict[Any, Any]) -> list[Label]:
-    """All documents of one query, the best first."""
-    return sorted(scores, key=lambda document: (float(scores[document]), str(document)), reverse=True)
+def best_first(run: Listing) -> tuple[Ints, list[Any]]:
+    """The rows of a run with each query's best first, and their documents."""
+    ends = np.cumsum(run.lengths)
+    order, scores = _by_score(run, ends - run.lengths, ends)
+    rows, query = np.arange(len(scores)) if order is None else order, run.query
+    ids = run.ids(rows)
+    same = (scores[1:] == scores[:-1]) & (query[1:] == query[:-1])
+    for first, last in np.flatnonzero(np.diff(same, prepend=False, append=False)).reshape(-1, 2).tolist():
+        tie = slice(first, last + 1)
+        tied = sorted(zip(map(str, ids[tie]), ids[tie], rows[tie].tolist(), strict=True), reverse=True)
+        _, ids[tie], rows[tie] = zip(*tied, strict=True)
+    return rows, ids
 
 
 def _by_score(run: Listing, starts: Ints, ends: Ints) -> tuple[Ints | None, Floats]:

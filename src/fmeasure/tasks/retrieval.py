@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from itertools import compress, repeat
 from math import inf
 from numbers import Real
-from operator import itemgetter
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,7 +18,8 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
-from fmeasure.inputs.encoding import plain_label
+from fmeasure.inputs.containers import objects
+from fmeasure.inputs.encoding import encode_vector
 from fmeasure.inputs.retrieval.listing import Listing
 from fmeasure.inputs.retrieval.reading import read_queries
 from fmeasure.inputs.rows import Form, Request, Rows
@@ -27,7 +27,6 @@ from fmeasure.tasks.ranks import best_first, find
 from fmeasure.tasks.task import Task
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
-_DETAIL = ("true_document", "pred_document", "rank", "score", "relevance")
 _NOTES = {
     "unanswered": "Judged, but not answered by the run, and so scored 0: {}.",
     "unjudged": "Left out for lack of judgements: {}.",
@@ -159,7 +158,7 @@ def _observe(truth: _Judgements, run: Listing) -> Observed:
     retrieved = np.append(run.lengths, 0)[in_run]
     hits = np.bincount(found.query[found.relevance >= level], minlength=size)
     if "row" in units.apart:
-        tally = _itemized(truth, run)
+        tally = _itemized(truth, run, kind, in_run)
     else:
         amounts = np.stack([hits, truth.relevant - hits, retrieved - hits], axis=1)
         query, outcome = amounts.nonzero()
@@ -182,23 +181,31 @@ def _tally(units: Units, kind: Ints, outcome: Ints, amount: Ints, detail: Mappin
     return Tally(units, ("relevant",), kind, true, pred, outcome, amount, detail)
 
 
-def _itemized(truth: _Judgements, run: Listing) -> Tally:
-    """A cell for each document of each query: those retrieved, the best first, and then those missed."""
-    runs = dict(zip(run.queries, run.mappings(), strict=True))
-    cells: list[tuple[Any, ...]] = []
-    for query, judged in zip(truth.listing.queries, truth.listing.mappings(), strict=True):
-        if not judged:
-            continue
-        kind, scores = truth.kinds[query], runs.get(query, {})
-        grades = {document: plain_label(float(value)) for document, value in judged.items()}
-        relevant = {document: document for document, value in judged.items() if float(value) >= truth.level}
-        for rank, document in enumerate(best_first(scores), 1):
-            outcome = Outcome.HIT if document in relevant else Outcome.SPURIOUS
-            score = float(scores[document]) if run.scored else None
-            cells.append((kind, outcome, relevant.get(document), document, rank, score, grades.get(document)))
-        cells += [(kind, Outcome.MISSED, d, None, None, None, grades[d]) for d in relevant if d not in scores]
-    kinds, outcomes, *columns = (
-        np.fromiter(map(itemgetter(place), cells), object, len(cells)) for place in range(2 + len(_DETAIL))
+def _itemized(truth: _Judgements, run: Listing, kind: Ints, in_run: Ints) -> Tally:
+    """A cell for each document that a judged query retrieves, the best first, and then for each one missed.
+
+    `kind` is that of each query of the run, and `in_run` the reverse.
+    """
+    run = run.where(kind[run.query] != NONE)
+    rows, documents = best_first(run)
+    kinds, judged = kind[run.query], np.flatnonzero(truth.listing.lengths)
+    relevance = truth.listing.values_of(judged[kinds], documents)
+    query = in_run[truth.ideal.query]
+    missed = truth.relevance >= truth.level
+    asked = np.flatnonzero(missed & (query != NONE))
+    missed[asked] = np.isnan(run.values_of(query[asked], [truth.documents[at] for at in asked.tolist()]))
+    hit, retrieved, none = relevance >= truth.level, objects(documents), np.full(missed.sum(), None)
+    grades = encode_vector(np.concatenate([relevance, truth.relevance[missed]]))
+    detail = {
+        "true_document": np.concatenate(
+            [np.where(hit, retrieved, objects([None])), objects(truth.documents)[missed]]
+        ),
+        "pred_document": np.concatenate([retrieved, none]),
+        "rank": np.concatenate([ordinals(kinds), none]),
+        "score": np.concatenate([run.values[rows] if run.scored else np.full(len(rows), None), none]),
+        "relevance": objects(grades.tolist()),
+    }
+    outcome = _OUTCOMES[np.concatenate([np.where(hit, 0, 2), np.ones(len(none), np.int64)])]
+    return _tally(
+        truth.units, np.concatenate([kinds, truth.ideal.query[missed]]), outcome, ones(len(outcome)), detail
     )
-    detail = dict(zip(_DETAIL, columns, strict=True))
-    return _tally(truth.units, kinds.astype(np.int64), outcomes.astype(np.int8), ones(len(cells)), detail)

@@ -9,7 +9,7 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import ScoredRows, decisions
+from fmeasure.core.scored import ScoredRows, decisions, largest
 from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.tasks.counting import tally_flags, tally_labels
@@ -125,8 +125,8 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     if settings.threshold is not None:
         tallies = tally_flags(evidence, [rows.truth for rows in scored], list(map(_flags, evidence)), units)
     elif isinstance(truth, Coded) and all(rows.scores.shape[1] > 1 for rows in scored):
-        largest = [Coded(rows.scores.argmax(axis=1), rows.columns) for rows in scored]
-        tallies = tally_labels(truth, largest, units, first.classes)
+        predictions = [Coded(largest(rows.scores), rows.columns) for rows in scored]
+        tallies = tally_labels(truth, predictions, units, first.classes)
     else:
         return list(evidence)
     return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]

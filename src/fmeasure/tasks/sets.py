@@ -18,11 +18,12 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
+from fmeasure.inputs.containers import objects
 from fmeasure.inputs.encoding import encode_vector
 from fmeasure.inputs.extraction.sets import Record, Value, read_fields
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.inputs.tables.reading import as_files
-from fmeasure.tasks.extraction import Extraction, Items, objects
+from fmeasure.tasks.extraction import Extraction, Items
 from fmeasure.tasks.matching import Pairing
 
 _ABSENT, _EMPTY = 0, 1

@@ -5,7 +5,6 @@ order of `labels`. `pos_label` may be left out only for the classes {0, 1}, {-1,
 """
 
 from collections.abc import Collection
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fmeasure.api.plain.averaging import Average, Averaging, ZeroDivision
 from fmeasure.api.plain.counting import read_arguments
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Floats, Label
-from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, checked_beta, f_beta, f_of
+from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, checked_beta, f_formula, f_of
 
 
 def f_measure(precision: Any, recall: Any, beta: float = 1) -> Any:
@@ -48,7 +47,7 @@ def _named(*names: str) -> dict[str, ClassFormula]:
 
 
 def _f(beta: float) -> dict[str, ClassFormula]:
-    return {"f-score": ClassFormula(partial(f_beta, beta=checked_beta(beta)))}
+    return {"f-score": f_formula(checked_beta(beta))}
 
 
 def f1_score(

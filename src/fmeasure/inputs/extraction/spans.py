@@ -11,7 +11,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, listed, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import flattened
+from fmeasure.inputs.containers import flattened, to_numpy
 from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 
@@ -96,7 +96,7 @@ def _offsets(values: list[Any], fault: Callable[[Bools, str, str], InputError]) 
     if not {int, float}.issuperset(map(type, values)):
         values = [plain_label(value) for value in values]
         values = [value if type(value) in (int, float) else -1 for value in values]
-    offsets = np.array(values)
+    offsets = to_numpy(values)
     with np.errstate(invalid="ignore"):
         if (bad := ~((offsets >= 0) & (offsets < 2**63)).astype(bool)).any():
             raise fault(bad, "whose start and end are not both numbers of zero or more", _FORM)

@@ -8,12 +8,14 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.scored import largest
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened, is_frame, is_row, only_column, to_numpy
 from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 from fmeasure.inputs.tables.flat_lists import FlatLists
+from fmeasure.kernels.dense import greatest
 
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
@@ -169,10 +171,9 @@ def _largest(
             f"{name} has {counted(logits.shape[1], 'score')} for each token, but id2label names "
             f"{counted(len(id2label), 'tag')}.\nPass logits of shape (sentences, tokens, tags)."
         )
-    if len(logits) and np.isnan(logits.max()):
+    if len(logits) and np.isnan(greatest(logits)):
         raise InputError(
             f"{place(int(np.isnan(logits).any(axis=1).argmax()))}: {name} holds NaN, so no tag is the "
             "likeliest.\nCheck the model's output."
         )
-    found: Ints = logits.argmax(axis=1)
-    return found
+    return largest(logits)

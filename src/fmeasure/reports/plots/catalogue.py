@@ -52,7 +52,7 @@ def kinds(result: Result) -> list[str]:
         return ["differences", *["classes"] * bool(first.classes), *["groups"] * bool(first.groups)]
     evidence = found.evidence
     scored, ranked, swept = evidence.scored, evidence.rankings is not None, has_one_threshold(evidence)
-    classified = evidence.tally is not None and not ranked and bool(evidence.classes)
+    classified = evidence.classified and bool(evidence.classes)
     suits = {
         "pr": scored is not None or ranked,
         "roc": scored is not None,
