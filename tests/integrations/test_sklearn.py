@@ -18,6 +18,7 @@ from sklearn.model_selection import (
     cross_val_predict,
     cross_validate,
 )
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -187,3 +188,23 @@ def test_the_estimator_checks_pass():
     results = check_estimator(ThresholdClassifier(LogisticRegression(), cv=2), on_fail=None)
     assert len(results) > 40
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
+
+
+def test_scores_of_labels_follow_the_columns_of_y():
+    features, truth = make_multilabel_classification(100, n_classes=3, random_state=0)
+    truth = pd.DataFrame(truth, columns=list("zam"))
+    model = OneVsRestClassifier(LogisticRegression()).fit(features, truth)
+    found = fm.scorer("macro_roc_auc", labels=sorted(truth))(model, features, truth)
+    assert found == pytest.approx(metrics.roc_auc_score(truth, model.predict_proba(features)))
+
+
+def test_a_threshold_that_is_no_probability_is_a_margin():
+    model = LogisticRegression().fit(X, y)
+    expected = metrics.f1_score(y, model.decision_function(X) >= -0.7)
+    assert fm.scorer("f1", threshold=-0.7)(model, X, y) == pytest.approx(expected)
+
+
+def test_a_threshold_is_not_applied_twice():
+    model = ThresholdClassifier(LogisticRegression()).fit(X, y)
+    with pytest.raises(fm.InputError, match="its own threshold"):
+        fm.scorer("f1", threshold=model.operating_point_)(model, X, y)

@@ -71,7 +71,7 @@ def _thresholds(given: Any, points: list[Any]) -> float | dict[Label, float] | t
 
 
 def _of_points(points: list[Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """An operating point brings its own positive class and scale."""
+    """An operating point brings its own positive class, its scale, and the order of two unnamed columns."""
     if not points:
         return {}
     positive = points[0].pos_label
@@ -84,4 +84,12 @@ def _of_points(points: list[Any], values: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             "One operating point is for logits and another is not. Give all scores on one scale."
         )
-    return {"pos_label": positive, "logits": points[0].logits or values.get("logits", False)}
+    rule = points[0]._rule
+    if values.get("logits", rule.logits) != rule.logits:
+        raise InputError(
+            f"The operating point was chosen with{'out' * (not rule.logits)} {option('logits', True)}.\n"
+            "Pass scores of the kind that chose it, or pass its threshold as a number."
+        )
+    in_order = positive is not None and len(rule.scored) == 2 and not rule.headers
+    labels = values.get("labels", rule.scored if in_order else None)
+    return {"pos_label": positive, "logits": rule.logits, "labels": labels}

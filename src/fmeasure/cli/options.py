@@ -78,7 +78,7 @@ class Shared:
     label: Annotated[list[str] | None, _CLASSES] = None
     exclude: Annotated[list[str] | None, _CLASSES] = None
     threshold: Annotated[list[str] | None, _CLASSES] = None
-    logits: Annotated[bool, _CLASSES] = False
+    logits: Annotated[bool | None, _CLASSES] = None
     missing: Annotated[Literal["error", "miss", "drop"] | None, _CLASSES] = None
     case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
     miss_cost: Annotated[str | None, _CLASSES] = None

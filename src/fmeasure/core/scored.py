@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from fmeasure.core.coded import Coded, places
-from fmeasure.core.types import Array, Bools, Floats, Ints, Label
+from fmeasure.core.types import Array, Bools, Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.dense import greatest
-from fmeasure.kernels.runtime import blockwise
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +78,6 @@ def probabilities(scores: Floats, *, exclusive: bool) -> Floats:
         # Infinite logits would give inf - inf.
         return np.asarray(softmax(np.clip(wide, -1e300, 1e300), axis=1))
     return np.asarray(expit(wide))
-
-
-def largest(scores: Array) -> Ints:
-    """The first largest column of each row."""
-    return blockwise(lambda rows: rows.argmax(axis=1), scores, dtype=np.int64)
 
 
 def flagged(scores: Floats, threshold: float | Floats) -> Bools:

@@ -91,7 +91,7 @@ class Tally:
         group = self.per_cell(units.group_codes) if grouped else None
         shape = len(units.groups) if grouped else 1, len(self.classes)
         counted = is_ones(mass) and per_kind.dtype.kind != "f"
-        amounts = None if counted else mass.astype(sum_type(per_kind), copy=False)
+        amounts: Numbers | None = None if counted else mass.astype(sum_type(per_kind), copy=False)
         return outcome_sums(self.hits, (self.true, self.pred), group, shape, amounts)
 
     def unit_counts(self, classes: Bools) -> Counts:

@@ -104,8 +104,8 @@ def _from_floats(array: Array) -> Coded:
 
 
 def _from_list(items: Sequence[Any]) -> Coded:
-    if len(items) and type(items[0]) is int and (whole := packed(items, int)) is not None:
-        return Coded(whole)
+    if len(items) and (coded := _from_whole_numbers(items)):
+        return coded
     index: defaultdict[Any, int] = defaultdict(count().__next__)
     codes: Ints = np.empty(len(items), np.uint8)
     for start in range(0, len(items), _CHUNK):
@@ -115,6 +115,20 @@ def _from_list(items: Sequence[Any]) -> Coded:
             codes = codes.astype(np.int32, copy=False)
         codes[start : start + _CHUNK] = np.asarray(packed(found, int))
     return _coded(codes, list(index))
+
+
+def _from_whole_numbers(items: Sequence[Any]) -> Coded | None:
+    """Integers, booleans or whole floats, without a look-up for each."""
+    kind = type(items[0])
+    if kind in (float, np.float64):
+        whole = None if (floats := packed(items, float)) is None else as_integers(floats)
+    else:
+        whole = packed(items, int) if kind in (int, bool, np.int64) else None
+    if whole is None:
+        return None
+    if kind is bool:
+        return Coded(whole, _BOOLEANS) if whole.dtype == np.uint8 and whole.max() <= 1 else None
+    return Coded(whole)
 
 
 def _from_pandas(data: Any) -> Coded:

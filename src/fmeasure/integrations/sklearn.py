@@ -11,7 +11,7 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, import_extra, quoted
 from fmeasure.core.types import Floats
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import is_frame
+from fmeasure.inputs.containers import headers_of, is_frame
 from fmeasure.inputs.labels import encode, read_classes
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import EVERY_CLASS, SCORE_MEASURES, Measure
@@ -71,19 +71,22 @@ class Scorer:
 
     def _scores(self, estimator: Any, X: Any, y_true: Any, job: Job) -> Column:
         """A score column for each class, under the class's name."""
-        methods = ["predict_proba", "decision_function"]
+        methods, threshold = ["predict_proba", "decision_function"], job.settings.threshold
+        if threshold is not None and hasattr(estimator, "operating_point_"):
+            raise InputError("A ThresholdClassifier applies its own threshold. Leave out threshold=.")
         if job.settings.logits:
             methods = ["decision_function"]
         elif self._measure.name in _RANKING and len(estimator.classes_) == 2:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
         elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
             methods = ["predict_proba"]
+        elif isinstance(threshold, float) and not 0 <= threshold <= 1:
+            methods.reverse()
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
         if job.task.form == "labels":
-            return Column(
-                _of_each_label(scores, estimator.classes_) if isinstance(scores, list) else scores, name
-            )
+            scores = _of_each_label(scores, estimator.classes_) if isinstance(scores, list) else scores
+            return Column(scores, name, headers=headers_of(Column(y_true, "y")))
         classes, scores = read_classes(estimator.classes_), np.asarray(scores)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores) if job.settings.logits else -scores, scores])

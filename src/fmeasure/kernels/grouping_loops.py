@@ -119,3 +119,17 @@ def to_integers(floats: Array, integers: Array, limit: int) -> bool:
         integers[i] = np.int32(value)
         whole &= fits & (np.floor(value) == value)
     return whole
+
+
+@kernel
+def fill_largest(scores: Array, found: Array) -> None:
+    """First the largest score and then its column, since a branch on each score could not be predicted."""
+    width = np.int32(scores.shape[1])
+    for i in range(len(scores)):
+        best = scores[i, 0]
+        for j in range(1, width):
+            best = best if best > scores[i, j] else scores[i, j]
+        column = width
+        for j in range(width):
+            column = min(column, np.int32(j + width * (scores[i, j] != best)))
+        found[i] = column

@@ -11,9 +11,10 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import largest, log_odds, probabilities
+from fmeasure.core.scored import log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
+from fmeasure.kernels.largest import largest
 from fmeasure.measures.calibration import not_probabilities
 
 

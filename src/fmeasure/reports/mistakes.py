@@ -71,7 +71,7 @@ class Mistakes(Result):
             columns["answer"] = encode(answers).take(rows).tolist()
         if not traits.exclusive:
             columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
-        if not cells.units.single:
+        if self.rows.units.rows != len(self.rows.units):
             columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None:
             columns["score"] = self.scores[:most].tolist()

@@ -24,7 +24,7 @@ from fmeasure.reports.document import Block
 from fmeasure.reports.point_layout import point_blocks
 from fmeasure.reports.result import Result, frame, json_value, stored_json
 from fmeasure.reports.saved import BaseReport, SavedReport
-from fmeasure.tasks.score_columns import match_columns
+from fmeasure.tasks.score_columns import match_columns, refuse_other_class
 
 FORMAT = 1
 
@@ -67,6 +67,8 @@ class Rule:
     def flags(self, scores: Floats, headers: tuple[Label, ...] | None) -> Bools:
         """The decisions on a matrix of scores: a column of them for two classes, and else a matrix."""
         binary, threshold = self.pos_label is not None, self.threshold
+        if binary and headers and len(headers) == 1:
+            refuse_other_class(headers[0], self.classes, self.pos_label)
         columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
         each = [threshold[label] for label in columns] if isinstance(threshold, Mapping) else threshold
         flags = decisions(scores, np.array(each), logits=self.logits, exclusive=binary)

@@ -10,7 +10,7 @@ import numpy as np
 
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
-from fmeasure.core.errors import InputError, listed
+from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.scored import ScoredRows
@@ -123,8 +123,14 @@ def _score_classes(
         headers = None  # A frame made from an array has its positions for names.
     if dense and classes == positions:
         settings = replace(settings, labels=None)  # They choose among positions, and do not order them.
-    if dense and len(classes) == width and not headers and settings.labels is None:
-        return classes
+    if dense and len(classes) == width and not headers:
+        if settings.labels is None or len(settings.labels) != width:
+            return classes
+        if settings.labels != classes and set(settings.labels) == set(classes):
+            raise InputError(
+                f"{option('labels')} and the columns of y_true stand in different orders, so unnamed score "
+                "columns could follow either.\nPass the scores as a frame with named columns."
+            )
     if settings.case == "fold":
         classes = tuple({folded(label): label for label in classes}.values())
     return match_columns(headers, width, classes, settings)

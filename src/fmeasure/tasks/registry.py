@@ -11,13 +11,15 @@ from typing import Any
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import to_list
+from fmeasure.inputs.containers import family, to_list, to_numpy
 from fmeasure.inputs.indicators import is_matrix
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.task import Task
 
 TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
 
+_TELLING = 10
+"""This many rows do not all sum to 1 by chance."""
 _TAG = re.compile(r"[BIELSUM]-.")
 
 
@@ -52,15 +54,30 @@ def _evident_task(request: Request) -> str:
     listed = isinstance(truth, list | tuple) and len(truth) > 0 and isinstance(truth[0], list)
     if listed or (matrix and len(getattr(truth, "shape", (0,))) == 1):
         _refuse_other_tasks(getattr(truth, "iloc", truth)[:1000])
+    elif matrix and request.y_score and not request.y_pred:
+        _refuse_one_hot(truth, request.y_score[0])
     return "multilabel" if matrix else "labels"
+
+
+def _refuse_one_hot(truth: Any, scores: Any) -> None:
+    """Cut at a threshold, competing scores would leave rows without a class."""
+    shape = truth.shape if family(truth) != "sparse" else (0,)
+    if shape[0] < _TELLING or shape != getattr(scores, "shape", None):
+        return
+    heads = (to_numpy(getattr(side, "iloc", side)[:_TELLING]) for side in (scores, truth))
+    if all(rows.dtype.kind in "biuf" and abs(rows.sum(axis=1) - 1).max() < 1e-3 for rows in heads):
+        raise InputError(
+            "y_true is one-hot and the scores of each row sum to 1, so the classes seem to compete.\n"
+            f"Pass y_true.argmax(1), or {option('task', 'multilabel')} to judge each column by itself."
+        )
 
 
 def _refuse_other_tasks(rows: Any) -> None:
     """Scored as sets of labels, tags and spans would give a number that looks right and is not."""
-    items = list(chain.from_iterable(row for row in to_list(rows) if hasattr(row, "__iter__")))
-    if set(map(type, items)) <= {int, bool, float}:
-        return
-    for item in items:
+    rows = [row for row in to_list(rows) if hasattr(row, "__iter__")]
+    items = list(chain.from_iterable(rows))
+    plain = dict.fromkeys(items) if set(map(type, items)) <= {str, int, bool, float} else {}
+    for item in plain or items:
         if isinstance(item, str) and _TAG.match(item):
             other = option("task", "entities")
         elif isinstance(item, tuple | list | Mapping):
@@ -70,4 +87,9 @@ def _refuse_other_tasks(rows: Any) -> None:
         raise InputError(
             f"y_true holds lists with items such as {item!r}. Say what they are: pass {other}, or "
             f"{option('task', 'multilabel')} for plain labels."
+        )
+    if plain.keys() - {0, 1} and sum(map(len, map(set, rows))) < 0.95 * len(items):
+        raise InputError(
+            "The lists in y_true repeat their labels, as those of a sentence's tokens do. To score each "
+            f"position, flatten them; or pass {option('task', 'multilabel')} to score each list as a set."
         )

@@ -79,15 +79,21 @@ def _readings(headers: tuple[Label, ...], classes: Sequence[Label]) -> Iterator[
         yield found
 
 
-def refuse_other_class(header: str, classes: Sequence[Label], positive: Label) -> None:
+def refuse_other_class(header: object, classes: Sequence[Label], positive: Label) -> None:
     """Refuse a lone score column that is named after the negative class, as it would be read backwards."""
-    for other in (label for label in classes if label != positive):
-        words = "p|prob|proba|probability" + "|score" * isinstance(other, str)
-        name, spaced = re.escape(str(other)), r"[\W_]+"
-        pattern = rf"({words}){spaced}{name}\W?|{name}{spaced}({words})"
-        if re.fullmatch(pattern, header, re.I) and folded(str(positive)) != folded(str(other)):
-            raise InputError(
-                f"The score column {quoted(header)} is named after {quoted(other)}, but the positive class "
-                f"is {quoted(positive)}.\nPass that class's column with {option('y_score')}, or name the "
-                f"class that high scores point to with {option('pos_label')}."
-            )
+    named = [label for label in classes if _is_named_after(str(header), label)]
+    other = max(named, key=lambda label: len(str(label)), default=positive)  # p_-1 ends as p_1 does.
+    if folded(str(other)) != folded(str(positive)):
+        raise InputError(
+            f"The score column {quoted(header)} is named after {quoted(other)}, but the positive class "
+            f"is {quoted(positive)}.\nPass that class's column with {option('y_score')}, or name the "
+            f"class that high scores point to with {option('pos_label')}."
+        )
+
+
+def _is_named_after(header: str, label: Label) -> bool:
+    """score_0 and pred_0 may be a model's, but score_ham and a plain ham are a class's."""
+    words = "p|prob|proba|probability" + "|score|pred" * isinstance(label, str)
+    name, gap = re.escape(str(label)), r"[\W_]+" if isinstance(label, str) else r"[\W_]*"
+    pattern = rf"\W?({words}){gap}{name}\W?|{name}{gap}({words})" + f"|{name}" * isinstance(label, str)
+    return re.fullmatch(pattern, header, re.IGNORECASE) is not None

@@ -9,15 +9,21 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import ScoredRows, decisions, largest
+from fmeasure.core.scored import ScoredRows, decisions
 from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
 from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.kernels.largest import largest
 from fmeasure.tasks.counting import tally_flags, tally_labels
 from fmeasure.tasks.score_columns import match_columns
 from fmeasure.tasks.spelling import spelled
 
 Columns = tuple[Label, ...] | str | None
 """The class of each score column; or why they have none; or None for a single vector."""
+
+_CONFIDENCES = (
+    "Every score is from 0.5 to 1, like the confidence in a predicted label. "
+    "Scores must be those of the positive class: take 1 - score where the other class is predicted."
+)
 
 
 def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
@@ -42,6 +48,11 @@ def with_scores(
     first, raw = evidence[0], observed[0].scored
     assert raw is not None
     columns = [_vector_class(first) if found is None else found for found in columns]
+    confident = any(map(_may_be_confidences, observed))
+    if confident and first.tally is not None and first.positive is not None:
+        tp, fp, fn, tn = first.counts.of(np.array([first.positive]))
+        if (tp + fp).any() and (fn + tn).any():
+            columns = [f"{_CONFIDENCES} If they already are, leave out {option('y_pred')}."]
     if unusable := next((why for why in columns if isinstance(why, str)), ""):
         if first.tally is None:
             raise InputError(unusable)
@@ -53,8 +64,17 @@ def with_scores(
         for model, names in zip(observed, columns, strict=True)
         if model.scored is not None and names is not None
     ]
-    notes = _by_position(raw.columns, scored[0].columns or ())
+    notes = (_CONFIDENCES,) if confident else _by_position(raw.columns, scored[0].columns or ())
     return [replace(model, scored=rows, notes=notes) for model, rows in zip(evidence, scored, strict=True)]
+
+
+def _may_be_confidences(model: Observed) -> bool:
+    """The probability of whichever of two classes was predicted is never below a half."""
+    scored = model.scored
+    if scored is None or scored.scores.shape[1] > 1 or not isinstance(scored.truth, Coded):
+        return False
+    heads = scored.scores[:64], scored.scores
+    return scored.units.rows >= 20 and all(part.min() >= 0.5 and part.max() <= 1 for part in heads)
 
 
 def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) -> tuple[str, ...]:

@@ -81,7 +81,7 @@ class Total:
         if self.layout.task.form != "nested":
             self.vocabulary.refuse_mixed(news)
         if observed.units.rows and self._is_doubtful(observed, news):
-            self._try(observed)
+            self._try(observed, batch.source)
         self.vocabulary.add(news)
         self._queries |= queries
         self._documents = documents
@@ -106,10 +106,11 @@ class Total:
 
     def evidence(self) -> Evidence:
         """What one call on all rows would have settled."""
-        observed = self.as_batch().observed
+        batch = self.as_batch()
+        observed = batch.observed
         if self.layout.identified:
             observed = condensed(without_apart(observed, "row"), one_label=self.layout.task.form == "label")
-        evidence = self._settled(observed, self.job, self._columns)
+        evidence = self._settled(observed, batch.source, self.job, self._columns)
         if self.keep_scores or not self.layout.width:
             return evidence
         settings = evidence.settings
@@ -134,17 +135,19 @@ class Total:
         columns = places(theirs, ours)[scored.scores.astype(np.int64)]
         return replace(batch.observed, scored=replace(scored, scores=columns.astype(np.float64)))
 
-    def _settled(self, observed: Observed, job: Job, columns: tuple[Label, ...] | None = None) -> Evidence:
+    def _settled(
+        self, observed: Observed, source: Source, job: Job, columns: tuple[Label, ...] | None = None
+    ) -> Evidence:
         if self.holds_largest and observed.units.rows:
             return settle_largest(observed, self.layout, columns, job)
-        return job.settle([observed], Source())[1][0]
+        return job.settle([observed], source)[1][0]
 
     def _is_doubtful(self, observed: Observed, news: Vocabulary) -> bool:
         if observed.tally is None and (self._columns is None or not news.true <= self.scorable):
             return True
         return self.vocabulary.may_clash(news, self.job.settings)
 
-    def _try(self, observed: Observed) -> None:
+    def _try(self, observed: Observed, source: Source) -> None:
         """Settle the rows with a new batch, to raise now what the report would raise whatever came later."""
         parts, settings = [*self._parts, observed], replace(self.job.settings, exclude=())
         if (tally := observed.tally) is not None:
@@ -155,7 +158,7 @@ class Total:
                 labels = labels if ClassFinder(labels)(true[0]) is not None else (*labels, *true)
             settings = replace(settings, pos_label=None, labels=labels)
         every = Observed.concat(parts).with_units(lambda u: replace(u, weight=u.n, square=u.n))
-        evidence = self._settled(every, replace(self.job, settings=settings))
+        evidence = self._settled(every, source, replace(self.job, settings=settings))
         self.scorable = set(evidence.classes)
         self._columns = evidence.scored.columns if evidence.scored else None
 

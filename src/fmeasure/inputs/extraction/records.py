@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.extraction.documents import gather_documents
@@ -28,7 +28,9 @@ def read_set_files(files: Files, request: Request, settings: Settings) -> Rows:
         tables = [open_table(database, place, files) for place in files.paths]
         id_name = "id" if request.ids is None else request.ids
         if all(_is_keyed_json(table, id_name) for table in tables) and _is_flat(tables[0], id_name, request):
-            return _rows(tables, id_name, request, settings)
+            if not tables[0].header.usual("y_true"):
+                return _rows(tables, id_name, request, settings)
+            _refuse_other_fields(tables, id_name, request)
     return read_files(database, files, request, "nested", settings)
 
 
@@ -43,7 +45,7 @@ def _json_shards(table: Table) -> list[JsonRecords]:
 def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
     """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
     first = next(_json_shards(truth)[0].parsed_rows())[1]
-    if truth.header.usual("y_true") or not isinstance(first, dict):
+    if not isinstance(first, dict):
         return False
     settings = _setting_keys(truth, id_name, request)
     values = [value for key, value in first.items() if key not in settings and value is not None]
@@ -51,6 +53,25 @@ def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
         is_structured(v.strip()) if isinstance(v, str) else isinstance(v, list | dict) for v in values
     )
     return len(values) > 2 * nested
+
+
+def _refuse_other_fields(tables: Sequence[Table], id_name: Any, request: Request) -> None:
+    """A key such as "tags" may hold all the truth, or be one field. Where others differ, they are fields."""
+    header = tables[0].header
+    usual = [header.shown(place) for place in header.usual("y_true")]
+    others = set(header.columns) - {*usual, *_setting_keys(tables[0], id_name, request)}
+    for table in (table for table in tables[1:] if others.intersection(table.header.columns)):
+        truth, predicted = (_by_id(side, _key(side, id_name, "ids")) for side in (tables[0], table))
+        for document, record in predicted.items():
+            true = truth.get(document, {})
+            if differing := [
+                key for key in true if key in others and record.get(key, true[key]) != true[key]
+            ]:
+                raise InputError(
+                    f"{header.name} has {quoted(usual[0])}, a usual name for all of the truth, but the files "
+                    f"also differ in {listed(differing)}.\nTo score only it, pass "
+                    f"{option('y_true', usual[0])}. To score every key as a field, rename it."
+                )
 
 
 def _setting_keys(table: Table, id_name: Any, request: Request) -> set[str]:

@@ -1,6 +1,6 @@
 """Spans, given for each document as tuples or mappings."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
@@ -16,7 +16,7 @@ from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 
 _TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
-_PLAINLY_NO_TYPE = {"start", "end", "text", "word", "score", "id", *_TYPE_KEYS}
+_PLAINLY_NO_TYPE = {"text", "word", "score", "id", *_TYPE_KEYS}
 _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'
 
 
@@ -33,11 +33,16 @@ class SpanColumn:
 
     def refuse_unknown_keys(self, otherwise: str) -> None:
         """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
-        unknown = [span.keys() - _PLAINLY_NO_TYPE if isinstance(span, Mapping) else () for span in self.given]
+        unknown = [_unknown_keys(span) if isinstance(span, Mapping) else [] for span in self.given]
         if any(unknown):
-            problem = f"which has no type but has {listed(sorted(next(filter(None, unknown)), key=str))}"
+            problem = f"which has no type but has {listed(next(filter(None, unknown)))}"
             fix = f'Put the type under the key "label", or pass {otherwise}.'
             raise self.fault(np.array(list(map(bool, unknown))), problem, fix)
+
+
+def _unknown_keys(span: Mapping[Any, Any]) -> list[Any]:
+    keys = (key for key in span if key not in _PLAINLY_NO_TYPE and not str(key).endswith(("start", "end")))
+    return [key for key in keys if not isinstance(span[key], float | np.floating)]
 
 
 def read_spans(column: Column) -> SpanColumn:
@@ -74,20 +79,17 @@ def _uniform_fields(spans: Sequence[Any]) -> list[list[Any]] | None:
     sizes = set(map(len, spans)) if kinds <= {tuple, list, dict} else set()
     if dict not in kinds:
         return _columns(spans, 0, 1, 2) if sizes == {3} else None
+    keys = set().union(*spans).intersection(_TYPE_KEYS) if kinds == {dict} else set()
     try:
-        return _columns(spans, "start", "end", _type_key(set().union(*spans))) if kinds == {dict} else None
+        return _columns(spans, "start", "end", *keys) if len(keys) == 1 else None
     except KeyError:
         return None
 
 
-def _type_key(keys: Container[str]) -> str:
-    return next((key for key in _TYPE_KEYS if key in keys), _TYPE_KEYS[0])
-
-
 def _triple(span: Any) -> tuple[Any, ...] | None:
     if isinstance(span, Mapping):
-        complete = span.keys() >= {"start", "end"}
-        return (span["start"], span["end"], span.get(_type_key(span))) if complete else None
+        kind = next((span[key] for key in _TYPE_KEYS if span.get(key) is not None), None)
+        return (span["start"], span["end"], kind) if span.keys() >= {"start", "end"} else None
     span = span.tolist() if hasattr(span, "tolist") else span
     return (*span, None)[:3] if isinstance(span, tuple | list) and len(span) in (2, 3) else None
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.scored import largest
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.column import Column
 from fmeasure.inputs.containers import flattened, is_frame, is_row, only_column, to_numpy
@@ -16,6 +15,7 @@ from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 from fmeasure.inputs.tables.flat_lists import FlatLists
 from fmeasure.kernels.dense import greatest
+from fmeasure.kernels.largest import largest
 
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""

@@ -22,6 +22,8 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
+_OPENINGS = ("[", "{", "array([", "tensor([", "set()", "frozenset(", 'c("', "character(0)")
+"""R's vectors are among them so that they are refused, and not cut at their commas."""
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
 _WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False, "nan": None}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,299})(?P<real>(\.\d*)?([eE][+-]?\d+)?)", re.ASCII)
@@ -31,9 +33,7 @@ Token = tuple[str, str]
 
 def is_structured(text: str) -> bool:
     """Whether a cell, without its spaces, is meant as a list or a mapping."""
-    return text.startswith(("[", "{", "array([", "tensor([", "set()", "frozenset(")) or bool(
-        re.match(r"""\((\)|\s*['"(\[\d-].*\)$)""", text, re.DOTALL)
-    )
+    return text.startswith(_OPENINGS) or bool(re.match(r"""\((\)|\s*['"(\[\d-].*\)$)""", text, re.DOTALL))
 
 
 def parse_cell(text: str) -> Any:

@@ -179,7 +179,10 @@ def _case_note(groups: Column) -> list[str]:
 
 def _number_fix(value: str, *, droppable: bool) -> str:
     if value.replace(",", "").replace(".", "").lstrip("+-").isdigit():
-        return "Write numbers without a mark between thousands, and all with the same decimal mark."
+        return (
+            "Write numbers without a mark between thousands, and all with the same decimal mark. "
+            "If the mark in a number such as 1.250 is the decimal one, write 1.25 or 1.2500."
+        )
     return f"Fix those rows, or pass {option('missing', 'drop')}." if droppable else "Fix those rows."
 
 
@@ -190,7 +193,7 @@ def _type_together(columns: dict[Field, Column], files: Files, form: Form) -> tu
     notes: tuple[str, ...] = ()
     if form == "label":
         for column in raw if files.label_type is None else ():
-            refuse_lists(column)
+            refuse_lists(column, option("label_type", "text"))
         typed = type_labels(raw, files.label_type)
     else:
         typed, notes = read_lists(raw, form, files.separator, files.label_type)

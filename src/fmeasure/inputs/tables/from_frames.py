@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import by_column, common_length, to_list
+from fmeasure.inputs.containers import by_column, common_length, only_column, to_list
+from fmeasure.inputs.encoding import plain_label
 from fmeasure.inputs.labels import encode
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.inputs.tables.assembly import assemble
-from fmeasure.inputs.tables.lists import read_lists
+from fmeasure.inputs.tables.lists import read_lists, refuse_lists
 from fmeasure.inputs.tables.names import Header
 from fmeasure.inputs.tables.plan import Field, Plan
 from fmeasure.inputs.tables.planning import make_plan
@@ -61,6 +62,8 @@ def planned_rows(plan: Plan, container: Containers, request: Request, form: Form
     columns = {field: field_column(plan, field, container, settings) for field in plan.fields()}
     size = common_length(list(columns.values()))
     notes = _read_lists(columns, form)
+    if form == "label" and settings.labels is None and _starts_as_a_list(truth := columns[plan.truth]):
+        refuse_lists(replace(truth, data=encode(truth)), option("labels"))
     rows = assemble(replace(plan, notes=plan.notes + notes), request, columns, size)
     if not request.itemize and request.ids is None:
         return rows
@@ -83,6 +86,12 @@ def field_column(
     common_length(parts)
     matrix = np.hstack([read_scores(part, allow_nan=settings.missing == "drop")[0] for part in parts])
     return Column(matrix, plan.title(field), plan.classes(field), **origin)
+
+
+def _starts_as_a_list(column: Column) -> bool:
+    data = only_column(column.data)
+    first = plain_label(getattr(data, "iat", data)[0]) if hasattr(data, "__getitem__") and len(data) else None
+    return isinstance(first, str) and first.startswith(("[", "{"))
 
 
 def _read_lists(columns: dict[Field, Column], form: Form) -> tuple[str, ...]:

@@ -162,14 +162,19 @@ def _shared_unused(plan: Plan) -> list[tuple[int, int, int]]:
 
 
 def _require_same_order(tables: Sequence[Table], joined: str, other: int, ours: int, theirs: int) -> None:
-    """A shared column of unique values is an id by another name. Fractions are measurements, not names."""
+    """A shared column of unique values is an id by another name. Fractions are measurements, not names.
+
+    So is one whose values mostly differ, and are all found in the other table.
+    """
     one, two = _id_text(cell(0, ours)), _id_text(cell(other, theirs))
     rows = tables[0].database.rows
     differing = rows(f"SELECT row0, {one}, {two} FROM {joined} WHERE {one} IS DISTINCT FROM {two} LIMIT 1")
     if not differing:
         return
     fraction = f"coalesce(try_cast(replace({one}, ',', '.') AS DOUBLE) % 1 <> 0, false)"
-    ((named,),) = rows(f"SELECT count(DISTINCT {one}) = count(*) AND NOT bool_or({fraction}) FROM {joined}")
+    unique = f"count(DISTINCT {one}) = count(*) AND NOT bool_or({fraction})"
+    shuffled = f"count(DISTINCT {one}) > count(*) / 2 AND sum(hash({one})) = sum(hash({two}))"
+    ((named,),) = rows(f"SELECT {unique} OR {shuffled} FROM {joined}")
     if named:
         (row, expected, found), name = differing[0], tables[0].header.shown(ours)
         raise InputError(

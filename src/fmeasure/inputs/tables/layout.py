@@ -17,7 +17,7 @@ from fmeasure.inputs.tables.text import MAX_LINE
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 200
 _SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
-_PLAIN_FRACTION = re.compile(r"[+-]?(?:0?([.,])\d+|\d+([.,])(?:\d{1,2}|\d{4,}))(?:[eE][+-]?\d+)?")
+_PLAIN_FRACTION = re.compile(r"[+-]?(?:(?:0[.,]|\.)\d+|\d+[.,](?:\d{1,2}|\d{4,}))(?:[eE][+-]?\d+)?")
 
 Record = tuple[int, list[str]]
 """The line in which a row starts, and its fields."""
@@ -49,10 +49,9 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
     if not (sample := samples[delimiter]):
         raise InputError(f"There is nothing to score: {name} is empty.")
     line, first = _header(sample) if header else sample[0]
-    shown = (_PLAIN_FRACTION.fullmatch(field.strip()) for _, fields in sample for field in fields)
-    marks = {found[1] or found[2] for found in shown if found}
+    shown = [field for _, fields in sample for field in fields if _PLAIN_FRACTION.fullmatch(field.strip())]
     # Semicolons are written where the comma is the decimal mark, and so the point stands between thousands.
-    mark = "," if "," in marks else "." if marks or delimiter != ";" else ""
+    mark = "," if "," in "".join(shown) else "." if shown or delimiter != ";" else ""
     return Layout(delimiter, line - 1, tuple(first), mark)
 
 

@@ -102,7 +102,7 @@ def _flattened(column: Column) -> Column:
     return Column(Coded(codes, list(index)), column.name, locate=locate, repeats=repeats)
 
 
-def refuse_lists(column: Column) -> None:
+def refuse_lists(column: Column, otherwise: str) -> None:
     """A column of lists taken for single labels would make a class of each list."""
     texts = [text for text in map(as_text, column.data.values) if text]
     if texts and all(text.startswith(("[", "{")) and text.endswith(("]", "}")) for text in texts):
@@ -115,5 +115,5 @@ def refuse_lists(column: Column) -> None:
                 np.ones(len(column.data), bool),
                 lambda row: f"holds {quoted(column.data.label(row))}, not a single label",
                 f"Pass {option('task', 'multilabel')}, or entities, spans or sets; for scores, pass "
-                f"{option('y_score')}. If these are names of classes, pass {option('label_type', 'text')}.",
+                f"{option('y_score')}. If these are names of classes, pass {otherwise}.",
             )

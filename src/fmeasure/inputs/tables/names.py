@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 
 from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
@@ -29,8 +29,17 @@ def loose(name: object) -> str:
     >>> loose(" Y Pred") == loose("y_pred")
     True
     """
-    text = unicodedata.normalize("NFC", str(name)).casefold()
-    return re.sub(r"[\s_\ufeff]+|(?<=\w)-", "", text)
+    return _loose(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_\ufeff]+|(?<=\w)-", "", unicodedata.normalize("NFC", name).casefold())
+
+
+@cache
+def _usual(keyword: str) -> frozenset[str]:
+    return frozenset(map(loose, _USUAL[keyword].split()))
 
 
 @dataclass(frozen=True)
@@ -77,8 +86,7 @@ class Header:
 
     def usual(self, keyword: str) -> list[int]:
         """The columns with a usual name for "y_true", "y_pred", "y_score" or "ids"."""
-        names = map(loose, _USUAL[keyword].split())
-        return sorted(place for name in dict.fromkeys(names) for place in self._places.get(name, []))
+        return sorted(place for name in self._places.keys() & _usual(keyword) for place in self._places[name])
 
     def recognise(self, keyword: str, among: Sequence[int] | None = None) -> int | None:
         """The one column with a usual name. Refuses to choose among several."""
