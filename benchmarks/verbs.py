@@ -7,6 +7,7 @@ import numpy as np
 import fmeasure as fm
 from benchmarks.harness import Calls, Case
 from benchmarks.inference import outputs
+from benchmarks.label_peers import indicators, names
 
 SIZES = {"1k": 10**3, "100k": 10**5, "10M": 10**7}
 
@@ -51,6 +52,58 @@ def score_report(rows):
         return [f1, *(measure(true, score) for measure in of_scores)]
 
     return Calls(ours, {"scikit-learn": theirs})
+
+
+def f1_of_probabilities(rows):
+    import torch
+    from sklearn.metrics import f1_score
+    from torcheval.metrics.functional import binary_f1_score
+
+    true, score, _ = scored(rows)
+    peers = {"scikit-learn": lambda: f1_score(true, score >= 0.5)}
+    if rows > SIZES["1k"]:
+        peers["torcheval"] = lambda: float(binary_f1_score(torch.from_numpy(score), torch.from_numpy(true)))
+    return Calls(lambda: fm.evaluate(true, y_score=score)["f1"].value, peers)
+
+
+def f1_of_class_scores(rows):
+    import torch
+    from sklearn.metrics import f1_score
+    from torcheval.metrics.functional import multiclass_f1_score
+
+    true, pred = outputs(rows, 20, 0.8)
+    scores = np.random.default_rng(3).random((rows, 20), np.float32)
+    scores[np.arange(rows), pred] += 1
+    peers = {"scikit-learn": lambda: f1_score(true, scores.argmax(axis=1), average="macro")}
+    if rows > SIZES["1k"]:
+        pair = torch.from_numpy(scores), torch.from_numpy(true)
+        peers["torcheval"] = lambda: float(multiclass_f1_score(*pair, num_classes=20, average="macro"))
+    return Calls(lambda: fm.evaluate(true, y_score=scores)["macro_f1"].value, peers)
+
+
+def f1_of_a_frame(rows):
+    import pandas as pd
+    from sklearn.metrics import f1_score
+
+    frame = pd.DataFrame(dict(zip(("label", "prediction"), outputs(rows, 20, 0.8), strict=True)))
+    return Calls(
+        lambda: fm.evaluate(data=frame)["macro_f1"].value,
+        {"scikit-learn": lambda: f1_score(frame["label"], frame["prediction"], average="macro")},
+    )
+
+
+def f1_of_label_lists(rows):
+    from sklearn.metrics import f1_score
+    from sklearn.preprocessing import MultiLabelBinarizer
+
+    spelled = names(20)
+    true, pred = ([spelled[row].tolist() for row in side] for side in indicators(rows, 20))
+
+    def theirs():
+        binarizer = MultiLabelBinarizer(sparse_output=True)
+        return f1_score(binarizer.fit_transform(true), binarizer.transform(pred), average="macro")
+
+    return Calls(lambda: fm.evaluate(true, pred)["macro_f1"].value, {"scikit-learn": theirs})
 
 
 def label_comparison(rows):
@@ -138,4 +191,16 @@ def cases():
     for name, calls in work.items():
         for size, rows in SIZES.items():
             yield Case(f"{name}, {size} rows", partial(calls, rows), target=10 if size == "1k" else 2)
+    one_value = {
+        "probabilities": f1_of_probabilities,
+        "20 class scores": f1_of_class_scores,
+        "a pandas table": f1_of_a_frame,
+        "lists of labels": f1_of_label_lists,
+    }
+    for name, calls in one_value.items():
+        for size, rows in {"1k": 10**3, "100k": 10**5, "1M": 10**6}.items():
+            target = 10 if size == "1k" else 2
+            yield Case(
+                f"evaluate F1 of {name}, {size} rows", partial(calls, rows), target=target, tolerance=1e-5
+            )
     yield Case("page under 2 MB on top of a report, 10M scores", partial(page, 10**7), max_seconds=3)

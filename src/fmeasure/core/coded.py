@@ -43,8 +43,9 @@ class Coded:
         if len(self) <= _FEW_ROWS:
             return Coded(self.codes.astype(np.int64), self.values)
         span = value_range(self.codes) if self.values is None else range(len(self.values))
-        widest = min(span.start, -span.stop, -(2**63) if span.stop > 2**31 else -1)
-        return Coded(copied(self.codes, np.min_scalar_type(widest)), self.values)
+        reach = max(-span.start, span.stop)
+        fitting = (kind for kind in (np.int8, np.int16, np.int32) if reach <= np.iinfo(kind).max + 1)
+        return Coded(copied(self.codes, np.dtype(next(fitting, np.int64))), self.values)
 
     def among(self, labels: tuple[Label, ...]) -> Ints:
         """Where each row's label stands among some labels, or -1."""

@@ -13,7 +13,10 @@ from fmeasure.kernels.flags import column_sums, flagged_cells, row_sums
 
 
 class _RowTally(Tally):
-    """A hit has the same class on both sides, so one pass gives the counts and the occurrences."""
+    """A hit has the same class on both sides, so one pass gives the counts and the occurrences.
+
+    A `Tally` is frozen, so the fields that these fill in late are written to the instance's dict.
+    """
 
     def sums(self, per_kind: Numbers, *, grouped: bool) -> Sums:
         if grouped or per_kind is not self.units.n:

@@ -29,7 +29,8 @@ class _Matrix(NamedTuple):
 class _Lists(NamedTuple):
     lengths: Ints
     items: Coded
-    ordered: bool
+    rectangular: bool
+    """Whether the rows are ordered and of one length, of two or more."""
 
 
 def is_matrix(column: Column) -> bool:
@@ -152,7 +153,8 @@ def _read(column: Column) -> _Matrix | _Lists:
     inner = Column(items, column.name, locate=locate)
     coded = read_labels(inner, free_text=True)
     refuse_missing(inner, coded, "Take the missing values out of the lists.")
-    return _Lists(lengths, coded, not {set, frozenset} & set(map(type, rows)))
+    even = len(lengths) > 0 and lengths[0] > 1 and (lengths == lengths[0]).all()
+    return _Lists(lengths, coded, bool(even) and not {set, frozenset} & set(map(type, rows)))
 
 
 def _one_label(column: Column) -> InputError:
@@ -170,9 +172,7 @@ def _zeros_and_ones(items: Coded) -> Array | None:
 
 def _is_grid(lists: _Lists) -> bool:
     """Whether lists are the rows of a 0/1 matrix."""
-    width = lists.lengths[0] if len(lists.lengths) else 0
-    even = width > 1 and (lists.lengths == width).all()
-    return bool(lists.ordered and even and _zeros_and_ones(lists.items) is not None)
+    return lists.rectangular and _zeros_and_ones(lists.items) is not None
 
 
 def _grid(lists: _Lists) -> _Matrix:
@@ -186,12 +186,11 @@ def _listed(column: Column, lists: _Lists) -> _Matrix:
     starts = np.concatenate([[0], np.cumsum(lists.lengths)])
     cells = csr_array((np.ones(len(codes), bool), codes, starts), shape=(len(lists.lengths), len(classes)))
     cells.sum_duplicates()
-    bad, even = np.diff(cells.indptr) < lists.lengths, len(codes) > 0 and np.ptp(lists.lengths) == 0
-    if signs := lists.ordered and even and lists.lengths[0] > 1 and classes in ((-1, 1), (-1, 0, 1)):
-        bad[:] = True
-    if signs or (bad.any() and 0 in classes and (set(classes) <= {0, 1} or even)):
+    repeats = np.diff(cells.indptr) < lists.lengths
+    signs = lists.rectangular and classes in ((-1, 1), (-1, 0, 1))
+    if signs or (0 in classes and (lists.rectangular or set(classes) <= {0, 1}) and repeats.any()):
         raise column.fault(
-            bad,
+            repeats | signs,
             lambda row: "is neither a list of different labels nor a row of a 0/1 matrix",
             "In a matrix, every row of the truth and the prediction has one length, and holds only 0 and 1.",
         )

@@ -124,6 +124,7 @@ def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[A
     """
     rows, size = len(keys[0]), size_of(box)
     if rows > 2 * FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
+        # A single key is counted against itself, so its counts are the diagonal of the 2 x 2 table.
         return [table if len(box) == 2 else table[::3] for table in _tabulate_flags(keys[0], keys[-1])]
     compiled = compiled_pays(rows)
     if rows <= FEW_ROWS and not compiled:

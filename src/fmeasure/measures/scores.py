@@ -206,7 +206,8 @@ def _class_losses(loss: Loss, classes: tuple[int, ...], evidence: Evidence) -> t
         for index in classes:
             if (scores := class_scores(evidence, index, calibrated=True)) is not None:
                 losses = blockwise(loss, class_positives(evidence, index), scores)
-                total, scored = np.add(total, losses, out=losses) if scored else losses, scored + 1
+                total = np.add(total, losses, out=losses) if scored else losses
+                scored += 1
         return total if scored == 1 else np.broadcast_to(total, len(units)) / max(scored, 1)
 
     return units, evidence.keep(("losses", loss, classes), mean)

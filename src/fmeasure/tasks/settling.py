@@ -32,7 +32,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
         _refuse_ids(seen)
     found = seen.classes(slice(None), {})
-    respelled = {} if found and isinstance(found[-1], int) else unify(seen, settings)  # Text sorts last.
+    only_integers = bool(found) and isinstance(found[-1], int)  # Anything else sorts after them.
+    respelled = {} if only_integers else unify(seen, settings)
     if traits.negatives and not traits.exclusive:
         # Indicator columns keep their order, and each is a class even if it holds only zeros.
         found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
