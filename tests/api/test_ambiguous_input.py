@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 
 import fmeasure as fm
 
@@ -127,6 +128,8 @@ BACKWARDS = pd.DataFrame({"y": [0, 1], "p0": [0.9, 0.1]})
         lambda: fm.evaluate(BACKWARDS.y, y_score=BACKWARDS.p0),
         lambda: fm.evaluate(BACKWARDS.y, y_score=BACKWARDS[["p0"]]),
         lambda: fm.Accumulator().update("y", y_score="p0", data=BACKWARDS),
+        lambda: fm.Accumulator().update(BACKWARDS.y, y_score=BACKWARDS.p0),
+        lambda: fm.choose_threshold([0, 1], [0.1, 0.9]).apply(BACKWARDS.p0),
         lambda: fm.choose_threshold([0, 1], [0.1, 0.9]).apply(BACKWARDS[["p0"]]),
     ],
 )
@@ -253,3 +256,34 @@ def test_lists_of_whole_numbers_of_any_type(true, classes):
 def test_a_list_that_only_starts_with_whole_numbers(true):
     with pytest.raises(fm.InputError):
         fm.evaluate(true, [1, 0])
+
+
+def test_points_that_were_chosen_on_different_orders():
+    truth, scores = [0, 1], np.array([[0.9, 0.1], [0.2, 0.8]])
+    models = {"a": scores, "b": scores[:, ::-1]}
+    points = {
+        "a": fm.choose_threshold(truth, scores),
+        "b": fm.choose_threshold(truth, models["b"], labels=[1, 0]),
+    }
+    with pytest.raises(fm.InputError, match="different orders"):
+        fm.compare(truth, y_score=models, threshold=points)
+    assert fm.evaluate([-1, 1], y_score=[0.1, 0.8], threshold=points["a"])["f1"].value == 1
+
+
+@pytest.mark.parametrize(("key", "value"), [("trend", "up"), ("category", 1.0)])
+def test_other_keys_that_may_hold_a_span_type(key, value):
+    spans = [[{"start": 0, "end": 3, key: value}]]
+    with pytest.raises(fm.InputError, match="has no type but has"):
+        fm.evaluate(spans, spans, task="spans")
+
+
+def test_only_rows_that_are_all_one_hot_are_refused():
+    truth = np.vstack([np.tile(np.eye(3), (4, 1)), [1, 1, 0]])
+    for scores in (truth, truth.tolist(), sparse.coo_matrix(truth)):
+        assert fm.evaluate(truth, y_score=scores)["micro_f1"].value == 1
+    with pytest.raises(fm.InputError, match="one-hot"):
+        fm.evaluate(truth[:-1], y_score=truth[:-1].tolist())
+
+
+def test_mistakes_give_counts_that_add_up_to_the_rows():
+    assert fm.errors([0, 1, 1], [0, 0, 1], count=[0, 2, 1])["count"] == [2]

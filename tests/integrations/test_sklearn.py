@@ -208,3 +208,11 @@ def test_a_threshold_is_not_applied_twice():
     model = ThresholdClassifier(LogisticRegression()).fit(X, y)
     with pytest.raises(fm.InputError, match="its own threshold"):
         fm.scorer("f1", threshold=model.operating_point_)(model, X, y)
+
+
+def test_margins_for_each_label():
+    features, truth = make_multilabel_classification(100, n_classes=2, random_state=0)
+    model = OneVsRestClassifier(LogisticRegression()).fit(features, truth)
+    expected = metrics.f1_score(truth, model.decision_function(features) >= [-0.3, 0.2], average="macro")
+    for threshold in ([-0.3, 0.2], {0: -0.3, 1: 0.2}):
+        assert fm.scorer("macro_f1", threshold=threshold)(model, features, truth) == pytest.approx(expected)

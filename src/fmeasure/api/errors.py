@@ -76,7 +76,8 @@ def errors(
     scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
     order = _surest(sureness, mistakes.kind, int(limit or len(cells) or 1))
     scores = None if scores is None else scores[order]
-    return Mistakes(about, evidence[shown], rows, mistakes.cells(order), scores, len(cells), change, limit)
+    first, repeated = mistakes.cells(order), not rows.units.single
+    return Mistakes(about, evidence[shown], rows, first, scores, len(cells), change, limit, repeated)
 
 
 def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:

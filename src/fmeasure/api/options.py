@@ -9,7 +9,6 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.containers import only_column
 from fmeasure.inputs.gather import refuse_repeated
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.reports.about import About
@@ -101,8 +100,7 @@ class Job:
             raise InputError(f"{_place(source, clash.column)}{clash}") from None
         first = evidence[0]
         if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
-            own = (getattr(only_column(scores), "name", None) for scores in self.request.y_score)
-            for header in source.columns.get("score") or [name for name in own if isinstance(name, str)]:
+            for header in source.columns.get("score", ()):
                 refuse_other_class(header, first.classes, first.classes[first.positive])
         return evidence
 

@@ -84,12 +84,18 @@ def _of_points(points: list[Any], values: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(
             "One operating point is for logits and another is not. Give all scores on one scale."
         )
-    rule = points[0]._rule
-    if values.get("logits", rule.logits) != rule.logits:
+    logits = points[0].logits
+    if values.get("logits", logits) != logits:
         raise InputError(
-            f"The operating point was chosen with{'out' * (not rule.logits)} {option('logits', True)}.\n"
+            f"The operating point was chosen with{'out' * (not logits)} {option('logits', True)}.\n"
             "Pass scores of the kind that chose it, or pass its threshold as a number."
         )
-    in_order = positive is not None and len(rule.scored) == 2 and not rule.headers
-    labels = values.get("labels", rule.scored if in_order else None)
-    return {"pos_label": positive, "logits": rule.logits, "labels": labels}
+    rules = [point._rule for point in points if positive is not None and not point._rule.headers]
+    orders = {rule.scored for rule in rules if len(rule.scored) == 2}
+    if len(orders) > 1:
+        raise InputError(
+            "The operating points were chosen on score columns in different orders.\n"
+            "Pass each model's column for the positive class, and its threshold as a number."
+        )
+    labels = values.get("labels", next(iter(orders - {(0, 1)}), None))
+    return {"pos_label": positive, "logits": logits, "labels": labels}

@@ -113,6 +113,12 @@ def headers_of(column: Column) -> tuple[Label, ...] | None:
     return tuple(data.column_names if family(data) == "arrow" else data.columns) if is_frame(data) else None
 
 
+def name_of(data: Any) -> str:
+    """The name of a Series, or of a frame's only column; else empty."""
+    name = None if type(data) is np.ndarray else getattr(only_column(data), "name", None)
+    return name if isinstance(name, str) else ""
+
+
 def _frame_columns(frame: Any) -> list[Any]:
     if family(frame) == "pandas":
         return [column for _, column in frame.items()]

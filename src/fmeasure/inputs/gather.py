@@ -12,7 +12,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length
+from fmeasure.inputs.containers import common_length, name_of
 from fmeasure.inputs.labels import encode, refuse_missing
 from fmeasure.inputs.numbers import read_counts, read_weights
 from fmeasure.inputs.rows import Form, Request, Rows, Source
@@ -37,7 +37,9 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
     size = common_length([truth, *predictions, *scores, *by.values(), *named.values()])
     ids = named.pop("ids", None)
     units = read_units(size, named, list(by.values()), itemize=request.itemize)
-    return Rows(truth, predictions, scores, units, Source(by=tuple(by), models=request.models), ids)
+    names = tuple(filter(None, map(name_of, request.y_score)))
+    source = Source(columns={"score": names} if names else {}, by=tuple(by), models=request.models)
+    return Rows(truth, predictions, scores, units, source, ids)
 
 
 def model_columns(containers: Sequence[Any], argument: str, models: Sequence[str]) -> tuple[Column, ...]:

@@ -80,7 +80,7 @@ class Scorer:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
         elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
             methods = ["predict_proba"]
-        elif isinstance(threshold, float) and not 0 <= threshold <= 1:
+        elif _is_margin(threshold):
             methods.reverse()
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
@@ -128,6 +128,12 @@ def response_method(estimator: Any, methods: Sequence[str]) -> str:
         if hasattr(estimator, method):
             return method
     raise InputError(f"{type(estimator).__name__} gives no such scores: it needs {' or '.join(methods)}.")
+
+
+def _is_margin(threshold: Any) -> bool:
+    """Whether some threshold is neither a probability nor the infinite one that flags all or nothing."""
+    each = threshold.values() if isinstance(threshold, Mapping) else np.ravel(threshold or ())
+    return any(np.isfinite(value) and not 0 <= value <= 1 for value in each)
 
 
 def _is_one_against_one(estimator: Any) -> bool:

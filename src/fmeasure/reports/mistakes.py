@@ -39,6 +39,8 @@ class Mistakes(Result):
     total: int
     change: str | None
     limit: int | None
+    repeated: bool
+    """Whether rows came with counts."""
 
     def __len__(self) -> int:
         return len(self.cells.kind)
@@ -71,7 +73,7 @@ class Mistakes(Result):
             columns["answer"] = encode(answers).take(rows).tolist()
         if not traits.exclusive:
             columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
-        if self.rows.units.rows != len(self.rows.units):
+        if self.repeated:
             columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None:
             columns["score"] = self.scores[:most].tolist()

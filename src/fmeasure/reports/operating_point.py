@@ -18,7 +18,7 @@ from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import family
+from fmeasure.inputs.containers import family, name_of
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.reports.document import Block
 from fmeasure.reports.point_layout import point_blocks
@@ -67,8 +67,6 @@ class Rule:
     def flags(self, scores: Floats, headers: tuple[Label, ...] | None) -> Bools:
         """The decisions on a matrix of scores: a column of them for two classes, and else a matrix."""
         binary, threshold = self.pos_label is not None, self.threshold
-        if binary and headers and len(headers) == 1:
-            refuse_other_class(headers[0], self.classes, self.pos_label)
         columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
         each = [threshold[label] for label in columns] if isinstance(threshold, Mapping) else threshold
         flags = decisions(scores, np.array(each), logits=self.logits, exclusive=binary)
@@ -163,6 +161,8 @@ class OperatingPoint(Result):
         if isinstance(y_score, Real):
             return bool(self.apply([y_score])[0])
         scores, headers = read_scores(Column(y_score, "y_score"))
+        if self.pos_label is not None and (name := name_of(y_score)):
+            refuse_other_class(name, self._rule.classes, self.pos_label)
         flags = self._rule.flags(scores, headers)
         if flags.ndim == 1 or headers is None:
             return flags

@@ -8,11 +8,14 @@ from importlib import import_module
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import family, to_list, to_numpy
+from fmeasure.inputs.containers import family, to_list
 from fmeasure.inputs.indicators import is_matrix
+from fmeasure.inputs.numbers import read_numbers
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.task import Task
 
@@ -61,15 +64,26 @@ def _evident_task(request: Request) -> str:
 
 def _refuse_one_hot(truth: Any, scores: Any) -> None:
     """Cut at a threshold, competing scores would leave rows without a class."""
-    shape = truth.shape if family(truth) != "sparse" else (0,)
-    if shape[0] < _TELLING or shape != getattr(scores, "shape", None):
-        return
-    heads = (to_numpy(getattr(side, "iloc", side)[:_TELLING]) for side in (scores, truth))
-    if all(rows.dtype.kind in "biuf" and abs(rows.sum(axis=1) - 1).max() < 1e-3 for rows in heads):
+    sides = Column(scores, "y_score"), Column(truth, "y_true")
+    if all(_sum_to_one(side, rows) for rows in (_TELLING, None) for side in sides):
         raise InputError(
             "y_true is one-hot and the scores of each row sum to 1, so the classes seem to compete.\n"
             f"Pass y_true.argmax(1), or {option('task', 'multilabel')} to judge each column by itself."
         )
+
+
+def _sum_to_one(column: Column, rows: int | None) -> bool:
+    """Whether the first rows of a dense matrix do, as nearly as those of bfloat16 can."""
+    data = column.data
+    dense = family(data) != "sparse" and not (family(data) == "torch" and "sparse" in str(data.layout))
+    if (
+        not (dense and (isinstance(data, list) or len(getattr(data, "shape", ())) == 2))
+        or len(data) < _TELLING
+    ):
+        return False
+    numbers = read_numbers(replace(column, data=getattr(data, "iloc", data)[:rows]))
+    with np.errstate(all="ignore"):  # Logits may be infinite.
+        return bool(abs(numbers.sum(axis=1) - 1).max() < 0.01)
 
 
 def _refuse_other_tasks(rows: Any) -> None:

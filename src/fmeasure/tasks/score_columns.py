@@ -87,7 +87,8 @@ def refuse_other_class(header: object, classes: Sequence[Label], positive: Label
         raise InputError(
             f"The score column {quoted(header)} is named after {quoted(other)}, but the positive class "
             f"is {quoted(positive)}.\nPass that class's column with {option('y_score')}, or name the "
-            f"class that high scores point to with {option('pos_label')}."
+            f"class that high scores point to with {option('pos_label')}. If the name means no class, "
+            "rename the column."
         )
 
 

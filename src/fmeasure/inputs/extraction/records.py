@@ -27,10 +27,11 @@ def read_set_files(files: Files, request: Request, settings: Settings) -> Rows:
     if len(files.paths) > 1 and not (files.shared_truth or names_columns):
         tables = [open_table(database, place, files) for place in files.paths]
         id_name = "id" if request.ids is None else request.ids
-        if all(_is_keyed_json(table, id_name) for table in tables) and _is_flat(tables[0], id_name, request):
-            if not tables[0].header.usual("y_true"):
+        if all(_is_keyed_json(table, id_name) for table in tables):
+            if tables[0].header.usual("y_true"):
+                _refuse_other_fields(tables, id_name, request)
+            elif _is_flat(tables[0], id_name, request):
                 return _rows(tables, id_name, request, settings)
-            _refuse_other_fields(tables, id_name, request)
     return read_files(database, files, request, "nested", settings)
 
 

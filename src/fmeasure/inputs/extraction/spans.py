@@ -1,5 +1,6 @@
 """Spans, given for each document as tuples or mappings."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
@@ -16,7 +17,7 @@ from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 
 _TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
-_PLAINLY_NO_TYPE = {"text", "word", "score", "id", *_TYPE_KEYS}
+_PLAINLY_NO_TYPE = re.compile(r"(.+_)?(start|end)|text|word|id|score|confidence|prob|probability")
 _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'
 
 
@@ -41,8 +42,7 @@ class SpanColumn:
 
 
 def _unknown_keys(span: Mapping[Any, Any]) -> list[Any]:
-    keys = (key for key in span if key not in _PLAINLY_NO_TYPE and not str(key).endswith(("start", "end")))
-    return [key for key in keys if not isinstance(span[key], float | np.floating)]
+    return [key for key in span if key not in _TYPE_KEYS and not _PLAINLY_NO_TYPE.fullmatch(str(key))]
 
 
 def read_spans(column: Column) -> SpanColumn:
