@@ -54,6 +54,11 @@ class Coded:
             return codes
         return places(values, labels).astype(np.min_scalar_type(-1 - len(labels))).take(codes)
 
+    def over(self, classes: tuple[Label, ...]) -> "Coded":
+        """The same labels as codes into some classes, which must hold them all."""
+        own = self.values is None and classes == tuple(range(len(classes)))
+        return Coded(self.codes if own else self.among(classes), classes)
+
     def missing(self) -> Bools | None:
         """Which rows have no label, or None if all have one."""
         if self.values is None or None not in self.values:

@@ -5,13 +5,13 @@ probabilities crowd, those of its distance from 1. Every grid holds the points o
 rounding twice is the same as rounding once, and the result does not depend on how the rows were split.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import inf, nextafter
 
 import numpy as np
 
 from fmeasure.core.scored import decisions
-from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
+from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 
 MAX_DISTINCT_SCORES = 4_000_000
@@ -39,9 +39,8 @@ def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Float
 
 def decisive_cuts(settings: Settings) -> tuple[float, ...]:
     """The points that rounding must not cross: the threshold, and the first score that is no probability."""
-    given = DEFAULT_THRESHOLD if settings.threshold is None else settings.threshold
-    each = given.values() if isinstance(given, Mapping) else given if isinstance(given, tuple) else [given]
-    return *(least_flagged(threshold, logits=settings.logits) for threshold in each), nextafter(1, inf)
+    cuts = (least_flagged(threshold, logits=settings.logits) for threshold in settings.thresholds)
+    return *cuts, nextafter(1, inf)
 
 
 def least_flagged(threshold: float, *, logits: bool) -> float:

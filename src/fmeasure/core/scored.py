@@ -9,7 +9,7 @@ import numpy as np
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.types import Array, Bools, Floats, Label
 from fmeasure.core.units import Units
-from fmeasure.kernels.dense import greatest
+from fmeasure.kernels.dense import plainly_within
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,4 @@ def decisions(scores: Floats, threshold: float | Floats, *, logits: bool, exclus
 
 
 def are_probabilities(scores: Floats) -> bool:
-    # As unsigned integers, negative floats lie above 1, so one pass usually settles it.
-    bits = f"u{scores.itemsize}"
-    plainly = not scores.size or greatest(scores.view(bits)) <= scores.dtype.type(1).view(bits)
-    return bool(plainly or (scores.min() >= 0 and scores.max() <= 1))
+    return not scores.size or plainly_within(scores, 1) or bool(scores.min() >= 0 and scores.max() <= 1)

@@ -43,6 +43,14 @@ class Settings:
         if self.labels is not None and not self.labels:
             raise InputError(f"{option('labels')} is empty. Name the classes, or leave it out.")
 
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """Every number in `threshold`, or else the default."""
+        given = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
+        if isinstance(given, Mapping):
+            return tuple(given.values())
+        return given if isinstance(given, tuple) else (given,)
+
 
 def require_choice(keyword: str, value: object, choices: tuple[str, ...]) -> None:
     """Refuse a setting that is none of its choices."""

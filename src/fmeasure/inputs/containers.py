@@ -113,7 +113,7 @@ def headers_of(column: Column) -> tuple[Label, ...] | None:
     return tuple(data.column_names if family(data) == "arrow" else data.columns) if is_frame(data) else None
 
 
-def name_of(data: Any) -> str:
+def column_name(data: Any) -> str:
     """The name of a Series, or of a frame's only column; else empty."""
     name = None if type(data) is np.ndarray else getattr(only_column(data), "name", None)
     return name if isinstance(name, str) else ""
@@ -153,6 +153,16 @@ def to_list(data: Any) -> Sequence[Any]:
         return data
     method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(data, name)), None)
     return list(data if method is None else getattr(data, method)())
+
+
+def head(data: Any, rows: int | None) -> Any:
+    """The first rows of a container, in one of its own kind."""
+    return getattr(data, "iloc", data)[:rows]
+
+
+def joined(parts: Iterable[Iterable[Any]]) -> list[Any]:
+    """The items of some lists end to end, faster than a chain gives them."""
+    return reduce(iadd, parts, [])
 
 
 def objects(values: Iterable[Any]) -> Array:
@@ -305,4 +315,4 @@ def flattened(column: Column) -> tuple[Ints, Any]:
         if not (fits := np.array([is_row(row) for row in rows])).all():
             raise column.fault(~fits, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)
         rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
-    return np.fromiter(map(len, rows), np.int64, len(rows)), reduce(iadd, rows, [])
+    return np.fromiter(map(len, rows), np.int64, len(rows)), joined(rows)

@@ -12,7 +12,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.core.units import Units
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, name_of
+from fmeasure.inputs.containers import column_name, common_length
 from fmeasure.inputs.labels import encode, refuse_missing
 from fmeasure.inputs.numbers import read_counts, read_weights
 from fmeasure.inputs.rows import Form, Request, Rows, Source
@@ -37,7 +37,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
     size = common_length([truth, *predictions, *scores, *by.values(), *named.values()])
     ids = named.pop("ids", None)
     units = read_units(size, named, list(by.values()), itemize=request.itemize)
-    names = tuple(filter(None, map(name_of, request.y_score)))
+    names = tuple(filter(None, map(column_name, request.y_score)))
     source = Source(columns={"score": names} if names else {}, by=tuple(by), models=request.models)
     return Rows(truth, predictions, scores, units, source, ids)
 

@@ -16,6 +16,7 @@ from fmeasure.inputs.containers import (
     family,
     flattened,
     has_list_type,
+    head,
     is_frame,
     is_row,
     numeric_vector,
@@ -169,10 +170,7 @@ def _not_labels(column: Column, bad: Bools, value: Callable[[int], Any]) -> Inpu
 def _refuse_ids(column: Column, data: Any) -> None:
     """Looks at ever more rows for as long as they hardly repeat, so real classes cost next to nothing."""
     for rows in (_PROBE, 20 * _PROBE, 2 * MAX_CLASSES):
-        if isinstance(data, Coded):
-            codes = data.codes[:rows]
-        else:
-            codes = _encode(column, getattr(data, "iloc", data)[:rows]).codes
+        codes = data.codes[:rows] if isinstance(data, Coded) else _encode(column, head(data, rows)).codes
         if (found := len(sum_by([codes])[1])) < min(0.9 * len(codes), MAX_CLASSES + 1):
             return
     if found > MAX_CLASSES:

@@ -20,7 +20,7 @@ from fmeasure.inputs.containers import (
     to_numpy,
 )
 from fmeasure.inputs.encoding import plain_label
-from fmeasure.kernels.dense import greatest
+from fmeasure.kernels.dense import greatest, plainly_within
 
 _EXACT = 2**53
 """float64 holds every integer up to here."""
@@ -71,9 +71,7 @@ def read_amounts(column: Column) -> Array:
 def _plainly_amounts(amounts: Array) -> bool:
     if amounts.dtype.kind != "f" or amounts.itemsize > 8 or not len(amounts):
         return amounts.dtype.kind != "f" and bool(amounts.min(initial=0) >= 0)
-    # As unsigned integers, negative floats and NaN all lie above infinity, so one pass finds them.
-    bits = f"u{amounts.itemsize}"
-    return bool(greatest(amounts.view(bits)) < amounts.dtype.type(np.inf).view(bits))
+    return plainly_within(amounts, np.finfo(amounts.dtype).max)
 
 
 def read_numbers(column: Column) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isfinite
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -71,8 +72,8 @@ class Scorer:
 
     def _scores(self, estimator: Any, X: Any, y_true: Any, job: Job) -> Column:
         """A score column for each class, under the class's name."""
-        methods, threshold = ["predict_proba", "decision_function"], job.settings.threshold
-        if threshold is not None and hasattr(estimator, "operating_point_"):
+        methods = ["predict_proba", "decision_function"]
+        if job.settings.threshold is not None and hasattr(estimator, "operating_point_"):
             raise InputError("A ThresholdClassifier applies its own threshold. Leave out threshold=.")
         if job.settings.logits:
             methods = ["decision_function"]
@@ -80,7 +81,7 @@ class Scorer:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
         elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
             methods = ["predict_proba"]
-        elif _is_margin(threshold):
+        elif any(map(_is_margin, job.settings.thresholds)):
             methods.reverse()
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
@@ -130,10 +131,9 @@ def response_method(estimator: Any, methods: Sequence[str]) -> str:
     raise InputError(f"{type(estimator).__name__} gives no such scores: it needs {' or '.join(methods)}.")
 
 
-def _is_margin(threshold: Any) -> bool:
-    """Whether some threshold is neither a probability nor the infinite one that flags all or nothing."""
-    each = threshold.values() if isinstance(threshold, Mapping) else np.ravel(threshold or ())
-    return any(np.isfinite(value) and not 0 <= value <= 1 for value in each)
+def _is_margin(threshold: float) -> bool:
+    """Whether a threshold is neither a probability nor the infinite one that flags all or nothing."""
+    return isfinite(threshold) and not 0 <= threshold <= 1
 
 
 def _is_one_against_one(estimator: Any) -> bool:

@@ -51,6 +51,12 @@ def greatest(numbers: Array) -> Any:
     return np.max(in_threads(lambda rows: numbers[rows].max(), runs)) if len(runs) > 1 else numbers.max()
 
 
+def plainly_within(floats: Array, most: Any) -> bool:
+    """Whether some floats all lie from +0.0 to `most`. As unsigned integers, NaN and negatives lie above."""
+    bits = f"u{floats.itemsize}"
+    return bool(greatest(floats.view(bits)) <= floats.dtype.type(most).view(bits))
+
+
 def flagged_rows(flags: Array) -> Array:
     """The indexes of the true values."""
     runs = split(len(flags), thread_count()) if len(flags) > MIN_THREAD_ROWS else ()

@@ -18,7 +18,7 @@ from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import family, name_of
+from fmeasure.inputs.containers import column_name, family
 from fmeasure.inputs.numbers import read_scores
 from fmeasure.reports.document import Block
 from fmeasure.reports.point_layout import point_blocks
@@ -161,7 +161,7 @@ class OperatingPoint(Result):
         if isinstance(y_score, Real):
             return bool(self.apply([y_score])[0])
         scores, headers = read_scores(Column(y_score, "y_score"))
-        if self.pos_label is not None and (name := name_of(y_score)):
+        if self.pos_label is not None and (name := column_name(y_score)):
             refuse_other_class(name, self._rule.classes, self.pos_label)
         flags = self._rule.flags(scores, headers)
         if flags.ndim == 1 or headers is None:

@@ -94,7 +94,9 @@ def refuse_other_class(header: object, classes: Sequence[Label], positive: Label
 
 def _is_named_after(header: str, label: Label) -> bool:
     """score_0 and pred_0 may be a model's, but score_ham and a plain ham are a class's."""
-    words = "p|prob|proba|probability" + "|score|pred" * isinstance(label, str)
-    name, gap = re.escape(str(label)), r"[\W_]+" if isinstance(label, str) else r"[\W_]*"
-    pattern = rf"\W?({words}){gap}{name}\W?|{name}{gap}({words})" + f"|{name}" * isinstance(label, str)
+    name, words = re.escape(str(label)), "p|prob|proba|probability"
+    if isinstance(label, str):
+        pattern = rf"\W?({words}|score|pred)[\W_]+{name}\W?|{name}([\W_]+({words}|score|pred))?"
+    else:
+        pattern = rf"\W?({words})[\W_]*{name}\W?|{name}[\W_]*({words})"
     return re.fullmatch(pattern, header, re.IGNORECASE) is not None

@@ -105,11 +105,9 @@ def _vector_class(evidence: Evidence) -> Columns:
 
 
 def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
-    if truth.values is None and classes == tuple(range(len(classes))):
-        return Coded(truth.codes, classes)
-    if respelled:
-        truth = Coded(truth.codes, spelled(truth.values or (), respelled))
-    return Coded(truth.among(classes), classes)
+    if respelled and truth.values is not None:
+        truth = Coded(truth.codes, spelled(truth.values, respelled))
+    return truth.over(classes)
 
 
 def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:

@@ -5,9 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import count
-from operator import iadd
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +16,7 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import objects
+from fmeasure.inputs.containers import joined, objects
 from fmeasure.inputs.encoding import encode_vector
 from fmeasure.inputs.extraction.sets import Record, Value, read_fields
 from fmeasure.inputs.rows import Request, Rows
@@ -87,7 +85,7 @@ class Sets(Extraction):
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         found = list(map(read_fields, columns))
         parts = [part for column in found for part in (column.heads, column.tails)]
-        numbers = np.split(self._numbered(reduce(iadd, parts, [])), np.cumsum(list(map(len, parts))))
+        numbers = np.split(self._numbered(joined(parts)), np.cumsum(list(map(len, parts))))
         items = []
         for column, head, tail in zip(found, numbers[0::2], numbers[1::2], strict=False):
             tail = tail if len(tail) else np.full(len(head), _ABSENT)

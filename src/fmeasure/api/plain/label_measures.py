@@ -178,8 +178,8 @@ def precision_recall_fscore_support(
     (1.0, 0.25, 0.4, None)
     """
     formulas = precision_recall_f(beta)
-    scorer = Averaging(
+    averaging = Averaging(
         read_arguments(y_true, y_pred, sample_weight, labels), average, zero_division, pos_label
     )
-    precision, recall, f = scorer.score(formulas, warn_for)
-    return precision, recall, f, CLASS_FORMULAS["support"](scorer.counts) if average is None else None
+    precision, recall, f = averaging.score(formulas, warn_for)
+    return precision, recall, f, CLASS_FORMULAS["support"](averaging.counts) if average is None else None

@@ -112,9 +112,7 @@ class ScoreInput:
                 f"y_true holds {listed(in_order(unknown))}, which labels= lacks. Name every class."
             )
         self._require_width(classes)
-        if truth.values is None and classes == tuple(range(len(classes))):
-            return classes, Coded(truth.codes, classes)
-        return classes, Coded(truth.among(classes), classes)
+        return classes, truth.over(classes)
 
     def _require_width(self, classes: tuple[Label, ...]) -> None:
         if len(classes) != self.scores.shape[1]:

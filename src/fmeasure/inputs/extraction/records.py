@@ -61,13 +61,12 @@ def _refuse_other_fields(tables: Sequence[Table], id_name: Any, request: Request
     header = tables[0].header
     usual = [header.shown(place) for place in header.usual("y_true")]
     others = set(header.columns) - {*usual, *_setting_keys(tables[0], id_name, request)}
-    for table in (table for table in tables[1:] if others.intersection(table.header.columns)):
-        truth, predicted = (_by_id(side, _key(side, id_name, "ids")) for side in (tables[0], table))
-        for document, record in predicted.items():
-            true = truth.get(document, {})
-            if differing := [
-                key for key in true if key in others and record.get(key, true[key]) != true[key]
-            ]:
+    sharing = [table for table in tables[1:] if others.intersection(table.header.columns)]
+    truth = _by_id(tables[0], id_name) if sharing else {}
+    for table in sharing:
+        for document, record in _by_id(table, id_name).items():
+            shared = (pair for pair in truth.get(document, {}).items() if pair[0] in others)
+            if differing := [key for key, value in shared if record.get(key, value) != value]:
                 raise InputError(
                     f"{header.name} has {quoted(usual[0])}, a usual name for all of the truth, but the files "
                     f"also differ in {listed(differing)}.\nTo score only it, pass "
@@ -88,7 +87,7 @@ def _key(table: Table, name: Any, keyword: str) -> str:
 
 def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Settings) -> Rows:
     """Every key is a field, but for the id and those that settings name."""
-    documents = [_by_id(table, _key(table, id_name, "ids")) for table in tables]
+    documents = [_by_id(table, id_name) for table in tables]
     named = {keyword: name for keyword in _KEYS if (name := getattr(request, keyword)) is not None}
 
     def column(name: Any, keyword: str) -> dict[str, Any]:
@@ -110,8 +109,9 @@ def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Set
     return replace(rows, source=replace(rows.source, name=", ".join(names), columns=columns))
 
 
-def _by_id(table: Table, key: str) -> dict[str, dict[str, Any]]:
+def _by_id(table: Table, id_name: Any) -> dict[str, dict[str, Any]]:
     """Ids are compared as text, so that 1 in one file meets "1" in the other."""
+    key = _key(table, id_name, "ids")
     found: dict[str, dict[str, Any]] = {}
     for shard in _json_shards(table):
         for line, record in shard.parsed_rows():

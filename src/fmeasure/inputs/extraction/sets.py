@@ -1,14 +1,13 @@
 """Extracted items, given for each document as a mapping or a list, as a class and a value each."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
-from functools import reduce
 from itertools import zip_longest
-from operator import countOf, iadd
+from operator import countOf
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,7 +16,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
 from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import is_row
+from fmeasure.inputs.containers import is_row, joined
 from fmeasure.inputs.encoding import encode_vector, plain_label
 from fmeasure.inputs.extraction.documents import cells, where
 
@@ -94,9 +93,9 @@ def _uniform_items(documents: Sequence[Any]) -> _Found | None:
     kinds = set(map(type, documents))
     tails: list[Any] = []
     if kinds == {dict}:
-        fields, heads = _joined(documents), _joined(map(dict.values, documents))
-    elif kinds == {list} and set(map(type, items := _joined(documents))) <= {tuple, list}:
-        sizes, parts = set(map(len, items)), _joined(items)
+        fields, heads = joined(documents), joined(map(dict.values, documents))
+    elif kinds == {list} and set(map(type, items := joined(documents))) <= {tuple, list}:
+        sizes, parts = set(map(len, items)), joined(items)
         if sizes == {2}:
             fields, heads = parts[0::2], parts[1::2]
         elif sizes == {3}:
@@ -111,10 +110,6 @@ def _uniform_items(documents: Sequence[Any]) -> _Found | None:
         )
     except _Malformed:
         return None
-
-
-def _joined(parts: Iterable[Iterable[Any]]) -> list[Any]:
-    return reduce(iadd, parts, [])
 
 
 def _are_texts(values: list[Any]) -> bool:

@@ -34,15 +34,14 @@ class SpanColumn:
 
     def refuse_unknown_keys(self, otherwise: str) -> None:
         """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
-        unknown = [_unknown_keys(span) if isinstance(span, Mapping) else [] for span in self.given]
-        if any(unknown):
-            problem = f"which has no type but has {listed(next(filter(None, unknown)))}"
-            fix = f'Put the type under the key "label", or pass {otherwise}.'
-            raise self.fault(np.array(list(map(bool, unknown))), problem, fix)
-
-
-def _unknown_keys(span: Mapping[Any, Any]) -> list[Any]:
-    return [key for key in span if key not in _TYPE_KEYS and not _PLAINLY_NO_TYPE.fullmatch(str(key))]
+        each = [span if isinstance(span, Mapping) else () for span in self.given]
+        keys = set().union(*each).difference(_TYPE_KEYS)
+        if unknown := {key for key in keys if not _PLAINLY_NO_TYPE.fullmatch(str(key))}:
+            bad = np.array([not unknown.isdisjoint(span) for span in each])
+            problem = (
+                f"which has no type but has {listed(key for key in each[bad.argmax()] if key in unknown)}"
+            )
+            raise self.fault(bad, problem, f'Put the type under the key "label", or pass {otherwise}.')
 
 
 def read_spans(column: Column) -> SpanColumn:
