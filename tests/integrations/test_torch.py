@@ -9,7 +9,7 @@ import pytest
 
 import fmeasure as fm
 from fmeasure.integrations.torch import merge_ranks
-from tests.api.batches.batching import assert_same, fed
+from tests.accumulator.batching import assert_same, fed
 
 pytestmark = pytest.mark.integration
 

@@ -5,7 +5,7 @@ from sklearn import metrics
 
 import fmeasure as fm
 from fmeasure.integrations.transformers import compute_metrics
-from tests.api.batches.batching import assert_same
+from tests.accumulator.batching import assert_same
 
 rng = np.random.default_rng(0)
 TRUTH, LOGITS = rng.integers(3, size=40), rng.normal(size=(40, 3)).astype(np.float32)

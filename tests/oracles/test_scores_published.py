@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import fmeasure as fm
-from fmeasure.api.plain.score_measures import brier_score_loss, log_loss
+from fmeasure.sklearn_api.score_measures import brier_score_loss, log_loss
 
 AREAS = {"average_precision": fm.average_precision_score, "roc_auc": fm.roc_auc_score}
 HPC_CLASSES = ["VF", "F", "M", "L"]

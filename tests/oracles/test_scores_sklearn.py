@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
 import fmeasure as fm
-from fmeasure.api.plain import score_measures as plain
+from fmeasure.sklearn_api import score_measures as plain
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 few = settings(max_examples=15)

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import norm
 
 import fmeasure as fm
-from fmeasure.reports.operating_point import NoThresholdError
+from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.thresholds import dealing, search
 from fmeasure.thresholds.scale import search_rows
 

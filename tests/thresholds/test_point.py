@@ -11,7 +11,7 @@ from scipy.special import expit
 from sklearn.metrics import precision_recall_curve
 
 import fmeasure as fm
-from fmeasure.reports.operating_point import NoThresholdError
+from fmeasure.results.operating_point import NoThresholdError
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 Y, SCORES = [1, 1, 0, 0, 0], [0.9, 0.6, 0.6, 0.6, 0.2]

@@ -7,7 +7,7 @@ import pytest
 
 import fmeasure as fm
 from fmeasure.measures.requirement import Requirement
-from fmeasure.reports.operating_point import NoThresholdError
+from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.thresholds import search
 
 HIGHER = (

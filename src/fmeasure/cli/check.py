@@ -4,14 +4,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fmeasure.api import check as api
-from fmeasure.api.compare import compare
-from fmeasure.api.evaluate import evaluate
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
 from fmeasure.cli.output import TO_SCREEN, Output
 from fmeasure.measures.requirement import parse_requirements
-from fmeasure.reports.comparison import Comparison
-from fmeasure.reports.report import Report
+from fmeasure.results.comparison import Comparison
+from fmeasure.results.report import Report
+from fmeasure.verbs import check as api
+from fmeasure.verbs.compare import compare
+from fmeasure.verbs.evaluate import evaluate
 
 _OWN = Parameter(group=OWN)
 

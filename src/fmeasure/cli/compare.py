@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from fmeasure.api import compare as api
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared, one_or_all
 from fmeasure.cli.output import TO_SCREEN, Output
+from fmeasure.verbs import compare as api
 
 
 def compare(

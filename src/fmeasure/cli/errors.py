@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from fmeasure.api import errors as api
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
 from fmeasure.cli.output import TO_SCREEN, Output
+from fmeasure.verbs import mistakes as api
 
 _OWN = Parameter(group=OWN)
 

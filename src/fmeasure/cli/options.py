@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Group, Parameter
 
-from fmeasure.api.options import Options
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.inputs.tables.files import Files
+from fmeasure.files.files import Files
+from fmeasure.verbs.job import Options
 
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
 OWN = Group("Options", sort_key=1)

@@ -13,7 +13,7 @@ from cyclopts import Group, Parameter
 
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.reports.result import Result
+from fmeasure.results.result import Result
 
 _OUTPUT = Group("Output", sort_key=7)
 _SUFFIXES = {".json": "json", ".md": "markdown", ".csv": "csv", ".html": "html", ".xml": "junit"}

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fmeasure.api.evaluate import evaluate
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
 from fmeasure.cli.output import TO_SCREEN, Output
+from fmeasure.verbs.evaluate import evaluate
 
 
 def report(

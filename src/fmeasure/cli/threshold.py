@@ -6,11 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fmeasure.api.threshold import choose_threshold
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
 from fmeasure.cli.output import TO_SCREEN, Output, refuse_overwriting
 from fmeasure.core.errors import InputError, printable
-from fmeasure.reports.operating_point import NoThresholdError, OperatingPoint
+from fmeasure.results.operating_point import NoThresholdError, OperatingPoint
+from fmeasure.verbs.choose_threshold import choose_threshold
 
 _OWN = Parameter(group=OWN)
 

@@ -1,1 +1,1 @@
-"""Arrays, tables and files, checked and turned into columns."""
+"""From a verb's data arguments to the rows that a task counts."""

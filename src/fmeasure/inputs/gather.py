@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import column_name, common_length
+from fmeasure.arrays.labels import encode, refuse_missing
+from fmeasure.arrays.numbers import read_counts, read_weights
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.core.units import Units
-from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import column_name, common_length
-from fmeasure.inputs.labels import encode, refuse_missing
-from fmeasure.inputs.numbers import read_counts, read_weights
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.kernels.grouping import distinct
 
@@ -22,7 +22,7 @@ from fmeasure.kernels.grouping import distinct
 def gather(request: Request, form: Form, settings: Settings) -> Rows:
     """Read a request's columns from its table, or take its containers as they are."""
     if request.data is not None:
-        from fmeasure.inputs.tables.reading import read_rows
+        from fmeasure.tables.reading import read_rows
 
         return read_rows(request, form, settings)
     if request.y_true is None or not (request.y_pred or request.y_score):

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import common_length, family, is_row
+from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Ints, Label
 from fmeasure.core.units import Units
-from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length, family, is_row
 from fmeasure.inputs.gather import grouping_columns, read_units
-from fmeasure.inputs.labels import encode
 from fmeasure.inputs.rows import Request
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
+from fmeasure.arrays.column import Column
 from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
-from fmeasure.inputs.column import Column
 
 Form: TypeAlias = Literal["label", "labels", "nested"]
 """What the truth and a prediction hold for each row: one label, several, or any list or mapping."""

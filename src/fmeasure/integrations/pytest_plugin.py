@@ -11,7 +11,7 @@ import pytest
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(call: Any) -> Generator[None, Any, Any]:
     report = yield
-    checks = sys.modules.get("fmeasure.reports.check")
+    checks = sys.modules.get("fmeasure.results.check")
     if checks and report.failed and call.excinfo and hasattr(report.longrepr, "addsection"):
         # A rewritten assert keeps its intermediate values as locals, so even an unnamed check is there.
         frame, _ = list(walk_tb(call.excinfo.tb))[-1]

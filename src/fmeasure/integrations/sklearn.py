@@ -7,15 +7,15 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from fmeasure.api.options import PER_ROW, Job, Options
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import headers_of, is_frame
+from fmeasure.arrays.labels import encode, read_classes
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, import_extra, quoted
 from fmeasure.core.types import Floats
-from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import headers_of, is_frame
-from fmeasure.inputs.labels import encode, read_classes
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import EVERY_CLASS, SCORE_MEASURES, Measure
+from fmeasure.verbs.job import PER_ROW, Job, Options
 
 _RANKING = ("average_precision", "roc_auc", "roc_auc_ovo")
 

@@ -11,18 +11,18 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from fmeasure.api.evaluate import evaluate
-from fmeasure.api.threshold import choose_threshold
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import common_length
+from fmeasure.arrays.labels import read_classes
+from fmeasure.arrays.numbers import read_weights
 from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.types import Array, Floats
-from fmeasure.inputs.column import Column
-from fmeasure.inputs.containers import common_length
-from fmeasure.inputs.labels import read_classes
-from fmeasure.inputs.numbers import read_weights
 from fmeasure.integrations.sklearn import cost_of_rows, response_method
 from fmeasure.measures.requirement import parse_requirements
+from fmeasure.verbs.choose_threshold import choose_threshold
+from fmeasure.verbs.evaluate import evaluate
 
 
 class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

@@ -3,7 +3,7 @@
 from copy import copy
 from typing import Any
 
-from fmeasure.api.accumulator import Accumulator
+from fmeasure.accumulator.accumulator import Accumulator
 from fmeasure.core.errors import import_extra
 
 

@@ -6,17 +6,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from fmeasure.api.accumulator import Accumulator
-from fmeasure.api.options import Options
+from fmeasure.accumulator.accumulator import Accumulator
+from fmeasure.arrays.containers import to_numpy
+from fmeasure.arrays.labels import names_by_id
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed
-from fmeasure.inputs.containers import to_numpy
-from fmeasure.inputs.extraction.tags import PADDING
-from fmeasure.inputs.labels import names_by_id
 from fmeasure.measures.measure import SCORE_MEASURES, THREE, Measure
-from fmeasure.reports.estimates import expand
-from fmeasure.reports.report import Report
-from fmeasure.tasks.entities import Entities
+from fmeasure.results.estimates import expand
+from fmeasure.results.report import Report
+from fmeasure.tasks.entities.tags import PADDING
+from fmeasure.tasks.entities.task import Entities
+from fmeasure.verbs.job import Options
 
 
 def compute_metrics(measures: str | Iterable[str] = (), **options: Unpack[Options]) -> "TrainerMetrics":

@@ -20,7 +20,7 @@ from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledSt
 _POOLINGS = {"macro": pooled.macro, "micro": pooled.micro, "weighted": pooled.weighted}
 
 
-class Bound(NamedTuple):
+class BoundMeasure(NamedTuple):
     """A statistic, and which of its columns was asked for. Equal keys mean the same statistic."""
 
     key: Measure
@@ -28,21 +28,21 @@ class Bound(NamedTuple):
     column: int = 0
 
 
-def bind(measure: Measure, evidence: Evidence) -> Bound:
+def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     """What a measure means here, or an InputError that says why it means nothing."""
     name = measure.name
     ranked = name in RANK_MEASURES or name == "average_precision" or measure.at is not None
     if ranked and evidence.rankings is not None:
         from fmeasure.measures.ranking import bind_ranking
 
-        return Bound(measure, bind_ranking(measure))
+        return BoundMeasure(measure, bind_ranking(measure))
     if name in RANK_MEASURES or (measure.at is not None and name not in SCORE_MEASURES):
         raise InputError(f"{quoted(str(measure))} needs ranked results: pass {option('task', 'retrieval')}.")
     if name in SCORE_MEASURES:
         require_scores(evidence, measure)
         from fmeasure.measures.scores import bind_scores
 
-        return Bound(measure, bind_scores(measure, evidence))
+        return BoundMeasure(measure, bind_scores(measure, evidence))
     if evidence.tally is None:
         raise InputError(
             f"{measure} needs predictions, and these scores are not probabilities, so 0.5 is no threshold "
@@ -57,10 +57,10 @@ def require_scores(evidence: Evidence, wanted: object) -> None:
         raise InputError(evidence.unscored or advice)
 
 
-def bind_decisions(measure: Measure, evidence: Evidence) -> Bound:
+def bind_decisions(measure: Measure, evidence: Evidence) -> BoundMeasure:
     """A measure of predictions, which need not have been made yet."""
     if measure.name in TABLE_MEASURES:
-        return Bound(measure, _bind_table(measure, evidence))
+        return BoundMeasure(measure, _bind_table(measure, evidence))
     return _bind_counts(measure, evidence)
 
 
@@ -89,14 +89,14 @@ def class_index(measure: Measure, evidence: Evidence) -> int:
     )
 
 
-def _bind_counts(measure: Measure, evidence: Evidence) -> Bound:
+def _bind_counts(measure: Measure, evidence: Evidence) -> BoundMeasure:
     formula, traits, average = class_formula(measure), evidence.traits, measure.average
     if formula.negatives and not traits.negatives:
         raise InputError(f"{measure} needs true negatives, which this task does not have.")
     if average is None and measure.label is None and traits.bare in ("micro", "samples"):
         average = traits.bare if formula.share else "micro"
     if average is None:
-        return Bound(
+        return BoundMeasure(
             Measure(measure.name, measure.beta, label=EVERY_CLASS),
             ClassStatistic(formula),
             class_index(measure, evidence),
@@ -104,10 +104,12 @@ def _bind_counts(measure: Measure, evidence: Evidence) -> Bound:
     key, bounds = Measure(measure.name, measure.beta, average=average), measure.bounds
     if average != "samples":
         pooling, better = _POOLINGS[average](formula), formula.higher_is_better
-        return Bound(key, PooledStatistic(pooling, evidence.included, formula, average, better, bounds))
+        return BoundMeasure(
+            key, PooledStatistic(pooling, evidence.included, formula, average, better, bounds)
+        )
     if traits.exclusive:
         raise InputError(f"{measure} is for rows with several labels. With one label a row, use accuracy.")
-    return Bound(key, MeanStatistic(partial(_unit_values, formula), formula.higher_is_better, bounds))
+    return BoundMeasure(key, MeanStatistic(partial(_unit_values, formula), formula.higher_is_better, bounds))
 
 
 def _unit_values(formula: ClassFormula, evidence: Evidence) -> tuple[Units, Floats]:

@@ -9,7 +9,7 @@ from typing import Any
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.rows import Request
-from fmeasure.tasks.evident import evident_task
+from fmeasure.tasks.infer_task import evident_task
 from fmeasure.tasks.task import Task
 
 TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
@@ -18,7 +18,7 @@ TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
 @cache
 def task_named(name: str) -> type[Task]:
     require_choice("task", name, TASKS)
-    found: type[Task] = getattr(import_module(f"fmeasure.tasks.{name}"), name.title())
+    found: type[Task] = getattr(import_module(f"fmeasure.tasks.{name}.task"), name.title())
     return found
 
 

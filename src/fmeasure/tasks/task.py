@@ -10,7 +10,7 @@ from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.gather import gather
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tasks.settling import settle
+from fmeasure.tasks.classes.resolve_classes import settle
 
 
 @dataclass(frozen=True)

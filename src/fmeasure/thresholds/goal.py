@@ -10,7 +10,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
-from fmeasure.measures.binding import Bound, bind_decisions
+from fmeasure.measures.binding import BoundMeasure, bind_decisions
 from fmeasure.measures.costs import cost
 from fmeasure.measures.counts import ratio
 from fmeasure.measures.measure import RANK_MEASURES, SCORE_MEASURES, Measure
@@ -24,7 +24,7 @@ _LEAST_GAP = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Objective:
     """A measure's value at each threshold.
 
     An `amount` grows with the number of rows. A `cornered` value has its extremes over a range of tp and a
@@ -37,7 +37,7 @@ class Reading:
     cornered: bool = True
 
     @staticmethod
-    def bound(measure: Measure, evidence: Evidence) -> "Reading":
+    def bound(measure: Measure, evidence: Evidence) -> "Objective":
         if measure.name in SCORE_MEASURES:
             raise InputError(
                 f"{measure} is the same at every threshold, so it cannot choose one. "
@@ -48,10 +48,10 @@ class Reading:
         _, statistic, column = bind_decisions(measure, evidence)
         better, amount = statistic.higher_is_better, statistic.bounds[1] == inf
         if measure.name in ("cost", "mean_cost"):
-            return Reading(_cost(evidence, mean=measure.name == "mean_cost"), False, measure.name == "cost")
+            return Objective(_cost(evidence, mean=measure.name == "mean_cost"), False, measure.name == "cost")
         if isinstance(statistic, ClassStatistic):
             counts = _class_counts(evidence, np.array([column]))
-            return Reading(lambda outcome: statistic.of(counts(outcome))[..., 0], better, amount)
+            return Objective(lambda outcome: statistic.of(counts(outcome))[..., 0], better, amount)
         if not isinstance(statistic, PooledStatistic):
             raise InputError(
                 f"{measure} judges whole rows, and thresholds are chosen from the counts of each label. "
@@ -60,7 +60,7 @@ class Reading:
         counts, formula = _class_counts(evidence, np.flatnonzero(statistic.classes)), statistic.formula
         # A label without positives joins an average at its first false alarm, and may then raise it.
         erratic = formula is not None and (formula.negatives or (amount and statistic.average != "micro"))
-        return Reading(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
+        return Objective(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
 
 
 def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Flagged], Counts]:
@@ -112,8 +112,8 @@ class Condition:
     """A requirement, and the two-class evidence and the score column that a bound on it is read from."""
 
     requirement: Requirement
-    reading: Reading
-    bound: Bound
+    reading: Objective
+    bound: BoundMeasure
     evidence: Evidence
     column: int
 
@@ -122,7 +122,7 @@ class Condition:
         measure, column = requirement.measure, 0
         if requirement.change:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
-        reading, bound = Reading.bound(measure, evidence), bind_decisions(measure, evidence)
+        reading, bound = Objective.bound(measure, evidence), bind_decisions(measure, evidence)
         if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):
             column, evidence = int(class_columns(evidence)[bound.column]), one_label(evidence)
             bound = bind_decisions(replace(measure, label=None), evidence)
@@ -162,7 +162,7 @@ class Condition:
 class Goal:
     """`weight` is that of all rows. A fit to part of them scales its amounts up to it."""
 
-    objective: Reading
+    objective: Objective
     checks: tuple[Condition, ...]
     weight: float
 
@@ -171,9 +171,9 @@ class Goal:
         checks = tuple(Condition.of(requirement, evidence) for requirement in requirements)
         units = evidence.units
         weight = float(units.weight.sum()) if units.weighted else units.rows
-        return Goal(Reading.bound(measure, evidence), checks, weight)
+        return Goal(Objective.bound(measure, evidence), checks, weight)
 
-    def scale(self, reading: Reading, sweep: Sweep) -> Numbers | int:
+    def scale(self, reading: Objective, sweep: Sweep) -> Numbers | int:
         """What turns each fit's value into one for all the rows."""
         if not reading.amount or len(sweep.weight) == 1:
             return 1

@@ -17,7 +17,7 @@ from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures.binding import class_formula
 from fmeasure.measures.counts import Share
 from fmeasure.measures.measure import Measure
-from fmeasure.thresholds.goal import Goal, Reading, included_columns, one_label
+from fmeasure.thresholds.goal import Goal, Objective, included_columns, one_label
 from fmeasure.thresholds.search import ROUNDING, Choice, search
 from fmeasure.thresholds.sweep import Flagged, Sweep
 
@@ -55,9 +55,9 @@ class PerLabel:
         binary, included = one_label(evidence), included_columns(evidence)
         checks = defaultdict(list)
         for check in goal.checks:
-            reading = Reading.bound(replace(check.requirement.measure, label=None), binary)
+            reading = Objective.bound(replace(check.requirement.measure, label=None), binary)
             checks[check.column].append(replace(check, reading=reading, column=0))
-        objective = Reading.bound(replace(measure, average=None), binary)
+        objective = Objective.bound(replace(measure, average=None), binary)
         own = {*np.flatnonzero(included & (support >= least)).tolist(), *checks}
         goals = {column: Goal(objective, tuple(checks[column]), goal.weight) for column in sorted(own)}
         micro = class_formula(measure).share if measure.average == "micro" else None
@@ -81,7 +81,7 @@ class PerLabel:
                 return choice
             guess = best = np.maximum(reached, best)
 
-    def _each(self, start: Choice, columns: dict[int, Sweep], objective: Reading | None) -> Choice:
+    def _each(self, start: Choice, columns: dict[int, Sweep], objective: Objective | None) -> Choice:
         thresholds, met = start.thresholds.copy(), np.ones_like(start.met)
         for column, goal in self.goals.items():
             if objective is not None and self.included[column]:
@@ -94,10 +94,10 @@ class PerLabel:
     def _value(self, sweep: Sweep, choice: Choice) -> Floats:
         return np.nan_to_num(self.goal.objective.of(sweep.outcome(sweep.at_own(choice.thresholds))))
 
-    def _surplus(self, value: Floats, scale: Numbers) -> Reading:
+    def _surplus(self, value: Floats, scale: Numbers) -> Objective:
         def of(outcome: Flagged) -> Numbers:
             assert self.micro is not None
             part, whole = self.micro(outcome.counts)
             return np.asarray((part[..., 0] - value * whole[..., 0]) / scale)
 
-        return Reading(of)
+        return Objective(of)

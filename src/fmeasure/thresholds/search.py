@@ -14,7 +14,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.measures.measure import Measure
 from fmeasure.thresholds.bounds import bounds_at
-from fmeasure.thresholds.goal import Condition, Goal, Reading
+from fmeasure.thresholds.goal import Condition, Goal, Objective
 from fmeasure.thresholds.scale import as_thresholds, search_rows
 from fmeasure.thresholds.sweep import Flagged, Sweep
 
@@ -178,7 +178,7 @@ def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Flagged:
     return sweep.outcome(corners)
 
 
-def _range(reading: Reading, corners: Flagged) -> tuple[Floats, Floats]:
+def _range(reading: Objective, corners: Flagged) -> tuple[Floats, Floats]:
     """The least and the greatest value in each run. An undefined corner rules nothing out."""
     values = reading.of(corners) * (1.0 if reading.cornered else np.nan)
     return np.fmax(values.min(axis=0), -np.inf), np.fmin(values.max(axis=0), np.inf)

@@ -1,0 +1,80 @@
+"""The labels seen so far, which tell when a batch could make the report fail.
+
+Settling all rows at each update would be far too slow, and only a new label can change how it ends.
+"""
+
+from collections.abc import Iterable, Set
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from fmeasure.arrays.labels import refuse_mixed
+from fmeasure.core.classes import folded
+from fmeasure.core.coded import Coded
+from fmeasure.core.evidence import Observed
+from fmeasure.core.limits import MAX_CLASSES, MAX_GROUPS, MAX_GROUPS_TIMES_CLASSES
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
+from fmeasure.kernels.grouping import sum_by
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The true labels, predicted labels, groups and kinds of fact. `folds` holds text labels, case aside."""
+
+    true: set[Label] = field(default_factory=set)
+    pred: set[Label] = field(default_factory=set)
+    groups: set[Label] = field(default_factory=set)
+    folds: set[tuple[int, Label]] = field(default_factory=set)
+    facts: set[str] = field(default_factory=set)
+
+    def news_in(self, observed: Observed) -> "Vocabulary":
+        """What a batch would add."""
+        tally, scored, group = observed.tally, observed.scored, observed.units.group
+        true = pred = set[Label]()
+        if tally is not None:
+            true, pred = (
+                _used(Coded(side, (*tally.classes, None))) - {None} for side in (tally.true, tally.pred)
+            )
+        elif scored is not None and isinstance(scored.truth, Coded):
+            true = _used(scored.truth)
+        true, pred = true - self.true, pred - self.pred
+        groups = set() if group is None else _used(group) - self.groups
+        facts = {name for name, n in observed.facts.items() if n} - self.facts
+        return Vocabulary(true, pred, groups, set(_folds(true, pred)), facts)
+
+    def refuse_mixed(self, news: "Vocabulary") -> None:
+        """Refuse numbers after text, or text after numbers."""
+        earlier = [*islice(self.true, 1), *islice(self.pred, 1)]
+        refuse_mixed({"y_true": news.true, "y_pred": news.pred, "an earlier batch": earlier})
+
+    def may_clash(self, news: "Vocabulary", settings: Settings) -> bool:
+        """Whether what is new may be a second spelling of a class, a second tag scheme, or past a limit."""
+        if news.facts and self.facts:
+            return True
+        classes = len(self.true) + len(news.true)
+        classes += 0 if settings.labels else len(self.pred) + len(news.pred)
+        groups = len(self.groups) + len(news.groups)
+        crowded = classes > MAX_CLASSES or groups > MAX_GROUPS or groups * classes > MAX_GROUPS_TIMES_CLASSES
+        if crowded and (news.true or news.pred or news.groups):
+            return True
+        if settings.case is not None:
+            return False
+        # With labels, two spellings of a stray answer only clash once the truth has that class too.
+        late = settings.labels and any((1, key) in self.folds for side, key in news.folds if side == 0)
+        twice = len(news.folds) < len(list(_folds(news.true, news.pred)))
+        return bool(late or twice or not self.folds.isdisjoint(news.folds))
+
+    def add(self, news: "Vocabulary") -> None:
+        for name, values in vars(news).items():
+            getattr(self, name).update(values)
+
+
+def _used(column: Coded) -> set[Label]:
+    return set(Coded(sum_by([np.asarray(column.codes)])[0][0], column.values).tolist())
+
+
+def _folds(true: Set[Label], pred: Set[Label]) -> Iterable[tuple[int, Label]]:
+    sides = enumerate((true, pred))
+    return ((side, folded(label)) for side, labels in sides for label in labels if isinstance(label, str))

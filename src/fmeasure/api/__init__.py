@@ -1,1 +1,0 @@
-"""The verbs and the plain functions."""

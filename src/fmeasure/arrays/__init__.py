@@ -1,0 +1,1 @@
+"""Users' containers, checked and turned into NumPy arrays and codes."""

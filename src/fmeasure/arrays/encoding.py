@@ -1,0 +1,167 @@
+"""Each kind of container as integer codes, without making a Python object for each row."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import count
+from numbers import Integral, Number
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from fmeasure.arrays.containers import family, packed, to_numpy
+from fmeasure.core.coded import Coded
+from fmeasure.core.types import Array, Ints, Label
+from fmeasure.kernels.conversion import as_integers, distinct_texts
+from fmeasure.kernels.grouping import distinct, sample_rows
+
+_BOOLEANS = (False, True)
+_CHUNK = 4096
+
+
+def plain_label(value: Any) -> Label:
+    """A label as a plain Python value: whole numbers as ints, and None for NaN, NaT, NA and masked."""
+    kind = type(value)
+    if kind is str or kind is int or kind is bool or value is None:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, tuple):
+        return tuple(map(plain_label, value))
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return _times(np.array([value]))[0]
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Number) and not isinstance(value, complex | np.complexfloating):
+        number = float(value)  # type: ignore[arg-type]
+        return int(value) if number.is_integer() else number if number == number else None  # type: ignore[call-overload]
+    if kind.__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return None
+    if isinstance(value, np.bool_ | np.ndarray) or family(value) == "torch":
+        return plain_label(value.item() if np.prod(value.shape) == 1 else tuple(value.tolist()))
+    return plain_label(value.as_py()) if family(value) == "arrow" else value
+
+
+def _times(times: Array) -> list[Label]:
+    # At nanoseconds, tolist gives integers.
+    if np.datetime_data(times.dtype)[0] != "ns":
+        return list(times.tolist())
+    rounded = times.astype(f"{times.dtype.kind}8[us]")
+    return [r.item() if r == t or np.isnat(t) else str(t) for r, t in zip(rounded, times, strict=True)]
+
+
+def _coded(codes: Ints, values: Sequence[Any], *, missing: bool = False) -> Coded:
+    """With `missing`, a code of -1 or of len(values) has no label."""
+    return Coded(codes, [*map(plain_label, values), *[None] * missing])
+
+
+def encode_vector(data: Any) -> Coded:
+    """A container of one dimension as a `Coded`. Values that cannot be hashed raise TypeError."""
+    if isinstance(data, np.ndarray):
+        return _from_numpy(data)
+    encode = _ENCODINGS.get(family(data))
+    return _from_list(data) if encode is None else encode(data)
+
+
+def _from_numpy(array: Array) -> Coded:
+    if type(array) is not np.ndarray:
+        present = ~np.ma.getmaskarray(array)
+        known, values = _from_numpy(np.asarray(array)[present]).dense()
+        codes = np.full(len(array), -1)
+        codes[present] = known
+        return Coded(codes, [*values, None])
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    kind = array.dtype.kind
+    if kind == "i" or (kind == "u" and array.itemsize < 8):
+        return Coded(array)
+    if kind == "b":
+        return Coded(array.view(np.uint8), _BOOLEANS)
+    if kind == "f":
+        return _from_floats(array)
+    if kind == "u":
+        if array.max(initial=0) < 2**63:
+            return Coded(array.view(np.int64))
+        (used,), codes = distinct([array])
+        return Coded(codes, used.tolist())
+    if kind in "mM":
+        (used,), codes = distinct([array.view(np.int64)])
+        return Coded(codes, _times(used.view(array.dtype)))
+    if kind in "US" and array.itemsize and len(array) > _CHUNK // 4 and (found := distinct_texts(array)):
+        return _coded(found[1], found[0].tolist())
+    return _from_list(array.tolist())
+
+
+def _from_floats(array: Array) -> Coded:
+    if (whole := as_integers(array)) is not None:
+        return Coded(whole)
+    with np.errstate(over="ignore"):
+        (used,), codes = distinct([array.astype(np.float64, copy=False).view(np.int64)])
+    return _coded(codes, used.view(np.float64).tolist())
+
+
+def _from_list(items: Sequence[Any]) -> Coded:
+    if len(items) and (coded := _from_whole_numbers(items)):
+        return coded
+    index: defaultdict[Any, int] = defaultdict(count().__next__)
+    codes: Ints = np.empty(len(items), np.uint8)
+    for start in range(0, len(items), _CHUNK):
+        chunk = items[start : start + _CHUNK]
+        found = itemgetter(*chunk)(index) if len(chunk) > 1 else (index[chunk[0]],)
+        if len(index) > 256:
+            codes = codes.astype(np.int32, copy=False)
+        codes[start : start + _CHUNK] = np.asarray(packed(found, int))
+    return _coded(codes, list(index))
+
+
+def _from_whole_numbers(items: Sequence[Any]) -> Coded | None:
+    """Integers, booleans or whole floats, without a look-up for each."""
+    kind = type(items[0])
+    if kind in (float, np.float64):
+        whole = None if (floats := packed(items, float)) is None else as_integers(floats)
+    else:
+        whole = packed(items, int) if kind in (int, bool, np.int64) else None
+    if whole is None:
+        return None
+    if kind is bool:
+        return Coded(whole, _BOOLEANS) if whole.dtype == np.uint8 and whole.max() <= 1 else None
+    return Coded(whole)
+
+
+def _from_pandas(data: Any) -> Coded:
+    if data.dtype.name == "category":
+        categorical = getattr(data, "array", data)
+        codes, values = categorical.codes, categorical.categories
+    else:
+        codes, values = data.factorize()
+    return _coded(codes, values.tolist(), missing=bool(codes.min(initial=0) < 0))
+
+
+def _from_polars(data: Any) -> Coded:
+    polars = sys.modules["polars"]
+    if data.dtype == polars.Object or len(data) <= _CHUNK // 4:
+        return _from_list(data.to_list())
+    exact = data.dtype in (polars.Categorical, polars.Enum)
+    keys = data.to_physical().cast(polars.Int32).fill_null(-1) if exact else data.hash()
+    (used,), codes = distinct([keys.to_numpy()])
+    values = data.gather(sample_rows(codes, len(used)))
+    if exact or values.gather(codes).equals(data):
+        return _coded(codes, values.to_list())
+    return _from_list(data.to_list())  # Two values share a hash.
+
+
+def _from_arrow(data: Any) -> Coded:
+    if not hasattr(data.type, "index_type"):
+        data = data.dictionary_encode()
+    if hasattr(data, "chunks"):
+        data = data.chunk(0) if data.num_chunks == 1 else data.combine_chunks()
+    values, codes = data.dictionary.to_pylist(), data.indices
+    if codes.null_count:
+        codes = codes.cast("int64").fill_null(-1)
+    return _coded(to_numpy(codes), values, missing=data.indices.null_count > 0)
+
+
+_ENCODINGS = {"pandas": _from_pandas, "polars": _from_polars, "arrow": _from_arrow}

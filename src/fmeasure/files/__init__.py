@@ -1,0 +1,1 @@
+"""File formats, opened as tables or as lines of fields."""

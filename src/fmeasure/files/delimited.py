@@ -1,0 +1,223 @@
+"""CSV and its kin.
+
+DuckDB reads the file strictly. Only when that fails does Python walk through it, to name the faulty line or
+to write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
+"""
+
+import csv
+import os
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.files.csv_dialect import Record, find_layout, is_blank, records
+from fmeasure.files.database import Database, file_literal, literal
+from fmeasure.files.shard import Shard, aliased
+from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
+
+_HEAD_CHARACTERS = 60_000
+_SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
+_BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
+
+
+class Delimited(Shard):
+    """Every column is text. Blank rows are skipped, except between the labels of a one-column file."""
+
+    has_nulls = False
+
+    def __init__(
+        self,
+        database: Database,
+        local: str,
+        name: str,
+        delimiter: str | None,
+        *,
+        header: bool,
+        unit: str = "line",
+    ) -> None:
+        self.name, self._database, self._original = name, database, local
+        self._header, self._unit = header, unit
+        head = _head(local, name)
+        self._layout = layout = find_layout(head, name, delimiter, header=header)
+        self._width = width = len(layout.first)
+        self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
+        self.decimal_mark, self.text_bytes = layout.decimal_mark, os.path.getsize(local)
+        self._local, self._wary, self._tidy = local, False, False
+        plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
+        # This reads the whole file, so it runs while DuckDB starts.
+        self._quoted = ThreadPoolExecutor(1).submit(_has_quotes, local) if plain else None
+        self._stray_quotes: dict[int, int] = {}
+        # A row of indicators may well equal a header of numbers.
+        self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
+        # DuckDB does not check a header's quotes, and an odd one would swallow rows.
+        names = head[layout.skip].replace(layout.delimiter, "\n")
+        odd_header = header and '"' in _SIMPLY_QUOTED.sub("", names)
+        if odd_header or (width == 1 and _ends_blank(local)):
+            self._write_tidy_copy()
+        elif layout.skip or _mixes_line_ends(local):
+            with open_text(local) as text:
+                for _ in range(layout.skip):
+                    text.readline()
+                self._local = copy_text(database, text)
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        if stray := [self._stray_quotes[place] for place in columns if place in self._stray_quotes]:
+            raise self._quote_fault(min(stray))
+
+    def select(self, columns: Sequence[int]) -> str:
+        fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
+        options = (
+            f"auto_detect = false, hive_partitioning = false, compression = 'none', columns = {{{fields}}}"
+        )
+        options += ", quote = '\"', escape = '\"', strict_mode = true"
+        if self._tidy:
+            longest = min(os.path.getsize(self._local), 4 * MAX_LINE) + 1000
+            options += f", header = false, delim = ',', max_line_size = {longest}, buffer_size = {longest}"
+        else:
+            options += f", header = {self._header}, delim = {literal(self._layout.delimiter)}"
+        query = f"SELECT {aliased([f'f{place}' for place in columns])} "
+        query += f"FROM read_csv({file_literal(self._local)}, {options})"
+        return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
+
+    def _filter(self, used: Sequence[int]) -> str:
+        """Skips blank rows, and fails on a row that needs a closer look.
+
+        Looking at unused columns slows the scan by a sixth, so that waits until a row has been in doubt.
+        """
+        doubt, every = "error('a row needs a closer look')", range(self._width)
+        seen, last = every if self._wary else used, max(used)
+        cases = {}
+        if self._may_stray():  # Two stray quotes would swallow the rows between them.
+            cases[" OR ".join(f"contains(f{place}, chr(10))" for place in every)] = doubt
+        name = self._layout.first[last] if self._repeatable else ""
+        cases[f"f{last} >= '!'" + f" AND NOT suffix(f{last}, {literal(name)})" * bool(name)] = "true"
+        if self._repeatable:
+            trimmed = (f"trim(coalesce(f{place}, ''), ' \t\"\ufeff')" for place in seen)
+            cases[f"[{', '.join(trimmed)}] = [{', '.join(literal(self.columns[p]) for p in seen)}]"] = doubt
+        if self._width > 1 and not self.keep_empty:
+            blank = f"trim(concat({', '.join(f'f{place}' for place in seen)}), ' \t') = ''"
+            cases[blank] = "false" if len(set(seen)) == self._width else doubt
+        return f"CASE {' '.join(f'WHEN {case} THEN {then}' for case, then in cases.items())} ELSE true END"
+
+    def place(self, row: int) -> str:
+        found = next(islice(self._rows(strict=False), row, None), None)
+        return super().place(row) if found is None else self._at(found[0])
+
+    def repair(self) -> bool:
+        if self._tidy:
+            return False
+        if self._wary:
+            self._write_tidy_copy()
+        self._wary = True
+        return True
+
+    def _write_tidy_copy(self) -> None:
+        if self._may_stray():
+            self._stray_quotes = self._find_stray_quotes()
+        path = self._database.scratch()
+        with open(path, "w", encoding="utf-8", newline="") as copy:
+            writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
+            writer.writerows(map(self._checked, self._rows(strict=True)))
+        self._local, self._tidy = path, True
+
+    def _rows(self, *, strict: bool) -> Iterator[Record]:
+        skip = self._layout.skip
+        text = islice(lines(self._original, self.name), skip, None)
+        found = records(
+            text, self._layout.delimiter, strict=strict, quotes=not self._stray_quotes, trim=self._width > 1
+        )
+        gap: list[Record] = []
+        try:
+            for line, fields in islice(found, int(self._header), None):
+                if self._width == 1 and (not fields or (any(fields) and is_blank(fields))):
+                    gap.append((line + skip, [""]))
+                elif self._width == 1 or not is_blank(fields) or (self.keep_empty and len(fields) > 1):
+                    if gap:
+                        yield from gap
+                        gap = []
+                    yield line + skip, fields
+        except csv.Error as error:
+            raise self._quote_fault(error.args[0] + skip) from None
+
+    def _checked(self, record: Record) -> list[str]:
+        line, fields = record
+        width = self._width
+        if len(fields) != width:
+            if (len(fields) < width and any(self.columns[len(fields) :])) or not is_blank(fields[width:]):
+                raise InputError(
+                    f"{self._at(line)} has {counted(len(fields), 'field')}, not {width} as in "
+                    f"{self._unit} {self._layout.skip + 1}: {quoted(self._layout.delimiter.join(fields))}.\n"
+                    f"Fix that row, and put quotes around values that hold {quoted(self._layout.delimiter)}. "
+                    f"If that is not the delimiter, pass {option('delimiter')}."
+                )
+            fields = (fields + [""] * width)[:width]
+        if (
+            self._repeatable
+            and self.columns[-1] in fields[-1]
+            and tuple(field.strip().lstrip("\ufeff").strip('"') for field in fields) == self.columns
+        ):
+            raise InputError(
+                f"{self._at(line)} repeats the header, {quoted(self._layout.delimiter.join(fields))}.\n"
+                f"If this is a CoNLL file, pass {option('task', 'entities')}; if the table has no header, "
+                f"{option('header', False)}. Otherwise keep only the first header."
+            )
+        return fields
+
+    def _may_stray(self) -> bool:
+        """Whether the file holds quotes, though its first lines need none."""
+        return self._quoted is not None and self._quoted.result()
+
+    def _is_plain(self, line: str) -> bool:
+        return line.count(self._layout.delimiter) == self._width - 1 or line.isspace()
+
+    def _find_stray_quotes(self) -> dict[int, int]:
+        """Where each column first opens a quote, if the file's writer plainly knew nothing of quoting."""
+        first: dict[int, int] = {}
+        stray = False
+        for number, line in islice(enumerate(lines(self._original, self.name), 1), self._layout.skip, None):
+            if not self._is_plain(line):
+                return {}
+            if '"' in line:
+                for place, field in enumerate(line.split(self._layout.delimiter)):
+                    if (field := field.strip()).startswith('"'):
+                        first.setdefault(place, number)
+                        stray = stray or field.count('"') % 2 == 1 or not field.endswith('"')
+        return first if stray else {}
+
+    def _quote_fault(self, line: int) -> InputError:
+        return InputError(
+            f"{self._at(line)}: a quote is never closed, or text follows its closing quote.\n"
+            'Close it, and write a quote within quotes as "".'
+        )
+
+    def _at(self, line: int) -> str:
+        return f"{self.name}, {self._unit} {line}"
+
+
+def _head(local: str, name: str) -> list[str]:
+    head, size = [], 0
+    for line in lines(local, name):
+        head.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and (len(head) > 40 or size > MAX_LINE):
+            break
+    return head
+
+
+def _has_quotes(local: str) -> bool:
+    with open(local, "rb", buffering=0) as stream:
+        return any(b'"' in piece for piece in iter(lambda: stream.read(1 << 17), b""))
+
+
+def _mixes_line_ends(local: str) -> bool:
+    with open(local, "rb") as stream:
+        head = stream.read(_HEAD_CHARACTERS).removesuffix(b"\r")
+    return b"\r" in head and not head.count(b"\r") == head.count(b"\n") == head.count(b"\r\n")
+
+
+def _ends_blank(local: str) -> bool:
+    with open(local, "rb") as stream:
+        stream.seek(max(0, os.path.getsize(local) - 200))
+        return _BLANK_END.search(stream.read()) is not None

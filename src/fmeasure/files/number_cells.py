@@ -1,0 +1,86 @@
+"""SQL that turns cells into numbers, and into NULL where they are none."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fmeasure.core.errors import InputError
+from fmeasure.files.database import literal
+from fmeasure.tables.cells import parse_cell
+
+
+@dataclass(frozen=True)
+class NumberSql:
+    """An expression for a number, or for a list of `width` numbers. `expected` is what a cell should hold."""
+
+    expression: str
+    width: int | None = None
+    expected: str = "a number"
+    headers: tuple[str, ...] | None = None
+
+    @property
+    def is_bad(self) -> str:
+        if self.width is None:
+            return f"coalesce(isnan({self.expression}), true)"
+        return f"coalesce(list_bool_or([coalesce(isnan(x), true) FOR x IN {self.expression}]), true)"
+
+    def flat(self, alias: str) -> str:
+        """The stored expression as one number a row, with NaN for NULL."""
+        value = alias if self.width is None else f"unnest(list_resize(coalesce({alias}, []), {self.width}))"
+        return f"coalesce({value}, 'nan'::FLOAT)"
+
+
+def numbers(cells: Mapping[str, str], decimal_mark: str, *, booleans: bool) -> NumberSql:
+    """The numbers in some columns, given with their SQL types. A matrix is one list, however wide it is."""
+    types = set(cells.values())
+    if "VARCHAR" in types:
+        values = [cell if kind == "VARCHAR" else f"{cell}::VARCHAR" for cell, kind in cells.items()]
+    else:
+        values = [cell if types == {"FLOAT"} else f"try_cast({cell} AS DOUBLE)" for cell in cells]
+    one = values[0] if len(values) == 1 else "x"
+    number = _from_text(one, decimal_mark, booleans=booleans) if "VARCHAR" in types else one
+    if len(values) == 1:
+        return NumberSql(number)
+    return NumberSql(f"[{number} FOR x IN [{', '.join(values)}]]", len(values))
+
+
+def _from_text(cell: str, decimal_mark: str, *, booleans: bool) -> str:
+    """1,234 and 1.234 count as fractions only where the file shows no sign that they may be thousands."""
+
+    def unless_thousands(mark: str, number: str) -> str:
+        pattern = rf"'\s*[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*'"
+        return f"CASE WHEN NOT regexp_full_match({cell}, {pattern}) THEN {number} END"
+
+    point = f"try_cast({cell} AS DOUBLE)"
+    comma = f"try_cast(translate({cell}, ',\u2212\xa0', '.- ') AS DOUBLE)"
+    comma = comma if decimal_mark == "," else unless_thousands(",", comma)
+    if decimal_mark == ".":
+        readings = [point, comma]
+    else:
+        readings = [f"CASE WHEN contains({cell}, '.') THEN {unless_thousands('.', point)} ELSE {comma} END"]
+    if booleans:
+        readings.insert(0, f"CASE {cell} WHEN '0' THEN 0 WHEN '1' THEN 1 END")  # Faster than a cast.
+        readings.append(f"CASE lower(trim({cell})) WHEN 'true' THEN 1 WHEN 'false' THEN 0 END")
+    return f"coalesce({', '.join(readings)})"
+
+
+def listed_numbers(cell: str, first: object) -> NumberSql | None:
+    """A score for each class within each cell, if the first cell is of that shape."""
+    structured = isinstance(first, str) and first.lstrip().startswith(("[", "{"))
+    try:
+        value = parse_cell(str(first)) if structured else None
+    except InputError:
+        return None
+    if not value:
+        return None
+    if isinstance(value, dict):
+        text = f"CASE WHEN json_valid({cell}) THEN {cell} ELSE replace({cell}, '''', '\"') END"
+        keys = tuple(map(str, value))
+        chosen = f"[m[key] FOR key IN [{', '.join(map(literal, keys))}]]"
+        mapping = f"try(({text})::JSON::MAP(VARCHAR, DOUBLE))"
+        found = f"[{chosen} FOR m IN [{mapping}] IF cardinality(m) = {len(keys)}][1]"
+        return NumberSql(found, len(keys), "a mapping from the first row's classes to numbers", keys)
+    # NumPy prints no commas.
+    commas = rf"regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g')"
+    text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
+    found = f"[l FOR l IN [try_cast({text} AS DOUBLE[])] IF len(l) = {len(value)}][1]"
+    return NumberSql(found, len(value), f"a list of {len(value)} numbers")

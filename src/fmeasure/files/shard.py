@@ -1,0 +1,114 @@
+"""One file of a table, in any format."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Container, Mapping, Sequence
+from math import inf
+
+from fmeasure.core.errors import InputError, printable
+from fmeasure.files.database import Database, file_literal, identifier, literal
+
+_NESTED = ("list", "array", "struct", "map")
+
+
+class Shard(ABC):
+    """`name` is how messages speak of the file. `columns` holds an empty name for a column without one."""
+
+    name: str
+    columns: tuple[str, ...]
+    decimal_mark = "."
+    """What the file's first rows show it to be; empty if they leave it in doubt."""
+    has_nulls = True
+    """Whether the format tells a missing value from empty text."""
+    keep_empty = False
+    """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
+    json_columns: Container[int] = ()
+    """The places of the columns that come as JSON text."""
+    text_bytes = inf
+    """The size of a file of text, which bounds its rows."""
+
+    @abstractmethod
+    def select(self, columns: Sequence[int]) -> str:
+        """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
+
+    def typed(self) -> "Shard":
+        """The same rows, read so that each cell's own type can be told."""
+        return self
+
+    def place(self, row: int) -> str:
+        """Where a row, counted from 0, stands in the file."""
+        return f"{self.name}, row {row + 1}"
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        """After reading: refuse a fault that is harmless in a column of free text, but not in these."""
+        return
+
+    def repair(self) -> bool:
+        """After DuckDB has failed: name the fault, or say whether the next try will be more careful."""
+        return False
+
+
+class Parquet(Shard):
+    """Single values keep their types, which saves turning numbers into text and back."""
+
+    def __init__(self, database: Database, local: str, name: str) -> None:
+        import duckdb
+
+        self.name = name
+        self._scan = f"read_parquet({file_literal(local)}, hive_partitioning = false)"
+        try:
+            relation = database.connection.sql(f"FROM {self._scan}")
+        except duckdb.Error as error:
+            raise unreadable(name, error) from None
+        self.columns = tuple(relation.columns)
+        self._readings = [_reading(kind.id) for kind in relation.types]
+        self.json_columns = {place for place, kind in enumerate(relation.types) if kind.id in _NESTED}
+
+    def select(self, columns: Sequence[int]) -> str:
+        values = [self._readings[place].format(identifier(self.columns[place])) for place in columns]
+        return f"SELECT {aliased(values)} FROM {self._scan}"
+
+
+def _reading(kind: str) -> str:
+    if kind in _NESTED:
+        return "to_json({})::VARCHAR"
+    return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
+
+
+class Partition(Shard):
+    """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
+
+    def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
+        self._shard, self._keys, self._width = shard, keys, len(shard.columns)
+        added = {name: value for name, value in keys.items() if name not in shard.columns}
+        self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
+        self.name, self.columns = shard.name, (*shard.columns, *added)
+        self.decimal_mark, self.has_nulls = shard.decimal_mark, shard.has_nulls
+        self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
+
+    def typed(self) -> Shard:
+        return Partition(self._shard.typed(), self._keys)
+
+    def select(self, columns: Sequence[int]) -> str:
+        own = [place for place in columns if place < self._width] or [0]
+        values = [
+            f"part.c{own.index(p)}" if p < self._width else self._values[p - self._width] for p in columns
+        ]
+        return f"SELECT {aliased(values)} FROM ({self._shard.select(own)}) AS part"
+
+    def place(self, row: int) -> str:
+        return self._shard.place(row)
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        self._shard.require_sound(columns)
+
+    def repair(self) -> bool:
+        return self._shard.repair()
+
+
+def aliased(expressions: Sequence[str]) -> str:
+    return ", ".join(f"{expression} AS c{place}" for place, expression in enumerate(expressions))
+
+
+def unreadable(name: str, error: Exception) -> InputError:
+    reason = str(error).strip().partition("\n")[0].rstrip(".")
+    return InputError(f"{name} cannot be read: {printable(reason[:300])}.")

@@ -1,0 +1,159 @@
+"""Opening a file, or several shards, as one table."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import unquote
+
+import duckdb
+
+from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.types import Ints
+from fmeasure.files.database import Database
+from fmeasure.files.delimited import Delimited
+from fmeasure.files.files import Files, Place, shards
+from fmeasure.files.shard import Parquet, Partition, Shard, unreadable
+from fmeasure.files.unpacking import OLD_EXCEL, PARQUET, ZIP, local_file, open_text, shown, signature
+from fmeasure.tables.names import Header
+
+Result = TypeVar("Result")
+
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of some shards, end to end. Columns are spoken of by their places in the first shard."""
+
+    database: Database
+    header: Header
+    shards: tuple[Shard, ...]
+
+    def select(self, columns: Sequence[int]) -> str:
+        """SQL for some columns, as c0, c1 and so on. Run it within `attempt`."""
+        return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
+
+    @property
+    def decimal_mark(self) -> str:
+        marks = {shard.decimal_mark for shard in self.shards}
+        return "," if "," in marks else max(marks)
+
+    def _own(self, shard: Shard, columns: Sequence[int]) -> Sequence[int]:
+        if shard.columns == self.header.columns:
+            return columns
+        header = Header(shard.name, shard.columns)
+        places = [header.find(self.header.shown(place)) for place in columns]
+        if None in places or self.header.numbered:
+            raise InputError(
+                f"{shard.name} has the columns {listed(shard.columns)}, but {self.shards[0].name} has "
+                f"{listed(self.header.columns)}.\nShards of one table need the same columns."
+            )
+        return [place for place in places if place is not None]
+
+    def store(self, columns: Sequence[int]) -> str:
+        """Load some columns into a table of the database, and return its name."""
+        stored = attempt([self], lambda: self.database.store(self.select(columns)))
+        self.require_sound(columns)
+        return stored
+
+    def require_sound(self, columns: Sequence[int]) -> None:
+        """After reading: refuse stray quotes in these columns."""
+        for shard in self.shards:
+            shard.require_sound(self._own(shard, columns))
+
+    def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[Any]]:
+        """The cells of some columns in some rows, with the types that they have in the file."""
+        typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
+        first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
+        # Shards of several formats share no type but text.
+        table, is_json = (typed, first) if all(o == first for o in others) else (self, [False] * len(first))
+        wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
+        query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
+        found = attempt([table], lambda: self.database.rows(query.format(table.select(columns), wanted)))
+        by_row = {row: cells for row, *cells in found}
+        cells = (
+            [by_row[row][place] if row >= 0 else None for row in rows.tolist()]
+            for place in range(len(columns))
+        )
+        return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
+
+    def _size(self, shard: Shard) -> int:
+        return self.database.count(f"({shard.select([0])})")
+
+    def place(self, row: int) -> str:
+        """The file and line of a row, counted from 0. This reads the file again."""
+        for shard in self.shards[:-1]:
+            size = attempt([self], partial(self._size, shard))
+            if row < size:
+                return shard.place(row)
+            row -= size
+        return self.shards[-1].place(row)
+
+
+def _decoded(text: str | None) -> Any:
+    try:
+        return text and json.loads(text)
+    except (ValueError, RecursionError):  # Too long a number, or too deep a list, for Python.
+        return text
+
+
+def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
+    """Do some work that reads tables. If DuckDB fails, name the fault or tidy the files and do it again."""
+    while True:
+        try:
+            return work()
+        except duckdb.Error as error:
+            every = [shard for table in tables for shard in table.shards]
+            if isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
+                raise unreadable(" or ".join(table.header.name for table in tables), error) from None
+
+
+def open_table(database: Database, place: Place, options: Files) -> Table:
+    """Look at the start of each shard. The options' paths are not used."""
+    paths = shards(place)
+    # Spark writes an empty file for a partition without rows.
+    paths = [path for path in paths if not os.path.isfile(path) or os.path.getsize(path)] or paths[:1]
+    opened = [_open_shard(database, path, options) for path in paths]
+    first, delimited = opened[0], isinstance(opened[0], Delimited)
+    if isinstance(place, str | os.PathLike):
+        name = shown(os.fspath(place))
+        if os.path.isdir(place):
+            opened = [_partition(s, os.path.relpath(p, place)) for s, p in zip(opened, paths, strict=True)]
+    else:
+        name = first.name + f" and {len(opened) - 1} more" * (len(opened) > 1)
+    if not first.columns:
+        raise InputError(f"There is nothing to score: {name} has no columns.")
+    numbered = not options.header if delimited else first.columns == ("1",)
+    return Table(database, Header(name, opened[0].columns, numbered, from_file=delimited), tuple(opened))
+
+
+def _partition(shard: Shard, path: str) -> Shard:
+    pairs = (folder.split("=", 1) for folder in path.split(os.sep)[:-1] if "=" in folder)
+    keys = {unquote(name): unquote(value) for name, value in pairs}
+    return Partition(shard, keys) if keys else shard
+
+
+def _open_shard(database: Database, path: str, options: Files) -> Shard:
+    local, name = local_file(database, path, options.encoding), shown(path)
+    start = signature(local)
+    if start == PARQUET:
+        return Parquet(database, local, name)
+    if start == ZIP:
+        from fmeasure.files.excel import sheet_as_csv
+
+        local = sheet_as_csv(database, local, name, options.sheet)
+        return Delimited(database, local, name, ",", header=options.header, unit="row")
+    if start == OLD_EXCEL:
+        raise InputError(f"{quoted(name, 300)} is an xls or a locked workbook. Save it as xlsx or CSV.")
+    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
+    with open_text(local) as text:
+        looks_like_json = options.delimiter is None and _JSON_START.match(text.read(1000))
+    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
+        from fmeasure.files.json_records import JsonRecords
+
+        return JsonRecords(database, local, name, one_a_line=suffix in (".jsonl", ".ndjson"))
+    return Delimited(database, local, name, options.delimiter, header=options.header)

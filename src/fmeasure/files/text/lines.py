@@ -1,0 +1,51 @@
+"""Splitting text into lines, and lines into fields."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.types import Bools, Ints
+from fmeasure.files.text.fields import PADDING, Fields
+
+
+class Lines(NamedTuple):
+    """Line i has `widths[i]` fields, from number `firsts[i]` on.
+
+    >>> Lines.of(b"# note\\n a  b\\n\\nc\\td#1 e").records().field(1).tolist()
+    ['b', 'd#1']
+    """
+
+    fields: Fields
+    firsts: Ints
+    widths: Ints
+
+    @classmethod
+    def of(cls, text: bytes | memoryview) -> "Lines":
+        """The offsets of the fields are those in `text`, plus 1."""
+        data = b"".join([b"\n", text, PADDING])
+        codes = np.frombuffer(data, np.uint8)[: len(text) + 2]
+        gaps = np.flatnonzero(codes <= ord(" "))
+        breaks = np.flatnonzero(codes.take(gaps) == ord("\n"))
+        fields = Fields(data, gaps[:-1] + 1, gaps[1:])
+        if not (filled := fields.starts < fields.ends).all():
+            fields, breaks = fields.take(np.flatnonzero(filled)), np.append(0, np.cumsum(filled))[breaks]
+        return cls(fields, breaks[:-1], np.diff(breaks))
+
+    def records(self) -> "Lines":
+        """Without empty lines and those that start with #."""
+        lines = self.where(self.widths > 0)
+        return lines.where(lines.field(0).initials() != ord("#"))
+
+    def where(self, chosen: Bools) -> "Lines":
+        return self if chosen.all() else Lines(self.fields, self.firsts[chosen], self.widths[chosen])
+
+    def field(self, place: int) -> Fields:
+        """One field of lines that all have it."""
+        return self.fields.take(self.firsts + place)
+
+    def field_or_last(self, place: int | Ints) -> Fields:
+        """One field of each line, or its last if it has too few."""
+        return self.fields.take(self.firsts + np.minimum(place, self.widths - 1))
+
+    def line(self, row: int) -> list[str]:
+        return self.fields.take(self.firsts[row] + np.arange(min(self.widths[row], 20))).tolist()

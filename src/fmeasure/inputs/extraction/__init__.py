@@ -1,1 +1,0 @@
-"""Tags, spans and extracted fields, from containers and CoNLL files."""

@@ -1,1 +1,0 @@
-"""Relevance judgements and runs, from mappings, TREC files and long tables."""

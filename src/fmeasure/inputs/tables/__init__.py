@@ -1,1 +1,0 @@
-"""Files, frames and engines, read as tables."""

@@ -1,0 +1,88 @@
+"""A comparison's JSON as paragraphs and tables."""
+
+from collections.abc import Iterator, Sequence
+
+from fmeasure.core.errors import counted
+from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
+from fmeasure.render.report import Data, footer, group_name, interval_header, title
+
+_MOST_CHANGES = 30
+
+
+def comparison_blocks(data: Data) -> list[Block]:
+    comparisons = data["comparisons"]
+    return [
+        title(data),
+        *(Paragraph(_verdict(data, model), "answer") for model in comparisons),
+        _model_table(data),
+        *(block for model in comparisons for block in _details(data, model)),
+        *footer(data),
+    ]
+
+
+def _p(value: float | None) -> str:
+    return "n/a" if value is None else "< 0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def _change(entry: Data) -> list[str]:
+    return [figure(entry["value"], signed=True), span(entry["low"], entry["high"], signed=True)]
+
+
+def _verdict(data: Data, model: str) -> str:
+    result, baseline = data["comparisons"][model], data["baseline"]
+    change, bounds = _change(result["difference"])
+    interval = f"{interval_header(data)} {bounds}, " if bounds else ""
+    p = f"p = {_p(result['p_value'])}".replace("= <", "<")
+    figures = f"{data['measure']} {change} ({interval}{p})"
+    if result["verdict"] == "inconclusive":
+        return (
+            f"{model} against {baseline} is inconclusive: {figures}. That does not show that they are equal."
+        )
+    return f"{model} is {result['verdict']} than {baseline}: {figures}."
+
+
+def _model_table(data: Data) -> Table:
+    names, rows = list(data["models"][data["baseline"]]), []
+    for model, measures in data["models"].items():
+        result = data["comparisons"].get(model)
+        against = ["", "", "", "baseline"]
+        if result:
+            against = [*_change(result["difference"]), _p(result["p_value"]), result["verdict"]]
+        threshold = data["thresholds"][model]
+        name = f"{model} at {threshold:.6g}" if isinstance(threshold, float) else model
+        rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])
+    p = "p (Holm)" if len(rows) > 2 else "p"
+    return Table(["model", *names, "difference", interval_header(data), p, "verdict"], rows)
+
+
+def _details(data: Data, model: str) -> Iterator[Block]:
+    result = data["comparisons"][model]
+    if result["fixed"] is not None:
+        gained, lost = ("improved", "worsened") if data["unit"] == "query" else ("fixed", "broke")
+        yield Paragraph(
+            f"{model} {gained} {counted(result['fixed'], data['unit'])} and {lost} {result['broken']:,}."
+        )
+    if classes := result["classes"]:
+        yield _change_table(data, model, "F1", "class", [str(part["class"]) for part in classes], classes, 1)
+    if groups := result["groups"]:
+        names, sign = [group_name(part["by"]) for part in groups], 1 if data["higher_is_better"] else -1
+        yield _change_table(data, model, data["measure"], ", ".join(groups[0]["by"]), names, groups, sign)
+
+
+def _change_table(
+    data: Data, model: str, measure: str, what: str, names: Sequence[str], parts: Sequence[Data], sign: int
+) -> Table:
+    ordered = sorted(
+        zip(names, parts, strict=True), key=lambda pair: sign * (pair[1]["difference"]["value"] or 0)
+    )
+    caption = f"{measure} by {what}, the worst change first"
+    if len(ordered) > _MOST_CHANGES:
+        caption += f" (the {_MOST_CHANGES // 2} at each end of {len(ordered):,})"
+        ordered = ordered[: _MOST_CHANGES // 2] + ordered[-_MOST_CHANGES // 2 :]
+    rows = [
+        [name, figure(part["old"]), figure(part["new"]), *_change(part["difference"])]
+        for name, part in ordered
+    ]
+    return Table(
+        [what, data["baseline"], model, "difference", interval_header(data)], rows, caption=caption + ":"
+    )

@@ -1,0 +1,122 @@
+"""Which classes are taken for which, and what each confusion costs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fmeasure.core.classes import find_class
+from fmeasure.core.errors import InputError
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.limits import MAX_CONFUSION_CLASSES
+from fmeasure.core.tally import NONE, Outcome
+from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
+from fmeasure.kernels.grouping import add_at, sum_by
+from fmeasure.measures.counts import CLASS_FORMULAS, ratio
+from fmeasure.measures.pooled import macro
+from fmeasure.render.blocks import Block, Table, figure
+from fmeasure.results.result import Result
+
+NO_CLASS = "(none)"
+
+
+def name_of(label: Label) -> str:
+    return NO_CLASS if label is None else str(label)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Confusion(Result):
+    """The confusion matrix: truth down, predictions across. Only its non-empty cells are held.
+
+    Where items are missed or invented, the last class is None. `confusion["cat", "dog"]` is one cell, and
+    `confusion.matrix` the dense array.
+    """
+
+    classes: tuple[Label, ...]
+    true: Ints
+    pred: Ints
+    count: Numbers
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Confusion":
+        tally = evidence.tally
+        if tally is None:
+            raise InputError("A confusion matrix needs predictions, or scores with a threshold.")
+        mass = tally.mass(tally.units.weight)
+        # An error within the right class is a miss and an invention, so that the diagonal holds only hits.
+        split = (tally.true == tally.pred) & ~tally.hits
+        true = np.concatenate([tally.true, np.full(split.sum(), NONE)])
+        pred = np.concatenate([np.where(split, NONE, tally.pred), tally.pred[split]])
+        (true, pred), _, (count,) = sum_by([true, pred], [np.concatenate([mass, mass[split]])])
+        lacking = bool((true == NONE).any() or (pred == NONE).any())
+        classes = evidence.classes + (None,) * lacking
+        return cls(classes, true % max(len(classes), 1), pred % max(len(classes), 1), count)
+
+    @cached_property
+    def matrix(self) -> Numbers:
+        size = len(self.classes)
+        if size > MAX_CONFUSION_CLASSES:
+            raise InputError(
+                f"A dense matrix of {size:,} classes is past the limit of {MAX_CONFUSION_CLASSES:,}. "
+                "Use to_frame() for its non-empty cells."
+            )
+        return add_at(self.true * size + self.pred, self.count, size * size).reshape(size, size)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.matrix, dtype=dtype, copy=copy)
+
+    def __getitem__(self, cell: tuple[Label, Label]) -> float:
+        true, pred = (find_class(label, self.classes, "The class") for label in cell)
+        found: float = self.count[(self.true == true) & (self.pred == pred)].sum().item()
+        return found
+
+    def records(self) -> list[dict[str, Any]]:
+        cells = zip(self.true.tolist(), self.pred.tolist(), self.count.tolist(), strict=True)
+        return [{"true": self.classes[t], "pred": self.classes[p], "count": count} for t, p, count in cells]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"classes": list(self.classes), "cells": self.records()}
+
+    def blocks(self) -> list[Block]:
+        if len(self.classes) > 30:
+            cells = sorted(self.records(), key=lambda cell: -cell["count"])[:50]
+            rows = [[name_of(cell["true"]), name_of(cell["pred"]), figure(cell["count"])] for cell in cells]
+            return [Table(["truth", "prediction", "count"], rows, names=2, caption="The largest cells:")]
+        names = list(map(name_of, self.classes))
+        rows = [[name, *map(figure, row)] for name, row in zip(names, self.matrix.tolist(), strict=True)]
+        return [Table(["truth \\ prediction", *names], rows)]
+
+
+def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[dict[str, Any]]:
+    """The confusions whose repair would add the most to macro F1, for evidence without groups."""
+    pooling = macro(CLASS_FORMULAS["f"])
+    wrong = confusion.true != confusion.pred
+    true, pred, count = confusion.true[wrong], confusion.pred[wrong], confusion.count[wrong]
+    counts = evidence.counts.map(lambda column: np.append(column[0], 0))
+    included = np.append(evidence.included, False)
+    before = [term * included for term in pooling.terms(counts)]
+    after: list[Floats] = [np.full(len(count), term.sum()) for term in before]
+    missed, invented = counts.of(true), counts.of(pred)
+    found = missed._replace(tp=missed.tp + count, fn=missed.fn - count)
+    spared = invented._replace(fp=np.where(np.isclose(invented.fp, count, 1e-12, 0), 0, invented.fp - count))
+    for label, changed in ((true, found), (pred, spared)):
+        for total, old, new in zip(after, before, pooling.terms(changed), strict=True):
+            total += new * included[label] - old[label]
+    gain = np.nan_to_num(ratio(*after) - ratio(*(term.sum() for term in before)))
+    classes = (*evidence.classes, None)
+    return [
+        {"true": classes[true[i]], "pred": classes[pred[i]], "count": count[i].item(), "gain": float(gain[i])}
+        for i in np.argsort(-gain, kind="stable")[:most]
+        if gain[i] > 0
+    ]
+
+
+def error_kinds(evidence: Evidence) -> dict[str, float]:
+    """How many errors there are of each kind, among the classes that are averaged."""
+    tally = evidence.tally
+    assert tally is not None
+    included = np.append(evidence.included, False)
+    mass = tally.mass(tally.units.weight) * (included[tally.true] | included[tally.pred])
+    totals = add_at(tally.outcome, mass, len(Outcome)).tolist()
+    return {outcome.name.lower(): totals[outcome] for outcome in Outcome if outcome != Outcome.HIT}

@@ -1,0 +1,225 @@
+"""The answer of `choose_threshold`: a rule to ship, and what to expect of it."""
+
+import json
+import os
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import column_name, family
+from fmeasure.arrays.numbers import read_scores
+from fmeasure.core.atomic import write_atomically
+from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.scored import decisions
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.render.blocks import Block
+from fmeasure.render.operating_point import point_blocks
+from fmeasure.results.result import Result, frame, json_value, stored_json
+from fmeasure.results.saved import BaseReport, SavedReport
+from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
+
+FORMAT = 1
+
+_KEYS = ("threshold", "positive", "logits", "scored", "measure", "tuned", "held_out", "test", "notes")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """All that it takes to decide new rows.
+
+    `scored` gives the class of each score column that it was chosen on, and `headers` their names, if any.
+    """
+
+    threshold: float | Mapping[Label, float]
+    pos_label: Label
+    logits: bool
+    classes: tuple[Label, ...]
+    scored: tuple[Label, ...]
+    headers: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "threshold": json_value(self.threshold),
+            "positive": self.pos_label,
+            "logits": self.logits,
+            "classes": list(self.classes),
+            "scored": list(self.scored),
+            "headers": list(self.headers),
+        }
+
+    @staticmethod
+    def of(data: Mapping[str, Any]) -> "Rule":
+        stored, columns = data["threshold"], [tuple(data[key]) for key in ("classes", "scored", "headers")]
+        if not isinstance(data["logits"], bool):
+            raise ValueError(f"logits is {quoted(data['logits'])}")
+        each = isinstance(stored, dict)
+        threshold = {label: _number(stored[str(label)]) for label in columns[1]} if each else _number(stored)
+        return Rule(threshold, data["positive"], data["logits"], *columns)
+
+    def flags(self, scores: Floats, headers: tuple[Label, ...] | None) -> Bools:
+        """The decisions on a matrix of scores: a column of them for two classes, and else a matrix."""
+        binary, threshold = self.pos_label is not None, self.threshold
+        columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
+        each = [threshold[label] for label in columns] if isinstance(threshold, Mapping) else threshold
+        flags = decisions(scores, np.array(each), logits=self.logits, exclusive=binary)
+        return flags[:, columns.index(self.pos_label)] if binary else flags
+
+    def _columns(self, scores: Floats, headers: tuple[Label, ...] | None) -> tuple[Label, ...]:
+        width, classes = scores.shape[1], self.scored if self.pos_label is None else self.classes
+        if width != len(classes):
+            vector = "" if self.pos_label is None else "one score a row, or "
+            raise InputError(
+                f"y_score has shape {scores.shape}. This operating point takes {vector}a column for each of "
+                f"{listed(classes)}."
+            )
+        if width == len(self.scored):
+            named = dict(zip(self.headers, self.scored, strict=False))
+            if headers is None:
+                return self.scored
+            if set(map(str, headers)) == set(named):
+                return tuple(named[str(header)] for header in headers)
+            if not named.keys().isdisjoint(map(str, headers)):
+                raise InputError(
+                    f"The score columns {listed(headers)} cannot be matched with those that chose the "
+                    f"threshold: {listed(named)}."
+                )
+        return match_columns(headers, width, classes, Settings())
+
+
+def _number(stored: Any) -> float:
+    if stored not in ("inf", "-inf") and (type(stored) not in (int, float) or stored != stored):
+        raise ValueError(f"the threshold is {quoted(stored)}")
+    return float(stored)
+
+
+class OperatingPoint(Result):
+    """A threshold, or one for each label, with an honest estimate of what it will do.
+
+    `held_out` is the cross-fitted report, and is None without folds. `tuned` is the report on the rows that
+    chose the threshold, which is optimistic. A loaded point's reports hold the measures that were stored.
+
+    >>> from fmeasure import choose_threshold
+    >>> point = choose_threshold([1, 1, 0, 0], [0.9, 0.3, 0.2, 0.1])
+    >>> point.threshold, point.apply([0.25, 0.3])
+    (0.3, array([False,  True]))
+    """
+
+    def __init__(self, rule: Rule, data: dict[str, Any]) -> None:
+        self._rule = rule
+        self._data = data
+
+    @property
+    def threshold(self) -> Any:
+        """Scores that reach it are flagged: a number, or a dict with one for each label."""
+        threshold = self._rule.threshold
+        return dict(threshold) if isinstance(threshold, Mapping) else threshold
+
+    @property
+    def pos_label(self) -> Label:
+        """The class that is flagged; None for multilabel data."""
+        return self._rule.pos_label
+
+    @property
+    def logits(self) -> bool:
+        return self._rule.logits
+
+    @property
+    def measure(self) -> str:
+        """The measure that the threshold makes best."""
+        return str(self._data["measure"])
+
+    @cached_property
+    def tuned(self) -> BaseReport:
+        return SavedReport(self._data["tuned"])
+
+    @cached_property
+    def held_out(self) -> BaseReport | None:
+        return None if self._data["held_out"] is None else SavedReport(self._data["held_out"])
+
+    @cached_property
+    def test(self) -> BaseReport | None:
+        """The report on the table that was given as `test`, if one was."""
+        return None if self._data["test"] is None else SavedReport(self._data["test"])
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self._data["notes"])
+
+    def apply(self, y_score: Any) -> Any:
+        """Which scores are flagged: a boolean a row, or for multilabel data a matrix or frame like them.
+
+        Score columns meet their classes by name, or else stand as they did when the threshold was chosen.
+        """
+        if isinstance(y_score, Real):
+            return bool(self.apply([y_score])[0])
+        scores, headers = read_scores(Column(y_score, "y_score"))
+        if self.pos_label is not None and (name := column_name(y_score)):
+            refuse_other_class(name, self._rule.classes, self.pos_label)
+        flags = self._rule.flags(scores, headers)
+        if flags.ndim == 1 or headers is None:
+            return flags
+        # Without their names, the columns would be taken by position when they are scored.
+        if family(y_score) == "pandas":
+            return type(y_score)(flags, y_score.index, y_score.columns)
+        return frame(
+            dict(zip(map(str, headers), flags.T, strict=True)),
+            "polars" if family(y_score) == "polars" else "pyarrow",
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the point's JSON, atomically."""
+        write_atomically(path, self.to_json().encode())
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "OperatingPoint":
+        """Open a saved point."""
+        return _opened(Path(path).read_bytes(), os.fspath(path))
+
+    def to_dict(self) -> dict[str, Any]:
+        return deepcopy(self._data)
+
+    def records(self) -> list[dict[str, Any]]:
+        data = self.to_dict()
+        return [
+            {"estimate": name, "threshold": _threshold_of(record["measure"], data["threshold"]), **record}
+            for name in ("held_out", "tuned", "test")
+            if data[name] is not None
+            for record in SavedReport(data[name]).records()
+        ]
+
+    def blocks(self) -> list[Block]:
+        return point_blocks(self.to_dict())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # As with `save`, none of the rows travel with a model that the point is pickled beside.
+        return OperatingPoint, (self._rule, json.loads(self.to_json()))
+
+
+def _threshold_of(measure: str, threshold: Any) -> float | None:
+    if isinstance(threshold, dict):
+        threshold = threshold.get(measure.partition("[")[2][:-1]) if "[" in measure else None
+    return None if threshold is None else float(threshold)
+
+
+def _opened(text: bytes, name: str) -> OperatingPoint:
+    data = stored_json(text, name, "an operating point", FORMAT, _KEYS)
+    try:
+        point = OperatingPoint(Rule.of(data), data)
+        point.blocks()  # It reads all that is stored, so damage shows now and with the file's name.
+    except (LookupError, AttributeError, TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} is a damaged operating point ({error!r}). Save it again.") from None
+    return point
+
+
+class NoThresholdError(InputError):
+    """No threshold meets the requirements. `nearest` is the operating point that comes closest."""
+
+    nearest: OperatingPoint

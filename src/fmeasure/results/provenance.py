@@ -1,0 +1,74 @@
+"""What a result is about: its task, its source and its signature."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from fmeasure.core.errors import printable
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.version import __version__
+from fmeasure.inputs.rows import Source
+from fmeasure.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Provenance:
+    task: Task
+    source: Source
+
+    def heading(self, evidence: Evidence) -> dict[str, Any]:
+        """The keys that open the JSON of every result."""
+        cluster = evidence.units.cluster
+        return {
+            "rows": evidence.units.rows,
+            "clusters": None if cluster is None else int(np.count_nonzero(np.bincount(cluster.codes))),
+            "task": self.task.name,
+            "unit": evidence.traits.unit,
+            "level": evidence.settings.level,
+            "source": self.source.name,
+            "columns": {role: list(names) for role, names in self.source.columns.items() if names},
+        }
+
+    def notes(self, evidence: Evidence) -> list[str]:
+        """What the readers and the task have to say of the input."""
+        return [*self.source.notes, *self.task.notes(evidence.facts), *evidence.notes]
+
+    def signature(self, evidence: Evidence, measure: str, method: str) -> str:
+        """All that must be the same for two results to be comparable."""
+        settings, classes = evidence.settings, evidence.classes
+        positive = evidence.positive
+        parts = {
+            "fmeasure": __version__,
+            "task": self.task.name,
+            **{field.name: getattr(self.task, field.name) for field in fields(self.task) if field.repr},
+            "measure": measure,
+            "classes": [label for label, kept in zip(classes, evidence.included, strict=True) if kept],
+            "excluded": [label for label, kept in zip(classes, evidence.included, strict=True) if not kept],
+            "positive": None if positive is None else classes[positive],
+            "threshold": settings.threshold,
+            "logits": settings.logits or None,
+            "scores": f"rounded to {self.source.rounded} bits" if self.source.rounded else None,
+            "missing": None if settings.missing == "error" else settings.missing,
+            "case": settings.case,
+            "weighted": evidence.units.weighted or None,
+            "interval": f"{method or 'none'}@{settings.level:g}",
+            "unit": evidence.traits.unit if evidence.units.cluster is None else "cluster",
+            "seed": settings.seed,
+        }
+        shown = {name: _short(value) for name, value in parts.items() if value is not None}
+        return "|".join(f"{name}:{text}" for name, text in shown.items() if text)
+
+
+def _short(value: Any) -> str:
+    """A setting in a few characters: a long list stands as its length and a checksum."""
+    if callable(value):
+        return str(getattr(value, "__name__", type(value).__name__))
+    if isinstance(value, Mapping):
+        value = [f"{key}={item}" for key, item in value.items()]
+    if not isinstance(value, list | tuple):
+        return printable(str(value))
+    text = printable(",".join(map(str, value)))
+    return text if len(text) <= 40 else f"{len(value)}#{crc32(text.encode()):08x}"

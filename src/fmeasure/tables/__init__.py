@@ -1,0 +1,1 @@
+"""Frames, files and engines, read as tables."""

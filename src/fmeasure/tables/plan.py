@@ -1,0 +1,130 @@
+"""Which column of which table plays which role."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.types import Label
+from fmeasure.inputs.rows import Form, Source
+from fmeasure.tables.model_names import model_names
+from fmeasure.tables.names import Header, loose, shared_start, without_affixes
+
+Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
+"""A class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group, cluster or id."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column of a table, or several that form a matrix."""
+
+    table: int
+    places: tuple[int, ...]
+    kind: Kind
+
+
+_NOT_YET = Field(0, (), "label")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The fields to read from some tables.
+
+    `named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
+    `copies` are the other tables' own truth. `unsure` are scores found by their classes' names, which are
+    trusted only if they add up to 1. `unmatched` names the 0/1 columns of the truth that predictions lack.
+    """
+
+    headers: tuple[Header, ...]
+    form: Form
+    shared_truth: bool
+    named: Mapping[str, Field]
+    truth: Field = _NOT_YET
+    predictions: tuple[Field, ...] = ()
+    scores: tuple[Field, ...] = ()
+    by: tuple[Field, ...] = ()
+    ids: tuple[Field, ...] = ()
+    copies: tuple[Field, ...] = ()
+    unsure: tuple[Field, ...] = ()
+    unmatched: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def model_tables(self) -> range:
+        """The tables that hold predictions."""
+        return range(0 if self.shared_truth or len(self.headers) == 1 else 1, len(self.headers))
+
+    def field(self, table: int, places: Sequence[int], keyword: str) -> Field:
+        """Some columns as "y_true", "y_pred" or "y_score"."""
+        if keyword == "y_score":
+            return Field(table, tuple(places), "score")
+        if len(places) == 1:
+            return Field(table, tuple(places), "label" if self.form == "label" else "cells")
+        if self.form != "labels":
+            raise InputError(
+                f"{option(keyword)} names {len(places)} columns. Name one; for a 0/1 column for each label, "
+                f"pass {option('task', 'multilabel')}, and for a score for each class, {option('y_score')}."
+            )
+        return Field(table, tuple(places), "indicator")
+
+    def fields(self) -> Iterator[Field]:
+        """All that is read, but for the ids."""
+        every = (self.truth, *self.predictions, *self.scores, *self.by, *self.named.values(), *self.copies)
+        return iter(dict.fromkeys(every))
+
+    def unused(self, table: int) -> list[int]:
+        """A table's columns without a role. Those that only group the rows may still take another."""
+        fields = [field for field in self.fields() if field.kind != "key"] + list(self.ids)
+        used = {place for field in fields if field.table == table for place in field.places}
+        return [place for place in range(len(self.headers[table].columns)) if place not in used]
+
+    def spare(self, table: int) -> list[int]:
+        """The unused columns that are no group, cluster, id or index."""
+        header = self.headers[table]
+        keys = [field for field in self.fields() if field.kind == "key"]
+        taken = {header.find(name) for key in keys for name in self.names(key)} | set(header.usual("ids"))
+        return [place for place in self.unused(table) if place not in taken and not header.is_index(place)]
+
+    def names(self, field: Field) -> tuple[str, ...]:
+        return tuple(map(self.headers[field.table].shown, field.places))
+
+    def title(self, field: Field) -> str:
+        """How messages speak of a field."""
+        first, *others = map(quoted, self.names(field))
+        return f"the set of columns {first} to {others[-1]}" if others else f"column {first}"
+
+    def classes(self, field: Field) -> tuple[Label, ...] | None:
+        """The headers of a matrix. The indicator columns true_cat and pred_cat both name the label cat."""
+        if len(field.places) == 1:
+            return None
+        names, truth = self.names(field), self.names(self.truth)
+        if len(truth) == 1:
+            return names
+        matrices = {
+            frozenset(map(loose, self.names(f))) for f in (self.truth, *self.predictions, *self.scores)
+        }
+        labels = truth if len(matrices) == 1 else without_affixes(truth)
+        spelled = dict(zip(map(loose, labels), labels, strict=True))
+        for found in (names, without_affixes(names)) if len(spelled) == len(labels) else ():
+            if set(map(loose, found)) == set(spelled):
+                return tuple(spelled[loose(name)] for name in found)
+        return names
+
+    def source(self, models: Sequence[str], *, rounded: int = 0) -> Source:
+        roles = {"truth": [self.truth], "prediction": self.predictions, "score": self.scores, "id": self.ids}
+        for role, keyword in (("weight", "sample_weight"), ("count", "count"), ("cluster", "cluster")):
+            roles[role] = [self.named[keyword]] if keyword in self.named else []
+        columns = {
+            role: tuple(dict.fromkeys(name for field in fields for name in self.names(field)))
+            for role, fields in roles.items()
+            if fields
+        }
+        columns |= {"unmatched": self.unmatched} if self.unmatched else {}
+        name = ", ".join(header.name for header in self.headers)
+        by = tuple(name for field in self.by for name in self.names(field))
+        return Source(name, columns, by, tuple(models) or self._models(), self.notes, rounded)
+
+    def _models(self) -> tuple[str, ...]:
+        fields = self.predictions or self.scores
+        paths = [self.headers[field.table].name for field in fields] if len(self.headers) > 1 else []
+        return model_names(paths, [shared_start(self.names(field)).rstrip("_ -(") for field in fields])

@@ -1,0 +1,1 @@
+"""Deciding the classes, and which of them scores and thresholds point to."""

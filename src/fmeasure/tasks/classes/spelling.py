@@ -1,0 +1,140 @@
+"""Which spellings are one class, and which classes the user named."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from itertools import compress
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.arrays.labels import refuse_mixed
+from fmeasure.core.classes import ClassFinder, folded, readings
+from fmeasure.core.coded import in_order, naturally
+from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Ints, Label
+
+Spellings = Mapping[Label, int]
+"""How often each label stands in one column."""
+
+
+class Seen(NamedTuple):
+    """Distinct labels as they were spelled, and how often each stands in the truth and in each prediction."""
+
+    labels: tuple[Label, ...]
+    times: list[Ints]
+
+    def spellings(self, column: int) -> Spellings:
+        times = self.times[column].tolist()
+        return dict(compress(zip(self.labels, times, strict=True), times))
+
+    def classes(self, columns: slice, respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
+        """What some columns hold, in natural order."""
+        times = reduce(add, self.times[columns])
+        found = (
+            self.labels
+            if np.count_nonzero(times) == len(times)
+            else tuple(compress(self.labels, times.tolist()))
+        )
+        return in_order(spelled(found, respelled)) if respelled else naturally(found)
+
+
+def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
+    """The spellings that stand for another class, which is spelled as the truth most often spells it."""
+    types = set(map(type, seen.labels))
+    if len(types) == 1 and _differ(seen.labels, settings):
+        return {}
+    truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
+    answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
+    refuse_mixed({"y_true": truth, "y_pred": answers})
+    if _differ(set().union(*columns), settings):
+        return {}
+    # With labels, an answer that is no class is a miss however it is spelled.
+    known = None if settings.labels is None else {folded(label) for label in (*truth, *settings.labels)}
+    classes: dict[Label, Label] = {}
+    respelled = {}
+    for place, column in enumerate(columns):
+        commonest: dict[Label, Label] = {}
+        for label in sorted(column, key=lambda label: (-column[label], str(label))):
+            key = folded(label)
+            first = commonest.setdefault(key, label)
+            if first != label and settings.case is None and (known is None or key in known):
+                raise _ambiguous(first, label, column, place)
+            if classes.setdefault(key, label) != label:
+                respelled[label] = classes[key]
+    return respelled
+
+
+def _differ(labels: Collection[Label], settings: Settings) -> bool:
+    """Whether no two of some distinct labels are one class."""
+    return settings.case == "keep" or len(set(map(folded, labels))) == len(labels)
+
+
+def spelled(labels: Iterable[Label], respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
+    """The class of each spelling."""
+    return tuple((respelled.get(label, label) for label in labels) if respelled else labels)
+
+
+def _is_prose(answer: Label, settings: Settings) -> bool:
+    """With labels, "not sure" among numbers is simply a wrong answer, while "1" is a mistake of type."""
+    return bool(settings.labels) and isinstance(answer, str) and len(readings(answer)) == 2
+
+
+class CaseClash(InputError):
+    """Two spellings within one column: the truth, which is column 0, or a model's predictions."""
+
+    column = 0
+
+
+def _ambiguous(common: Label, rare: Label, spellings: Spellings, column: int) -> CaseClash:
+    one, other = (f"{quoted(label)} ({counted(spellings[label], 'time')})" for label in (common, rare))
+    error = CaseClash(
+        f"{'y_pred' if column else 'y_true'} holds both {one} and {other}, which differ only in "
+        f"letter case.\nPass {option('case', 'fold')} if they are one class, "
+        f"or {option('case', 'keep')} if they are two."
+    )
+    error.column = column
+    return error
+
+
+def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
+    """The classes that some names stand for. A name that fits none is a class that does not occur."""
+    if not names:
+        return ()
+    find = ClassFinder(found, fold=settings.case != "keep")
+    exact = set(names) & set(found)
+    numeric = bool(found) and not any(isinstance(label, str) for label in found)
+    classes = []
+    for name in names:
+        place = find(name)
+        if place is not None and (name in exact or found[place] not in exact):
+            classes.append(found[place])
+        else:
+            classes.append(next(iter(readings(name)[2:]), name) if numeric else name)
+    return tuple(classes)
+
+
+def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
+    """The classes that `labels` names, of which at least one must truly occur."""
+    assert settings.labels is not None
+    labels = named_classes(settings.labels, found, settings)
+    if len(set(labels)) < len(labels):
+        twice = next(label for place, label in enumerate(labels) if label in labels[:place])
+        raise InputError(f"{option('labels')} names {quoted(twice)} twice. Name each class once.")
+    if len(truth) > 1 and not set(labels) & set(truth):
+        raise InputError(
+            f"{option('labels')} names {listed(labels)}, but the truth holds only {listed(truth)}."
+            + "\nName each class apart, as the truth spells it."
+        )
+    outside = set(truth).difference(labels, named_classes(settings.exclude, found, settings))
+    # Names that end in a number, as class_7 and class_17 do, are alike without being typos.
+    unused = in_order(set(labels).difference(truth)) if outside else ()
+    words = [label for label in unused if isinstance(label, str) and not label[-1:].isdigit()]
+    for label in words[:100]:
+        if near := suggestion(label, outside, likeness=0.8):
+            raise InputError(
+                f"{option('labels')} names {quoted(label)}, which is never true, and lacks a true class "
+                f"like it.{near}\nIf they are two classes, name both, and pass one as {option('exclude')}."
+            )
+    return labels

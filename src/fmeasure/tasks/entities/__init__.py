@@ -1,0 +1,1 @@
+"""The task `entities`: a tag for each token."""

@@ -1,0 +1,138 @@
+"""One CoNLL file: its lines of tokens, and where its sentences and documents start."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.types import Bools, Ints
+from fmeasure.files.text.fields import Fields
+from fmeasure.files.text.lines import Lines
+from fmeasure.files.text.shards import Text
+from fmeasure.tables.names import Header
+from fmeasure.tasks.entities.conll_header import TAG, column_names
+
+MAX_FIELD = 10_000
+"""The most bytes in a token or tag."""
+
+MARK = "-DOCSTART-"
+
+_PLAIN_TAG = re.compile("O|[BIELSUM]-.+")
+_FIRST_LINE = re.compile(rb"(?:[ \t]*\n)*(.*)")
+
+
+class ConllFile:
+    """The lines that are not empty, a comment or a header.
+
+    `marks` says which lines start a document, and `opens` which start a sentence.
+    """
+
+    def __init__(self, text: Text, *, may_have_header: bool) -> None:
+        self.name, self._text = text.name, text
+        self.header: Header | None = None
+        if may_have_header:
+            self.header, text = _without_header(text)
+        every = Lines.of(text.data)
+        filled = every.widths > 0
+        lines, opens = every.where(filled), np.append(True, ~filled[:-1])[filled]
+        first = lines.field(0)
+        marks, hashed = _are_marks(first), first.initials() == ord("#")
+        usual = lines.widths[~(hashed | marks)]
+        self.width = int(np.bincount(usual if len(usual) else lines.widths, minlength=1).argmax())
+        comments = _comments(lines, hashed, opens | np.append(False, marks)[:-1], self.width)
+        opens[1:] |= comments[:-1]
+        self._lines = lines.where(~comments)
+        self.opens: Bools = opens[~comments]
+        self.marks: Bools = marks[~comments]
+        if self.marks.all():
+            raise InputError(f"There is nothing to score: {self.name} has no tokens.")
+        if self.header is not None and len(self.header.columns) != self.width:
+            raise InputError(
+                f"The header of {self.name} names {counted(len(self.header.columns), 'column')}, but its "
+                f"lines have {self.width}.\nGive each column a name, or remove that line."
+            )
+        self._odd = np.flatnonzero(self._lines.widths != self.width)
+        self._odd_edges = np.array([self._split_at_tabs(row) for row in self._odd.tolist()], np.int64)
+
+    def __len__(self) -> int:
+        return len(self.marks)
+
+    def place(self, row: int) -> str:
+        return self._text.place(self._start(row) - 1)
+
+    def lines(self, rows: Ints) -> Ints:
+        return self._text.lines(self._lines.fields.starts[self._lines.firsts[rows]] - 1)
+
+    def shown(self, place: int) -> str:
+        """A column's name, or its number if it has none."""
+        return str(place + 1) if self.header is None else self.header.shown(place)
+
+    def column(self, place: int) -> Fields:
+        found = self._lines.field_or_last(place)
+        if len(self._odd):
+            found.starts[self._odd], found.ends[self._odd] = self._odd_edges[:, place].T
+        if (sizes := found.sizes).max() > MAX_FIELD:
+            raise InputError(
+                f"{self.place(int(sizes.argmax()))} has a field that is longer than the limit of "
+                f"{MAX_FIELD:,} bytes. Is it a CoNLL file, with one token a line?"
+            )
+        return found
+
+    def _start(self, row: int) -> int:
+        return int(self._lines.fields.starts[self._lines.firsts[row]])
+
+    def _split_at_tabs(self, row: int) -> list[tuple[int, int]]:
+        """Between tabs, a token may hold spaces or be one."""
+        data = self._lines.fields.data
+        start = data.rindex(b"\n", 0, self._start(row)) + 1
+        if self.marks[row]:
+            return [(start, start)] * self.width
+        line = data[start : data.index(b"\n", start)]
+        cells = line.rstrip().split(b"\t")
+        if len(cells) != self.width:
+            raise InputError(
+                f"{self.place(row)} has {counted(len(line.split()), 'field')}, not {self.width}: "
+                f"{quoted(line.decode())}.\nA CoNLL file has one token a line, the same columns in each, and "
+                "an empty line after each sentence."
+            )
+        edges = []
+        for cell in cells:
+            end = start + len(cell.rstrip())
+            edges.append((end - len(cell.strip()), end))
+            start += len(cell) + 1
+        return edges
+
+
+def _without_header(text: Text) -> tuple[Header | None, Text]:
+    """Blanks the header wherever it stands, as each shard has its own. No byte changes its place."""
+    first = _FIRST_LINE.match(text.data)
+    if first is None or (names := column_names(first[1].decode())) is None:
+        return None, text
+    data = (b"\n%b\n" % text.data).replace(b"\n%b\n" % first[1], b"\n%b\n" % (b" " * len(first[1])))
+    return Header(text.name, tuple(names), from_file=False), replace(text, data=data[1:-1])
+
+
+def _are_marks(first: Fields) -> Bools:
+    marks: Bools = (first.sizes == len(MARK)) & (first.initials() == ord(MARK[0]))
+    marks[marks] = [word.upper() == MARK for word in first.take(marks).tolist()]
+    return marks
+
+
+def _comments(lines: Lines, hashed: Bools, opens: Bools, width: int) -> Bools:
+    """Comments stand before a sentence. Tokens such as # and #tag may too, but they have a tag."""
+    comments = np.zeros(len(hashed), bool)
+    if not hashed.any():
+        return comments
+    last = lines.field_or_last(lines.widths)
+    tags = set(last.take(~hashed & (last.sizes <= MAX_FIELD)).coded().values or ())
+    for row in np.flatnonzero(hashed).tolist():
+        if opens[row] or comments[row - 1]:
+            (first, *others), end = lines.line(row), last[row]
+            bare, extra = not first.strip("#"), lines.widths[row] - width
+            tagged = extra == 0 and any(map(_PLAIN_TAG.fullmatch, others))
+            if tagged or TAG.fullmatch(end) or end in tags:
+                comments[row] = bare and extra > 0
+            else:
+                comments[row] = bare or extra != 0
+    return comments

@@ -1,0 +1,164 @@
+"""Tag schemes: what a tag says, which entities a row of tags holds, and which of them a scheme allows."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from fmeasure.core.errors import listed, option
+from fmeasure.core.types import Bools, Ints, Label
+from fmeasure.tasks.entities.tags import PADDING, Tagged
+
+SCHEMES = {
+    "IOB1": "IB",
+    "IOB2": "BI",
+    "IOE1": "IE",
+    "IOE2": "IE",
+    "IOBES": "BIES",
+    "BILOU": "BILU",
+    "BMES": "BMES",
+    "IO": "I",
+}
+"""The prefixes of each scheme."""
+
+ALIASES = {"BIO": "IOB2", "BIOES": "IOBES", "BIOUL": "BILOU"}
+
+GRAMMARS = ("IOB2", "IOBES", "IOB1", "IOE2", "IOE1")
+"""The schemes that differ in more than their letters, the commonest first."""
+
+UNTYPED = "entity"
+"""The class of tags without a type, such as B and I."""
+
+_OPENS, _CLOSES = 1, 2
+_ROLES = {
+    "I": 0,
+    "M": 0,
+    "B": _OPENS,
+    "E": _CLOSES,
+    "L": _CLOSES,
+    "S": _OPENS | _CLOSES,
+    "U": _OPENS | _CLOSES,
+}
+_TAG = re.compile(r"([BIELSUMbielsum])(?:-\s*(\S.*))?")
+
+
+def _allows(scheme: str, first: str, last: str, follows: bool, precedes: bool) -> bool:
+    """Whether an entity may have this first and last prefix, given whether it touches one of its type."""
+    match scheme:
+        case "IOB1":
+            return (first == "I" or (first == "B" and follows)) and last in "BI"
+        case "IOB2":
+            return first == "B" and last in "BI"
+        case "IOE1":
+            return first in "IE" and (last == "I" or (last == "E" and precedes))
+        case "IOE2":
+            return first in "IE" and last == "E"
+        case "IO":
+            return True
+    return first + last in ("BE", "SS")
+
+
+_SHAPES = list(product("IBES", "IBES", (False, True), (False, True)))
+_INVALID = {scheme: np.array([not _allows(scheme, *shape) for shape in _SHAPES]) for scheme in SCHEMES}
+
+
+@dataclass(frozen=True, eq=False)
+class Tagset:
+    """What each distinct tag of a column says: its role in an entity, and its type, which is None for O."""
+
+    roles: Ints
+    types: list[Label]
+
+
+def parse_tags(tagged: Tagged, scheme: str | None) -> Tagset:
+    """Read each distinct tag once. A malformed one is refused only if some token has it."""
+    values, codes = tagged.tags.values or (), tagged.tags.codes
+    parsed = [_parse(value, scheme) for value in values]
+    if None in parsed and len(bad := _tokens([tag is None for tag in parsed], codes)):
+        raise tagged.fault(bad, *_why(tagged.tags.label(int(bad[0])), scheme))
+    roles, types = zip(*(tag or (0, None) for tag in parsed), strict=True) if parsed else ((), ())
+    if "" in types and any(types):
+        bare, typed = _tokens([t == "" for t in types], codes), _tokens(list(map(bool, types)), codes)
+        if len(bare) and len(typed):
+            raise tagged.fault(
+                bare, "which has no type, though other tags do", "Give every tag its type, as in I-PER."
+            )
+    return Tagset(np.array(roles, np.int64), [UNTYPED if name == "" else name for name in types])
+
+
+def _tokens(chosen: Sequence[bool], codes: Ints) -> Ints:
+    return np.flatnonzero(np.array(chosen)[codes])
+
+
+def _parse(value: Label, scheme: str | None) -> tuple[int, str | None] | None:
+    if not isinstance(value, str):
+        return None
+    tag = unicodedata.normalize("NFC", value.strip())
+    if tag in ("O", "o"):
+        return 0, None
+    found = _TAG.fullmatch(tag)
+    if found and (scheme is None or found[1].upper() in SCHEMES[scheme]):
+        return _ROLES[found[1].upper()], found[2] or ""
+    return (0, tag) if scheme == "IO" and tag and not re.match("[BIELSUMO]-", tag) else None
+
+
+def _why(value: Label, scheme: str | None) -> tuple[str, str]:
+    if value is None or value == "":
+        return "which is no tag", 'Give each token a tag, and "O" to those outside entities.'
+    if value == PADDING:
+        return "where the truth has a tag", f"Predict a tag for each token whose true id is not {PADDING}."
+    if type(value) is int:
+        return "an id without a tag", "Name every id, as in task=Entities(id2label=model.config.id2label)."
+    if not isinstance(value, str):
+        return "which is no tag or id", "Pass tags, ids, or logits of shape (sentences, tokens, tags)."
+    if scheme is not None and _TAG.fullmatch(value.strip()):
+        return f"but {scheme} has only the prefixes {listed(SCHEMES[scheme])}", f"Check {option('scheme')}."
+    return (
+        "which is not a tag with a scheme prefix",
+        f"Tags look like O, B-PER and I-PER. For types without prefixes, pass {option('scheme', 'IO')}.",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Mentions:
+    """Entities in order: the sentence of each, its first and last token among all tokens, and its shape."""
+
+    sentence: Ints
+    first: Ints
+    last: Ints
+    shape: Ints
+
+    def invalid(self, scheme: str) -> Bools:
+        return _INVALID[scheme].take(self.shape)
+
+    def take(self, chosen: Bools) -> "Mentions":
+        return Mentions(self.sentence[chosen], self.first[chosen], self.last[chosen], self.shape[chosen])
+
+
+def meanings(tagged: Tagged, vocabulary: Tagset, keys: Ints) -> Ints:
+    """A number for each token: 0 for O, and otherwise its role in two bits under its type's key plus one."""
+    table = (keys + 1) << 2 | vocabulary.roles
+    return table.astype(np.min_scalar_type(table.max(initial=0))).take(tagged.tags.codes)
+
+
+def decode(tokens: Ints, sentence: Ints) -> Mentions:
+    """The entities that conlleval reads in some `meanings`, given the sentence of each token.
+
+    A token continues the one before if both have the same type, that one does not close an entity, and this
+    one does not open one.
+    """
+    (inside,) = (tokens != 0).nonzero()
+    tags, sentence = tokens.take(inside), sentence.take(inside)
+    # Entry i is about the gap before the token inside[i].
+    touching, cut = np.zeros(len(inside) + 1, bool), np.ones(len(inside) + 1, bool)
+    touching[1:-1] = (
+        (inside[1:] - inside[:-1] == 1) & (sentence[1:] == sentence[:-1]) & ((tags[1:] ^ tags[:-1]) < 4)
+    )
+    cut[1:-1] = ~touching[1:-1] | (tags[:-1] & _CLOSES | tags[1:] & _OPENS).astype(bool)
+    (gaps,) = cut.nonzero()
+    first, last, touches = gaps[:-1], gaps[1:] - 1, touching[gaps].view(np.uint8)
+    shape = (tags[first] & 3) << 4 | (tags[last] & 3) << 2 | touches[:-1] << 1 | touches[1:]
+    return Mentions(sentence[first], inside[first], inside[last], shape.astype(np.intp))

@@ -1,0 +1,179 @@
+"""Sentences of tags from lists, padded ids or logits, laid end to end."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import flattened, is_frame, is_row, only_column, to_numpy
+from fmeasure.arrays.encoding import encode_vector, plain_label
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.types import Array, Bools, Ints
+from fmeasure.kernels.dense import greatest
+from fmeasure.kernels.largest import largest
+from fmeasure.tables.flat_lists import FlatLists
+from fmeasure.tasks.extraction.documents import cells, where
+
+PADDING = -100
+"""The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tagged:
+    """The tags of all sentences end to end, and how many each sentence has.
+
+    `place` says where a token stands in the source, and `text` gives the words from one token up to another,
+    if they are known. `marks` counts a file's document marks, which conlleval counts as correct tokens.
+    """
+
+    name: str
+    tags: Coded
+    lengths: Ints
+    place: Callable[[int], str]
+    text: Callable[[int, int], str] | None = None
+    marks: int = 0
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def fault(self, tokens: Ints, problem: str, fix: str, noun: str = "tag") -> InputError:
+        """The error for some bad tokens. `problem` follows the first one's tag."""
+        token = int(tokens[0])
+        return InputError(
+            f"{self.place(token)}: {self.name} holds {quoted(self.tags.label(token))}, {problem} "
+            f"({counted(len(tokens), 'such ' + noun)}).\n{fix}"
+        )
+
+
+def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> list[Tagged]:
+    """The truth and then each prediction, token for token, without the tokens that the truth pads."""
+    if isinstance(columns[0].data, Tagged):
+        return [column.data for column in columns]
+    padded, items = _flat(columns[0])
+    if _are_logits(items):
+        raise InputError(
+            f"{columns[0].name} holds several numbers for each token. Pass the true tags or their ids first, "
+            "and logits second."
+        )
+    kept, lengths, items = _without_padding(columns[0], padded, items)
+    found = [_tagged(columns[0], lengths, items, id2label)]
+    for column in columns[1:]:
+        own, items = _flat(column)
+        if not np.array_equal(own, padded):
+            _, unpadded, items = _without_padding(column, own, items)
+            if not np.array_equal(unpadded, lengths):
+                raise _unequal(columns[0], column, padded, own)
+        elif kept is not None:
+            items = items[kept] if isinstance(items, np.ndarray) else _coded(column, items).take(kept)
+        found.append(_tagged(column, lengths, items, id2label))
+    return found
+
+
+def _flat(column: Column) -> tuple[Ints, Any]:
+    """Each sentence's length, and all tokens end to end: a vector of tags or ids, or a matrix of logits."""
+    data = only_column(column.data)
+    if isinstance(data, FlatLists):
+        return data.lengths, data.items
+    if getattr(data, "ndim", 1) > 1 or is_frame(data):
+        array = to_numpy(data)
+        rows, width, *rest = array.shape
+        return np.full(rows, width), array.reshape(rows * width, *rest)
+    try:
+        lengths, items = flattened(column if data is column.data else replace(column, data=data))
+    except InputError:
+        if str not in map(type, sentences := cells(column)):
+            raise
+        lengths, items = flattened(replace(column, data=_split(column, sentences)))
+    if len(items) and is_row(items[0]):
+        try:
+            items = to_numpy(cells(Column(items, column.name)))
+        except ValueError:
+            raise InputError(f"{column.name} holds lists of different lengths where tags belong.") from None
+    return lengths, items
+
+
+def _split(column: Column, sentences: Sequence[Any]) -> list[Any]:
+    found = [cell.split() if isinstance(cell, str) else cell for cell in sentences]
+    if all(len(tags) < 2 for tags, cell in zip(found, sentences, strict=True) if isinstance(cell, str)):
+        example = next(cell for cell in sentences if isinstance(cell, str))
+        raise InputError(
+            f"{column.name} holds single tags such as {quoted(example)}, "
+            "so its sentences are unknown.\nGive each row the list of tags of one sentence."
+        ) from None
+    return found
+
+
+def _are_logits(items: Any) -> bool:
+    return isinstance(items, np.ndarray) and items.ndim > 1
+
+
+def _coded(column: Column, items: Any) -> Coded:
+    try:
+        return items if isinstance(items, Coded) else encode_vector(items)
+    except (TypeError, NotImplementedError):
+        # As text, a list or a mapping among the tags is refused like any other malformed tag.
+        values = map(plain_label, cells(Column(items, column.name)))
+        return encode_vector([value if isinstance(value, str | int) else repr(value) for value in values])
+
+
+def _without_padding(column: Column, lengths: Ints, items: Any) -> tuple[Ints | None, Ints, Any]:
+    """The tokens that are kept, if some are not; how many each sentence then has; and those tokens."""
+    if _are_logits(items):
+        return None, lengths, items
+    coded = _coded(column, items)
+    if coded.values is None:
+        real: Bools = coded.codes != PADDING
+    elif PADDING in coded.values:
+        real = np.array([value != PADDING for value in coded.values])[coded.codes]
+    else:
+        return None, lengths, coded
+    kept = np.flatnonzero(real)
+    return kept, np.diff(np.searchsorted(kept, np.cumsum(lengths)), prepend=0), coded.take(kept)
+
+
+def _unequal(truth: Column, column: Column, expected: Ints, found: Ints) -> InputError:
+    rows = np.flatnonzero(expected != found)
+    row, place = where(column, rows, "sentence")
+    return InputError(
+        f"{place}: {truth.name} has {counted(expected[row], 'token')}, but {column.name} has {found[row]:,} "
+        f"({counted(len(rows), 'such sentence')}).\nGive one tag for each token. If the model cut a sentence "
+        'short, fill it up with "O".'
+    )
+
+
+def _tagged(column: Column, lengths: Ints, items: Any, id2label: Mapping[int, str] | None) -> Tagged:
+    def place(token: int) -> str:
+        ends = np.cumsum(lengths)
+        row = np.searchsorted(ends, [token], side="right")
+        return f"{where(column, row, 'sentence')[1]}, token {token - (ends - lengths)[row[0]]}"
+
+    if _are_logits(items):
+        items = _largest(column.name, items, id2label, place)
+    coded = _coded(column, items)
+    codes, values = coded.dense() if coded.values is None else (coded.codes, coded.values)
+    if id2label is not None:
+        values = [id2label.get(value, value) if type(value) is int else value for value in values]
+    return Tagged(column.name, Coded(codes, values), lengths, place)
+
+
+def _largest(
+    name: str, logits: Array, id2label: Mapping[int, str] | None, place: Callable[[int], str]
+) -> Ints:
+    if logits.ndim > 2 or logits.dtype.kind not in "fiu" or not logits.shape[1]:
+        raise InputError(
+            f"{name} holds lists where tags belong. Give each token a tag, an id, or its logits."
+        )
+    if id2label is not None and logits.shape[1] != len(id2label):
+        raise InputError(
+            f"{name} has {counted(logits.shape[1], 'score')} for each token, but id2label names "
+            f"{counted(len(id2label), 'tag')}.\nPass logits of shape (sentences, tokens, tags)."
+        )
+    if len(logits) and np.isnan(greatest(logits)):
+        raise InputError(
+            f"{place(int(np.isnan(logits).any(axis=1).argmax()))}: {name} holds NaN, so no tag is the "
+            "likeliest.\nCheck the model's output."
+        )
+    return largest(logits)

@@ -1,0 +1,248 @@
+"""Named entities and chunks, given as a tag for each token."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import objects
+from fmeasure.arrays.labels import names_by_id
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, counted, option
+from fmeasure.core.evidence import Evidence, Observed, Traits
+from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.tally import Tally
+from fmeasure.core.types import Ints
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.kernels.grouping import add_at
+from fmeasure.tables.reading import as_files
+from fmeasure.tasks.classes.spelling import Seen, unify
+from fmeasure.tasks.entities.schemes import (
+    ALIASES,
+    GRAMMARS,
+    SCHEMES,
+    Mentions,
+    Tagset,
+    decode,
+    meanings,
+    parse_tags,
+)
+from fmeasure.tasks.entities.tags import Tagged, read_tags
+from fmeasure.tasks.entities.words import read_words
+from fmeasure.tasks.extraction.documents import Answers, answers
+from fmeasure.tasks.extraction.matching import Pairing, pair_spans
+from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys
+
+# Without a scheme, a batch counts its repairs under each one, as "repairs_in_truth:IOB2", and settling keeps
+# those of the scheme that fits the whole truth.
+_TRUE, _PREDICTED, _APPLIED = "repairs_in_truth", "repairs_in_prediction", "applied"
+
+
+@dataclass(frozen=True)
+class Entities(Extraction):
+    """Entities in sentences of tags; one is found only if its type and both boundaries are right.
+
+    With no entity in either the truth or the prediction, every measure is NaN.
+
+    Args:
+        scheme: IOB1, IOB2, IOE1, IOE2, IOBES, BILOU, BMES or IO. Without one, all prefixes are read, and
+            what is valid follows from the scheme that the truth is written in.
+        repair: An entity whose tags are not valid is read as "conlleval" reads it, is left out ("discard"),
+            or is an "error".
+        id2label: The tag of each id, for ids and logits: a mapping or a list.
+
+    >>> from fmeasure import evaluate
+    >>> true, pred = [["B-PER", "I-PER", "O", "B-LOC"]], [["I-PER", "I-PER", "O", "B-LOC"]]
+    >>> evaluate(true, pred, task="entities")["recall"].value
+    1.0
+    >>> evaluate(true, pred, task=Entities("IOB2", repair="discard"))["recall"].value
+    0.5
+    """
+
+    name: ClassVar[str] = "entities"
+    traits: ClassVar[Traits] = Traits("sentence", "micro")
+
+    scheme: str | None = None
+    repair: Literal["conlleval", "discard", "error"] = "conlleval"
+    id2label: Any = field(default=None, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        require_choice("repair", self.repair, ("conlleval", "discard", "error"))
+        if self.scheme is not None:
+            scheme = str(self.scheme).upper()
+            require_choice("scheme", scheme := ALIASES.get(scheme, scheme), tuple(SCHEMES))
+            object.__setattr__(self, "scheme", scheme)
+        if self.id2label is not None:
+            object.__setattr__(self, "id2label", names_by_id(self.id2label))
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        if (files := as_files(request.data)) is None:
+            return super().gather(request, settings)
+        from fmeasure.tasks.entities.conll import read_tag_files
+
+        return read_tag_files(files, request, settings)
+
+    def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        observed = super().observe(rows, settings)
+        itemized = "row" in rows.units.apart and not isinstance(rows.truth.data, Tagged)
+        if not (itemized and (words := read_words(rows, rows.units.apart["row"]))):
+            return observed
+        return [replace(model, tally=_with_text(model.tally, words)) for model in observed]
+
+    def answers(self, rows: Rows, settings: Settings) -> Answers:
+        columns = [rows.truth, *(rows.predictions or rows.scores)]
+        return answers(columns, len(rows.units), settings, "sentence", _all_outside)
+
+    def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
+        tagged = read_tags(columns, self.id2label)
+        vocabularies = [parse_tags(column, self.scheme) for column in tagged]
+        tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
+        sentence = np.arange(len(tagged[0]), dtype=np.int32).repeat(tagged[0].lengths)
+        found = [decode(column, sentence) for column in tokens]
+        facts = _token_facts(tagged[0], tokens, sentence)
+        suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
+        for name, own, mentions in zip(chain([_TRUE], repeat(_PREDICTED)), facts, found, strict=False):
+            own |= {name + end: (mentions.sentence, mentions.invalid(s)) for s, end in suffixes.items()}
+        if self.repair != "conlleval":
+            found = self._valid(tagged, found, facts[0])
+        return [
+            _items(*column, itemize=itemize)
+            for column in zip(tagged, vocabularies, found, facts, strict=True)
+        ]
+
+    def _valid(self, tagged: Sequence[Tagged], found: Sequence[Mentions], facts: Facts) -> list[Mentions]:
+        """Discard or refuse the invalid entities. A scheme that was not named is put down in the facts."""
+        scheme = self.scheme or _fitting(lambda s: [int(mentions.invalid(s).sum()) for mentions in found])
+        if self.scheme is None:
+            sentences = np.concatenate([mentions.sentence for mentions in found])
+            facts[f"{_APPLIED}:{scheme}"] = (sentences, np.ones(len(sentences), bool))
+        if self.repair == "error":
+            lenient = f"{option('repair', 'conlleval')} or {option('repair', 'discard')}"
+            _refuse_invalid(tagged, found, scheme, f"Correct the tags, or pass {lenient}.")
+        elif self.scheme is None:
+            fix = f"The truth is valid in no scheme, so name the one to hold it to with {option('scheme')}."
+            _refuse_invalid(tagged[:1], found[:1], scheme, fix)
+        return [mentions.take(~mentions.invalid(scheme)) for mentions in found]
+
+    def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
+        # Offsets count the tokens of all sentences, so they tell sentences apart.
+        pair_spans(pairing, [], key, *identity, overlap=False)
+
+    def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
+        if self.scheme is None:
+            facts = [Counter(model.facts) for model in observed]
+            scheme = _fitting(lambda s: [facts[0][f"{_TRUE}:{s}"], *(f[f"{_PREDICTED}:{s}"] for f in facts)])
+            if any(facts[0][f"{_APPLIED}:{other}"] for other in GRAMMARS if other != scheme):
+                raise InputError(
+                    f"The batches fit different tag schemes, so {option('repair', self.repair)} needs "
+                    f"{option('scheme')} to say what is valid."
+                )
+            observed = [replace(model, facts=_under(scheme, Counter(model.facts))) for model in observed]
+        return super().settle(observed, settings)
+
+    def notes(self, facts: Mapping[str, int]) -> list[str]:
+        sides = ((_TRUE, "true entity"), (_PREDICTED, "predicted entity"))
+        repaired = [counted(facts[name], noun) for name, noun in sides if facts.get(name)]
+        if not repaired:
+            return super().notes(facts)
+        truth, other = (
+            next((s for s in GRAMMARS if f"{side}_fits_{s}" in facts), "") for side in ("truth", "prediction")
+        )
+        done = "Discarded" if self.repair == "discard" else "Repaired as conlleval does"
+        note = f"{done}: {' and '.join(repaired)} with tags that are not valid {self.scheme or truth}"
+        note += "." if self.scheme else ", the scheme that fits the truth best."
+        if other and self.repair == "conlleval":
+            note += f" The prediction is valid {other}; if that is its scheme, it was read as it was meant."
+        return [*super().notes(facts), note]
+
+
+def _refuse_invalid(tagged: Sequence[Tagged], found: Sequence[Mentions], scheme: str, fix: str) -> None:
+    for column, mentions in zip(tagged, found, strict=True):
+        if len(bad := mentions.first[mentions.invalid(scheme)]):
+            raise column.fault(bad, f"in an entity that is not valid {scheme}", fix, "entity")
+
+
+def _all_outside(true: Any) -> list[str]:
+    tags = true.split() if isinstance(true, str) else true
+    return ["O"] * (len(tags) if hasattr(tags, "__len__") else 0)
+
+
+def _type_keys(tagged: Sequence[Tagged], vocabularies: Sequence[Tagset], settings: Settings) -> list[Ints]:
+    """For each column's tags, a key that is the same for one class, and -1 for O."""
+    types = list({name: None for found in vocabularies for name in found.types if name is not None})
+    keys = class_keys(types, settings)
+    if settings.case is None and len(set(keys.tolist())) < len(types):
+        # An entity keeps only the spelling of its first tag, so settling would not see a stray one inside it.
+        times = (
+            add_at(
+                places(found.types, types),
+                np.bincount(column.tags.codes, None, len(found.types)),
+                len(types) + 1,
+            )
+            for column, found in zip(tagged, vocabularies, strict=True)
+        )
+        unify(Seen(tuple(types), [own[:-1] for own in times]), settings)
+    return [np.append(keys, -1)[places(found.types, types)] for found in vocabularies]
+
+
+def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[Facts]:
+    """The two counts behind conlleval's accuracy."""
+    every, counts = np.arange(len(truth)), truth.lengths.copy()
+    counts[:1] += truth.marks
+    wrong = (np.bincount(sentence[column != tokens[0]], minlength=len(every)) for column in tokens[1:])
+    facts: list[Facts] = [{"correct_tokens": (every, counts - own)} for own in wrong]
+    return [{"tokens": (every, counts)}, *facts]
+
+
+def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts, *, itemize: bool) -> Items:
+    start, end = mentions.first, mentions.last + 1
+    detail = {}
+    if itemize:
+        offset = (np.cumsum(tagged.lengths) - tagged.lengths)[mentions.sentence]
+        detail = {"start": start - offset, "end": end - offset}
+        if tagged.text is not None:
+            detail["text"] = objects(map(tagged.text, start.tolist(), end.tolist()))
+    return Items(
+        mentions.sentence, Coded(tagged.tags.codes.take(start), vocabulary.types), (start, end), detail, facts
+    )
+
+
+def _with_text(tally: Tally | None, words: Sequence[list[str]]) -> Tally:
+    """Add each entity's words, unless its sentence has another number of words than of tags."""
+    assert tally is not None
+    rows, tokens = (tally.units.apart[name][tally.kind].tolist() for name in ("row", "fact:tokens"))
+    detail = dict(tally.detail)
+    for side in ("true", "pred"):
+        spans = zip(rows, tokens, detail[f"{side}_start"], detail[f"{side}_end"], strict=True)
+        detail[f"{side}_text"] = objects(
+            None if start is None or len(words[row]) != size else " ".join(words[row][start:end])
+            for row, size, start, end in spans
+        )
+    return replace(tally, detail=detail)
+
+
+def _fitting(repairs: Callable[[str], Sequence[int]]) -> str:
+    """The scheme with the fewest repairs in the truth, which comes first, and then in the predictions.
+
+    A truth without entities fits all, and is taken to be in one of the two common ones.
+    """
+    counts = {scheme: repairs(scheme) for scheme in GRAMMARS}
+    return min(
+        GRAMMARS, key=lambda scheme: (counts[scheme][0], scheme not in GRAMMARS[:2], sum(counts[scheme][1:]))
+    )
+
+
+def _under(scheme: str, facts: Counter[str]) -> dict[str, int]:
+    """The facts with the repairs of one scheme only."""
+    found = {name: number for name, number in facts.items() if ":" not in name}
+    found |= {name: facts[f"{name}:{scheme}"] for name in (_TRUE, _PREDICTED)}
+    if found[_TRUE] or found[_PREDICTED]:
+        found[f"truth_fits_{scheme}"] = 1
+    if found[_PREDICTED]:
+        valid = [other for other in GRAMMARS if not facts[f"{_PREDICTED}:{other}"]]
+        found |= {f"prediction_fits_{other}": 1 for other in valid[:1]}
+    return found

@@ -1,0 +1,1 @@
+"""What entities, spans and sets share."""

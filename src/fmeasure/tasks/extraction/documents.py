@@ -1,0 +1,116 @@
+"""Columns with a list or a mapping for each document: matching them by id, and the ones that are missing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import has_list_type, is_frame, is_row, only_column, to_list
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Ints
+from fmeasure.inputs.gather import gather, model_columns
+from fmeasure.inputs.keyed import Keys
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.tables.flat_lists import FlatLists
+
+_NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
+
+
+def gather_documents(request: Request, settings: Settings) -> Rows:
+    """As `gather`, but the truth and the predictions may be mappings keyed by document id."""
+    truth = request.y_true
+    if request.data is not None or truth is None:
+        return gather(request, "nested", settings)
+    if any(isinstance(output, Mapping) != isinstance(truth, Mapping) for output in request.y_pred):
+        raise InputError(
+            "One of y_true and y_pred is a mapping, and the other is not.\n"
+            "Key both by document id, or pass both as lists in the same order."
+        )
+    if not isinstance(truth, Mapping):
+        return gather(request, "nested", settings)
+    if request.ids is not None:
+        raise InputError(f"The keys of y_true are the ids of its documents. Leave out {option('ids')}.")
+    ids, outputs = list(truth), model_columns(request.y_pred, "y_pred", request.models)
+    predictions = tuple(_in_order(output, truth) for output in outputs)
+    lists = Request(list(truth.values()), predictions, request.y_score, request.models, ids=ids)
+    rows = gather(lists, "nested", settings)
+    units, by = Keys("document", ids, ids).units(request)
+    return replace(rows, units=units, source=replace(rows.source, by=by))
+
+
+def _in_order(output: Column, truth: Mapping[Any, Any]) -> list[Any]:
+    """A document that the prediction lacks becomes None."""
+    if extra := [key for key in output.data if key not in truth]:
+        raise InputError(
+            f"{output.name} has {counted(len(extra), 'document')} that y_true lacks: {listed(extra, most=3)}."
+            f"\nThe ids of y_true are {listed(truth, most=3)}. Correct the ids, or remove those documents."
+        )
+    return list(map(output.data.get, truth))
+
+
+def cells(column: Column) -> Sequence[Any]:
+    """A Python object for each row."""
+    data = only_column(column.data)
+    if is_frame(data):
+        raise InputError(f"{column.name} is a table. Pass one column, with a list or a mapping in each row.")
+    return to_list(data)
+
+
+def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:
+    """Which of some rows comes first, and its place as a message gives it."""
+    row, place = column.locate(rows)
+    return row, place.replace("row", unit, 1) if place.startswith("row ") else place
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The truth and then each model's column, without missing cells.
+
+    `dropped` marks the rows that are to be left out, and `unanswered` those that each model lacked.
+    """
+
+    columns: list[Column]
+    dropped: Bools
+    unanswered: list[Bools]
+
+
+def answers(
+    columns: Sequence[Column], size: int, settings: Settings, unit: str, blank: Callable[[Any], Any]
+) -> Answers:
+    """Apply `missing`. `blank` makes, of a true cell, the prediction that finds nothing."""
+    absent = [_absent(column, size) for column in columns]
+    if not any(map(np.count_nonzero, absent)):
+        return Answers(list(columns), absent[0], absent[1:])
+    drop, miss = option("missing", "drop"), option("missing", "miss")
+    refused = {"error": len(columns), "miss": 1, "drop": 0}[settings.missing]
+    for place, (column, missing) in enumerate(zip(columns[:refused], absent, strict=False)):
+        if missing.any():
+            fix = f"Pass {miss} to count all that is true in them as missed" if place else "Fill them in"
+            raise InputError(
+                f"{where(column, np.flatnonzero(missing), unit)[1]}: {column.name} is missing "
+                f"({counted(missing.sum(), 'such ' + unit)}).\n{fix}, or pass {drop}."
+            )
+    lacking = np.logical_or.reduce(absent)
+    dropped = lacking & (settings.missing == "drop")
+    filled = [list(cells(column)) for column in columns]
+    for row in np.flatnonzero(lacking).tolist():
+        for found, missing in zip(filled, absent, strict=True):
+            found[row] = [] if dropped[row] else blank(filled[0][row]) if missing[row] else found[row]
+    columns = [replace(column, data=data) for column, data in zip(columns, filled, strict=True)]
+    return Answers(columns, dropped, [missing & ~dropped for missing in absent[1:]])
+
+
+def _absent(column: Column, size: int) -> Bools:
+    data = column.data
+    if isinstance(data, FlatLists) or has_list_type(data):
+        return np.asarray(data.is_null(), dtype=bool)
+    if not hasattr(data, "__iter__") or getattr(data, "ndim", 1) > 1 or is_frame(data):
+        return np.zeros(size, bool)
+    found = cells(column)
+    if _NEVER_MISSING.issuperset(map(type, found)):
+        return np.zeros(size, bool)
+    return np.array([not is_row(cell) and plain_label(cell) is None for cell in found], dtype=bool)

@@ -1,0 +1,1 @@
+"""The task `labels`: one class for each row."""

@@ -1,0 +1,1 @@
+"""The task `retrieval`: a ranked list of documents for each query."""

@@ -1,0 +1,211 @@
+"""Retrieval: a ranked list of documents for each query, scored by trec_eval's conventions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import compress, repeat
+from math import inf
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+
+from fmeasure.arrays.containers import objects
+from fmeasure.arrays.encoding import encode_vector
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.evidence import Observed, Traits
+from fmeasure.core.rankings import Placed, Rankings, ordinals
+from fmeasure.core.scored import decisions
+from fmeasure.core.settings import Settings
+from fmeasure.core.tally import NONE, Outcome, Tally
+from fmeasure.core.types import Array, Floats, Ints, Label
+from fmeasure.core.units import Units, ones
+from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.tasks.retrieval.listing import Listing
+from fmeasure.tasks.retrieval.ranks import best_first, find
+from fmeasure.tasks.retrieval.reading import read_queries
+from fmeasure.tasks.task import Task
+
+_OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
+_NOTES = {
+    "unanswered": "Judged, but not answered by the run, and so scored 0: {}.",
+    "unjudged": "Left out for lack of judgements: {}.",
+    "nothing_relevant": "Scored 0 because no judged document is relevant: {}.",
+    "tied": "Tied scores decided the order of documents of unequal relevance in {}. As in trec_eval, the "
+    "greater document id comes first.",
+}
+
+
+@dataclass(frozen=True)
+class Retrieval(Task):
+    """Each query has judged documents, and a run that scores or ranks some.
+
+    A relevance of `relevance_level` or more is relevant; nDCG takes every positive relevance as a gain.
+    `query` and `document` name those columns of a table. A judged query scores 0 if the run does not answer
+    it or if nothing is relevant to it, and a query without judgements is left out.
+
+    >>> from fmeasure import evaluate
+    >>> qrels = {"q1": {"a": 2, "b": 1}, "q2": {"c": 2}}
+    >>> run = {"q1": {"b": 0.9, "a": 0.5}, "q2": {"c": 0.7}}
+    >>> evaluate(qrels, y_score=run, task=Retrieval(relevance_level=2))["reciprocal_rank"].value
+    0.75
+    """
+
+    name: ClassVar[str] = "retrieval"
+    traits: ClassVar[Traits] = Traits("query", bare="samples")
+    form: ClassVar[Form] = "nested"
+
+    relevance_level: float = 1
+    query: str | None = field(default=None, repr=False, compare=False)
+    document: str | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        level = self.relevance_level
+        if not (isinstance(level, Real) and -inf < level < inf):
+            raise InputError(f"{option('relevance_level')} is {quoted(level)}. Pass a number such as 1 or 2.")
+        object.__setattr__(self, "relevance_level", float(level) if level % 1 else int(level))
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        """A row for each judged query."""
+        _refuse_foreign(settings)
+        return read_queries(request, self.query, self.document, lenient=settings.missing == "miss")
+
+    def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        truth = _Judgements.of(rows, self.relevance_level)
+        return [_observe(truth, _cut(run.data, settings)) for run in rows.scores or rows.predictions]
+
+    def notes(self, facts: Mapping[str, int]) -> list[str]:
+        notes = [
+            text.format(counted(facts[name], "query")) for name, text in _NOTES.items() if facts.get(name)
+        ]
+        if facts.get("retrieved") and not facts.get("hits"):
+            notes.append(
+                "No retrieved document is relevant. Check that the run and the judgements spell document ids "
+                "alike."
+            )
+        return notes
+
+
+def _refuse_foreign(settings: Settings) -> None:
+    for name in ("labels", "exclude", "pos_label", "case", "prices"):
+        if getattr(settings, name) not in (None, ()):
+            raise InputError(
+                f"{'A cost' if name == 'prices' else option(name)} has no meaning for retrieval, where ids "
+                f"match exactly and {option('relevance_level')} says what is relevant. Leave it out."
+            )
+    if settings.missing == "drop":
+        raise InputError(
+            f"{option('missing', 'drop')} would hide relevant documents that were not retrieved.\nPass "
+            f"{option('missing', 'miss')}: a document without a score is then not retrieved, and one "
+            "without a relevance is not judged."
+        )
+    if not isinstance(settings.threshold, float | None):
+        raise InputError(f"For retrieval, {option('threshold')} is one number: the least score to retrieve.")
+
+
+def _cut(run: Listing, settings: Settings) -> Listing:
+    if not isinstance(settings.threshold, float):
+        return run
+    flags = decisions(run.values[:, None], settings.threshold, logits=settings.logits, exclusive=False)
+    return run.where(flags[:, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class _Judgements:
+    """What all models share. `documents` and `relevance` are those of `ideal`, but in the truth's order."""
+
+    listing: Listing
+    units: Units
+    queries: Coded
+    kinds: dict[Label, int]
+    documents: list[Label]
+    relevance: Floats
+    ideal: Placed
+    relevant: Ints
+    level: float
+
+    @classmethod
+    def of(cls, rows: Rows, level: float) -> "_Judgements":
+        listing: Listing = rows.truth.data
+        judged, size = listing.lengths > 0, len(rows.units)
+        # Only a judgement that makes a document relevant, or gives it a gain, enters any measure.
+        counted = np.flatnonzero(listing.values >= level if level <= 0 else listing.values > 0)
+        query, relevance = np.arange(size).repeat(listing.lengths[judged])[counted], listing.values[counted]
+        return cls(
+            listing,
+            rows.units.owned(),
+            rows.ids.data if rows.ids else Coded(np.zeros(size, np.int64), [None]),
+            dict(zip(compress(listing.queries, judged.tolist()), range(size), strict=True)),
+            listing.ids(counted),
+            relevance,
+            Placed(query, ordinals(query), relevance[np.lexsort((-relevance, query))]),
+            np.bincount(query[relevance >= level], minlength=size),
+            level,
+        )
+
+
+def _observe(truth: _Judgements, run: Listing) -> Observed:
+    units, level, size = truth.units, truth.level, len(truth.units)
+    kind = np.fromiter(map(truth.kinds.get, run.queries, repeat(NONE)), np.int64, len(run))
+    in_run = np.full(size + 1, NONE)
+    in_run[kind] = np.arange(len(run))
+    in_run = in_run[:size]
+    asked = (query := in_run[truth.ideal.query]) != NONE
+    documents = truth.documents if asked.all() else list(compress(truth.documents, asked.tolist()))
+    found, tied = find(run, query[asked], documents, truth.relevance[asked])
+    found = found._replace(query=kind[found.query])
+
+    retrieved = np.append(run.lengths, 0)[in_run]
+    hits = np.bincount(found.query[found.relevance >= level], minlength=size)
+    if "row" in units.apart:
+        tally = _itemized(truth, run, kind, in_run)
+    else:
+        amounts = np.stack([hits, truth.relevant - hits, retrieved - hits], axis=1)
+        query, outcome = amounts.nonzero()
+        tally = _tally(units, query, _OUTCOMES[outcome], amounts[query, outcome], {})
+    left_out = len(truth.listing) > size or NONE in kind
+    facts = {
+        "unanswered": units.n @ (retrieved == 0),
+        "unjudged": left_out and len({*truth.listing.queries, *run.queries}) - size,
+        "nothing_relevant": units.n @ (truth.relevant == 0),
+        "tied": tied,
+        "retrieved": units.n @ retrieved,
+        "hits": units.n @ hits,
+    }
+    rankings = Rankings(units, truth.queries, retrieved > 0, found, truth.ideal, level)
+    return Observed(tally, rankings=rankings, facts={name: int(n) for name, n in facts.items() if n})
+
+
+def _tally(units: Units, kind: Ints, outcome: Ints, amount: Ints, detail: Mapping[str, Array]) -> Tally:
+    true, pred = NONE * (outcome == Outcome.SPURIOUS), NONE * (outcome == Outcome.MISSED)
+    return Tally(units, ("relevant",), kind, true, pred, outcome, amount, detail)
+
+
+def _itemized(truth: _Judgements, run: Listing, kind: Ints, in_run: Ints) -> Tally:
+    """A cell for each document that a judged query retrieves, the best first, and then for each one missed.
+
+    `kind` is that of each query of the run, and `in_run` the reverse.
+    """
+    run = run.where(kind[run.query] != NONE)
+    rows, documents = best_first(run)
+    kinds, judged = kind[run.query], np.flatnonzero(truth.listing.lengths)
+    relevance = truth.listing.values_of(judged[kinds], documents)
+    query = in_run[truth.ideal.query]
+    missed = truth.relevance >= truth.level
+    asked = np.flatnonzero(missed & (query != NONE))
+    missed[asked] = np.isnan(run.values_of(query[asked], [truth.documents[at] for at in asked.tolist()]))
+    hit, retrieved, none = relevance >= truth.level, objects(documents), np.full(missed.sum(), None)
+    grades = encode_vector(np.concatenate([relevance, truth.relevance[missed]]))
+    detail = {
+        "true_document": np.concatenate(
+            [np.where(hit, retrieved, objects([None])), objects(truth.documents)[missed]]
+        ),
+        "pred_document": np.concatenate([retrieved, none]),
+        "rank": np.concatenate([ordinals(kinds), none]),
+        "score": np.concatenate([run.values[rows] if run.scored else np.full(len(rows), None), none]),
+        "relevance": objects(grades.tolist()),
+    }
+    outcome = _OUTCOMES[np.concatenate([np.where(hit, 0, 2), np.ones(len(none), np.int64)])]
+    return _tally(
+        truth.units, np.concatenate([kinds, truth.ideal.query[missed]]), outcome, ones(len(outcome)), detail
+    )

@@ -1,0 +1,154 @@
+"""TREC files: qrels (`query 0 document relevance`) and runs (`query Q0 document rank score tag`)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.types import Array, Bools, Floats, Ints
+from fmeasure.files.text.decimals import number, numbers
+from fmeasure.files.text.fields import Fields
+from fmeasure.files.text.lines import Lines
+from fmeasure.files.text.shards import Text
+from fmeasure.kernels.runtime import in_threads
+from fmeasure.tasks.retrieval.listing import Entries, Hashed, Listing, Role, numbered
+
+MAX_ID_BYTES = 4096
+
+_PIECE = 1 << 20
+"""Bytes whose temporary arrays stay in the processor's cache."""
+_ORDER = "Pass the judgements (qrels) first, and then each run."
+
+
+class Format(NamedTuple):
+    """The names of a line's fields, and which of them is the number to read."""
+
+    noun: str
+    names: tuple[str, ...]
+    value: int
+
+
+QRELS = Format("qrels", ("query", "0", "document", "relevance"), 3)
+RUN = Format("run", ("query", "Q0", "document", "rank", "score", "tag"), 4)
+
+
+@dataclass(frozen=True, eq=False)
+class TrecFile:
+    """Offers what a `LongTable` does, but has no columns to choose among."""
+
+    text: Text
+
+    @property
+    def name(self) -> str:
+        return self.text.name
+
+    def judgements(self, column: object, *, alone: bool) -> Listing:
+        return _read(self.text, QRELS)
+
+    def run(self, column: object, role: Role) -> Listing:
+        if column is not None:
+            raise InputError(
+                f"{self.name} is a TREC run, which has no column {quoted(column)} and is ranked by its "
+                f"scores. Leave out {option(role)}."
+            )
+        return _read(self.text, RUN)
+
+
+def _read(text: Text, form: Format) -> Listing:
+    data, cuts = text.data, [-1]
+    while cuts[-1] < len(data):
+        end = data.find(b"\n", cuts[-1] + _PIECE)
+        cuts.append(len(data) if end < 0 else end)
+    parts = in_threads(partial(_read_piece, text, form), list(pairwise(cuts)))
+    if fault := next((part for part in parts if isinstance(part, InputError)), None):
+        raise fault
+    rows = _Piece(*map(np.concatenate, zip(*parts, strict=True)))
+    if not len(rows.values):
+        raise InputError(f"There is nothing to score: {text.name} has no {form.noun} lines.")
+    firsts, codes = numbered(rows.query_hashes)
+    queries = Fields(data, rows.query_starts, rows.query_ends).take(firsts).tolist()
+    entries = Entries(codes.repeat(rows.repeats), rows.values, lambda row: text.place(rows.starts[row]))
+    return Hashed.of(text.name, queries, entries, Fields(data, rows.starts, rows.ends), rows.hashes)
+
+
+class _Piece(NamedTuple):
+    """The query of each stretch of lines that share one, and then each line's document and number."""
+
+    query_hashes: Array
+    query_starts: Ints
+    query_ends: Ints
+    repeats: Ints
+    starts: Ints
+    ends: Ints
+    hashes: Array
+    values: Floats
+
+
+def _read_piece(text: Text, form: Format, between: tuple[int, int]) -> _Piece | InputError:
+    """Read the lines between two line ends.
+
+    A fault is returned, so that the first in the file is the one reported whichever thread is ahead.
+    """
+    before, end = between
+    lines = Lines.of(memoryview(text.data)[before + 1 : end]).records()
+
+    def fault(bad: Bools, problem: Callable[[list[str]], str]) -> InputError:
+        row = int(bad.argmax())
+        return InputError(text.place(before + lines.field(0).starts[row]) + problem(lines.line(row)))
+
+    if (bad := _misshapen(lines, form)).any():
+        return fault(bad, partial(_wrong_shape, form))
+    query, document, values = lines.field(0), lines.field(2), numbers(lines.field(form.value))
+    if (bad := np.isnan(values) if form is RUN else ~np.isfinite(values)).any():
+        return fault(bad, partial(_not_a_number, form))
+    if (bad := np.maximum(query.sizes, document.sizes) > MAX_ID_BYTES).any():
+        return fault(bad, lambda _: f" has an id that is longer than the limit of {MAX_ID_BYTES:,} bytes.")
+    keys = query.hashes()
+    heads = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
+    query = query.take(heads)
+    return _Piece(
+        keys[heads], query.starts + before, query.ends + before, np.diff(heads, append=len(keys)),
+        document.starts + before, document.ends + before, document.hashes(), values,
+    )  # fmt: skip
+
+
+def _misshapen(lines: Lines, form: Format) -> Bools:
+    """Lines with too few fields, or with more that are no harmless remark at the end."""
+    width = len(form.names)
+    bad = lines.widths < width
+    if (longer := lines.widths > width).any():
+        long = lines.where(longer)
+        remark = long.field(width).initials() == ord("#")
+        if form is RUN:
+            # An id with a space shifts the rank; a lost line end puts a second Q0 behind the tag.
+            shifted = np.isnan(numbers(long.field(3)))
+            own, *later = map(long.field_or_last, (1, 6, 7))
+            joined = (long.widths > 10) & (own.hashes() == [field.hashes() for field in later]).any(axis=0)
+            remark = ~(shifted | joined)
+        bad[longer] = ~remark
+    return bad
+
+
+def _wrong_shape(form: Format, fields: list[str]) -> str:
+    line = quoted(" ".join(fields), most=100)
+    if form is QRELS and len(fields) >= 6 and not np.isnan([number(fields[3]), number(fields[4])]).any():
+        return f" is a line of a run, not of judgements: {line}.\nThe files may be swapped. {_ORDER}"
+    if form is RUN and len(fields) == 4 and not np.isnan(number(fields[3])) and fields[1] in ("0", "Q0"):
+        return f" is a line of judgements, not of a run: {line}.\nThe files may be swapped. {_ORDER}"
+    size = counted(len(fields), "field") if len(fields) < 20 else "20 or more fields"
+    return (
+        f" has {size}, not {len(form.names)}: {line}.\nA TREC {form.noun} line is "
+        f'"{" ".join(form.names)}", with no spaces within an id. A comment starts with #.'
+    )
+
+
+def _not_a_number(form: Format, fields: list[str]) -> str:
+    return (
+        f": the {form.names[form.value]} is {quoted(fields[form.value])}, which is not a "
+        f"{'' if form is RUN else 'finite '}number.\nFix that line. A TREC {form.noun} line is "
+        f'"{" ".join(form.names)}", and a comment starts with #.'
+    )

@@ -1,0 +1,1 @@
+"""The task `sets`: extracted fields, pairs and triples."""

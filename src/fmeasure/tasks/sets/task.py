@@ -1,0 +1,129 @@
+"""Extracted fields, pairs and relation triples, compared as multisets within each document."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import joined, objects
+from fmeasure.arrays.encoding import encode_vector
+from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.evidence import Traits
+from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.tally import Outcome
+from fmeasure.core.types import Ints
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.tables.reading import as_files
+from fmeasure.tasks.extraction.matching import Pairing
+from fmeasure.tasks.extraction.task import Extraction, Items
+from fmeasure.tasks.sets.items import Record, Value, read_fields
+
+_ABSENT, _EMPTY = 0, 1
+_QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
+_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
+
+
+def _strip(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _casefold(text: str) -> str:
+    return unicodedata.normalize("NFC", _strip(text).casefold())
+
+
+def _loose(text: str) -> str:
+    # Other marks stay: 1.5 is not 15, (5) is minus 5 in accounts, and C++ is not C.
+    words = (word.lstrip(_QUOTES).rstrip(_QUOTES + ".,;:!?") for word in _casefold(text).split())
+    found = " ".join(filter(None, words)) or _strip(text)
+    number = _NUMBER.fullmatch(found)
+    return found if number is None else ".".join(filter(None, number.groups()))
+
+
+NORMALIZERS = {"strip": _strip, "casefold": _casefold, "loose": _loose}
+
+
+@dataclass(frozen=True)
+class Sets(Extraction):
+    """The items extracted from each document: a mapping of fields, or a list of strings, pairs or triples.
+
+    The classes are the fields or relations. With no item on either side, every measure is NaN.
+
+    Args:
+        normalize: A function from text to text that every value passes through, or the name of one: "strip"
+            (white space), "casefold" (letter case too) or "loose" (also quotes, stops and commas around
+            words, and the zeros that end a decimal number).
+
+    >>> from fmeasure import evaluate
+    >>> true, pred = [{"vendor": "Acme", "total": 12}], [{"vendor": "ACME ", "total": "12", "tax": 2}]
+    >>> report = evaluate(true, pred, task=Sets(normalize="casefold"))
+    >>> report["recall"].value, report["fp[tax]"].value
+    (1.0, 1)
+    """
+
+    name: ClassVar[str] = "sets"
+    traits: ClassVar[Traits] = Traits("document", "micro")
+
+    normalize: str | Callable[[str], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.normalize is not None and not callable(self.normalize):
+            require_choice("normalize", self.normalize, tuple(NORMALIZERS))
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        if (files := as_files(request.data)) is None:
+            return super().gather(request, settings)
+        from fmeasure.tasks.sets.records import read_set_files
+
+        return read_set_files(files, request, settings)
+
+    def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
+        found = list(map(read_fields, columns))
+        parts = [part for column in found for part in (column.heads, column.tails)]
+        numbers = np.split(self._numbered(joined(parts)), np.cumsum(list(map(len, parts))))
+        items = []
+        for column, head, tail in zip(found, numbers[0::2], numbers[1::2], strict=False):
+            tail = tail if len(tail) else np.full(len(head), _ABSENT)
+            kept = np.flatnonzero((head != _EMPTY) | (tail != _ABSENT))
+            detail = {"value": objects(column.shown())[kept]} if itemize else {}
+            items.append(
+                Items(column.document[kept], column.fields.take(kept), (head[kept], tail[kept]), detail)
+            )
+        return items
+
+    def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
+        pairing.pair_equal(Outcome.HIT, [unit, *identity, key])
+        pairing.pair_equal(Outcome.WRONG_TYPE, [unit, *identity])
+        pairing.pair_equal(Outcome.WRONG_VALUE, [unit, key])
+
+    def _numbered(self, values: list[Any]) -> Ints:
+        """A number for each value, the same for those that are equal once normalised."""
+        normalize = NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize
+        coded: Any = encode_vector(values)
+        normal = [None if value is None else _normal(value, normalize) for value in coded.values]
+        numbers: defaultdict[Any, int] = defaultdict(count(2).__next__, {None: _ABSENT, "": _EMPTY})
+        found: Ints = np.fromiter(map(numbers.__getitem__, normal), np.int64, len(normal)).take(coded.codes)
+        return found
+
+
+def _normal(value: Value, normalize: Callable[[str], Any] | None) -> Any:
+    if isinstance(value, str):
+        text = value if value.isascii() else unicodedata.normalize("NFC", value)
+        if normalize is None or not text:
+            return text
+        found = normalize(text)
+        if found.__hash__ is None:
+            raise InputError(
+                f"normalize turned {quoted(text)} into a {type(found).__name__}. Return text, or None."
+            )
+        return "" if found is None else found
+    if isinstance(value, Record):
+        parts = [_normal(part, normalize) for part in value.values]
+        entries = [(key, part) for key, part in zip(value.keys, parts, strict=True) if part != ""]
+        return frozenset(entries) or ""
+    return tuple([_normal(part, normalize) for part in value]) or ""

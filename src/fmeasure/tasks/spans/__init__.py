@@ -1,0 +1,1 @@
+"""The task `spans`: pieces of text, given by their offsets."""

@@ -1,0 +1,112 @@
+"""Spans, given for each document as tuples or mappings."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import flattened, to_numpy
+from fmeasure.arrays.encoding import encode_vector, plain_label
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, counted, listed, quoted
+from fmeasure.core.types import Array, Bools, Ints
+from fmeasure.tasks.extraction.documents import cells, where
+
+_TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
+_PLAINLY_NO_TYPE = re.compile(r"(.+_)?(start|end)|text|word|id|score|confidence|prob|probability")
+_FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'
+
+
+@dataclass(frozen=True, eq=False)
+class SpanColumn:
+    """The spans of all documents end to end. One without a type has None. `fault` words an error for some."""
+
+    document: Ints
+    start: Array
+    end: Array
+    types: Coded
+    fault: Callable[[Bools, str, str], InputError]
+    given: Sequence[Any]
+
+    def refuse_unknown_keys(self, otherwise: str) -> None:
+        """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
+        each = [span if isinstance(span, Mapping) else () for span in self.given]
+        keys = set().union(*each).difference(_TYPE_KEYS)
+        if unknown := {key for key in keys if not _PLAINLY_NO_TYPE.fullmatch(str(key))}:
+            bad = np.array([not unknown.isdisjoint(span) for span in each])
+            problem = (
+                f"which has no type but has {listed(key for key in each[bad.argmax()] if key in unknown)}"
+            )
+            raise self.fault(bad, problem, f'Put the type under the key "label", or pass {otherwise}.')
+
+
+def read_spans(column: Column) -> SpanColumn:
+    """Refuses offsets that are not numbers of zero or more, and spans that are empty or reversed."""
+    lengths, spans = flattened(replace(column, data=cells(column)))
+    document = np.repeat(np.arange(len(lengths)), lengths)
+
+    def fault(bad: Bools, problem: str, fix: str) -> InputError:
+        row, place = where(column, document[bad], "document")
+        span = spans[int(np.flatnonzero(bad & (document == row))[0])]
+        such = counted(bad.sum(), "such span")
+        return InputError(f"{place}: {column.name} holds {quoted(span, 100)}, {problem} ({such}).\n{fix}")
+
+    fields = _uniform_fields(spans)
+    if fields is None:
+        triples = list(map(_triple, spans))
+        if None in triples:
+            raise fault(np.array([triple is None for triple in triples]), "which is not a span", _FORM)
+        fields = _columns(triples, 0, 1, 2)
+    start, end = (_offsets(values, fault) for values in fields[:2])
+    if (bad := start >= end).any():
+        fix = "The end is exclusive: a span of one token or character is (3, 4)."
+        raise fault(bad, "which is reversed" if (start > end)[bad][0] else "which is empty", fix)
+    return SpanColumn(document, start, end, _types(fields[2], fault), fault, spans)
+
+
+def _columns(spans: Sequence[Any], *keys: int | str) -> list[list[Any]]:
+    return [list(map(itemgetter(key), spans)) for key in keys]
+
+
+def _uniform_fields(spans: Sequence[Any]) -> list[list[Any]] | None:
+    """Starts, ends and types without a Python step for each span, if all are written alike."""
+    kinds = set(map(type, spans))
+    sizes = set(map(len, spans)) if kinds <= {tuple, list, dict} else set()
+    if dict not in kinds:
+        return _columns(spans, 0, 1, 2) if sizes == {3} else None
+    keys = set().union(*spans).intersection(_TYPE_KEYS) if kinds == {dict} else set()
+    try:
+        return _columns(spans, "start", "end", *keys) if len(keys) == 1 else None
+    except KeyError:
+        return None
+
+
+def _triple(span: Any) -> tuple[Any, ...] | None:
+    if isinstance(span, Mapping):
+        kind = next((span[key] for key in _TYPE_KEYS if span.get(key) is not None), None)
+        return (span["start"], span["end"], kind) if span.keys() >= {"start", "end"} else None
+    span = span.tolist() if hasattr(span, "tolist") else span
+    return (*span, None)[:3] if isinstance(span, tuple | list) and len(span) in (2, 3) else None
+
+
+def _offsets(values: list[Any], fault: Callable[[Bools, str, str], InputError]) -> Array:
+    if not {int, float}.issuperset(map(type, values)):
+        values = [plain_label(value) for value in values]
+        values = [value if type(value) in (int, float) else -1 for value in values]
+    offsets = to_numpy(values)
+    with np.errstate(invalid="ignore"):
+        if (bad := ~((offsets >= 0) & (offsets < 2**63)).astype(bool)).any():
+            raise fault(bad, "whose start and end are not both numbers of zero or more", _FORM)
+    return offsets if len(offsets) else offsets.astype(np.int64)
+
+
+def _types(values: list[Any], fault: Callable[[Bools, str, str], InputError]) -> Coded:
+    if not {str, int}.issuperset(map(type, values)):
+        values = [plain_label(value) for value in values]
+        if (bad := np.array([not isinstance(value, str | int | None) for value in values])).any():
+            raise fault(bad, "whose type is not a name or a whole number", _FORM)
+    return Coded(*encode_vector(values).dense())

@@ -1,0 +1,1 @@
+"""The verbs: each takes data and settings, and gives a result."""

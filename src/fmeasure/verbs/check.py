@@ -1,0 +1,128 @@
+"""May this model be released?"""
+
+import os
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fmeasure.core.coded import in_order
+from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.types import Label
+from fmeasure.measures.measure import EVERY_CLASS
+from fmeasure.measures.requirement import Requirement, parse_requirements
+from fmeasure.results.check import Check, Finding
+from fmeasure.results.comparison import Comparison, Difference
+from fmeasure.results.report import Report
+from fmeasure.results.saved import SavedReport
+
+
+def check(
+    result: Report | SavedReport | Comparison,
+    requirements: str | os.PathLike[str] | Iterable[str | Requirement],
+) -> Check:
+    """Hold a report, or each new model of a comparison, to requirements: as a whole and in every group.
+
+    An undefined value or a withheld bound fails. An unknown measure or class is an `InputError`.
+    `requirements` is one text, several, or the path of a TOML file with a list named `require`.
+
+    >>> from fmeasure import evaluate
+    >>> report = evaluate([1, 1, 0, 0], [1, 0, 0, 0])
+    >>> check(report, ["precision >= 0.9"]).passed, check(report, ["recall[*] >= 0.9"]).passed
+    (True, False)
+    """
+    if isinstance(requirements, os.PathLike) or (
+        isinstance(requirements, str) and requirements.endswith(".toml")
+    ):
+        requirements = read_requirements(requirements)
+    wanted = parse_requirements(requirements)
+    refuse_none(wanted)
+    if not isinstance(result, Report | SavedReport | Comparison):
+        raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
+    findings: list[Finding] = []
+    for model in result.values() if isinstance(result, Comparison) else [result]:
+        report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
+        _refuse_lost_classes(report)
+        findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
+    return Check(result, tuple(findings))
+
+
+def refuse_none(requirements: Sequence[Requirement]) -> None:
+    if not requirements:
+        raise InputError(
+            'There are no requirements, so nothing would be checked. Give one such as "f1 >= 0.8".'
+        )
+
+
+def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
+    """The list `require`, at the top of a TOML file or under `[tool.fmeasure]`."""
+    name = os.fspath(path)
+    try:
+        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name} cannot be read as TOML in UTF-8: {error}.") from None
+    if "require" not in table and isinstance(table.get("tool"), dict):
+        table = table["tool"].get("fmeasure", {})
+    # A mistyped key would silently switch its requirements off.
+    if not isinstance(table, dict) or table.keys() != {"require"} or not isinstance(table["require"], list):
+        unknown = [key for key in table if key != "require"] if isinstance(table, dict) else []
+        found = f", not {quoted(unknown[0])}" if unknown else ""
+        raise InputError(f'{name} must hold one list, as in require = ["macro_f1 >= 0.8"]{found}.')
+    try:
+        return parse_requirements(table["require"])
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _findings(
+    requirement: Requirement, report: Report | SavedReport, difference: Difference | None
+) -> Iterator[Finding]:
+    if requirement.change and difference is None:
+        how = "--baseline" if on_command_line.get() else "the result of compare"
+        raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
+    model = None if difference is None else str(difference.name)
+    for name, part in [(None, report), *report.groups.items()]:
+        values: Any = part
+        if difference is not None and requirement.change:
+            values = difference.changes if part is report else difference.groups[name]
+        measures = [requirement.measure]
+        if requirement.measure.label == EVERY_CLASS:
+            classes = _every_class(part, difference)
+            measures = [replace(requirement.measure, label=str(label)) for label in classes]
+        for measure in measures:
+            yield Finding(replace(requirement, measure=measure), values[measure], part.by, model)
+
+
+def _every_class(report: Report | SavedReport, difference: Difference | None) -> list[Label]:
+    """What `[*]` stands for: all but the classes that the user excluded, and those that only others have."""
+    skipped, present = set(report.excluded) - set(report.unlisted), set(report.present)
+    if report.by and present - skipped:
+        skipped |= set(report.classes) - present
+    elif difference is not None:
+        skipped |= {
+            label
+            for other in difference.comparison.reports.values()
+            for label in other.present
+            if label not in present and not report.by
+        }
+    classes = [label for label in report.classes if label not in skipped]
+    if not classes:
+        raise InputError("A requirement is about every class, and there is none.")
+    return classes
+
+
+def _refuse_lost_classes(report: Report | SavedReport) -> None:
+    """A missing column or a mistyped label would leave a true class out of every average."""
+    if unmatched := report.heading["columns"].get("unmatched"):
+        raise InputError(
+            f"The predictions lack the truth's columns {listed(unmatched)}, so those would not be checked.\n"
+            f"Add them, or name the columns to check with {option('y_true')}."
+        )
+    unused = in_order(set(report.classes) - set(report.excluded) - set(report.present))
+    if unused and report.unlisted:
+        raise InputError(
+            f"{option('labels')} names {listed(unused)}, with nothing to score, and lacks "
+            f"{listed(report.unlisted)}.\n"
+            f"Correct the labels, or leave a class out on purpose with {option('exclude')}."
+        )

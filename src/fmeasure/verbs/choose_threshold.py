@@ -1,0 +1,157 @@
+"""Which threshold should we ship?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
+from numbers import Integral
+from typing import Any, Unpack
+
+from fmeasure.arrays.containers import headers_of
+from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Label
+from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.measures.requirement import Requirement, parse_requirements
+from fmeasure.results.operating_point import NoThresholdError
+from fmeasure.results.provenance import Provenance
+from fmeasure.results.tuned_point import TunedPoint
+from fmeasure.results.tuning import ThresholdSpec, Tuning
+from fmeasure.verbs.job import Job, Options
+
+MAX_FOLDS = 100
+
+
+def choose_threshold(
+    y_true: Any = None,
+    y_score: Any = None,
+    *,
+    maximize: str | None = None,
+    require: str | Iterable[str] = (),
+    folds: int = 10,
+    per_label: bool | None = None,
+    min_support: int = 10,
+    test: Any = None,
+    **options: Unpack[Options],
+) -> TunedPoint:
+    """Find the best of all thresholds, and estimate by cross-fitting what it will do on new rows.
+
+    Among equally good thresholds the highest wins; an infinite one flags nothing. If none meets the
+    requirements, this raises a `NoThresholdError`, whose `nearest` is the point that comes closest.
+    `evaluate` describes the keywords that are not listed here.
+
+    Args:
+        maximize: The measure to make best. It is the cost if `cost` is given, and else F1 or macro F1.
+        require: Conditions such as "precision >= 0.9", "precision.low >= 0.9" or "alerts <= 200".
+        folds: How many folds give `point.held_out`; 0 for none.
+        per_label: Whether each label of multilabel data gets its own threshold. Unless this is given, the
+            held-out result decides.
+        min_support: A label with fewer true rows takes the shared threshold.
+        test: With `data`, another table with the same columns, for `point.test`.
+
+    >>> point = choose_threshold([1, 0, 1, 0, 0], [0.9, 0.6, 0.4, 0.3, 0.1], maximize="f2")
+    >>> point.threshold, point.tuned["recall"].value
+    (0.4, 1.0)
+    """
+    _check_numbers(folds, min_support)
+    requirements = parse_requirements(require or ())
+    measure = None if maximize is None else Measure.parse(maximize)
+    if test is not None and options.get("data") is None:
+        raise InputError("test= is a table like data=. For arrays, pass the point to evaluate as threshold=.")
+    provenance, evidence, headers = _scored(Job.of(options, y_true, None, y_score, needs="scores"))
+    binary = evidence.positive is not None
+    if per_label and binary:
+        raise InputError(
+            f"{option('per_label', True)} is for multilabel data. Two classes have one threshold."
+        )
+    priced = evidence.settings.prices is not None
+    measure = measure or Measure.parse("cost" if priced else "f1" if binary else "macro_f1")
+    if measure.label == EVERY_CLASS:
+        raise InputError(
+            f"{measure} is several measures. Maximise one, such as macro_{replace(measure, label=None)}."
+        )
+    spec = ThresholdSpec(
+        measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support)
+    )
+    tuning = Tuning(provenance, evidence, spec)
+    if not (priced or tuning.sweep.totals[0].any()):
+        raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
+    point = TunedPoint(tuning, headers)
+    if test is not None:
+        other: Options = {**options, "data": test, "threshold": point}
+        provenance, (evidence,) = Job.of(other, y_true, None, y_score, needs="scores").run()
+        point.tested(provenance, evidence)
+    if not point.met:
+        raise _unmet(point, spec.requirements)
+    return point
+
+
+def _check_numbers(folds: object, min_support: object) -> None:
+    if not (isinstance(folds, Integral) and (folds == 0 or 2 <= int(folds) <= MAX_FOLDS)):
+        raise InputError(
+            f"{option('folds')} is {quoted(folds)}. Pass 2 to {MAX_FOLDS}, or 0 for no cross-fitting."
+        )
+    if not (isinstance(min_support, Integral) and int(min_support) >= 1):
+        raise InputError(
+            f"{option('min_support')} is {quoted(min_support)}. Pass a whole number of 1 or more."
+        )
+
+
+def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
+    """Scores with their classes settled, and no decisions made; and the names of their columns."""
+    task, request = job.task, job.request
+    if not task.traits.negatives:
+        raise InputError(
+            f"A threshold is chosen from a yes or no for each row or label, not for the task {task.name}. "
+            f"Give each candidate a row with its truth and its score, and leave out {option('task')}."
+        )
+    if job.settings.threshold is not None:
+        raise InputError(f"{option('threshold')} is what this finds, so leave it out.")
+    prices = job.settings.prices
+    if prices is not None and not (request.costs or any(prices.values())):
+        raise InputError(
+            "With these prices nothing costs anything. Price a miss, and an alert or false alarm."
+        )
+    if request.data is None and (request.y_true is None or not request.y_score):
+        raise InputError("A threshold is chosen from the truth and the scores: pass y_true and y_score.")
+    rows = job.rows()
+    (evidence,) = job.undecided(task.observe(rows, job.settings), rows.source)
+    classes = evidence.classes
+    if evidence.traits.exclusive and evidence.positive is None:
+        fix = (
+            f"Name the positive one with {option('pos_label')}."
+            if len(classes) <= 2
+            else "For one class against the rest, pass whether each row has that class, and its score."
+        )
+        raise InputError(
+            f"A threshold needs two classes, one of them positive, but the classes are "
+            f"{listed(classes)}.\n{fix}"
+        )
+    return Provenance(task, rows.source), evidence, headers_of(rows.scores[0]) or ()
+
+
+def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
+    every: list[str | None] = [str(label) for label in compress(evidence.classes, evidence.included)]
+    return tuple(
+        replace(requirement, measure=replace(requirement.measure, label=label))
+        for requirement in requirements
+        for label in (every if requirement.measure.label == EVERY_CLASS else [requirement.measure.label])
+    )
+
+
+def _unmet(point: TunedPoint, requirements: Iterable[Requirement]) -> NoThresholdError:
+    missed = []
+    for requirement in requirements:
+        estimate = point.tuned[requirement.measure]
+        value = getattr(estimate, requirement.bound)
+        if not requirement.holds(value):
+            why = f"{value:.4g}" if value == value else f"undefined ({estimate.reason or 'nothing to score'})"
+            missed.append(
+                f"{requirement.subject} is {why}, not {requirement.operator} {requirement.number:g}"
+            )
+    where = "" if isinstance(point.threshold, dict) else f", {point.threshold!r}"
+    more = f"; and {len(missed) - 5} more" if len(missed) > 5 else ""
+    error = NoThresholdError(
+        f"No threshold meets the requirements. At the nearest{where}, {'; '.join(missed[:5])}{more}."
+    )
+    error.nearest = point
+    return error

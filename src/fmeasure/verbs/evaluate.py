@@ -1,0 +1,48 @@
+"""How good is a model, and how sure are we?"""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+from fmeasure.results.report import Report
+from fmeasure.verbs.job import Job, Options
+
+
+def evaluate(
+    y_true: Any = None,
+    y_pred: Any = None,
+    *,
+    y_score: Any = None,
+    measures: str | Iterable[str] = (),
+    **options: Unpack[Options],
+) -> Report:
+    """Score predictions, scores or both against the truth, and return a report with intervals.
+
+    A measure with nothing to score is NaN, and the report's notes name the classes.
+
+    Args:
+        measures: Measures to show beside the defaults. Any other can still be asked for, as `report["f2"]`.
+        task: "labels", "multilabel", "entities", "spans", "sets", "retrieval", or a task object.
+            A task's options, such as `scheme` or `id2label`, may also be given as keywords.
+        data: A path, a `Files` or a table. The other column arguments are then names.
+        labels: The classes, in order. A prediction outside them is a miss.
+        exclude: Classes to leave out of the averages.
+        pos_label: The positive class. It is 1 or true for {0, 1}, {-1, 1} and booleans.
+        threshold: Scores that reach it are positive. A number, one for each label, or an `OperatingPoint`.
+        cost: The prices behind the measure `cost`.
+        sample_weight: How much each row weighs.
+        count: How many rows each row stands for.
+        by: One or more columns; `report.groups` then has a report for each group.
+        cluster: The customer, patient or document of each row, to be the unit of sampling.
+        ids: What names each row.
+        missing: "error", "miss" (a missing prediction is a miss) or "drop".
+        case: "keep" or "fold" labels that differ only in letter case within a column.
+        logits: Whether scores need a sigmoid or softmax before thresholds and calibration.
+        level: The confidence level of intervals; 0.95 unless given.
+        seed: Seeds the folds of a threshold search and the band of a reliability diagram.
+
+    >>> report = evaluate(["cat", "cat", "dog", "dog"], ["cat", "dog", "dog", "dog"])
+    >>> report["f1[dog]"].value
+    0.8
+    """
+    provenance, (evidence,) = Job.of(options, y_true, y_pred, y_score).run()
+    return Report(provenance, evidence, measures)

@@ -1,0 +1,124 @@
+"""The keywords that the verbs share, and the one way from them to evidence."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypedDict
+
+from fmeasure.core.cost import Cost
+from fmeasure.core.errors import InputError, option, quoted, suggestion
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.settings import Settings
+from fmeasure.inputs.gather import refuse_repeated
+from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.results.provenance import Provenance
+from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
+from fmeasure.tasks.classes.score_columns import refuse_other_class
+from fmeasure.tasks.classes.spelling import CaseClash
+from fmeasure.tasks.registry import task_for
+from fmeasure.tasks.task import Task
+from fmeasure.verbs.keywords import settings_from
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every verb; `evaluate` describes them."""
+
+    task: str | Task | None
+    data: Any
+    labels: Iterable[Any] | None
+    exclude: Any
+    pos_label: Any
+    threshold: Any
+    cost: Cost | None
+    sample_weight: Any
+    count: Any
+    by: Any
+    cluster: Any
+    ids: Any
+    missing: Literal["error", "miss", "drop"]
+    case: Literal["keep", "fold"] | None
+    logits: bool
+    level: float
+    seed: int
+    # The options of a task, which its object takes too.
+    scheme: str | None
+    repair: str | None
+    id2label: Mapping[int, str] | Sequence[str] | None
+    match: str | None
+    normalize: Any
+    relevance_level: float | None
+    query: str | None
+    document: str | None
+
+
+TASK_OPTIONS = ("scheme", "repair", "id2label", "match", "normalize", "relevance_level", "query", "document")
+PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "ids")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One call of a verb, with its arguments sorted and checked."""
+
+    task: Task
+    request: Request
+    settings: Settings
+
+    @classmethod
+    def of(
+        cls, options: Options, y_true: Any, y_pred: Any = None, y_score: Any = None, /, **more: Any
+    ) -> "Job":
+        """A job for one model. `more` sets other fields of the request, or those of several models."""
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name in options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"Unexpected keyword {name!r}.{suggestion(name, Options.__annotations__)}")
+        cost = given.get("cost")
+        if cost is not None and not isinstance(cost, Cost):
+            raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
+        outputs = {"y_pred": y_pred, "y_score": y_score}
+        columns: dict[str, Any] = {name: (value,) for name, value in outputs.items() if value is not None}
+        columns |= {name: given.get(name) for name in PER_ROW}
+        request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
+        of_task = {name: given[name] for name in TASK_OPTIONS if name in given}
+        return cls(task_for(given.get("task"), request, of_task), request, settings_from(given))
+
+    def rows(self) -> Rows:
+        """Read the columns. Where rows are itemized, ids only name them, and may repeat."""
+        request, rows = self.request, self.task.gather(self.request, self.settings)
+        if self.settings.threshold is not None and (rows.predictions or not rows.scores):
+            raise InputError(
+                f"{option('threshold')} turns scores into predictions. "
+                f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
+            )
+        if request.ids is not None and rows.ids is not None and not request.itemize:
+            refuse_repeated(rows.ids)
+        return replace(rows, predictions=()) if request.needs == "scores" else rows
+
+    def undecided(self, observed: Sequence[Observed], source: Source) -> list[Evidence]:
+        """Settle the classes, and make no predictions of scores."""
+        try:
+            evidence = self.task.settle(observed, self.settings)
+        except CaseClash as clash:
+            raise InputError(f"{_place(source, clash.column)}{clash}") from None
+        first = evidence[0]
+        if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
+            for header in source.columns.get("score", ()):
+                refuse_other_class(header, first.classes, first.classes[first.positive])
+        return evidence
+
+    def settle(self, observed: Sequence[Observed], source: Source) -> tuple[Provenance, list[Evidence]]:
+        evidence = self.undecided(observed, source)
+        if evidence[0].tally is None:
+            evidence = decide(with_own_thresholds(evidence, source.models))
+        return Provenance(self.task, source), evidence
+
+    def run(self) -> tuple[Provenance, list[Evidence]]:
+        """Read, count and settle."""
+        rows = self.rows()
+        return self.settle(self.task.observe(rows, self.settings), rows.source)
+
+
+def _place(source: Source, column: int) -> str:
+    """Where the truth, or a model's predictions, came from."""
+    names = source.columns.get("prediction" if column else "truth", ())
+    model = f"model {quoted(source.models[column - 1])}" if column and source.models else ""
+    where = ", ".join(filter(None, (source.name, f"column {quoted(names[0])}" if len(names) == 1 else model)))
+    return f"{where}: " if where else ""

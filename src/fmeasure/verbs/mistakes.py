@@ -1,0 +1,168 @@
+"""Which rows are behind the numbers?"""
+
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from fmeasure.arrays.encoding import encode_vector
+from fmeasure.core.classes import find_class
+from fmeasure.core.coded import places
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.rankings import ordinals
+from fmeasure.core.scored import ScoredRows, probabilities
+from fmeasure.core.settings import DEFAULT_THRESHOLD, require_choice
+from fmeasure.core.tally import NONE, Tally
+from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.kernels.dense import flagged_rows
+from fmeasure.kernels.grouping import distinct
+from fmeasure.results.mistakes import Mistakes
+from fmeasure.tasks.classes.decisions import thresholds_of
+from fmeasure.verbs.job import Job, Options
+
+
+def errors(
+    y_true: Any = None,
+    y_pred: Any = None,
+    *,
+    y_score: Any = None,
+    true: Label = None,
+    pred: Label = None,
+    baseline: Any = None,
+    change: Literal["broken", "fixed"] | None = None,
+    limit: int | None = None,
+    **options: Unpack[Options],
+) -> Mistakes:
+    """List the rows, entities or documents that a model got wrong, the most confident mistakes first.
+
+    With no mistakes the list is empty. The other keywords are those of `evaluate`.
+
+    Args:
+        true: Only mistakes on this true class.
+        pred: Only mistakes that predict this class. The same class for both gives its hits.
+        baseline: An old model's predictions, or its scores if the new one has only scores.
+        change: With a baseline: what the new model has "broken" (the default), or "fixed".
+        limit: Keep at most this many.
+
+    >>> found = errors(["cat", "cat", "dog"], ["cat", "dog", "cat"], true="cat", pred="dog")
+    >>> found.records()
+    [{'row': 1, 'true': 'cat', 'pred': 'dog'}]
+    """
+    change = "broken" if change is None and baseline is not None else change
+    if paired := change is not None:
+        require_choice("change", change, ("broken", "fixed"))
+    if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
+        raise InputError(f"{option('limit', limit)} is not a whole number of 1 or more.")
+    more: dict[str, Any] = {"needs": "models"} if paired else {}
+    if baseline is not None:
+        role, new = ("y_score", y_score) if y_pred is None else ("y_pred", y_pred)
+        more |= {role: (baseline, new), "models": ("baseline", "new")}
+        more |= {"y_score": (y_score, y_score)} if y_pred is not None and y_score is not None else {}
+    job = Job.of(options, y_true, y_pred, y_score, itemize=True, **more)
+    rows = job.rows()
+    observed = job.task.observe(rows, job.settings)
+    provenance, evidence = job.settle(observed, rows.source)
+    if paired and len(evidence) != 2:
+        raise InputError(f"{option('change')} compares two models. Pass the old one as {option('baseline')}.")
+    shown = 0 if change == "fixed" else -1
+    tally = _tally(evidence[shown])
+    cells = _in_cell(tally, true, pred)
+    if paired:
+        cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
+    mistakes = tally.cells(cells)
+    scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
+    order = _surest(sureness, mistakes.kind, int(limit or len(cells) or 1))
+    scores = None if scores is None else scores[order]
+    first, repeated = mistakes.cells(order), not rows.units.single
+    return Mistakes(provenance, evidence[shown], rows, first, scores, len(cells), change, limit, repeated)
+
+
+def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:
+    """The places of the surest mistakes, in order. Only those that can be within the limit are sorted."""
+    doubt = -sureness  # NaN sorts last.
+    sample = doubt[:: max(1, math.isqrt(len(doubt) // limit))]
+    most = np.partition(sample, limit)[limit] if limit < len(sample) else np.inf
+    near = np.flatnonzero(~(doubt > most))
+    return near[np.lexsort((kind[near], doubt[near]))[:limit]]
+
+
+def _tally(evidence: Evidence) -> Tally:
+    if evidence.tally is None:
+        raise InputError(
+            f"These scores are not probabilities, so they need {option('threshold')} to be wrong."
+        )
+    return evidence.tally
+
+
+def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
+    sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
+    named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
+    chosen = ~tally.hits
+    if len(named) == 2 and named[0][1] == named[1][1]:
+        chosen[:] = True
+    for side, label in named:
+        chosen &= side == label
+    return flagged_rows(chosen if tally.units.single else chosen & (tally.mass(tally.units.n) > 0))
+
+
+def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
+    """The mistakes that the other model does not make on the same item."""
+    item = _items([tally.cells(cells), other.cells(flagged_rows(~other.hits))])
+    ours, shared = item[: len(cells)], np.bincount(item[len(cells) :], minlength=len(item))
+    order = ours.argsort(kind="stable")
+    kept = np.empty(len(cells), bool)
+    kept[order] = ordinals(ours[order]) > shared[ours[order]]
+    return cells[kept]
+
+
+def _items(tallies: Sequence[Tally]) -> Ints:
+    """For all cells end to end, a number for what each is about: its true item, or else its predicted one."""
+    kind, true, pred = (
+        np.concatenate([getattr(one, name) for one in tallies]) for name in ("kind", "true", "pred")
+    )
+    invented = true == NONE
+    keys = [kind, invented, np.where(invented, pred, true)]
+    for name in (name for name in tallies[0].detail if name.startswith("true_")):
+        sides = (name.replace("true", "pred", 1), name)
+        shown = np.where(invented, *(np.concatenate([one.detail[side] for one in tallies]) for side in sides))
+        keys.append(encode_vector(list(map(repr, shown.tolist()))).codes)
+    return distinct(keys)[1]
+
+
+def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[Floats | None, Floats]:
+    """Each cell's score, and how sure the model was of what it said."""
+    scored, settings = evidence.scored, evidence.settings
+    if "rank" in cells.detail:
+        return None, -np.nan_to_num(cells.detail["rank"].astype(np.float64), nan=np.inf)
+    if scored is None or scored.columns is None:
+        if observed.scored is None or observed.scored.scores.shape[1] > 1:
+            return None, np.zeros(len(cells.kind))
+        confidence = observed.scored.scores[cells.kind, 0]  # Of whichever class was predicted.
+        return confidence, confidence
+    exclusive, scores = evidence.traits.exclusive, scored.scores.take(cells.kind, axis=0)
+    scores = probabilities(scores, exclusive=exclusive) if settings.logits else scores
+    column_of = np.append(places(evidence.classes, scored.columns), NONE)
+    if evidence.positive is not None:
+        label: Any = evidence.positive
+        score = scores[:, column_of[label]]
+    else:
+        label = cells.pred if exclusive else np.maximum(cells.true, cells.pred)
+        score = np.where(column_of[label] == NONE, np.nan, scores[np.arange(len(label)), column_of[label]])
+        if exclusive:
+            return score, np.nan_to_num(score, nan=-np.inf)
+    margin = score - _cuts(evidence, scored)[column_of[label]]
+    return score, np.negative(margin, out=margin, where=cells.pred != label)
+
+
+def _cuts(evidence: Evidence, scored: ScoredRows) -> Floats:
+    """Where each column's scores, as they are shown, turn into a yes."""
+    settings, width = evidence.settings, scored.scores.shape[1]
+    if settings.threshold is None:
+        return np.full(width, DEFAULT_THRESHOLD * evidence.has_probabilities)
+    cuts = np.broadcast_to(thresholds_of(scored, settings), width)
+    if settings.logits:
+        cuts = np.where((cuts >= 0) & (cuts <= 1), cuts, probabilities(cuts[None], exclusive=False)[0])
+    return np.nan_to_num(cuts)

@@ -1,0 +1,142 @@
+import json
+import pickle
+from dataclasses import fields
+from datetime import UTC, date, datetime, timedelta
+from enum import Enum
+from pathlib import Path
+from uuid import UUID
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fmeasure as fm
+from fmeasure.accumulator.storage import FIELDS
+from tests.accumulator.batching import assert_same
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+PETS = ["cat", "dog", "cat", "emu", "dog", "cat"]
+MATRIX = np.array([[3, 1, 0], [0, 2, 1], [1, 4, 0], [0, 0, 5], [2, 1, 0], [6, 0, 1]], np.float32)
+
+# What the kept samples were saved from. They must open in every later release, so never write them again.
+KEPT = {
+    "labels": (
+        {"y_true": PETS, "y_pred": ["cat", "cat", None, "emu", "dog", "cat"], "ids": list("abcdef")}
+        | {"sample_weight": [1, 2, 1, 0.5, 3, 1], "by": [1, 1, 2, 2, None, 1], "cluster": list("xxyyzz")},
+        {"missing": "miss", "exclude": "emu", "level": 0.9},
+    ),
+    "binary": (
+        {"y_true": [True, False, True, False], "y_score": [np.inf, 0.5, -1, -2], "count": [1, 2, 3, 4]},
+        {"logits": True, "threshold": 0.25, "cost": fm.Cost(miss=5, alert=1)},
+    ),
+    "decisions": (
+        {"y_true": PETS, "y_score": pd.DataFrame(MATRIX, columns=["cat", "dog", "emu"])},
+        {"keep_scores": False},
+    ),
+    "binary-decisions": ({"y_true": [1, 0, 1, 0], "y_score": [0.9, 0.6, 0.2, 0.7]}, {"keep_scores": False}),
+    "multilabel": ({"y_true": MATRIX[::-1] > 1, "y_score": MATRIX}, {"threshold": {0: 1, 1: 2, 2: np.inf}}),
+    "entities": (
+        {"y_true": [[1, 2, 0, 1], [1, 0, 0, -100]], "y_pred": [[2, 2, 0, 0], [1, 2, 0, 0]]},
+        {"task": fm.Entities(id2label=["O", "B-PER", "I-PER"])},
+    ),
+    "spans": (
+        {"y_true": [[(0, 4, "a")], []], "y_pred": [[(2, 5, "a")], [(0, 1, "b")]]},
+        {"task": fm.Spans("overlap")},
+    ),
+    "sets": ({"y_true": [{"a": 1, "b": "x"}], "y_pred": [{"a": 1, "b": "y"}]}, {"task": "sets"}),
+    "retrieval": (
+        {"y_true": {"q1": {"a": 2, "b": 1}, "q2": {"c": 2}}, "y_score": {"q1": {"b": 0.9, "a": 0.5}}},
+        {"task": fm.Retrieval(relevance_level=2)},
+    ),
+}
+
+
+def filled(columns, options):
+    total = fm.Accumulator(**options)
+    total.update(**columns)
+    return total
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_kept_samples_open_and_merge(name):
+    loaded, fresh = fm.Accumulator.load(SAMPLES / f"accumulator-1-{name}.npz"), filled(*KEPT[name])
+    assert_same(loaded.report(), fresh.report())
+    assert_same((loaded + fresh).report(), (fresh + fresh).report())
+
+
+@pytest.mark.parametrize("kind", FIELDS)
+def test_no_field_is_left_out_of_the_format(kind):
+    assert set(FIELDS[kind]) == {field.name for field in fields(kind)} - {"task"}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        (False, True),
+        (-1, 10**30),
+        ("1", "é\n\ud800"),
+        (date(2020, 1, 2), date(2021, 1, 2)),
+        (datetime(2020, 1, 2, 3, tzinfo=UTC), datetime(2020, 1, 3, tzinfo=UTC)),
+        (timedelta(microseconds=1), timedelta(days=9999)),
+        (UUID(int=1), UUID(int=2)),
+    ],
+)
+def test_types_survive(values, tmp_path):
+    filled({"y_true": values, "y_pred": values, "by": {"a": values, "b": [0.5, None]}}, {}).save(
+        tmp_path / "saved"
+    )
+    report = fm.Accumulator.load(tmp_path / "saved").report()
+    assert repr(report.classes) == repr(values)
+    assert repr(list(report.groups)) == repr([(values[0], 0.5), (values[1], None)])
+
+
+def test_an_empty_accumulator_keeps_its_settings(tmp_path):
+    fm.Accumulator(pos_label="a").save(tmp_path / "saved")
+    total = fm.Accumulator.load(tmp_path / "saved")
+    total.update(["a", "a", "b"], ["a", "b", "b"])
+    assert total.report()["recall"].value == 0.5
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path):
+    path, colours = tmp_path / "saved", list(Enum("Colour", "RED BLUE"))
+    path.write_bytes(b"old")
+    with pytest.raises(fm.InputError, match="a Colour, cannot be saved"):
+        filled({"y_true": [0, 1], "y_pred": [0, 1], "by": colours}, {}).save(path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_damage_anywhere_is_noticed_or_harmless(tmp_path):
+    good, path = (SAMPLES / "accumulator-1-binary.npz").read_bytes(), tmp_path / "damaged.npz"
+    expected, refused = fm.Accumulator.load(SAMPLES / "accumulator-1-binary.npz").report()["cost"].value, 0
+    flipped = [good[:at] + bytes([good[at] ^ 0x11]) + good[at + 1 :] for at in range(0, len(good), 7)]
+    for content in [b"", b"a,b\n1,2\n", pickle.dumps(fm.Accumulator()), good[:-30], *flipped]:
+        path.write_bytes(content)
+        try:
+            assert fm.Accumulator.load(path).report()["cost"].value == expected
+        except fm.InputError as error:
+            refused += "damaged.npz" in str(error)
+    assert refused > len(flipped) / 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {
+                "header": np.frombuffer(
+                    json.dumps({"kind": "fmeasure accumulator", "format": 2}).encode(), "u1"
+                )
+            },
+            "Upgrade",
+        ),
+        ({"header": np.arange(3)}, "not a file from"),
+        ({"tally.true": np.full(6, 99)}, "damaged"),
+        ({"tally.units.count": np.full(6, -1)}, "damaged"),
+        ({"tally.amount": np.array([print] * 6)}, "damaged"),
+    ],
+)
+def test_foreign_content_is_refused(change, message, tmp_path):
+    with np.load(SAMPLES / "accumulator-1-labels.npz") as arrays:
+        np.savez(tmp_path / "other.npz", **{**arrays, **change})
+    with pytest.raises(fm.InputError, match=message):
+        fm.Accumulator.load(tmp_path / "other.npz")
