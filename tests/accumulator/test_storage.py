@@ -124,7 +124,7 @@ def test_damage_anywhere_is_noticed_or_harmless(tmp_path):
         (
             {
                 "header": np.frombuffer(
-                    json.dumps({"kind": "fmeasure accumulator", "format": 2}).encode(), "u1"
+                    json.dumps({"kind": "fmeasure accumulator", "format": 99}).encode(), "u1"
                 )
             },
             "Upgrade",

@@ -41,8 +41,8 @@ def by_hand(folds, alerts=None, **asked):
         units, more = rest.units, dict(asked)
         if alerts:
             more["require"] = f"alerts <= {alerts * units.weight.sum() / everything}"
-        if units.apart:
-            more["cost"] = fm.Cost(miss=units.apart["miss"], alert=1)
+        if units.prices:
+            more["cost"] = fm.Cost(miss=units.prices["miss"], alert=1)
         if units.cluster is not None:
             more["cluster"] = units.cluster.codes
         if units.weighted:

@@ -22,7 +22,7 @@ def condensed(observed: Observed, *, one_label: bool) -> Observed:
     """With the equal kinds of its tally merged. Queries stay apart, since their rankings do."""
     if observed.tally is None or observed.rankings is not None:
         return observed
-    tally = LabelTally.of(observed.tally) if one_label and not observed.units.apart else observed.tally
+    tally = LabelTally.of(observed.tally) if one_label and observed.units.mergeable else observed.tally
     return replace(observed, tally=tally.condensed()[0])
 
 

@@ -10,18 +10,15 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Rows
 from fmeasure.kernels.grouping import add_at
-
-_FACT = "fact:"
 
 
 @dataclass(frozen=True, eq=False)
 class SeenIds:
     """The id of each row, even of one that was dropped, and each row's share of the facts.
 
-    A unit's place here is its `apart["row"]`.
+    A unit's place here is its `Units.row`.
     """
 
     ids: Sequence[Label]
@@ -43,23 +40,14 @@ def roster_of(rows: Rows, observed: Observed) -> tuple[Observed, SeenIds]:
     ids = encode(rows.ids)
     refuse_missing(rows.ids, ids, "Give every row an id.")
     units, size = observed.units, len(ids)
-    row = units.apart["row"]
-    shares = {
-        name.removeprefix(_FACT): units.n * n for name, n in units.apart.items() if name.startswith(_FACT)
-    }
+    row = units.positions
+    shares: dict[str, Ints] = {name: units.n * n for name, n in units.facts.items()}
     if "unanswered" in observed.facts.keys() - shares.keys() and observed.tally is not None:
         shares["unanswered"] = units.n * (observed.tally.pred < 0)
     facts = {name: add_at(row, share, size) for name, share in shares.items()}
     if "dropped" in observed.facts:
         facts["dropped"] = rows.units.n - add_at(row, units.n, size)
-    return without_apart(observed, _FACT), SeenIds(ids.tolist(), facts)
-
-
-def without_apart(observed: Observed, prefix: str) -> Observed:
-    def stripped(units: Units) -> Units:
-        return replace(units, apart={k: v for k, v in units.apart.items() if not k.startswith(prefix)})
-
-    return observed.with_units(stripped)
+    return observed.with_units(lambda units: replace(units, facts={})), SeenIds(ids.tolist(), facts)
 
 
 def first_sightings(
@@ -87,7 +75,7 @@ def first_sightings(
     if not fresh.all():
         observed, seen_ids = _only(fresh, observed, seen_ids)
     place = np.cumsum(fresh) + (len(seen) - 1)
-    observed = observed.with_units(lambda u: replace(u, apart={**u.apart, "row": place[u.apart["row"]]}))
+    observed = observed.with_units(lambda u: replace(u, row=place[u.positions]))
     return observed, seen_ids, new
 
 
@@ -100,7 +88,7 @@ def _only(fresh: Bools, observed: Observed, seen_ids: SeenIds) -> tuple[Observed
     observed = replace(observed, facts=facts)
     ids = [name for name, kept in zip(seen_ids.ids, fresh.tolist(), strict=True) if kept]
     seen_ids = SeenIds(ids, {name: shares[fresh] for name, shares in seen_ids.facts.items()})
-    return observed.where(lambda units: fresh[units.apart["row"]]), seen_ids
+    return observed.where(lambda units: fresh[units.positions]), seen_ids
 
 
 _DROPPED = -1
@@ -120,7 +108,7 @@ def _checksums(observed: Observed, size: int) -> Ints:
         else:
             sums = scored.truth @ _hashes(scored.columns or ())
     checksums = np.full(size, _DROPPED)
-    checksums[observed.units.apart["row"]] = sums
+    checksums[observed.units.positions] = sums
     return checksums
 
 

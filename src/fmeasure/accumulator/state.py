@@ -10,7 +10,7 @@ from fmeasure.accumulator.batch_schema import Layout
 from fmeasure.accumulator.compaction import condensed, kinds_in, within_limit
 from fmeasure.accumulator.decided_scores import UNSCORED, merged_decisions, settle_largest
 from fmeasure.accumulator.queries import Sighting, each_query_once, sightings
-from fmeasure.accumulator.seen_ids import SeenIds, first_sightings, without_apart
+from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
@@ -109,7 +109,8 @@ class AccumulatorState:
         batch = self.as_batch()
         observed = batch.observed
         if self.layout.identified:
-            observed = condensed(without_apart(observed, "row"), one_label=self.layout.task.form == "label")
+            unnumbered = observed.with_units(lambda units: replace(units, row=None))
+            observed = condensed(unnumbered, one_label=self.layout.task.form == "label")
         evidence = self._settled(observed, batch.source, self.job, self._columns)
         if self.keep_scores or not self.layout.width:
             return evidence

@@ -26,7 +26,7 @@ from fmeasure.inputs.rows import Source
 from fmeasure.tasks.registry import task_named
 from fmeasure.tasks.task import Task
 
-FORMAT = 1
+FORMAT = 2
 KIND = "fmeasure accumulator"
 
 State: TypeAlias = tuple[Task | None, Settings, bool, Batch | None]
@@ -34,6 +34,7 @@ State: TypeAlias = tuple[Task | None, Settings, bool, Batch | None]
 FIELDS: dict[type, tuple[str, ...]] = {
     Settings: (
         "labels", "exclude", "pos_label", "threshold", "missing", "case", "logits", "level", "seed", "prices",
+        "prevalence", "sampled_by",
     ),
     Layout: (
         "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "documents",
@@ -73,9 +74,9 @@ def read(path: str | os.PathLike[str]) -> State:
         header = json.loads(archive["header"].tobytes())
         if header["kind"] != KIND:
             raise ValueError(header["kind"])
-        if header["format"] != FORMAT:
+        if header["format"] not in range(1, FORMAT + 1):
             raise InputError(
-                f"It has format {header['format']}, and this release reads format {FORMAT}. Upgrade fmeasure."
+                f"It has format {header['format']}, and this release reads up to {FORMAT}. Upgrade fmeasure."
             )
         arrays = Arrays({name: archive[name] for name in archive})
     batch = None
@@ -110,7 +111,7 @@ def _fields_json(value: Any) -> dict[str, Any]:
 
 
 def _fields_from(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
-    return {name: from_json(stored[name]) for name in FIELDS[kind]}
+    return {name: from_json(stored[name]) for name in FIELDS[kind] if name in stored}
 
 
 def _task_json(task: Task) -> dict[str, Any]:

@@ -80,7 +80,8 @@ def _read_labels(stored: Json, name: str, size: int, arrays: Arrays) -> Coded:
 
 
 def _write_units(units: Units, part: str, arrays: Arrays) -> Json:
-    columns = {"count": units.n} | {f"each.{name}": values for name, values in units.apart.items()}
+    each: dict[str, Array] = {**units.prices, **({} if units.row is None else {"row": units.row})}
+    columns = {"count": units.n} | {f"each.{name}": values for name, values in each.items()}
     if units.weighted:
         columns |= {"weight": units.weight, "squared_weight": units.square}
     for name, column in columns.items():
@@ -88,7 +89,7 @@ def _write_units(units: Units, part: str, arrays: Arrays) -> Json:
     keys = {"group": units.group, "cluster": units.cluster}
     return {
         "weighted": units.weighted,
-        "each": list(units.apart),
+        "each": list(each),
         **{k: None if v is None else _write_labels(v, f"{part}.units.{k}", arrays) for k, v in keys.items()},
     }
 
@@ -101,8 +102,9 @@ def _read_units(stored: Json, part: str, arrays: Arrays) -> Units:
         stored[key] and _read_labels(stored[key], f"{part}.units.{key}", len(n), arrays)
         for key in ("group", "cluster")
     )
-    apart = {name: arrays.get(f"{part}.units.each.{name}", "if", len(n)) for name in stored["each"]}
-    return Units(n, weight, square, group, cluster, apart)
+    each = {name: arrays.get(f"{part}.units.each.{name}", "if", len(n)) for name in stored["each"]}
+    row = each.pop("row", None)
+    return Units(n, weight, square, group, cluster, prices=each, row=row)
 
 
 def _write_tally(tally: Tally, arrays: Arrays) -> Json:

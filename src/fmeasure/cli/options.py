@@ -35,8 +35,9 @@ class Shared:
             none joins by position.
         by: Also give figures for each value of this column. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
-        weight: How much each row weighs.
-        count: How many rows each row stands for.
+        strata: The part of the population that each row was drawn from, if parts were sampled separately.
+        weight: How much each row weighs. For sampled data: how many of the population's rows it stands for.
+        count: How many times each row was really observed. For sampled data, use --weight or --prevalence.
         miss_cost: The price of a miss: a number or a column.
         false_alarm_cost: The price of a false alarm: a number or a column.
         alert_cost: The price of any alert, right or wrong: a number or a column.
@@ -72,6 +73,7 @@ class Shared:
     id: Annotated[list[str] | None, _COLUMNS] = None
     by: Annotated[list[str] | None, _COLUMNS] = None
     cluster: Annotated[str | None, _COLUMNS] = None
+    strata: Annotated[str | None, _COLUMNS] = None
     weight: Annotated[str | None, _COLUMNS] = None
     count: Annotated[str | None, _COLUMNS] = None
     positive: Annotated[str | None, _CLASSES] = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeVar
 
 from fmeasure.core.counts import Counts
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.rankings import Rankings
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
@@ -22,6 +23,8 @@ _PARTS = ("tally", "scored", "rankings")
 class Observed:
     """What a task saw, with labels as they were spelled, so that batches merge exactly.
 
+    A model gives predictions (`tally`), scores (`scored`), ranked lists (`rankings`), or two of those. Code
+    that needs one reads `outcomes`, `scored_rows` or `ranked`, which say what to pass if it is lacking.
     `facts` are counts that simply add up, such as rows dropped or tags repaired.
     """
 
@@ -37,9 +40,31 @@ class Observed:
     @property
     def units(self) -> Units:
         """The units of the smallest part. All parts agree on the totals of each group."""
-        part = self.tally or self.scored or self.rankings
-        assert part is not None
-        return part.units
+        return (self.tally or self.scored or self.ranked).units
+
+    @property
+    def outcomes(self) -> Tally:
+        """The tally, for whatever cannot do without predictions."""
+        if self.tally is None:
+            raise InputError(
+                "This needs predictions, and these scores are not probabilities, so 0.5 is no threshold "
+                f"for them. Pass {option('threshold')}, or {option('logits', True)} if they are logits."
+            )
+        return self.tally
+
+    @property
+    def scored_rows(self) -> ScoredRows:
+        """The scores, for whatever cannot do without them."""
+        if self.scored is None:
+            raise InputError(f"This needs a score for each row: pass {option('y_score')}.")
+        return self.scored
+
+    @property
+    def ranked(self) -> Rankings:
+        """The rankings, for whatever cannot do without them."""
+        if self.rankings is None:
+            raise InputError(f"This needs ranked results: pass {option('task', 'retrieval')}.")
+        return self.rankings
 
     def with_units(self, change: Callable[[Units], Units]) -> Self:
         return replace(
@@ -108,8 +133,7 @@ class Evidence(Observed):
     @property
     def counts(self) -> Counts:
         """The tally's counts, of shape (groups, classes)."""
-        assert self.tally is not None
-        return self.keep("counts", self.tally.counts)
+        return self.keep("counts", self.outcomes.counts)
 
     @property
     def classified(self) -> bool:

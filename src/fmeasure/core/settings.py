@@ -29,11 +29,15 @@ class Settings:
     level: float = 0.95
     seed: int = 0
     prices: Mapping[str, float] | None = None
+    prevalence: float | Mapping[Label, float] | None = None
+    sampled_by: Literal["truth", "prediction"] | None = None
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("error", "miss", "drop"))
         if self.case is not None:
             require_choice("case", self.case, ("keep", "fold"))
+        if self.sampled_by is not None:
+            require_choice("sampled_by", self.sampled_by, ("truth", "prediction"))
         if not (isinstance(self.level, Real) and 0 < self.level < 1):
             raise InputError(f"{option('level', self.level)} is not between 0 and 1. For 95%, pass 0.95.")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):

@@ -150,7 +150,7 @@ class Tally:
     def condensed(self, *others: "Tally") -> "list[Tally]":
         """This and other models' tallies of the same units, with the kinds merged that are equal in all."""
         tallies = [self, *others]
-        if self.units.apart:
+        if not self.units.mergeable:
             return tallies
         merged, sample = self.units.condense_by_sample([key for one in tallies for key in _fingerprints(one)])
         return [tally.take(sample).with_units(merged) for tally in tallies]

@@ -10,13 +10,24 @@ from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, sum_by
 from fmeasure.kernels.runtime import blockwise, copied
 
+KEYS = ("group", "cluster", "stratum")
+"""The fields of `Units` that sort the units into sets. Only units that agree on all of them are merged."""
+
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """For each kind of unit: how many there are, and the sum and the sum of squares of their weights.
+    """The sampled units, with equal ones merged into one *kind*. Every array has an entry for each kind.
 
-    Without sample weights, `weight` and `square` are `n` itself. `apart` holds values that belong to single
-    rows, such as an id or a cost; where there are any, kinds are never merged.
+    Attributes:
+        n: How many units are of this kind.
+        weight: The sum of their sample weights, Σw. Without weights it is `n` itself.
+        square: The sum of the squares of their sample weights, Σw². Without weights it is `n` itself.
+        group: The group of `by=` that they belong to.
+        cluster: The customer, patient or document that they were sampled with.
+        stratum: The part of the population that they were drawn from.
+        prices: The costs that differ by row, by the name of the price.
+        row: The position of each unit in the input, kept only to list mistakes or to track ids.
+        facts: What each unit adds to a count such as the tags repaired, kept only beside `row`.
     """
 
     n: Ints
@@ -24,7 +35,10 @@ class Units:
     square: Numbers
     group: Coded | None = None
     cluster: Coded | None = None
-    apart: Mapping[str, Array] = field(default_factory=dict)
+    stratum: Coded | None = None
+    prices: Mapping[str, Floats] = field(default_factory=dict)
+    row: Ints | None = None
+    facts: Mapping[str, Ints] = field(default_factory=dict)
 
     @classmethod
     def of(cls, size: int, weight: Floats | None = None, count: Ints | None = None) -> "Units":
@@ -48,9 +62,30 @@ class Units:
         return is_ones(self.n)
 
     @property
+    def keys(self) -> dict[str, Coded]:
+        """Those of `group`, `cluster` and `stratum` that were given, by name."""
+        return {name: key for name in KEYS if (key := getattr(self, name)) is not None}
+
+    @property
     def keyed(self) -> bool:
-        """Whether there are groups or clusters."""
-        return self.group is not None or self.cluster is not None
+        """Whether there are groups, clusters or strata."""
+        return not (self.group is self.cluster is self.stratum is None)
+
+    @property
+    def mergeable(self) -> bool:
+        """Whether equal units may become one kind. They may not if each has its own price or position."""
+        return self.row is None and not self.prices
+
+    @property
+    def positions(self) -> Ints:
+        """The position of each kind in the input. Units that keep none are still in the input's order."""
+        return np.arange(len(self)) if self.row is None else self.row
+
+    def with_keys(self, keys: Mapping[str, Coded]) -> "Units":
+        """Return a copy with exactly these of `group`, `cluster` and `stratum`."""
+        return replace(
+            self, group=keys.get("group"), cluster=keys.get("cluster"), stratum=keys.get("stratum")
+        )
 
     @property
     def rows(self) -> int:
@@ -79,47 +114,51 @@ class Units:
         """The same units in memory that the user cannot change later."""
         if not (self.keyed or self.weighted):
             return self
-        group, cluster = (
-            None if key is None else Coded(key.codes.copy(), key.values) for key in (self.group, self.cluster)
-        )
-        weight = copied(self.weight) if self.weighted else self.weight
-        return Units(self.n, weight, self.square, group, cluster, self.apart)
+        keys = {name: Coded(key.codes.copy(), key.values) for name, key in self.keys.items()}
+        return replace(self, weight=copied(self.weight) if self.weighted else self.weight).with_keys(keys)
 
     def take(self, kinds: Array) -> "Units":
+        """Only some kinds, chosen by a mask or by indexes."""
         n = self.n[kinds]
         n = ones(len(n)) if self.single else n
         weight, square = (self.weight[kinds], self.square[kinds]) if self.weighted else (n, n)
-        group, cluster = (None if key is None else key.take(kinds) for key in (self.group, self.cluster))
-        apart = {name: values[kinds] for name, values in self.apart.items()}
-        return Units(n, weight, square, group, cluster, apart)
+        taken = Units(
+            n,
+            weight,
+            square,
+            prices={name: values[kinds] for name, values in self.prices.items()},
+            row=None if self.row is None else self.row[kinds],
+            facts={name: values[kinds] for name, values in self.facts.items()},
+        )
+        return taken.with_keys({name: key.take(kinds) for name, key in self.keys.items()})
 
     def condense(self, keys: Sequence[Ints]) -> "tuple[list[Ints], Units]":
-        """Merge the kinds that agree on every key, on their group and on their cluster."""
-        if self.apart:
+        """Merge the kinds that agree on every key, and on their group, cluster and stratum."""
+        if not self.mergeable:
             return [key.astype(np.int64) for key in keys], self.owned()
-        own = {name: key for name in ("group", "cluster") if (key := getattr(self, name)) is not None}
+        own = self.keys
         sums = ([] if self.single else [self.n]) + ([self.weight, self.square] if self.weighted else [])
         found, n, sums = sum_by([*(key.codes for key in own.values()), *keys], sums)
         n = n if self.single else sums.pop(0)
         weight, square = sums or (n, n)
         coded = {name: Coded(found.pop(0), key.values) for name, key in own.items()}
-        return found, Units(n, weight, square, coded.get("group"), coded.get("cluster"))
+        return found, Units(n, weight, square).with_keys(coded)
 
     def condense_by_sample(self, keys: Sequence[Ints]) -> "tuple[Units, Ints]":
         """Condense, and name for each merged kind one of the old kinds that went into it."""
-        own = [key.codes for key in (self.group, self.cluster) if key is not None]
+        own = [key.codes for key in self.keys.values()]
         found, place = distinct([*own, *keys])
         (merged_place,), merged = self.condense([place])
         return merged, sample_rows(place, len(found[0]))[merged_place]
 
     def settled(self) -> "Units":
-        """The same units with groups, in their natural order, and clusters numbered from 0."""
-        group = None if self.group is None else Coded(*self.group.dense())
+        """The same units with their keys numbered from 0: groups and strata in their natural order."""
+        group, stratum = (None if key is None else Coded(*key.dense()) for key in (self.group, self.stratum))
         cluster = self.cluster
         if cluster is not None:
             place = cluster.numbered()
             cluster = Coded(place, range(place.max(initial=-1) + 1))
-        return replace(self, group=group, cluster=cluster)
+        return replace(self, group=group, cluster=cluster, stratum=stratum)
 
     @staticmethod
     def concat(parts: "Sequence[Units]") -> "Units":
@@ -133,12 +172,17 @@ class Units:
         if any(part.weighted for part in parts):
             weight = np.concatenate([part.weight for part in parts], dtype=np.float64)
             square = np.concatenate([part.square for part in parts], dtype=np.float64)
-        group, cluster = (
-            None if getattr(first, name) is None else Coded.concat([getattr(part, name) for part in parts])
-            for name in ("group", "cluster")
+        joined = Units(
+            n,
+            weight,
+            square,
+            prices={name: np.concatenate([part.prices[name] for part in parts]) for name in first.prices},
+            row=None if first.row is None else np.concatenate([part.positions for part in parts]),
+            facts={name: np.concatenate([part.facts[name] for part in parts]) for name in first.facts},
         )
-        apart = {name: np.concatenate([part.apart[name] for part in parts]) for name in first.apart}
-        return Units(n, weight, square, group, cluster, apart)
+        return joined.with_keys(
+            {name: Coded.concat([part.keys[name] for part in parts]) for name in first.keys}
+        )
 
 
 def ones(size: int) -> Ints:

@@ -58,14 +58,14 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
     """
     units = models[0].units
     unmerged = units.weighted or (units.single and models[0].traits.exclusive)
-    priced = units.apart and isinstance(statistic, MeanStatistic) and statistic.per_unit is unit_costs
+    priced = units.prices and isinstance(statistic, MeanStatistic) and statistic.per_unit is unit_costs
     counted = isinstance(statistic, ClassStatistic | PooledStatistic | MeanStatistic)
     if models[0].tally is None or not (unmerged and counted) or units.cluster is not None or priced:
         return models
 
     def merged() -> list[Evidence]:
         first, *others = (model.tally for model in models if model.tally)
-        tallies = first.with_units(replace(units, apart={})).condensed(*others)
+        tallies = first.with_units(replace(units, prices={}, row=None)).condensed(*others)
         return [replace(model, tally=tally) for model, tally in zip(models, tallies, strict=True)]
 
     return models[-1].keep(("canonical", *models[:-1]), merged)

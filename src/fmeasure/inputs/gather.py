@@ -31,7 +31,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
     predictions = model_columns(request.y_pred, "y_pred", request.models)
     scores = model_columns(request.y_score, "y_score", request.models)
     by = grouping_columns(request.by)
-    given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "ids")}
+    given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "strata", "ids")}
     named = {name: Column(data, name) for name, data in given.items() if data is not None}
     named |= {name: Column(data, f"the {name} cost") for name, data in request.costs.items()}
     size = common_length([truth, *predictions, *scores, *by.values(), *named.values()])
@@ -71,10 +71,13 @@ def _is_column(value: Any) -> bool:
 
 
 def read_units(size: int, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:
-    """Units from the columns "sample_weight", "count" and "cluster"; any other is a cost."""
+    """Units from the columns "sample_weight", "count", "cluster" and "strata"; any other is a cost."""
     columns = dict(named)
     weight, count = columns.pop("sample_weight", None), columns.pop("count", None)
     units = Units.of(size, read_weights(weight) if weight else None, read_counts(count) if count else None)
+    if (strata := columns.pop("strata", None)) is not None:
+        units = replace(units, stratum=encode(strata))
+        refuse_missing(strata, units.keys["stratum"], "Give every row the stratum that it was drawn from.")
     return with_keys(units, columns.pop("cluster", None), by, columns, itemize=itemize)
 
 
@@ -84,12 +87,13 @@ def with_keys(
     """Give units their clusters, groups and costs. Rows without a group form a group of their own."""
     if not (cluster or by or costs or itemize):
         return units
-    apart: dict[str, Array] = {
-        name: read_weights(column).astype(np.float64) for name, column in costs.items()
-    }
-    if itemize:
-        apart["row"] = np.arange(len(units), dtype=np.int32 if len(units) < 2**31 else np.int64)
-    return replace(units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, apart=apart)
+    prices = {name: read_weights(column).astype(np.float64) for name, column in costs.items()}
+    row: Array | None = (
+        np.arange(len(units), dtype=np.int32 if len(units) < 2**31 else np.int64) if itemize else None
+    )
+    return replace(
+        units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, prices=prices, row=row
+    )
 
 
 def refuse_repeated(ids: Column) -> None:

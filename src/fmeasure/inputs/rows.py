@@ -19,7 +19,7 @@ class Request:
     `y_pred` and `y_score` hold an entry for each model, or none. `models` names them, if the user did.
     `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use, and
     "models" where two or more are wanted. With `itemize`, no rows are merged and the units say which row each
-    is, under `apart["row"]`.
+    is, in `Units.row`.
     """
 
     y_true: Any = None
@@ -31,6 +31,7 @@ class Request:
     count: Any = None
     by: Any = None
     cluster: Any = None
+    strata: Any = None
     ids: Any = None
     costs: Mapping[str, Any] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None

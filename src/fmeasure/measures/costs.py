@@ -21,7 +21,7 @@ def cost(counts: Counts, prices: Mapping[str, float | Floats]) -> Floats:
 def prices_of(evidence: Evidence, units: Units) -> dict[str, float | Floats]:
     """Each price, as a number or with a value for each kind of unit."""
     fixed = evidence.settings.prices or {}
-    return {name: units.apart.get(name, fixed.get(name, 0.0)) for name in ("miss", "false_alarm", "alert")}
+    return {name: units.prices.get(name, fixed.get(name, 0.0)) for name in ("miss", "false_alarm", "alert")}
 
 
 def priced_counts(evidence: Evidence) -> Counts:

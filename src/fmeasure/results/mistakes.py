@@ -62,7 +62,7 @@ class Mistakes(Result):
 
     def _columns(self, most: int) -> dict[str, list[Any]]:
         cells, traits = self.cells.cells(slice(most)), self.evidence.traits
-        rows, classes = cells.units.apart["row"][cells.kind], (*cells.classes, None)
+        rows, classes = cells.units.positions[cells.kind], (*cells.classes, None)
         columns: dict[str, list[Any]] = {"row": rows.tolist()}
         if self.rows.ids is not None:
             columns["id"] = encode(self.rows.ids).take(rows).tolist()

@@ -82,7 +82,7 @@ class TunedPoint(OperatingPoint):
             **self._rule.to_dict(),
             "measure": self.measure,
             "higher_is_better": tuning.goal.objective.higher_is_better,
-            "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.rows.units.apart)},
+            "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.rows.units.prices)},
             "met": self.met,
             "requirements": [_entry(requirement, stored) for requirement in tuning.spec.requirements],
             "folds": tuning.folds,

@@ -151,7 +151,7 @@ def _fingerprints(rows: ScoredRows) -> Ints:
     # float32 forgets the rounding of a weight that was multiplied by a count.
     weight = [(units.weight / np.maximum(units.n, 1)).astype(np.float32)] if units.weighted else []
     prints = np.zeros(len(units), np.uint64)
-    for values in (rows.truth, rows.scores, *weight, *units.apart.values()):
+    for values in (rows.truth, rows.scores, *weight, *units.prices.values()):
         prints = scrambled(prints + _folded(values.reshape(len(units), -1)))
     return prints.view(np.int64)
 

@@ -38,7 +38,7 @@ def possible_folds(units: Units, folds: int) -> int:
 def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Folds:
     """Deal the rows of a sweep into folds."""
     units, seed = rows.units, evidence.settings.seed
-    if len(whole.ladders) == 1 and not (units.keyed or units.weighted or units.apart):
+    if len(whole.ladders) == 1 and not (units.keyed or units.weighted or units.prices):
         return _of_counts(whole, folds, seed)
     parts = deal(rows, folds, seed)
     columns, many = range(len(whole.ladders)), rows.scores.size >= THREAD_CELLS

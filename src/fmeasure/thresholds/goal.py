@@ -126,7 +126,7 @@ class Condition:
         if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):
             column, evidence = int(class_columns(evidence)[bound.column]), one_label(evidence)
             bound = bind_decisions(replace(measure, label=None), evidence)
-        priced = measure.name in ("cost", "mean_cost") and evidence.units.apart
+        priced = measure.name in ("cost", "mean_cost") and evidence.units.prices
         if requirement.bound != "value" and (evidence.positive is None or priced):
             what = "a cost with prices for each row" if priced else "an average over labels"
             raise InputError(

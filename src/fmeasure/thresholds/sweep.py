@@ -35,7 +35,7 @@ class Ladder(NamedTuple):
 
     @staticmethod
     def of(rows: ScoredRows, column: int, evidence: Evidence) -> "Ladder":
-        if not rows.units.apart:
+        if not rows.units.prices:
             return Ladder.of_tally(ScoreTally.of_column(rows, column))
         positives, weight = rows.positives(column), rows.units.weight
         tally, place = ScoreTally.placed(positives, rows.scores[:, column], row_weights(rows.units))
@@ -93,7 +93,7 @@ class Sweep:
     @staticmethod
     def of(rows: ScoredRows, evidence: Evidence) -> "Sweep":
         """One fit, to all the rows."""
-        if evidence.positive is not None and not (evidence.settings.logits or rows.units.apart):
+        if evidence.positive is not None and not (evidence.settings.logits or rows.units.prices):
             ladders = [Ladder.of_tally(class_view(evidence.positive).tally(evidence))]
         else:
             ladders = [Ladder.of(rows, column, evidence) for column in range(rows.scores.shape[1])]

@@ -29,8 +29,14 @@ def evaluate(
         pos_label: The positive class. It is 1 or true for {0, 1}, {-1, 1} and booleans.
         threshold: Scores that reach it are positive. A number, one for each label, or an `OperatingPoint`.
         cost: The prices behind the measure `cost`.
-        sample_weight: How much each row weighs.
-        count: How many rows each row stands for.
+        sample_weight: How much each row weighs. In a sample that is not uniform, it is the number of the
+            population's rows that the row stands for.
+        count: How many times each row was really observed, as in a table of frequencies. It is not for
+            sampled data, whose intervals it would make too narrow.
+        strata: The part of the population that each row was drawn from, if the parts were sampled separately.
+        prevalence: Report as if this were the share of positives; or a mapping from each class to its share.
+        sampled_by: "truth" or "prediction": what decided the rows' chances of being drawn. Unless it is given,
+            the weights show it, and where they do not, intervals allow for both.
         by: One or more columns; `report.groups` then has a report for each group.
         cluster: The customer, patient or document of each row, to be the unit of sampling.
         ids: What names each row.

@@ -33,6 +33,9 @@ class Options(TypedDict, total=False):
     count: Any
     by: Any
     cluster: Any
+    strata: Any
+    prevalence: float | Mapping[Any, float] | None
+    sampled_by: Literal["truth", "prediction"] | None
     ids: Any
     missing: Literal["error", "miss", "drop"]
     case: Literal["keep", "fold"] | None
@@ -51,7 +54,7 @@ class Options(TypedDict, total=False):
 
 
 TASK_OPTIONS = ("scheme", "repair", "id2label", "match", "normalize", "relevance_level", "query", "document")
-PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "ids")
+PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "ids")
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ def tally_labels(
     """A tally for each model over shared kinds, with equal rows merged where that pays. None is no class."""
     columns = [truth, *predictions]
     keys = [column.codes for column in columns]
-    if not units.apart and (units.keyed or rows_repeat(keys)):
+    if units.mergeable and (units.keyed or rows_repeat(keys)):
         keys, units = units.condense(keys)
         columns = [Coded(key, column.values) for key, column in zip(keys, columns, strict=True)]
     else:

@@ -88,8 +88,8 @@ class Entities(Extraction):
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         observed = super().observe(rows, settings)
-        itemized = "row" in rows.units.apart and not isinstance(rows.truth.data, Tagged)
-        if not (itemized and (words := read_words(rows, rows.units.apart["row"]))):
+        itemized = rows.units.row is not None and not isinstance(rows.truth.data, Tagged)
+        if not (itemized and (words := read_words(rows, rows.units.positions))):
             return observed
         return [replace(model, tally=_with_text(model.tally, words)) for model in observed]
 
@@ -214,7 +214,9 @@ def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts,
 def _with_text(tally: Tally | None, words: Sequence[list[str]]) -> Tally:
     """Add each entity's words, unless its sentence has another number of words than of tags."""
     assert tally is not None
-    rows, tokens = (tally.units.apart[name][tally.kind].tolist() for name in ("row", "fact:tokens"))
+    rows, tokens = (
+        each[tally.kind].tolist() for each in (tally.units.positions, tally.units.facts["tokens"])
+    )
     detail = dict(tally.detail)
     for side in ("true", "pred"):
         spans = zip(rows, tokens, detail[f"{side}_start"], detail[f"{side}_end"], strict=True)

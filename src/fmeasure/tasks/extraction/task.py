@@ -54,7 +54,7 @@ class Extraction(Task):
         if settings.threshold is not None:
             raise InputError(f"The task {self.name} has no scores to cut. Leave out {option('threshold')}.")
         given, units = self.answers(rows, settings), rows.units.owned()
-        truth, *predictions = self.items(given.columns, settings, itemize="row" in units.apart)
+        truth, *predictions = self.items(given.columns, settings, itemize=units.row is not None)
         named = (label for items in (truth, *predictions) for label in items.label.values or ())
         classes = in_order(label for label in named if label is not None)
         keys = class_keys(classes, settings)
@@ -125,7 +125,7 @@ def _total(units: Units, where: Ints, amounts: Array) -> int:
 
 def _with_facts(units: Units, facts: Facts) -> Units:
     """Itemized units carry their own facts, so that leaving out a repeated unit can leave out its facts."""
-    if "row" not in units.apart:
+    if units.row is None:
         return units
-    each = {f"fact:{name}": np.bincount(*fact, len(units)).astype(np.int64) for name, fact in facts.items()}
-    return replace(units, apart={**units.apart, **each})
+    each = {name: np.bincount(*fact, len(units)).astype(np.int64) for name, fact in facts.items()}
+    return replace(units, facts=each)

@@ -26,7 +26,9 @@ def with_columns_read(request: Request, tables: Sequence[LongTable], queries: Se
         by = {name: read(name, "by") for name in by}
     elif isinstance(by, Mapping) and has_columns(by):
         by = {name: read(given, "by") for name, given in by.items()}
-    others = {keyword: read(getattr(request, keyword), keyword) for keyword in (*_NUMERIC, "cluster")}
+    others = {
+        keyword: read(getattr(request, keyword), keyword) for keyword in (*_NUMERIC, "cluster", "strata")
+    }
     return replace(request, by=by, **others)
 
 

@@ -157,7 +157,7 @@ def _observe(truth: _Judgements, run: Listing) -> Observed:
 
     retrieved = np.append(run.lengths, 0)[in_run]
     hits = np.bincount(found.query[found.relevance >= level], minlength=size)
-    if "row" in units.apart:
+    if units.row is not None:
         tally = _itemized(truth, run, kind, in_run)
     else:
         amounts = np.stack([hits, truth.relevant - hits, retrieved - hits], axis=1)
