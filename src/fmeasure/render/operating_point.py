@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fmeasure.core.errors import counted, quoted
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
-from fmeasure.render.report import (
+from fmeasure.results.report_layout import (
     MOST_ROWS,
     Data,
     footer,

@@ -11,8 +11,8 @@ from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import checked_probabilities
 from fmeasure.render.blocks import figure
-from fmeasure.render.report import companions
 from fmeasure.results.estimates import headline
+from fmeasure.results.report_layout import companions
 
 if TYPE_CHECKING:
     from fmeasure.results.report import Report

@@ -9,9 +9,9 @@ from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
-from fmeasure.render.report import MOST_ROWS, footer, group_name, title
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
+from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, title
 from fmeasure.results.result import Result, json_value
 from fmeasure.results.saved import SavedReport, group_columns
 

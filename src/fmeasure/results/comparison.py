@@ -18,12 +18,12 @@ from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.render.blocks import Block
-from fmeasure.render.comparison import comparison_blocks
-from fmeasure.render.report import companions
+from fmeasure.results.comparison_layout import comparison_blocks
 from fmeasure.results.estimates import headline, json_lists, values_of
 from fmeasure.results.notes import data_notes
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
+from fmeasure.results.report_layout import companions
 from fmeasure.results.result import Result, json_value
 from fmeasure.results.saved import group_columns
 

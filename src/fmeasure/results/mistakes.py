@@ -13,8 +13,8 @@ from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Floats
 from fmeasure.inputs.rows import Rows
 from fmeasure.render.blocks import Block, Paragraph, Table
-from fmeasure.render.report import title
 from fmeasure.results.provenance import Provenance
+from fmeasure.results.report_layout import title
 from fmeasure.results.result import Result, json_value
 
 FORMAT = 1

@@ -16,7 +16,7 @@ from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
-from fmeasure.render.report import report_blocks
+from fmeasure.results.report_layout import report_blocks
 from fmeasure.results.result import Result, stored_json
 
 FORMAT = 1

@@ -10,9 +10,9 @@ from fmeasure.core.estimate import Estimate
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
 from fmeasure.render.plots.style import ACCENT, AS_TEXT, GUIDE, MAIN, finish, short
-from fmeasure.render.report import group_name
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
+from fmeasure.results.report_layout import group_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fmeasure.core.errors import counted
 from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
-from fmeasure.render.report import Data, footer, group_name, interval_header, title
+from fmeasure.results.report_layout import Data, footer, group_name, interval_header, title
 
 _MOST_CHANGES = 30
 
