@@ -47,8 +47,8 @@ def data_notes(report: "Report") -> list[str]:
             f"{name} is between {low:.6f} and {high:.6f}" for name, (low, high) in bounds.items()
         )
         found.append(
-            f"There were too many scores to keep, so they were rounded down to "
-            f"{provenance.source.rounded} binary digits. Counts are exact. For the unrounded scores, {ranges}."
+            f"There were too many scores to keep, so they were rounded down to {provenance.source.rounded} "
+            f"binary digits. Counts are exact. For the unrounded scores, {ranges}."
         )
     if evidence.tally is None:
         found.append(

@@ -35,7 +35,7 @@ def evaluate(
             sampled data, whose intervals it would make too narrow.
         strata: The part of the population that each row was drawn from, if the parts were sampled separately.
         prevalence: Report as if this were the share of positives; or a mapping from each class to its share.
-        sampled_by: "truth" or "prediction": what decided the rows' chances of being drawn. Unless it is given,
+        sampled_by: "truth" or "prediction": what decided each row's chance to be drawn. Unless it is given,
             the weights show it, and where they do not, intervals allow for both.
         by: One or more columns; `report.groups` then has a report for each group.
         cluster: The customer, patient or document of each row, to be the unit of sampling.
