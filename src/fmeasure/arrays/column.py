@@ -2,12 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.types import Bools, Ints, Label
+
+Container: TypeAlias = Any
+"""Whatever a user passes, or a cell of it: a list, an array, a tensor, or a column or table of any library.
+
+The libraries are optional and share no protocol, so a container's type is known only when it is inspected.
+"""
 
 
 def _first_row(rows: Ints) -> tuple[int, str]:
@@ -23,7 +29,7 @@ class Column:
     `repeats` is how many rows of the source each row stands for, if an engine has already grouped them.
     """
 
-    data: Any
+    data: Container
     name: str
     headers: tuple[Label, ...] | None = None
     locate: Callable[[Ints], tuple[int, str]] = _first_row

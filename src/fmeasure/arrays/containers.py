@@ -3,25 +3,31 @@
 No library is imported here. If an object comes from one, that library is loaded already.
 """
 
+import re
 import struct
 import sys
 from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import iadd
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.indexes import is_reordered
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Ints, Label
+
+Item = TypeVar("Item")
 
 _CHUNK = 4096
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
     f"{u}Int{n}" for u in ("", "U") for n in (8, 16, 32, 64)
 }
+_AUTOMATIC_NAME = re.compile(r"(column_?|field_|_c)([01])")
+"""How Polars, DuckDB and Spark name the first column of a table that was given no names."""
 _FAMILIES = {
     "pandas": "pandas",
     "polars": "polars",
@@ -31,7 +37,7 @@ _FAMILIES = {
 }
 
 
-def family(data: Any) -> str:
+def family(data: Container) -> str:
     """The library that a container comes from: pandas, polars, arrow, torch, sparse, or "" for any other."""
     return _family(data.__class__)
 
@@ -54,7 +60,7 @@ def common_length(columns: Sequence[Column]) -> int:
     indexed = [c for c in columns if _family(c.data.__class__) == "pandas" and hasattr(c.data, "axes")]
     for place, column in enumerate(indexed):
         for earlier in indexed[:place]:
-            if _reordered(earlier.data.index, column.data.index):
+            if rows and is_reordered(earlier.data.index, column.data.index):
                 raise InputError(
                     f"The indexes of {earlier.name} and {column.name} hold the same keys in another order.\n"
                     f"Align them first, with {column.name}.reindex({earlier.name}.index), or pass arrays "
@@ -82,16 +88,7 @@ def _is_sequence(kind: type) -> bool:
     return not issubclass(kind, str | bytes | Set | Mapping)
 
 
-def _reordered(first: Any, second: Any) -> bool:
-    if first.equals(second):
-        return False
-    if first.dtype.kind == second.dtype.kind == "i" and np.sum(first.values) != np.sum(second.values):
-        return False
-    hashed = sys.modules["pandas"].util.hash_pandas_object
-    return bool(hashed(first).to_numpy().sum() == hashed(second).to_numpy().sum())
-
-
-def is_frame(data: Any) -> bool:
+def is_frame(data: Container) -> bool:
     """Whether this is a table with named columns."""
     return _is_frame(data.__class__)
 
@@ -102,7 +99,24 @@ def _is_frame(kind: type) -> bool:
 
 
 def headers_of(column: Column) -> tuple[Label, ...] | None:
-    """The names of a matrix's columns, if it has any."""
+    """The names that a user gave a matrix's columns, or None if it has none or a library made them up.
+
+    A frame that was made from an array must be read as that array is. Its names 0, 1, 2 or column_0,
+    column_1, column_2 are positions, and do not say which class a column belongs to.
+    """
+    names = all_headers(column)
+    if not names:
+        return names
+    if column.headers is None and type(getattr(column.data, "columns", None)).__name__ == "RangeIndex":
+        return None if names == tuple(range(len(names))) else names
+    if found := _AUTOMATIC_NAME.fullmatch(str(names[0])):
+        numbered = tuple(f"{found[1]}{int(found[2]) + place}" for place in range(len(names)))
+        return None if names == numbered else names
+    return names
+
+
+def all_headers(column: Column) -> tuple[Label, ...] | None:
+    """The names of a matrix's columns, automatic ones included, or None if it has none."""
     data = column.data
     if column.headers is not None or not family(data):
         return column.headers
@@ -113,24 +127,24 @@ def headers_of(column: Column) -> tuple[Label, ...] | None:
     return tuple(data.column_names if family(data) == "arrow" else data.columns) if is_frame(data) else None
 
 
-def column_name(data: Any) -> str:
+def column_name(data: Container) -> str:
     """The name of a Series, or of a frame's only column; else empty."""
     name = None if type(data) is np.ndarray else getattr(only_column(data), "name", None)
     return name if isinstance(name, str) else ""
 
 
-def _frame_columns(frame: Any) -> list[Any]:
+def _frame_columns(frame: Container) -> list[Container]:
     if family(frame) == "pandas":
         return [column for _, column in frame.items()]
     return list(frame.get_columns() if family(frame) == "polars" else frame.columns)
 
 
-def only_column(data: Any) -> Any:
+def only_column(data: Container) -> Container:
     """The column of a table that has just one. Anything else comes back as it is."""
     return _frame_columns(data)[0] if is_frame(data) and data.shape[1] == 1 else data
 
 
-def to_numpy(data: Any) -> Array:
+def to_numpy(data: Container) -> Array:
     """Any container as an array, without a copy where it can be had. Nulls among integers become masked.
 
     Lists whose rows differ in length raise ValueError.
@@ -147,7 +161,7 @@ def to_numpy(data: Any) -> Array:
     return np.asarray(data) if hasattr(data, "__array__") else _from_list(data)
 
 
-def to_list(data: Any) -> Sequence[Any]:
+def to_list(data: Container) -> Sequence[Container]:
     """Any container of one dimension as a Python object for each row."""
     if isinstance(data, list | tuple):
         return data
@@ -155,30 +169,33 @@ def to_list(data: Any) -> Sequence[Any]:
     return list(data if method is None else getattr(data, method)())
 
 
-def head(data: Any, rows: int | None) -> Any:
+def head(data: Container, rows: int | None) -> Container:
     """The first rows of a container, in one of its own kind."""
-    return getattr(data, "iloc", data)[:rows]
+    return (data.iloc if hasattr(data, "iloc") else data)[:rows]
 
 
-def joined(parts: Iterable[Iterable[Any]]) -> list[Any]:
-    """The items of some lists end to end, faster than a chain gives them."""
+def joined(parts: Iterable[Iterable[Item]]) -> list[Item]:
+    """Concatenate some lists, faster than `itertools.chain` does."""
     return reduce(iadd, parts, [])
 
 
-def objects(values: Iterable[Any]) -> Array:
-    """An array with each value, even a tuple, in one slot."""
+def objects(values: Iterable[object]) -> Array:
+    """An array of dtype object with one element for each value. Unlike `np.array`, it keeps tuples whole."""
     return np.fromiter(values, dtype=object)
 
 
-def by_column(data: Any) -> Any:
+def by_column(data: Container) -> Container:
     """A list of records as a mapping of columns. Anything else comes back as it is."""
     if not (isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)):
         return data
     return {key: [row.get(key) for row in data] for key in dict.fromkeys(key for row in data for key in row)}
 
 
-def packed(items: Sequence[Any], kind: type) -> Array | None:
-    """Python ints or floats as an array, several times faster than NumPy reads them; None if one is not."""
+def packed(items: Sequence[Container], kind: type) -> Array | None:
+    """A list of `kind` (int or float) as an array, or None if an item is of another type.
+
+    `struct` reads Python numbers several times faster than NumPy does.
+    """
     try:
         if kind is int:
             with suppress(ValueError):
@@ -193,7 +210,7 @@ def packed(items: Sequence[Any], kind: type) -> Array | None:
     return array
 
 
-def _from_list(items: Any) -> Array:
+def _from_list(items: Container) -> Array:
     items = items if isinstance(items, list | tuple | range) else list(items)
     if items and type(items[0]) in (int, float) and (numbers := packed(items, type(items[0]))) is not None:
         return numbers.astype(np.int64) if numbers.dtype == np.uint8 else numbers
@@ -206,7 +223,7 @@ def _from_list(items: Any) -> Array:
     return np.array(items, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _from_frame(frame: Any) -> Array:
+def _from_frame(frame: Container) -> Array:
     if family(frame) == "pandas":
         kinds = set(frame.dtypes.values)
         if len(kinds) == 1 and isinstance(kinds.pop(), np.dtype):
@@ -218,11 +235,11 @@ def _from_frame(frame: Any) -> Array:
         return np.empty((frame.shape[0], 0))
     if len(columns) == 1 and columns[0].ndim == 2:
         return columns[0]
-    stack: Any = np.ma.stack if set(map(type, columns)) != {np.ndarray} else np.stack
-    return to_numpy(stack(columns).T)
+    masked = set(map(type, columns)) != {np.ndarray}
+    return to_numpy((np.ma.stack(columns) if masked else np.stack(columns)).T)
 
 
-def _from_pandas(data: Any) -> Array:
+def _from_pandas(data: Container) -> Array:
     dtype = data.dtype
     data = getattr(data, "values", data)  # The array within has far less overhead.
     if isinstance(dtype, np.dtype) or dtype.kind not in "biuf":
@@ -233,13 +250,13 @@ def _from_pandas(data: Any) -> Array:
     return np.ma.MaskedArray(data.to_numpy(plain, na_value=plain.type(0)), missing)
 
 
-def _from_polars(data: Any) -> Array:
+def _from_polars(data: Container) -> Array:
     if data.null_count() and (data.dtype.is_integer() or data.dtype == sys.modules["polars"].Boolean):
         return np.ma.MaskedArray(data.fill_null(strategy="zero").to_numpy(), data.is_null().to_numpy())
     return np.asarray(data.to_numpy())
 
 
-def _from_arrow(data: Any) -> Array:
+def _from_arrow(data: Container) -> Array:
     arrow = sys.modules["pyarrow"]
     if data.null_count and (arrow.types.is_integer(data.type) or arrow.types.is_boolean(data.type)):
         filled = data.fill_null(arrow.scalar(0).cast(data.type))
@@ -247,7 +264,7 @@ def _from_arrow(data: Any) -> Array:
     return np.asarray(data)
 
 
-def _from_torch(tensor: Any) -> Array:
+def _from_torch(tensor: Container) -> Array:
     if tensor.layout != sys.modules["torch"].strided:
         tensor = tensor.to_dense()
     if tensor.is_floating_point() and tensor.element_size() < 4:  # NumPy has no bfloat16.
@@ -255,7 +272,7 @@ def _from_torch(tensor: Any) -> Array:
     return np.asarray(tensor.numpy(force=True))  # Detached, and on the CPU.
 
 
-def _from_sparse(matrix: Any) -> Array:
+def _from_sparse(matrix: Container) -> Array:
     return np.asarray(matrix.toarray())
 
 
@@ -268,7 +285,7 @@ _CONVERSIONS = {
 }
 
 
-def numeric_vector(data: Any) -> Array | None:
+def numeric_vector(data: Container) -> Array | None:
     """A library's column of numbers or booleans as an array, and None for any other container."""
     library = family(data)
     if not library or is_frame(data):
@@ -285,7 +302,7 @@ def numeric_vector(data: Any) -> Array | None:
     return _CONVERSIONS[library](data) if numeric else None
 
 
-def has_list_type(data: Any) -> bool:
+def has_list_type(data: Container) -> bool:
     """Whether this is a Polars or Arrow column whose cells are lists."""
     if family(data) == "polars" and hasattr(data, "dtype"):
         polars = sys.modules["polars"]
@@ -294,11 +311,11 @@ def has_list_type(data: Any) -> bool:
 
 
 def is_row(cell: object) -> bool:
-    """Whether a cell holds several values, or could."""
+    """Whether a cell is a collection of values: a list, tuple, set or array."""
     return isinstance(cell, list | tuple | set | frozenset) or getattr(cell, "ndim", 0) > 0
 
 
-def flattened(column: Column) -> tuple[Ints, Any]:
+def flattened(column: Column) -> tuple[Ints, Container]:
     """The length of each row of a column of lists, and a container with all their items end to end."""
     data, fix = column.data, "Give each row a list, which is empty if the row has nothing."
     if has_list_type(data):

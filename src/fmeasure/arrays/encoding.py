@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import count
 from numbers import Integral, Number
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import family, packed, to_numpy
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints, Label
@@ -20,7 +20,7 @@ _BOOLEANS = (False, True)
 _CHUNK = 4096
 
 
-def plain_label(value: Any) -> Label:
+def plain_label(value: Container) -> Label:
     """A label as a plain Python value: whole numbers as ints, and None for NaN, NaT, NA and masked."""
     kind = type(value)
     if kind is str or kind is int or kind is bool or value is None:
@@ -53,12 +53,12 @@ def _times(times: Array) -> list[Label]:
     return [r.item() if r == t or np.isnat(t) else str(t) for r, t in zip(rounded, times, strict=True)]
 
 
-def _coded(codes: Ints, values: Sequence[Any], *, missing: bool = False) -> Coded:
-    """With `missing`, a code of -1 or of len(values) has no label."""
+def _coded(codes: Ints, values: Sequence[object], *, missing: bool = False) -> Coded:
+    """Codes into a library's values. With `missing`, None is appended, which the code -1 then reads."""
     return Coded(codes, [*map(plain_label, values), *[None] * missing])
 
 
-def encode_vector(data: Any) -> Coded:
+def encode_vector(data: Container) -> Coded:
     """A container of one dimension as a `Coded`. Values that cannot be hashed raise TypeError."""
     if isinstance(data, np.ndarray):
         return _from_numpy(data)
@@ -103,10 +103,10 @@ def _from_floats(array: Array) -> Coded:
     return _coded(codes, used.view(np.float64).tolist())
 
 
-def _from_list(items: Sequence[Any]) -> Coded:
+def _from_list(items: Sequence[Container]) -> Coded:
     if len(items) and (coded := _from_whole_numbers(items)):
         return coded
-    index: defaultdict[Any, int] = defaultdict(count().__next__)
+    index: defaultdict[object, int] = defaultdict(count().__next__)
     codes: Ints = np.empty(len(items), np.uint8)
     for start in range(0, len(items), _CHUNK):
         chunk = items[start : start + _CHUNK]
@@ -117,7 +117,7 @@ def _from_list(items: Sequence[Any]) -> Coded:
     return _coded(codes, list(index))
 
 
-def _from_whole_numbers(items: Sequence[Any]) -> Coded | None:
+def _from_whole_numbers(items: Sequence[Container]) -> Coded | None:
     """Integers, booleans or whole floats, without a look-up for each."""
     kind = type(items[0])
     if kind in (float, np.float64):
@@ -131,16 +131,16 @@ def _from_whole_numbers(items: Sequence[Any]) -> Coded | None:
     return Coded(whole)
 
 
-def _from_pandas(data: Any) -> Coded:
+def _from_pandas(data: Container) -> Coded:
     if data.dtype.name == "category":
-        categorical = getattr(data, "array", data)
+        categorical = data.array if hasattr(data, "array") else data
         codes, values = categorical.codes, categorical.categories
     else:
         codes, values = data.factorize()
     return _coded(codes, values.tolist(), missing=bool(codes.min(initial=0) < 0))
 
 
-def _from_polars(data: Any) -> Coded:
+def _from_polars(data: Container) -> Coded:
     polars = sys.modules["polars"]
     if data.dtype == polars.Object or len(data) <= _CHUNK // 4:
         return _from_list(data.to_list())
@@ -153,7 +153,7 @@ def _from_polars(data: Any) -> Coded:
     return _from_list(data.to_list())  # Two values share a hash.
 
 
-def _from_arrow(data: Any) -> Coded:
+def _from_arrow(data: Container) -> Coded:
     if not hasattr(data.type, "index_type"):
         data = data.dictionary_encode()
     if hasattr(data, "chunks"):

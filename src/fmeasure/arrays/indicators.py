@@ -1,14 +1,22 @@
 """Columns with any number of labels a row, as 0/1 matrices over the same classes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import family, flattened, has_list_type, headers_of, is_row, only_column
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import (
+    all_headers,
+    family,
+    flattened,
+    has_list_type,
+    headers_of,
+    is_row,
+    only_column,
+)
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import read_labels, refuse_missing
 from fmeasure.arrays.numbers import read_numbers
@@ -21,12 +29,14 @@ from fmeasure.kernels.flags import as_flags
 class _Matrix(NamedTuple):
     """An array or a CSR matrix. `listed` says that its columns are just the labels that its rows named."""
 
-    cells: Any
+    cells: Container
     headers: tuple[Label, ...] | None
     listed: bool = False
 
 
 class _Lists(NamedTuple):
+    """A list of labels for each row: the length of each, and all the labels end to end."""
+
     lengths: Ints
     items: Coded
     rectangular: bool
@@ -55,7 +65,7 @@ def is_matrix(column: Column) -> bool:
     )
 
 
-def _python_rows(data: Any) -> Any:
+def _python_rows(data: Container) -> Container:
     """The cells of a container of Python objects, and nothing for any other."""
     if isinstance(data, list | tuple):
         return data
@@ -68,7 +78,7 @@ def _python_rows(data: Any) -> Any:
 
 def read_indicators(
     columns: Sequence[Column], labels: tuple[Label, ...] | None
-) -> tuple[tuple[Label, ...], list[Any], bool]:
+) -> tuple[tuple[Label, ...], list[Container], bool]:
     """The classes, a matrix over them for each column, and whether the classes are more than positions.
 
     The matrices are all boolean arrays, or all boolean CSR arrays with sorted indices and no stored zeros.
@@ -80,7 +90,7 @@ def read_indicators(
 
 def align_indicators(
     columns: Sequence[Column], labels: tuple[Label, ...] | None
-) -> tuple[tuple[Label, ...], list[Any], bool]:
+) -> tuple[tuple[Label, ...], list[Container], bool]:
     """As `read_indicators`, but arrays keep their type, and their values are for the caller to check."""
     read = [_read(column) for column in columns]
     lists = [part for part in read if isinstance(part, _Lists)]
@@ -89,8 +99,8 @@ def align_indicators(
         part if isinstance(part, _Matrix) else _grid(part) if as_grid else _listed(column, part)
         for column, part in zip(columns, read, strict=True)
     ]
-    if all(m.listed or m.headers in (None, tuple(range(m.cells.shape[1]))) for m in matrices):
-        # A frame made from an array has its positions for names.
+    if all(m.listed or _is_unnamed(c, m) for c, m in zip(columns, matrices, strict=True)):
+        # Beside a frame with other names, or with these in another order, automatic names still must match.
         matrices = [m if m.listed else m._replace(headers=None) for m in matrices]
     names = _column_names(columns, matrices, labels)
     found = [matrix.headers for matrix in matrices if matrix.listed]
@@ -106,7 +116,11 @@ def align_indicators(
     return names + extra, [_arranged(matrix, names + extra) for matrix in matrices], named
 
 
-def checked_flags(column: Column, matrix: Any) -> Any:
+def _is_unnamed(column: Column, matrix: _Matrix) -> bool:
+    return headers_of(column) is None or matrix.headers == tuple(range(matrix.cells.shape[1]))
+
+
+def checked_flags(column: Column, matrix: Container) -> Container:
     """An aligned matrix as booleans, or an InputError for a value that is neither 0 nor 1."""
     if not isinstance(matrix, np.ndarray):
         return matrix
@@ -117,7 +131,7 @@ def checked_flags(column: Column, matrix: Any) -> Any:
     return flags
 
 
-def _not_flags(column: Column, bad: Bools, values: Any) -> InputError:
+def _not_flags(column: Column, bad: Bools, values: Callable[[int], Array]) -> InputError:
     def problem(row: int) -> str:
         value = next(value for value in values(row) if value not in (0, 1))
         return "has a missing value" if value != value else f"holds {value}, which is neither 0 nor 1"
@@ -130,7 +144,7 @@ def _not_flags(column: Column, bad: Bools, values: Any) -> InputError:
 
 
 def _read(column: Column) -> _Matrix | _Lists:
-    data, headers = only_column(column.data), headers_of(column)
+    data, headers = only_column(column.data), all_headers(column)
     headers = None if headers is None else tuple(map(plain_label, headers))
     if family(data) == "sparse" and data.ndim == 2:
         return _Matrix(data, headers)
@@ -180,6 +194,7 @@ def _grid(lists: _Lists) -> _Matrix:
 
 
 def _listed(column: Column, lists: _Lists) -> _Matrix:
+    """Lists of labels as a sparse matrix with a column for each label that they name."""
     from scipy.sparse import csr_array
 
     codes, classes = lists.items.dense()
@@ -228,7 +243,7 @@ def _column_names(
     return labels if labels and len(labels) == width and not set(labels) <= set(positions) else positions
 
 
-def _sparse(column: Column, cells: Any) -> Any:
+def _sparse(column: Column, cells: Container) -> Container:
     from scipy.sparse import csr_array
 
     if isinstance(cells, np.ndarray):
@@ -247,7 +262,7 @@ def _sparse(column: Column, cells: Any) -> Any:
     return matrix
 
 
-def _arranged(matrix: _Matrix, classes: tuple[Label, ...]) -> Any:
+def _arranged(matrix: _Matrix, classes: tuple[Label, ...]) -> Container:
     """A matrix with a column for each class, in their order."""
     cells = matrix.cells
     headers = classes[: cells.shape[1]] if matrix.headers is None else matrix.headers

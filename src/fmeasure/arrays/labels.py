@@ -3,11 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from types import NoneType
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import (
     family,
     flattened,
@@ -80,7 +79,7 @@ def _kind(own: type) -> type:
     return int if issubclass(own, int | float) else datetime if issubclass(own, datetime) else own
 
 
-def read_classes(labels: Any, name: str = "labels") -> tuple[Label, ...]:
+def read_classes(labels: Container, name: str = "labels") -> tuple[Label, ...]:
     """A user's list of classes as plain values. A set has no order of its own, so it is sorted."""
     if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
         raise InputError(f"{option(name)} is {quoted(labels)}. Pass a list of the classes, in their order.")
@@ -88,7 +87,7 @@ def read_classes(labels: Any, name: str = "labels") -> tuple[Label, ...]:
     return naturally(found) if isinstance(labels, set | frozenset) else found
 
 
-def names_by_id(id2label: Any) -> dict[int, str]:
+def names_by_id(id2label: Container) -> dict[int, str]:
     """A model's id2label. In its config.json, the ids are text."""
     try:
         pairs = id2label.items() if hasattr(id2label, "items") else enumerate(id2label)
@@ -100,7 +99,7 @@ def names_by_id(id2label: Any) -> dict[int, str]:
     return found
 
 
-def _vector(column: Column) -> Any:
+def _vector(column: Column) -> Container:
     """A `Coded`, a list, an array of one dimension, or a library's column of text or categories."""
     data = column.data
     if isinstance(data, Coded) or (type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"):
@@ -130,7 +129,7 @@ def _vector(column: Column) -> Any:
     return data
 
 
-def _encode(column: Column, data: Any) -> Coded:
+def _encode(column: Column, data: Container) -> Coded:
     if isinstance(data, Coded):
         return data
     try:
@@ -147,14 +146,14 @@ def _rows_where(coded: Coded, test: Callable[[Label], bool]) -> Bools:
     return chosen[coded.codes] if chosen.any() else chosen
 
 
-def _fractional(numbers: Any) -> Bools:
+def _fractional(numbers: Container) -> Bools:
     found: Bools = (
         np.floor(numbers) < numbers if type(numbers) is np.ndarray else _fractional(numbers.filled(0))
     )
     return found
 
 
-def _probabilities(column: Column, bad: Bools, value: Callable[[int], Any]) -> InputError:
+def _probabilities(column: Column, bad: Bools, value: Callable[[int], object]) -> InputError:
     fix = (
         f"Pass probabilities as {option('y_score')}, or turn them into labels with a threshold. "
         "If this is the truth, the arguments may be swapped: the truth comes first."
@@ -162,13 +161,16 @@ def _probabilities(column: Column, bad: Bools, value: Callable[[int], Any]) -> I
     return column.fault(bad, lambda row: f"holds {value(row)}, which is not a label", fix)
 
 
-def _not_labels(column: Column, bad: Bools, value: Callable[[int], Any]) -> InputError:
+def _not_labels(column: Column, bad: Bools, value: Callable[[int], object]) -> InputError:
     fix = "Give each row one label, such as a string or an integer; or give every row of each column a list."
     return column.fault(bad, lambda row: f"holds {quoted(value(row))}, which is not one label", fix)
 
 
-def _refuse_ids(column: Column, data: Any) -> None:
-    """Looks at ever more rows for as long as they hardly repeat, so real classes cost next to nothing."""
+def _refuse_ids(column: Column, data: Container) -> None:
+    """Refuse a column with more distinct values than there may be classes.
+
+    The sample grows only while its values hardly repeat, so a column of real classes costs one small probe.
+    """
     for rows in (_PROBE, 20 * _PROBE, 2 * MAX_CLASSES):
         codes = data.codes[:rows] if isinstance(data, Coded) else _encode(column, head(data, rows)).codes
         if (found := len(sum_by([codes])[1])) < min(0.9 * len(codes), MAX_CLASSES + 1):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from math import isnan
 from numbers import Number
-from typing import Any
 
 import numpy as np
 
@@ -37,9 +36,9 @@ def read_scores(column: Column, *, allow_nan: bool = False) -> tuple[Floats, tup
         fix = "Give every row a score, or leave those rows out."
         raise column.fault(np.isnan(scores.max(axis=1)), lambda row: "is missing or NaN", fix)
     headers = headers_of(column)
-    # A frame made from an array has its positions for names.
-    unnamed = headers is None or len(headers) != scores.shape[1] or headers == tuple(range(len(headers)))
-    return scores, None if unnamed else tuple(map(plain_label, headers or ()))
+    if headers is None or len(headers) != scores.shape[1] or headers == tuple(range(len(headers))):
+        return scores, None
+    return scores, tuple(map(plain_label, headers))
 
 
 def read_weights(column: Column) -> Floats:
@@ -62,13 +61,14 @@ def read_amounts(column: Column) -> Array:
     if numbers.shape[1] != 1:
         raise InputError(f"{column.name} has {numbers.shape[1]} columns. Pass one number for each row.")
     amounts = numbers[:, 0]
-    if not _plainly_amounts(amounts) and (bad := ~(np.isfinite(amounts) & (amounts >= 0))).any():
+    if not _are_all_amounts(amounts) and (bad := ~(np.isfinite(amounts) & (amounts >= 0))).any():
         fix = "Each must be a finite number of zero or more."
         raise column.fault(bad, lambda row: f"holds {amounts[row]}".replace("nan", "no number (NaN)"), fix)
     return amounts
 
 
-def _plainly_amounts(amounts: Array) -> bool:
+def _are_all_amounts(amounts: Array) -> bool:
+    """A quick test that makes no temporary array. False only means that a closer look is needed."""
     if amounts.dtype.kind != "f" or amounts.itemsize > 8 or not len(amounts):
         return amounts.dtype.kind != "f" and bool(amounts.min(initial=0) >= 0)
     return plainly_within(amounts, np.finfo(amounts.dtype).max)
@@ -112,10 +112,10 @@ def _from_objects(column: Column, array: Array) -> Floats:
     cells = array.ravel().tolist() if array.dtype.kind not in "mM" else array.astype(str).ravel().tolist()
     if not set(map(type, cells)) <= {float, int, bool, type(None)}:
         cells = list(map(plain_label, cells))
-        bad: Any = np.array([not _is_number(cell) for cell in cells]).reshape(array.shape)
+        bad = np.array([not _is_number(cell) for cell in cells]).reshape(array.shape)
         if bad.any():
             raise column.fault(
-                bad.any(axis=1),
+                np.asarray(bad.any(axis=1)),
                 lambda row: f"holds {quoted(array[row][bad[row]].tolist()[0])}, which is not a number",
                 "Convert the values to numbers, or leave those rows out.",
             )
@@ -125,7 +125,7 @@ def _from_objects(column: Column, array: Array) -> Floats:
         raise InputError(f"{column.name} holds an integer too large for a float. Scale the values.") from None
 
 
-def _is_number(cell: Any) -> bool:
+def _is_number(cell: object) -> bool:
     return cell is None or (isinstance(cell, Number) and not isinstance(cell, complex))
 
 
@@ -136,9 +136,9 @@ def _refuse_inexact(column: Column, whole: Array) -> None:
     values = np.unique(whole)
     tied = values[1:][np.diff(values.astype(np.float64)) == 0]
     if len(tied):
-        bad: Any = np.isin(whole, tied)
+        bad = np.isin(whole, tied)
         raise column.fault(
-            bad.any(axis=1),
+            np.asarray(bad.any(axis=1)),
             lambda row: f"holds {whole[row][bad[row]][0]}, which a float cannot tell from the next score",
             "Subtract the smallest score from all of them, or pass their ranks.",
         )

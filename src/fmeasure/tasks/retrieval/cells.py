@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import by_column, common_length, family, headers_of, is_frame, to_numpy
+from fmeasure.arrays.containers import all_headers, by_column, common_length, family, is_frame, to_numpy
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.text.fields import Fields
@@ -31,7 +31,7 @@ class FrameCells:
         data = by_column(data)
         if not isinstance(data, Mapping) and not (is_frame(data) and hasattr(data, "shape")):
             data = _collected(data, name)
-        names = tuple(data) if isinstance(data, Mapping) else headers_of(Column(data, name)) or ()
+        names = tuple(data) if isinstance(data, Mapping) else all_headers(Column(data, name)) or ()
         return cls(data, Header(name, names, from_file=False))
 
     def expect(self, places: Sequence[int]) -> None:
