@@ -116,6 +116,19 @@ def align_indicators(
     return names + extra, [_arranged(matrix, names + extra) for matrix in matrices], named
 
 
+def ordered_like(truth: Column, scores: Column) -> Column:
+    """Scores with their columns in the truth's order, if one side has the other's automatic names reordered.
+
+    Automatic names are otherwise ignored, and the columns would be paired by position.
+    """
+    ours, theirs = all_headers(truth), all_headers(scores)
+    if not (ours and theirs) or ours == theirs or Counter(ours) != Counter(theirs):
+        return scores
+    if headers_of(truth) and headers_of(scores):
+        return scores
+    return replace(scores, data=read_numbers(scores)[:, places(ours, theirs)], headers=headers_of(truth))
+
+
 def _is_unnamed(column: Column, matrix: _Matrix) -> bool:
     return headers_of(column) is None or matrix.headers == tuple(range(matrix.cells.shape[1]))
 

@@ -9,8 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import all_headers
-from fmeasure.arrays.indicators import read_indicators
+from fmeasure.arrays.indicators import ordered_like, read_indicators
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, listed, option
@@ -37,7 +36,9 @@ class Multilabel(Task):
     form: ClassVar[Form] = "labels"
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
-        scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
+        scores = model_scores(
+            [ordered_like(rows.truth, own) for own in rows.scores], allow_nan=settings.missing == "drop"
+        )
         columns, units = [rows.truth, *rows.predictions], rows.units.owned()
         facts: list[dict[str, int]] = []
         if settings.missing != "error":
@@ -53,12 +54,6 @@ class Multilabel(Task):
         tallies = [FlagTally(units, classes, truth, matrix) for matrix in predictions]
         scored = []
         for column, (matrix, headers) in zip(rows.scores, scores, strict=True):
-            if (
-                named
-                and headers is None
-                and set(all_headers(column) or ()) == set(all_headers(rows.truth) or ())
-            ):
-                headers = all_headers(column)  # The truth has the same automatic names in another order.
             names = _score_classes(headers, matrix.shape[1], classes, isinstance(truth, np.ndarray), settings)
             scored.append(
                 ScoredRows(units, _arranged(truth, classes, names, column, settings), copied(matrix), names)
