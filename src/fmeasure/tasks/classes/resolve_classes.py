@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from fmeasure.core.classes import find_class, is_binary
+from fmeasure.core.classes import find_class
 from fmeasure.core.coded import Coded, in_order, shared_codes
 from fmeasure.core.errors import InputError, counted, listed, option, plural
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -17,6 +17,7 @@ from fmeasure.core.units import Units
 from fmeasure.kernels.flags import count_columns
 from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.tasks.classes.decisions import column_classes, with_scores
+from fmeasure.tasks.classes.positive import absent_class, positive_index
 from fmeasure.tasks.classes.spelling import Seen, Spellings, checked_labels, named_classes, spelled, unify
 
 _FEWEST_IDS = 200
@@ -141,10 +142,7 @@ def _classes(
     classes = {*(settings.labels or ()), *known, *scored, *excluded}
     if len(classes) == 1:  # Both classes of a binary problem exist, even if one does not occur.
         (only,) = classes
-        if settings.pos_label is not None:
-            classes |= set(named_classes([settings.pos_label], [only], settings))
-        if len(classes) == 1 and is_binary(classes):
-            classes.add(only is False if isinstance(only, bool) else int(only != 1))
+        classes |= {absent_class(only, settings)} - {None}
     return tuple(dict.fromkeys((*(settings.labels or ()), *in_order(classes))))
 
 
@@ -155,14 +153,14 @@ def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) ->
                 f"{option('pos_label')} is for one label a row. Here, name the class in the measure, as in "
                 f"f1[{settings.pos_label}]."
             )
-        place = find_class(settings.pos_label, classes, "The positive class")
+        place = positive_index(classes, settings.pos_label)
         return place if len(classes) <= 2 else None
     if not traits.exclusive or len(classes) > 2:
         return None
     # In a file, free-text answers make text of the numbers beside them.
     if settings.labels and set(classes) == {"0", "1"}:
         return classes.index("1")
-    return classes.index(1) if is_binary(classes) and 1 in classes else None
+    return positive_index(classes, None)
 
 
 def _included(classes: tuple[Label, ...], settings: Settings) -> Bools:
