@@ -4,7 +4,7 @@ from .core.errors import InputError as InputError
 from .core.errors import UndefinedMeasureWarning as UndefinedMeasureWarning
 from .core.estimate import Estimate as Estimate
 from .core.version import __version__ as __version__
-from .files.files import Files as Files
+from .files.paths import Files as Files
 from .integrations.sklearn import scorer as scorer
 from .measures.measure import Measure as Measure
 from .results.check import Check as Check

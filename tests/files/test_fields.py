@@ -6,10 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fmeasure.files.database import Database
-from fmeasure.files.text.decimals import numbers
-from fmeasure.files.text.fields import Fields
-from fmeasure.files.text.lines import Lines
-from fmeasure.files.text.shards import Text
+from fmeasure.files.fields import Fields, Lines, numbers
+from fmeasure.files.plain_text import Text
 
 
 @given(st.text(" \t\r\n#aé1", max_size=40))

@@ -18,7 +18,7 @@ from fmeasure.core import rounding
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping
-from fmeasure.tables.reading import read_rows
+from fmeasure.tables.reading import gather
 
 CLUSTERS = [pytest.param(name, marks=pytest.mark.integration) for name in ("dask", "spark")]
 LAZY = ["lazyframe", "relation", *CLUSTERS]
@@ -186,7 +186,7 @@ def test_odd_types_and_names(table):
 
 @kinds("parquet", *LAZY)
 def test_only_distinct_rows_come_back(table):
-    rows = read_rows(Request("label", ("new",), data=table(sample()), sample_weight="w"), "label", Settings())
+    rows = gather(Request("label", ("new",), data=table(sample()), sample_weight="w"), "label", Settings())
     assert (len(rows.units), rows.units.rows) == (9, 300)
 
 
@@ -199,7 +199,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
     odd = [np.nextafter(edge, side) for edge in edges for side in (-np.inf, edge, np.inf)] + [np.inf, -np.inf]
     flag, p = columns["flag"], np.array(odd + columns["p"][len(odd) :])
     data, settings = table({"label": flag, "score": p}), Settings(threshold=0.3)
-    rows = read_rows(Request(data=data), "label", settings)
+    rows = gather(Request(data=data), "label", settings)
     expected = rounding.rounded_down(p, rows.source.rounded, rounding.decisive_cuts(settings))
     assert len(rows.units) < 2000
     np.testing.assert_array_equal(np.sort(np.repeat(rows.scores[0].data, rows.units.n)), np.sort(expected))
@@ -209,7 +209,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
     assert report["roc_auc"].value == pytest.approx(roc_auc_score(flag, finite), abs=1e-3)
     assert report["average_precision"].value == pytest.approx(average_precision_score(flag, finite), abs=5e-3)
     few = table({"label": flag, "score": p.clip(0, 1).round(2)})
-    assert not read_rows(Request(data=few), "label", settings).source.rounded
+    assert not gather(Request(data=few), "label", settings).source.rounded
 
 
 @kinds("parquet", "lazyframe")

@@ -11,10 +11,10 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import fmeasure as fm
 from fmeasure.core.settings import Settings
+from fmeasure.inputs.cell_syntax import MAX_DEPTH, parse_cell
 from fmeasure.inputs.rows import Request
-from fmeasure.tables import from_files
-from fmeasure.tables.cells import MAX_DEPTH, parse_cell
-from fmeasure.tables.reading import read_rows
+from fmeasure.tables import file_source as from_files
+from fmeasure.tables.reading import gather
 
 
 @pytest.fixture
@@ -253,7 +253,7 @@ def test_nesting_limit(brackets, depth):
 )
 def test_nested_cells_keep_their_values(write, cells):
     path = write("a.jsonl", "\n".join(json.dumps({"y_true": cell, "y_pred": []}) for cell in cells))
-    found = read_rows(Request(data=path), "nested", Settings()).truth.data
+    found = gather(Request(data=path), "nested", Settings()).truth.data
     assert repr(list(found)) == repr(cells)
 
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fmeasure as fm
+from fmeasure.files import fields
 from fmeasure.files.database import Database
-from fmeasure.files.text import fields
-from fmeasure.files.text.shards import Text
+from fmeasure.files.plain_text import Text
 from fmeasure.tasks.retrieval import trec
 
 QRELS = "1 0 café 1\n1 0 b#2 1\n1 0 c 0\n2 0 d 2\n"

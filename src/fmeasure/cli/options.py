@@ -8,7 +8,7 @@ from cyclopts import Group, Parameter
 
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.files.files import Files
+from fmeasure.files.paths import Files
 from fmeasure.verbs.job import Options
 
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]

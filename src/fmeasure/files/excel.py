@@ -8,7 +8,7 @@ from typing import Any
 from fmeasure.core.errors import InputError, import_extra, listed, option, quoted
 from fmeasure.files.database import Database
 from fmeasure.files.shard import unreadable
-from fmeasure.tables.names import Header
+from fmeasure.inputs.names import Header
 
 
 def sheet_as_csv(database: Database, local: str, name: str, sheet: str | None) -> str:

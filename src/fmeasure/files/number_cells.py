@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fmeasure.core.errors import InputError
 from fmeasure.files.database import literal
-from fmeasure.tables.cells import parse_cell
+from fmeasure.inputs.cell_syntax import parse_cell
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,18 +10,17 @@ from urllib.parse import unquote
 
 import duckdb
 
-from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.errors import InputError, listed
 from fmeasure.core.types import Ints
 from fmeasure.files.database import Database
 from fmeasure.files.delimited import Delimited
-from fmeasure.files.files import Files, Place, shards
+from fmeasure.files.formats import JSON_LINES_SUFFIXES, sniff
+from fmeasure.files.paths import Files, Place, shards
 from fmeasure.files.shard import Parquet, Partition, Shard, unreadable
-from fmeasure.files.unpacking import OLD_EXCEL, PARQUET, ZIP, local_file, open_text, shown, signature
-from fmeasure.tables.names import Header
+from fmeasure.files.unpacking import shown
+from fmeasure.inputs.names import Header
 
 Result = TypeVar("Result")
-
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,22 +136,16 @@ def _partition(shard: Shard, path: str) -> Shard:
 
 
 def _open_shard(database: Database, path: str, options: Files) -> Shard:
-    local, name = local_file(database, path, options.encoding), shown(path)
-    start = signature(local)
-    if start == PARQUET:
-        return Parquet(database, local, name)
-    if start == ZIP:
+    file = sniff(database, path, options.encoding, delimited=options.delimiter is not None)
+    if file.format == "parquet":
+        return Parquet(database, file.local, file.name)
+    if file.format == "xlsx":
         from fmeasure.files.excel import sheet_as_csv
 
-        local = sheet_as_csv(database, local, name, options.sheet)
-        return Delimited(database, local, name, ",", header=options.header, unit="row")
-    if start == OLD_EXCEL:
-        raise InputError(f"{quoted(name, 300)} is an xls or a locked workbook. Save it as xlsx or CSV.")
-    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
-    with open_text(local) as text:
-        looks_like_json = options.delimiter is None and _JSON_START.match(text.read(1000))
-    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
+        local = sheet_as_csv(database, file.local, file.name, options.sheet)
+        return Delimited(database, local, file.name, ",", header=options.header, unit="row")
+    if file.format == "json":
         from fmeasure.files.json_records import JsonRecords
 
-        return JsonRecords(database, local, name, one_a_line=suffix in (".jsonl", ".ndjson"))
-    return Delimited(database, local, name, options.delimiter, header=options.header)
+        return JsonRecords(database, file.local, file.name, one_a_line=file.suffix in JSON_LINES_SUFFIXES)
+    return Delimited(database, file.local, file.name, options.delimiter, header=options.header)

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from fmeasure.core.errors import InputError, option, printable
 from fmeasure.files.database import Database
-from fmeasure.files.files import STANDARD_INPUT
+from fmeasure.files.paths import STANDARD_INPUT
 
 MAX_LINE = 32_000_000
 """The most characters in a line or record."""

@@ -11,31 +11,27 @@ from fmeasure.arrays.containers import column_name, common_length
 from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.arrays.numbers import read_counts, read_weights
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, option, quoted
-from fmeasure.core.settings import Settings
+from fmeasure.core.errors import InputError
 from fmeasure.core.types import Array
 from fmeasure.core.units import Units
-from fmeasure.inputs.rows import Form, Request, Rows, Source
+from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.kernels.grouping import distinct
 
 
-def gather(request: Request, form: Form, settings: Settings) -> Rows:
-    """Read a request's columns from its table, or take its containers as they are."""
-    if request.data is not None:
-        from fmeasure.tables.reading import read_rows
-
-        return read_rows(request, form, settings)
+def gather_containers(request: Request) -> Rows:
+    """The rows of a request without `data=`, whose arguments are lists, arrays or columns."""
     if request.y_true is None or not (request.y_pred or request.y_score):
         raise InputError("There is nothing to score: pass y_true, and y_pred or y_score.")
     truth = Column(request.y_true, "y_true")
     predictions = model_columns(request.y_pred, "y_pred", request.models)
     scores = model_columns(request.y_score, "y_score", request.models)
     by = grouping_columns(request.by)
-    given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "strata", "ids")}
-    named = {name: Column(data, name) for name, data in given.items() if data is not None}
-    named |= {name: Column(data, f"the {name} cost") for name, data in request.costs.items()}
-    size = common_length([truth, *predictions, *scores, *by.values(), *named.values()])
-    ids = named.pop("ids", None)
+    named = {
+        keyword: Column(data, keyword if keyword in ROW_KEYWORDS else f"the {keyword} cost")
+        for keyword, data in request.per_row.items()
+    }
+    ids = None if request.ids is None else Column(request.ids, "ids")
+    size = common_length([truth, *predictions, *scores, *by.values(), *named.values(), *filter(None, [ids])])
     units = read_units(size, named, list(by.values()), itemize=request.itemize)
     names = tuple(filter(None, map(column_name, request.y_score)))
     source = Source(columns={"score": names} if names else {}, by=tuple(by), models=request.models)
@@ -71,56 +67,40 @@ def _is_column(value: Any) -> bool:
 
 
 def read_units(size: int, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:
-    """Units from the columns "sample_weight", "count", "cluster" and "strata"; any other is a cost."""
-    columns = dict(named)
-    weight, count = columns.pop("sample_weight", None), columns.pop("count", None)
+    """A unit for each row. `named` has a column for each entry of `Request.per_row`."""
+    weight, count = named.get("sample_weight"), named.get("count")
     units = Units.of(size, read_weights(weight) if weight else None, read_counts(count) if count else None)
-    if (strata := columns.pop("strata", None)) is not None:
-        units = replace(units, stratum=encode(strata))
-        refuse_missing(strata, units.keys["stratum"], "Give every row the stratum that it was drawn from.")
-    return with_keys(units, columns.pop("cluster", None), by, columns, itemize=itemize)
+    return with_keys(units, named, by, itemize=itemize)
 
 
-def with_keys(
-    units: Units, cluster: Column | None, by: Sequence[Column], costs: Mapping[str, Column], *, itemize: bool
-) -> Units:
-    """Give units their clusters, groups and costs. Rows without a group form a group of their own."""
-    if not (cluster or by or costs or itemize):
+def with_keys(units: Units, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:
+    """Give units their groups, and the keys and prices in `named`. Rows without a group form their own."""
+    if not (named or by or itemize):
         return units
-    prices = {name: read_weights(column).astype(np.float64) for name, column in costs.items()}
+    keys = {ROW_KEYWORDS[name].role: _key(column, name) for name, column in named.items() if is_key(name)}
+    if by:
+        keys["group"] = _groups(by)
+    prices = {
+        name: read_weights(column).astype(np.float64)
+        for name, column in named.items()
+        if name not in ROW_KEYWORDS
+    }
     row: Array | None = (
         np.arange(len(units), dtype=np.int32 if len(units) < 2**31 else np.int64) if itemize else None
     )
-    return replace(
-        units, group=_groups(by), cluster=_clusters(cluster) if cluster else None, prices=prices, row=row
-    )
+    return replace(units.with_keys(keys), prices=prices, row=row)
 
 
-def refuse_repeated(ids: Column) -> None:
-    """Rows that came twice would count twice."""
-    coded = encode(ids)
-    place = coded.numbered()
-    if place.max(initial=-1) + 1 < len(place):
-        again = np.ones(len(place), dtype=bool)
-        again[np.unique(place, return_index=True)[1]] = False
-        raise ids.fault(again, lambda row: f"repeats {quoted(coded.label(row))}", keep_once())
-
-
-def keep_once() -> str:
-    """What to do about repeated ids."""
-    return f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
-
-
-def _clusters(column: Column) -> Coded:
+def _key(column: Column, keyword: str) -> Coded:
     coded = encode(column)
-    refuse_missing(column, coded, "Every row needs a cluster. Give a row that stands alone one of its own.")
+    refuse_missing(column, coded, ROW_KEYWORDS[keyword].if_missing)
     return coded
 
 
-def _groups(by: Sequence[Column]) -> Coded | None:
+def _groups(by: Sequence[Column]) -> Coded:
     coded = [encode(column) for column in by]
-    if len(coded) < 2:
-        return coded[0] if coded else None
+    if len(coded) == 1:
+        return coded[0]
     found, place = distinct([column.codes for column in coded])
     names = [Coded(codes, column.values).tolist() for codes, column in zip(found, coded, strict=True)]
     return Coded(place, list(zip(*names, strict=True)))

@@ -36,9 +36,7 @@ class Keys:
 
     def units(self, request: Request) -> tuple[Units, tuple[str, ...]]:
         """A unit for each id, and the names of the grouping columns."""
-        given = {name: getattr(request, name) for name in ("sample_weight", "count", "cluster", "strata")}
-        given |= request.costs
-        named = {name: self._column(data, name) for name, data in given.items() if data is not None}
+        named = {name: self._column(data, name) for name, data in request.per_row.items()}
         by = {name: self._column(data, "by") for name, data in _groupings(request.by).items()}
         return read_units(len(self.scored), named, list(by.values()), itemize=request.itemize), tuple(by)
 

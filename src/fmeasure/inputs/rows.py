@@ -1,7 +1,7 @@
 """What a caller asks to be read, and what a task is given."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeAlias
 
 from fmeasure.arrays.column import Column
@@ -10,6 +10,25 @@ from fmeasure.core.units import Units
 
 Form: TypeAlias = Literal["label", "labels", "nested"]
 """What the truth and a prediction hold for each row: one label, several, or any list or mapping."""
+
+
+@dataclass(frozen=True)
+class RowKeyword:
+    """A keyword that gives each row one value, such as `sample_weight` or `cluster`.
+
+    Attributes:
+        role: What a result's heading calls the column. For a key, also the field of `Units` that holds it.
+        kind: A "number" is summed when equal rows are merged. Rows that differ in a "key" are never merged.
+        if_missing: The advice for a row that has no key.
+    """
+
+    role: str
+    kind: Literal["number", "key"]
+    if_missing: str = "Give every row one."
+
+
+_NO_CLUSTER = "Every row needs a cluster. Give a row that stands alone one of its own."
+_NO_STRATUM = "Give every row the stratum that it was drawn from."
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +46,11 @@ class Request:
     y_score: tuple[Any, ...] = ()
     models: tuple[str, ...] = ()
     data: Any = None
-    sample_weight: Any = None
-    count: Any = None
+    sample_weight: Any = field(default=None, metadata={"row": RowKeyword("weight", "number")})
+    count: Any = field(default=None, metadata={"row": RowKeyword("count", "number")})
+    cluster: Any = field(default=None, metadata={"row": RowKeyword("cluster", "key", _NO_CLUSTER)})
+    strata: Any = field(default=None, metadata={"row": RowKeyword("stratum", "key", _NO_STRATUM)})
     by: Any = None
-    cluster: Any = None
-    strata: Any = None
     ids: Any = None
     costs: Mapping[str, Any] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
@@ -42,12 +61,32 @@ class Request:
         """With `data`, the grouping columns."""
         return [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
 
+    @property
+    def per_row(self) -> dict[str, Any]:
+        """What was given for each of `ROW_KEYWORDS`, and for each price that differs by row."""
+        given = {keyword: getattr(self, keyword) for keyword in ROW_KEYWORDS} | dict(self.costs)
+        return {keyword: value for keyword, value in given.items() if value is not None}
+
+
+ROW_KEYWORDS: Mapping[str, RowKeyword] = {
+    own.name: own.metadata["row"] for own in fields(Request) if "row" in own.metadata
+}
+"""The keywords that give each row a number or a key. To add one, add its field to `Request`."""
+
+DATA_KEYWORDS = ("data", "by", "ids", *ROW_KEYWORDS)
+"""The keywords of a verb that go into its `Request` unchanged."""
+
+
+def is_key(keyword: str) -> bool:
+    """Whether an entry of `Request.per_row` sorts the rows into sets. Any other holds numbers."""
+    return keyword in ROW_KEYWORDS and ROW_KEYWORDS[keyword].kind == "key"
+
 
 @dataclass(frozen=True)
 class Source:
     """Where the rows came from, for a result's heading.
 
-    `columns` maps a role ("truth", "prediction", "score", "id", "weight", "count", "cluster") to the names
+    `columns` maps a role ("truth", "prediction", "score", "id", or that of a row keyword) to the names
     of the columns used. `by` names the grouping columns, and `models` the models. `rounded` is the bits of
     the grid that scores were rounded down to, or 0 if they are exact.
     """

@@ -37,8 +37,8 @@ def assemble(
         named = {keyword: columns[field] for keyword, field in plan.named.items()}
         units = read_units(size, named, by, itemize=request.itemize)
     else:
-        cluster = columns[plan.named["cluster"]] if "cluster" in plan.named else None
-        units = with_keys(grouped, cluster, by, {}, itemize=False)
+        keys = {keyword: columns[field] for keyword, field in plan.named.items() if field.kind == "key"}
+        units = with_keys(grouped, keys, by, itemize=False)
     for field in set(plan.unsure) & set(plan.scores):
         if (np.abs(columns[field].data.sum(axis=1) - 1) > 0.01 * len(field.places)).any():
             raise InputError(

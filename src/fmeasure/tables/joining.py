@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.files.table import Table, attempt
-from fmeasure.tables.names import loose
+from fmeasure.inputs.ids import id_sql
+from fmeasure.inputs.names import loose
 from fmeasure.tables.plan import Field, Plan
 
 
@@ -65,7 +66,7 @@ def _load(table: Table, number: int, plan: Plan, shared: Sequence[tuple[int, int
     spare = [theirs if number else ours for other, ours, theirs in shared if number in (0, other)]
     key = ""
     if plan.ids:
-        parts = " || chr(31) || ".join(_id_text(cell(number, place)) for place in plan.ids[number].places)
+        parts = " || chr(31) || ".join(id_sql(cell(number, place)) for place in plan.ids[number].places)
         key = f", {parts} AS id{number}"
     every = list(dict.fromkeys(places + spare))
     stored = attempt(
@@ -80,14 +81,6 @@ def require_distinct_ids(table: Table, plan: Plan) -> None:
     stored = _load(table, 0, Plan(plan.headers, plan.form, False, {}, ids=plan.ids), [])
     _require_unique_ids(table, stored, "id0", plan.title(plan.ids[0]))
     table.database.rows(f"DROP TABLE {stored}")
-
-
-def _id_text(column: str) -> str:
-    """pandas writes the id 7 as 7.0 once a column has held a NaN."""
-    text = f"nullif(nfc_normalize(trim({column}::VARCHAR)), '')"
-    return (
-        f"CASE WHEN suffix({text}, '.0') THEN regexp_replace({text}, '^(\\d+)\\.0$', '\\1') ELSE {text} END"
-    )
 
 
 def _require_unique_ids(table: Table, stored: str, key: str, title: str) -> None:
@@ -166,7 +159,7 @@ def _require_same_order(tables: Sequence[Table], joined: str, other: int, ours: 
 
     So is one whose values mostly differ, and are all found in the other table.
     """
-    one, two = _id_text(cell(0, ours)), _id_text(cell(other, theirs))
+    one, two = id_sql(cell(0, ours)), id_sql(cell(other, theirs))
     rows = tables[0].database.rows
     differing = rows(f"SELECT row0, {one}, {two} FROM {joined} WHERE {one} IS DISTINCT FROM {two} LIMIT 1")
     if not differing:

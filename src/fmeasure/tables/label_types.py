@@ -1,7 +1,6 @@
 """Whether the labels in a file are numbers or text. The truth and the predictions are decided together."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -14,21 +13,15 @@ from fmeasure.core.classes import BOOLEAN_WORDS
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
+from fmeasure.inputs.ids import as_text
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n"})
 
 _NUMBER = re.compile(
     r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d{1,300}([.,]\d*)?|\.\d+)(e[+-]?\d{1,3})?", re.ASCII
 )
-_SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 
 Number = bool | int | float
-
-
-def as_text(value: object) -> str:
-    """A cell without the spaces around it, and with each accent in its composed form."""
-    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-    return "" if value is None else unicodedata.normalize("NFC", str(value).strip(_SPACES))
 
 
 def as_number(text: str) -> Number | None:

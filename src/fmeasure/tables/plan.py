@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
-from fmeasure.inputs.rows import Form, Source
-from fmeasure.tables.model_names import model_names
-from fmeasure.tables.names import Header, loose, shared_start, without_affixes
+from fmeasure.inputs.model_names import model_names
+from fmeasure.inputs.names import Header, is_usual, loose, shared_start, without_affixes
+from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Source
 
 Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
 """A class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group, cluster or id."""
@@ -82,7 +82,8 @@ class Plan:
         """The unused columns that are no group, cluster, id or index."""
         header = self.headers[table]
         keys = [field for field in self.fields() if field.kind == "key"]
-        taken = {header.find(name) for key in keys for name in self.names(key)} | set(header.usual("ids"))
+        taken = {header.find(name) for key in keys for name in self.names(key)}
+        taken |= {place for place, name in enumerate(header.columns) if is_usual(name, "ids")}
         return [place for place in self.unused(table) if place not in taken and not header.is_index(place)]
 
     def names(self, field: Field) -> tuple[str, ...]:
@@ -112,8 +113,7 @@ class Plan:
 
     def source(self, models: Sequence[str], *, rounded: int = 0) -> Source:
         roles = {"truth": [self.truth], "prediction": self.predictions, "score": self.scores, "id": self.ids}
-        for role, keyword in (("weight", "sample_weight"), ("count", "count"), ("cluster", "cluster")):
-            roles[role] = [self.named[keyword]] if keyword in self.named else []
+        roles |= {own.role: [self.named[name]] for name, own in ROW_KEYWORDS.items() if name in self.named}
         columns = {
             role: tuple(dict.fromkeys(name for field in fields for name in self.names(field)))
             for role, fields in roles.items()

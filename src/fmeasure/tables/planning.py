@@ -9,9 +9,9 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.rows import Form, Request
-from fmeasure.tables.model_names import model_sources
-from fmeasure.tables.names import Header, loose
+from fmeasure.inputs.model_names import model_sources
+from fmeasure.inputs.names import Header
+from fmeasure.inputs.rows import Form, Request, is_key
 from fmeasure.tables.plan import Field, Kind, Plan
 from fmeasure.tables.recognition import Classes, with_copies, with_models, with_truth
 
@@ -29,16 +29,14 @@ def make_plan(
     shared_truth: bool = False,
 ) -> Plan:
     """Find the columns that a request names, and recognise the others."""
-    given = {keyword: getattr(request, keyword) for keyword in ("sample_weight", "count", "cluster")}
     plan = Plan(
         tuple(headers),
         form,
         shared_truth,
         by=tuple(_anywhere(headers, name, "by", "key") for name in _names(request.by, "by")),
         named={
-            keyword: _anywhere(headers, name, keyword, "key" if keyword == "cluster" else "number")
-            for keyword, name in (given | dict(request.costs)).items()
-            if name is not None
+            keyword: _anywhere(headers, name, keyword, "key" if is_key(keyword) else "number")
+            for keyword, name in request.per_row.items()
         },
         ids=_ids(headers, _names(request.ids, "ids")),
     )
@@ -119,7 +117,6 @@ def _id_places(header: Header, names: Sequence[Any], *, joined: bool) -> list[in
     if named := [place for name in names if (place := header.find(name)) is not None]:
         return named
     usual = header.usual("ids")
-    usual = [place for place in usual if loose(header.columns[place]) == "id"] or usual
     if joined:
         header.recognise("ids", usual)
     return usual if len(usual) == 1 else []

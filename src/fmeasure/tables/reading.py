@@ -3,7 +3,8 @@
 import os
 
 from fmeasure.core.settings import Settings
-from fmeasure.files.files import Files
+from fmeasure.files.paths import Files
+from fmeasure.inputs.gather import gather_containers
 from fmeasure.inputs.rows import Form, Request, Rows
 
 _ENGINES = {
@@ -14,20 +15,22 @@ _ENGINES = {
 }
 
 
-def read_rows(request: Request, form: Form, settings: Settings) -> Rows:
+def gather(request: Request, form: Form, settings: Settings) -> Rows:
     """Read the columns that a request names, or that have usual names."""
     data = request.data
+    if data is None:
+        return gather_containers(request)
     if (files := as_files(data)) is not None:
         from fmeasure.files.database import Database
-        from fmeasure.tables.from_files import read_files
+        from fmeasure.tables.file_source import read_files
 
         return read_files(Database(), files, request, form, settings)
     for kind in type(data).__mro__:
         if name := _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__)):
-            from fmeasure.tables.from_engines import read_engine
+            from fmeasure.tables.engine_source import read_engine
 
             return read_engine(data, name, request, form, settings)
-    from fmeasure.tables.from_frames import read_frame
+    from fmeasure.tables.frame_source import read_frame
 
     return read_frame(data, request, form, settings)
 

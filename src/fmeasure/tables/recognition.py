@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
+from fmeasure.inputs.names import VOCABULARY, Header, is_usual
 from fmeasure.inputs.rows import Request
-from fmeasure.tables.names import ROLES, Header
 from fmeasure.tables.plan import Field, Plan
 
 Classes = Callable[[Field], Sequence[object]]
@@ -41,7 +41,7 @@ def _sole(header: Header, spare: Sequence[int], unless: Sequence[str]) -> int | 
     """The only column left. If it is the only one at all, its name may really be the first label."""
     if len(spare) != 1 or any(spare[0] in header.usual(keyword) for keyword in unless):
         return None
-    known = any(spare[0] in header.usual(keyword) for keyword in ROLES)
+    known = any(is_usual(header.columns[spare[0]], role) for role in ("y_true", "y_pred", "y_score", "ids"))
     return spare[0] if known or header.numbered or not header.from_file or len(header.columns) > 1 else None
 
 
@@ -177,7 +177,6 @@ def _other_tasks() -> str:
 def _not_found(header: Header, keyword: str, hint: str = "") -> InputError:
     other = f", or the scores with {option('y_score')}" if keyword == "y_pred" else ""
     return InputError(
-        f"In {header.name}, no column is plainly {ROLES[keyword]}. Name it with {option(keyword)}{other}.\n"
-        + header.describe()
-        + hint
+        f"In {header.name}, no column is plainly {VOCABULARY[keyword].noun}. "
+        f"Name it with {option(keyword)}{other}.\n{header.describe()}{hint}"
     )

@@ -8,8 +8,8 @@ from typing import ClassVar
 from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.gather import gather
 from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.tables.reading import gather
 from fmeasure.tasks.classes.resolve_classes import settle
 
 

@@ -8,7 +8,7 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.gather import refuse_repeated
+from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
 from fmeasure.tasks.classes.decisions import decide, with_own_thresholds

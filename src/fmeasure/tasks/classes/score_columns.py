@@ -13,7 +13,7 @@ from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
-from fmeasure.tables.names import without_affixes
+from fmeasure.inputs.names import without_affixes
 from fmeasure.tasks.classes.spelling import named_classes
 
 

@@ -13,11 +13,11 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
 from fmeasure.files.database import Database
-from fmeasure.files.files import Files
-from fmeasure.files.text.shards import Text, peek
+from fmeasure.files.paths import Files
+from fmeasure.files.plain_text import Text, peek
 from fmeasure.inputs.gather import with_keys
+from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.rows import Request, Rows, Source
-from fmeasure.tables.model_names import model_names
 from fmeasure.tasks.entities.conll_columns import Place, is_number, named_column, tag_columns
 from fmeasure.tasks.entities.conll_corpus import Corpus
 from fmeasure.tasks.entities.conll_file import MARK, ConllFile
@@ -34,7 +34,7 @@ def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
     """Read CoNLL files, or tables with a list of tags in each cell."""
     database = Database()
     if _is_table(*peek(database, files.paths[0], files.encoding), files, request):
-        from fmeasure.tables.from_files import read_files
+        from fmeasure.tables.file_source import read_files
 
         return read_files(database, files, request, "nested", settings)
     unusable = {"y_score": request.y_score or None, "cost": request.costs or None}
@@ -77,7 +77,9 @@ def _rows(corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], reques
     if request.cluster is not None:
         cluster = _key(corpus, request.cluster, "cluster", firsts)
     groups = [_key(corpus, name, "by", firsts) for name in request.by_names]
-    units = with_keys(Units.of(len(starts)), cluster, groups, {}, itemize=request.itemize)
+    units = with_keys(
+        Units.of(len(starts)), {"cluster": cluster} if cluster else {}, groups, itemize=request.itemize
+    )
     source = _source(corpus.files, places, request, groups, clustered=cluster is not None)
 
     def context(rows: Ints) -> dict[str, list[Any]]:

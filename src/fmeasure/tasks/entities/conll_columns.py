@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.inputs.model_names import model_sources
 from fmeasure.inputs.rows import Request
-from fmeasure.tables.model_names import model_sources
 from fmeasure.tasks.entities.conll_file import ConllFile
 from fmeasure.tasks.entities.conll_header import column_for
 

@@ -10,7 +10,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.files.text.fields import Fields
+from fmeasure.files.fields import Fields
 from fmeasure.tasks.entities.conll_columns import Place
 from fmeasure.tasks.entities.conll_file import ConllFile
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.files.text.fields import Fields
-from fmeasure.files.text.lines import Lines
-from fmeasure.files.text.shards import Text
-from fmeasure.tables.names import Header
+from fmeasure.files.fields import Fields, Lines
+from fmeasure.files.plain_text import Text
+from fmeasure.inputs.names import Header
 from fmeasure.tasks.entities.conll_header import TAG, column_names
 
 MAX_FIELD = 10_000

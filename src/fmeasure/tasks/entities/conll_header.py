@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from fmeasure.tables.names import Header
+from fmeasure.inputs.names import Header
 
 TAG = re.compile(r"[OBIELSUM]|[BIELSUM]-.+")
 

@@ -14,7 +14,7 @@ from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.kernels.dense import greatest
 from fmeasure.kernels.largest import largest
-from fmeasure.tables.flat_lists import FlatLists
+from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.extraction.documents import cells, where
 
 PADDING = -100

@@ -6,9 +6,9 @@ from typing import Any
 from fmeasure.arrays.containers import is_row
 from fmeasure.core.errors import InputError
 from fmeasure.core.types import Ints
+from fmeasure.inputs.cell_syntax import is_structured, parse_cell
+from fmeasure.inputs.names import loose
 from fmeasure.inputs.rows import Rows
-from fmeasure.tables.cells import is_structured, parse_cell
-from fmeasure.tables.names import loose
 
 
 def read_words(rows: Rows, chosen: Ints) -> list[list[str]] | None:

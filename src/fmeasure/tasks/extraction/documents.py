@@ -12,10 +12,11 @@ from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints
-from fmeasure.inputs.gather import gather, model_columns
+from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.keyed import Keys
 from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tables.flat_lists import FlatLists
+from fmeasure.tables.lists import FlatLists
+from fmeasure.tables.reading import gather
 
 _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 

@@ -10,9 +10,9 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import all_headers, by_column, common_length, family, is_frame, to_numpy
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.files.text.fields import Fields
+from fmeasure.files.fields import Fields
 from fmeasure.inputs.keyed import first_at
-from fmeasure.tables.names import Header
+from fmeasure.inputs.names import Header
 from fmeasure.tasks.retrieval.checks import checked_ids
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class FrameCells:
 def _collected(data: Any, name: str) -> dict[str, Any]:
     import narwhals as nw
 
-    from fmeasure.tables.from_engines import collect
+    from fmeasure.tables.engine_source import collect
 
     try:
         frame = nw.from_native(data).lazy()
@@ -101,7 +101,7 @@ class FileCells:
             )
 
     def queries(self, place: int) -> Column:
-        from fmeasure.tables.label_types import as_text
+        from fmeasure.inputs.ids import as_text
 
         coded = self.table.database.coded(self._cells(place), "v")
         return self._column(
@@ -123,7 +123,8 @@ class FileCells:
 
     def numbers(self, place: int) -> Column:
         from fmeasure.files.number_cells import numbers
-        from fmeasure.tables.label_types import MISSING_WORDS, as_text
+        from fmeasure.inputs.ids import as_text
+        from fmeasure.tables.label_types import MISSING_WORDS
 
         database, cells = self.table.database, self._cells(place)
         kind = str(database.connection.sql(f"FROM {cells}").types[0])

@@ -11,7 +11,7 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
-from fmeasure.files.text.fields import Fields
+from fmeasure.files.fields import Fields
 from fmeasure.kernels.grouping import distinct, in_runs
 
 Role = Literal["y_true", "y_pred", "y_score"]

@@ -11,7 +11,7 @@ from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.inputs.keyed import first_at
-from fmeasure.tables.names import Header
+from fmeasure.inputs.names import Header
 from fmeasure.tasks.retrieval.cells import Cells
 from fmeasure.tasks.retrieval.checks import checked_ids, checked_values, floats
 from fmeasure.tasks.retrieval.listing import Entries, Listing, Role, listing_of, numbered

@@ -11,11 +11,11 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
-from fmeasure.files.files import Files
+from fmeasure.files.paths import Files
 from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.keyed import Keys
+from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.rows import Request, Rows, Source
-from fmeasure.tables.model_names import model_names, model_sources
 from fmeasure.tables.reading import as_files
 from fmeasure.tasks.retrieval.checks import refuse_mismatch
 from fmeasure.tasks.retrieval.listing import Listing, Role

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fmeasure.files.database import Database
-from fmeasure.files.files import Files
-from fmeasure.files.text.decimals import number
-from fmeasure.files.text.shards import Text, peek
-from fmeasure.tables.names import loose
+from fmeasure.files.fields import number
+from fmeasure.files.paths import Files
+from fmeasure.files.plain_text import Text, peek
+from fmeasure.inputs.names import loose
 from fmeasure.tables.reading import as_files
 from fmeasure.tasks.retrieval.cells import Cells, FileCells, FrameCells
 from fmeasure.tasks.retrieval.long_tables import USUAL, LongTable

@@ -10,10 +10,8 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints
-from fmeasure.files.text.decimals import number, numbers
-from fmeasure.files.text.fields import Fields
-from fmeasure.files.text.lines import Lines
-from fmeasure.files.text.shards import Text
+from fmeasure.files.fields import Fields, Lines, number, numbers
+from fmeasure.files.plain_text import Text
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.tasks.retrieval.listing import Entries, Hashed, Listing, Role, numbered
 

@@ -8,13 +8,13 @@ from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.files.database import Database
-from fmeasure.files.files import Files
 from fmeasure.files.json_records import JsonRecords
+from fmeasure.files.paths import Files
 from fmeasure.files.table import Table, open_table
+from fmeasure.inputs.cell_syntax import is_structured
+from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tables.cells import is_structured
-from fmeasure.tables.from_files import read_files
-from fmeasure.tables.model_names import model_names
+from fmeasure.tables.file_source import read_files
 from fmeasure.tasks.extraction.documents import gather_documents
 
 _KEYS = ("cluster", "sample_weight", "count")

@@ -15,10 +15,10 @@ from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
+from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.assembly import assemble
 from fmeasure.tables.lists import read_lists, refuse_lists
-from fmeasure.tables.names import Header
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
 

@@ -13,19 +13,15 @@ import numpy as np
 
 from fmeasure.core.types import Ints
 from fmeasure.files.database import Database
-from fmeasure.files.files import Place, shards
+from fmeasure.files.formats import sniff
+from fmeasure.files.paths import Place, shards
 from fmeasure.files.unpacking import (
-    OLD_EXCEL,
-    PARQUET,
-    ZIP,
     local_file,
     open_text,
     require_text,
     shown,
-    signature,
 )
 
-_HEAD = 1 << 17
 _BETWEEN = b"\n\n"
 _QUOTED = re.compile(rb'"(?<!\S")([^"\s]+)"(?!\S)')
 _BYTE_ORDER_MARK = re.compile("\ufeff(?![ \t])")
@@ -65,14 +61,8 @@ class Text:
 
 def peek(database: Database, place: Place, encoding: str | None) -> tuple[str, str | None]:
     """The suffix of the first shard's name, and the start of its text, or None for Parquet and Excel."""
-    path = shards(place)[0]
-    local, suffix = local_file(database, path, encoding), Path(path.lower().removesuffix(".gz")).suffix
-    if signature(local) in (PARQUET, ZIP, OLD_EXCEL):
-        return suffix, None
-    with open_text(local) as stream:
-        head = stream.read(_HEAD)
-    require_text(head, shown(path), 1)
-    return suffix, head
+    file = sniff(database, place, encoding)
+    return file.suffix, None if file.format in ("parquet", "xlsx") else file.head
 
 
 def _cleaned(local: str, name: str) -> bytes:

@@ -14,13 +14,13 @@ from fmeasure.core.errors import InputError, listed
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
-from fmeasure.inputs.gather import keep_once
+from fmeasure.inputs.ids import keep_once
+from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables import grouping as limits
 from fmeasure.tables.assembly import assemble, can_group, can_round
-from fmeasure.tables.from_frames import field_column, planned_rows
+from fmeasure.tables.frame_source import field_column, planned_rows
 from fmeasure.tables.grouping import Frame, Grouping
-from fmeasure.tables.names import Header
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
 

@@ -15,15 +15,15 @@ from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
-from fmeasure.files.files import Files
+from fmeasure.files.paths import Files
 from fmeasure.files.table import Table, attempt, open_table
+from fmeasure.inputs.ids import as_text
+from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.assembly import assemble
-from fmeasure.tables.flat_lists import flat_lists
 from fmeasure.tables.joining import cell, require_distinct_ids
-from fmeasure.tables.label_types import MISSING_WORDS, as_text, type_keys, type_labels
-from fmeasure.tables.lists import read_lists, refuse_lists
-from fmeasure.tables.names import Header
+from fmeasure.tables.label_types import MISSING_WORDS, type_keys, type_labels
+from fmeasure.tables.lists import flat_lists, read_lists, refuse_lists
 from fmeasure.tables.plan import Field
 from fmeasure.tables.planning import make_plan
 from fmeasure.tables.same_truth import require_same_truth

@@ -1,0 +1,163 @@
+"""Ids: how one is spelled, how rows are paired by them, and why none may stand twice.
+
+Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0 in another.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.labels import encode
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.errors import InputError, counted, listed, option, quoted
+from fmeasure.core.types import Ints
+
+NO_IDS = "none"
+"""As the value of `ids=`, this says that no column identifies the rows."""
+
+_SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+_WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
+"""pandas writes the id 7 as 7.0 once its column has held a NaN."""
+
+
+def as_text(value: object) -> str:
+    """A cell without the spaces around it, and with each accent in its composed form. None is empty."""
+    value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
+    return "" if value is None else unicodedata.normalize("NFC", str(value).strip(_SPACES))
+
+
+def id_text(value: object) -> str | None:
+    """The spelling of an id, or None if it is missing or empty. `id_sql` is its twin.
+
+    >>> [id_text(value) for value in (7, 7.0, " 7.0", "007", "", float("nan"))]
+    ['7', '7', '7', '007', None, None]
+    """
+    text = as_text(plain_label(value))
+    return (re.sub(_WHOLE_FLOAT, r"\1", text) if text.endswith(".0") else text) or None
+
+
+def id_sql(column: str) -> str:
+    """DuckDB's SQL for the spelling of the ids in a column, with NULL where one is missing or empty."""
+    raw = f"{column}::VARCHAR"
+    tidy = f"regexp_replace(nfc_normalize(trim({raw}, '{_SPACES}')), '{_WHOLE_FLOAT}', '\\1')"
+    # Most ids are ASCII and need no tidying, which is far quicker to see than to do.
+    plain = f"strlen({raw}) = length({raw}) AND {raw} >= '!' AND right({raw}, 1) >= '!'"
+    return f"CASE WHEN {plain} AND NOT suffix({raw}, '.0') THEN {raw} ELSE nullif({tidy}, '') END"
+
+
+def spelled_ids(ids: Column) -> Coded:
+    """A column of ids in which those of the same spelling are equal. Plain integers stay as they are."""
+    coded = encode(ids)
+    return coded if coded.values is None else Coded(coded.codes, list(map(id_text, coded.values)))
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """An id that stands in more than one row.
+
+    Attributes:
+        id: Its spelling.
+        place: Where it stands for the second time; or the table's name, if its rows have no order.
+        first_place: Where it stands first, if that is known.
+    """
+
+    id: str
+    place: str
+    first_place: str = ""
+
+    def refusal(self, column: str, fix: str) -> InputError:
+        """The error for this repeat in a column, which is named as in `Column.name`."""
+        first = f" from {self.first_place}" if self.first_place else ""
+        return InputError(f"{self.place}: {column} repeats the id {quoted(self.id)}{first}.\n{fix}")
+
+
+def first_repeat(ids: Column) -> Repeat | None:
+    """The first row whose id an earlier row has. Rows without an id repeat nothing."""
+    coded = spelled_ids(ids)
+    number = coded.numbered()
+    if number.max(initial=-1) + 1 == len(number):
+        return None
+    first_row = np.unique(number, return_index=True)[1][number]
+    again = first_row != np.arange(len(number))
+    if (missing := coded.missing()) is not None:
+        again &= ~missing
+    if not again.any():
+        return None
+    row, place = ids.locate(np.flatnonzero(again))
+    return Repeat(str(coded.label(row)), place, ids.locate(first_row[row : row + 1])[1])
+
+
+def refuse_repeated(ids: Column, fix: str = "") -> None:
+    """Refuse an id that stands twice, since its row would count twice."""
+    if repeat := first_repeat(ids):
+        raise repeat.refusal(ids.name, fix or keep_once())
+
+
+def keep_once() -> str:
+    """What to do about repeats in a column that the user has named as the ids."""
+    return f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
+
+
+def pair_by_id(truth: Column, other: Column, names: Sequence[str], *, may_lack: bool = False) -> Ints:
+    """For each row of the truth, the row of another table that has the same id.
+
+    `names` are those of the two tables. Missing, repeated and unmatched ids are refused; but with `may_lack`,
+    an id of the truth that the other table lacks gets -1.
+
+    >>> pair_by_id(Column([1, 2], "id"), Column(["2", "1.0"], "id"), ["gold", "run"]).tolist()
+    [1, 0]
+    """
+    ours, theirs = _checked_spellings(truth), _checked_spellings(other)
+    found, back = places(ours, theirs), places(theirs, ours)
+    unmatched = [
+        Unmatched(word, len(rows), [ids[row] for row in rows[:5]], column.locate(rows)[1])
+        for word, column, ids, rows in (
+            ("missing", truth, ours, np.flatnonzero(found < 0)),
+            ("extra", other, theirs, np.flatnonzero(back < 0)),
+        )
+        if len(rows) and not (may_lack and word == "missing")
+    ]
+    if unmatched:
+        raise unmatched_ids([one.sentence(*names) for one in unmatched])
+    return found
+
+
+def _checked_spellings(ids: Column) -> list[str]:
+    coded = spelled_ids(ids)
+    if (missing := coded.missing()) is not None:
+        raise ids.fault(missing, lambda row: "is empty", "Give every row an id.")
+    refuse_repeated(ids, one_row_each())
+    return list(map(str, coded.tolist()))
+
+
+def one_row_each() -> str:
+    """What to do about repeats in a column that tables are joined by."""
+    return f"Keep one row for each id, or name the columns that identify a row with {option('ids')}."
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """The ids that are "missing" from a table or "extra" in it, against the truth's."""
+
+    word: str
+    number: int
+    examples: Sequence[str]
+    first_place: str
+
+    def sentence(self, truth: str, other: str) -> str:
+        """Say so of the table named `other`."""
+        return (
+            f"{other} has {counted(self.number, f'{self.word} id')} against {truth}, such as "
+            f"{listed(self.examples)} (the first is in {self.first_place})."
+        )
+
+
+def unmatched_ids(sentences: Sequence[str]) -> InputError:
+    """The error for tables whose ids differ."""
+    fix = "Both files need the same ids: leaving rows out would change the score."
+    return InputError("\n".join([*sentences, fix]))

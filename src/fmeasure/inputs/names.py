@@ -1,0 +1,184 @@
+"""The usual names of columns, and finding the column that a user means."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from itertools import takewhile
+
+from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column may be for.
+
+    Attributes:
+        noun: How messages speak of the column.
+        keyword: The setting that names it.
+        tiers: Its usual names, apart by spaces. A later tier counts only if no earlier name is in the table.
+    """
+
+    noun: str
+    keyword: str
+    tiers: Sequence[str]
+
+
+_EITHER = "label labels target targets y tags ner_tags spans entities fields triples"
+_TRUTH = (
+    f"{_EITHER} y_true gold truth true actual obs observed reference references expected "
+    "ground_truth true_label true_labels true_class true_tags label_true gold_label gold_labels gold_tags"
+)
+_PREDICTION = (
+    "y_pred prediction predictions pred preds predicted y_hat label_pred predicted_label "
+    "predicted_labels predicted_class predicted_tags pred_label pred_labels pred_class pred_tags"
+)
+_SCORE = "y_score score scores probability probabilities prob probs proba y_prob y_proba"
+_QUERY = ["query_id qid q_id topic_id question_id", "query topic", "user_id user"]
+_DOCUMENT = ["doc_id document_id docno corpus_id passage_id pid did", "doc document", "item_id item"]
+_RELEVANCE = "relevance rel relevant judgement judgment grade label y_true target gold"
+
+VOCABULARY: Mapping[str, Role] = {
+    "y_true": Role("the truth", "y_true", [_TRUTH]),
+    "y_pred": Role("the prediction", "y_pred", [_PREDICTION]),
+    "y_score": Role("the score", "y_score", [_SCORE]),
+    "ids": Role("the id", "ids", ["id", "uid guid uuid example_id sample_id row_id instance_id"]),
+    # Names of the truth that files of predictions also give to their answers.
+    "either": Role("the truth", "y_true", [_EITHER]),
+    # Names of the truth that no 0/1 column for a single label would have.
+    "lists": Role("the truth", "y_true", ["label labels tags y_true"]),
+    # The words of a sentence, beside its tags.
+    "tokens": Role("the tokens", "", ["tokens words"]),
+    # The columns of a table with a row for each query and document.
+    "query": Role("the query", "query", _QUERY),
+    "document": Role("the document", "document", _DOCUMENT),
+    "relevance": Role("the relevance", "y_true", [_RELEVANCE]),
+    "ranking_score": Role("the score", "y_score", ["score y_score similarity", "prediction y_pred pred"]),
+    "rank": Role("the rank", "y_pred", ["rank position"]),
+}
+"""The usual names of columns, by role. Names are compared as `loose` spells them."""
+
+NAME_WORDS: Mapping[str, frozenset[str]] = {
+    "token": frozenset({"token", "tokens", "word", "words", "form", "text"}),
+    "y_true": frozenset({"gold", "true", "truth", "actual", "reference"}),
+    "y_pred": frozenset({"pred", "preds", "predicted", "prediction", "predictions"}),
+    "either": frozenset({"tag", "tags", "label", "labels", "ner"}),
+}
+"""Words that tell a column's role from within a longer name, such as "gold ner", above a CoNLL file."""
+
+
+def loose(name: object) -> str:
+    """A name without regard to letter case, spaces, dashes and underscores.
+
+    >>> loose(" Y Pred") == loose("y_pred")
+    True
+    """
+    return _loose(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _loose(name: str) -> str:
+    return re.sub(r"[\s_\ufeff]+|(?<=\w)-", "", unicodedata.normalize("NFC", name).casefold())
+
+
+@cache
+def _tiers(role: str) -> list[frozenset[str]]:
+    return [frozenset(map(loose, tier.split())) for tier in VOCABULARY[role].tiers]
+
+
+def is_usual(name: object, role: str) -> bool:
+    """Whether a name is among the usual ones for a role of `VOCABULARY`.
+
+    >>> is_usual("Query ID", "query"), is_usual("text", "y_true")
+    (True, False)
+    """
+    return any(loose(name) in tier for tier in _tiers(role))
+
+
+@dataclass(frozen=True)
+class Header:
+    """A table's name and its columns' names. Without a header line, `numbered` is true."""
+
+    name: str
+    columns: tuple[object, ...]
+    numbered: bool = False
+    from_file: bool = True
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        places: dict[str, list[int]] = {}
+        for place, column in enumerate(self.columns):
+            places.setdefault(loose(column), []).append(place)
+        return places
+
+    def shown(self, place: int) -> str:
+        """A column's name, or its number if it has none."""
+        return str(self.columns[place]) or str(place + 1)
+
+    def find(self, name: object) -> int | None:
+        """The place of a column. A column without a name answers to its number."""
+        near = self._places.get(loose(name), [])
+        found = [place for place in near if str(self.columns[place]) == str(name)] or near
+        if len(found) > 1:
+            names = listed(self.columns[place] for place in found)
+            raise InputError(
+                f"{self.name} has more than one column {quoted(name)}: {names}.\nRename one of them."
+            )
+        unnamed = (place for place in self._places.get("", []) if str(place + 1) == str(name))
+        return found[0] if found else next(unnamed, None)
+
+    def require(self, name: object, keyword: str) -> int:
+        """The place of the column that a setting names."""
+        place = self.find(name)
+        if place is None:
+            raise InputError(
+                f"{self.name} has no column {quoted(name)}, which {option(keyword)} names."
+                f"{suggestion(str(name), self.columns)}\n{self.describe()}"
+            )
+        return place
+
+    def usual(self, role: str) -> list[int]:
+        """The columns with a usual name for a role of `VOCABULARY`, from the first tier that has any."""
+        for tier in _tiers(role):
+            if names := self._places.keys() & tier:
+                return sorted(place for name in names for place in self._places[name])
+        return []
+
+    def recognise(self, role: str, among: Sequence[int] | None = None) -> int | None:
+        """The one column with a usual name for a role. Refuses to choose among several."""
+        found = [place for place in self.usual(role) if among is None or place in among]
+        if len(found) > 1:
+            raise InputError(
+                f"In {self.name}, each of {listed(map(self.shown, found))} could be "
+                f"{VOCABULARY[role].noun}.\nName the column with {option(VOCABULARY[role].keyword)}."
+            )
+        return found[0] if found else None
+
+    def is_index(self, place: int) -> bool:
+        """Whether a column is what pandas or R writes for a frame's index."""
+        return re.fullmatch(r"|unnamed:\d+|indexlevel\d+|index", loose(self.columns[place])) is not None
+
+    def describe(self) -> str:
+        """The columns, for an error's second line."""
+        if self.numbered:
+            return f"Its columns are numbered from 1 to {len(self.columns)}."
+        names = listed(map(self.shown, range(len(self.columns))), most=20)
+        hint = f" If that line is not a header, pass {option('header', False)}." if self.from_file else ""
+        return f"Its columns are {names}.{hint}"
+
+
+def without_affixes(headers: Sequence[str]) -> tuple[str, ...]:
+    """Names less the words that all share.
+
+    >>> without_affixes(["true_cat", "true_cow"]), without_affixes(["P(a)", "P(b)"])
+    (('cat', 'cow'), ('a', 'b'))
+    """
+    start = len(re.sub(r"(?:[^\W_]|(?<=[_ (])-)*$", "", shared_start(headers)))
+    end = len(re.sub(r"[^\W_]*$", "", shared_start([name[start:][::-1] for name in headers])))
+    return tuple(name[start : len(name) - end] for name in headers)
+
+
+def shared_start(names: Sequence[str]) -> str:
+    columns = zip(*names, strict=False)
+    return "".join(same[0] for same in takewhile(lambda letters: len(set(letters)) == 1, columns))
