@@ -15,7 +15,7 @@ from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Ints, Label
 
 NO_IDS = "none"
 """As the value of `ids=`, this says that no column identifies the rows."""
@@ -61,19 +61,19 @@ class Repeat:
     """An id that stands in more than one row.
 
     Attributes:
-        id: Its spelling.
+        id: The id.
         place: Where it stands for the second time; or the table's name, if its rows have no order.
         first_place: Where it stands first, if that is known.
     """
 
-    id: str
+    id: Label
     place: str
     first_place: str = ""
 
     def refusal(self, column: str, fix: str) -> InputError:
         """The error for this repeat in a column, which is named as in `Column.name`."""
         first = f" from {self.first_place}" if self.first_place else ""
-        return InputError(f"{self.place}: {column} repeats the id {quoted(self.id)}{first}.\n{fix}")
+        return InputError(f"{self.place}: {column} repeats {quoted(self.id)}{first}.\n{fix}")
 
 
 def first_repeat(ids: Column) -> Repeat | None:
@@ -89,7 +89,7 @@ def first_repeat(ids: Column) -> Repeat | None:
     if not again.any():
         return None
     row, place = ids.locate(np.flatnonzero(again))
-    return Repeat(str(coded.label(row)), place, ids.locate(first_row[row : row + 1])[1])
+    return Repeat(coded.label(row), place, ids.locate(first_row[row : row + 1])[1])
 
 
 def refuse_repeated(ids: Column, fix: str = "") -> None:
