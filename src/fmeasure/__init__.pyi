@@ -39,6 +39,8 @@ from .tasks.multilabel.task import Multilabel as Multilabel
 from .tasks.retrieval.task import Retrieval as Retrieval
 from .tasks.sets.task import Sets as Sets
 from .tasks.spans.task import Spans as Spans
+from .tasks.task import Task as Task
+from .tasks.task import task_option as task_option
 from .verbs.check import check as check
 from .verbs.choose_threshold import choose_threshold as choose_threshold
 from .verbs.compare import compare as compare

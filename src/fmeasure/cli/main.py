@@ -7,17 +7,20 @@ import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
+from fmeasure.cli.task_options import likely_tasks, with_task_options
 from fmeasure.core.errors import InputError, on_command_line, printable
 from fmeasure.core.version import __version__
+from fmeasure.tasks.registry import every_task
+from fmeasure.tasks.task import Task
 
 BAD_INPUT, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
 _COMMANDS = ("report", "compare", "threshold", "check", "errors")
 
 
-def _app(arguments: Sequence[str]) -> App:
+def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:
     app = App(
         name="fmeasure",
         help="Precision, recall and F-measure, with intervals, from CSV, TSV, JSON Lines, Parquet, xlsx, "
@@ -31,15 +34,26 @@ def _app(arguments: Sequence[str]) -> App:
     )
     # Only the subcommand that runs is imported.
     for place, name in enumerate([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS):
-        app.command(getattr(import_module(f"fmeasure.cli.{name}"), name), sort_key=place)
+        command = getattr(import_module(f"fmeasure.cli.{name}"), name)
+        app.command(with_task_options(command, tasks), sort_key=place)
     return app
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    def attempt(tasks: Sequence[type[Task]]) -> int:
+        return int(_app(arguments, tasks)(list(arguments), exit_on_error=False, print_error=False) or 0)
+
+    try:
+        return attempt(likely_tasks(arguments))
+    except UnknownOptionError:  # Nothing has run yet, and the option may be another task's.
+        return attempt(every_task())
 
 
 def run(arguments: Sequence[str]) -> int:
     """Run the command in this process, and return its exit status."""
     spelling = on_command_line.set(True)
     try:
-        return int(_app(arguments)(list(arguments), exit_on_error=False, print_error=False) or 0)
+        return _dispatch(arguments)
     except CycloptsError as error:
         return _refuse(f"{error}\nSee fmeasure --help.")
     except (InputError, ModuleNotFoundError) as error:

@@ -14,10 +14,11 @@ from fmeasure.verbs.job import Options
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
 OWN = Group("Options", sort_key=1)
 """The panel of a subcommand's own options."""
+TASK = Group("Task", sort_key=4)
+"""The panel of the options that tasks declare."""
 
 _COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_key=2))
 _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
-_TASK = Parameter(group=Group("Task", sort_key=4))
 _READING = Parameter(group=Group("Reading files", sort_key=5))
 _STATISTICS = Parameter(group=Group("Intervals", sort_key=6))
 
@@ -49,14 +50,7 @@ class Shared:
         logits: The scores are logits.
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
         case: Keep or fold labels that differ only in letter case within a column.
-        task: The kind of prediction. Default labels.
-        scheme: Entities: the tag scheme, such as IOB2, IOBES or IO.
-        repair: Entities: what an invalid transition does: conlleval (the default), discard or error.
-        match: Spans: exact (the default), overlap or boundary.
-        normalize: Sets: how to normalise values before they are compared.
-        query: Retrieval tables: the query column.
-        document: Retrieval tables: the document column.
-        relevance_level: Retrieval: the least relevance that counts. Default 1.
+        task: labels (the default), multilabel, entities, spans, sets, retrieval, or an installed one.
         delimiter: The character between fields.
         encoding: The text encoding. Default UTF-8.
         no_header: The first line is data; columns are numbered from 1.
@@ -86,16 +80,7 @@ class Shared:
     miss_cost: Annotated[str | None, _CLASSES] = None
     false_alarm_cost: Annotated[str | None, _CLASSES] = None
     alert_cost: Annotated[str | None, _CLASSES] = None
-    task: Annotated[
-        Literal["labels", "multilabel", "entities", "spans", "sets", "retrieval"] | None, _TASK
-    ] = None
-    scheme: Annotated[str | None, _TASK] = None
-    repair: Annotated[str | None, _TASK] = None
-    match: Annotated[str | None, _TASK] = None
-    normalize: Annotated[str | None, _TASK] = None
-    query: Annotated[str | None, _TASK] = None
-    document: Annotated[str | None, _TASK] = None
-    relevance_level: Annotated[float | None, _TASK] = None
+    task: Annotated[str | None, Parameter(group=TASK)] = None
     delimiter: Annotated[str | None, _READING] = None
     encoding: Annotated[str | None, _READING] = None
     no_header: Annotated[bool, _READING] = False
@@ -147,7 +132,9 @@ class Shared:
         prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
         prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
         thresholds = [_number_or_name(text) for text in self.threshold or ()]
+        of_tasks = vars(self).keys() - Shared.__annotations__.keys()  # See `with_task_options`.
         same = {name: getattr(self, name, None) for name in Options.__annotations__}
+        same |= {name: value for name in of_tasks if (value := getattr(self, name)) is not None}
         keywords = same | {
             "data": files,
             "ids": one_or_all(self.id),

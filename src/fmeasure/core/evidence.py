@@ -90,16 +90,42 @@ class Observed:
 
 @dataclass(frozen=True)
 class Traits:
-    """All that formulas, inference and reports may know of a task.
+    """What a task declares of itself, which is all that formulas, inference and reports may know of it.
 
-    `bare` is what a measure such as `f1` means without a class or an average. `exclusive` says that a unit
-    has exactly one true class, and `negatives` that true negatives exist.
+    Attributes:
+        unit: What is sampled, in the singular: "row", "sentence" or "query".
+        bare: What a measure such as `f1` means without a class or an average.
+        exclusive: Whether a unit has exactly one true class.
+        negatives: Whether true negatives exist.
+        item: What a unit holds, in the singular: "label", "entity" or "document".
+        class_noun: What a class is called, in the singular: "class", "type" or "field".
+        has_classes: Whether items fall into classes. If not, class tables and confusions mean nothing, and
+            mistakes have no true or predicted class.
+        headline: The measure that sums a model up. None leaves the choice of an F1 to the classes found.
+        measures: The measures that a report shows unasked. None shows all the usual ones that apply.
+        group_measures: The measures beside the headline in a table of groups, before precision and recall.
+        mistake_order: The column of `Tally.detail` whose smallest values come first in a list of mistakes.
+            None puts the most confident first.
+        empty_is_zero: Whether a unit with nothing to score counts as 0 in a mean, rather than being left out.
+        graded: Whether a unit is better or worse by degrees, so that a comparison counts the units whose
+            measure rose or fell, rather than those that became wholly right or wrong.
+        own_ids: Whether units carry their own ids, as queries do, so that `ids=` does not itemize them.
     """
 
     unit: str
     bare: Literal["positive", "micro", "samples"] | None
     exclusive: bool = False
     negatives: bool = False
+    item: str = "label"
+    class_noun: str = "class"
+    has_classes: bool = True
+    headline: str | None = None
+    measures: tuple[str, ...] | None = None
+    group_measures: tuple[str, ...] = ()
+    mistake_order: str | None = None
+    empty_is_zero: bool = False
+    graded: bool = False
+    own_ids: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -138,7 +164,7 @@ class Evidence(Observed):
     @property
     def classified(self) -> bool:
         """Whether there are predictions of classes, as there are not for bare scores or for rankings."""
-        return self.tally is not None and self.rankings is None
+        return self.tally is not None and self.traits.has_classes
 
     @property
     def has_probabilities(self) -> bool:

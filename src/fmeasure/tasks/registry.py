@@ -1,33 +1,60 @@
-"""The tasks by name."""
+"""Finding a task by its name, and giving it the options among a verb's keywords."""
 
-from collections.abc import Mapping
-from dataclasses import fields, replace
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from importlib import import_module
-from typing import Any
 
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError, option, suggestion
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.infer_task import evident_task
-from fmeasure.tasks.task import Task
+from fmeasure.tasks.task import BUILT_IN, DEFINED, Task
 
-TASKS = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
+ENTRY_POINTS = "fmeasure.tasks"
+"""The group of entry points under which an installed package offers its tasks."""
 
 
-@cache
 def task_named(name: str) -> type[Task]:
-    require_choice("task", name, TASKS)
-    found: type[Task] = getattr(import_module(f"fmeasure.tasks.{name}.task"), name.title())
-    return found
+    """The class of a task. A built-in one is imported alone, so that the command starts quickly."""
+    if name not in tuple(DEFINED):
+        if name in BUILT_IN:
+            import_module(f"fmeasure.tasks.{name}.task")
+        else:
+            require_choice("task", name, tuple(task.name for task in every_task()))
+    return DEFINED[name]
 
 
-def task_for(task: str | Task | None, request: Request, options: Mapping[str, Any]) -> Task:
-    """The task that was asked for; without one, labels, or multilabel for a matrix or lists of labels."""
+def every_task() -> list[type[Task]]:
+    """The built-in tasks, and then those of installed packages and of the running program."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group=ENTRY_POINTS):
+        entry.load()
+    return [task_named(name) for name in dict.fromkeys((*BUILT_IN, *DEFINED))]
+
+
+def task_for(
+    task: str | Task | None, request: Request, options: Mapping[str, object], shared: Iterable[str]
+) -> Task:
+    """The task that was asked for, or else the one that the data shows, with its options set.
+
+    `options` holds the keywords that are not among the `shared` ones of every task. None means not given.
+    """
+    given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(task, Task):
         if task is None:
-            task = "labels" if options else evident_task(request)
+            task = "labels" if given else evident_task(request)
         task = task_named(task)()
-    for name in options.keys() - {field.name for field in fields(task)} if options else ():
+    for name in sorted(options.keys() - task.keywords()) if options else ():
+        _refuse_foreign(name, name in given, task, shared)
+    return replace(task, **given) if given else task
+
+
+def _refuse_foreign(name: str, given: bool, task: Task, shared: Iterable[str]) -> None:
+    """Refuse a keyword that no task has, or a value for an option of another task."""
+    tasks = every_task()
+    if not any(name in other.keywords() for other in tasks):
+        known = [*shared, *(keyword for other in tasks for keyword in other.keywords())]
+        raise TypeError(f"Unexpected keyword {name!r}.{suggestion(name, known)}")
+    if given:
         raise InputError(f"{option(name)} is not an option of the task {task.name}. Check {option('task')}.")
-    return replace(task, **options) if options else task

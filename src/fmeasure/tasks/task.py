@@ -1,9 +1,9 @@
-"""What every task does: read its rows, count them, and settle the classes."""
+"""What every task declares and does: its options and wording, and how it reads and counts its rows."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field, fields
+from typing import ClassVar, NamedTuple, TypeVar
 
 from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -12,14 +12,69 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.reading import gather
 from fmeasure.tasks.classes.resolve_classes import settle
 
+T = TypeVar("T")
+
+BUILT_IN = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
+"""The folders of this package that hold a task. Each is imported when its task is first asked for."""
+
+DEFINED: "dict[str, type[Task]]" = {}
+"""Every task whose class has been defined so far, by name."""
+
+
+class TaskOption(NamedTuple):
+    """How the command presents an option: its help, and the type that its text is read as."""
+
+    help: str
+    command_line: object
+
+
+def task_option(default: T, help: str, command_line: object = str, *, names_column: bool = False) -> T:
+    """Declare a field of a task as an option that the command takes too.
+
+    Args:
+        help: One or two sentences for `--help`.
+        command_line: The type that the option's text is read as, such as `float`, `bool` or `list[str]`.
+        names_column: Whether the option only says where the data is. It then stays out of a report's
+            signature, and batches may differ in it.
+    """
+    metadata = {TaskOption: TaskOption(help, command_line)}
+    return field(default=default, metadata=metadata, repr=not names_column, compare=not names_column)
+
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """A kind of prediction. A subclass's fields are its options, and stand in a report's signature."""
+    """A kind of prediction, such as labels or entities.
+
+    A subclass is a frozen dataclass that sets `name`, `traits` and `form`, and implements `observe`. Defining
+    it registers it under its name. Its fields are keywords of every verb and stand in a report's signature;
+    those made with `task_option` are options of the command too.
+
+    Attributes:
+        name: What `task=` and `--task` call it.
+        traits: All that measures, intervals and reports know of it: its wording and its default measures.
+        form: What a cell of the truth or of a prediction holds.
+    """
 
     name: ClassVar[str]
     traits: ClassVar[Traits]
     form: ClassVar[Form]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            return
+        if cls.name in BUILT_IN and not cls.__module__.startswith("fmeasure."):
+            raise TypeError(f"There is already a task named {cls.name!r}. Give {cls.__name__} another name.")
+        DEFINED[cls.name] = cls
+
+    @classmethod
+    def keywords(cls) -> list[str]:
+        """The names of the task's options."""
+        return [option.name for option in fields(cls)]
+
+    @classmethod
+    def command_line_options(cls) -> dict[str, TaskOption]:
+        """The options that were declared with `task_option`."""
+        return {own.name: own.metadata[TaskOption] for own in fields(cls) if TaskOption in own.metadata}
 
     def gather(self, request: Request, settings: Settings) -> Rows:
         """Read the columns that a request names."""
@@ -27,7 +82,7 @@ class Task(ABC):
 
     @abstractmethod
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
-        """Count the rows, for each model. The models' parts share their units, kind for kind."""
+        """Count the rows, and return one result for each model. All models must have the same units."""
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """Decide the classes, once all batches are in."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypedDict
 
 from fmeasure.core.cost import Cost
-from fmeasure.core.errors import InputError, option, quoted, suggestion
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.ids import refuse_repeated
@@ -20,7 +20,7 @@ from fmeasure.verbs.keywords import settings_from
 
 
 class Options(TypedDict, total=False):
-    """The keywords of every verb; `evaluate` describes them."""
+    """The keywords of every verb; `evaluate` describes them. Any other is an option of the task."""
 
     task: str | Task | None
     data: Any
@@ -42,18 +42,8 @@ class Options(TypedDict, total=False):
     logits: bool
     level: float
     seed: int
-    # The options of a task, which its object takes too.
-    scheme: str | None
-    repair: str | None
-    id2label: Mapping[int, str] | Sequence[str] | None
-    match: str | None
-    normalize: Any
-    relevance_level: float | None
-    query: str | None
-    document: str | None
 
 
-TASK_OPTIONS = ("scheme", "repair", "id2label", "match", "normalize", "relevance_level", "query", "document")
 PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "ids")
 
 
@@ -71,8 +61,6 @@ class Job:
     ) -> "Job":
         """A job for one model. `more` sets other fields of the request, or those of several models."""
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        for name in options.keys() - Options.__annotations__.keys():
-            raise TypeError(f"Unexpected keyword {name!r}.{suggestion(name, Options.__annotations__)}")
         cost = given.get("cost")
         if cost is not None and not isinstance(cost, Cost):
             raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
@@ -80,8 +68,9 @@ class Job:
         columns: dict[str, Any] = {name: (value,) for name, value in outputs.items() if value is not None}
         columns |= {name: given.get(name) for name in PER_ROW}
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
-        of_task = {name: given[name] for name in TASK_OPTIONS if name in given}
-        return cls(task_for(given.get("task"), request, of_task), request, settings_from(given))
+        shared = Options.__annotations__
+        of_task = {name: value for name, value in options.items() if name not in shared}
+        return cls(task_for(given.get("task"), request, of_task, shared), request, settings_from(given))
 
     def rows(self) -> Rows:
         """Read the columns. Where rows are itemized, ids only name them, and may repeat."""

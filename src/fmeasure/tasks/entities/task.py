@@ -36,6 +36,7 @@ from fmeasure.tasks.entities.words import read_words
 from fmeasure.tasks.extraction.documents import Answers, answers
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys
+from fmeasure.tasks.task import task_option
 
 # Without a scheme, a batch counts its repairs under each one, as "repairs_in_truth:IOB2", and settling keeps
 # those of the scheme that fits the whole truth.
@@ -64,10 +65,12 @@ class Entities(Extraction):
     """
 
     name: ClassVar[str] = "entities"
-    traits: ClassVar[Traits] = Traits("sentence", "micro")
+    traits: ClassVar[Traits] = Traits("sentence", "micro", item="entity", class_noun="type", headline="f1")
 
-    scheme: str | None = None
-    repair: Literal["conlleval", "discard", "error"] = "conlleval"
+    scheme: str | None = task_option(None, "the tag scheme, such as IOB2, IOBES or IO.")
+    repair: Literal["conlleval", "discard", "error"] = task_option(
+        "conlleval", "what an invalid transition does: conlleval (the default), discard or error."
+    )
     id2label: Any = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:

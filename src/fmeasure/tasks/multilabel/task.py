@@ -32,7 +32,7 @@ class Multilabel(Task):
     """Each row has a set of true labels, and a predicted set or a score for each label."""
 
     name: ClassVar[str] = "multilabel"
-    traits: ClassVar[Traits] = Traits("row", None, negatives=True)
+    traits: ClassVar[Traits] = Traits("row", None, negatives=True, class_noun="label")
     form: ClassVar[Form] = "labels"
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:

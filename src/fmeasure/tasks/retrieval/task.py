@@ -1,7 +1,7 @@
 """Retrieval: a ranked list of documents for each query, scored by trec_eval's conventions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import compress, repeat
 from math import inf
 from numbers import Real
@@ -24,7 +24,7 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.retrieval.listing import Listing
 from fmeasure.tasks.retrieval.ranks import best_first, find
 from fmeasure.tasks.retrieval.reading import read_queries
-from fmeasure.tasks.task import Task
+from fmeasure.tasks.task import Task, task_option
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
 _NOTES = {
@@ -52,12 +52,27 @@ class Retrieval(Task):
     """
 
     name: ClassVar[str] = "retrieval"
-    traits: ClassVar[Traits] = Traits("query", bare="samples")
+    traits: ClassVar[Traits] = Traits(
+        "query",
+        bare="samples",
+        item="document",
+        has_classes=False,
+        headline="f1",
+        measures=(
+            "precision", "recall", "f1", "average_precision", "precision@10", "recall@10", "f1@10", "ndcg@10",
+            "ndcg", "r_precision", "reciprocal_rank",
+        ),
+        group_measures=("average_precision", "ndcg@10"),
+        mistake_order="rank",
+        empty_is_zero=True,  # As in trec_eval.
+        graded=True,
+        own_ids=True,
+    )  # fmt: skip
     form: ClassVar[Form] = "nested"
 
-    relevance_level: float = 1
-    query: str | None = field(default=None, repr=False, compare=False)
-    document: str | None = field(default=None, repr=False, compare=False)
+    relevance_level: float = task_option(1, "the least relevance that counts. Default 1.", float)
+    query: str | None = task_option(None, "the query column of a table.", names_column=True)
+    document: str | None = task_option(None, "the document column of a table.", names_column=True)
 
     def __post_init__(self) -> None:
         level = self.relevance_level

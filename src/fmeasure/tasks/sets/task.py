@@ -23,6 +23,7 @@ from fmeasure.tables.reading import as_files
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.task import Extraction, Items
 from fmeasure.tasks.sets.items import Record, Value, read_fields
+from fmeasure.tasks.task import task_option
 
 _ABSENT, _EMPTY = 0, 1
 _QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
@@ -67,9 +68,11 @@ class Sets(Extraction):
     """
 
     name: ClassVar[str] = "sets"
-    traits: ClassVar[Traits] = Traits("document", "micro")
+    traits: ClassVar[Traits] = Traits("document", "micro", item="value", class_noun="field", headline="f1")
 
-    normalize: str | Callable[[str], Any] | None = None
+    normalize: str | Callable[[str], Any] | None = task_option(  # noqa: RUF009
+        None, "strip, casefold or loose: how values are normalised before they are compared."
+    )
 
     def __post_init__(self) -> None:
         if self.normalize is not None and not callable(self.normalize):

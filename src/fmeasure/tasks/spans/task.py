@@ -17,6 +17,7 @@ from fmeasure.core.types import Ints
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import Extraction, Items
 from fmeasure.tasks.spans.items import SpanColumn, read_spans
+from fmeasure.tasks.task import task_option
 
 UNTYPED = "span"
 """The one class of spans whose types are not given, or not compared."""
@@ -39,9 +40,11 @@ class Spans(Extraction):
     """
 
     name: ClassVar[str] = "spans"
-    traits: ClassVar[Traits] = Traits("document", "micro")
+    traits: ClassVar[Traits] = Traits("document", "micro", item="span", class_noun="type", headline="f1")
 
-    match: Literal["exact", "overlap", "boundary"] = "exact"
+    match: Literal["exact", "overlap", "boundary"] = task_option(
+        "exact", "exact (the default), overlap or boundary."
+    )
 
     def __post_init__(self) -> None:
         require_choice("match", self.match, ("exact", "overlap", "boundary"))
