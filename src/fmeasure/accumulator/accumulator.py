@@ -113,7 +113,7 @@ class Accumulator:
         merged = self.__copy__()
         merged._task = task
         if (total := other._counted()) is not None:
-            if isinstance(self._settings.threshold, tuple) and self._total is not None:
+            if isinstance(self._settings.plain_threshold, tuple) and self._total is not None:
                 order = "the order of the score columns, which the thresholds follow"
                 require_same_settings({order: self._total.layout.headers}, {order: total.layout.headers})
             merged._add(total.as_batch())

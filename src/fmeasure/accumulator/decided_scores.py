@@ -14,11 +14,15 @@ import numpy as np
 from fmeasure.accumulator.batch_schema import Layout
 from fmeasure.arrays.containers import family, to_numpy
 from fmeasure.core.coded import Coded
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+    ModelScores,
+    Threshold,
+)
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.rounding import least_flagged
-from fmeasure.core.scored import ScoredRows, are_probabilities, decisions
-from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
+from fmeasure.core.scored import ScoredRows, are_probabilities
+from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Floats, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Source
@@ -62,14 +66,14 @@ def reduced_on_device(scores: Any, task: Task, settings: Settings) -> Any:
         return scores
     if task.form == "label":
         return Largest(largest_columns(scores), scores.shape[1]) if scores.shape[1] > 2 else scores
-    threshold = DEFAULT_THRESHOLD if settings.threshold is None and settings.logits else settings.threshold
-    if family(scores) != "torch" or not isinstance(threshold, float | None):
+    threshold = DEFAULT_RULE if settings.threshold is None and settings.logits else settings.threshold
+    if family(scores) != "torch" or not isinstance(threshold, Threshold | None):
         return scores
     scores = scores.detach() if scores.element_size() >= 4 else scores.detach().float()
     usable = (scores >= 0) & (scores <= 1) if threshold is None else ~scores.isnan()
     if not usable.all():
         return scores
-    cut = DEFAULT_THRESHOLD if threshold is None else least_flagged(threshold, logits=settings.logits)
+    cut = (threshold or DEFAULT_RULE).least_flagged(logits=settings.logits)
     flags = to_numpy(scores >= (cut if scores.element_size() == 8 else _float32_at_least(cut)))
     return flags if threshold is None else np.where(flags, np.inf, -np.inf)
 
@@ -115,8 +119,8 @@ def merged_decisions(scored: ScoredRows, width: int, settings: Settings) -> Scor
     scores = scored.scores
     keys: list[Array] = [scores[:, 0].astype(np.int64)] if width > 2 else []
     if width <= 2:
-        threshold = settings.threshold if isinstance(settings.threshold, float) else DEFAULT_THRESHOLD
-        flags = decisions(scores, threshold, logits=settings.logits, exclusive=True)
+        rule = settings.threshold if isinstance(settings.threshold, Threshold) else DEFAULT_RULE
+        flags = rule.apply(ModelScores(scores, logits=settings.logits, exclusive=True))
         traits = [*flags.T, scores[:, 0] < scores[:, -1], ((scores < 0) | (scores > 1)).any(axis=1)]
         keys = [reduce(lambda key, trait: 2 * key + trait, traits, np.zeros(len(scores), np.uint8))]
     units, sample = scored.units.condense_by_sample([scored.truth.codes, *keys])

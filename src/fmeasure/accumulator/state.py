@@ -15,9 +15,12 @@ from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+)
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
+from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Request, Source
 from fmeasure.verbs.job import Job
@@ -116,7 +119,7 @@ class AccumulatorState:
             return evidence
         settings = evidence.settings
         if settings.threshold is None and not (self.layout.predictions or evidence.traits.exclusive):
-            settings = replace(settings, threshold=DEFAULT_THRESHOLD)
+            settings = replace(settings, threshold=DEFAULT_RULE)
         return replace(evidence, scored=None, unscored=UNSCORED, settings=settings)
 
     @property

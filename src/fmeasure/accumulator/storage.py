@@ -19,6 +19,9 @@ from fmeasure.accumulator.batch_schema import Layout, named_fields
 from fmeasure.accumulator.stored_rows import Arrays, read_rows, write_rows
 from fmeasure.accumulator.stored_values import from_json, to_json
 from fmeasure.core.atomic import write_atomically
+from fmeasure.core.decision_rule import (
+    rule_from,
+)
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.version import __version__
@@ -52,7 +55,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
         "format": FORMAT,
         "written_by": __version__,
         "task": task and _task_json(task),
-        "settings": _fields_json(settings),
+        "settings": _fields_json(settings, threshold=settings.plain_threshold),
         "keep_scores": keep_scores,
         "batches": batch
         and {
@@ -84,7 +87,9 @@ def read(path: str | os.PathLike[str]) -> State:
         layout = Layout(_task_from(stored["task"]), **_fields_from(Layout, stored["layout"]))
         source = Source(**_fields_from(Source, stored["source"]))
         batch = Batch(layout, source, *read_rows(stored["rows"], arrays))
-    settings = Settings(**_fields_from(Settings, header["settings"]))
+    given = _fields_from(Settings, header["settings"])
+    rule = None if given["threshold"] is None else rule_from(given["threshold"])
+    settings = Settings(**given | {"threshold": rule})
     return header["task"] and _task_from(header["task"]), settings, header["keep_scores"], batch
 
 
@@ -106,8 +111,8 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         ) from error
 
 
-def _fields_json(value: Any) -> dict[str, Any]:
-    return {name: to_json(getattr(value, name)) for name in FIELDS[type(value)]}
+def _fields_json(value: Any, **plain: object) -> dict[str, Any]:
+    return {name: to_json(plain.get(name, getattr(value, name))) for name in FIELDS[type(value)]}
 
 
 def _fields_from(kind: type, stored: dict[str, Any]) -> dict[str, Any]:

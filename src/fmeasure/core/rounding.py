@@ -10,7 +10,9 @@ from math import inf, nextafter
 
 import numpy as np
 
-from fmeasure.core.scored import decisions
+from fmeasure.core.decision_rule import (
+    Threshold,
+)
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 
@@ -39,21 +41,5 @@ def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Float
 
 def decisive_cuts(settings: Settings) -> tuple[float, ...]:
     """The points that rounding must not cross: the threshold, and the first score that is no probability."""
-    cuts = (least_flagged(threshold, logits=settings.logits) for threshold in settings.thresholds)
+    cuts = (Threshold(cut).least_flagged(logits=settings.logits) for cut in settings.cuts)
     return *cuts, nextafter(1, inf)
-
-
-def least_flagged(threshold: float, *, logits: bool) -> float:
-    """The least raw score that reaches a threshold, which for logits may be a probability."""
-    if not (logits and 0 <= threshold <= 1):
-        return threshold
-    if threshold == 0:
-        return -inf
-    # The inverse of the sigmoid could be off by a last digit, so search with the sigmoid itself.
-    low, high = -750.0, 40.0
-    while low < (middle := (low + high) / 2) < high:
-        if decisions(np.array([[middle]]), threshold, logits=True, exclusive=False).item():
-            high = middle
-        else:
-            low = middle
-    return high

@@ -93,17 +93,5 @@ def log_odds(scores: Floats, *, exclusive: bool) -> Floats:
     return wide - wide[:, ::-1]
 
 
-def decisions(scores: Floats, threshold: float | Floats, *, logits: bool, exclusive: bool) -> Bools:
-    """Which scores of shape (rows, columns) are flagged.
-
-    For logits, a threshold outside [0, 1] is itself a logit, since the sigmoid is exactly 1 from 37 up.
-    """
-    if not logits:
-        return flagged(scores, threshold)
-    as_probability = flagged(probabilities(scores, exclusive=exclusive), threshold)
-    as_logit = flagged(log_odds(scores, exclusive=exclusive), threshold)
-    return np.where((threshold >= 0) & (threshold <= 1), as_probability, as_logit)
-
-
 def are_probabilities(scores: Floats) -> bool:
     return not scores.size or plainly_within(scores, 1) or bool(scores.min() >= 0 and scores.max() <= 1)

@@ -5,24 +5,28 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal
 
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+    DecisionRule,
+    PlainRule,
+    RulePerModel,
+)
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label
-
-DEFAULT_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
 class Settings:
     """How to read and judge the data. Nothing here grows with the rows.
 
-    `threshold` is one number, or one for each label. `prices` holds the costs that are the same for every
-    row, and is None when no cost was given; costs that differ by row travel with the units.
+    `threshold` is the decision rule that was given, if any. `prices` holds the costs that are the same for
+    every row, and is None when no cost was given; costs that differ by row travel with the units.
     """
 
     labels: tuple[Label, ...] | None = None
     exclude: tuple[Label, ...] = ()
     pos_label: Label = None
-    threshold: float | Mapping[Label, float] | tuple[float, ...] | None = None
+    threshold: DecisionRule | RulePerModel | None = None
     missing: Literal["error", "miss", "drop"] = "error"
     case: Literal["keep", "fold"] | None = None
     logits: bool = False
@@ -48,12 +52,25 @@ class Settings:
             raise InputError(f"{option('labels')} is empty. Name the classes, or leave it out.")
 
     @property
-    def thresholds(self) -> tuple[float, ...]:
-        """Every number in `threshold`, or else the default."""
-        given = DEFAULT_THRESHOLD if self.threshold is None else self.threshold
-        if isinstance(given, Mapping):
-            return tuple(given.values())
-        return given if isinstance(given, tuple) else (given,)
+    def rule(self) -> DecisionRule:
+        """The rule that decides one model's scores: the one given, or else the default for probabilities."""
+        if isinstance(self.threshold, RulePerModel):
+            raise InputError(
+                f"{option('threshold')} holds a rule for each of several models, and there is one model. "
+                "Pass that model's rule alone."
+            )
+        return self.threshold or DEFAULT_RULE
+
+    @property
+    def plain_threshold(self) -> PlainRule | None:
+        """The rule that was given, as results show and store it."""
+        return None if self.threshold is None else self.rule.plain
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        """Every number that any model's scores are compared with."""
+        rules = self.threshold.rules if isinstance(self.threshold, RulePerModel) else (self.rule,)
+        return tuple(cut for rule in rules for cut in rule.cuts)
 
 
 def require_choice(keyword: str, value: object, choices: tuple[str, ...]) -> None:

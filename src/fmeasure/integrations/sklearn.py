@@ -81,7 +81,7 @@ class Scorer:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
         elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
             methods = ["predict_proba"]
-        elif any(map(_is_margin, job.settings.thresholds)):
+        elif any(map(_is_margin, job.settings.cuts)):
             methods.reverse()
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"

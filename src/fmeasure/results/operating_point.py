@@ -10,19 +10,21 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import column_name, family
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.atomic import write_atomically
+from fmeasure.core.decision_rule import (
+    DecisionRule,
+    ModelScores,
+    rule_from,
+)
 from fmeasure.core.errors import InputError, listed, quoted
-from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Floats, Label
 from fmeasure.render.blocks import Block
 from fmeasure.render.operating_point import point_blocks
-from fmeasure.results.result import Result, frame, json_value, stored_json
+from fmeasure.results.result import Result, frame, stored_json
 from fmeasure.results.saved import BaseReport, SavedReport
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 
@@ -32,22 +34,25 @@ _KEYS = ("threshold", "positive", "logits", "scored", "measure", "tuned", "held_
 
 
 @dataclass(frozen=True)
-class Rule:
-    """All that it takes to decide new rows.
+class ScoreLayout:
+    """What the scores looked like when the rule was chosen, so that new scores can be read the same way.
 
-    `scored` gives the class of each score column that it was chosen on, and `headers` their names, if any.
+    Attributes:
+        pos_label: The class that is flagged, or None for multilabel data.
+        logits: Whether the scores were logits.
+        classes: All classes of the data.
+        scored: The class of each score column.
+        headers: The names of the score columns, if they had any.
     """
 
-    threshold: float | Mapping[Label, float]
     pos_label: Label
     logits: bool
     classes: tuple[Label, ...]
     scored: tuple[Label, ...]
     headers: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {
-            "threshold": json_value(self.threshold),
             "positive": self.pos_label,
             "logits": self.logits,
             "classes": list(self.classes),
@@ -56,21 +61,17 @@ class Rule:
         }
 
     @staticmethod
-    def of(data: Mapping[str, Any]) -> "Rule":
-        stored, columns = data["threshold"], [tuple(data[key]) for key in ("classes", "scored", "headers")]
+    def from_dict(data: Mapping[str, Any]) -> "ScoreLayout":
         if not isinstance(data["logits"], bool):
             raise ValueError(f"logits is {quoted(data['logits'])}")
-        each = isinstance(stored, dict)
-        threshold = {label: _number(stored[str(label)]) for label in columns[1]} if each else _number(stored)
-        return Rule(threshold, data["positive"], data["logits"], *columns)
+        columns = (tuple(data[key]) for key in ("classes", "scored", "headers"))
+        return ScoreLayout(data["positive"], data["logits"], *columns)
 
-    def flags(self, scores: Floats, headers: tuple[Label, ...] | None) -> Bools:
-        """The decisions on a matrix of scores: a column of them for two classes, and else a matrix."""
-        binary, threshold = self.pos_label is not None, self.threshold
+    def read(self, scores: Floats, headers: tuple[Label, ...] | None) -> ModelScores:
+        """Return new scores with the class of each of their columns."""
+        binary = self.pos_label is not None
         columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
-        each = [threshold[label] for label in columns] if isinstance(threshold, Mapping) else threshold
-        flags = decisions(scores, np.array(each), logits=self.logits, exclusive=binary)
-        return flags[:, columns.index(self.pos_label)] if binary else flags
+        return ModelScores(scores, columns, self.logits, exclusive=binary)
 
     def _columns(self, scores: Floats, headers: tuple[Label, ...] | None) -> tuple[Label, ...]:
         width, classes = scores.shape[1], self.scored if self.pos_label is None else self.classes
@@ -94,6 +95,13 @@ class Rule:
         return match_columns(headers, width, classes, Settings())
 
 
+def _stored_rule(stored: object, labels: tuple[Label, ...]) -> DecisionRule:
+    """Return the rule in a point's JSON, whose keys are text even where the labels are not."""
+    if isinstance(stored, dict):
+        return rule_from({label: _number(stored[str(label)]) for label in labels})
+    return rule_from(_number(stored))
+
+
 def _number(stored: Any) -> float:
     if stored not in ("inf", "-inf") and (type(stored) not in (int, float) or stored != stored):
         raise ValueError(f"the threshold is {quoted(stored)}")
@@ -112,24 +120,24 @@ class OperatingPoint(Result):
     (0.3, array([False,  True]))
     """
 
-    def __init__(self, rule: Rule, data: dict[str, Any]) -> None:
-        self._rule = rule
+    def __init__(self, rule: DecisionRule, layout: ScoreLayout, data: dict[str, Any]) -> None:
+        self.rule = rule
+        self.layout = layout
         self._data = data
 
     @property
     def threshold(self) -> Any:
         """Scores that reach it are flagged: a number, or a dict with one for each label."""
-        threshold = self._rule.threshold
-        return dict(threshold) if isinstance(threshold, Mapping) else threshold
+        return self.rule.plain
 
     @property
     def pos_label(self) -> Label:
         """The class that is flagged; None for multilabel data."""
-        return self._rule.pos_label
+        return self.layout.pos_label
 
     @property
     def logits(self) -> bool:
-        return self._rule.logits
+        return self.layout.logits
 
     @property
     def measure(self) -> str:
@@ -162,9 +170,12 @@ class OperatingPoint(Result):
             return bool(self.apply([y_score])[0])
         scores, headers = read_scores(Column(y_score, "y_score"))
         if self.pos_label is not None and (name := column_name(y_score)):
-            refuse_other_class(name, self._rule.classes, self.pos_label)
-        flags = self._rule.flags(scores, headers)
-        if flags.ndim == 1 or headers is None:
+            refuse_other_class(name, self.layout.classes, self.pos_label)
+        model_scores = self.layout.read(scores, headers)
+        flags = self.rule.apply(model_scores)
+        if self.pos_label is not None:
+            return flags[:, model_scores.columns.index(self.pos_label)]
+        if headers is None:
             return flags
         # Without their names, the columns would be taken by position when they are scored.
         if family(y_score) == "pandas":
@@ -200,7 +211,7 @@ class OperatingPoint(Result):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As with `save`, none of the rows travel with a model that the point is pickled beside.
-        return OperatingPoint, (self._rule, json.loads(self.to_json()))
+        return OperatingPoint, (self.rule, self.layout, json.loads(self.to_json()))
 
 
 def _threshold_of(measure: str, threshold: Any) -> float | None:
@@ -212,7 +223,8 @@ def _threshold_of(measure: str, threshold: Any) -> float | None:
 def _opened(text: bytes, name: str) -> OperatingPoint:
     data = stored_json(text, name, "an operating point", FORMAT, _KEYS)
     try:
-        point = OperatingPoint(Rule.of(data), data)
+        layout = ScoreLayout.from_dict(data)
+        point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
         point.blocks()  # It reads all that is stored, so damage shows now and with the file's name.
     except (LookupError, AttributeError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} is a damaged operating point ({error!r}). Save it again.") from None

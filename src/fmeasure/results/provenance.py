@@ -48,7 +48,7 @@ class Provenance:
             "classes": [label for label, kept in zip(classes, evidence.included, strict=True) if kept],
             "excluded": [label for label, kept in zip(classes, evidence.included, strict=True) if not kept],
             "positive": None if positive is None else classes[positive],
-            "threshold": settings.threshold,
+            "threshold": settings.plain_threshold,
             "logits": settings.logits or None,
             "scores": f"rounded to {self.source.rounded} bits" if self.source.rounded else None,
             "missing": None if settings.missing == "error" else settings.missing,

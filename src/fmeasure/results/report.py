@@ -109,7 +109,7 @@ class Report(BaseReport):
     @property
     def threshold(self) -> Any:
         """The threshold that turned scores into predictions, or None."""
-        return self._shared.settings.threshold
+        return self._shared.settings.plain_threshold
 
     @property
     def headline(self) -> str:

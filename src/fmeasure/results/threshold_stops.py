@@ -62,7 +62,7 @@ def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence)
     recall = ratio(tp, tp[-1:])
     along = thinned(recall + ratio(fp, fp[-1:]), tp / (tp + fp), _POINTS)
     found = tally.scores[along].astype(np.float64)
-    threshold = evidence.settings.threshold
+    threshold = evidence.settings.plain_threshold
     more = list(np.arange(101) / 100) if are_probabilities(found) else []
     if isinstance(threshold, float) and (0 <= threshold <= 1 or not evidence.settings.logits):
         more.append(threshold)

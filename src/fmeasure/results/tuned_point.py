@@ -6,15 +6,18 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+    Threshold,
+)
 from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.settings import DEFAULT_THRESHOLD
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.results.notes import data_notes
-from fmeasure.results.operating_point import FORMAT, OperatingPoint, Rule
+from fmeasure.results.operating_point import FORMAT, OperatingPoint, ScoreLayout
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.result import json_value
@@ -33,8 +36,8 @@ class TunedPoint(OperatingPoint):
         evidence = tuning.evidence
         positive = None if evidence.positive is None else evidence.classes[evidence.positive]
         columns = evidence.classes, tuning.columns, tuple(map(str, headers))
-        rule = Rule(self._trial.threshold, positive, bool(evidence.settings.logits), *columns)
-        super().__init__(rule, {"measure": str(tuning.spec.measure), "test": None})
+        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns)
+        super().__init__(self._trial.rule, layout, {"measure": str(tuning.spec.measure), "test": None})
 
     @property
     def met(self) -> bool:
@@ -79,7 +82,8 @@ class TunedPoint(OperatingPoint):
             "format": FORMAT,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **tuning.provenance.heading(tuning.evidence),
-            **self._rule.to_dict(),
+            "threshold": json_value(self.threshold),
+            **self.layout.to_dict(),
             "measure": self.measure,
             "higher_is_better": tuning.goal.objective.higher_is_better,
             "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.rows.units.prices)},
@@ -89,7 +93,7 @@ class TunedPoint(OperatingPoint):
             **stored,
             "compared": tuning.compared,
             "alternatives": [
-                {"name": name, "threshold": json_value(evidence.settings.threshold), "held_out": held}
+                {"name": name, "threshold": json_value(evidence.settings.plain_threshold), "held_out": held}
                 | {
                     "measures": {
                         m: defined(Report(tuning.provenance, evidence)[m].value) for m in tuning.compared
@@ -106,14 +110,14 @@ class TunedPoint(OperatingPoint):
         for rival in self._rivals if tuning.folds else ():
             yield "per label" if isinstance(rival.plan, PerLabel) else "shared", rival.held_out, True
         if evidence.has_probabilities:
-            yield "default", tuning.at(DEFAULT_THRESHOLD), False
+            yield "default", tuning.at(DEFAULT_RULE), False
         f1 = Measure.parse(tuning.compared[2])
         if tuning.spec.measure != f1 or tuning.spec.requirements:
             found = search(tuning.sweep, Goal.of(f1, (), evidence)).thresholds[0]
-            yield f"best {f1}", tuning.at(tuning.threshold(found)), False
-        yield "flag everything", tuning.at(-inf), False
+            yield f"best {f1}", tuning.at(tuning.rule(found)), False
+        yield "flag everything", tuning.at(Threshold(-inf)), False
         if evidence.settings.prices is not None and tuning.sweep.scores[0] < inf:
-            yield "flag nothing", tuning.at(inf), False
+            yield "flag nothing", tuning.at(Threshold(inf)), False
 
 
 def _of_decisions(report: Any, asked: Sequence[str]) -> dict[str, Any] | None:

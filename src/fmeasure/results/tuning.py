@@ -3,8 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
+from fmeasure.core.decision_rule import (
+    DecisionRule,
+    LabelThresholds,
+    Threshold,
+)
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally
@@ -73,14 +77,18 @@ class Tuning:
             return [own]
         return [own, one] if self.folds and own.held_out_merit > one.held_out_merit else [one, own]
 
-    def threshold(self, found: Floats) -> Any:
+    def rule(self, found: Floats) -> DecisionRule:
         """A row of a search's choice as the user's threshold."""
         thresholds = as_thresholds(found, self.rows, self.evidence).tolist()
-        return dict(zip(self.columns, thresholds, strict=True)) if len(thresholds) > 1 else thresholds[0]
+        return (
+            LabelThresholds(tuple(thresholds), self.columns)
+            if len(thresholds) > 1
+            else Threshold(thresholds[0])
+        )
 
-    def at(self, threshold: Any) -> Evidence:
+    def at(self, rule: DecisionRule) -> Evidence:
         """The evidence as `evaluate` would have it with this threshold."""
-        settings = replace(self.evidence.settings, threshold=threshold)
+        settings = replace(self.evidence.settings, threshold=rule)
         return decide([replace(self.evidence, settings=settings)])[0]
 
     def report(self, evidence: Evidence) -> Report:
@@ -117,12 +125,12 @@ class Trial:
         return bool(self.choice.met[0])
 
     @cached_property
-    def threshold(self) -> Any:
-        return self.tuning.threshold(self.choice.thresholds[0])
+    def rule(self) -> DecisionRule:
+        return self.tuning.rule(self.choice.thresholds[0])
 
     @cached_property
     def tuned(self) -> Evidence:
-        return self.tuning.at(self.threshold)
+        return self.tuning.at(self.rule)
 
     @cached_property
     def in_folds(self) -> Choice:

@@ -8,9 +8,16 @@ from typing import Any
 
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import read_classes
+from fmeasure.core.decision_rule import (
+    DecisionRule,
+    LabelThresholds,
+    RulePerModel,
+    Threshold,
+)
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.results.operating_point import OperatingPoint
 
 _SETTINGS = {field.name for field in fields(Settings)}
 
@@ -26,10 +33,10 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         if isinstance(values["pos_label"], list | tuple | set):
             raise InputError(f"pos_label is {quoted(values['pos_label'])}. Name one class.")
     if "threshold" in values:
-        points: list[Any] = []
-        values["threshold"] = _thresholds(values["threshold"], points)
+        points: list[OperatingPoint] = []
+        values["threshold"] = _rule(values["threshold"], points)
         values |= _of_points(points, values)
-        if values["threshold"] == 0 and values.get("logits") and not points:
+        if values.get("logits") and not points and 0 in Settings(threshold=values["threshold"]).cuts:
             raise InputError(
                 f"With {option('logits', True)} the threshold is a probability, so 0 would flag every row.\n"
                 "For a logit of 0, pass 0.5."
@@ -39,38 +46,60 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     return Settings(**values)
 
 
-def _thresholds(given: Any, points: list[Any]) -> float | dict[Label, float] | tuple[float, ...]:
-    """One number, or one for each label or model. The operating points among them are added to `points`."""
+def _rule(given: object, points: list[OperatingPoint]) -> DecisionRule | RulePerModel:
+    """Read `threshold=`. The operating points that it holds are added to `points`.
 
-    def unpacked(value: Any) -> Any:
-        if isinstance(value, str | os.PathLike):
-            from fmeasure.results.operating_point import OperatingPoint
-
-            if not os.path.exists(value):
-                shown = quoted(os.fspath(value))
-                raise InputError(
-                    f"{option('threshold')} is {shown}: neither a number such as 0.3 nor a file."
-                )
-            value = OperatingPoint.load(value)
-        if hasattr(value, "pos_label"):
-            points.append(value)
-            return value.threshold
-        return value
-
-    def number(value: Any) -> float:
-        if not isinstance(found := plain_label(unpacked(value)), Real):
-            raise InputError(f"{option('threshold')} holds {quoted(value)}, which is not a number.")
-        return float(found)
-
-    given = unpacked(given)
+    Several bare numbers are read as one for each label. Only the data can show that they are one for each
+    model, which `with_own_thresholds` then settles.
+    """
+    if isinstance(given, str | os.PathLike):
+        if pair := _name_and_value(given):
+            return _rule(dict([pair]), points)
+        if not os.path.exists(given):
+            shown = quoted(os.fspath(given))
+            raise InputError(f"{option('threshold')} is {shown}: neither a number such as 0.3 nor a file.")
+        given = OperatingPoint.load(given)
+    if isinstance(given, OperatingPoint):
+        points.append(given)
+        return given.rule
+    names: tuple[Label, ...] | None = None
     if hasattr(given, "items"):
-        return {plain_label(name): number(value) for name, value in given.items()}
-    if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:
-        return tuple(map(number, given))
-    return number(given)
+        pairs = list(given.items())
+        names, entries = tuple(plain_label(name) for name, _ in pairs), [value for _, value in pairs]
+    elif isinstance(given, Iterable) and getattr(given, "ndim", None) != 0:
+        entries = list(given)
+        named = [pair for entry in entries if (pair := _name_and_value(entry))]
+        if named and len(named) == len(entries):
+            names, entries = tuple(name for name, _ in named), [value for _, value in named]
+        if names and len(set(names)) < len(names):
+            raise InputError(f"{option('threshold')} names one label or model twice. Give each one value.")
+    elif isinstance(number := plain_label(given), Real):
+        return Threshold(float(number))
+    else:
+        raise InputError(f"{option('threshold')} holds {quoted(given)}, which is not a number.")
+    rules = [rule for entry in entries if isinstance(rule := _rule(entry, points), DecisionRule)]
+    if len(rules) < len(entries):
+        raise InputError(f"{option('threshold')} is nested too deeply. Give each model or label one rule.")
+    numbers = tuple(rule.value for rule in rules if isinstance(rule, Threshold))
+    if len(numbers) == len(rules) and not (
+        points and len(points) == len(rules) and points[0].pos_label is None
+    ):
+        return LabelThresholds(numbers, names)
+    return RulePerModel(tuple(rules), names)
 
 
-def _of_points(points: list[Any], values: Mapping[str, Any]) -> dict[str, Any]:
+def _name_and_value(entry: object) -> tuple[str, float | str] | None:
+    """Split NAME=NUMBER or NAME=FILE, which is how the command line names a label or a model."""
+    if not isinstance(entry, str) or "=" not in entry or os.path.exists(entry):
+        return None
+    name, _, value = entry.rpartition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        return (name, value) if os.path.exists(value) else None
+
+
+def _of_points(points: list[OperatingPoint], values: Mapping[str, Any]) -> dict[str, Any]:
     """An operating point brings its own positive class, its scale, and the order of two unnamed columns."""
     if not points:
         return {}
@@ -90,8 +119,8 @@ def _of_points(points: list[Any], values: Mapping[str, Any]) -> dict[str, Any]:
             f"The operating point was chosen with{'out' * (not logits)} {option('logits', True)}.\n"
             "Pass scores of the kind that chose it, or pass its threshold as a number."
         )
-    rules = [point._rule for point in points if positive is not None and not point._rule.headers]
-    orders = {rule.scored for rule in rules if len(rule.scored) == 2}
+    layouts = [point.layout for point in points if positive is not None and not point.layout.headers]
+    orders = {layout.scored for layout in layouts if len(layout.scored) == 2}
     if len(orders) > 1:
         raise InputError(
             "The operating points were chosen on score columns in different orders.\n"

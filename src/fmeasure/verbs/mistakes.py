@@ -10,17 +10,19 @@ import numpy as np
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.classes import find_class
 from fmeasure.core.coded import places
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+)
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.rankings import ordinals
 from fmeasure.core.scored import ScoredRows, probabilities
-from fmeasure.core.settings import DEFAULT_THRESHOLD, require_choice
+from fmeasure.core.settings import require_choice
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.kernels.dense import flagged_rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.results.mistakes import Mistakes
-from fmeasure.tasks.classes.decisions import thresholds_of
 from fmeasure.verbs.job import Job, Options
 
 
@@ -161,8 +163,8 @@ def _cuts(evidence: Evidence, scored: ScoredRows) -> Floats:
     """Where each column's scores, as they are shown, turn into a yes."""
     settings, width = evidence.settings, scored.scores.shape[1]
     if settings.threshold is None:
-        return np.full(width, DEFAULT_THRESHOLD * evidence.has_probabilities)
-    cuts = np.broadcast_to(thresholds_of(scored, settings), width)
+        return np.full(width, DEFAULT_RULE.value * evidence.has_probabilities)
+    cuts = np.broadcast_to(settings.rule.boundaries(scored.columns or ()), width)
     if settings.logits:
         cuts = np.where((cuts >= 0) & (cuts <= 1), cuts, probabilities(cuts[None], exclusive=False)[0])
     return np.nan_to_num(cuts)

@@ -5,13 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.core.classes import find_class
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.decision_rule import (
+    DEFAULT_RULE,
+    LabelThresholds,
+    ModelScores,
+    RulePerModel,
+    Threshold,
+)
+from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.scored import ScoredRows, decisions
-from fmeasure.core.settings import DEFAULT_THRESHOLD, Settings
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Label
 from fmeasure.kernels.largest import largest
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
 from fmeasure.tasks.classes.score_columns import match_columns
@@ -45,8 +50,7 @@ def with_scores(
     respelled: Mapping[Label, Label],
 ) -> list[Evidence]:
     """Add each model's scores, with the class of each column."""
-    first, raw = evidence[0], observed[0].scored
-    assert raw is not None
+    first, raw = evidence[0], observed[0].scored_rows
     columns = [_vector_class(first) if found is None else found for found in columns]
     confident = any(map(_may_be_confidences, observed))
     if confident and first.tally is not None and first.positive is not None:
@@ -111,19 +115,48 @@ def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tupl
 
 
 def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:
-    """With one label a row, several thresholds are those of several models: by name, or in their order."""
-    settings = evidence[0].settings
-    given = settings.threshold
-    if len(evidence) == 1 or not evidence[0].traits.exclusive or not isinstance(given, Mapping | tuple):
+    """Give each model of a comparison its own rule, if the user gave one for each."""
+    given = evidence[0].settings.threshold
+    if (
+        len(evidence) > 1
+        and isinstance(given, LabelThresholds)
+        and _meant_for_models(given, evidence[0], models)
+    ):
+        given = RulePerModel(tuple(map(Threshold, given.values)), given.labels)
+    if not isinstance(given, RulePerModel):
         return evidence
-    pairs = zip(models, given, strict=False) if isinstance(given, tuple) else given.items()
-    each = {str(name): threshold for name, threshold in pairs}
-    if len(given) != len(models) or each.keys() != set(models):
-        raise InputError(f"{option('threshold')} must be one for all, or one for each of {listed(models)}.")
     return [
-        replace(found, settings=replace(settings, threshold=each[name]))
-        for name, found in zip(models, evidence, strict=True)
+        replace(model, settings=replace(model.settings, threshold=rule))
+        for model, rule in zip(evidence, given.in_order_of(tuple(models)), strict=True)
     ]
+
+
+def _meant_for_models(given: LabelThresholds, evidence: Evidence, models: Sequence[str]) -> bool:
+    """Whether several bare numbers are one for each model. If they fit the labels too, they are refused."""
+    if evidence.traits.exclusive:
+        return True
+    labels = evidence.scored_rows.columns or ()
+    if given.labels is None:
+        fit_models, fit_labels = len(given.values) == len(models), len(given.values) == len(labels)
+    else:
+        names = set(map(str, given.labels))
+        fit_models, fit_labels = names == set(models), names == set(map(str, labels))
+    if fit_models and fit_labels:
+        raise InputError(
+            f"There are {len(models)} thresholds, {len(models)} models and {len(labels)} labels, so they "
+            "could be one for each model or one for each label.\n"
+            f"Name the models, as in {_named(models, given.values)}, or the labels, as in "
+            f"{_named(labels, given.values)}."
+        )
+    return fit_models
+
+
+def _named(names: Sequence[Label], thresholds: Sequence[float]) -> str:
+    """Spell thresholds with their names as this user would type them."""
+    pairs = list(zip(names, thresholds, strict=True))
+    if on_command_line.get():
+        return " ".join(option("threshold", printable(f"{name}={value}")) for name, value in pairs)
+    return f"threshold={{{', '.join(f'{quoted(name)}: {value}' for name, value in pairs)}}}"
 
 
 def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
@@ -138,7 +171,7 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
             f"{listed(first.classes)}.\nLeave it out to predict the class with the largest score."
         )
     if settings.threshold is None and binary and all(model.has_probabilities for model in evidence):
-        settings = replace(settings, threshold=DEFAULT_THRESHOLD)
+        settings = replace(settings, threshold=DEFAULT_RULE)
         evidence = [replace(model, settings=settings) for model in evidence]
     if settings.threshold is not None:
         tallies = tally_flags(evidence, [rows.truth for rows in scored], list(map(_flags, evidence)), units)
@@ -151,38 +184,24 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
 
 
 def _flags(evidence: Evidence) -> Bools:
-    """What the threshold flags: a column for each label, or that of the positive class."""
-    scored, settings, positive = evidence.scored, evidence.settings, evidence.positive
-    assert scored is not None
-    if positive is not None and not isinstance(settings.threshold, float):
+    """Return what the model's rule flags: a column for each label, or only that of the positive class."""
+    scored, settings, positive = evidence.scored_rows, evidence.settings, evidence.positive
+    rule, columns = settings.rule, scored.columns or ()
+    if isinstance(rule, LabelThresholds):
+        _refuse_unclear_labels(rule, evidence)
+    flags = rule.apply(ModelScores(scored.scores, columns, settings.logits, exclusive=positive is not None))
+    return flags if positive is None else flags[:, columns.index(evidence.classes[positive]), None]
+
+
+def _refuse_unclear_labels(rule: LabelThresholds, evidence: Evidence) -> None:
+    if evidence.positive is not None:
         raise InputError(
             f"With one label a row, {option('threshold')} is one number, not one for each class."
         )
-    thresholds = thresholds_of(scored, settings)
-    flags = decisions(scored.scores, thresholds, logits=settings.logits, exclusive=positive is not None)
-    return (
-        flags
-        if positive is None
-        else flags[:, (scored.columns or ()).index(evidence.classes[positive]), None]
-    )
-
-
-def thresholds_of(scored: ScoredRows, settings: Settings) -> Floats:
-    """The threshold of all columns, or of each."""
-    threshold, columns = settings.threshold, scored.columns or ()
-    if isinstance(threshold, Mapping):
-        found = np.full(len(columns), np.nan)
-        for name, value in threshold.items():
-            found[find_class(name, columns, "The label of a threshold")] = value
-        if lacking := [label for label, value in zip(columns, found, strict=True) if value != value]:
-            raise InputError(f"{option('threshold')} has no value for {listed(lacking)}.")
-        return found
-    if isinstance(threshold, tuple) and len(threshold) != len(columns):
-        raise InputError(f"There are {len(threshold)} thresholds for {len(columns)} score columns.")
-    labels = settings.labels or columns
-    if isinstance(threshold, tuple) and labels != columns and set(labels) == set(columns):
+    columns = evidence.scored_rows.columns or ()
+    labels = evidence.settings.labels or columns
+    if rule.labels is None and labels != columns and set(labels) == set(columns):
         raise InputError(
             f"{option('labels')} and the score columns stand in different orders, so a list of thresholds "
             "could follow either.\nPass a mapping from each label to its threshold."
         )
-    return np.asarray(threshold, dtype=np.float64)

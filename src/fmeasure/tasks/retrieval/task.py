@@ -12,10 +12,13 @@ import numpy as np
 from fmeasure.arrays.containers import objects
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.coded import Coded
+from fmeasure.core.decision_rule import (
+    ModelScores,
+    Threshold,
+)
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.rankings import Placed, Rankings, ordinals
-from fmeasure.core.scored import decisions
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
@@ -114,14 +117,14 @@ def _refuse_foreign(settings: Settings) -> None:
             f"{option('missing', 'miss')}: a document without a score is then not retrieved, and one "
             "without a relevance is not judged."
         )
-    if not isinstance(settings.threshold, float | None):
+    if not isinstance(settings.threshold, Threshold | None):
         raise InputError(f"For retrieval, {option('threshold')} is one number: the least score to retrieve.")
 
 
 def _cut(run: Listing, settings: Settings) -> Listing:
-    if not isinstance(settings.threshold, float):
+    if settings.threshold is None:
         return run
-    flags = decisions(run.values[:, None], settings.threshold, logits=settings.logits, exclusive=False)
+    flags = settings.rule.apply(ModelScores(run.values[:, None], logits=settings.logits))
     return run.where(flags[:, 0])
 
 
