@@ -40,7 +40,7 @@ def within_limit(scored: ScoredRows, bits: int, settings: Settings) -> tuple[Sco
     `bits` is the coarsest grid that any of the rows are on already, or 0.
     """
     assert isinstance(scored.truth, Coded)
-    scores, cuts = scored.scores[:, 0], rounding.decisive_cuts(settings)
+    scores, cuts = scored.scores[:, 0], rounding.decisive_cuts(settings, scored.scores.dtype)
     steps = ScoreTally.of(np.zeros(len(scores), dtype=bool), scores).scores
     for grid in (0, *rounding.GRIDS):
         if bits and not 0 < grid <= bits:

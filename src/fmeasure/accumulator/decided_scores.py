@@ -73,16 +73,9 @@ def reduced_on_device(scores: Any, task: Task, settings: Settings) -> Any:
     usable = (scores >= 0) & (scores <= 1) if threshold is None else ~scores.isnan()
     if not usable.all():
         return scores
-    cut = (threshold or DEFAULT_RULE).least_flagged(logits=settings.logits)
-    flags = to_numpy(scores >= (cut if scores.element_size() == 8 else _float32_at_least(cut)))
+    dtype = np.float64 if scores.element_size() == 8 else np.float32
+    flags = to_numpy(scores >= (threshold or DEFAULT_RULE).least_flagged(logits=settings.logits, dtype=dtype))
     return flags if threshold is None else np.where(flags, np.inf, -np.inf)
-
-
-def _float32_at_least(cut: float) -> float:
-    """A tensor rounds the number that it is compared with to its own type, which must not lower it."""
-    with np.errstate(over="ignore"):
-        near = np.float32(cut)
-    return float(near if float(near) >= cut else np.nextafter(near, np.float32(np.inf)))
 
 
 def decisions_only(observed: Observed, job: Job) -> Observed:

@@ -12,10 +12,11 @@ from math import inf
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fmeasure.core.classes import ClassFinder, find_class
 from fmeasure.core.errors import InputError, listed, option
-from fmeasure.core.scored import flagged, log_odds, probabilities
+from fmeasure.core.scored import flagged, in_precision, log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Label
 
 PlainRule: TypeAlias = float | dict[Label, float] | tuple[float, ...]
@@ -100,10 +101,10 @@ class Threshold(DecisionRule):
     def plain(self) -> float:
         return self.value
 
-    def least_flagged(self, *, logits: bool) -> float:
-        """Return the least raw score that is flagged. It is `value`, unless that is a logit's probability."""
+    def least_flagged(self, *, logits: bool, dtype: DTypeLike = np.float64) -> float:
+        """Return the least raw score of a type that is flagged. For logits, `value` may be a probability."""
         if not (logits and 0 <= self.value <= 1):
-            return self.value
+            return float(in_precision(self.value, dtype))
         if self.value == 0:
             return -inf
         # The inverse of the sigmoid could be off by a last digit, so bisect with the sigmoid itself.
@@ -113,7 +114,13 @@ class Threshold(DecisionRule):
                 high = middle
             else:
                 low = middle
-        return high
+        return least_at_or_above(high, dtype)
+
+
+def least_at_or_above(number: float, dtype: DTypeLike) -> float:
+    """Return the least number of a floating-point type that is not below the given one."""
+    near = in_precision(number, dtype)
+    return float(near if float(near) >= number else np.nextafter(near, inf))
 
 
 DEFAULT_RULE = Threshold(0.5)

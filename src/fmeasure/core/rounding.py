@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from math import inf, nextafter
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fmeasure.core.decision_rule import (
     Threshold,
@@ -24,7 +25,9 @@ GRIDS = (20, 18, 16, 14, 12, 10, 8)
 
 
 def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Floats:
-    """Each score as the greatest point of a grid, or of `cuts`, that it reaches.
+    """Return each score as the greatest grid point or cut that it reaches, in the scores' own type.
+
+    The cuts must be numbers of that type, as those of `decisive_cuts` are.
 
     >>> rounded_down(np.array([0.3, 0.35, 0.999]), 2, cuts=[0.33])
     array([0.25      , 0.33      , 0.99853516])
@@ -36,10 +39,14 @@ def rounded_down(scores: Floats, bits: int, cuts: Sequence[float] = ()) -> Float
         rounded: Floats = np.ldexp(np.floor(np.ldexp(fraction, bits)), exponent - bits) + origin
     for cut in cuts:
         rounded[(rounded < cut) & (cut <= wide)] = cut
-    return rounded
+    with np.errstate(over="ignore"):
+        return rounded.astype(scores.dtype, copy=False)
 
 
-def decisive_cuts(settings: Settings) -> tuple[float, ...]:
-    """The points that rounding must not cross: the threshold, and the first score that is no probability."""
-    cuts = (Threshold(cut).least_flagged(logits=settings.logits) for cut in settings.cuts)
-    return *cuts, nextafter(1, inf)
+def decisive_cuts(settings: Settings, dtype: DTypeLike = np.float64) -> tuple[float, ...]:
+    """Return the scores of a type that rounding must not cross.
+
+    They are the least score that each threshold flags, and the least that is too large to be a probability.
+    """
+    cuts = (Threshold(cut).least_flagged(logits=settings.logits, dtype=dtype) for cut in settings.cuts)
+    return *cuts, least_at_or_above(nextafter(1, inf), dtype)

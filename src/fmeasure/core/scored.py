@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.types import Array, Bools, Floats, Label
@@ -35,10 +36,16 @@ class ScoredRows:
         """Which kinds truly belong to the class that a column scores."""
         if not isinstance(self.truth, Coded):
             return self.truth[:, column]
-        assert self.columns is not None
-        assert self.truth.values is not None
-        found: Bools = self.truth.codes == self.truth.values.index(self.columns[column])
-        return found
+        label = (self.columns or ())[column]
+        positives: Bools = self.truth.codes == (self.truth.values or ()).index(label)
+        return positives
+
+    @property
+    def truth_matrix(self) -> Bools:
+        """The truth as a matrix like `scores`: whether each kind has the class of each column."""
+        if not isinstance(self.truth, Coded):
+            return self.truth
+        return np.column_stack([self.positives(column) for column in range(self.scores.shape[1])])
 
     def with_units(self, units: Units) -> "ScoredRows":
         return replace(self, units=units)
@@ -81,8 +88,27 @@ def probabilities(scores: Floats, *, exclusive: bool) -> Floats:
 
 
 def flagged(scores: Floats, threshold: float | Floats) -> Bools:
-    """Which scores reach a threshold. They are compared as float64, so the threshold is never rounded."""
-    return scores >= np.asarray(threshold, dtype=np.float64)
+    """Return which scores are at or above a threshold, compared in the scores' own precision."""
+    return scores >= in_precision(threshold, scores.dtype)
+
+
+def in_precision(threshold: float | Floats, dtype: DTypeLike) -> Floats:
+    """Return a threshold as the nearest number of the scores' type.
+
+    The float32 that prints as 0.7 is 0.699999988. It must reach a threshold of 0.7, as it does under NumPy's
+    `>=` and after a trip through a CSV file. A threshold too small for the type does not become 0, nor one
+    too large infinite, because either would flag scores that are below it.
+
+    >>> in_precision(np.array([0.7, 1e-60]), np.float32)
+    array([7.e-01, 1.e-45], dtype=float32)
+    """
+    wide = np.asarray(threshold, np.float64)
+    if np.dtype(dtype) != np.float32:
+        return wide
+    with np.errstate(over="ignore", under="ignore"):
+        near = wide.astype(np.float32)
+        lost = (near < wide) & ((near == 0) | np.isinf(near))
+        return np.where(lost, np.nextafter(near, np.float32(np.inf)), near)
 
 
 def log_odds(scores: Floats, *, exclusive: bool) -> Floats:

@@ -80,11 +80,9 @@ class Tuning:
     def rule(self, found: Floats) -> DecisionRule:
         """A row of a search's choice as the user's threshold."""
         thresholds = as_thresholds(found, self.rows, self.evidence).tolist()
-        return (
-            LabelThresholds(tuple(thresholds), self.columns)
-            if len(thresholds) > 1
-            else Threshold(thresholds[0])
-        )
+        if len(thresholds) == 1:
+            return Threshold(thresholds[0])
+        return LabelThresholds(tuple(thresholds), self.columns)
 
     def at(self, rule: DecisionRule) -> Evidence:
         """The evidence as `evaluate` would have it with this threshold."""

@@ -81,9 +81,8 @@ def _rule(given: object, points: list[OperatingPoint]) -> DecisionRule | RulePer
     if len(rules) < len(entries):
         raise InputError(f"{option('threshold')} is nested too deeply. Give each model or label one rule.")
     numbers = tuple(rule.value for rule in rules if isinstance(rule, Threshold))
-    if len(numbers) == len(rules) and not (
-        points and len(points) == len(rules) and points[0].pos_label is None
-    ):
+    # An operating point decides a whole model, so several of them are never one for each label.
+    if len(numbers) == len(rules) and not points:
         return LabelThresholds(numbers, names)
     return RulePerModel(tuple(rules), names)
 

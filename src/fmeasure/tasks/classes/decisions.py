@@ -116,12 +116,10 @@ def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tupl
 
 def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:
     """Give each model of a comparison its own rule, if the user gave one for each."""
+    if len(evidence) == 1:
+        return evidence
     given = evidence[0].settings.threshold
-    if (
-        len(evidence) > 1
-        and isinstance(given, LabelThresholds)
-        and _meant_for_models(given, evidence[0], models)
-    ):
+    if isinstance(given, LabelThresholds) and _meant_for_models(given, evidence[0], models):
         given = RulePerModel(tuple(map(Threshold, given.values)), given.labels)
     if not isinstance(given, RulePerModel):
         return evidence
