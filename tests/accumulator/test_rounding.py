@@ -7,6 +7,7 @@ from sklearn import metrics
 
 import fmeasure as fm
 from fmeasure.core import rounding
+from fmeasure.core.decision_rule import Threshold
 from fmeasure.measures.areas import area_bounds
 from fmeasure.measures.views import class_view
 from tests.accumulator.batching import assert_same, fed
@@ -31,7 +32,7 @@ def test_grids_are_nested_and_counts_are_exact_at_their_points(scores, cut, grid
 
 @pytest.mark.parametrize("threshold", [1e-300, 0.1, 0.5, 0.999, 1.0])
 def test_the_least_flagged_logit(threshold):
-    cut = rounding.least_flagged(threshold, logits=True)
+    cut = Threshold(threshold).least_flagged(logits=True)
     assert expit(np.nextafter(cut, -np.inf)) < threshold <= expit(cut)
 
 

@@ -15,6 +15,7 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 import fmeasure as fm
 from fmeasure.core import rounding
+from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping
@@ -198,7 +199,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
     edges = [0.0, 1.0, 0.5, 0.3, 0.25, 2.0**-40, 1e-300, 5e-324, -0.7, 3.0, 1e300]
     odd = [np.nextafter(edge, side) for edge in edges for side in (-np.inf, edge, np.inf)] + [np.inf, -np.inf]
     flag, p = columns["flag"], np.array(odd + columns["p"][len(odd) :])
-    data, settings = table({"label": flag, "score": p}), Settings(threshold=0.3)
+    data, settings = table({"label": flag, "score": p}), Settings(threshold=Threshold(0.3))
     rows = gather(Request(data=data), "label", settings)
     expected = rounding.rounded_down(p, rows.source.rounded, rounding.decisive_cuts(settings))
     assert len(rows.units) < 2000

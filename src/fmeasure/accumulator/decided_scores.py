@@ -14,11 +14,7 @@ import numpy as np
 from fmeasure.accumulator.batch_schema import Layout
 from fmeasure.arrays.containers import family, to_numpy
 from fmeasure.core.coded import Coded
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-    ModelScores,
-    Threshold,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE, ModelScores, Threshold
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.scored import ScoredRows, are_probabilities

@@ -15,9 +15,7 @@ from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings

@@ -19,9 +19,7 @@ from fmeasure.accumulator.batch_schema import Layout, named_fields
 from fmeasure.accumulator.stored_rows import Arrays, read_rows, write_rows
 from fmeasure.accumulator.stored_values import from_json, to_json
 from fmeasure.core.atomic import write_atomically
-from fmeasure.core.decision_rule import (
-    rule_from,
-)
+from fmeasure.core.decision_rule import rule_from
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.version import __version__

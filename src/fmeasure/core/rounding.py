@@ -11,9 +11,7 @@ from math import inf, nextafter
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fmeasure.core.decision_rule import (
-    Threshold,
-)
+from fmeasure.core.decision_rule import Threshold, least_at_or_above
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 

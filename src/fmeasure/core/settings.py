@@ -5,12 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal
 
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-    DecisionRule,
-    PlainRule,
-    RulePerModel,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, PlainRule, RulePerModel
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label
 

@@ -14,11 +14,7 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import column_name, family
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.atomic import write_atomically
-from fmeasure.core.decision_rule import (
-    DecisionRule,
-    ModelScores,
-    rule_from,
-)
+from fmeasure.core.decision_rule import DecisionRule, ModelScores, rule_from
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label

@@ -6,10 +6,7 @@ from functools import cached_property
 from math import inf
 from typing import Any
 
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-    Threshold,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE, Threshold
 from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence

@@ -4,11 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from fmeasure.core.decision_rule import (
-    DecisionRule,
-    LabelThresholds,
-    Threshold,
-)
+from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, Threshold
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Tally

@@ -35,6 +35,7 @@ class Grouping:
     score: str = ""
     bits: int = 0
     cuts: tuple[float, ...] = ()
+    score_type: str = "float64"
 
     @classmethod
     def of(cls, plan: Plan, aliases: Mapping[Field, Sequence[str]]) -> "Grouping":
@@ -95,7 +96,7 @@ class Grouping:
 
     def finish(self, points: Floats) -> Floats:
         """The rounded scores as points of the grid."""
-        return rounding.rounded_down(points, self.bits, self.cuts)
+        return rounding.rounded_down(points, self.bits, self.cuts).astype(self.score_type, copy=False)
 
     def units(
         self, plan: Plan, fetch: Callable[[str], Array], column: Callable[[Field, Array], Column]
@@ -124,9 +125,10 @@ class Grouping:
         fitting = (
             bits for bits in grids if len(np.unique(rounding.rounded_down(sample, bits))) <= most // 10
         )
-        return replace(
-            self, score=score, bits=next(fitting, grids[-1]), cuts=rounding.decisive_cuts(settings)
-        )
+        # Scores meet a threshold in their own precision, so rounded ones keep it.
+        score_type = "float32" if frame.collect_schema()[score] == nw.Float32 else "float64"
+        cuts = rounding.decisive_cuts(settings, score_type)
+        return replace(self, score=score, bits=next(fitting, grids[-1]), cuts=cuts, score_type=score_type)
 
 
 def _real(column: str) -> nw.Expr:

@@ -8,12 +8,7 @@ from typing import Any
 
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import read_classes
-from fmeasure.core.decision_rule import (
-    DecisionRule,
-    LabelThresholds,
-    RulePerModel,
-    Threshold,
-)
+from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label

@@ -10,9 +10,7 @@ import numpy as np
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.classes import find_class
 from fmeasure.core.coded import places
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.rankings import ordinals

@@ -6,13 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.decision_rule import (
-    DEFAULT_RULE,
-    LabelThresholds,
-    ModelScores,
-    RulePerModel,
-    Threshold,
-)
+from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings

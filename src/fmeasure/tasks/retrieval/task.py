@@ -12,10 +12,7 @@ import numpy as np
 from fmeasure.arrays.containers import objects
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.coded import Coded
-from fmeasure.core.decision_rule import (
-    ModelScores,
-    Threshold,
-)
+from fmeasure.core.decision_rule import ModelScores, Threshold
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Observed, Traits
 from fmeasure.core.rankings import Placed, Rankings, ordinals
