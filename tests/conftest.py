@@ -31,7 +31,7 @@ def published(reference_data):
 @pytest.fixture(params=["numpy", "compiled"])
 def both_paths(request):
     """Runs a test twice: with every kernel's NumPy twin, and with its compiled loop, whatever the size."""
-    from fmeasure.kernels.runtime import forced
+    from fmeasure.kernels.cutover import forced
 
     with forced(request.param == "compiled"):
         yield request.param

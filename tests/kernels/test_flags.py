@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from fmeasure.kernels.cutover import forced
 from fmeasure.kernels.flags import as_flags, column_sums, row_sums
-from fmeasure.kernels.runtime import forced
 
 LAYOUTS = [np.asarray, np.asfortranarray, lambda matrix: np.repeat(matrix, 2, axis=1)[:, ::2]]
 

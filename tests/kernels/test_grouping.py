@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from fmeasure.kernels.cutover import forced
 from fmeasure.kernels.grouping import add_at, distinct, distinct_among, sum_by
-from fmeasure.kernels.runtime import forced
 
 POOLS = [
     np.array([False, True]),

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 import fmeasure
-from fmeasure.kernels import runtime
+from fmeasure.kernels import cutover, runtime
 from fmeasure.kernels.grouping import sum_by
 
 COUNT = """
 import os, sys, threading
 import numpy as np
-from fmeasure.kernels import runtime
+from fmeasure.kernels import cutover, runtime
 from fmeasure.kernels.grouping import sum_by
-runtime.ROWS_BEFORE_LOADING = 0
+cutover.ROWS_BEFORE_LOADING = 0
 
 def check(dtype="int64"):
     key = (np.arange(600_000) % 3).astype(dtype)
@@ -48,11 +48,11 @@ assert {name for name in loaded if not name.startswith("_")} <= {"fmeasure", "la
 
 
 def test_numba_pays_once_a_process_has_had_enough_rows(monkeypatch):
-    monkeypatch.setattr(runtime, "_rows_seen", 0)
-    assert not any(runtime.compiled_pays(100) for _ in range(100_000))
-    assert [runtime.compiled_pays(10**6) for _ in range(6)] == [False] * 4 + [True] * 2
-    assert runtime.compiled_pays(10_000)
-    assert not runtime.compiled_pays(100)
+    monkeypatch.setattr(cutover, "_rows_seen", 0)
+    assert not any(cutover.compiled_pays(100) for _ in range(100_000))
+    assert [cutover.compiled_pays(10**6) for _ in range(6)] == [False] * 4 + [True] * 2
+    assert cutover.compiled_pays(10_000)
+    assert not cutover.compiled_pays(100)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -105,7 +105,7 @@ def test_concurrent_callers_get_their_own_counts():
         key = np.arange(600_000) % classes
         return sum_by([key, key])[1].tolist()
 
-    with runtime.forced(True), ThreadPoolExecutor(6) as pool:
+    with cutover.forced(True), ThreadPoolExecutor(6) as pool:
         sizes = [2, 3, 4, 5, 6, 100] * 2
         assert list(pool.map(count, sizes)) == [[600_000 // classes] * classes for classes in sizes]
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fmeasure.kernels import runtime, sorting
+from fmeasure.kernels import cutover, sorting
 
 ROWS = 70_000
 SHAPES = {
@@ -41,7 +41,7 @@ def by_definition(positives, scores, weight):
 def check(positives, scores, weight):
     found = {}
     for compiled in (False, True):
-        with runtime.forced(compiled):
+        with cutover.forced(compiled):
             found[compiled] = read_off(positives, scores, weight)
             ordered, rows = sorting.descending(scores)
         np.testing.assert_array_equal(ordered, np.sort(scores)[::-1])
@@ -80,6 +80,6 @@ def test_any_few_rows(rows):
 def test_order_is_stable_on_any_number_of_threads(monkeypatch, threads):
     monkeypatch.setattr("fmeasure.kernels.sorting_loops.thread_count", lambda: threads)
     scores = np.random.default_rng(1).normal(size=800_000).round(5)
-    with runtime.forced(True):
+    with cutover.forced(True):
         rows = sorting.descending(scores)[1]
     np.testing.assert_array_equal(rows, np.argsort(-scores, kind="stable"))

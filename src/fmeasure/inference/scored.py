@@ -23,7 +23,8 @@ from fmeasure.inference.effects import (
 from fmeasure.inference.shares import typical
 from fmeasure.inference.slopes import Ranked, precision_slopes, roc_slopes
 from fmeasure.kernels.runtime import blockwise
-from fmeasure.measures.scores import LOSSES, ScoreStatistic, mean_of_views
+from fmeasure.measures.pooled import defined_mean
+from fmeasure.measures.scores import LOSSES, ScoreStatistic
 from fmeasure.measures.views import View
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ def score_effects(statistic: ScoreStatistic, evidence: Evidence) -> Effects:
     assert evidence.scored is not None
     draws = draws_of(evidence.scored.units, evidence)
     values, weights = statistic.each(evidence)
-    value, weights = mean_of_views(values, weights), np.where(values == values, weights, 0)
+    value, weights = defined_mean(values, weights), np.where(values == values, weights, 0)
     shares, values = over(weights, weights.sum(axis=0)), np.nan_to_num(values)
     change, parts = np.zeros(len(draws.n)), []
     for view, own, share in zip(statistic.views, values, shares, strict=True):

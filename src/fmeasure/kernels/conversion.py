@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.dense import FEW_ROWS
 from fmeasure.kernels.grouping import distinct, sample_rows
-from fmeasure.kernels.runtime import Array, compiled_pays, for_loop, in_threads, split
+from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
 
 _CHUNK = 1 << 15
 
@@ -17,7 +18,7 @@ def as_integers(floats: Array) -> Array | None:
     floats = for_loop(floats.astype(np.float32) if floats.itemsize < 4 else floats)
     convert = _to_integers
     if floats.itemsize <= 8 and compiled_pays(len(floats)):
-        from fmeasure.kernels.grouping_loops import to_integers as convert
+        from fmeasure.kernels.counting_loops import to_integers as convert
     for kind, limit in ((np.int8, 127), (np.int32, 2**30)):
         integers = np.empty(len(floats), kind)
         pieces = [(floats[rows], integers[rows], limit) for rows in split(len(floats), 8)]

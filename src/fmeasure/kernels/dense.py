@@ -6,24 +6,24 @@ Floats are added in an order that depends on the input alone, not on the path ta
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
+from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.flags import column_sums
 from fmeasure.kernels.runtime import (
+    INT64_END,
     MIN_THREAD_ROWS,
     Array,
-    compiled_pays,
     for_loop,
     in_threads,
     split,
     thread_count,
+    wrapped,
 )
 
 Box = Sequence[range]
 
-INT64_END = 1 << 63
 FEW_ROWS = 1 << 13
 """Up to here, the true range of a column costs no more than a guess."""
 
@@ -43,7 +43,7 @@ def value_range(key: Array) -> range:
     return range(min(low for low, _ in ends), max(high for _, high in ends) + 1)
 
 
-def greatest(numbers: Array) -> Any:
+def greatest(numbers: Array) -> float:
     """The greatest of some numbers, or NaN if one is."""
     if numbers.size <= FEW_ROWS:
         return numbers.item(numbers.argmax())
@@ -51,7 +51,7 @@ def greatest(numbers: Array) -> Any:
     return np.max(in_threads(lambda rows: numbers[rows].max(), runs)) if len(runs) > 1 else numbers.max()
 
 
-def plainly_within(floats: Array, most: Any) -> bool:
+def plainly_within(floats: Array, most: float | np.floating) -> bool:
     """Whether some floats all lie from +0.0 to `most`. As unsigned integers, NaN and negatives lie above."""
     bits = f"u{floats.itemsize}"
     return bool(greatest(floats.view(bits)) <= floats.dtype.type(most).view(bits))
@@ -87,11 +87,6 @@ def fits_table(size: int, rows: int) -> bool:
 
 def sum_type(values: Array) -> type:
     return np.float64 if values.dtype.kind == "f" else np.int64
-
-
-def wrapped(number: int) -> int:
-    """An integer as int64 arithmetic sees it. Offsets within a box come out right even so."""
-    return (number + INT64_END) % 2**64 - INT64_END
 
 
 def pack(keys: Sequence[Array], box: Box) -> Array:
@@ -171,7 +166,7 @@ def _tabulate_part(
     tables: list[Array] = [np.zeros(size_of(box), kind) for kind in (np.int64, *map(sum_type, values))]
     fill, chunk = _fill, _CHUNK
     if compiled:
-        from fmeasure.kernels.grouping_loops import fill
+        from fmeasure.kernels.counting_loops import fill
 
         in_place = len(keys) == 2 and not values and keys[0].flags.c_contiguous and keys[1].flags.c_contiguous
         chunk = part.stop if in_place else 2 * _CHUNK

@@ -1,11 +1,15 @@
 """Checks and sums over matrices of 0 and 1: arrays, or CSR matrices that store only ones."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
-from fmeasure.kernels.runtime import Array, compiled_pays, for_loop, in_threads, split
+from fmeasure.kernels.cutover import compiled_pays
+from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
+
+FlagMatrix: TypeAlias = Any
+"""A NumPy array or a SciPy CSR array. SciPy ships no types, and takes too long to import for a name."""
 
 _CHUNK_CELLS = 1 << 17
 _CELLS_PER_ROW = 4
@@ -30,7 +34,7 @@ def as_flags(matrix: Array) -> Array | None:
     return flags if not matrix.size or all(in_threads(convert, _parts(matrix))) else None
 
 
-def column_sums(true: Any, pred: Any, weights: Array | None) -> Array | None:
+def column_sums(true: FlagMatrix, pred: FlagMatrix, weights: Array | None) -> Array | None:
     """For each column, the rows flagged in both, in `true` and in `pred`. None unless all are 0 or 1."""
     if isinstance(true, np.ndarray):
         sums = _in_parts(true, pred, lambda a, b, rows, fast: _column_sums(a, b, weights, rows, fast))
@@ -43,12 +47,12 @@ def column_sums(true: Any, pred: Any, weights: Array | None) -> Array | None:
     return total.astype(np.int64 if whole else np.float64, copy=False)
 
 
-def _stored_sums(matrix: Any, weights: Array | None) -> Array:
+def _stored_sums(matrix: FlagMatrix, weights: Array | None) -> Array:
     each = None if weights is None else weights.repeat(np.diff(matrix.indptr))
     return np.bincount(matrix.indices, each, matrix.shape[1])
 
 
-def row_sums(true: Any, pred: Any) -> Array | None:
+def row_sums(true: FlagMatrix, pred: FlagMatrix) -> Array | None:
     """For each row, the columns flagged in both, in `true` and in `pred`. None unless all are 0 or 1."""
     if not isinstance(true, np.ndarray):
         return np.array([np.diff(matrix.indptr) for matrix in (true.multiply(pred), true, pred)], np.int64)
@@ -57,7 +61,7 @@ def row_sums(true: Any, pred: Any) -> Array | None:
     return None if done is None else sums
 
 
-def flagged_cells(true: Any, pred: Any) -> tuple[Array, Array, Array, Array]:
+def flagged_cells(true: FlagMatrix, pred: FlagMatrix) -> tuple[Array, Array, Array, Array]:
     """The row and column of each cell that either boolean matrix flags, and whether each does."""
     if not isinstance(true, np.ndarray):
         both = true.astype(np.int8) + 2 * pred.astype(np.int8)
@@ -97,7 +101,7 @@ def _column_sums(
     if weights is not None:
         weights = np.array(weights[part], np.float64)
     if compiled:
-        from fmeasure.kernels import flags_loops as loops
+        from fmeasure.kernels import counting_loops as loops
 
         valid = loops.count(true, pred, sums) if weights is None else loops.weigh(true, pred, weights, sums)
         return sums if valid else None
@@ -124,7 +128,7 @@ def count_columns(flags: Array) -> Array:
 
 def _row_sums(true: Array, pred: Array, sums: Array, part: slice, compiled: bool) -> Array | None:
     if compiled:
-        from fmeasure.kernels.flags_loops import count_rows
+        from fmeasure.kernels.counting_loops import count_rows
 
         return sums if count_rows(true, pred, sums, part.start) else None
     for total, side in zip(sums, (true & pred, true, pred), strict=True):

@@ -4,13 +4,12 @@ Keys with small ranges index a dense table. Others are packed into one integer a
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.dense import (
     FEW_ROWS,
-    INT64_END,
     fits_table,
     likely_range,
     pack,
@@ -20,7 +19,7 @@ from fmeasure.kernels.dense import (
 )
 from fmeasure.kernels.dense import add_at as add_at
 from fmeasure.kernels.dense import value_range as value_range
-from fmeasure.kernels.runtime import MIN_THREAD_ROWS, Array, compiled_pays, for_loop, in_threads
+from fmeasure.kernels.runtime import INT64_END, MIN_THREAD_ROWS, Array, for_loop, in_threads
 
 Sums = tuple[list[Array], Array, list[Array]]
 
@@ -71,9 +70,9 @@ def distinct_among(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
     if not fits_table(size, rows):
         (found,), place = distinct([np.concatenate(columns, dtype=np.int64)])
         return found, list(place.reshape(len(columns), rows))
-    times: Any = 0
+    times: Array = np.zeros(size, np.int64)
     for column in columns:
-        times = times + (
+        times += (
             np.bincount(column, None, size) if rows <= FEW_ROWS else tabulate([column], [range(size)], ())[0]
         )
         if len(found := times.nonzero()[0]) == size:
@@ -196,7 +195,7 @@ def _number(keys: Array) -> tuple[Array, Array]:
 
 
 def _number_compiled(keys: Array) -> tuple[Array, Array]:
-    from fmeasure.kernels.grouping_loops import number
+    from fmeasure.kernels.counting_loops import number
 
     place, room, count = np.empty(len(keys), np.int64), 1 << 6, -1
     while count < 0:  # A small table is much faster, and one that proves too small is given up early.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.runtime import (
     Array,
     blockwise,
-    compiled_pays,
     for_loop,
     in_threads,
     split,
@@ -22,7 +22,7 @@ def largest(scores: Array) -> Array:
     narrow = 0 < width < _WIDE and scores.dtype.char in "fd" and scores.flags.c_contiguous
     if not (narrow and compiled_pays(rows * 4)):
         return blockwise(lambda block: block.argmax(axis=1), scores, dtype=np.int64)
-    from fmeasure.kernels.grouping_loops import fill_largest
+    from fmeasure.kernels.counting_loops import fill_largest
 
     found = np.empty(rows, np.int8)
     in_threads(

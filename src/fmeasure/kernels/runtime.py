@@ -1,31 +1,19 @@
-"""When compiled loops are used, and on how many threads.
-
-A primitive asks `compiled_pays(rows)`. If so, it imports its module of loops, which loads numba; if not, it
-runs its NumPy twin. Both give the same result, bit for bit, so nothing depends on which one ran.
-"""
+"""What every kernel runs on: threads, blocks that fit the cache, and the memory layout of its input."""
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-MIN_COMPILED_ROWS = 4_000
-"""Below this, setting up a loop takes longer than NumPy takes for the whole job."""
-
-ROWS_BEFORE_LOADING = 5_000_000
-"""Loading numba takes half a second, which a script that scores a million rows once never earns back."""
-
+INT64_END = 1 << 63
 MIN_THREAD_ROWS = 250_000
 _BLOCK = 1 << 15
 
@@ -36,38 +24,6 @@ if hasattr(os, "register_at_fork"):
         before=numba_lock.acquire, after_in_parent=numba_lock.release, after_in_child=numba_lock.release
     )
 
-_rows_seen = 0
-_forced: bool | None = None
-
-
-def compiled_pays(rows: int) -> bool:
-    """Whether to do this much work in a compiled loop: it is not tiny, and this process has had plenty."""
-    global _rows_seen
-    if _forced is None and rows >= MIN_COMPILED_ROWS:
-        _rows_seen += rows
-        return _rows_seen >= ROWS_BEFORE_LOADING and _load()
-    return bool(_forced) and _load()
-
-
-@cache
-def _load() -> bool:
-    with numba_lock:
-        # All now, so that no fork finds one half made.
-        for loops in ("flags", "grouping", "sorting", "step"):
-            import_module(f"fmeasure.kernels.{loops}_loops")
-    return True
-
-
-@contextmanager
-def forced(compiled: bool) -> Iterator[None]:
-    """Take one side of the cut-over whatever the size, in all threads."""
-    global _forced
-    before, _forced = _forced, compiled
-    try:
-        yield
-    finally:
-        _forced = before
-
 
 def for_loop(array: Array) -> Array:
     """An input in the one layout that loops are compiled for: contiguous, native and read-only."""
@@ -77,6 +33,11 @@ def for_loop(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+def wrapped(number: int) -> int:
+    """An integer as int64 arithmetic sees it. Offsets within a box come out right even so."""
+    return (number + INT64_END) % 2**64 - INT64_END
 
 
 def thread_count() -> int:
@@ -92,7 +53,7 @@ def split(rows: int, most: int, cost: float = 1) -> list[slice]:
     return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
-def copied(array: Array, dtype: Any = None) -> Array:
+def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A copy, perhaps of another type. Most of a large one's time goes to new pages, which threads share."""
     if array.size < 4 * MIN_THREAD_ROWS:
         return array.astype(dtype or array.dtype, order="C")

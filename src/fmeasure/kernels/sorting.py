@@ -5,11 +5,12 @@ sort is stable, so weights are added in the same order whichever twin runs.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.kernels.runtime import Array, compiled_pays, copied, for_loop
+from fmeasure.kernels.cutover import compiled_pays
+from fmeasure.kernels.runtime import Array, copied, for_loop
 
 Steps = tuple[Array, Array, Array]
 
@@ -38,8 +39,7 @@ def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Ar
         if weight is None and len(scores) and scores.item(scores.argmin()) >= 0:
             return _sort_with_class_bit(positives, scores)
         return _sort_with_row_bits(scores, marks_of(positives, weight))
-    from fmeasure.kernels.sorting_loops import sort
-    from fmeasure.kernels.step_loops import add_repeated
+    from fmeasure.kernels.sorting_loops import add_repeated, sort
 
     weight = None if weight is None else for_loop(weight.astype(np.float64, copy=False))
     rows = for_loop(scores), for_loop(positives.view(np.uint8)), weight
@@ -92,7 +92,7 @@ def totals(scores: Array, marks: Array) -> tuple[float, float]:
         positive = np.count_nonzero(marks)
         return float(positive), float(len(marks) - positive)
     if compiled_pays(len(scores)):
-        from fmeasure.kernels.step_loops import add_steps
+        from fmeasure.kernels.sorting_loops import add_steps
 
         return add_steps(scores, marks)
     return totals_of_steps(*_step_weights(_firsts(scores), marks))
@@ -103,14 +103,14 @@ def totals_of_steps(positive: Array, negative: Array) -> tuple[float, float]:
     return (float(positive.cumsum()[-1]), float(negative.cumsum()[-1])) if len(positive) else (0.0, 0.0)
 
 
-def steps(scores: Array, marks: Array, kind: Any) -> Steps:
+def steps(scores: Array, marks: Array, kind: type) -> Steps:
     """Of sorted rows, the distinct scores that have weight, and that of each class at each."""
     first = _firsts(scores)
     if len(scores) and compiled_pays(len(scores)):
         size = int(np.count_nonzero(first))
         if size == len(scores) and marks.dtype.kind != "f":  # Each row is a step.
             return scores, copied(marks, kind), copied(marks == 0, kind)
-        from fmeasure.kernels.step_loops import fill_steps
+        from fmeasure.kernels.sorting_loops import fill_steps
 
         distinct, positive, negative = (np.empty(size, own) for own in (np.float64, kind, kind))
         size = fill_steps(scores, marks, distinct, positive, negative)
@@ -142,7 +142,7 @@ def _hits_without_ties(marks: Array) -> Iterator[Hits]:
 
 
 def _compiled_hits(scores: Array, marks: Array) -> Iterator[Hits]:
-    from fmeasure.kernels.step_loops import fill_hits, finish_hits
+    from fmeasure.kernels.sorting_loops import fill_hits, finish_hits
 
     kind = np.float64 if marks.dtype.kind == "f" else np.int64
     # The padding keeps the rows from competing for the same cache lines.

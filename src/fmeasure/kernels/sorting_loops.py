@@ -1,10 +1,11 @@
-"""The compiled sort. Rows are dealt into buckets that fit the cache, and each is then sorted alone."""
+"""The compiled sort of scores, and the scans that turn sorted rows into steps of equal score.
 
-from typing import Any
+The sort deals rows into buckets that fit the cache, and then sorts each bucket alone.
+"""
 
 import numpy as np
 
-from fmeasure.kernels.compiler import kernel, step
+from fmeasure.kernels.compiler import Scalar, kernel, step
 from fmeasure.kernels.runtime import Array, in_threads, split, thread_count
 
 _MAGNITUDE = 2**63 - 1
@@ -57,7 +58,7 @@ def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Arra
 
 
 @step
-def _key(score: float) -> Any:
+def _key(score: float) -> Scalar:
     """An integer that rises as the score falls, and is the same for both zeros."""
     bits = np.float64(0.0 - np.float64(score)).view(np.int64)
     return bits ^ ((bits >> 63) & _MAGNITUDE)
@@ -72,7 +73,7 @@ def _restore(keys: Array) -> None:
 
 
 @step
-def _shift(low: int, high: int, slots: int) -> Any:
+def _shift(low: int, high: int, slots: int) -> Scalar:
     """How many bits to drop for the keys from low to high to fit the slots."""
     span, shift = np.uint64(high) - np.uint64(low), np.uint64(0)
     for bits in (32, 16, 8, 4, 2, 1):
@@ -82,7 +83,7 @@ def _shift(low: int, high: int, slots: int) -> Any:
 
 
 @step
-def _slot(key: int, low: int, shift: Any) -> Any:
+def _slot(key: int, low: int, shift: Scalar) -> Scalar:
     return (np.uint64(key) - np.uint64(low)) >> shift
 
 
@@ -236,3 +237,98 @@ def _sort_buckets(
                 long[run, 1] += start
                 size += 1
         _restore(keys[edges[bucket] : edges[bucket + 1]])
+
+
+_TABLE_BITS = 14
+_MAX_REPEATED = 1 << (_TABLE_BITS - 2)
+
+
+@step
+def _sides(mark: Scalar) -> tuple[Scalar, Scalar]:
+    """The positive and the negative weight that a mark stands for."""
+    if isinstance(mark, float):
+        return max(mark, 0.0), max(-mark, 0.0)
+    else:  # noqa: RET505 - numba drops the branch of the other type only in this form.
+        return np.int64(mark), 1 - np.int64(mark)
+
+
+@step
+def _read_step(scores: Array, marks: Array, row: Scalar) -> tuple[Scalar, Scalar, Scalar]:
+    """The weights of the step that begins at a row, and the row after it."""
+    score, one = scores[row], np.uint64(1)
+    up, down = _sides(marks[row])
+    row += one
+    while row < np.uint64(len(scores)) and scores[row] == score:
+        more_up, more_down = _sides(marks[row])
+        up, down, row = up + more_up, down + more_down, row + one
+    return up, down, row
+
+
+@kernel
+def add_steps(scores: Array, marks: Array) -> tuple[float, float]:
+    """The weight of each class, added step by step."""
+    row, tp, fp = np.uint64(0), 0.0, 0.0
+    while row < np.uint64(len(scores)):
+        up, down, row = _read_step(scores, marks, row)
+        tp, fp = tp + up, fp + down
+    return tp, fp
+
+
+@kernel
+def fill_steps(scores: Array, marks: Array, distinct: Array, positive: Array, negative: Array) -> Scalar:
+    """Write the steps that have weight, and say how many there are."""
+    row = found = np.uint64(0)
+    while row < np.uint64(len(scores)):
+        distinct[found] = scores[row]
+        up, down, row = _read_step(scores, marks, row)
+        positive[found], negative[found] = up, down
+        found += np.uint64(up + down > 0)
+    return found
+
+
+@kernel
+def fill_hits(
+    scores: Array, marks: Array, fp: Scalar, out: tuple[Array, Array, Array]
+) -> tuple[Scalar, Scalar]:
+    """Write steps with positives until `out` is full; say how many there are, and how many rows were read."""
+    positive, negative, fps = out
+    row = found = np.uint64(0)
+    while row < np.uint64(len(scores)) and found < np.uint64(len(fps)):
+        up, down, row = _read_step(scores, marks, row)
+        fp += down
+        positive[found], negative[found], fps[found] = up, down, fp
+        found += np.uint64(up > 0)
+    return found, row
+
+
+@kernel
+def finish_hits(found: tuple[Array, Array, Array], size: int, tp: float, out: Array) -> None:
+    """Copy what `fill_hits` found as floats, with the running sum of the positives."""
+    for i in range(size):
+        tp += found[0][i]
+        out[0, i], out[1, i], out[2, i], out[3, i] = found[0][i], found[1][i], tp, found[2][i]
+
+
+@kernel
+def add_repeated(scores: Array, positives: Array, weight: Array | None) -> tuple[Array, Array]:
+    """The distinct scores of unsorted rows, with the weight of each class; nothing if they are many."""
+    slots = np.zeros(1 << _TABLE_BITS, np.uint16)
+    distinct, sums, found = np.empty(_MAX_REPEATED + 1), np.zeros((_MAX_REPEATED + 1, 2)), 0
+    for i in range(len(scores)):
+        score = np.float64(scores[i] + 0.0)
+        mixed = score.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        slot = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93) >> np.uint64(
+            64 - _TABLE_BITS
+        )
+        while slots[slot] and distinct[slots[slot]] != score:
+            slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+        if not slots[slot]:
+            if found == _MAX_REPEATED:
+                return distinct[:0], sums[:0]
+            found += 1
+            slots[slot], distinct[found] = found, score
+        if weight is None:
+            sums[slots[slot], np.uint64(positives[i] != 0)] += 1
+        else:
+            sums[slots[slot], np.uint64(positives[i] != 0)] += weight[i]
+    return distinct[1 : found + 1], sums[1 : found + 1]

@@ -36,6 +36,11 @@ def mean_terms(values: Floats, weights: Numbers) -> Terms:
     return np.where(known, values, 0) * weights, known * weights
 
 
+def defined_mean(values: Floats, weights: Numbers) -> Floats:
+    """The weighted mean along the first axis, leaving out undefined values. It is NaN if none is left."""
+    return ratio(*(term.sum(axis=0, dtype=np.float64) for term in mean_terms(values, weights)))
+
+
 def macro(formula: ClassFormula) -> Pooling:
     """The mean over the classes that have something to score."""
     return Pooling(lambda counts: mean_terms(formula(counts), counts.present.astype(np.float64)), ratio)

@@ -19,9 +19,8 @@ from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.binding import class_index
 from fmeasure.measures.calibration import MAX_BINS, Loss
-from fmeasure.measures.counts import ratio
 from fmeasure.measures.measure import Measure
-from fmeasure.measures.pooled import mean_terms
+from fmeasure.measures.pooled import defined_mean
 from fmeasure.measures.statistics import MeanStatistic, Statistic
 from fmeasure.measures.views import (
     View,
@@ -83,12 +82,7 @@ class ScoreStatistic:
         return values, weights
 
     def values(self, evidence: Evidence) -> Floats:
-        return mean_of_views(*self.each(evidence))[:, None]
-
-
-def mean_of_views(values: Floats, weights: Floats) -> Floats:
-    """The weighted mean along the first axis, leaving out undefined values."""
-    return ratio(*(term.sum(axis=0) for term in mean_terms(values, weights)))
+        return defined_mean(*self.each(evidence))[:, None]
 
 
 def bind_scores(measure: Measure, evidence: Evidence) -> Statistic:

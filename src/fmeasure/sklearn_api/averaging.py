@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import compress
 from typing import Any, Literal, TypeAlias
 
@@ -10,16 +10,19 @@ import numpy as np
 
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import refuse_mixed
-from fmeasure.core.classes import is_binary
 from fmeasure.core.counts import Counts
-from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted, suggestion
-from fmeasure.core.types import Floats, Label, Numbers
+from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools, Floats, Label, Numbers
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, ratio
-from fmeasure.measures.pooled import mean_terms
+from fmeasure.measures.pooled import defined_mean
 from fmeasure.sklearn_api.label_counts import ClassCounts, Indicators, Pairs
+from fmeasure.tasks.classes.positive import absent_class, positive_index
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"]
 ZeroDivision: TypeAlias = Literal["warn"] | float
+Values: TypeAlias = float | Any
+"""A float, or with `average=None` an array. A plain union would make every typed caller check which."""
 
 _AVERAGES = (None, "binary", "micro", "macro", "weighted", "samples")
 _CHOOSE = 'Pass average="macro", "micro" or "weighted", or average=None for each class.'
@@ -47,7 +50,7 @@ class Averaging:
                 raise InputError('average="samples" is for rows with several labels. Use accuracy_score.')
             self.counts, self.weights = data.by_row(), data.weights
         elif average == "binary":
-            self.classes, self.counts = _positive(data, pos_label)
+            self.classes, self.counts = _positive_counts(data, pos_label)
         else:
             self.classes, self.counts = counted_classes or data.by_class().of(data.labels)
         if average == "micro":
@@ -55,11 +58,14 @@ class Averaging:
         elif average == "weighted":
             self.weights = CLASS_FORMULAS["support"](self.counts)
 
-    def score(self, formulas: Mapping[str, ClassFormula], warn_for: Any = None) -> list[Any]:
+    def score(
+        self, formulas: Mapping[str, ClassFormula], warn_for: Collection[str] | None = None
+    ) -> list[Values]:
         """Each formula's value, or values by class. One warning covers the names in `warn_for`, or all."""
         results, undefined = [], {}
         for name, formula in formulas.items():
-            assert formula.share is not None
+            if formula.share is None:
+                raise TypeError(f"{name} is an amount, and only shares are averaged.")
             part, whole = formula.share(self.counts)
             complete = np.count_nonzero(whole) == len(whole)
             if complete:
@@ -70,23 +76,26 @@ class Averaging:
                     undefined[name] = whole == 0
             else:
                 values = np.where(whole == 0, self.zero_division, ratio(part, whole))
-            results.append(values if self.average is None else self._mean(values, complete))
+            results.append(values if self.average is None else self._mean(values, complete=complete))
         if undefined:
             warn(self._explain(undefined), UndefinedMeasureWarning)
         return results
 
-    def _mean(self, values: Floats, complete: bool) -> float:
-        if self.weights is not None:
-            part, whole = (term.sum(dtype=np.float64) for term in mean_terms(values, self.weights))
-            # If no class that counts truly occurs, they all weigh the same.
-            if whole or self.average == "samples":
-                return float(ratio(part, whole))
-        if complete:
+    def _mean(self, values: Floats, *, complete: bool) -> float:
+        """The average of the classes' or rows' values. `complete` says that none of them came to 0/0."""
+        if complete and self.weights is None:  # No rule for NaN applies, and this takes a fifth of the time.
             return float(np.add.reduce(values)) / len(values)
-        return float(ratio(*(term.sum() for term in mean_terms(values, np.ones(1)))))
+        weights = np.ones(1) if self.weights is None else self.weights
+        mean = float(defined_mean(values, weights))
+        if mean != mean and self.average == "weighted":
+            # As in scikit-learn: if no class that counts truly occurs, they all weigh the same.
+            return float(defined_mean(values, np.ones(1)))
+        return mean
 
-    def _explain(self, undefined: Mapping[str, Any]) -> str:
-        def those(chosen: Any) -> str:
+    def _explain(self, undefined: Mapping[str, Bools]) -> str:
+        """Word the warning, given the classes or rows for which each measure came to 0/0."""
+
+        def describe(chosen: Bools) -> str:
             if self.average == "samples":
                 return f"{counted(int(chosen.sum()), 'row')} (first: row {chosen.argmax()})"
             found = self.classes if self.average == "micro" else list(compress(self.classes, chosen))
@@ -95,14 +104,14 @@ class Averaging:
         present, sentences = self.counts.present, []
         if not present.all():
             sentences.append(
-                f"There is nothing to score for {those(~present)}: no true and no predicted label. "
+                f"There is nothing to score for {describe(~present)}: no true and no predicted label. "
                 "The value is NaN, and is left out of averages."
             )
         for name, chosen in undefined.items():
             if (chosen := chosen & present).any():
                 why = "predicted" if self.counts.fn[chosen].any() else "true"
                 sentences.append(
-                    f"{name.capitalize()} is 0/0 for {those(chosen)}, with nothing {why}; it counts as 0."
+                    f"{name.capitalize()} is 0/0 for {describe(chosen)}, with nothing {why}; it counts as 0."
                 )
         return " ".join([*sentences, "Pass zero_division= to choose the value."])
 
@@ -115,7 +124,7 @@ def warn(message: str, category: type[Warning]) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def _check_choices(average: object, zero_division: Any, pos_label: Label) -> None:
+def _check_choices(average: object, zero_division: object, pos_label: Label) -> None:
     if average not in _AVERAGES:
         raise InputError(f"average= is {quoted(average)}. Choose one of {listed(_AVERAGES)}.")
     if zero_division not in ("warn", 0, 1) and zero_division == zero_division:
@@ -127,31 +136,32 @@ def _check_choices(average: object, zero_division: Any, pos_label: Label) -> Non
         )
 
 
-def _positive(data: Pairs | Indicators, pos_label: Label) -> ClassCounts:
+def _positive_counts(data: Pairs | Indicators, pos_label: Label) -> ClassCounts:
+    """The counts of the positive class alone."""
     if isinstance(data, Indicators):
         raise InputError(f"Rows with several labels have no positive class.\n{_CHOOSE}")
     found = data.by_class()
-    classes = found.classes
+    classes = tuple(found.classes)
     if len(classes) > 2:
         raise InputError(f'average="binary" needs two classes, but there are {listed(classes)}.\n{_CHOOSE}')
-    positive = positive_class(classes, pos_label, "the positive one")
+    positive = required_positive(classes, pos_label, "the positive one")
     if positive not in classes:
         return found.of([positive])
-    place = list(classes).index(positive)
+    place = classes.index(positive)
     return ClassCounts([positive], found.counts.map(lambda count: count[place : place + 1]))
 
 
-def positive_class(classes: Sequence[Label], pos_label: Label, wanted: str) -> Label:
-    """The named class, or else 1. It may be absent only where the data hold a single class."""
-    if pos_label is None and not is_binary(classes):
+def required_positive(classes: tuple[Label, ...], pos_label: Label, wanted: str) -> Label:
+    """The positive class by the rule of `evaluate`, for a function that has no value without one.
+
+    It may be absent from `classes` only if they are a single class. `wanted` words it for the refusal.
+    """
+    pos_label = None if pos_label is None else plain_label(pos_label)
+    both = classes
+    if len(classes) == 1:
+        refuse_mixed({"the data": classes, "pos_label=": [] if pos_label is None else [pos_label]})
+        both = (*classes, absent_class(classes[0], Settings(pos_label=pos_label)))
+    place = positive_index(both, pos_label)
+    if place is None:
         raise InputError(f"The classes are {listed(classes)}. Name {wanted} with pos_label=.")
-    positive = 1 if pos_label is None else plain_label(pos_label)
-    if positive in classes:
-        return positive
-    if len(classes) > 1:
-        raise InputError(
-            f"The positive class, {quoted(positive)}, is not among the classes found: {listed(classes)}."
-            f"{suggestion(str(positive), classes)} Name one of them with pos_label=."
-        )
-    refuse_mixed({"the data": classes, "pos_label=": [positive]})
-    return positive
+    return both[place]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import family, is_frame, to_numpy
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Numbers
@@ -16,20 +17,21 @@ from fmeasure.sklearn_api.label_measures import precision_recall_f
 
 _HEADERS = ("precision", "recall", "f1-score", "support")
 
-_Row = tuple[Any, ...]
+_Row = tuple[str, *tuple[float, ...]]
+"""The name of a class or an average, and its precision, recall, F1 and support."""
 
 
 def classification_report(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
-    target_names: Any = None,
-    sample_weight: Any = None,
+    labels: Container = None,
+    target_names: Container = None,
+    sample_weight: Container = None,
     digits: int = 2,
     output_dict: bool = False,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> str | Any:
     """Precision, recall, F1 and support of each class and their averages, as text or as a dict.
 
     A class that is neither true nor predicted shows as nan, and is left out of the averages.
@@ -56,12 +58,13 @@ def classification_report(
         names = _given_names(target_names, len(chosen.classes), labels)
     support = _support(data, every, chosen)
     values = Averaging(data, None, zero_division, None, chosen).score(formulas)
-    rows = list(zip(names, *(column.tolist() for column in (*values, support)), strict=False))
+    columns = [np.asarray(column).tolist() for column in (*values, support)]
+    rows: list[_Row] = list(zip(names, *columns, strict=False))
 
     complete = isinstance(data, Pairs) and set(chosen.classes) >= set(every.classes)
     averages: list[Average] = ["micro", "macro", "weighted"]
     averages += ["samples"] if isinstance(data, Indicators) else []
-    summary = [
+    summary: list[_Row] = [
         (
             "accuracy" if complete and average == "micro" else f"{average} avg",
             *Averaging(data, average, zero_division, None, chosen).score(
@@ -74,7 +77,7 @@ def classification_report(
     return _as_dict(rows, summary) if output_dict else _as_text(rows, summary, digits)
 
 
-def _given_names(target_names: Any, classes: int, labels: Any) -> list[str]:
+def _given_names(target_names: Container, classes: int, labels: Container) -> list[str]:
     if len(target_names) != classes:
         problem = f"target_names has {len(target_names)} names for {classes} classes."
         if labels is None:
@@ -84,22 +87,22 @@ def _given_names(target_names: Any, classes: int, labels: Any) -> list[str]:
 
 
 def _own_names(
-    data: Pairs | Indicators, chosen: ClassCounts, y_true: Any, y_pred: Any, labels: Any
+    data: Pairs | Indicators, chosen: ClassCounts, y_true: Container, y_pred: Container, labels: Container
 ) -> list[str]:
-    classes: Sequence[Any] = chosen.classes
+    classes: Sequence[Container] = chosen.classes
     if isinstance(data, Indicators):
         classes = labels if labels is not None else range(len(classes)) if is_frame(y_true) else classes
     elif isinstance(classes[0], int):
         # Whole numbers are spelled as they came: 1, 1.0 or True. The truth's type wins if it has every class.
         only_predicted = not CLASS_FORMULAS["support"](chosen.counts).all()
         sources = [labels] if labels is not None else [y_true, y_pred][: 1 + only_predicted]
-        kinds = set(map(_kind, sources))
+        kinds = set(map(_dtype_kind, sources))
         classes = list(map(float if "f" in kinds else bool if kinds == {"b"} else int, classes))
     return [str(label) for label in classes]
 
 
-def _kind(container: Any) -> str:
-    """The kind of array that scikit-learn makes: floats, of nullable types and boolean categories."""
+def _dtype_kind(container: Container) -> str:
+    """The kind of array that scikit-learn would make. It makes floats of nullable and boolean categories."""
     kind, dtype = to_numpy(container).dtype.kind, getattr(container, "dtype", None)
     extension = family(dtype) == "pandas" and (kind == "b" or getattr(dtype, "kind", "O") != "O")
     return "f" if extension else kind
@@ -116,19 +119,17 @@ def _support(data: Pairs | Indicators, every: ClassCounts, chosen: ClassCounts) 
     return np.asarray(chosen.counts.tp + (in_row_order - chosen.counts.tp), np.float64)
 
 
-def _as_dict(rows: Sequence[_Row], summary: Sequence[_Row]) -> dict[str, Any]:
+def _as_dict(rows: Sequence[_Row], summary: Sequence[_Row]) -> dict[str, dict[str, float] | float]:
     names = Counter([name for name, *_ in rows] + list({"accuracy", *(name for name, *_ in summary)}))
     if repeated := [name for name, times in names.items() if times > 1]:
         raise InputError(
             f"Two rows of the dict would be named {quoted(repeated[0])}, and one would overwrite the other.\n"
             "Rename the class with target_names=, or use fmeasure.evaluate."
         )
-    report: dict[str, Any] = {
-        name: dict(zip(_HEADERS, map(float, values), strict=True)) for name, *values in (*rows, *summary)
+    return {
+        name: float(values[0]) if name == "accuracy" else dict(zip(_HEADERS, map(float, values), strict=True))
+        for name, *values in (*rows, *summary)
     }
-    if "accuracy" in report:
-        report["accuracy"] = report["accuracy"]["precision"]
-    return report
 
 
 def _as_text(rows: Sequence[_Row], summary: Sequence[_Row], digits: int) -> str:

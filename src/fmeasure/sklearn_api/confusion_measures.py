@@ -1,10 +1,11 @@
 """The confusion matrix and the measures of the whole table, with scikit-learn's arguments."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from fmeasure.core.coded import places
+from fmeasure.arrays.column import Container
+from fmeasure.core.coded import places, shared_codes
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, UndefinedMeasureWarning, listed
 from fmeasure.core.limits import MAX_CONFUSION_CLASSES
@@ -20,11 +21,11 @@ _AXES = {"true": 1, "pred": 0, "all": None}
 
 
 def confusion_matrix(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
-    sample_weight: Any = None,
+    labels: Container = None,
+    sample_weight: Container = None,
     normalize: Literal["true", "pred", "all"] | None = None,
 ) -> Numbers:
     """How often each true class (a row) was predicted as each class (a column).
@@ -44,7 +45,8 @@ def confusion_matrix(
 
 
 def _table(data: Pairs) -> Numbers:
-    data = data.condensed()
+    """The confusion matrix of the chosen classes."""
+    data, weights = data.distinct_pairs()
     found = data.by_class().classes
     classes = data.labels or found
     if (size := len(classes)) > MAX_CONFUSION_CLASSES:
@@ -52,8 +54,7 @@ def _table(data: Pairs) -> Numbers:
             f"A confusion matrix of {size:,} classes is past the limit of {MAX_CONFUSION_CLASSES:,}.\n"
             "Choose some with labels=, or use multilabel_confusion_matrix for the counts of each class."
         )
-    names, true, pred, weights = data.shared_codes()
-    assert weights is not None
+    names, (true, pred) = shared_codes([data.truth, data.prediction])
     place = places(names, classes)
     true, pred = place[true], place[pred]
     if true.max() < 0:
@@ -65,7 +66,12 @@ def _table(data: Pairs) -> Numbers:
 
 
 def multilabel_confusion_matrix(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, labels: Any = None, samplewise: bool = False
+    y_true: Container,
+    y_pred: Container,
+    *,
+    sample_weight: Container = None,
+    labels: Container = None,
+    samplewise: bool = False,
 ) -> Numbers:
     """The table [[tn, fp], [fn, tp]] of each class, or with `samplewise` of each row.
 
@@ -83,7 +89,9 @@ def multilabel_confusion_matrix(
     return table if data.weights is None else table.astype(np.float64, copy=False)
 
 
-def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None) -> float:
+def accuracy_score(
+    y_true: Container, y_pred: Container, *, normalize: bool = True, sample_weight: Container = None
+) -> float:
     """The share of rows that are wholly right, or with `normalize=False` their number.
 
     >>> accuracy_score([0, 1, 2, 2], [0, 1, 2, 1])
@@ -101,7 +109,7 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
 
 
 def balanced_accuracy_score(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
+    y_true: Container, y_pred: Container, *, sample_weight: Container = None, adjusted: bool = False
 ) -> float:
     """The mean recall of the classes that truly occur; `adjusted` rescales it so that chance scores 0.
 
@@ -118,7 +126,7 @@ def balanced_accuracy_score(
     return _defined(value, "Adjusted balanced accuracy is NaN, because y_true has one class.")
 
 
-def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+def matthews_corrcoef(y_true: Container, y_pred: Container, *, sample_weight: Container = None) -> float:
     """The correlation of truth and prediction, from -1 to 1; 0 if either never varies.
 
     >>> matthews_corrcoef([1, 1, 0, 0], [0, 0, 1, 1])
@@ -128,12 +136,12 @@ def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) ->
 
 
 def cohen_kappa_score(
-    y1: Any,
-    y2: Any,
+    y1: Container,
+    y2: Container,
     *,
-    labels: Any = None,
+    labels: Container = None,
     weights: Literal["linear", "quadratic"] | None = None,
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     replace_undefined_by: float = np.nan,
 ) -> float:
     """Agreement beyond chance; with `weights`, a disagreement counts by how far apart the two classes stand.

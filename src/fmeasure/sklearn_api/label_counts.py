@@ -1,11 +1,11 @@
 """From a plain function's arguments to the counts of each class."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import common_length, is_frame, is_row
 from fmeasure.arrays.indicators import align_indicators, checked_flags, is_matrix
 from fmeasure.arrays.labels import read_classes, read_labels, refuse_missing, refuse_mixed
@@ -14,11 +14,13 @@ from fmeasure.core.coded import Coded, in_order, places, shared_codes
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, listed
 from fmeasure.core.limits import require_few_classes
-from fmeasure.core.types import Array, Ints, Label, Numbers
+from fmeasure.core.types import Array, Label, Numbers
 from fmeasure.kernels.agreement import class_sums, condensed
-from fmeasure.kernels.flags import column_sums, row_sums
+from fmeasure.kernels.dense import sum_type
+from fmeasure.kernels.flags import FlagMatrix, column_sums, row_sums
 
-_SOME = range(30)
+_ASSUMED_CLASSES = range(30)
+"""Stands for the classes of an integer column, which are not known before it is counted."""
 _FIX_MISSING = 'Fix those rows, or use fmeasure.evaluate, which takes missing="miss" or missing="drop".'
 
 
@@ -57,25 +59,22 @@ class Pairs(NamedTuple):
             # A memoryview makes a Python int only of a class that is looked at.
             return _class_counts(self._checked(codes.data), tp, fp, fn)
         # Where pairs of codes repeat, it is less work to count them first and translate the few that remain.
-        few = 8 * len(truth.values or _SOME) * len(prediction.values or _SOME) < len(truth) - 2000
-        names, true, pred, weights = (self.condensed() if few else self).shared_codes()
-        codes, tp, fp, fn = class_sums(true, pred, weights)
+        possible = len(truth.values or _ASSUMED_CLASSES) * len(prediction.values or _ASSUMED_CLASSES)
+        few = 8 * possible < len(truth) - 2000
+        pairs = self.distinct_pairs()[0] if few else self
+        names, (true, pred) = shared_codes([pairs.truth, pairs.prediction])
+        codes, tp, fp, fn = class_sums(true, pred, pairs.weights)
         classes = [names[code] for code in codes.tolist()]
         if len(set(map(type, classes))) > 1:
             used = (set(Coded(np.unique(side), names).tolist()) for side in (true, pred))
             refuse_mixed(dict(zip(("y_true", "y_pred"), map(in_order, used), strict=True)))
         return _class_counts(self._checked(classes), tp, fp, fn)
 
-    def condensed(self) -> "Pairs":
-        """Each pair of codes once, weighing as much as all its rows."""
+    def distinct_pairs(self) -> "tuple[Pairs, Array]":
+        """Each pair of codes once, weighing as much as all its rows; and those weights."""
         truth, prediction, weights, labels = self
         true, pred, weights = condensed(truth.codes, prediction.codes, weights)
-        return Pairs(Coded(true, truth.values), Coded(pred, prediction.values), weights, labels)
-
-    def shared_codes(self) -> tuple[tuple[Label, ...], Ints, Ints, Array | None]:
-        """Sorted labels, some perhaps unused, both columns as codes into them, and the weights."""
-        names, (true, pred) = shared_codes(self[:2])
-        return names, true, pred, self.weights
+        return Pairs(Coded(true, truth.values), Coded(pred, prediction.values), weights, labels), weights
 
     def _checked(self, classes: Sequence[Label]) -> Sequence[Label]:
         if self.labels is None:
@@ -97,7 +96,7 @@ class Indicators(NamedTuple):
     """A row of flags for each true and predicted set: arrays that are yet to be checked, or CSR."""
 
     columns: tuple[Column, ...]
-    matrices: list[Any]
+    matrices: list[FlagMatrix]
     classes: tuple[Label, ...]
     weights: Array | None
     labels: tuple[Label, ...] | None
@@ -118,12 +117,13 @@ class Indicators(NamedTuple):
         return Counts(tp, pred - tp, true - tp, width - true - pred + tp)
 
     def _checked(self, sums: Array | None) -> Array:
+        """A kernel gives no sums if it meets a value other than 0 and 1, and does not say where."""
         if sums is None:
-            self._flags()  # Finds the value that the kernel stopped at, and raises.
-        assert sums is not None
+            self._flags()  # This names the row and the value.
+            raise InputError("A matrix of labels holds a value that is neither 0 nor 1.")
         return sums
 
-    def _flags(self) -> list[Any]:
+    def _flags(self) -> list[FlagMatrix]:
         return list(map(checked_flags, self.columns, self.matrices))
 
     @property
@@ -131,7 +131,9 @@ class Indicators(NamedTuple):
         return int(self.matrices[0].shape[0])
 
 
-def read_arguments(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None) -> Pairs | Indicators:
+def read_arguments(
+    y_true: Container, y_pred: Container, sample_weight: Container, labels: Container = None
+) -> Pairs | Indicators:
     """Check a plain function's data, and read it as one label a row or as several."""
     columns = Column(y_true, "y_true"), Column(y_pred, "y_pred")
     weight = None if sample_weight is None else Column(sample_weight, "sample_weight")
@@ -150,7 +152,9 @@ def read_arguments(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = N
     return Pairs(truth, prediction, weights, labels)
 
 
-def read_pairs(y_true: Any, y_pred: Any, sample_weight: Any, labels: Any = None) -> Pairs:
+def read_pairs(
+    y_true: Container, y_pred: Container, sample_weight: Container, labels: Container = None
+) -> Pairs:
     """As `read_arguments`, for the measures that need one label a row."""
     data = read_arguments(y_true, y_pred, sample_weight, labels)
     if isinstance(data, Indicators):
@@ -169,7 +173,9 @@ def checked_weights(column: Column) -> Array:
     return weights
 
 
-def _indicators(columns: tuple[Column, ...], weights: Array | None, labels: Any) -> Indicators:
+def _indicators(
+    columns: tuple[Column, ...], weights: Array | None, labels: tuple[Label, ...] | None
+) -> Indicators:
     classes, matrices, named = align_indicators(columns, labels)
     if not classes:
         raise InputError("There is nothing to score: no row of y_true or y_pred has a label.")
@@ -177,14 +183,14 @@ def _indicators(columns: tuple[Column, ...], weights: Array | None, labels: Any)
         refuse_mixed({"the data": classes, "labels=": labels or ()})
     elif labels is not None and set(labels) <= set(range(len(classes))):
         # To scikit-learn a frame is a bare matrix, so positions choose its columns too.
-        labels = tuple(classes[place] for place in labels)
+        labels = tuple(classes[place] for place in places(labels, range(len(classes))))
     elif labels is not None and not set(labels) <= set(classes):
         raise InputError(f"labels= holds {listed(labels)}, but the columns are {listed(classes)}.")
     return Indicators(columns, matrices, classes, weights, labels)
 
 
-def total_weight(data: Pairs | Indicators) -> Any:
+def total_weight(data: Pairs | Indicators) -> Numbers:
     """The number of rows, or the sum of their weights."""
     if data.weights is None:
-        return data.rows
-    return data.weights.sum(dtype=np.float64 if data.weights.dtype.kind == "f" else np.int64)
+        return np.asarray(data.rows)
+    return np.asarray(data.weights.sum(dtype=sum_type(data.weights)))

@@ -5,18 +5,18 @@ order of `labels`. `pos_label` may be left out only for the classes {0, 1}, {-1,
 """
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Floats, Label
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, checked_beta, f_formula, f_of
-from fmeasure.sklearn_api.averaging import Average, Averaging, ZeroDivision
+from fmeasure.sklearn_api.averaging import Average, Averaging, Values, ZeroDivision
 from fmeasure.sklearn_api.label_counts import read_arguments
 
 
-def f_measure(precision: Any, recall: Any, beta: float = 1) -> Any:
+def f_measure(precision: Container, recall: Container, beta: float = 1) -> Values:
     """The weighted harmonic mean of a precision and a recall, or of two arrays of them.
 
     It is 0 when both are 0, and NaN when either is NaN.
@@ -28,7 +28,7 @@ def f_measure(precision: Any, recall: Any, beta: float = 1) -> Any:
     return value if value.ndim else float(value)
 
 
-def _shares(values: Any, name: str) -> Floats:
+def _shares(values: Container, name: str) -> Floats:
     shares = np.asarray(values)
     if shares.dtype.kind not in "biuf":
         raise InputError(f"{name} is {quoted(values)}. Pass a number from 0 to 1, or an array of them.")
@@ -51,15 +51,15 @@ def _f(beta: float) -> dict[str, ClassFormula]:
 
 
 def f1_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = "binary",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> Values:
     """The harmonic mean of precision and recall.
 
     A class that is neither true nor predicted has nothing to score: it is NaN, and is left out of averages.
@@ -74,16 +74,16 @@ def f1_score(
 
 
 def fbeta_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
     beta: float,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = "binary",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> Values:
     """The harmonic mean of precision and recall in which recall counts `beta` times as much.
 
     A beta of 0 gives precision, and one of infinity recall. It is undefined where F1 is.
@@ -96,15 +96,15 @@ def fbeta_score(
 
 
 def precision_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = "binary",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> Values:
     """Of what was flagged, the share that was right.
 
     It is 0 for a true class that is never predicted, and NaN for one that does not occur at all; both warn.
@@ -117,15 +117,15 @@ def precision_score(
 
 
 def recall_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = "binary",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> Values:
     """Of what should have been flagged, the share that was.
 
     It is 0 for a predicted class that is never true, and NaN for one that does not occur at all; both warn.
@@ -138,15 +138,15 @@ def recall_score(
 
 
 def jaccard_score(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = "binary",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> Any:
+) -> Values:
     """The overlap of what was flagged and what should have been, as a share of their union.
 
     It is undefined where F1 is.
@@ -159,17 +159,17 @@ def jaccard_score(
 
 
 def precision_recall_fscore_support(
-    y_true: Any,
-    y_pred: Any,
+    y_true: Container,
+    y_pred: Container,
     *,
     beta: float = 1.0,
-    labels: Any = None,
+    labels: Container = None,
     pos_label: Label = None,
     average: Average | None = None,
     warn_for: Collection[str] = ("precision", "recall", "f-score"),
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     zero_division: ZeroDivision = "warn",
-) -> tuple[Any, Any, Any, Any]:
+) -> tuple[Values, Values, Values, Values]:
     """Precision, recall, F-beta and the number of true rows of each class, from one pass over the data.
 
     With an average, the last is None. Each of the others is undefined where its own function says.

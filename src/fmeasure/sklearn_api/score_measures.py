@@ -1,39 +1,50 @@
-"""Areas, curves and losses, with scikit-learn's arguments and shapes."""
+"""Areas, curves and losses of scores, with scikit-learn's arguments and shapes."""
 
 from dataclasses import replace
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import common_length
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.indicators import is_matrix, read_indicators
+from fmeasure.arrays.labels import read_classes, read_labels, refuse_missing, refuse_mixed
+from fmeasure.arrays.numbers import read_scores
+from fmeasure.core.coded import Coded, in_order, places
 from fmeasure.core.errors import InputError, UndefinedMeasureWarning, counted, listed, quoted
-from fmeasure.core.evidence import Evidence
+from fmeasure.core.evidence import Evidence, Traits
 from fmeasure.core.score_tally import ScoreTally
-from fmeasure.core.scored import are_probabilities
-from fmeasure.core.settings import require_choice
-from fmeasure.core.types import Bools, Floats, Ints
+from fmeasure.core.scored import ScoredRows, are_probabilities
+from fmeasure.core.settings import Settings, require_choice
+from fmeasure.core.types import Bools, Floats, Ints, Label
+from fmeasure.core.units import Units
+from fmeasure.kernels.grouping import sum_by, value_range
 from fmeasure.measures import areas, calibration
 from fmeasure.measures.curves import PrCurve, RocCurve
 from fmeasure.measures.measure import AVERAGES, Measure
-from fmeasure.measures.scores import ScoreStatistic, bind_scores, mean_of_views
+from fmeasure.measures.pooled import defined_mean
+from fmeasure.measures.scores import ScoreStatistic, bind_scores
 from fmeasure.measures.statistics import MeanStatistic
-from fmeasure.sklearn_api.averaging import warn
-from fmeasure.sklearn_api.score_input import ScoreInput
+from fmeasure.sklearn_api.averaging import Values, required_positive, warn
+from fmeasure.sklearn_api.label_counts import checked_weights
+from fmeasure.tasks.classes.score_columns import match_columns
 
 _NO_AVERAGE_PRECISION = "Average precision is undefined without a positive"
 _NO_ROC_AUC = "ROC AUC is undefined without both a positive and a negative"
 
 
 def average_precision_score(
-    y_true: Any,
-    y_score: Any,
+    y_true: Container,
+    y_score: Container,
     *,
     average: str | None = "macro",
-    pos_label: Any = None,
-    sample_weight: Any = None,
-    labels: Any = None,
-) -> Any:
+    pos_label: Label = None,
+    sample_weight: Container = None,
+    labels: Container = None,
+) -> Values:
     """The mean, over the positives, of the precision at their own score.
 
     Without a positive it is NaN, with a warning, and left out of an average. A matrix of scores has a column
@@ -43,9 +54,9 @@ def average_precision_score(
     0.75
     """
     _check_average(average)
-    given = ScoreInput(y_true, y_score, sample_weight, pos_label)
+    given = _ScoreInput(y_true, y_score, sample_weight, pos_label)
     if given.vector:
-        return _single(areas.average_precision(_tally(given)), _NO_AVERAGE_PRECISION)
+        return _warned_if_nan(areas.average_precision(_tally(given)), _NO_AVERAGE_PRECISION)
     evidence = given.evidence(labels)
     # As in scikit-learn, one label a row is a special case of several.
     evidence = replace(evidence, traits=replace(evidence.traits, exclusive=False))
@@ -53,16 +64,16 @@ def average_precision_score(
 
 
 def roc_auc_score(
-    y_true: Any,
-    y_score: Any,
+    y_true: Container,
+    y_score: Container,
     *,
     average: str | None = "macro",
-    sample_weight: Any = None,
+    sample_weight: Container = None,
     max_fpr: float | None = None,
     multi_class: str = "raise",
-    labels: Any = None,
-    pos_label: Any = None,
-) -> Any:
+    labels: Container = None,
+    pos_label: Label = None,
+) -> Values:
     """The chance that a positive outranks a negative, a tie counting half.
 
     Without both it is NaN, with a warning, and left out of an average. `max_fpr` gives McClish's partial
@@ -76,10 +87,10 @@ def roc_auc_score(
     if max_fpr is not None and not (isinstance(max_fpr, Real) and 0 < max_fpr <= 1):
         raise InputError(f"max_fpr is {quoted(max_fpr)}. It must be above 0 and at most 1.")
     at = None if max_fpr in (None, 1) else float(max_fpr or 0)
-    given = ScoreInput(y_true, y_score, sample_weight, pos_label)
+    given = _ScoreInput(y_true, y_score, sample_weight, pos_label)
     if given.vector:
         area = areas.roc_auc if at is None else partial(areas.partial_roc_auc, max_fpr=at)
-        return _single(area(_tally(given)), _NO_ROC_AUC)
+        return _warned_if_nan(area(_tally(given)), _NO_ROC_AUC)
     if multi_class == "raise" and not given.multilabel:
         raise InputError(
             f'y_score has {counted(given.scores.shape[1], "column")}. Pass multi_class="ovr" or "ovo"; '
@@ -93,11 +104,11 @@ def roc_auc_score(
 
 
 def precision_recall_curve(
-    y_true: Any,
-    y_score: Any,
+    y_true: Container,
+    y_score: Container,
     *,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label = None,
+    sample_weight: Container = None,
     drop_intermediate: bool = False,
 ) -> tuple[Floats, Floats, Floats]:
     """Precision, recall and the thresholds in ascending order; the first two end in an extra 1 and 0.
@@ -108,7 +119,7 @@ def precision_recall_curve(
     >>> precision_recall_curve([1, 0, 1], [0.9, 0.4, 0.4])
     (array([0.66666667, 1.        , 1.        ]), array([1. , 0.5, 0. ]), array([0.4, 0.9]))
     """
-    tally = _tally(ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
+    tally = _tally(_ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
     scores, precision, recall = PrCurve.of(tally)
     if recall[0] != recall[0]:
         _warn("Recall is undefined without a positive, so it is NaN at every threshold.")
@@ -120,11 +131,11 @@ def precision_recall_curve(
 
 
 def roc_curve(
-    y_true: Any,
-    y_score: Any,
+    y_true: Container,
+    y_score: Container,
     *,
-    pos_label: Any = None,
-    sample_weight: Any = None,
+    pos_label: Label = None,
+    sample_weight: Container = None,
     drop_intermediate: bool = True,
 ) -> tuple[Floats, Floats, Floats]:
     """False and true positive rates and the thresholds in descending order, after (0, 0) at infinity.
@@ -135,7 +146,7 @@ def roc_curve(
     >>> roc_curve([1, 0, 1], [0.9, 0.4, 0.4])
     (array([0., 0., 1.]), array([0. , 0.5, 1. ]), array([inf, 0.9, 0.4]))
     """
-    tally = _tally(ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
+    tally = _tally(_ScoreInput(y_true, y_score, sample_weight, pos_label), rest=True)
     scores, up, down = tally.scores, tally.positive, tally.negative
     tp, fp = up.cumsum(), down.cumsum()
     if not (tp[-1] and fp[-1]):
@@ -152,12 +163,12 @@ def roc_curve(
 
 
 def brier_score_loss(
-    y_true: Any,
-    y_proba: Any,
+    y_true: Container,
+    y_proba: Container,
     *,
-    sample_weight: Any = None,
-    pos_label: Any = None,
-    labels: Any = None,
+    sample_weight: Container = None,
+    pos_label: Label = None,
+    labels: Container = None,
     scale_by_half: bool | str = "auto",
 ) -> float:
     """The mean squared error of probabilities, summed over the classes; halved by default if there are two.
@@ -167,7 +178,7 @@ def brier_score_loss(
     """
     if scale_by_half not in (True, False, "auto"):
         raise InputError(f'scale_by_half is {quoted(scale_by_half)}. Pass True, False or "auto".')
-    given = ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
+    given = _ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
     scores = _probabilities(given)
     if given.vector:
         value = 2 * _mean_loss(given, calibration.squared_error(given.positives(), scores[:, 0]))
@@ -177,13 +188,13 @@ def brier_score_loss(
 
 
 def log_loss(
-    y_true: Any,
-    y_proba: Any,
+    y_true: Container,
+    y_proba: Container,
     *,
     normalize: bool = True,
-    sample_weight: Any = None,
-    labels: Any = None,
-    pos_label: Any = None,
+    sample_weight: Container = None,
+    labels: Container = None,
+    pos_label: Label = None,
 ) -> float:
     """The mean, or without `normalize` the sum, of minus the log of the probability given to the true class.
 
@@ -192,7 +203,7 @@ def log_loss(
     >>> round(log_loss([1, 0], [0.5, 0.5]), 4)
     0.6931
     """
-    given = ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
+    given = _ScoreInput(y_true, y_proba, sample_weight, pos_label, "y_proba")
     scores = _probabilities(given)
     if given.vector:
         losses = calibration.surprise(given.positives(), scores[:, 0])
@@ -203,16 +214,136 @@ def log_loss(
     return _mean_loss(given, losses) * total
 
 
+class _ScoreInput:
+    """A truth, scores of shape (rows, columns) and weights, checked against each other."""
+
+    def __init__(
+        self,
+        y_true: Container,
+        y_score: Container,
+        sample_weight: Container,
+        pos_label: Label,
+        name: str = "y_score",
+    ) -> None:
+        self.truth, self.name = Column(y_true, "y_true"), name
+        columns = [self.truth, Column(y_score, name)]
+        if sample_weight is not None:
+            columns.append(Column(sample_weight, "sample_weight"))
+        if not common_length(columns):
+            raise InputError("There is nothing to score: y_true has no rows.")
+        self.scores, self.headers = read_scores(columns[1])
+        self.weight: Floats | None = None
+        if sample_weight is not None:
+            self.weight = checked_weights(columns[2]).astype(np.float64, copy=False)
+        self.vector = self.scores.shape[1] == 1
+        self.multilabel = not self.vector and is_matrix(self.truth)
+        self.pos_label = None if pos_label is None else plain_label(pos_label)
+        if not self.vector and self.pos_label not in (None, 1):
+            raise InputError(
+                f"pos_label= is for one score a row, and {name} has shape {self.scores.shape}.\n"
+                f"Pass the positive class's column, as in {name}[:, 1]."
+            )
+
+    def positives(self, *, rest: bool = False) -> Bools:
+        """Which rows are of the positive class. `rest` allows a named one to stand against several others."""
+        if not self.vector:
+            raise InputError(
+                f"One label and one score a row are needed, and {self.name} has shape {self.scores.shape}.\n"
+                f"Pass the positive class's column, as in {self.name}[:, 1]."
+            )
+        (truth, classes), pos_label = self._labels(), self.pos_label
+        if len(classes) > 2 and not (rest and pos_label is not None):
+            fix = "Name the positive one with pos_label=." if rest else "Pass a score column for each class."
+            raise InputError(f"One score a row fits two classes, but y_true holds {listed(classes)}.\n{fix}")
+        positive = required_positive(classes, pos_label, "the positive class, which high scores point to,")
+        if positive not in classes:
+            return np.zeros(len(truth), bool)
+        if truth.values is None:
+            return np.asarray(truth.codes == positive)
+        return np.array([value == positive for value in truth.values]).take(truth.codes)
+
+    def true_columns(self, labels: Container) -> Ints:
+        """The score column of each row's one true class."""
+        classes, truth = self._single_labels(_given_classes(labels))
+        columns = self._columns(classes)
+        return truth.codes if columns == classes else places(classes, columns)[truth.codes]
+
+    def evidence(self, labels: Container) -> Evidence:
+        """A matrix of scores, in the user's own memory, with a class for each column."""
+        classes, truth = (self._indicators if self.multilabel else self._single_labels)(
+            _given_classes(labels)
+        )
+        return Evidence(
+            scored=ScoredRows(
+                Units.of(len(self.scores), self.weight), truth, self.scores, self._columns(classes)
+            ),
+            traits=Traits("row", None, exclusive=not self.multilabel, negatives=True),
+            settings=Settings(),
+            classes=classes,
+            included=np.ones(len(classes), bool),
+        )
+
+    def _labels(self) -> tuple[Coded, tuple[Label, ...]]:
+        truth = read_labels(self.truth)
+        refuse_missing(self.truth, truth, "Give every row a label, or leave those rows out.")
+        span = value_range(truth.codes)
+        codes = list(span) if span.stop - span.start <= 2 else sum_by([truth.codes])[0][0].tolist()
+        if truth.values is None:
+            return truth, tuple(codes)
+        classes = in_order(truth.values[code] for code in codes)
+        refuse_mixed({"y_true": classes})
+        return truth, classes
+
+    def _indicators(self, named: tuple[Label, ...] | None) -> tuple[tuple[Label, ...], Bools]:
+        classes, (matrix,), _ = read_indicators([self.truth], named)
+        self._require_width(classes)
+        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+        columns = self._columns(classes)
+        return classes, matrix if columns == classes else matrix[:, places(columns, classes)]
+
+    def _single_labels(self, named: tuple[Label, ...] | None) -> tuple[tuple[Label, ...], Coded]:
+        truth, found = self._labels()
+        classes = found if named is None else named
+        if unknown := set(found).difference(classes):
+            raise InputError(
+                f"y_true holds {listed(in_order(unknown))}, which labels= lacks. Name every class."
+            )
+        self._require_width(classes)
+        return classes, truth.over(classes)
+
+    def _require_width(self, classes: tuple[Label, ...]) -> None:
+        if len(classes) != self.scores.shape[1]:
+            raise InputError(
+                f"{self.name} has {counted(self.scores.shape[1], 'column')}, but there are "
+                f"{counted(len(classes), 'class')}: {listed(classes)}.\nPass a column for each class. "
+                "If y_true lacks some, name them all with labels=, in the order of the columns."
+            )
+
+    def _columns(self, classes: tuple[Label, ...]) -> tuple[Label, ...]:
+        """The class of each score column: as `evaluate` reads the headers, or else in the classes' order."""
+        if self.headers is None:
+            return classes
+        return match_columns(self.headers, len(classes), classes, Settings(labels=classes))
+
+
+def _given_classes(labels: Container) -> tuple[Label, ...] | None:
+    named = None if labels is None else read_classes(labels)
+    if named is not None and len(set(named)) < len(named):
+        raise InputError(f"labels= names a class twice: {listed(named)}. Name each once.")
+    return named
+
+
 def _check_average(average: str | None) -> None:
     if average is not None:
         require_choice("average", average, AVERAGES)
 
 
-def _tally(given: ScoreInput, *, rest: bool = False) -> ScoreTally:
+def _tally(given: _ScoreInput, *, rest: bool = False) -> ScoreTally:
     return ScoreTally.of(given.positives(rest=rest), given.scores[:, 0], given.weight)
 
 
 def _reversed(values: Floats, last: float) -> Floats:
+    """The values backwards and then one more, in a single copy."""
     found = np.empty(len(values) + 1)
     found[:-1], found[-1] = values[::-1], last
     return found
@@ -229,35 +360,36 @@ def _warn(message: str) -> None:
     warn(message, UndefinedMeasureWarning)
 
 
-def _single(value: float, rule: str) -> float:
+def _warned_if_nan(value: float, rule: str) -> float:
     if value != value:
         _warn(f"{rule}, so it is NaN.")
     return float(value)
 
 
-def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evidence, rule: str) -> Any:
+def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evidence, rule: str) -> Values:
+    """An area for each column of a matrix, or their average. `rule` says when the area is undefined."""
     statistic = bind_scores(Measure(name, at=at, average=average or "macro"), evidence)
     if isinstance(statistic, MeanStatistic):
         units, values = statistic.per_unit(evidence)
         weights, undefined = units.weight, counted(int(np.isnan(values).sum()), "row")
     else:
-        assert isinstance(statistic, ScoreStatistic)
+        statistic = cast(ScoreStatistic, statistic)  # Every area but the mean over rows is one.
         values, weights = (part[:, 0] for part in statistic.each(evidence))
         lacking = [set(statistic.views[at].classes) for at in np.flatnonzero(values != values)]
         defined = {index for at in np.flatnonzero(values == values) for index in statistic.views[at].classes}
         undefined = listed(evidence.classes[index] for index in sorted(set().union(*lacking) - defined))
     if np.isnan(values).any():
         _warn(f"{rule}, so it is NaN for {undefined}{', which the average leaves out' if average else ''}.")
-    return float(mean_of_views(values, weights)) if average else values.copy()
+    return float(defined_mean(values, weights)) if average else values.copy()
 
 
-def _mean_loss(given: ScoreInput, losses: Floats) -> float:
+def _mean_loss(given: _ScoreInput, losses: Floats) -> float:
     return float(
         losses.sum() / len(losses) if given.weight is None else np.average(losses, weights=given.weight)
     )
 
 
-def _probabilities(given: ScoreInput) -> Floats:
+def _probabilities(given: _ScoreInput) -> Floats:
     if given.multilabel:
         raise InputError(
             "y_true must hold one label a row. For several, evaluate has macro_brier and macro_log_loss."
