@@ -1,7 +1,7 @@
 """Decorators for compiled loops. Importing this loads numba, so only modules of loops do."""
 
 import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import wraps
 from pickle import UnpicklingError
 from types import FunctionType
@@ -22,7 +22,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(loop: Loop) -> Loop:
     """A serial loop that Python calls: compiled on first use, cached on disk, and run without the GIL."""
-    versions: dict[Hashable, Callable[..., object]] = {}
+    versions: dict[object, Callable[..., object]] = {}
 
     @wraps(loop)
     def call(*arguments: object) -> object:
@@ -41,7 +41,7 @@ def step(function: Loop) -> Loop:
     return cast(Loop, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def _kind(argument: object) -> Hashable:
+def _kind(argument: object) -> object:
     """Differs wherever `numba.typeof` does, at a tenth of its cost."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim, argument.flags.num

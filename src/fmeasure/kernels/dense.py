@@ -6,6 +6,7 @@ Floats are added in an order that depends on the input alone, not on the path ta
 
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
 import numpy as np
 
@@ -46,9 +47,9 @@ def value_range(key: Array) -> range:
 def greatest(numbers: Array) -> float:
     """The greatest of some numbers, or NaN if one is."""
     if numbers.size <= FEW_ROWS:
-        return numbers.item(numbers.argmax())
+        return cast(float, numbers.item(numbers.argmax()))
     runs = split(len(numbers), 8, numbers.size / len(numbers) / 4)
-    return np.max(in_threads(lambda rows: numbers[rows].max(), runs)) if len(runs) > 1 else numbers.max()
+    return cast(float, np.max(in_threads(lambda rows: numbers[rows].max(), runs)))
 
 
 def plainly_within(floats: Array, most: float | np.floating) -> bool:

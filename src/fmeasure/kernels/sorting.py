@@ -103,7 +103,7 @@ def totals_of_steps(positive: Array, negative: Array) -> tuple[float, float]:
     return (float(positive.cumsum()[-1]), float(negative.cumsum()[-1])) if len(positive) else (0.0, 0.0)
 
 
-def steps(scores: Array, marks: Array, kind: type) -> Steps:
+def steps(scores: Array, marks: Array, kind: np.dtype[np.generic] | type[np.generic]) -> Steps:
     """Of sorted rows, the distinct scores that have weight, and that of each class at each."""
     first = _firsts(scores)
     if len(scores) and compiled_pays(len(scores)):

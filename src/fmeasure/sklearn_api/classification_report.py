@@ -17,7 +17,7 @@ from fmeasure.sklearn_api.label_measures import precision_recall_f
 
 _HEADERS = ("precision", "recall", "f1-score", "support")
 
-_Row = tuple[str, *tuple[float, ...]]
+_Row = tuple[str, Sequence[float]]
 """The name of a class or an average, and its precision, recall, F1 and support."""
 
 
@@ -59,21 +59,19 @@ def classification_report(
     support = _support(data, every, chosen)
     values = Averaging(data, None, zero_division, None, chosen).score(formulas)
     columns = [np.asarray(column).tolist() for column in (*values, support)]
-    rows: list[_Row] = list(zip(names, *columns, strict=False))
+    rows: list[_Row] = list(zip(names, zip(*columns, strict=True), strict=False))
 
     complete = isinstance(data, Pairs) and set(chosen.classes) >= set(every.classes)
     averages: list[Average] = ["micro", "macro", "weighted"]
     averages += ["samples"] if isinstance(data, Indicators) else []
-    summary: list[_Row] = [
-        (
-            "accuracy" if complete and average == "micro" else f"{average} avg",
-            *Averaging(data, average, zero_division, None, chosen).score(
-                formulas, None if average == "samples" else ()
-            ),
-            support.sum().item(),
+    summary: list[_Row] = []
+    for average in averages:
+        # The classes' rows have warned already; only the mean over rows can meet a new 0/0.
+        means = Averaging(data, average, zero_division, None, chosen).score(
+            formulas, None if average == "samples" else ()
         )
-        for average in averages
-    ]
+        name = "accuracy" if complete and average == "micro" else f"{average} avg"
+        summary.append((name, [*means, support.sum().item()]))
     return _as_dict(rows, summary) if output_dict else _as_text(rows, summary, digits)
 
 
@@ -120,7 +118,7 @@ def _support(data: Pairs | Indicators, every: ClassCounts, chosen: ClassCounts) 
 
 
 def _as_dict(rows: Sequence[_Row], summary: Sequence[_Row]) -> dict[str, dict[str, float] | float]:
-    names = Counter([name for name, *_ in rows] + list({"accuracy", *(name for name, *_ in summary)}))
+    names = Counter([name for name, _ in rows] + list({"accuracy", *(name for name, _ in summary)}))
     if repeated := [name for name, times in names.items() if times > 1]:
         raise InputError(
             f"Two rows of the dict would be named {quoted(repeated[0])}, and one would overwrite the other.\n"
@@ -128,18 +126,19 @@ def _as_dict(rows: Sequence[_Row], summary: Sequence[_Row]) -> dict[str, dict[st
         )
     return {
         name: float(values[0]) if name == "accuracy" else dict(zip(_HEADERS, map(float, values), strict=True))
-        for name, *values in (*rows, *summary)
+        for name, values in (*rows, *summary)
     }
 
 
 def _as_text(rows: Sequence[_Row], summary: Sequence[_Row], digits: int) -> str:
-    width = max(len("weighted avg"), digits, *(len(name) for name, *_ in rows))
+    width = max(len("weighted avg"), digits, *(len(name) for name, _ in rows))
 
     def line(name: str, cells: Sequence[object]) -> str:
         return f"{name:>{width}} " + "".join(f" {cell:>9}" for cell in cells) + "\n"
 
     def figures(row: _Row, blank: int = 0) -> str:
-        return line(row[0], [""] * blank + [f"{value:.{digits}f}" for value in row[1 + blank : 4]] + [row[4]])
+        name, (*shares, support) = row
+        return line(name, [*[""] * blank, *(f"{value:.{digits}f}" for value in shares[blank:]), support])
 
     totals = (figures(row, blank=2 if row[0] == "accuracy" else 0) for row in summary)
     return "\n".join([line("", _HEADERS), "".join(map(figures, rows)), "".join(totals)])
