@@ -7,7 +7,6 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 import fmeasure as fm
-from fmeasure.render.plots.catalogue import kinds
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(300) < 0.3
@@ -63,7 +62,7 @@ def test_of_many_classes_the_matrix_shows_the_most_confused():
 )
 def test_odd_results_still_draw(make):
     result = make()
-    assert all(drawn(result, kind).get_title("left") for kind in kinds(result))
+    assert all(drawn(result, kind).get_title("left") for kind, plot in result.plots().items() if plot.suits)
 
 
 @pytest.mark.parametrize(("kind", "words"), [("roc", "y_score"), ("groups", "by="), ("pie", "confusion")])

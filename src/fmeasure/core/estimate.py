@@ -2,7 +2,16 @@
 
 from collections.abc import Callable
 from math import isnan, nan
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypedDict
+
+Figure: TypeAlias = int | float | None
+"""A count or a measure's value in JSON. None stands for one that is undefined or withheld."""
+
+
+class EstimateJson(TypedDict):
+    value: Figure
+    low: Figure
+    high: Figure
 
 
 class Interval(NamedTuple):
@@ -55,7 +64,7 @@ class Estimate:
     def reason(self) -> str:
         return self.interval.reason
 
-    def to_dict(self) -> dict[str, float | None]:
+    def to_dict(self) -> EstimateJson:
         """The value and its bounds, with None for what is undefined."""
         return {"value": defined(self.value), "low": defined(self.low), "high": defined(self.high)}
 
@@ -71,7 +80,7 @@ class Estimate:
     def __hash__(self) -> int:
         return hash(defined(self.value))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Estimate, (self.value, self.interval)
 
     def __repr__(self) -> str:

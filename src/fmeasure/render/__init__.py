@@ -1,1 +1,4 @@
-"""Results as text, Markdown, plots and a page."""
+"""Plain descriptions of paragraphs, tables and plots, and the formats that show them.
+
+Nothing here knows a result or a task. A result describes itself with the types in `blocks` and `plots`.
+"""

@@ -1,7 +1,6 @@
 """Notes on where F1 misleads. Each speaks only when the data calls for it."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,28 +10,25 @@ from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import checked_probabilities
 from fmeasure.render.blocks import figure
-from fmeasure.results.estimates import headline
-from fmeasure.results.report_layout import companions
-
-if TYPE_CHECKING:
-    from fmeasure.results.report import Report
+from fmeasure.results.estimates import Estimates, companions, headline
 
 SMALL_CLASS = 10
 
 
-def cautions(report: "Report") -> list[str]:
+def cautions(report: Estimates) -> list[str]:
     evidence = report.evidence
     if not (evidence.classified and evidence.classes):
         return []
     return [note for caution in _CAUTIONS if (note := caution(report))]
 
 
-def _majority(report: "Report") -> tuple[object, float]:
+def _majority(report: Estimates) -> tuple[object, float]:
+    """The largest true class, and its share of the rows."""
     support = CLASS_FORMULAS["support"](report.evidence.counts)[0]
     return report.classes[support.argmax()], float(support.max() / (support.sum() or np.nan))
 
 
-def _no_better_than_guessing(report: "Report") -> str:
+def _no_better_than_guessing(report: Estimates) -> str:
     evidence = report.evidence
     if not evidence.traits.exclusive or report["accuracy"].value == 1:
         return ""
@@ -48,7 +44,7 @@ def _no_better_than_guessing(report: "Report") -> str:
     return ""
 
 
-def _accuracy_by_imbalance(report: "Report") -> str:
+def _accuracy_by_imbalance(report: Estimates) -> str:
     if not report.evidence.traits.exclusive:
         return ""
     (label, share), accuracy, macro = _majority(report), report["accuracy"].value, report["macro_f1"].value
@@ -61,8 +57,10 @@ def _accuracy_by_imbalance(report: "Report") -> str:
     return ""
 
 
-def _precision_far_from_recall(report: "Report") -> str:
+def _precision_far_from_recall(report: Estimates) -> str:
     names = companions(headline(report.evidence))
+    if not names:
+        return ""
     precision, recall = (report[name].value for name in names)
     if not abs(precision - recall) >= 0.25:
         return ""
@@ -73,7 +71,7 @@ def _precision_far_from_recall(report: "Report") -> str:
     )
 
 
-def _macro_far_from_micro(report: "Report") -> str:
+def _macro_far_from_micro(report: Estimates) -> str:
     macro, micro = report["macro_f1"].value, report["micro_f1"].value
     if report.evidence.positive is not None or not abs(macro - micro) >= 0.1:
         return ""
@@ -84,10 +82,8 @@ def _macro_far_from_micro(report: "Report") -> str:
     )
 
 
-def _small_classes(report: "Report") -> str:
-    evidence = report.evidence
-    tally = evidence.tally
-    assert tally is not None
+def _small_classes(report: Estimates) -> str:
+    evidence, tally = report.evidence, report.evidence.outcomes
     examples = tally.occurrences()[0]
     small = np.flatnonzero((examples > 0) & (examples < SMALL_CLASS) & evidence.included)
     if not len(small):
@@ -96,7 +92,7 @@ def _small_classes(report: "Report") -> str:
     return f"Too small to judge, with fewer than {SMALL_CLASS} true examples: {names}."
 
 
-def _better_threshold(report: "Report") -> str:
+def _better_threshold(report: Estimates) -> str:
     from fmeasure.thresholds.search import best_threshold
 
     evidence = report.evidence
@@ -114,12 +110,13 @@ def _better_threshold(report: "Report") -> str:
     )
 
 
-def _miscalibrated(report: "Report") -> str:
+def _miscalibrated(report: Estimates) -> str:
     evidence = report.evidence
     scored = evidence.scored
     if scored is None or not (evidence.traits.exclusive and evidence.has_probabilities):
         return ""
     weight = scored.units.weight
+    # Kish's effective sample size, (Σw)² / Σw².
     rows = float(weight.sum()) ** 2 / (float(scored.units.square.sum()) or np.nan)
     if evidence.positive is not None:
         brier, excess = report["brier"].value, report["miscalibration"].value
@@ -143,7 +140,7 @@ def _miscalibrated(report: "Report") -> str:
     return ""
 
 
-_CAUTIONS: tuple[Callable[["Report"], str], ...] = (
+_CAUTIONS: tuple[Callable[[Estimates], str], ...] = (
     _no_better_than_guessing,
     _accuracy_by_imbalance,
     _precision_far_from_recall,

@@ -2,18 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from fmeasure.core.errors import counted, printable
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
+from fmeasure.render.long_table import GroupCells, flattened
+from fmeasure.render.plots import Slider
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, title
-from fmeasure.results.result import Result, json_value
-from fmeasure.results.saved import SavedReport, group_columns
+from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.saved import SavedReport
+from fmeasure.results.schema import CheckJson, FindingJson, json_group
 
 FORMAT = 1
 
@@ -71,10 +73,15 @@ class Check(Result):
         failed = "; ".join(f"{self._name(finding)}: {finding.found}" for finding in self.failures[:10])
         return f"<Check failed: {failed}>" if failed else "<Check passed>"
 
-    def to_dict(self) -> dict[str, Any]:
-        findings = [
-            {"requirement": str(found.requirement), "model": found.model, "by": json_value(found.by)}
-            | {"value": defined(found.value), "passed": found.passed}
+    def to_dict(self) -> CheckJson:
+        findings: list[FindingJson] = [
+            {
+                "requirement": str(found.requirement),
+                "model": found.model,
+                "by": json_group(found.by),
+                "value": defined(found.value),
+                "passed": found.passed,
+            }
             for found in self.findings
         ]
         result = self.result
@@ -87,11 +94,18 @@ class Check(Result):
             "notes": list(result.notes),
         }
 
-    def records(self) -> list[dict[str, Any]]:
-        return [
-            {name: value for name, value in record.items() if name != "by"} | group_columns(record["by"])
-            for record in self.to_dict()["requirements"]
-        ]
+    def records(self) -> list[dict[str, object]]:
+        records = [dict(finding) for finding in self.to_dict()["requirements"]]
+        for record, finding in zip(records, self.findings, strict=True):
+            del record["by"]
+            record["group"] = GroupCells(json_group(finding.by))
+        return flattened(records)
+
+    def plots(self) -> Mapping[str, PlotKind]:
+        return self.result.plots()
+
+    def slider(self) -> Slider | None:
+        return self.result.slider()
 
     def blocks(self) -> list[Block]:
         data, failed, total = self.to_dict(), len(self.failures), counted(len(self.findings), "requirement")

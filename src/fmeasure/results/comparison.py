@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Final, Literal
 
 import numpy as np
 
-from fmeasure.core.errors import UnknownKey, listed, quoted
+from fmeasure.core.errors import InputError, UnknownKey, listed, quoted
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats, Label, Numbers
@@ -18,16 +18,28 @@ from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.render.blocks import Block
+from fmeasure.render.long_table import GroupCells, Record, flattened
+from fmeasure.render.plots import IntervalPlot, shortened
+from fmeasure.results.class_plots import interval_plot, require_groups
 from fmeasure.results.comparison_layout import comparison_blocks
-from fmeasure.results.estimates import headline, json_lists, values_of
+from fmeasure.results.estimates import companions, headline, values_of
 from fmeasure.results.notes import data_notes
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
-from fmeasure.results.report_layout import companions
-from fmeasure.results.result import Result, json_value
-from fmeasure.results.saved import group_columns
+from fmeasure.results.report_layout import group_name
+from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.schema import (
+    ChangeJson,
+    ComparisonJson,
+    DifferenceJson,
+    Heading,
+    json_figures,
+    json_group,
+    json_value,
+)
 
 FORMAT = 1
+_VERDICT: Final = ("p_value", "verdict", "fixed", "broken")
 
 
 class Changes:
@@ -43,14 +55,14 @@ class Changes:
         before, after = (values[bound.column].item() for values in self._values(bound))
         return Estimate(after - before, lambda: self._intervals(bound).at(self._group, bound.column))
 
-    def entries(self, bound: BoundMeasure, chosen: slice | list[int]) -> list[dict[str, Any]]:
-        """As JSON, for some of a statistic's columns: the old value, the new one and their difference."""
-        (old, new), found = self._values(bound), self._intervals(bound)
-        rows = old, new, new - old, found.low[self._group], found.high[self._group]
-        columns = (json_lists(row[chosen]) for row in rows)
+    def json_changes(self, bound: BoundMeasure, columns: slice | list[int]) -> list[ChangeJson]:
+        """For some of a statistic's columns: the old value, the new one and their difference."""
+        (old, new), bounds = self._values(bound), self._intervals(bound)
+        rows = old, new, new - old, bounds.low[self._group], bounds.high[self._group]
+        figures = (json_figures(row[None, columns])[0] for row in rows)
         return [
             {"old": old, "new": new, "difference": {"value": change, "low": low, "high": high}}
-            for old, new, change, low, high in zip(*columns, strict=True)
+            for old, new, change, low, high in zip(*figures, strict=True)
         ]
 
     def _values(self, bound: BoundMeasure) -> list[Numbers]:
@@ -66,7 +78,7 @@ class Difference:
     """One model against the baseline. Each figure is worked out when it is first read."""
 
     comparison: "Comparison"
-    name: Any
+    name: Label
 
     @property
     def report(self) -> Report:
@@ -146,19 +158,20 @@ class Difference:
         return p_values(statistic, self._baseline.evidence, self.report.evidence)
 
     def _moved(self, direction: int) -> int | None:
+        """How many units got better (direction 1) or worse (-1)."""
         old, new, statistic = self._baseline.evidence, self.report.evidence, self.comparison.bound.statistic
         if new.tally is None:
             return None
-        if new.rankings is not None and isinstance(statistic, MeanStatistic):
+        if new.traits.graded and isinstance(statistic, MeanStatistic):
             (units, before), (_, after) = statistic.per_unit(old), statistic.per_unit(new)
             gain = (after - before) * (1 if statistic.higher_is_better else -1)
         else:
             units, gain = new.tally.units, 1.0 * _flawless(new) - _flawless(old)
         return int(units.n[gain * direction > 1e-12].sum())
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> DifferenceJson:
         report, bound = self.report, self.comparison.bound
-        classes = self.changes.entries(self._class_f1, slice(None)) if self._class_f1 else []
+        classes = self.changes.json_changes(self._class_f1, slice(None)) if self._class_f1 else []
         return {
             "difference": self.difference.to_dict(),
             "p_value": defined(self.p_value),
@@ -169,7 +182,11 @@ class Difference:
             "broken": self.broken,
             "classes": [{"class": c, **entry} for c, entry in zip(report.classes, classes, strict=False)],
             "groups": [
-                {"by": json_value(group.by), "rows": group.rows, **changes.entries(bound, [bound.column])[0]}
+                {
+                    "by": json_group(group.by),
+                    "rows": group.rows,
+                    **changes.json_changes(bound, [bound.column])[0],
+                }
                 for group, changes in zip(report.groups.values(), self.groups.values(), strict=True)
             ],
         }
@@ -180,19 +197,19 @@ class Difference:
 
 
 def _flawless(evidence: Evidence) -> Bools:
-    tally = evidence.tally
-    assert tally is not None
+    """For each kind of unit, whether the model made no error in it."""
+    tally = evidence.outcomes
     found: Bools = add_at(tally.kind, tally.amount * ~tally.hits, len(tally.units)) == 0
     return found
 
 
-class Comparison(Result, Mapping[Any, Difference]):
+class Comparison(Result, Mapping[Label, Difference]):
     """Maps each model but the baseline to its `Difference`. `reports` has every model's own report."""
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
-    def __init__(self, provenance: Provenance, models: Mapping[Any, Evidence], measure: str | None) -> None:
+    def __init__(self, provenance: Provenance, models: Mapping[Label, Evidence], measure: str | None) -> None:
         self.provenance = provenance
         self.baseline, *others = models
         self.measure = str(Measure.parse(measure or headline(models[self.baseline])))
@@ -200,12 +217,12 @@ class Comparison(Result, Mapping[Any, Difference]):
         self.bound: BoundMeasure = bind(Measure.parse(self.measure), self.reports[self.baseline].evidence)
         self._differences = {name: Difference(self, name) for name in others}
 
-    def __getitem__(self, name: Any) -> Difference:
+    def __getitem__(self, name: Label) -> Difference:
         if name not in self._differences:
             raise UnknownKey(f"{quoted(name)} is not compared with the baseline. These are: {listed(self)}.")
         return self._differences[name]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Label]:
         return iter(self._differences)
 
     def __len__(self) -> int:
@@ -221,7 +238,7 @@ class Comparison(Result, Mapping[Any, Difference]):
         return common + own + [f"No interval for the difference: {reason}." for reason in reasons if reason]
 
     @property
-    def heading(self) -> dict[str, Any]:
+    def heading(self) -> Heading:
         return self.reports[self.baseline].heading
 
     @property
@@ -230,7 +247,7 @@ class Comparison(Result, Mapping[Any, Difference]):
         own = self.provenance.signature(first.report.evidence, self.measure, first.difference.method)
         return f"{own}|test:{first.test}"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> ComparisonJson:
         names = [*companions(self.measure), self.measure]
         return {
             "format": FORMAT,
@@ -248,20 +265,75 @@ class Comparison(Result, Mapping[Any, Difference]):
             "notes": list(self.notes),
         }
 
-    def records(self) -> list[dict[str, Any]]:
-        data, found = self.to_dict(), []
+    def records(self) -> list[dict[str, object]]:
+        data = self.to_dict()
+        records: list[Record] = []
         for model, result in data["comparisons"].items():
             old, new = (data["models"][name][self.measure]["value"] for name in (data["baseline"], model))
-            verdict = {key: result[key] for key in ("p_value", "verdict", "fixed", "broken")}
-            parts = [(self.measure, {"old": old, "new": new, **result}, verdict)]
-            parts += [(f"f1[{part['class']}]", part, {}) for part in result["classes"]]
-            parts += [(self.measure, part, group_columns(part["by"])) for part in result["groups"]]
-            for name, part, more in parts:
-                change = dict(zip(("difference", "low", "high"), part["difference"].values(), strict=True))
-                found.append(
-                    {"model": model, "measure": name, "old": part["old"], "new": part["new"]} | change | more
-                )
-        return found
+            whole = _record(model, self.measure, {"old": old, "new": new, "difference": result["difference"]})
+            records.append(whole | {key: result[key] for key in _VERDICT})
+            records += [_record(model, f"f1[{part['class']}]", part) for part in result["classes"]]
+            records += [
+                _record(model, self.measure, part) | {"by": GroupCells(part["by"])}
+                for part in result["groups"]
+            ]
+        return flattened(records)
 
     def blocks(self) -> list[Block]:
         return comparison_blocks(self.to_dict())
+
+    def plots(self) -> dict[str, PlotKind]:
+        first = next(iter(self.values()))
+        return {
+            "differences": PlotKind(partial(_model_plot, self)),
+            "classes": PlotKind(partial(_class_plot, self), bool(first.classes)),
+            "groups": PlotKind(partial(_group_plot, self), bool(first.groups)),
+        }
+
+
+def _record(model: str, measure: str, change: ChangeJson) -> dict[str, object]:
+    difference = change["difference"]
+    return {
+        "model": model,
+        "measure": measure,
+        "old": change["old"],
+        "new": change["new"],
+        "difference": difference["value"],
+        "low": difference["low"],
+        "high": difference["high"],
+    }
+
+
+def _model_plot(comparison: Comparison) -> IntervalPlot:
+    rows = [(str(name), model.difference) for name, model in comparison.items()]
+    return _change_plot(comparison, "Each model", rows)
+
+
+def _class_plot(comparison: Comparison, model: Label = None) -> IntervalPlot:
+    chosen = comparison[next(iter(comparison)) if model is None else model]
+    if not chosen.classes:
+        raise InputError("Changes by class need predicted classes, or scores with a threshold.")
+    rows = [(str(label), change) for label, change in chosen.classes.items()]
+    return _change_plot(comparison, f"{shortened(chosen.name)}, by class,", rows, of_f1=True)
+
+
+def _group_plot(comparison: Comparison, model: Label = None) -> IntervalPlot:
+    chosen = comparison[next(iter(comparison)) if model is None else model]
+    require_groups(chosen.groups)
+    groups = zip(chosen.report.groups.values(), chosen.groups.values(), strict=True)
+    rows = [(group_name(group.by), changes[comparison.measure]) for group, changes in groups]
+    return _change_plot(comparison, f"{shortened(chosen.name)}, by group,", rows)
+
+
+def _change_plot(
+    comparison: Comparison, subject: str, rows: list[tuple[str, Estimate]], *, of_f1: bool = False
+) -> IntervalPlot:
+    """Changes in the compared measure, or in F1, against a line at zero."""
+    return interval_plot(
+        f"{subject} against {shortened(comparison.baseline)}",
+        f"change in {'f1' if of_f1 else comparison.measure}",
+        rows,
+        level=comparison.heading["level"],
+        higher_is_better=of_f1 or comparison.bound.statistic.higher_is_better,
+        reference=0,
+    )

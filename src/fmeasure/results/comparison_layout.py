@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from fmeasure.core.errors import counted
-from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
-from fmeasure.results.report_layout import Data, footer, group_name, interval_header, title
+from fmeasure.render.blocks import Block, Paragraph, Table, figure
+from fmeasure.results.report_layout import footer, group_name, interval_name, title, traits_of, value_and_span
+from fmeasure.results.schema import ChangeJson, ComparisonJson
 
 _MOST_CHANGES = 30
 
 
-def comparison_blocks(data: Data) -> list[Block]:
+def comparison_blocks(data: ComparisonJson) -> list[Block]:
+    """A verdict on each new model, the table of all models, and then where each one gained and lost."""
     comparisons = data["comparisons"]
     return [
         title(data),
@@ -20,19 +22,15 @@ def comparison_blocks(data: Data) -> list[Block]:
     ]
 
 
-def _p(value: float | None) -> str:
+def _p_value(value: float | None) -> str:
     return "n/a" if value is None else "< 0.0001" if value < 1e-4 else f"{value:.2g}"
 
 
-def _change(entry: Data) -> list[str]:
-    return [figure(entry["value"], signed=True), span(entry["low"], entry["high"], signed=True)]
-
-
-def _verdict(data: Data, model: str) -> str:
+def _verdict(data: ComparisonJson, model: str) -> str:
     result, baseline = data["comparisons"][model], data["baseline"]
-    change, bounds = _change(result["difference"])
-    interval = f"{interval_header(data)} {bounds}, " if bounds else ""
-    p = f"p = {_p(result['p_value'])}".replace("= <", "<")
+    change, bounds = value_and_span(result["difference"], signed=True)
+    interval = f"{interval_name(data['level'])} {bounds}, " if bounds else ""
+    p = f"p = {_p_value(result['p_value'])}".replace("= <", "<")
     figures = f"{data['measure']} {change} ({interval}{p})"
     if result["verdict"] == "inconclusive":
         return (
@@ -41,24 +39,28 @@ def _verdict(data: Data, model: str) -> str:
     return f"{model} is {result['verdict']} than {baseline}: {figures}."
 
 
-def _model_table(data: Data) -> Table:
+def _model_table(data: ComparisonJson) -> Table:
     names, rows = list(data["models"][data["baseline"]]), []
     for model, measures in data["models"].items():
         result = data["comparisons"].get(model)
         against = ["", "", "", "baseline"]
         if result:
-            against = [*_change(result["difference"]), _p(result["p_value"]), result["verdict"]]
+            against = [
+                *value_and_span(result["difference"], signed=True),
+                _p_value(result["p_value"]),
+                result["verdict"],
+            ]
         threshold = data["thresholds"][model]
         name = f"{model} at {threshold:.6g}" if isinstance(threshold, float) else model
         rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])
     p = "p (Holm)" if len(rows) > 2 else "p"
-    return Table(["model", *names, "difference", interval_header(data), p, "verdict"], rows)
+    return Table(["model", *names, "difference", interval_name(data["level"]), p, "verdict"], rows)
 
 
-def _details(data: Data, model: str) -> Iterator[Block]:
+def _details(data: ComparisonJson, model: str) -> Iterator[Block]:
     result = data["comparisons"][model]
     if result["fixed"] is not None:
-        gained, lost = ("improved", "worsened") if data["unit"] == "query" else ("fixed", "broke")
+        gained, lost = ("improved", "worsened") if traits_of(data).graded else ("fixed", "broke")
         yield Paragraph(
             f"{model} {gained} {counted(result['fixed'], data['unit'])} and {lost} {result['broken']:,}."
         )
@@ -70,8 +72,15 @@ def _details(data: Data, model: str) -> Iterator[Block]:
 
 
 def _change_table(
-    data: Data, model: str, measure: str, what: str, names: Sequence[str], parts: Sequence[Data], sign: int
+    data: ComparisonJson,
+    model: str,
+    measure: str,
+    what: str,
+    names: Sequence[str],
+    parts: Sequence[ChangeJson],
+    sign: int,
 ) -> Table:
+    """The change in each class or group. `what` heads their names; `sign` is -1 where less is better."""
     ordered = sorted(
         zip(names, parts, strict=True), key=lambda pair: sign * (pair[1]["difference"]["value"] or 0)
     )
@@ -80,9 +89,11 @@ def _change_table(
         caption += f" (the {_MOST_CHANGES // 2} at each end of {len(ordered):,})"
         ordered = ordered[: _MOST_CHANGES // 2] + ordered[-_MOST_CHANGES // 2 :]
     rows = [
-        [name, figure(part["old"]), figure(part["new"]), *_change(part["difference"])]
+        [name, figure(part["old"]), figure(part["new"]), *value_and_span(part["difference"], signed=True)]
         for name, part in ordered
     ]
     return Table(
-        [what, data["baseline"], model, "difference", interval_header(data)], rows, caption=caption + ":"
+        [what, data["baseline"], model, "difference", interval_name(data["level"])],
+        rows,
+        caption=caption + ":",
     )

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError
@@ -16,13 +16,12 @@ from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.measures.counts import CLASS_FORMULAS, ratio
 from fmeasure.measures.pooled import macro
 from fmeasure.render.blocks import Block, Table, figure
+from fmeasure.results.report_layout import class_name
 from fmeasure.results.result import Result
+from fmeasure.results.schema import ConfusionJson
 
-NO_CLASS = "(none)"
-
-
-def name_of(label: Label) -> str:
-    return NO_CLASS if label is None else str(label)
+_MOST_CLASSES, _MOST_CELLS = 30, 50
+"""With more classes than the first, the text lists only the largest cells."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +62,7 @@ class Confusion(Result):
             )
         return add_at(self.true * size + self.pred, self.count, size * size).reshape(size, size)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.matrix, dtype=dtype, copy=copy)
 
     def __getitem__(self, cell: tuple[Label, Label]) -> float:
@@ -71,25 +70,29 @@ class Confusion(Result):
         found: float = self.count[(self.true == true) & (self.pred == pred)].sum().item()
         return found
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         cells = zip(self.true.tolist(), self.pred.tolist(), self.count.tolist(), strict=True)
         return [{"true": self.classes[t], "pred": self.classes[p], "count": count} for t, p, count in cells]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         return {"classes": list(self.classes), "cells": self.records()}
 
     def blocks(self) -> list[Block]:
-        if len(self.classes) > 30:
-            cells = sorted(self.records(), key=lambda cell: -cell["count"])[:50]
-            rows = [[name_of(cell["true"]), name_of(cell["pred"]), figure(cell["count"])] for cell in cells]
+        names = list(map(class_name, self.classes))
+        if len(names) > _MOST_CLASSES:
+            largest = np.argsort(-self.count, kind="stable")[:_MOST_CELLS]
+            rows = [[names[self.true[i]], names[self.pred[i]], figure(self.count[i].item())] for i in largest]
             return [Table(["truth", "prediction", "count"], rows, names=2, caption="The largest cells:")]
-        names = list(map(name_of, self.classes))
         rows = [[name, *map(figure, row)] for name, row in zip(names, self.matrix.tolist(), strict=True)]
         return [Table(["truth \\ prediction", *names], rows)]
 
 
-def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[dict[str, Any]]:
-    """The confusions whose repair would add the most to macro F1, for evidence without groups."""
+def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[ConfusionJson]:
+    """The confusions whose repair would add the most to macro F1, for evidence without groups.
+
+    Repairing a confusion of n rows turns n misses of the true class into hits, and takes n false alarms from
+    the predicted class. Only those two classes' terms of the macro average change.
+    """
     pooling = macro(CLASS_FORMULAS["f"])
     wrong = confusion.true != confusion.pred
     true, pred, count = confusion.true[wrong], confusion.pred[wrong], confusion.count[wrong]
@@ -97,10 +100,10 @@ def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[
     included = np.append(evidence.included, False)
     before = [term * included for term in pooling.terms(counts)]
     after: list[Floats] = [np.full(len(count), term.sum()) for term in before]
-    missed, invented = counts.of(true), counts.of(pred)
-    found = missed._replace(tp=missed.tp + count, fn=missed.fn - count)
-    spared = invented._replace(fp=np.where(np.isclose(invented.fp, count, 1e-12, 0), 0, invented.fp - count))
-    for label, changed in ((true, found), (pred, spared)):
+    of_true, of_pred = counts.of(true), counts.of(pred)
+    true_after = of_true._replace(tp=of_true.tp + count, fn=of_true.fn - count)
+    pred_after = of_pred._replace(fp=np.where(np.isclose(of_pred.fp, count, 1e-12, 0), 0, of_pred.fp - count))
+    for label, changed in ((true, true_after), (pred, pred_after)):
         for total, old, new in zip(after, before, pooling.terms(changed), strict=True):
             total += new * included[label] - old[label]
     gain = np.nan_to_num(ratio(*after) - ratio(*(term.sum() for term in before)))
@@ -114,8 +117,7 @@ def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[
 
 def error_kinds(evidence: Evidence) -> dict[str, float]:
     """How many errors there are of each kind, among the classes that are averaged."""
-    tally = evidence.tally
-    assert tally is not None
+    tally = evidence.outcomes
     included = np.append(evidence.included, False)
     mass = tally.mass(tally.units.weight) * (included[tally.true] | included[tally.pred])
     totals = add_at(tally.outcome, mass, len(Outcome)).tolist()

@@ -1,37 +1,173 @@
-"""Values and intervals, worked out for all groups and classes at once and only when they are read."""
+"""A model's values and intervals, worked out for all groups and classes at once and only when read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Self, TypeVar
 
 import numpy as np
 
-from fmeasure.core.errors import InputError
-from fmeasure.core.estimate import Estimate
+from fmeasure.core.classes import find_class
+from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
+from fmeasure.core.estimate import Estimate, EstimateJson
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Numbers
+from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import EVERY_CLASS, THREE, Measure
 from fmeasure.measures.statistics import ClassStatistic
+from fmeasure.results.provenance import Provenance
+from fmeasure.results.schema import json_figures
 
-Entry = dict[str, Any]
-"""An estimate as it stands in JSON."""
+T = TypeVar("T")
 
-_RANKED = ("precision@10", "recall@10", "f1@10", "ndcg@10", "ndcg", "r_precision", "reciprocal_rank")
+
+class Estimates:
+    """The numbers of one model, for all rows or for one group. `Report` adds notes, formats and plots.
+
+    Attributes:
+        provenance: The task, and where the rows came from.
+        grouped: The evidence of all rows, with their groups.
+    """
+
+    def __init__(
+        self,
+        provenance: Provenance,
+        evidence: Evidence,
+        measures: str | Iterable[str] | None = (),
+        group: int | None = None,
+    ) -> None:
+        self.provenance = provenance
+        self.grouped = evidence
+        self._group = group
+        self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
+        # All groups share arrays with a row for each, so that a measure is computed for all of them at once.
+        self._shared = evidence.whole() if group is None else evidence
+        self._row = group or 0
+        if group is None:
+            # What cannot be worked out is refused now, and not when it is first shown.
+            priced = evidence.settings.prices is not None and evidence.tally is not None
+            for name in (*self._asked, "cost") if priced else self._asked:
+                expand(Measure.parse(name), self._shared)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The tallies and scores of just this report's rows."""
+        return self._shared if self._group is None else self.grouped.only_group(self._group)
+
+    def __getitem__(self, measure: str | Measure) -> Estimate:
+        return self.estimate(bind(Measure.parse(measure), self._shared))
+
+    def estimate(self, bound: BoundMeasure) -> Estimate:
+        evidence, row = self._shared, self._row
+        value = values_of(bound, evidence)[row, bound.column].item()
+        return Estimate(value, lambda: intervals_of(bound, evidence).at(row, bound.column))
+
+    @cached_property
+    def shown(self) -> dict[str, BoundMeasure]:
+        """The default measures, and those that were asked for."""
+        shown = dict(self._shared.keep("defaults", lambda: _default_measures(self._shared)))
+        for name in self._asked:
+            shown |= expand(Measure.parse(name), self._shared)
+        return shown
+
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        return {name: self.estimate(bound) for name, bound in self.shown.items()}
+
+    @property
+    def headline(self) -> str:
+        """The name of the measure that sums the model up: the first one asked for, or else its F1."""
+        asked = (str(Measure.parse(name)) for name in self._asked if "[*]" not in name)
+        return next(asked, headline(self._shared))
+
+    def higher_is_better(self, measure: str) -> bool:
+        return bind(Measure.parse(measure), self._shared).statistic.higher_is_better
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self._shared.classes
+
+    @property
+    def excluded(self) -> list[Label]:
+        """The classes that stay out of the averages."""
+        return [self.classes[i] for i in np.flatnonzero(~self._shared.included)]
+
+    @property
+    def unlisted(self) -> list[Label]:
+        """The excluded classes that merely lie outside `labels`."""
+        return list(self._shared.unlisted)
+
+    @property
+    def present(self) -> list[Label]:
+        """The classes that are true or predicted in some of this report's rows."""
+        if self._shared.tally is None:
+            return list(self.classes)
+        return [self.classes[i] for i in np.flatnonzero(self._shared.counts.present[self._row])]
+
+    def scored_class(self, label: Label) -> int:
+        """The index of a named class, or else of the positive one."""
+        if label is not None:
+            return find_class(label, self.classes, "The class")
+        if self._shared.positive is None:
+            raise InputError(f"A curve is about one class. Name one of {listed(self.classes)} with label=.")
+        return self._shared.positive
+
+    @property
+    def rows(self) -> int:
+        """How many rows, sentences, documents or queries were scored."""
+        units = self._shared.units
+        return int(self._shared.keep("rows", lambda: units.per_group(units.n))[self._row])
+
+    @property
+    def by(self) -> dict[str, Label]:
+        """For the report of a group, its value in each grouping column."""
+        if self._group is None:
+            return {}
+        columns, name = self.provenance.source.by, self.grouped.units.groups[self._group]
+        values = name if len(columns) > 1 and isinstance(name, tuple) else (name,)
+        return dict(zip(columns, values, strict=True))
+
+    @cached_property
+    def groups(self) -> Mapping[Label, Self]:
+        """A report for each value of `by`; with several columns, for each tuple of values."""
+        if self._group is not None or self.grouped.units.group is None:
+            return {}
+        return _Groups(
+            (name, type(self)(self.provenance, self.grouped, self._asked, group))
+            for group, name in enumerate(self.grouped.units.groups)
+        )
+
+    @property
+    def strays(self) -> Mapping[Label, int]:
+        """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
+        return self._shared.strays if self._group is None else {}
+
+    @cached_property
+    def area_bounds(self) -> dict[str, tuple[float, float]]:
+        """If there were too many scores to keep exactly: what AP and ROC AUC are certain to lie between."""
+        evidence = self.evidence
+        if not self.provenance.source.rounded or evidence.scored is None or evidence.positive is None:
+            return {}
+        from fmeasure.measures.areas import area_bounds
+        from fmeasure.measures.views import class_view
+
+        return area_bounds(class_view(evidence.positive).tally(evidence))._asdict()
+
+
+class _Groups(dict[Label, T]):
+    def __missing__(self, name: Label) -> T:
+        raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
 
 
 def values_of(bound: BoundMeasure, evidence: Evidence) -> Numbers:
+    """A measure's statistic, with a row for each group. The measure is the column `bound.column`."""
     return evidence.keep(("values", bound.key), lambda: bound.statistic.values(evidence))
 
 
 def intervals_of(bound: BoundMeasure, evidence: Evidence) -> Intervals:
     return evidence.keep(("intervals", bound.key), lambda: intervals(bound.statistic, evidence))
-
-
-def estimate(bound: BoundMeasure, evidence: Evidence, group: int) -> Estimate:
-    value = values_of(bound, evidence)[group, bound.column].item()
-    return Estimate(value, lambda: intervals_of(bound, evidence).at(group, bound.column))
 
 
 def expand(measure: Measure, evidence: Evidence) -> dict[str, BoundMeasure]:
@@ -41,37 +177,39 @@ def expand(measure: Measure, evidence: Evidence) -> dict[str, BoundMeasure]:
     stem, labels = str(replace(measure, label=None)), [str(label) for label in evidence.classes]
     first = bind(replace(measure, label=labels[0]), evidence) if labels else None
     if first and isinstance(first.statistic, ClassStatistic):
-        return {
-            f"{stem}[{label}]": BoundMeasure(first.key, first.statistic, i) for i, label in enumerate(labels)
-        }
+        return {f"{stem}[{label}]": first._replace(column=i) for i, label in enumerate(labels)}
     return {f"{stem}[{label}]": bind(replace(measure, label=label), evidence) for label in labels}
 
 
 def headline(evidence: Evidence) -> str:
-    """The one measure that best sums up a model."""
+    """The one measure that best sums up a model: the task's own choice, or else the F1 that suits it."""
     if evidence.tally is None:
         return "roc_auc" if evidence.positive is not None else "macro_roc_auc"
-    if evidence.positive is not None or evidence.traits.bare in ("micro", "samples"):
-        return "f1"
-    return "macro_f1"
+    return evidence.traits.headline or ("f1" if evidence.positive is not None else "macro_f1")
 
 
-def default_measures(evidence: Evidence) -> dict[str, BoundMeasure]:
-    """All of the usual measures that mean something for this evidence."""
-    found: dict[str, BoundMeasure] = {}
-    for name in _usual(evidence):
-        try:
-            found |= expand(Measure.parse(name), evidence)
-        except InputError:
-            continue
-    return found
+def companions(name: str) -> list[str]:
+    """The precision and recall that belong beside an F. Other measures have none.
+
+    >>> companions("macro_f2"), companions("mcc")
+    (['macro_precision', 'macro_recall'], [])
+    """
+    measure = Measure.parse(name)
+    return [str(replace(measure, name=part, beta=None)) for part in THREE[:2] if measure.name == "f"]
 
 
-def _usual(evidence: Evidence) -> Iterable[str]:
+def _default_measures(evidence: Evidence) -> dict[str, BoundMeasure]:
+    """Those of the task's measures, or of the usual ones, that mean something for this evidence."""
+    shown: dict[str, BoundMeasure] = {}
+    for name in evidence.traits.measures or _usual_measures(evidence):
+        with suppress(InputError):
+            shown |= expand(Measure.parse(name), evidence)
+    # A task may name a headline without listing it among its measures.
+    return shown | expand(Measure.parse(headline(evidence)), evidence)
+
+
+def _usual_measures(evidence: Evidence) -> Iterable[str]:
     yield from THREE
-    if evidence.rankings is not None:
-        yield from ("average_precision", *_RANKED)
-        return
     for average in ("macro", "weighted", "micro", *("samples",) * evidence.traits.negatives):
         yield from (f"{average}_{name}" for name in THREE)
     yield from ("accuracy", "balanced_accuracy", "mcc", "specificity")
@@ -84,39 +222,33 @@ def _usual(evidence: Evidence) -> Iterable[str]:
     yield from (f"{name}[*]" for name in (*THREE, "support"))
 
 
-def entries(
-    measures: dict[str, BoundMeasure], evidence: Evidence, groups: Iterable[int]
-) -> list[dict[str, Entry]]:
+def json_estimates(
+    measures: Mapping[str, BoundMeasure], evidence: Evidence, groups: Sequence[int]
+) -> list[dict[str, EstimateJson]]:
     """Every measure of some groups as JSON. A group leaves out the classes that it does not have."""
-    tables: dict[int, tuple[list[Any], ...]] = {}
-    groups = list(groups)
+    rows, tables = list(groups), {}
+    # The measures of all classes share one statistic, which is turned into lists once.
     for bound in measures.values():
         if id(bound.statistic) not in tables:
-            found = intervals_of(bound, evidence)
-            arrays = values_of(bound, evidence), found.low, found.high
-            tables[id(bound.statistic)] = tuple(json_lists(array[groups]) for array in arrays)
+            bounds = intervals_of(bound, evidence)
+            arrays = values_of(bound, evidence), bounds.low, bounds.high
+            value, low, high = (json_figures(array[rows]) for array in arrays)
+            tables[id(bound.statistic)] = value, low, high
     grouped = evidence.units.group is not None
-    rows: list[tuple[Any, ...]] = [
-        (name, *tables[id(bound.statistic)], bound.column, grouped and _is_class(name, bound))
+    columns = [
+        (name, tables[id(bound.statistic)], bound.column, grouped and _is_of_one_class(name, bound))
         for name, bound in measures.items()
     ]
-    present = evidence.counts.present[groups].tolist() if evidence.tally else []
+    present = evidence.counts.present[rows].tolist() if evidence.tally else []
     return [
         {
             name: {"value": value[i][column], "low": low[i][column], "high": high[i][column]}
-            for name, value, low, high, column, optional in rows
+            for name, (value, low, high), column, optional in columns
             if not optional or present[i][column]
         }
-        for i in range(len(groups))
+        for i in range(len(rows))
     ]
 
 
-def _is_class(name: str, bound: BoundMeasure) -> bool:
+def _is_of_one_class(name: str, bound: BoundMeasure) -> bool:
     return name.endswith("]") and isinstance(bound.statistic, ClassStatistic)
-
-
-def json_lists(array: Numbers) -> list[Any]:
-    """Nested lists with None in place of NaN and infinities."""
-    finite = np.isfinite(array)
-    found: list[Any] = (array if finite.all() else np.where(finite, array, None)).tolist()  # type: ignore[call-overload]
-    return found

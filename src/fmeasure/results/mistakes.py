@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded
@@ -13,9 +12,11 @@ from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Floats
 from fmeasure.inputs.rows import Rows
 from fmeasure.render.blocks import Block, Paragraph, Table
+from fmeasure.render.long_table import free_headers
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report_layout import title
-from fmeasure.results.result import Result, json_value
+from fmeasure.results.result import Result
+from fmeasure.results.schema import json_value
 
 FORMAT = 1
 _CHANGES = {None: "", "broken": " that the new model broke", "fixed": " that the new model fixed"}
@@ -45,10 +46,10 @@ class Mistakes(Result):
     def __len__(self) -> int:
         return len(self.cells.kind)
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[dict[str, object]]:
         return iter(self.records())
 
-    def __getitem__(self, name: str) -> list[Any]:
+    def __getitem__(self, name: str) -> list[object]:
         return self.columns[name]
 
     @property
@@ -57,16 +58,17 @@ class Mistakes(Result):
         return self.provenance.notes(self.evidence)
 
     @cached_property
-    def columns(self) -> dict[str, list[Any]]:
+    def columns(self) -> dict[str, list[object]]:
         return self._columns(len(self))
 
-    def _columns(self, most: int) -> dict[str, list[Any]]:
+    def _columns(self, most: int) -> dict[str, list[object]]:
+        """The first so many mistakes: our own columns, and then the user's."""
         cells, traits = self.cells.cells(slice(most)), self.evidence.traits
         rows, classes = cells.units.positions[cells.kind], (*cells.classes, None)
-        columns: dict[str, list[Any]] = {"row": rows.tolist()}
+        columns: dict[str, list[object]] = {"row": rows.tolist()}
         if self.rows.ids is not None:
             columns["id"] = encode(self.rows.ids).take(rows).tolist()
-        if self.evidence.rankings is None:
+        if traits.has_classes:
             columns |= {side: Coded(getattr(cells, side), classes).tolist() for side in ("true", "pred")}
         if self.evidence.strays and traits.exclusive:
             answers = self.rows.predictions[0 if self.change == "fixed" else -1]
@@ -78,23 +80,25 @@ class Mistakes(Result):
         if self.scores is not None:
             columns["score"] = self.scores[:most].tolist()
         columns |= {name: values.tolist() for name, values in cells.detail.items()}
-        if cells.units.group is not None and len(self.provenance.source.by) == 1:
-            columns.setdefault(self.provenance.source.by[0], cells.units.group.take(cells.kind).tolist())
-        for name, values in self.rows.context(rows).items():
-            taken = name in columns and name not in self.provenance.source.by and columns[name] != values
-            columns[f"{name} (input)" if taken else name] = values
-        return columns
+        theirs = dict(self.rows.context(rows))
+        by = self.provenance.source.by
+        if cells.units.group is not None and len(by) == 1:
+            theirs = {by[0]: cells.units.group.take(cells.kind).tolist()} | theirs
+        # A user's column that merely repeats one of ours is shown once.
+        theirs = {name: values for name, values in theirs.items() if columns.get(name) != values}
+        headers = free_headers(theirs, columns, "{} (input)")
+        return columns | {headers[name]: values for name, values in theirs.items()}
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         return [
             dict(zip(self.columns, values, strict=True))
             for values in zip(*self.columns.values(), strict=True)
         ]
 
-    def table(self) -> dict[str, list[Any]]:
+    def table(self) -> dict[str, list[object]]:
         return self.columns
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         records = json_value(self.records())
         heading = self.provenance.heading(self.evidence)
         return {"format": FORMAT, **heading, "total": self.total, "errors": records, "notes": self.notes}
@@ -113,6 +117,6 @@ class Mistakes(Result):
         return [*blocks, *(Paragraph(note, "note") for note in self.notes)]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     text = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
     return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."

@@ -2,24 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fmeasure.core.errors import counted, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.results.cautions import cautions
-from fmeasure.results.estimates import intervals_of
-
-if TYPE_CHECKING:
-    from fmeasure.results.report import Report
+from fmeasure.results.estimates import Estimates, intervals_of
 
 
-def notes(report: "Report") -> list[str]:
+def notes(report: Estimates) -> list[str]:
+    """All notes of a report: on its input, on undefined values, on misleading ones and on withheld bounds."""
     return [*data_notes(report), *_undefined(report.evidence), *cautions(report), *_withheld(report)]
 
 
-def data_notes(report: "Report") -> list[str]:
+def data_notes(report: Estimates) -> list[str]:
     """What happened to the input on its way to the counts. A group leaves that to the whole report."""
     if report.by:
         return []
@@ -59,6 +56,7 @@ def data_notes(report: "Report") -> list[str]:
 
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
+    """The classes whose precision or recall is 0/0, or that have no scores, and what became of them."""
     if evidence.scored is not None and evidence.positive is None:
         from fmeasure.measures.views import unscored_classes
 
@@ -82,7 +80,8 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
         yield "Neither the truth nor the prediction holds anything, so there is nothing to score."
 
 
-def _withheld(report: "Report") -> Iterator[str]:
+def _withheld(report: Estimates) -> Iterator[str]:
+    """Why measures have no interval, for the whole and for the groups."""
     names, headline = defaultdict(list), report.headline
     for name, bound in report.shown.items():
         # Only where a reader expects one: beside an F1, an area, or the headline.

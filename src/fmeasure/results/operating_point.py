@@ -7,7 +7,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 from fmeasure.arrays.column import Column
@@ -19,14 +18,15 @@ from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.render.blocks import Block
-from fmeasure.render.operating_point import point_blocks
-from fmeasure.results.result import Result, frame, stored_json
-from fmeasure.results.saved import BaseReport, SavedReport
+from fmeasure.render.long_table import as_frame, flattened
+from fmeasure.render.plots import Slider
+from fmeasure.results.point_layout import point_blocks
+from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.saved import BaseReport, SavedReport, measure_records
+from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 
-FORMAT = 1
-
-_KEYS = ("threshold", "positive", "logits", "scored", "measure", "tuned", "held_out", "test", "notes")
+POINT_FORMAT = StoredFormat("an operating point", 1, dict[str, Any], telling_key="tuned")
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ class OperatingPoint(Result):
         # Without their names, the columns would be taken by position when they are scored.
         if family(y_score) == "pandas":
             return type(y_score)(flags, y_score.index, y_score.columns)
-        return frame(
+        return as_frame(
             dict(zip(map(str, headers), flags.T, strict=True)),
             "polars" if family(y_score) == "polars" else "pyarrow",
         )
@@ -188,19 +188,32 @@ class OperatingPoint(Result):
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "OperatingPoint":
         """Open a saved point."""
-        return _opened(Path(path).read_bytes(), os.fspath(path))
+        return POINT_FORMAT.open(path, _opened)
 
     def to_dict(self) -> dict[str, Any]:
         return deepcopy(self._data)
 
     def records(self) -> list[dict[str, Any]]:
         data = self.to_dict()
-        return [
-            {"estimate": name, "threshold": _threshold_of(record["measure"], data["threshold"]), **record}
+        records = [
+            {
+                "estimate": name,
+                "threshold": _threshold_of(str(record["measure"]), data["threshold"]),
+                **record,
+            }
             for name in ("held_out", "tuned", "test")
             if data[name] is not None
-            for record in SavedReport(data[name]).records()
+            for record in measure_records(data[name])
         ]
+        return flattened(records)
+
+    def plots(self) -> dict[str, PlotKind]:
+        """Those of the tuning rows, led by the plots against the threshold."""
+        kinds = self.tuned.plots()
+        return {name: kinds[name] for name in ("cost", "thresholds", *kinds) if name in kinds}
+
+    def slider(self) -> Slider | None:
+        return self.tuned.slider()
 
     def blocks(self) -> list[Block]:
         return point_blocks(self.to_dict())
@@ -216,15 +229,9 @@ def _threshold_of(measure: str, threshold: Any) -> float | None:
     return None if threshold is None else float(threshold)
 
 
-def _opened(text: bytes, name: str) -> OperatingPoint:
-    data = stored_json(text, name, "an operating point", FORMAT, _KEYS)
-    try:
-        layout = ScoreLayout.from_dict(data)
-        point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
-        point.blocks()  # It reads all that is stored, so damage shows now and with the file's name.
-    except (LookupError, AttributeError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"{name} is a damaged operating point ({error!r}). Save it again.") from None
-    return point
+def _opened(data: dict[str, Any]) -> OperatingPoint:
+    layout = ScoreLayout.from_dict(data)
+    return OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
 
 
 class NoThresholdError(InputError):

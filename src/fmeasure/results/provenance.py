@@ -2,29 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any
 from zlib import crc32
 
 import numpy as np
 
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
+from fmeasure.results.schema import Heading
 from fmeasure.tasks.task import Task
 
 
 @dataclass(frozen=True)
 class Provenance:
+    """The task that counted a result's rows, and where they came from."""
+
     task: Task
     source: Source
 
-    def heading(self, evidence: Evidence) -> dict[str, Any]:
+    def heading(self, evidence: Evidence) -> Heading:
         """The keys that open the JSON of every result."""
-        cluster = evidence.units.cluster
+        units = evidence.units
         return {
-            "rows": evidence.units.rows,
-            "clusters": None if cluster is None else int(np.count_nonzero(np.bincount(cluster.codes))),
+            "rows": units.rows,
+            "clusters": _distinct(units.cluster),
+            **({} if units.stratum is None else {"strata": _distinct(units.stratum)}),  # type: ignore[typeddict-item]
             "task": self.task.name,
             "unit": evidence.traits.unit,
             "level": evidence.settings.level,
@@ -54,6 +58,9 @@ class Provenance:
             "missing": None if settings.missing == "error" else settings.missing,
             "case": settings.case,
             "weighted": evidence.units.weighted or None,
+            "strata": _distinct(evidence.units.stratum),
+            "sampled_by": settings.sampled_by,
+            "prevalence": settings.prevalence,
             "interval": f"{method or 'none'}@{settings.level:g}",
             "unit": evidence.traits.unit if evidence.units.cluster is None else "cluster",
             "seed": settings.seed,
@@ -62,7 +69,12 @@ class Provenance:
         return "|".join(f"{name}:{text}" for name, text in shown.items() if text)
 
 
-def _short(value: Any) -> str:
+def _distinct(key: Coded | None) -> int | None:
+    """How many clusters or strata occur, if any were given."""
+    return None if key is None else int(np.count_nonzero(np.bincount(key.codes)))
+
+
+def _short(value: object) -> str:
     """A setting in a few characters: a long list stands as its length and a checksum."""
     if callable(value):
         return str(getattr(value, "__name__", type(value).__name__))

@@ -1,39 +1,32 @@
 """The answer of `evaluate`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from fmeasure.core.classes import find_class
-from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
-from fmeasure.core.estimate import Estimate
-from fmeasure.core.evidence import Evidence
+from fmeasure.core.decision_rule import PlainRule
+from fmeasure.core.estimate import defined
 from fmeasure.core.types import Floats, Label, Numbers
-from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import Measure
+from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
-from fmeasure.results.estimates import (
-    default_measures,
-    entries,
-    estimate,
-    expand,
-    headline,
-    json_lists,
-)
+from fmeasure.results.estimates import Estimates, expand, json_estimates
 from fmeasure.results.notes import notes
-from fmeasure.results.provenance import Provenance
-from fmeasure.results.result import json_value
-from fmeasure.results.saved import FORMAT, BaseReport, SavedReport
+from fmeasure.results.result import PlotKind
+from fmeasure.results.saved import REPORT_FORMAT, BaseReport, SavedReport
+from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_value
 
 if TYPE_CHECKING:
     from fmeasure.measures.curves import PrCurve, RocCurve
     from fmeasure.measures.reliability import Reliability
+    from fmeasure.render.plots import Slider
+
+_MOST_STRAYS = 20
 
 
-class Report(BaseReport):
+class Report(Estimates, BaseReport):
     """Every measure of one model, each with its interval, worked out as it is asked for.
 
     `report["macro_f1"]` is an `Estimate`. An unknown measure or class is an `InputError`.
@@ -44,87 +37,14 @@ class Report(BaseReport):
     (0.5, 1.0)
     """
 
-    def __init__(
-        self,
-        provenance: Provenance,
-        evidence: Evidence,
-        measures: str | Iterable[str] | None = (),
-        group: int | None = None,
-    ) -> None:
-        self.provenance = provenance
-        self.grouped = evidence
-        self._group = group
-        self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
-        # A group reads its row of arrays that all groups share.
-        self._shared = evidence.whole() if group is None else evidence
-        priced = evidence.settings.prices is not None and evidence.tally is not None
-        # What cannot be worked out is refused now, and not when it is first shown.
-        for name in (*self._asked, *["cost"] * priced) if group is None else ():
-            expand(Measure.parse(name), self._shared)
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        """The tallies and scores of just this report's rows."""
-        return self._shared if self._group is None else self.grouped.only_group(self._group)
-
-    def __getitem__(self, measure: str | Measure) -> Estimate:
-        return estimate(bind(Measure.parse(measure), self._shared), self._shared, self._group or 0)
-
     @property
-    def classes(self) -> tuple[Label, ...]:
-        return self._shared.classes
-
-    @property
-    def excluded(self) -> list[Label]:
-        return [self.classes[i] for i in np.flatnonzero(~self._shared.included)]
-
-    @property
-    def unlisted(self) -> list[Label]:
-        return list(self._shared.unlisted)
-
-    @property
-    def present(self) -> list[Label]:
-        if self._shared.tally is None:
-            return list(self.classes)
-        return [self.classes[i] for i in np.flatnonzero(self._shared.counts.present[self._group or 0])]
-
-    @property
-    def by(self) -> dict[str, Label]:
-        if self._group is None:
-            return {}
-        columns = self.provenance.source.by
-        name: Any = self.grouped.units.groups[self._group]
-        return dict(zip(columns, name if len(columns) > 1 else (name,), strict=True))
-
-    @property
-    def heading(self) -> dict[str, Any]:
+    def heading(self) -> Heading:
         return self.provenance.heading(self.evidence)
 
     @property
-    def rows(self) -> int:
-        """How many rows, sentences, documents or queries were scored."""
-        units = self._shared.units
-        return int(self._shared.keep("rows", lambda: units.per_group(units.n))[self._group or 0])
-
-    @property
-    def threshold(self) -> Any:
+    def threshold(self) -> PlainRule | None:
         """The threshold that turned scores into predictions, or None."""
         return self._shared.settings.plain_threshold
-
-    @property
-    def headline(self) -> str:
-        """The name of the measure that sums the model up: the first one asked for, or else its F1."""
-        return next((str(Measure.parse(m)) for m in self._asked if "[*]" not in m), headline(self._shared))
-
-    @cached_property
-    def groups(self) -> "Mapping[Label, Report]":
-        """A report for each value of `by`; with several columns, for each tuple of values."""
-        if self._group is not None or self.grouped.units.group is None:
-            return {}
-        names = self.grouped.units.groups
-        return _Groups(
-            {name: Report(self.provenance, self.grouped, self._asked, i) for i, name in enumerate(names)}
-        )
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -137,22 +57,8 @@ class Report(BaseReport):
 
     @cached_property
     def signature(self) -> str:
+        """All that must be the same for two reports to be comparable, in one line."""
         return self.provenance.signature(self._shared, self.headline, self[self.headline].method)
-
-    @cached_property
-    def shown(self) -> dict[str, BoundMeasure]:
-        """The default measures, and those that were asked for."""
-        found = dict(self._shared.keep("defaults", lambda: default_measures(self._shared)))
-        for name in self._asked:
-            found |= expand(Measure.parse(name), self._shared)
-        return found
-
-    def estimate(self, bound: BoundMeasure) -> Estimate:
-        return estimate(bound, self._shared, self._group or 0)
-
-    @property
-    def measures(self) -> dict[str, Estimate]:
-        return {name: self.estimate(bound) for name, bound in self.shown.items()}
 
     def thresholds(self, measures: Iterable[str] | None = None, label: Label = None) -> dict[str, Numbers]:
         """Count measures at every distinct score, from the highest, as columns beside `threshold`."""
@@ -184,19 +90,21 @@ class Report(BaseReport):
 
         return eleven_point_curve(self.evidence)
 
-    def scored_class(self, label: Label) -> int:
-        """The index of a named class, or else of the positive one."""
-        if label is not None:
-            return find_class(label, self.classes, "The class")
-        if self._shared.positive is None:
-            raise InputError(f"A curve is about one class. Name one of {listed(self.classes)} with label=.")
-        return self._shared.positive
+    def plots(self) -> dict[str, PlotKind]:
+        from fmeasure.results.score_plots import score_plots
 
-    def to_dict(self) -> dict[str, Any]:
+        return score_plots(self) | class_plots(self)
+
+    def slider(self) -> "Slider | None":
+        from fmeasure.results.score_plots import threshold_slider
+
+        return threshold_slider(self.evidence)
+
+    def to_dict(self) -> ReportJson:
         evidence = self.evidence
         classes, classified = evidence.classes, evidence.classified
         return {
-            "format": FORMAT,
+            "format": REPORT_FORMAT.newest,
             "signature": self.signature,
             **self.heading,
             "classes": list(classes),
@@ -205,44 +113,25 @@ class Report(BaseReport):
             "positive": None if evidence.positive is None else classes[evidence.positive],
             "threshold": json_value(self.threshold),
             "headline": self.headline,
-            "higher_is_better": bind(Measure.parse(self.headline), evidence).statistic.higher_is_better,
+            "higher_is_better": self.higher_is_better(self.headline),
             "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],
-            "measures": entries(self.shown, self._shared, [self._group or 0])[0],
-            "groups": self._group_entries(),
+            "measures": json_estimates(self.shown, self._shared, [self._row])[0],
+            "groups": self._json_groups(),
             "confusions": costliest(self.confusion, evidence) if classified else [],
             "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
-            "strays": [{"answer": a, "count": n} for a, n in list(self.strays.items())[:20]],
-            "area_bounds": {name: json_lists(np.array(pair)) for name, pair in self.area_bounds.items()},
+            "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), _MOST_STRAYS)],
+            "area_bounds": {name: list(map(defined, pair)) for name, pair in self.area_bounds.items()},
             "notes": list(self.notes),
         }
 
-    @cached_property
-    def area_bounds(self) -> dict[str, tuple[float, float]]:
-        """If there were too many scores to keep exactly: what AP and ROC AUC are certain to lie between."""
-        if (
-            not self.provenance.source.rounded
-            or self.evidence.scored is None
-            or self.evidence.positive is None
-        ):
-            return {}
-        from fmeasure.measures.areas import area_bounds
-        from fmeasure.measures.views import class_view
-
-        return area_bounds(class_view(self.evidence.positive).tally(self.evidence))._asdict()
-
-    @property
-    def strays(self) -> Mapping[Label, int]:
-        """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
-        return self._shared.strays if self._group is None else {}
-
-    def _group_entries(self) -> list[dict[str, Any]]:
+    def _json_groups(self) -> list[GroupJson]:
         if not self.groups:
             return []
-        found = entries(self.shown, self.grouped, range(len(self.groups)))
+        estimates = json_estimates(self.shown, self.grouped, range(len(self.groups)))
         return [
-            {"by": json_value(group.by), "rows": group.rows, "measures": measures}
-            for group, measures in zip(self.groups.values(), found, strict=True)
+            {"by": json_group(group.by), "rows": group.rows, "measures": measures}
+            for group, measures in zip(self.groups.values(), estimates, strict=True)
         ]
 
     @staticmethod
@@ -250,15 +139,7 @@ class Report(BaseReport):
         """Open a report's JSON. It has the measures that were stored, and can work out no others."""
         return SavedReport.load(path)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Report, (
-            self.provenance,
-            self.grouped.with_units(lambda units: units),
-            self._asked,
-            self._group,
-        )
-
-
-class _Groups(dict[Label, Report]):
-    def __missing__(self, name: Label) -> Report:
-        raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
+    def __reduce__(self) -> tuple[object, ...]:
+        # A copy of the evidence leaves behind all that was cached on it.
+        uncached = self.grouped.with_units(lambda units: units)
+        return Report, (self.provenance, uncached, self._asked, self._group)

@@ -1,13 +1,10 @@
-"""Report JSON: laying it out, and opening it again."""
+"""A report as its JSON holds it: what all reports share, and one that was opened from a file."""
 
 import os
 from abc import abstractmethod
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
 from math import nan
-from pathlib import Path
-from typing import Any
 
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.classes import ClassFinder
@@ -16,17 +13,13 @@ from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
+from fmeasure.render.long_table import GroupCells, Record, flattened
 from fmeasure.results.report_layout import report_blocks
-from fmeasure.results.result import Result, stored_json
+from fmeasure.results.result import Result
+from fmeasure.results.schema import GroupJson, Heading, ReportJson
+from fmeasure.results.stored import StoredFormat
 
-FORMAT = 1
-
-_OF_THE_WHOLE: dict[str, Any] = {
-    **{key: [] for key in ("groups", "notes", "confusions", "strays")},
-    **{key: {} for key in ("errors", "facts", "area_bounds")},
-    "clusters": None,
-}
-"""What is stored for a whole report only, as a group has it."""
+REPORT_FORMAT = StoredFormat("a report", 1, ReportJson, telling_key="measures")
 
 
 class BaseReport(Result):
@@ -37,75 +30,103 @@ class BaseReport(Result):
     @abstractmethod
     def __getitem__(self, measure: str | Measure) -> Estimate: ...
 
+    @abstractmethod
+    def to_dict(self) -> ReportJson: ...
+
     def blocks(self) -> list[Block]:
         return report_blocks(self.to_dict())
 
-    def records(self) -> list[dict[str, Any]]:
-        data = self.to_dict()
-        whole = {"by": dict.fromkeys(data["groups"][0]["by"] if data["groups"] else ()), **data}
-        return [
-            {**group_columns(part["by"], part is whole), "measure": name, **entry, "rows": part["rows"]}
-            for part in (whole, *data["groups"])
-            for name, entry in part["measures"].items()
-        ]
+    def records(self) -> list[dict[str, object]]:
+        return flattened(measure_records(self.to_dict()))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report's JSON, atomically."""
         write_atomically(path, self.to_json().encode())
 
 
-def group_columns(by: Mapping[str, Label], whole: bool = False) -> dict[str, Label]:
-    """The grouping columns of a long table: empty for the whole, and never in place of one of its own."""
-    own = ("measure", "value", "low", "high", "rows", "model", "requirement", "passed")
-    return {
-        f"by_{name}" if name in own else name: "(missing)" if value is None and not whole else value
-        for name, value in by.items()
-    }
+def measure_records(data: ReportJson) -> list[Record]:
+    """A record for each measure of the whole, and then of each group. They are yet to be `flattened`."""
+    groups = data["groups"]
+    parts = [(GroupCells(groups[0]["by"] if groups else {}, whole=True), data["measures"], data["rows"])]
+    parts += [(GroupCells(group["by"]), group["measures"], group["rows"]) for group in groups]
+    return [
+        {"by": by, "measure": name, **estimate, "rows": rows}
+        for by, measures, rows in parts
+        for name, estimate in measures.items()
+    ]
 
 
 class SavedReport(BaseReport):
-    """A report opened from its JSON."""
+    """A report opened from its JSON. It has the measures that were stored, and can work out no others."""
 
-    def __init__(self, data: dict[str, Any]) -> None:
+    def __init__(self, data: ReportJson, by: dict[str, Label] | None = None) -> None:
         self._data = data
-        self.rows: int = data["rows"]
-        self.classes: tuple[Label, ...] = tuple(data["classes"])
-        self.excluded: list[Label] = data["excluded"]
-        self.unlisted: list[Label] = data["unlisted"]
-        counted = {label: data["measures"].get(f"f1[{label}]", {}).get("value") for label in self.classes}
-        decided = "macro_f1" in data["measures"]
-        self.present = [label for label, f1 in counted.items() if f1 is not None or not decided]
-        self.by: dict[str, Label] = data.get("by", {})
-        self.heading = {
-            key: data[key] for key in ("rows", "clusters", "task", "unit", "level", "source", "columns")
-        }
-        self.notes: list[str] = data["notes"]
-        self.signature: str = data["signature"]
+        self.rows = data["rows"]
+        self.classes = tuple(data["classes"])
+        self.excluded = data["excluded"]
+        self.unlisted = data["unlisted"]
+        self.by = by or {}
+        self.notes = data["notes"]
+        self.signature = data["signature"]
         self.groups: dict[Label, SavedReport] = {}
         for group in data["groups"]:
-            name = tuple(group["by"].values())
-            self.groups[name if len(name) > 1 else name[0]] = SavedReport(data | _OF_THE_WHOLE | group)
+            values = tuple(group["by"].values())
+            name = values if len(values) > 1 else values[0]
+            self.groups[name] = SavedReport(_only_group(data, group), group["by"])
+        if len(self.groups) < len(data["groups"]):
+            raise InputError("two groups have the same name")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
-        keys = ("signature", "rows", "classes", "excluded", "unlisted", "measures", "groups", "notes")
-        return cls(stored_json(Path(path).read_bytes(), os.fspath(path), "a report", FORMAT, keys))
+        return REPORT_FORMAT.open(path, cls)
+
+    @property
+    def heading(self) -> Heading:
+        data = self._data
+        return {
+            "rows": data["rows"],
+            "clusters": data["clusters"],
+            **({"strata": data["strata"]} if "strata" in data else {}),  # type: ignore[typeddict-item]
+            "task": data["task"],
+            "unit": data["unit"],
+            "level": data["level"],
+            "source": data["source"],
+            "columns": data["columns"],
+        }
+
+    @property
+    def present(self) -> list[Label]:
+        """The classes that are true or predicted somewhere, which are those with a defined F1."""
+        measures = self._data["measures"]
+        if "macro_f1" not in measures:
+            return list(self.classes)
+        f1 = {label: measures.get(f"f1[{label}]") for label in self.classes}
+        return [label for label, estimate in f1.items() if estimate and estimate["value"] is not None]
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
         measure, stored = Measure.parse(measure), self._data["measures"]
         if measure.label is not None and str(measure) not in stored:
-            place = ClassFinder(self.classes)(measure.label)
-            measure = measure if place is None else replace(measure, label=str(self.classes[place]))
+            index = ClassFinder(self.classes)(measure.label)
+            measure = measure if index is None else replace(measure, label=str(self.classes[index]))
         if (name := str(measure)) not in stored:
             raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
-        value, low, high = (
-            nan if stored[name][key] is None else stored[name][key] for key in ("value", "low", "high")
-        )
+        figures = stored[name]["value"], stored[name]["low"], stored[name]["high"]
+        value, low, high = (nan if figure is None else figure for figure in figures)
         return Estimate(value, Interval(low, high, "saved"))
 
     @property
     def measures(self) -> dict[str, Estimate]:
         return {name: self[name] for name in self._data["measures"]}
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> ReportJson:
         return deepcopy(self._data)
+
+
+def _only_group(data: ReportJson, group: GroupJson) -> ReportJson:
+    """The JSON of one group's report, without what is stored only for the whole."""
+    own = data.copy()
+    own.update({"rows": group["rows"], "measures": group["measures"], "clusters": None})
+    own.update({"groups": [], "notes": [], "confusions": [], "strays": []})
+    own.update({"errors": {}, "facts": {}, "area_bounds": {}})
+    own.pop("strata", None)
+    return own

@@ -14,10 +14,10 @@ from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.results.notes import data_notes
-from fmeasure.results.operating_point import FORMAT, OperatingPoint, ScoreLayout
+from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
-from fmeasure.results.result import json_value
+from fmeasure.results.schema import ReportJson, json_value
 from fmeasure.results.tuning import Trial, Tuning
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.labels import PerLabel
@@ -76,7 +76,7 @@ class TunedPoint(OperatingPoint):
         assert leading is not None
         prices = tuning.evidence.settings.prices
         return {
-            "format": FORMAT,
+            "format": POINT_FORMAT.newest,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **tuning.provenance.heading(tuning.evidence),
             "threshold": json_value(self.threshold),
@@ -117,7 +117,7 @@ class TunedPoint(OperatingPoint):
             yield "flag nothing", tuning.at(Threshold(inf)), False
 
 
-def _of_decisions(report: Any, asked: Sequence[str]) -> dict[str, Any] | None:
+def _of_decisions(report: Any, asked: Sequence[str]) -> ReportJson | None:
     """A report's JSON without the measures of scores, which no threshold changes."""
     if report is None:
         return None

@@ -1,19 +1,21 @@
 """An operating point's JSON as paragraphs and tables. The cross-fitted result leads."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from fmeasure.core.errors import counted, quoted
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
 from fmeasure.results.report_layout import (
     MOST_ROWS,
-    Data,
     footer,
     group_table,
     in_words,
-    interval_header,
+    interval_name,
     three_cells,
     title,
 )
+
+Data = Any
 
 _ESTIMATES = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
 
@@ -32,8 +34,7 @@ def point_blocks(data: Data) -> list[Block]:
     if isinstance(data["threshold"], dict):
         blocks.append(_labels(data, leading, where))
     if leading["groups"]:
-        groups = group_table(leading)
-        blocks.append(Table(groups.header, groups.rows, caption=f"{groups.caption[:-1]}, {where}:"))
+        blocks.append(group_table(leading, where))
     return [*blocks, *footer(data)]
 
 
@@ -125,5 +126,5 @@ def _labels(data: Data, report: Data, where: str) -> Table:
     ]
     many = len(thresholds) > MOST_ROWS
     some = f"The first {MOST_ROWS} of {len(thresholds):,} labels" if many else "Each label"
-    header = ["label", "threshold", "precision", "recall", "F1", interval_header(data), "support"]
+    header = ["label", "threshold", "precision", "recall", "F1", interval_name(data["level"]), "support"]
     return Table(header, rows, caption=f"{some}, {where}:")

@@ -1,1 +1,0 @@
-"""Results as HTML: a fragment for notebooks, and a whole page."""

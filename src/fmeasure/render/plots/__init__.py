@@ -1,1 +1,0 @@
-"""Plots of results. Each draws on Matplotlib axes, and returns them."""

@@ -1,0 +1,106 @@
+"""The plots of a report's classes and groups: values with their intervals, and the confusion matrix."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.estimate import Estimate
+from fmeasure.core.types import Ints, Label
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.counts import ratio
+from fmeasure.render.plots import IntervalPlot, MatrixPlot, shortened
+from fmeasure.results.confusion import Confusion
+from fmeasure.results.estimates import Estimates
+from fmeasure.results.report_layout import class_name, group_measure, group_name, interval_name
+from fmeasure.results.result import PlotKind
+
+_MOST_CLASSES = 25
+
+
+def class_plots(report: Estimates) -> dict[str, PlotKind]:
+    evidence = report.evidence
+    classified = evidence.classified and bool(evidence.classes)
+    # Where a row has any number of independent labels, none is taken for another.
+    confusable = evidence.traits.exclusive or not evidence.traits.negatives
+    return {
+        "classes": PlotKind(partial(_classes, report), classified and evidence.positive is None),
+        "groups": PlotKind(partial(_groups, report), bool(report.groups)),
+        "confusion": PlotKind(partial(_confusion, report), classified and confusable),
+    }
+
+
+def interval_plot(
+    title: str,
+    measure: str,
+    rows: Sequence[tuple[str, Estimate]],
+    *,
+    level: float,
+    higher_is_better: bool,
+    reference: float | None = None,
+) -> IntervalPlot:
+    """Named estimates of one measure, sorted with the worst first and the undefined last."""
+    figures = np.array([(estimate.value, estimate.low, estimate.high) for _, estimate in rows]).reshape(-1, 3)
+    order = np.argsort(figures[:, 0] if higher_is_better else -figures[:, 0], kind="stable")
+    value, low, high = figures[order].T
+    names, axis = [rows[row][0] for row in order], f"{measure}, with {interval_name(level)}"
+    return IntervalPlot(title, axis, names, value, low, high, higher_is_better, reference)
+
+
+def require_groups(groups: Mapping[Label, object]) -> None:
+    if not groups:
+        raise InputError(f"There are no groups to plot: pass {option('by')}.")
+
+
+def _classes(report: Estimates, measure: str | None = None) -> IntervalPlot:
+    measure = measure or ("roc_auc" if report.evidence.tally is None else "f1")
+    rows = [(str(label), report[f"{measure}[{label}]"]) for label in report.classes]
+    return interval_plot(
+        f"{measure} by class",
+        measure,
+        rows,
+        level=report.evidence.settings.level,
+        higher_is_better=report.higher_is_better(f"{measure}[{report.classes[0]}]" if rows else measure),
+    )
+
+
+def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot:
+    require_groups(report.groups)
+    measure = measure or group_measure(report.headline)
+    return interval_plot(
+        f"{measure} by {shortened(', '.join(report.provenance.source.by))}; dashed: all rows",
+        measure,
+        [(group_name(group.by), group[measure]) for group in report.groups.values()],
+        level=report.evidence.settings.level,
+        higher_is_better=report.higher_is_better(measure),
+        reference=report[measure].value,
+    )
+
+
+def _confusion(report: Estimates) -> MatrixPlot:
+    """The matrix, shaded by each cell's share of its true class."""
+    confusion = Confusion.of(report.evidence)
+    size, shown = len(confusion.classes), _most_confused(confusion)
+    position = np.full(size, -1)
+    position[shown] = np.arange(len(shown))
+    rows, columns = position[confusion.true], position[confusion.pred]
+    inside = (rows >= 0) & (columns >= 0)
+    counts = np.zeros((len(shown), len(shown)), dtype=confusion.count.dtype)
+    counts[rows[inside], columns[inside]] = confusion.count[inside]
+    support = add_at(confusion.true, confusion.count, size)[shown, None]
+    title = "Confusions, shaded by share of the true class"
+    if size > len(shown):
+        title = f"Confusions: the {len(shown)} most confused of {size:,}"
+    names = [class_name(confusion.classes[index]) for index in shown]
+    return MatrixPlot(title, "prediction", "truth", names, counts, np.nan_to_num(ratio(counts, support)))
+
+
+def _most_confused(confusion: Confusion) -> Ints:
+    """The indexes of the classes to show: those in the largest confusions, and then the first others."""
+    wrong = np.flatnonzero(confusion.true != confusion.pred)
+    largest = wrong[np.argsort(-confusion.count[wrong], kind="stable")]
+    in_pairs = np.column_stack([confusion.true[largest], confusion.pred[largest]]).ravel()
+    ranked = np.concatenate([in_pairs, np.arange(len(confusion.classes))])
+    first_mentions = np.sort(np.unique(ranked, return_index=True)[1])
+    return np.sort(ranked[first_mentions[:_MOST_CLASSES]])

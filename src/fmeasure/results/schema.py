@@ -1,0 +1,159 @@
+"""The JSON of results, as types. Layouts read these, and a stored file is checked against them."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+import numpy as np
+
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.core.estimate import EstimateJson, Figure
+from fmeasure.core.types import Label, Numbers
+
+Json: TypeAlias = "str | int | float | list[Json] | dict[str, Json] | None"
+
+
+class Heading(TypedDict):
+    """What was scored. It opens the JSON of every verb's result."""
+
+    rows: int
+    clusters: int | None
+    strata: NotRequired[int]
+    task: str
+    unit: str
+    level: float
+    source: str
+    columns: dict[str, list[str]]
+
+
+class ResultJson(Heading):
+    format: int
+    signature: str
+    notes: list[str]
+
+
+class GroupJson(TypedDict):
+    by: dict[str, Label]
+    rows: int
+    measures: dict[str, EstimateJson]
+
+
+class ConfusionJson(TypedDict):
+    """A pair of confused classes. `gain` is what repairing it would add to macro F1."""
+
+    true: Label
+    pred: Label
+    count: int | float
+    gain: float
+
+
+class StrayJson(TypedDict):
+    answer: Label
+    count: int
+
+
+class ReportJson(ResultJson):
+    """A report, key by key as docs/reports.md describes it."""
+
+    classes: list[Label]
+    excluded: list[Label]
+    unlisted: list[Label]
+    positive: Label
+    threshold: object
+    headline: str
+    higher_is_better: bool
+    asked: list[str]
+    measures: dict[str, EstimateJson]
+    groups: list[GroupJson]
+    confusions: list[ConfusionJson]
+    errors: dict[str, int | float]
+    facts: dict[str, int]
+    strays: list[StrayJson]
+    area_bounds: dict[str, list[Figure]]
+
+
+class ChangeJson(TypedDict):
+    old: Figure
+    new: Figure
+    difference: EstimateJson
+
+
+_OfClass = TypedDict("_OfClass", {"class": Label})
+
+
+class ClassChangeJson(_OfClass, ChangeJson):
+    pass
+
+
+class GroupChangeJson(ChangeJson):
+    by: dict[str, Label]
+    rows: int
+
+
+class DifferenceJson(TypedDict):
+    """One model against the baseline."""
+
+    difference: EstimateJson
+    p_value: float | None
+    raw_p_value: float | None
+    test: str
+    verdict: Literal["better", "worse", "inconclusive"]
+    fixed: int | None
+    broken: int | None
+    classes: list[ClassChangeJson]
+    groups: list[GroupChangeJson]
+
+
+class ComparisonJson(ResultJson):
+    measure: str
+    higher_is_better: bool
+    baseline: str
+    thresholds: dict[str, Json]
+    models: dict[str, dict[str, EstimateJson]]
+    comparisons: dict[str, DifferenceJson]
+
+
+class FindingJson(TypedDict):
+    """One requirement on one measure, for the whole (`by` is empty) or for one group."""
+
+    requirement: str
+    model: str | None
+    by: dict[str, Label]
+    value: float | None
+    passed: bool
+
+
+class CheckJson(ResultJson):
+    passed: bool
+    requirements: list[FindingJson]
+
+
+def json_value(value: object) -> Json:
+    """A user's value in strict JSON: None if it is missing, and text if JSON has no such type."""
+    if isinstance(value, Mapping):
+        return {str(key): json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(json_value, value))
+    plain = value if isinstance(value, float) and value == value else plain_label(value)
+    if plain is None or isinstance(plain, str | int) or (isinstance(plain, float) and isfinite(plain)):
+        return plain
+    return json_value(plain) if isinstance(plain, tuple) else str(plain)
+
+
+def json_group(by: Mapping[str, Label]) -> dict[str, Label]:
+    """A group's values in strict JSON, with tuples in place of lists so that they can still be keys."""
+    return {name: as_label(json_value(value)) for name, value in by.items()}
+
+
+def as_label(value: Json) -> Label:
+    """The label that a JSON value stands for. JSON writes a tuple as a list."""
+    if isinstance(value, dict):
+        raise TypeError("Expected a label, got `object`")
+    return tuple(map(as_label, value)) if isinstance(value, list) else value
+
+
+def json_figures(array: Numbers) -> list[list[Figure]]:
+    """The rows of a matrix, with None in place of NaN and infinities."""
+    finite = np.isfinite(array)
+    rows: list[list[Figure]] = (array if finite.all() else np.where(finite, array, np.array(None))).tolist()
+    return rows

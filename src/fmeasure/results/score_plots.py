@@ -1,0 +1,206 @@
+"""The plots of a report's scores: curves over all thresholds, calibration, and the page's slider."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Label
+from fmeasure.measures.binding import require_scores
+from fmeasure.measures.curves import thinned
+from fmeasure.measures.ranking import eleven_point_curve
+from fmeasure.measures.reliability import reliability
+from fmeasure.measures.views import has_scores
+from fmeasure.render.blocks import figure
+from fmeasure.render.plots import (
+    Band,
+    Bubbles,
+    CurvePlot,
+    Guide,
+    Layer,
+    Line,
+    Point,
+    Slider,
+    Vertical,
+    shortened,
+)
+from fmeasure.results.estimates import Estimates
+from fmeasure.results.result import PlotKind
+from fmeasure.results.threshold_stops import Stops, has_one_threshold, stops
+
+_MOST_CURVES = 6
+_DIAGONAL = Guide(np.array([0, 1]), np.array([0, 1]))
+
+
+def score_plots(report: Estimates) -> dict[str, PlotKind]:
+    evidence = report.evidence
+    scored, ranked = evidence.scored is not None, evidence.rankings is not None
+    one_threshold = has_one_threshold(evidence)
+    return {
+        "pr": PlotKind(partial(_ranked_precision if ranked else _precision_recall, report), scored or ranked),
+        "roc": PlotKind(partial(_roc, report), scored),
+        "thresholds": PlotKind(partial(_thresholds, report), one_threshold),
+        "cost": PlotKind(partial(_cost, report), one_threshold and evidence.settings.prices is not None),
+        "reliability": PlotKind(
+            partial(_reliability, report), evidence.positive is not None and evidence.has_probabilities
+        ),
+    }
+
+
+def threshold_slider(evidence: Evidence) -> Slider | None:
+    """The counts and measures of the positive class, or of all labels pooled, at each threshold."""
+    if not has_one_threshold(evidence):
+        return None
+    at = stops(evidence, evidence.positive)
+    formulas = {"precision": "precision", "recall": "recall", "f1": "f", "alerts": "alerts"}
+    measures = {name: at.values(formula) for name, formula in formulas.items()} | at.counts._asdict()
+    label = "Try another threshold, on these rows"
+    if evidence.positive is None:
+        label = "Try one threshold for all labels, on these rows"
+        measures = {f"micro_{name}": values for name, values in measures.items() if name != "tn"}
+    if at.cost is not None:
+        measures["cost"] = at.cost
+    in_use = _threshold_in_use(evidence)
+    start = np.searchsorted(at.thresholds, np.median(at.thresholds) if in_use is None else in_use)
+    return Slider(label, at.thresholds, measures, min(int(start), len(at.thresholds) - 1))
+
+
+def _precision_recall(report: Estimates, label: Label = None) -> CurvePlot:
+    layers: list[Layer] = []
+    for series, curve in enumerate(_class_curves(report, label, "average_precision")):
+        flagged = curve.stops.values("alerts") > 0
+        recall, precision = (curve.stops.values(measure)[flagged] for measure in ("recall", "precision"))
+        # Each precision holds back to the recall before it, as in average precision.
+        recall, precision = np.append(recall, 0), np.append(precision, precision[-1] if flagged.any() else 0)
+        name = f"AP {figure(curve.area)}: {shortened(curve.label)}"
+        layers.append(Line(recall, precision, name, series, steps="post"))
+        layers += _operating_point(report, curve.label, "recall", "precision", series)
+    title = _title(report, label, "Precision and recall")
+    return CurvePlot(title, "recall", "precision", [*layers, *_lines_of_equal_f1()])
+
+
+def _ranked_precision(report: Estimates, label: Label = None) -> CurvePlot:
+    layers: list[Layer] = [Line(*eleven_point_curve(report.evidence), dotted=True), *_lines_of_equal_f1()]
+    return CurvePlot("Interpolated precision, mean over queries", "recall", "precision", layers)
+
+
+def _lines_of_equal_f1() -> Iterator[Guide]:
+    """F1 = 2PR / (P + R) gives P = F1 R / (2R - F1), which is 1 at R = F1 / (2 - F1)."""
+    for f1 in (0.2, 0.4, 0.6, 0.8):
+        recall = np.linspace(f1 / (2 - f1), 1, 60)
+        yield Guide(recall, f1 * recall / (2 * recall - f1), f"F1 {f1}")
+
+
+def _roc(report: Estimates, label: Label = None) -> CurvePlot:
+    layers: list[Layer] = []
+    for series, curve in enumerate(_class_curves(report, label, "roc_auc")):
+        fpr, recall = (np.append(curve.stops.values(rate), 0) for rate in ("fpr", "recall"))
+        layers.append(Line(fpr, recall, f"AUC {figure(curve.area)}: {shortened(curve.label)}", series))
+        layers += _operating_point(report, curve.label, "fpr", "recall", series)
+    title = _title(report, label, "ROC")
+    return CurvePlot(title, "false positive rate", "recall", [*layers, _DIAGONAL], legend="lower right")
+
+
+def _thresholds(report: Estimates, label: Label = None) -> CurvePlot:
+    at = _stops_of(report, label)
+    precision = np.where(at.values("alerts") > 0, at.values("precision"), np.nan)
+    layers: list[Layer] = [
+        Line(at.thresholds, at.values("f"), "F1", 0, "pre", "strong"),
+        Line(at.thresholds, precision, "precision", 1, "pre", "weak"),
+        Line(at.thresholds, at.values("recall"), "recall", 2, "pre", "weak"),
+        *_threshold_line(report.evidence, at),
+    ]
+    pooled = label is None and report.evidence.positive is None
+    title = f"{'Micro averages' if pooled else 'Measures'} at each threshold"
+    return CurvePlot(title, "threshold", "", layers, x_range="data", legend="lower center")
+
+
+def _cost(report: Estimates) -> CurvePlot:
+    at = _stops_of(report, None)
+    if at.cost is None:
+        raise InputError(f"There is no cost to plot: pass {option('cost')}.")
+    layers: list[Layer] = [Line(at.thresholds, at.cost, "cost", steps="pre")]
+    layers += _threshold_line(report.evidence, at)
+    return CurvePlot(
+        "Cost at each threshold",
+        "threshold",
+        "total cost",
+        layers,
+        "data",
+        "from zero",
+        legend="upper center",
+    )
+
+
+def _reliability(report: Estimates, label: Label = None, bins: int = 10) -> CurvePlot:
+    diagram = reliability(report.evidence, report.scored_class(label), bins)
+    kept, binned = thinned(diagram.predicted, diagram.observed), diagram.bins
+    layers: list[Layer] = [] if diagram.band is None else [Band(*diagram.band, "by chance, if calibrated")]
+    layers += [
+        _DIAGONAL,
+        Line(diagram.predicted[kept], diagram.observed[kept], "isotonic fit"),
+        Bubbles(binned.predicted, binned.observed, binned.weight, f"{bins} bins", series=1),
+    ]
+    return CurvePlot(
+        "Reliability", "predicted probability", "share of positives", layers, legend="upper left"
+    )
+
+
+class _ClassCurve(NamedTuple):
+    label: Label
+    stops: Stops
+    area: float
+
+
+def _class_curves(report: Estimates, label: Label, area: str) -> Iterator[_ClassCurve]:
+    """The curve of one class; or of each, keeping those with the least area where there are many."""
+    areas = {name: report[f"{area}[{name}]"].value for name in _curve_classes(report, label)}
+    for name in sorted(areas, key=lambda name: np.nan_to_num(areas[name], nan=np.inf))[:_MOST_CURVES]:
+        yield _ClassCurve(name, stops(report.evidence, report.scored_class(name), raw=True), areas[name])
+
+
+def _curve_classes(report: Estimates, label: Label) -> list[Label]:
+    """The named class, or else the positive one, or else all that have scores and are not excluded."""
+    evidence = report.evidence
+    require_scores(evidence, "A curve")
+    if label is not None:
+        return [label]
+    if evidence.positive is not None:
+        return [report.classes[evidence.positive]]
+    return [name for i, name in enumerate(report.classes) if has_scores(evidence, i) and evidence.included[i]]
+
+
+def _title(report: Estimates, label: Label, title: str) -> str:
+    if (classes := len(_curve_classes(report, label))) > _MOST_CURVES:
+        title += f": the {_MOST_CURVES} weakest of {classes:,}"
+    return title if report.evidence.tally is None else f"{title}; dot: as predicted"
+
+
+def _operating_point(report: Estimates, label: Label, x: str, y: str, series: int) -> list[Point]:
+    if report.evidence.tally is None:
+        return []
+    return [Point(report[f"{x}[{label}]"].value, report[f"{y}[{label}]"].value, series)]
+
+
+def _stops_of(report: Estimates, label: Label) -> Stops:
+    evidence = report.evidence
+    if label is None and not has_one_threshold(evidence):
+        raise InputError(
+            f"This plot needs {option('y_score')} and a positive class, or a class named by label=."
+        )
+    return stops(evidence, evidence.positive if label is None else report.scored_class(label))
+
+
+def _threshold_in_use(evidence: Evidence) -> float | None:
+    threshold = evidence.settings.plain_threshold
+    return threshold if isinstance(threshold, float) else None
+
+
+def _threshold_line(evidence: Evidence, at: Stops) -> list[Vertical]:
+    threshold = _threshold_in_use(evidence)
+    if threshold is None or threshold not in at.thresholds or not np.isfinite(threshold):
+        return []
+    return [Vertical(threshold, f"threshold {threshold:.4g}")]
