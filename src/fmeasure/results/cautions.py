@@ -105,7 +105,7 @@ def _better_threshold(report: Estimates) -> str:
         return ""
     verb = "fmeasure threshold" if on_command_line.get() else "choose_threshold"
     return (
-        f"A threshold of {threshold:.4g} would give F1 {figure(best)} on these rows, against "
+        f"A threshold of {threshold} would give F1 {figure(best)} on these rows, against "
         f"{figure(now.value)} now. For an honest estimate, use {verb}."
     )
 

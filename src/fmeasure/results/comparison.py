@@ -28,6 +28,7 @@ from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import group_name
 from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.sameness import same_decisions, same_scores
 from fmeasure.results.schema import (
     ChangeJson,
     ComparisonJson,
@@ -134,6 +135,12 @@ class Difference:
         return self._moved(-1)
 
     @cached_property
+    def identical(self) -> bool:
+        """Whether this model and the baseline have the same hits, errors, scores and ranks in every unit."""
+        old, new = self._baseline.evidence, self.report.evidence
+        return same_scores(old, new) and same_decisions(old, new)
+
+    @cached_property
     def classes(self) -> dict[Label, Estimate]:
         """The change in each class's F1."""
         bound, labels = self._class_f1, enumerate(self.report.classes)
@@ -180,6 +187,7 @@ class Difference:
             "verdict": self.verdict,
             "fixed": self.fixed,
             "broken": self.broken,
+            "identical": self.identical,
             "classes": [{"class": c, **entry} for c, entry in zip(report.classes, classes, strict=False)],
             "groups": [
                 {
@@ -234,6 +242,12 @@ class Comparison(Result, Mapping[Label, Difference]):
         each = {name: data_notes(report) for name, report in self.reports.items()}
         common = [note for note in each[self.baseline] if all(note in notes for notes in each.values())]
         own = [f"{name}: {note}" for name, notes in each.items() for note in notes if note not in common]
+        own += [
+            f"The outputs of {name} and {self.baseline} are identical in all that is scored. "
+            "If they should differ, check that one model's were not given twice."
+            for name, difference in self.items()
+            if difference.identical
+        ]
         reasons = dict.fromkeys(found.difference.reason for found in self.values())
         return common + own + [f"No interval for the difference: {reason}." for reason in reasons if reason]
 

@@ -32,6 +32,8 @@ def _verdict(data: ComparisonJson, model: str) -> str:
     interval = f"{interval_name(data['level'])} {bounds}, " if bounds else ""
     p = f"p = {_p_value(result['p_value'])}".replace("= <", "<")
     figures = f"{data['measure']} {change} ({interval}{p})"
+    if result["identical"]:
+        return f"{model} and {baseline} have identical outputs on this data: {figures}."
     if result["verdict"] == "inconclusive":
         return (
             f"{model} against {baseline} is inconclusive: {figures}. That does not show that they are equal."
@@ -51,7 +53,7 @@ def _model_table(data: ComparisonJson) -> Table:
                 result["verdict"],
             ]
         threshold = data["thresholds"][model]
-        name = f"{model} at {threshold:.6g}" if isinstance(threshold, float) else model
+        name = f"{model} at {threshold}" if isinstance(threshold, float) else model
         rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])
     p = "p (Holm)" if len(rows) > 2 else "p"
     return Table(["model", *names, "difference", interval_name(data["level"]), p, "verdict"], rows)

@@ -45,8 +45,7 @@ def _rule(data: Data) -> str:
     else:
         what = "any label" if data["positive"] is None else quoted(data["positive"])
         scale = "score" if not data["logits"] else "probability" if 0 <= float(threshold) <= 1 else "logit"
-        # In full, because a rounded threshold may no longer flag the rows at it.
-        rule = f"flag {what} when its {scale} is at least {threshold}"
+        rule = f"flag {what} when its {scale} is at least {_in_full(threshold)}"
         if threshold == "inf":
             rule = "flag nothing with a finite score (threshold inf)"
     if not data["met"]:
@@ -60,23 +59,27 @@ def _expectation(data: Data) -> Iterator[str]:
         return in_words(report, data["measure"])
 
     if data["held_out"]:
-        tuned = figure(data["tuned"]["measures"][data["measure"]]["value"])
+        tuned, held_out = (data[key]["measures"][data["measure"]]["value"] for key in ("tuned", "held_out"))
+        differ = None not in (tuned, held_out) and figure(tuned) != figure(held_out)
+        flatters = differ and (tuned > held_out) == data["higher_is_better"]
         yield f"Held out, over {data['folds']} folds: {result(data['held_out'])}."
-        yield f"The rows that chose the threshold give {tuned}, which is optimistic."
+        yield f"The rows that chose the threshold give {figure(tuned)}{', which is optimistic' * flatters}."
     else:
-        yield f"On the rows that chose the threshold, which is optimistic: {result(data['tuned'])}."
+        yield f"On the rows that chose the threshold: {result(data['tuned'])}."
+        yield "No rows were held out, and new ones tend to do worse."
     if test := data["test"]:
         yield f"On {test['source'] or 'the test data'}, {counted(test['rows'], 'row')}: {result(test)}."
 
 
-def _short(threshold: object) -> str:
-    return "per label" if isinstance(threshold, dict) else f"{float(str(threshold)):.6g}"
+def _in_full(threshold: object) -> str:
+    """A threshold with all its digits, because a rounded one may no longer flag the rows at it."""
+    return "per label" if isinstance(threshold, dict) else str(threshold)
 
 
 def _choices(data: Data) -> Table:
     names, chosen = data["compared"], "chosen" if data["met"] else "nearest"
     rows = [
-        [chosen, on, _short(data["threshold"]), *(figure(data[key]["measures"][n]["value"]) for n in names)]
+        [chosen, on, _in_full(data["threshold"]), *(figure(data[key]["measures"][n]["value"]) for n in names)]
         for key, on in _ESTIMATES.items()
         if data[key]
     ]
@@ -84,7 +87,7 @@ def _choices(data: Data) -> Table:
         [
             other["name"],
             _ESTIMATES["held_out" if other["held_out"] else "tuned"],
-            _short(other["threshold"]),
+            _in_full(other["threshold"]),
             *(figure(other["measures"][name]) for name in names),
         ]
         for other in data["alternatives"]
@@ -118,7 +121,7 @@ def _labels(data: Data, report: Data, where: str) -> Table:
     rows = [
         [
             label,
-            _short(threshold),
+            _in_full(threshold),
             *three_cells(measures, f"{{}}[{label}]"),
             figure(measures[f"support[{label}]"]["value"]),
         ]

@@ -138,7 +138,7 @@ def _answer(data: ReportJson) -> str:
     if data["positive"] is not None and Measure.parse(name).average is None and "[" not in name:
         text += f", with {quoted(data['positive'])} as the positive class"
     if isinstance(data["threshold"], float):
-        text += f", at threshold {data['threshold']:.6g}"
+        text += f", at threshold {data['threshold']}"
     return text + "."
 
 

@@ -100,6 +100,7 @@ class DifferenceJson(TypedDict):
     verdict: Literal["better", "worse", "inconclusive"]
     fixed: int | None
     broken: int | None
+    identical: bool
     classes: list[ClassChangeJson]
     groups: list[GroupChangeJson]
 

@@ -203,4 +203,4 @@ def _threshold_line(evidence: Evidence, at: Stops) -> list[Vertical]:
     threshold = _threshold_in_use(evidence)
     if threshold is None or threshold not in at.thresholds or not np.isfinite(threshold):
         return []
-    return [Vertical(threshold, f"threshold {threshold:.4g}")]
+    return [Vertical(threshold, f"threshold {threshold}")]
