@@ -115,8 +115,8 @@ def test_columns_by_number(tmp_path):
     assert (counts(report.groups["en"]), counts(report.groups["fr"])) == ((1, 0, 1), (0, 1, 0))
     with pytest.raises(fm.InputError, match="4 columns"):
         fm.evaluate(2, 5, data=data, task="entities")
-    with pytest.raises(fm.InputError, match="not a CoNLL file"):
-        fm.evaluate(data=data, sample_weight=4, task="entities")
+    with pytest.raises(fm.InputError, match='line 1: column 4 holds "en", which is not a number'):
+        fm.evaluate(2, 3, data=data, sample_weight=4, task="entities")
 
 
 def test_columns_by_name(tmp_path):

@@ -132,7 +132,7 @@ def test_empty_cells_of_an_outer_join(tmp_path):
 @pytest.mark.parametrize(
     ("columns", "options", "words"),
     [
-        ({"doc_id": ["a", "x", "a", "d", "c"]}, {}, '{place}: document "a" stands twice for query "q1"'),
+        ({"doc_id": ["a", "x", "a", "d", "c"]}, {}, '{place}: the list for query "q1" repeats "a"'),
         ({"doc_id": ["a", "x", None, "d", "c"]}, {}, '{place}: column "doc_id" is missing'),
         ({"query_id": ["q1", "q2", None, "q2", "q1"]}, {}, '{place}: column "query_id" is .*missing'),
         ({"score": [1, 2, "high", 4, 5]}, {}, '{place}: column "score" holds "high"'),

@@ -162,16 +162,16 @@ def test_flat_records_in_two_files(tmp_path):
     report = fm.evaluate(data=files(true, pred), task="sets", by="lang")
     assert counts(report) == {"tax": (0, 1, 0), "total": (1, 0, 0), "vendor": (1, 0, 1)}
     assert report.groups["de"]["recall"].value == 0
-    assert fm.errors(data=files(true, pred), task="sets", by="lang")["id"] == ["1", "2"]
+    assert fm.errors(data=files(true, pred), task="sets", by="lang")["id"] == [1, 2]
     result = fm.compare(data=files(true, pred, true), task="sets")
     assert result["new"].difference.value == pytest.approx(1 - 6 / 9)
     written = [[{"id": 1, "output": json.dumps({"total": 3, "tax": tax})}] for tax in (1, 2)]
     assert fm.evaluate(data=files(*written), task="sets")["f1"].value == 0.5
     wrapped = [{"id": 1, "text": "A bill", "output": {"total": 3}}]
     for sides, message in (
-        ((true, pred * 2), "old.jsonl, line 2 repeats the id"),
-        ((true, [*pred, {"vendor": "B"}]), "line 2 has no id"),
-        ((pred, true), "that y_true lacks"),
+        ((true, pred * 2), "old.jsonl, line 2: .* repeats"),
+        ((true, [*pred, {"vendor": "B"}]), "line 2: .* is empty"),
+        ((pred, true), "1 extra id"),
         ((wrapped, wrapped), "y_true="),
     ):
         with pytest.raises(fm.InputError, match=message):
@@ -187,11 +187,11 @@ def endless():
 @pytest.mark.parametrize(
     ("true", "pred", "message"),
     [
-        ({"a": []}, {"a": [], "b": []}, '1 document that y_true lacks: "b"'),
+        ({"a": []}, {"a": [], "b": []}, '1 extra id against y_true, such as "b"'),
         ({"a": []}, [[]], "Key both by document id"),
-        (pd.DataFrame({"id": [1], "n": [2]}), [[]], "is a table"),
+        (pd.DataFrame({"m": [1], "n": [2]}), [[]], "is a table"),
         ([None], [[]], "document 0: y_true is missing"),
-        ([[], []], [[], '{"a": 1}'], "document 1: y_pred holds .*not a list or a mapping"),
+        ([[], []], [[], "no idea"], "document 1: y_pred holds .*not a list or a mapping"),
         ([("name", "Ann")], [("name", "Bob")], "items or documents"),
         ([[(1, 2, 3, 4)]], [[]], "neither a pair nor a triple"),
         ([[(None, "x")]], [[]], "name of a field"),

@@ -70,7 +70,7 @@ def test_paths_standard_input_shards_and_dicts_mix(tmp_path, monkeypatch):
             MAP
         )
     (shards / "2").write_text("\n1 Q0 c 9 0 tag")
-    with pytest.raises(fm.InputError, match=r"run.2, line 2: .*first is at .*run.0, line 1"):
+    with pytest.raises(fm.InputError, match=r"run.2, line 2: .*from .*run.0, line 1"):
         fm.evaluate(qrels, y_score=shards, task="retrieval")
 
 
@@ -88,8 +88,8 @@ def test_several_runs_are_models(tmp_path):
     [
         (RUN, QRELS, r"(?s)qrels, line 1 is a line of a run.*swapped"),
         (QRELS, QRELS, r"(?s)run, line 1 is a line of judgements.*swapped"),
-        (QRELS, RUN + "\r\n1 Q0 c 7 0 tag", r'run, line 6: document "c" stands twice for query "1".*line 1'),
-        (QRELS + "2 0 d 2\n", RUN, 'qrels, line 5: document "d" stands twice'),
+        (QRELS, RUN + "\r\n1 Q0 c 7 0 tag", r'run, line 6: the list for query "1" repeats "c".*line 1'),
+        (QRELS + "2 0 d 2\n", RUN, 'qrels, line 5: the list for query "2" repeats "d"'),
         (QRELS, RUN.replace("1.5", "nan"), 'run, line 3: the score is "nan"'),
         (QRELS, RUN.replace("1.5", "1,5"), 'run, line 3: the score is "1,5"'),
         (QRELS.replace("d 2", "d yes"), RUN, 'qrels, line 4: the relevance is "yes"'),

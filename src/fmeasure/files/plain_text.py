@@ -13,7 +13,6 @@ import numpy as np
 
 from fmeasure.core.types import Ints
 from fmeasure.files.database import Database
-from fmeasure.files.formats import sniff
 from fmeasure.files.paths import Place, shards
 from fmeasure.files.unpacking import (
     local_file,
@@ -57,12 +56,6 @@ class Text:
         ends = np.flatnonzero(np.frombuffer(self.data, np.uint8, offsets.max(initial=0)) == ord("\n"))
         own = starts[starts.searchsorted(offsets, "right") - 1]
         return 1 + ends.searchsorted(offsets) - ends.searchsorted(own)
-
-
-def peek(database: Database, place: Place, encoding: str | None) -> tuple[str, str | None]:
-    """The suffix of the first shard's name, and the start of its text, or None for Parquet and Excel."""
-    file = sniff(database, place, encoding)
-    return file.suffix, None if file.format in ("parquet", "xlsx") else file.head
 
 
 def _cleaned(local: str, name: str) -> bytes:

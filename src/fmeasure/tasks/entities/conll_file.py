@@ -1,30 +1,41 @@
-"""One CoNLL file: its lines of tokens, and where its sentences and documents start."""
+"""One CoNLL file: its lines of tokens, where its sentences and documents start, and its header if it has one.
+
+The file has a token on each line, and an empty line after each sentence. It gains a header when it is saved
+from a table.
+"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.errors import InputError, counted, printable, quoted
 from fmeasure.core.types import Bools, Ints
 from fmeasure.files.fields import Fields, Lines
 from fmeasure.files.plain_text import Text
-from fmeasure.inputs.names import Header
-from fmeasure.tasks.entities.conll_header import TAG, column_names
+from fmeasure.inputs.names import NAME_WORDS, Header
 
 MAX_FIELD = 10_000
 """The most bytes in a token or tag."""
 
 MARK = "-DOCSTART-"
+"""The first field of a line that starts a document."""
 
+_HEADER_WORDS = frozenset().union(*NAME_WORDS.values())
+_TAGS_IN_A_CELL = re.compile(r"\t\"?(O|[BIELSUM]-\S+) (O|[BIELSUM]-\S+)")
+_TAG = re.compile(r"[OBIELSUM]|[BIELSUM]-.+")
 _PLAIN_TAG = re.compile("O|[BIELSUM]-.+")
 _FIRST_LINE = re.compile(rb"(?:[ \t]*\n)*(.*)")
 
 
 class ConllFile:
-    """The lines that are not empty, a comment or a header.
+    """A file's rows: its lines other than empty ones, comments and headers.
 
-    `marks` says which lines start a document, and `opens` which start a sentence.
+    Attributes:
+        width: The number of columns, which is the commonest number of fields in a line.
+        marks: Which rows are document marks.
+        opens: Which rows start a sentence.
     """
 
     def __init__(self, text: Text, *, may_have_header: bool) -> None:
@@ -58,16 +69,23 @@ class ConllFile:
         return len(self.marks)
 
     def place(self, row: int) -> str:
+        """The file and line of a row, for a message."""
         return self._text.place(self._start(row) - 1)
 
     def lines(self, rows: Ints) -> Ints:
+        """The line numbers of some rows."""
         return self._text.lines(self._lines.fields.starts[self._lines.firsts[rows]] - 1)
 
     def shown(self, place: int) -> str:
         """A column's name, or its number if it has none."""
         return str(place + 1) if self.header is None else self.header.shown(place)
 
+    def title(self, place: int) -> str:
+        """How messages speak of a column."""
+        return f"column {place + 1}" if self.header is None else printable(self.shown(place))
+
     def column(self, place: int) -> Fields:
+        """Each row's field in a column, which is counted from 0."""
         found = self._lines.field_or_last(place)
         if len(self._odd):
             found.starts[self._odd], found.ends[self._odd] = self._odd_edges[:, place].T
@@ -82,7 +100,7 @@ class ConllFile:
         return int(self._lines.fields.starts[self._lines.firsts[row]])
 
     def _split_at_tabs(self, row: int) -> list[tuple[int, int]]:
-        """Between tabs, a token may hold spaces or be one."""
+        """The start and end of each field of a line whose token holds a space, or is one."""
         data = self._lines.fields.data
         start = data.rindex(b"\n", 0, self._start(row)) + 1
         if self.marks[row]:
@@ -103,8 +121,50 @@ class ConllFile:
         return edges
 
 
+def column_names(line: str) -> list[str] | None:
+    r"""The names in a file's first line, or None if that is a token or a comment.
+
+    >>> column_names("token\ttrue tag\tBERT"), column_names("word gold-medal O")
+    (['token', 'true tag', 'BERT'], None)
+    """
+    names = [name.strip('" ') for name in (line.rstrip().split("\t") if "\t" in line else line.split())]
+    if not names or line.startswith("#") or any(map(_TAG.fullmatch, names)):
+        return None
+    filled = list(filter(None, names))
+    known = [name for name in filled if _name_words(name) & _HEADER_WORDS]
+    # Types without a prefix may be such words too, but then the truth and the prediction are mostly alike.
+    return names if len(set(filled)) == len(filled) and len(known) >= min(2, len(names)) else None
+
+
+def has_token_lines(names: Sequence[str], body: str) -> bool:
+    """Whether the text under a header has a line for each token, and an empty one after each sentence.
+
+    Without an empty line it is one sentence, but only if no column could hold the sentences' ids.
+    """
+    if _TAGS_IN_A_CELL.search(body):
+        return False
+    if re.search(r"\n[ \t]*\n", body.strip()):
+        return True
+    return names[0].lower() in ("token", "word") and all(_name_words(name) & _HEADER_WORDS for name in names)
+
+
+def column_for(header: Header | None, role: str) -> int | None:
+    """The one column whose name says that it holds the "token", "y_true" or "y_pred"."""
+    if header is None:
+        return None
+    found = [place for place, name in enumerate(header.columns) if _name_words(str(name)) & NAME_WORDS[role]]
+    if role == "token":
+        return found[0] if found else None
+    found = found or header.usual(role)
+    return found[0] if len(found) == 1 else None
+
+
+def _name_words(name: str) -> set[str]:
+    return set(re.split("[ _.-]", name.lower()))
+
+
 def _without_header(text: Text) -> tuple[Header | None, Text]:
-    """Blanks the header wherever it stands, as each shard has its own. No byte changes its place."""
+    """The header, and the text with spaces in its stead, also where a later shard repeats it."""
     first = _FIRST_LINE.match(text.data)
     if first is None or (names := column_names(first[1].decode())) is None:
         return None, text
@@ -130,7 +190,7 @@ def _comments(lines: Lines, hashed: Bools, opens: Bools, width: int) -> Bools:
             (first, *others), end = lines.line(row), last[row]
             bare, extra = not first.strip("#"), lines.widths[row] - width
             tagged = extra == 0 and any(map(_PLAIN_TAG.fullmatch, others))
-            if tagged or TAG.fullmatch(end) or end in tags:
+            if tagged or _TAG.fullmatch(end) or end in tags:
                 comments[row] = bare and extra > 0
             else:
                 comments[row] = bare or extra != 0

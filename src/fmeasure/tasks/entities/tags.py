@@ -1,17 +1,20 @@
-"""Sentences of tags from lists, padded ids or logits, laid end to end."""
+"""Sentences of tags from lists, padded ids or logits, laid end to end; and the words that go with them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import flattened, is_frame, is_row, only_column, to_numpy
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
+from fmeasure.inputs.cell_syntax import is_structured, parse_cell
+from fmeasure.inputs.names import is_usual
+from fmeasure.inputs.rows import Rows
 from fmeasure.kernels.dense import greatest
 from fmeasure.kernels.largest import largest
 from fmeasure.tables.lists import FlatLists
@@ -72,7 +75,7 @@ def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> 
     return found
 
 
-def _flat(column: Column) -> tuple[Ints, Any]:
+def _flat(column: Column) -> tuple[Ints, Container]:
     """Each sentence's length, and all tokens end to end: a vector of tags or ids, or a matrix of logits."""
     data = only_column(column.data)
     if isinstance(data, FlatLists):
@@ -95,7 +98,8 @@ def _flat(column: Column) -> tuple[Ints, Any]:
     return lengths, items
 
 
-def _split(column: Column, sentences: Sequence[Any]) -> list[Any]:
+def _split(column: Column, sentences: Sequence[Container]) -> list[Container]:
+    """Cut cells such as "B-PER I-PER O" at their spaces."""
     found = [cell.split() if isinstance(cell, str) else cell for cell in sentences]
     if all(len(tags) < 2 for tags, cell in zip(found, sentences, strict=True) if isinstance(cell, str)):
         example = next(cell for cell in sentences if isinstance(cell, str))
@@ -106,11 +110,11 @@ def _split(column: Column, sentences: Sequence[Any]) -> list[Any]:
     return found
 
 
-def _are_logits(items: Any) -> bool:
+def _are_logits(items: Container) -> bool:
     return isinstance(items, np.ndarray) and items.ndim > 1
 
 
-def _coded(column: Column, items: Any) -> Coded:
+def _coded(column: Column, items: Container) -> Coded:
     try:
         return items if isinstance(items, Coded) else encode_vector(items)
     except (TypeError, NotImplementedError):
@@ -119,7 +123,7 @@ def _coded(column: Column, items: Any) -> Coded:
         return encode_vector([value if isinstance(value, str | int) else repr(value) for value in values])
 
 
-def _without_padding(column: Column, lengths: Ints, items: Any) -> tuple[Ints | None, Ints, Any]:
+def _without_padding(column: Column, lengths: Ints, items: Container) -> tuple[Ints | None, Ints, Container]:
     """The tokens that are kept, if some are not; how many each sentence then has; and those tokens."""
     if _are_logits(items):
         return None, lengths, items
@@ -144,7 +148,9 @@ def _unequal(truth: Column, column: Column, expected: Ints, found: Ints) -> Inpu
     )
 
 
-def _tagged(column: Column, lengths: Ints, items: Any, id2label: Mapping[int, str] | None) -> Tagged:
+def _tagged(column: Column, lengths: Ints, items: Container, id2label: Mapping[int, str] | None) -> Tagged:
+    """Name each token's tag, whether it came as text, as an id or as logits."""
+
     def place(token: int) -> str:
         ends = np.cumsum(lengths)
         row = np.searchsorted(ends, [token], side="right")
@@ -177,3 +183,17 @@ def _largest(
             "likeliest.\nCheck the model's output."
         )
     return largest(logits)
+
+
+def read_words(rows: Rows, chosen: Ints) -> list[list[str]] | None:
+    """The words of some rows, if the table has a column "tokens" or "words"."""
+    context = rows.context(chosen)
+    name = next((name for name in context if is_usual(name, "tokens")), None)
+    return None if name is None else list(map(_words, context[name]))
+
+
+def _words(cell: Container) -> list[str]:
+    if isinstance(cell, str):
+        with suppress(InputError):
+            cell = parse_cell(cell) if is_structured(cell) else cell
+    return cell.split() if isinstance(cell, str) else list(map(str, cell)) if is_row(cell) else []

@@ -31,8 +31,7 @@ from fmeasure.tasks.entities.schemes import (
     meanings,
     parse_tags,
 )
-from fmeasure.tasks.entities.tags import Tagged, read_tags
-from fmeasure.tasks.entities.words import read_words
+from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
 from fmeasure.tasks.extraction.documents import Answers, answers
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys

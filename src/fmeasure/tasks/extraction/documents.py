@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import has_list_type, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.errors import InputError, counted, listed, option
+from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools, Ints
+from fmeasure.core.types import Bools, Ints, Label
+from fmeasure.inputs.cell_syntax import is_structured, parse_cell
 from fmeasure.inputs.gather import model_columns
-from fmeasure.inputs.keyed import Keys
+from fmeasure.inputs.ids import as_text, pair_by_id
+from fmeasure.inputs.keyed import Keys, first_at
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tables.reading import gather
@@ -22,7 +24,13 @@ _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 
 
 def gather_documents(request: Request, settings: Settings) -> Rows:
-    """As `gather`, but the truth and the predictions may be mappings keyed by document id."""
+    """As `gather`, but documents may be written as text, and may stand in mappings from their ids."""
+    rows = _gathered(request, settings)
+    predictions = tuple(map(with_text_parsed, rows.predictions))
+    return replace(rows, truth=with_text_parsed(rows.truth), predictions=predictions)
+
+
+def _gathered(request: Request, settings: Settings) -> Rows:
     truth = request.y_true
     if request.data is not None or truth is None:
         return gather(request, "nested", settings)
@@ -43,17 +51,46 @@ def gather_documents(request: Request, settings: Settings) -> Rows:
     return replace(rows, units=units, source=replace(rows.source, by=by))
 
 
-def _in_order(output: Column, truth: Mapping[Any, Any]) -> list[Any]:
-    """A document that the prediction lacks becomes None."""
-    if extra := [key for key in output.data if key not in truth]:
-        raise InputError(
-            f"{output.name} has {counted(len(extra), 'document')} that y_true lacks: {listed(extra, most=3)}."
-            f"\nThe ids of y_true are {listed(truth, most=3)}. Correct the ids, or remove those documents."
-        )
-    return list(map(output.data.get, truth))
+def _in_order(output: Column, truth: Mapping[Label, Container]) -> list[Container]:
+    """A model's documents in the order of the truth's. One that it lacks becomes None."""
+    if output.data.keys() <= truth.keys():
+        return list(map(output.data.get, truth))
+    rows = pair_by_id(
+        _keys(truth, "y_true"), _keys(output.data, output.name), ["y_true", output.name], may_lack=True
+    )
+    documents = [*output.data.values(), None]
+    return [documents[row] for row in rows.tolist()]
 
 
-def cells(column: Column) -> Sequence[Any]:
+def _keys(documents: Mapping[Label, Container], name: str) -> Column:
+    return Column(list(documents), "the key", locate=first_at(lambda row: f"{name}, entry {row}"))
+
+
+def with_text_parsed(column: Column) -> Column:
+    """Read the cells that hold a list or a mapping as text, such as a model's JSON. Empty text is missing."""
+    data = only_column(column.data)
+    if isinstance(data, FlatLists) or has_list_type(data) or is_frame(data) or getattr(data, "ndim", 1) > 1:
+        return column
+    documents = to_list(data)
+    if not any(issubclass(kind, str) for kind in set(map(type, documents))):
+        return column
+    parsed = list(documents)
+    for row, cell in enumerate(documents):
+        if isinstance(cell, str):
+            try:
+                parsed[row] = parse_cell(text) if is_structured(text := as_text(cell)) else text or None
+            except InputError as error:
+                place = column.locate(np.array([row]))[1]
+                raise InputError(
+                    f"{place}: {column.name} holds {quoted(cell)}, which cannot be read: {error}.\n"
+                    'Write a list as ["a", "b"], and a mapping as {"a": 1}.'
+                ) from None
+    # Among tags that are parted by spaces, empty text is a sentence without tokens.
+    only_text = all(isinstance(cell, str | None) for cell in parsed)
+    return column if only_text else replace(column, data=parsed)
+
+
+def cells(column: Column) -> Sequence[Container]:
     """A Python object for each row."""
     data = only_column(column.data)
     if is_frame(data):

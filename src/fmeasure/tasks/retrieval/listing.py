@@ -1,24 +1,35 @@
-"""Documents listed by query, each with a number: the one form of judgements and of runs."""
+"""Documents listed by query, each with a number: the one form of judgements and of runs.
+
+Every reader ends in a `Listing`. It has two implementations, so that none has to convert millions of ids:
+`Keyed` keeps Python's dicts, and `Hashed` keeps the bytes of a file or of a column of text.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.numbers import read_scores
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.files.fields import Fields
+from fmeasure.inputs.ids import Repeat
 from fmeasure.kernels.grouping import distinct, in_runs
 
-Role = Literal["y_true", "y_pred", "y_score"]
+Side = Literal["y_true", "y_pred", "y_score"]
+"""What a listing's numbers are: relevances, ranks or scores."""
+
+DocumentId: TypeAlias = Any
+"""Text, an integer or a tuple. All of one listing are of the same type, so they can be sorted."""
 
 
 class Entries(NamedTuple):
-    """Rows in any order: the number of each one's query, its value, and where it came from."""
+    """Rows in any order: the index of each one's query, its number, and its place for a message."""
 
     query: Ints
     values: Floats
@@ -47,15 +58,15 @@ class Listing(ABC):
         return np.arange(len(self)).repeat(self.lengths)
 
     @abstractmethod
-    def ids(self, rows: Ints) -> list[Any]:
+    def ids(self, rows: Ints) -> list[DocumentId]:
         """The documents in some rows."""
 
     @abstractmethod
-    def mappings(self) -> Sequence[dict[Any, Any]]:
+    def mappings(self) -> Sequence[dict[Label, float]]:
         """The value of each document, for each query."""
 
     @abstractmethod
-    def values_of(self, query: Ints, documents: list[Any]) -> Floats:
+    def values_of(self, query: Ints, documents: Sequence[DocumentId]) -> Floats:
         """The value of each document for the query of that number, or NaN where it is not listed."""
 
     def where(self, chosen: Bools) -> "Listing":
@@ -72,10 +83,10 @@ class Listing(ABC):
 class Keyed(Listing):
     """A dict for each query. They may be the user's own, so that no run is copied or walked in Python."""
 
-    dicts: Sequence[dict[Any, Any]]
+    dicts: Sequence[dict[Label, float]]
 
     @classmethod
-    def of(cls, name: str, queries: Sequence[Label], entries: Entries, ids: list[Any]) -> Self:
+    def of(cls, name: str, queries: Sequence[Label], entries: Entries, ids: Sequence[Label]) -> Self:
         """Refuses a document that stands twice for a query."""
         query, values, _ = entries
         lengths, rows = np.bincount(query, minlength=len(queries)), _grouping(query)
@@ -90,10 +101,10 @@ class Keyed(Listing):
         return cls(name, queries, lengths, values, dicts)
 
     @cached_property
-    def _ids(self) -> list[Any]:
+    def _ids(self) -> list[Label]:
         return list(chain.from_iterable(self.dicts))
 
-    def ids(self, rows: Ints) -> list[Any]:
+    def ids(self, rows: Ints) -> list[DocumentId]:
         if len(rows) < len(self.values) // 500:  # A few rows are not worth a list of all.
             ends = np.cumsum(self.lengths)
             query = np.searchsorted(ends, rows, side="right").tolist()
@@ -103,10 +114,10 @@ class Keyed(Listing):
             ]
         return list(map(self._ids.__getitem__, rows.tolist()))
 
-    def mappings(self) -> Sequence[dict[Any, Any]]:
+    def mappings(self) -> Sequence[dict[Label, float]]:
         return self.dicts
 
-    def values_of(self, query: Ints, documents: list[Any]) -> Floats:
+    def values_of(self, query: Ints, documents: Sequence[DocumentId]) -> Floats:
         owners = map(self.dicts.__getitem__, query.tolist())
         return np.fromiter(map(dict.get, owners, documents, repeat(np.nan)), np.float64, len(documents))
 
@@ -137,13 +148,13 @@ class Hashed(Listing):
         lengths = np.bincount(query, minlength=len(queries))
         return cls(name, queries, lengths, values, documents, pairs)
 
-    def ids(self, rows: Ints) -> list[Any]:
+    def ids(self, rows: Ints) -> list[DocumentId]:
         return self.documents.take(rows).tolist()
 
-    def mappings(self) -> Sequence[dict[Any, Any]]:
+    def mappings(self) -> Sequence[dict[Label, float]]:
         return self._keyed(np.arange(len(self.values))).dicts
 
-    def values_of(self, query: Ints, documents: list[Any]) -> Floats:
+    def values_of(self, query: Ints, documents: Sequence[DocumentId]) -> Floats:
         near = _perhaps_among(self.pairs, _pairs(query, Fields.of(documents).hashes()))
         return self._keyed(near).values_of(query, documents)
 
@@ -156,16 +167,36 @@ class Hashed(Listing):
         )
 
 
+def read_floats(column: Column) -> Floats:
+    """One number for each row, or NaN."""
+    numbers = read_scores(column, allow_nan=True)[0]
+    if numbers.shape[1] != 1:
+        raise InputError(f"{column.name} holds lists. Pass a row for each query and document.")
+    return numbers[:, 0].astype(np.float64)
+
+
+def checked_values(column: Column, side: Side, *, lenient: bool) -> Floats:
+    """Refuses an infinite relevance and, unless `lenient`, a row without a number."""
+    values = read_floats(column)
+    if not lenient and (bad := np.isnan(values)).any():
+        meaning = "not judged" if side == "y_true" else "not retrieved"
+        fix = f"Fix those rows, or pass {option('missing', 'miss')} to take their documents as {meaning}."
+        raise column.fault(bad, lambda row: "is missing or NaN", fix)
+    if side == "y_true" and (bad := np.isinf(values)).any():
+        raise column.fault(bad, lambda row: f"is {values[row]}", "A relevance is a finite number.")
+    return values
+
+
 def listing_of(
-    name: str, queries: Sequence[Label], entries: Entries, ids: list[Any] | Fields, role: Role
+    name: str, queries: Sequence[Label], entries: Entries, ids: list[Label] | Fields, *, scored: bool
 ) -> Listing:
-    """A listing of the rows that have a number."""
+    """A listing of the rows whose number is not NaN. Refuses a document that stands twice for a query."""
     listing: Listing
     if isinstance(ids, Fields):
         listing = Hashed.of(name, queries, entries, ids, ids.hashes())
     else:
         listing = Keyed.of(name, queries, entries, ids)
-    return replace(listing, scored=role != "y_pred").where(~np.isnan(listing.values))
+    return replace(listing, scored=scored).where(~np.isnan(listing.values))
 
 
 def numbered(keys: Array) -> tuple[Ints, Ints]:
@@ -184,24 +215,23 @@ def _grouping(query: Ints) -> Ints | None:
     return in_runs(query, query.max() + 1)
 
 
-def _refuse_repeats(entries: Entries, rows: Ints, ids: list[Any], queries: Sequence[Label]) -> None:
+def _refuse_repeats(entries: Entries, rows: Ints, ids: Sequence[Label], queries: Sequence[Label]) -> None:
     seen: dict[tuple[int, Label], int] = {}
     for row, owner, document in zip(rows.tolist(), entries.query[rows].tolist(), ids, strict=True):
         if (first := seen.setdefault((owner, document), row)) != row:
-            raise InputError(
-                f"{entries.place(row)}: document {quoted(document)} stands twice for query "
-                f"{quoted(queries[owner])}; the first is at {entries.place(first)}.\nKeep one of them."
-            )
+            twice = Repeat(str(document), entries.place(row), entries.place(first))
+            raise twice.refusal(f"the list for query {quoted(queries[owner])}", "Keep each document once.")
 
 
 def _pairs(query: Ints, hashes: Array) -> Array:
+    """One hash of each row's query and document together."""
     pairs: Array = np.multiply(query, np.uint64(0x9E3779B97F4A7C15), dtype=np.uint64, casting="unsafe")
     pairs += hashes
     return pairs
 
 
 def _perhaps_among(hashes: Array, known: Array) -> Ints:
-    """The rows whose hash is known, and a few more."""
+    """The rows whose hash is among the known ones, and a few more: a Bloom filter with one hash function."""
     bits = min(max(len(known), len(hashes) // 64).bit_length() + 7, 26)
     shift, marked = np.uint64(64 - bits), np.zeros(2**bits, dtype=bool)
     marked[(known >> shift).view(np.int64)] = True

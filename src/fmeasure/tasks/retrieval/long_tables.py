@@ -1,31 +1,37 @@
 """Long tables: a row for each query and document, with a relevance, a score or a rank."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import encode, refuse_missing
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.coded import places
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Floats, Ints, Label
-from fmeasure.inputs.keyed import first_at
-from fmeasure.inputs.names import Header
-from fmeasure.tasks.retrieval.cells import Cells
-from fmeasure.tasks.retrieval.checks import checked_ids, checked_values, floats
-from fmeasure.tasks.retrieval.listing import Entries, Listing, Role, listing_of, numbered
+from fmeasure.files.fields import Fields
+from fmeasure.inputs.ids import id_text
+from fmeasure.inputs.keyed import first_at, has_columns
+from fmeasure.inputs.names import VOCABULARY, Header
+from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
+from fmeasure.tables.whole_columns import WholeColumns
+from fmeasure.tasks.retrieval.identifiers import checked_ids, may_need_spelling, spelled_fields
+from fmeasure.tasks.retrieval.listing import (
+    Entries,
+    Listing,
+    Side,
+    checked_values,
+    listing_of,
+    numbered,
+    read_floats,
+)
 
-USUAL = {
-    "query": ("query_id qid q_id topic_id question_id", "query topic", "user_id user"),
-    "document": ("doc_id document_id docno corpus_id passage_id pid did", "doc document", "item_id item"),
-    "y_true": ("relevance rel relevant judgement judgment grade label y_true target gold",),
-    "y_score": ("score y_score similarity", "prediction y_pred pred"),
-    "y_pred": ("rank position",),
-}
-"""Column names for each keyword. A later group counts only if no name of an earlier one is there."""
-
-_NOUNS = {"y_true": "relevance", "y_score": "score", "y_pred": "rank"}
+_ROLES = {"y_true": "relevance", "y_score": "ranking_score", "y_pred": "rank"}
+"""Each side's entry in the vocabulary of column names."""
+_HEADINGS = {"y_true": "truth", "y_score": "score", "y_pred": "rank"}
+"""What a result's heading calls each side's column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +41,7 @@ class LongTable:
     If `lenient`, a row without its number is left out. `used` gathers the role and name of each column read.
     """
 
-    cells: Cells
+    cells: WholeColumns
     query_name: object
     document_name: object
     lenient: bool
@@ -53,34 +59,22 @@ class LongTable:
         """A table that is `alone` holds no run, and may just list the relevant pairs."""
         return self._listing(self._relevance_place(column, alone=alone), "y_true")
 
-    def run(self, column: object, role: Role) -> Listing:
+    def run(self, column: object, side: Side) -> Listing:
         """Ordered by a column of scores ("y_score") or of ranks ("y_pred")."""
         if column is None:
-            only_ranks = self._usual("y_score") is None and self._usual("y_pred") is not None
-            role = "y_pred" if only_ranks else "y_score"
-        return self._listing(self._require(role, column), role)
+            only_ranks = self.header.usual("rank") and not self.header.usual("ranking_score")
+            side = "y_pred" if only_ranks else "y_score"
+        return self._listing(self._require(_ROLES[side], column), side)
 
-    def _usual(self, keyword: str) -> int | None:
-        """The one column with a usual name. Refuses to choose among several."""
-        for names in USUAL[keyword]:
-            found = sorted({p for name in names.split() if (p := self.header.find(name)) is not None})
-            if len(found) > 1:
-                raise InputError(
-                    f"In {self.name}, each of {listed(map(self.header.shown, found))} could be the "
-                    f"{_NOUNS.get(keyword, keyword)}.\nName the column with {option(keyword)}."
-                )
-            if found:
-                return found[0]
-        return None
-
-    def _require(self, keyword: str, name: object) -> int:
-        """The column that was named, or else the usual one."""
+    def _require(self, role: str, name: object) -> int:
+        """The column that was named, or else the one with a usual name for a role."""
+        keyword, noun = VOCABULARY[role].keyword, VOCABULARY[role].noun
         if name is not None:
             return self.header.require(name, keyword)
-        if (place := self._usual(keyword)) is None:
+        if (place := self.header.recognise(role)) is None:
             raise InputError(
-                f"{self.name} has no {_NOUNS.get(keyword, keyword)} column with a usual name. Name it "
-                f"with {option(keyword)}.\n{self.header.describe()}"
+                f"{self.name} has no column with a usual name for {noun}. Name it with {option(keyword)}.\n"
+                f"{self.header.describe()}"
             )
         return place
 
@@ -93,57 +87,74 @@ class LongTable:
         return self._require("document", self.document_name)
 
     def _relevance_place(self, name: object, *, alone: bool) -> int | None:
-        if name is None and alone and self._usual("y_true") is None:
+        if name is None and alone and not self.header.usual("relevance"):
             if len(self.header.columns) == 2:
                 return None
             # BEIR calls its grades "score". A run's scores, in a swapped pair of files, are seldom whole.
             if (place := self.header.find("score")) is not None:
-                if (np.round(values := floats(self.cells.numbers(place))) == values).all():
+                if (np.round(values := read_floats(self.cells.numbers(place))) == values).all():
                     return place
                 raise InputError(
                     f"{self.name} has scores, but no relevance column with a usual name.\nPass the "
                     f"judgements first if the files are swapped, or name the column with {option('y_true')}."
                 )
-        return self._require("y_true", name)
+        return self._require("relevance", name)
 
     @cached_property
     def _queries(self) -> tuple[list[Label], Ints, Ints]:
         """The distinct queries, the first row of each, and the number of each row's."""
-        column = self.cells.queries(self.query_place)
+        column = self.cells.repeating_ids(self.query_place)
         refuse_missing(column, coded := encode(column), "Give every row a query.")
         firsts, codes = numbered(coded.numbered())
         locate = first_at(lambda row: _at(column, firsts[row]))
-        return checked_ids(Column(coded.take(firsts).tolist(), column.name, locate=locate)), firsts, codes
+        queries = checked_ids(Column(coded.take(firsts).tolist(), column.name, locate=locate))
+        if len(distinct := list(dict.fromkeys(queries))) < len(queries):  # One query had several spellings.
+            firsts, codes = numbered(places(queries, distinct)[codes])
+        return distinct, firsts, codes
 
     @cached_property
     def _documents(self) -> Column:
-        return self.cells.ids(self._document_place)
+        """A column whose data is `Fields` for text, and otherwise a list."""
+        column = self.cells.ids(self._document_place)
+        if isinstance(column.data, Fields):
+            texts = spelled_fields(column.data, may_need_spelling(column.data))
+        elif (ids := checked_ids(column)) and isinstance(ids[0], str):
+            texts = Fields.of(ids)
+        else:
+            return replace(column, data=ids)
+        if (empty := texts.sizes == 0).any():
+            raise column.fault(empty, lambda row: "is missing", "Give every row a document.")
+        return replace(column, data=texts)
 
-    def _listing(self, place: int | None, role: Role) -> Listing:
+    def _listing(self, place: int | None, side: Side) -> Listing:
         """Without a column of numbers, every row is relevant."""
-        places = {"query": self.query_place, "document": self._document_place}
+        wanted = {"query": self.query_place, "document": self._document_place}
         if place is not None:
-            places["truth" if role == "y_true" else _NOUNS[role]] = place
-        self.used.extend((noun, self.header.shown(used)) for noun, used in places.items())
-        self.cells.expect(list(places.values()))
+            wanted[_HEADINGS[side]] = place
+        self.used.extend((heading, self.header.shown(own)) for heading, own in wanted.items())
+        self.cells.expect(list(wanted.values()))
         (queries, _, query), documents = self._queries, self._documents
-        values = np.ones(len(query)) if place is None else self._values(place, role, query)
+        values = np.ones(len(query)) if place is None else self._values(place, side, query)
         entries = Entries(query, values, partial(_at, documents))
-        return listing_of(self.name, queries, entries, documents.data, role)
+        return listing_of(self.name, queries, entries, documents.data, scored=side != "y_pred")
 
-    def _values(self, place: int, role: Role, query: Ints) -> Floats:
+    def _values(self, place: int, side: Side, query: Ints) -> Floats:
         column = self.cells.numbers(place)
-        values = checked_values(column, role, lenient=self.lenient)
-        if role != "y_pred":
+        values = checked_values(column, side, lenient=self.lenient)
+        if side != "y_pred":
             return values
         _refuse_non_ranks(replace(column, data=values), query)
         return -values
 
-    def per_query(self, place: int, *, numeric: bool) -> dict[Label, Any]:
+    def per_query(self, place: int, keyword: str) -> dict[Label, Label]:
         """A column's value for each query, which must be the same in all its rows."""
         queries, firsts, query = self._queries
+        numeric = keyword != "by" and not is_key(keyword)
+        if keyword in ROW_KEYWORDS:
+            self.used.append((ROW_KEYWORDS[keyword].role, self.header.shown(place)))
+        self.cells.expect([self.query_place, place])
         column = self.cells.numbers(place) if numeric else self.cells.keys(place)
-        coded = encode(replace(column, data=floats(column)) if numeric else column)
+        coded = encode(replace(column, data=read_floats(column)) if numeric else column)
         codes = coded.numbered()
         if (bad := codes != codes[firsts][query]).any():
             raise column.fault(
@@ -155,6 +166,49 @@ class LongTable:
                 "A group, cluster, weight or count belongs to a whole query. Give its rows the same value.",
             )
         return dict(zip(queries, coded.take(firsts).tolist(), strict=True))
+
+
+def with_columns_read(request: Request, tables: Sequence[LongTable], queries: Sequence[Label]) -> Request:
+    """The request with a mapping from each judged query wherever `by` or a row keyword names a column."""
+
+    def read(given: Container, keyword: str) -> Container:
+        return _by_query(given, keyword, tables, queries) if isinstance(given, str) else given
+
+    by = request.by
+    if isinstance(by, str):
+        by = {by: read(by, "by")}
+    elif isinstance(by, list | tuple) and by and all(_is_name(name, tables) for name in by):
+        by = {name: read(name, "by") for name in by}
+    elif isinstance(by, Mapping) and has_columns(by):
+        by = {name: read(given, "by") for name, given in by.items()}
+    return replace(request, by=by, **{name: read(getattr(request, name), name) for name in ROW_KEYWORDS})
+
+
+def _is_name(item: object, tables: Sequence[LongTable]) -> bool:
+    """Without a table, a list of texts is the group of each query."""
+    return isinstance(item, str) and (bool(tables) or item == "query")
+
+
+def _by_query(
+    name: str, keyword: str, tables: Sequence[LongTable], queries: Sequence[Label]
+) -> Mapping[Label, Label]:
+    """Each query's value in the first table that has a column. The name "query" stands for its id."""
+    for table in tables:
+        if (place := table.header.find(name)) == table.query_place:
+            name = "query"
+            break
+        if place is not None:
+            found = {id_text(query): value for query, value in table.per_query(place, keyword).items()}
+            return {query: found[text] for query in queries if (text := id_text(query)) in found}
+    if name == "query" and (keyword == "by" or is_key(keyword)):
+        return dict(zip(queries, queries, strict=True))
+    if tables:
+        tables[0].header.require(name, keyword)
+    raise InputError(
+        f"{option(keyword)} is {quoted(name)}, but this input has no such column.\nPass "
+        f"{option('by', 'query')} for the figures of each query; for anything else, a table with that "
+        "column or, in Python, a mapping from each query to its value."
+    )
 
 
 def _refuse_non_ranks(column: Column, query: Ints) -> None:

@@ -1,21 +1,26 @@
-"""Judgements and runs in Python containers: an entry for each query."""
+"""Judgements and runs in Python containers, with an entry for each query.
+
+The entries stand in a mapping from query ids, or in a list. An entry is `{document: number}`, a list of
+documents, or a list of numbers whose positions serve as the documents.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain, repeat
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import is_row, packed, to_numpy
-from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import common_length, family, is_row, packed, to_numpy
+from fmeasure.arrays.labels import encode
+from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Label
+from fmeasure.inputs.ids import NO_IDS, refuse_repeated
 from fmeasure.inputs.keyed import first_at
-from fmeasure.tasks.retrieval.checks import are_plain, checked_ids, checked_values
-from fmeasure.tasks.retrieval.listing import Entries, Keyed, Listing, Role, listing_of
+from fmeasure.inputs.rows import Request
+from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
+from fmeasure.tasks.retrieval.listing import Entries, Keyed, Listing, Side, checked_values, listing_of
 
 _DICTS = {dict, defaultdict}
 _FORMS = {
@@ -25,20 +30,27 @@ _FORMS = {
 }
 
 
-def is_aligned(run: Mapping[Any, Any]) -> bool:
+def is_aligned(run: Mapping[Label, Container]) -> bool:
     """Whether entries are lists. If the truth's and the scores' are, position pairs their numbers."""
     entries = run.values()
     return not set(map(type, entries)) <= _DICTS and any(len(entry) for entry in entries if _is_list(entry))
 
 
-def read_mapping(name: str, data: Mapping[Any, Any], role: Role, *, aligned: bool, lenient: bool) -> Listing:
-    """If `aligned`, each entry is a list of numbers. If `lenient`, a row without a number is left out."""
+def read_mapping(
+    name: str, data: Mapping[Label, Container], side: Side, *, aligned: bool, lenient: bool
+) -> Listing:
+    """Read a mapping from query ids.
+
+    If `aligned`, each entry is a list of numbers. If `lenient`, a document without a number is left out.
+    """
     queries, entries = list(data), list(data.values())
-    if not set(map(type, queries)) <= {str, int}:
-        queries = list(map(plain_label, queries))
-    if not aligned and (ready := _without_conversion(name, queries, entries, role)):
+    if not are_plain([queries]):
+        keys = Column(queries, "the query", locate=first_at(lambda row: f"{name}, key {row}"))
+        refuse_repeated(keys, "Give each query one entry.")
+        queries = checked_ids(keys)
+    if not aligned and (ready := _without_conversion(name, queries, entries, side)):
         return ready
-    pairs = [_entry(name, *item, role, aligned) for item in data.items()]
+    pairs = [_entry(name, *item, side, aligned) for item in data.items()]
     lengths = np.array([len(documents) for documents, _ in pairs], np.int64)
     query, starts = np.arange(len(pairs)).repeat(lengths), np.cumsum(lengths) - lengths
     given = list(chain.from_iterable(documents for documents, _ in pairs))
@@ -48,21 +60,23 @@ def read_mapping(name: str, data: Mapping[Any, Any], role: Role, *, aligned: boo
         return f"{name}[{quoted(queries[query[row]])}][{quoted(within)}]"
 
     ids = checked_ids(Column(given, "the document", locate=first_at(place)))
-    noun = "the relevance" if role == "y_true" else "the score"
+    noun = "the relevance" if side == "y_true" else "the score"
     column = Column(list(chain.from_iterable(numbers for _, numbers in pairs)), noun, locate=first_at(place))
-    values = checked_values(_numbers(column), role, lenient=lenient)
-    return listing_of(name, queries, Entries(query, values, place), ids, role)
+    values = checked_values(_numbers(column), side, lenient=lenient)
+    return listing_of(name, queries, Entries(query, values, place), ids, scored=side != "y_pred")
 
 
-def _without_conversion(name: str, queries: list[Label], entries: list[Any], role: Role) -> Keyed | None:
-    """The usual containers with plain ids and ordinary numbers, or None if any needs a closer look."""
+def _without_conversion(
+    name: str, queries: list[Label], entries: list[Container], side: Side
+) -> Keyed | None:
+    """The fast path, which keeps the user's dicts. None if an entry, id or number needs a closer look."""
     kinds = set(map(type, entries))
-    if kinds <= _DICTS and role != "y_pred" and are_plain(entries):
+    if kinds <= _DICTS and side != "y_pred" and are_plain(entries):
         dicts = entries
-    elif kinds == {list} and role == "y_pred" and are_plain(entries):
+    elif kinds == {list} and side == "y_pred" and are_plain(entries):
         order = (-np.arange(max(map(len, entries)), dtype=np.float64)).tolist()
         dicts = list(map(dict, map(zip, entries, repeat(order))))
-    elif kinds <= {list, set} and role == "y_true" and are_plain(entries):
+    elif kinds <= {list, set} and side == "y_true" and are_plain(entries):
         dicts = list(map(dict.fromkeys, entries, repeat(1)))
     else:
         return None
@@ -70,10 +84,10 @@ def _without_conversion(name: str, queries: list[Label], entries: list[Any], rol
     lengths = np.fromiter(map(len, entries), np.int64, len(entries))
     if values is None or len(values) < lengths.sum():
         return None
-    return Keyed(name, queries, lengths, values, dicts, scored=role != "y_pred")
+    return Keyed(name, queries, lengths, values, dicts, scored=side != "y_pred")
 
 
-def _ordinary(numbers: list[Any]) -> Floats | None:
+def _ordinary(numbers: list[Container]) -> Floats | None:
     """Numbers as floats, unless one is missing, is not a number, or may be too large to stay exact."""
     values = packed(numbers, int) if numbers and type(numbers[0]) is int else None
     values = packed(numbers, float) if values is None else values.astype(np.float64)
@@ -90,19 +104,19 @@ def _is_list(entry: object) -> bool:
 
 
 def _entry(
-    name: str, query: Label, entry: Any, role: Role, aligned: bool
-) -> tuple[Collection[Any], Collection[Any]]:
+    name: str, query: Label, entry: Container, side: Side, aligned: bool
+) -> tuple[Collection[Container], Collection[Container]]:
     """One query's documents, and their numbers."""
-    if isinstance(entry, Mapping) and not aligned and (role != "y_pred" or not entry):
+    if isinstance(entry, Mapping) and not aligned and (side != "y_pred" or not entry):
         return entry.keys(), entry.values()
-    if not _is_list(entry) or (isinstance(entry, Set) if aligned else role == "y_score" and len(entry)):
+    if not _is_list(entry) or (isinstance(entry, Set) if aligned else side == "y_score" and len(entry)):
         what = "a mapping" if isinstance(entry, Mapping) else quoted(entry)
-        form = "a list of numbers, as y_score has no document ids" if aligned else _FORMS[role]
+        form = "a list of numbers, as y_score has no document ids" if aligned else _FORMS[side]
         raise InputError(f"{name}[{quoted(query)}] is {what}.\nGive each query {form}.")
     items = entry if isinstance(entry, Sequence | Set) else to_numpy(entry).tolist()
     if aligned:
         return range(len(items)), items
-    if role == "y_pred" and not isinstance(items, Set):  # A set has no order, so its documents all tie.
+    if side == "y_pred" and not isinstance(items, Set):  # A set has no order, so its documents all tie.
         return items, range(0, -len(items), -1)
     return items, [1] * len(items)
 
@@ -116,3 +130,53 @@ def _numbers(column: Column) -> Column:
             nested, lambda row: f"holds {quoted(column.data[row])}, which is not a number", "Pass one number."
         )
     return column
+
+
+def keyed_by_position(sides: Sequence[Column], request: Request, *, flat: bool) -> list[Column]:
+    """Lists as mappings from `ids` or from positions. If `flat`, a list of numbers is a single query."""
+    listed = [replace(side, data=_query_entries(side, flat=flat)) for side in sides]
+    ids = None if isinstance(request.ids, str) and request.ids == NO_IDS else request.ids
+    size = common_length(listed if ids is None else [*listed, Column(ids, "ids")])
+    _refuse_other_indexes(sides)
+    beside = [Column(data, name) for name, data in {**request.per_row, "by": request.by, "ids": ids}.items()]
+    if len(sides[0].data) == size:  # A shuffled Series of weights or groups would go to the wrong queries.
+        common_length([sides[0], *(column for column in beside if family(column.data) == "pandas")])
+    queries = range(size) if ids is None else _distinct_ids(ids)
+    return [replace(side, data=dict(zip(queries, side.data, strict=True))) for side in listed]
+
+
+def refuse_misaligned(truth: Mapping[Label, Container], run: Mapping[Label, Container], name: str) -> None:
+    """Without document ids, a query needs a score for each relevance, in the same order."""
+    for query in filter(truth.__contains__, run):
+        relevances, scores = truth[query], run[query]
+        if len(scores) not in (0, len(relevances)):
+            raise InputError(
+                f"For query {quoted(query)}, y_true has {counted(len(relevances), 'value')} but {name} has "
+                f"{len(scores):,}.\nPass a relevance and a score for each document, in the same order."
+            )
+        if family(scores) == "pandas":
+            key = f"[{quoted(query)}]"
+            _refuse_other_indexes([Column(relevances, "y_true" + key), Column(scores, name + key)])
+
+
+def _query_entries(side: Column, *, flat: bool) -> list[Container]:
+    common_length([side])
+    entries = side.data.to_pylist() if hasattr(side.data, "to_pylist") else list(side.data)
+    single = flat and entries and not (is_row(entries[0]) or isinstance(entries[0], Mapping))
+    return [side.data] if single else entries
+
+
+def _distinct_ids(given: Container) -> list[Label]:
+    refuse_repeated(Column(given, "ids"))
+    return checked_ids(Column(encode(Column(given, "ids")).tolist(), "ids"))
+
+
+def _refuse_other_indexes(sides: Sequence[Column]) -> None:
+    """Series that are keyed by query or document must not be paired by position."""
+    indexed = [side for side in sides if family(side.data) == "pandas" and hasattr(side.data, "iloc")]
+    for side in indexed[1:]:
+        if len(side.data) == len(indexed[0].data) and not side.data.index.equals(indexed[0].data.index):
+            raise InputError(
+                f"The indexes of {indexed[0].name} and {side.name} differ.\nPass mappings (.to_dict()) to "
+                "pair them by key, or lists to pair them by position."
+            )

@@ -5,19 +5,18 @@ other documents' ids matter only where they tie with it.
 """
 
 from bisect import bisect_right
-from typing import Any
 
 import numpy as np
 
 from fmeasure.core.rankings import Placed
 from fmeasure.core.types import Floats, Ints
-from fmeasure.tasks.retrieval.listing import Listing
+from fmeasure.tasks.retrieval.listing import DocumentId, Listing
 
 
-def find(run: Listing, query: Ints, documents: list[Any], relevance: Floats) -> tuple[Placed, int]:
-    """Those of some judged documents that the run has, and in how many queries a tie decided their ranks.
+def find(run: Listing, query: Ints, documents: list[DocumentId], relevance: Floats) -> tuple[Placed, int]:
+    """The ranks of the judged documents that a run retrieves, and how many queries had a tie that mattered.
 
-    Queries go by their numbers in the run.
+    The arguments have an entry for each judgement. `query` holds indexes into the run's queries.
     """
     own = run.values_of(query, documents)
     listed = np.flatnonzero(own == own)
@@ -40,7 +39,7 @@ def find(run: Listing, query: Ints, documents: list[Any], relevance: Floats) -> 
     return Placed(query, at + 1 - start, relevance).where(at.argsort()), decided
 
 
-def best_first(run: Listing) -> tuple[Ints, list[Any]]:
+def best_first(run: Listing) -> tuple[Ints, list[DocumentId]]:
     """The rows of a run with each query's best first, and their documents."""
     ends = np.cumsum(run.lengths)
     order, scores = _by_score(run, ends - run.lengths, ends)
@@ -77,7 +76,7 @@ def _first_not(test: np.ufunc, scores: Floats, own: Floats, start: Ints, end: In
     return at
 
 
-def _greater_ids(documents: list[Any], tie: Ints, rivals: list[Any], sizes: Ints) -> list[int]:
+def _greater_ids(documents: list[DocumentId], tie: Ints, rivals: list[DocumentId], sizes: Ints) -> list[int]:
     """For each document, how many ids in its tie are greater. `rivals` holds the ties end to end."""
     if not isinstance(rivals[0], str):
         documents, rivals = list(map(str, documents)), list(map(str, rivals))

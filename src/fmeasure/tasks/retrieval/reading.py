@@ -1,29 +1,91 @@
-"""From a verb's arguments to judgements and runs."""
+"""From a verb's arguments to judgements and runs, whether they are mappings, lists, tables or TREC files."""
 
 import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from itertools import compress
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress, islice
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.files.database import Database
+from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files
+from fmeasure.files.plain_text import Text
 from fmeasure.inputs.gather import model_columns
+from fmeasure.inputs.ids import NO_IDS
 from fmeasure.inputs.keyed import Keys
 from fmeasure.inputs.model_names import model_names, model_sources
+from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.reading import as_files
-from fmeasure.tasks.retrieval.checks import refuse_mismatch
-from fmeasure.tasks.retrieval.listing import Listing, Role
-from fmeasure.tasks.retrieval.long_tables import LongTable
-from fmeasure.tasks.retrieval.mappings import is_aligned, read_mapping
-from fmeasure.tasks.retrieval.per_query import with_columns_read
-from fmeasure.tasks.retrieval.positions import keyed_by_position, refuse_misaligned
-from fmeasure.tasks.retrieval.sources import Opener
+from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumns
+from fmeasure.tasks.retrieval.identifiers import matched
+from fmeasure.tasks.retrieval.listing import Listing, Side
+from fmeasure.tasks.retrieval.long_tables import LongTable, with_columns_read
+from fmeasure.tasks.retrieval.mappings import is_aligned, keyed_by_position, read_mapping, refuse_misaligned
+from fmeasure.tasks.retrieval.trec import TrecFile, is_trec_line
+
+_FIRST_LINES = 5
+"""So many lines are enough to tell a TREC file from a table, even under a title."""
+
+
+@dataclass(frozen=True)
+class _Opener:
+    """Opens all of a request's files and tables alike. Their scratch copies last as long as it does.
+
+    `query` and `document` are the names that the user gave those columns. `tables` gathers all it has opened.
+    """
+
+    files: Files
+    query: object
+    document: object
+    lenient: bool
+    tables: list[LongTable] = field(default_factory=list)
+
+    @cached_property
+    def _database(self) -> Database:
+        return Database()
+
+    def open(self, data: Container, name: str) -> TrecFile | LongTable:
+        columns: WholeColumns
+        if as_files(data) is None:
+            columns = FrameColumns.of(data, name)
+        elif self._is_trec(sniff(self._database, data, self.files.encoding)):
+            return TrecFile(Text.read(self._database, data, self.files.encoding))
+        else:
+            from fmeasure.files.table import open_table
+
+            columns = FileColumns(open_table(self._database, data, self.files))
+        self.tables.append(LongTable(columns, self.query, self.document, self.lenient))
+        return self.tables[-1]
+
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The names of the columns that were read, by their role."""
+        used = dict.fromkeys(pair for table in self.tables for pair in table.used)
+        return {role: tuple(name for own, name in used if own == role) for role, _ in used}
+
+    def _is_trec(self, file: SniffedFile) -> bool:
+        """A TREC file has no header, and no delimiter but white space, whatever its name ends in."""
+        if file.format != "text":
+            return False
+        filled = (line for line in map(str.strip, file.head.split("\n")) if line and line[0] != "#")
+        head, files = list(islice(filled, _FIRST_LINES)), self.files
+        if any(map(_is_header, head)):
+            return False
+        shaped = list(map(is_trec_line, head))
+        if (files.delimiter, self.query, files.header) != (None, None, True):
+            return all(shaped) and files.delimiter in (None, "\t", " ")
+        return any(shaped) or file.suffix not in (".csv", ".tsv")
+
+
+def _is_header(line: str) -> bool:
+    names = [cell.strip('" ') for cell in re.split("[\t,;|]", line)]
+    return all(any(is_usual(name, role) for name in names) for role in ("query", "document"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,61 +108,61 @@ def read_queries(request: Request, query: object, document: object, *, lenient: 
         raise InputError(
             f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
         )
-    role: Role = "y_pred" if request.y_pred else "y_score"
-    opener = Opener(request.data if isinstance(request.data, Files) else Files(()), query, document, lenient)
-    sides = (_from_arguments if request.data is None else _from_data)(request, role, opener)
-    truth, runs = sides.truth, sides.runs
-    judged = list(compress(truth.queries, truth.lengths.tolist()))
+    side: Side = "y_pred" if request.y_pred else "y_score"
+    if query is None and isinstance(request.ids, str) and request.ids != NO_IDS:
+        query = request.ids  # The rows that are scored are the queries, so their column holds the ids.
+    opener = _Opener(request.data if isinstance(request.data, Files) else Files(()), query, document, lenient)
+    sides = (_from_arguments if request.data is None else _from_data)(request, side, opener)
+    judged = list(compress(sides.truth.queries, sides.truth.lengths.tolist()))
     if not judged:
-        raise InputError(f"There is nothing to score: {truth.name} has no judgements.")
-    for run in runs:
-        refuse_mismatch(truth, run)
+        raise InputError(f"There is nothing to score: {sides.truth.name} has no judgements.")
+    truth, runs = matched(sides.truth, sides.runs)
     keys = Keys("query", judged, truth.queries, sides.in_lists, "judged query")
     units, by = keys.units(with_columns_read(request, opener.tables, judged))
-    name = ", ".join(dict.fromkeys(side.name for side in (truth, *runs))) if sides.from_files else ""
+    name = ", ".join(dict.fromkeys(column.name for column in (truth, *runs))) if sides.from_files else ""
     source = Source(name, opener.columns(), by, request.models or sides.models)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
-    nameless = sides.in_lists and request.ids is None
+    nameless = sides.in_lists and (request.ids is None or isinstance(request.ids, str))
     ids = None if nameless else Column(Coded(np.arange(len(judged)), judged), "query")
     return Rows(Column(truth, truth.name), predictions, scores, units, source, ids)
 
 
-def _from_arguments(request: Request, role: Role, opener: Opener) -> _Sides:
+def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:
     """Each argument is a mapping, a list, a path or a table."""
-    given = model_columns(request.y_pred or request.y_score, role, request.models)
+    given = model_columns(request.y_pred or request.y_score, side, request.models)
     if request.y_true is None or not given:
         raise InputError("There is nothing to score: pass y_true, and y_score or y_pred.")
     sides = [Column(request.y_true, "y_true"), *given]
-    listed = [side for side in sides if not _names_queries(side.data)]
+    listed = [column for column in sides if not _names_queries(column.data)]
     if not listed:
-        _refuse_ids(request)
+        _refuse_other_ids(request, opener)
     elif len(listed) == len(sides):
-        sides = keyed_by_position(sides, request.ids, flat=role == "y_score")
+        sides = keyed_by_position(sides, request, flat=side == "y_score")
     else:
-        named = next(side for side in sides if side not in listed)
+        named = next(column for column in sides if column not in listed)
         raise InputError(
             f"{listed[0].name} is a list, but {named.name} names its queries.\n"
             "Pass a mapping from each query, or lists in both."
         )
-    aligned = role == "y_score" and all(isinstance(s.data, Mapping) and is_aligned(s.data) for s in sides)
+    aligned = side == "y_score" and all(isinstance(s.data, Mapping) and is_aligned(s.data) for s in sides)
 
-    def read(side: Column, role: Role) -> Listing:
-        if isinstance(side.data, Mapping):
-            return read_mapping(side.name, side.data, role, aligned=aligned, lenient=opener.lenient)
-        opened = opener.open(side.data, side.name)
-        return opened.judgements(None, alone=True) if role == "y_true" else opened.run(None, role)
+    def read(column: Column, side: Side) -> Listing:
+        if isinstance(column.data, Mapping):
+            return read_mapping(column.name, column.data, side, aligned=aligned, lenient=opener.lenient)
+        opened = opener.open(column.data, column.name)
+        return opened.judgements(None, alone=True) if side == "y_true" else opened.run(None, side)
 
-    truth, runs = read(sides[0], "y_true"), [read(side, role) for side in sides[1:]]
-    for side in sides[1:] if aligned else ():
-        refuse_misaligned(sides[0].data, side.data, side.name)
-    from_files = all(isinstance(side.data, str | os.PathLike) for side in sides)
+    truth, runs = read(sides[0], "y_true"), [read(column, side) for column in sides[1:]]
+    for column in sides[1:] if aligned else ():
+        refuse_misaligned(sides[0].data, column.data, column.name)
+    from_files = all(isinstance(column.data, str | os.PathLike) for column in sides)
     return _Sides(truth, runs, from_files, in_lists=bool(listed))
 
 
-def _from_data(request: Request, role: Role, opener: Opener) -> _Sides:
+def _from_data(request: Request, side: Side, opener: _Opener) -> _Sides:
     """`data` is one table, or the judgements and then runs. The arguments name columns."""
-    _refuse_ids(request)
+    _refuse_other_ids(request, opener)
     data, names = request.data, request.y_pred or request.y_score or (None,)
     if not all(isinstance(name, str | int | None) for name in (request.y_true, *names)):
         raise InputError("With data, y_true, y_score and y_pred each name one column of it.")
@@ -115,19 +177,21 @@ def _from_data(request: Request, role: Role, opener: Opener) -> _Sides:
     for other in others if shared else ():
         _refuse_other_truth(truth, other.judgements(request.y_true, alone=False))
     holders = [first, *others] if shared else others
-    sources = model_sources(holders, names, role)
+    sources = model_sources(holders, names, side)
     paths = [holder.name for holder, _ in sources] if others else []
     models = model_names(paths, [str(name) for _, name in sources]) if len(sources) > 1 else ()
-    runs = [holder.run(name, role) for holder, name in sources]
+    runs = [holder.run(name, side) for holder, name in sources]
     return _Sides(truth, runs, as_files(data) is not None, models=models)
 
 
-def _names_queries(data: Any) -> bool:
+def _names_queries(data: Container) -> bool:
     return isinstance(data, Mapping | str | os.PathLike) or hasattr(type(data), "columns")
 
 
-def _refuse_ids(request: Request) -> None:
-    if request.ids is not None:
+def _refuse_other_ids(request: Request, opener: _Opener) -> None:
+    if request.ids is not None and not (
+        isinstance(request.ids, str) and request.ids in (NO_IDS, opener.query)
+    ):
         raise InputError(
             f"Queries are their own ids here, so leave out {option('ids')}. Name their column "
             f"with {option('query')}."
@@ -135,7 +199,8 @@ def _refuse_ids(request: Request) -> None:
 
 
 def _refuse_other_truth(first: Listing, other: Listing) -> None:
-    ours, theirs = (dict(zip(side.queries, side.mappings(), strict=True)) for side in (first, other))
+    """Tables that each hold a run beside the judgements must agree on the judgements."""
+    ours, theirs = (dict(zip(column.queries, column.mappings(), strict=True)) for column in (first, other))
     for query in (*ours, *theirs):
         if ours.get(query) != theirs.get(query):
             raise InputError(

@@ -1,5 +1,6 @@
 """TREC files: qrels (`query 0 document relevance`) and runs (`query Q0 document rank score tag`)."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,8 @@ from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.files.fields import Fields, Lines, number, numbers
 from fmeasure.files.plain_text import Text
 from fmeasure.kernels.runtime import in_threads
-from fmeasure.tasks.retrieval.listing import Entries, Hashed, Listing, Role, numbered
+from fmeasure.tasks.retrieval.identifiers import may_need_spelling, spelled_fields
+from fmeasure.tasks.retrieval.listing import Entries, Hashed, Listing, Side, numbered
 
 MAX_ID_BYTES = 4096
 
@@ -22,7 +24,7 @@ _PIECE = 1 << 20
 _ORDER = "Pass the judgements (qrels) first, and then each run."
 
 
-class Format(NamedTuple):
+class LineLayout(NamedTuple):
     """The names of a line's fields, and which of them is the number to read."""
 
     noun: str
@@ -30,8 +32,8 @@ class Format(NamedTuple):
     value: int
 
 
-QRELS = Format("qrels", ("query", "0", "document", "relevance"), 3)
-RUN = Format("run", ("query", "Q0", "document", "rank", "score", "tag"), 4)
+QRELS = LineLayout("qrels", ("query", "0", "document", "relevance"), 3)
+RUN = LineLayout("run", ("query", "Q0", "document", "rank", "score", "tag"), 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +49,23 @@ class TrecFile:
     def judgements(self, column: object, *, alone: bool) -> Listing:
         return _read(self.text, QRELS)
 
-    def run(self, column: object, role: Role) -> Listing:
+    def run(self, column: object, side: Side) -> Listing:
         if column is not None:
             raise InputError(
                 f"{self.name} is a TREC run, which has no column {quoted(column)} and is ranked by its "
-                f"scores. Leave out {option(role)}."
+                f"scores. Leave out {option(side)}."
             )
         return _read(self.text, RUN)
 
 
-def _read(text: Text, form: Format) -> Listing:
+def is_trec_line(line: str) -> bool:
+    """Whether a line could be of either kind of file: both have a number in the fourth of their fields."""
+    words = line.replace('"', "").split(maxsplit=4)
+    return len(words) >= 4 and not re.search("[,;]", words[0]) and not np.isnan(number(words[3]))
+
+
+def _read(text: Text, form: LineLayout) -> Listing:
+    """Cut the file at line ends, read the pieces on threads, and put them together."""
     data, cuts = text.data, [-1]
     while cuts[-1] < len(data):
         end = data.find(b"\n", cuts[-1] + _PIECE)
@@ -67,14 +76,31 @@ def _read(text: Text, form: Format) -> Listing:
     rows = _Piece(*map(np.concatenate, zip(*parts, strict=True)))
     if not len(rows.values):
         raise InputError(f"There is nothing to score: {text.name} has no {form.noun} lines.")
+    queries, documents = (
+        Fields(data, rows.query_starts, rows.query_ends),
+        Fields(data, rows.starts, rows.ends),
+    )
+    queries = _respelled(queries, rows.query_hashes, may_need_spelling(queries))
+    documents = _respelled(documents, rows.hashes, rows.unspelled)
     firsts, codes = numbered(rows.query_hashes)
-    queries = Fields(data, rows.query_starts, rows.query_ends).take(firsts).tolist()
     entries = Entries(codes.repeat(rows.repeats), rows.values, lambda row: text.place(rows.starts[row]))
-    return Hashed.of(text.name, queries, entries, Fields(data, rows.starts, rows.ends), rows.hashes)
+    return Hashed.of(text.name, queries.take(firsts).tolist(), entries, documents, rows.hashes)
+
+
+def _respelled(ids: Fields, hashes: Array, chosen: Bools) -> Fields:
+    """The ids with the chosen ones respelled. Their hashes are corrected in place."""
+    if chosen.any():
+        ids = spelled_fields(ids, chosen)
+        hashes[chosen] = ids.take(chosen).hashes()
+    return ids
 
 
 class _Piece(NamedTuple):
-    """The query of each stretch of lines that share one, and then each line's document and number."""
+    """What some lines hold, as offsets into the file.
+
+    The first four fields have an entry for each stretch of lines with the same query: where that stands, and
+    for how many lines it `repeats`. The others have one for each line, about its document and its number.
+    """
 
     query_hashes: Array
     query_starts: Ints
@@ -83,10 +109,11 @@ class _Piece(NamedTuple):
     starts: Ints
     ends: Ints
     hashes: Array
+    unspelled: Bools
     values: Floats
 
 
-def _read_piece(text: Text, form: Format, between: tuple[int, int]) -> _Piece | InputError:
+def _read_piece(text: Text, form: LineLayout, between: tuple[int, int]) -> _Piece | InputError:
     """Read the lines between two line ends.
 
     A fault is returned, so that the first in the file is the one reported whichever thread is ahead.
@@ -109,12 +136,19 @@ def _read_piece(text: Text, form: Format, between: tuple[int, int]) -> _Piece | 
     heads = np.flatnonzero(np.append(len(keys) > 0, keys[1:] != keys[:-1]))
     query = query.take(heads)
     return _Piece(
-        keys[heads], query.starts + before, query.ends + before, np.diff(heads, append=len(keys)),
-        document.starts + before, document.ends + before, document.hashes(), values,
-    )  # fmt: skip
+        query_hashes=keys[heads],
+        query_starts=query.starts + before,
+        query_ends=query.ends + before,
+        repeats=np.diff(heads, append=len(keys)),
+        starts=document.starts + before,
+        ends=document.ends + before,
+        hashes=document.hashes(),
+        unspelled=may_need_spelling(document),
+        values=values,
+    )
 
 
-def _misshapen(lines: Lines, form: Format) -> Bools:
+def _misshapen(lines: Lines, form: LineLayout) -> Bools:
     """Lines with too few fields, or with more that are no harmless remark at the end."""
     width = len(form.names)
     bad = lines.widths < width
@@ -131,7 +165,7 @@ def _misshapen(lines: Lines, form: Format) -> Bools:
     return bad
 
 
-def _wrong_shape(form: Format, fields: list[str]) -> str:
+def _wrong_shape(form: LineLayout, fields: list[str]) -> str:
     line = quoted(" ".join(fields), most=100)
     if form is QRELS and len(fields) >= 6 and not np.isnan([number(fields[3]), number(fields[4])]).any():
         return f" is a line of a run, not of judgements: {line}.\nThe files may be swapped. {_ORDER}"
@@ -144,7 +178,7 @@ def _wrong_shape(form: Format, fields: list[str]) -> str:
     )
 
 
-def _not_a_number(form: Format, fields: list[str]) -> str:
+def _not_a_number(form: LineLayout, fields: list[str]) -> str:
     return (
         f": the {form.names[form.value]} is {quoted(fields[form.value])}, which is not a "
         f"{'' if form is RUN else 'finite '}number.\nFix that line. A TREC {form.noun} line is "

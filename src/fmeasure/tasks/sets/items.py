@@ -8,11 +8,11 @@ from decimal import Decimal
 from enum import Enum
 from itertools import zip_longest
 from operator import countOf
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_row, joined
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
@@ -60,13 +60,13 @@ class FieldColumn:
     heads: list[Value]
     tails: "list[Value | None]"
 
-    def shown(self) -> list[Any]:
+    def shown(self) -> list[object]:
         """Each item's value in plain Python types."""
         parts = zip_longest(self.heads, self.tails)
         return [_shown(head if tail is None else (head, tail)) for head, tail in parts]
 
 
-_Found: TypeAlias = tuple[list[int], list[Any], list[Any], list[Any]]
+_Found: TypeAlias = tuple[list[int], list[Container], list[Container], list[Container]]
 """How many items each document has, and each item's field, head and tail."""
 
 
@@ -75,6 +75,7 @@ class _Malformed(Exception):
 
 
 def read_fields(column: Column) -> FieldColumn:
+    """Take each document apart into its items, with every value as the text that it is compared by."""
     documents = cells(column)
     if documents and all(type(d) is tuple and len(d) in (2, 3) and isinstance(d[0], str) for d in documents):
         raise InputError(
@@ -88,10 +89,10 @@ def read_fields(column: Column) -> FieldColumn:
     return FieldColumn(document, Coded(coded.codes, names), heads, tails)
 
 
-def _uniform_items(documents: Sequence[Any]) -> _Found | None:
+def _uniform_items(documents: Sequence[Container]) -> _Found | None:
     """Flat dicts, pairs or triples throughout, read without a Python step for each text."""
     kinds = set(map(type, documents))
-    tails: list[Any] = []
+    tails: list[Container] = []
     if kinds == {dict}:
         fields, heads = joined(documents), joined(map(dict.values, documents))
     elif kinds == {list} and set(map(type, items := joined(documents))) <= {tuple, list}:
@@ -112,11 +113,11 @@ def _uniform_items(documents: Sequence[Any]) -> _Found | None:
         return None
 
 
-def _are_texts(values: list[Any]) -> bool:
+def _are_texts(values: list[Container]) -> bool:
     return countOf(map(type, values), str) == len(values)
 
 
-def _texts(values: list[Any]) -> list[Value]:
+def _texts(values: list[Container]) -> list[Value]:
     if _are_texts(values):
         return values
     if not set(map(type, values)) <= {str, int, float, bool, type(None)}:
@@ -124,7 +125,8 @@ def _texts(values: list[Any]) -> list[Value]:
     return [value if type(value) is str else _value(value, 0) for value in values]
 
 
-def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
+def _any_items(column: Column, documents: Sequence[Container]) -> _Found:
+    """Documents of any shape, read value by value."""
     lengths: list[int] = []
     fields: list[str] = []
     values: list[Value] = []
@@ -136,7 +138,7 @@ def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
             elif type(document) is list or is_row(document) or isinstance(document, Set):
                 _add_items(document, fields, values)
             else:
-                raise _Malformed(f"{quoted(document)}, which is not a list or a mapping; parse or convert it")
+                raise _Malformed(f"{quoted(document)}, which is not a list or a mapping")
             lengths.append(len(values) - before)
     except _Malformed as error:
         place = where(column, np.array([len(lengths)]), "document")[1]
@@ -149,7 +151,7 @@ def _any_items(column: Column, documents: Sequence[Any]) -> _Found:
 
 
 def _add_mapping(
-    mapping: Mapping[Any, Any], path: str, fields: list[str], values: list[Value], depth: int
+    mapping: Mapping[Container, Container], path: str, fields: list[str], values: list[Value], depth: int
 ) -> None:
     for key, value in mapping.items():
         name = path + (key if type(key) is str else _name(key))
@@ -164,9 +166,9 @@ def _add_mapping(
                 values.append(element if type(element) is str else _value(element, depth))
 
 
-def _add_items(items: Any, fields: list[str], values: list[Value]) -> None:
+def _add_items(items: Container, fields: list[str], values: list[Value]) -> None:
     for item in items:
-        value: Any
+        value: Container
         if type(item) is tuple or type(item) is list or (is_row(item) and not isinstance(item, Set)):
             if len(item) == 2:
                 name, value = item
@@ -182,7 +184,7 @@ def _add_items(items: Any, fields: list[str], values: list[Value]) -> None:
         values.append(value if type(value) is str else _value(value, 0))
 
 
-def _of_record(record: Mapping[Any, Any]) -> tuple[Any, Any]:
+def _of_record(record: Mapping[Container, Container]) -> tuple[Container, Container]:
     """A mapping in a list is one item. It equals the pair or the triple that it spells out."""
     key = next((key for key in _CLASS_KEYS if record.get(key) is not None), None)
     if key is None or len(record) == 1:
@@ -194,7 +196,7 @@ def _of_record(record: Mapping[Any, Any]) -> tuple[Any, Any]:
     return record[key], rest[min(rest)] if rest.keys() in ({"value"}, {"text"}) else rest
 
 
-def _name(name: Any) -> str:
+def _name(name: object) -> str:
     text = _value(name, 0)
     if not (text and isinstance(text, str)):
         raise _Malformed(f"{quoted(name)} where the name of a field or relation belongs")
@@ -207,7 +209,7 @@ def _deeper(depth: int) -> int:
     return depth + 1
 
 
-def _value(value: Any, depth: int) -> Value:
+def _value(value: Container, depth: int) -> Value:
     """Single values become the text that JSON would hold, so that 12, 12.0 and "12" agree."""
     kind = type(value)
     if kind is int and abs(value) >= _TOO_LARGE:
@@ -237,7 +239,7 @@ def _value(value: Any, depth: int) -> Value:
     raise _Malformed(f"a {kind.__name__}, which cannot be compared")
 
 
-def _shown(value: Value) -> Any:
+def _shown(value: Value) -> object:
     if isinstance(value, Record):
         return dict(zip(value.keys, map(_shown, value.values), strict=True))
     return tuple(map(_shown, value)) if isinstance(value, tuple) else value

@@ -1,123 +1,332 @@
-"""JSON files with a flat record for each document, such as {"id": 1, "vendor": "Acme", "total": 3}."""
+"""Flat records, one for each document, such as {"id": 1, "vendor": "Acme", "total": 3}.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+Every key of a record is a field to score, except its id and the keys that settings name. A model copies the
+id from its input, so scoring it would hand every document a free hit. Instead the id pairs the records.
+"""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import common_length, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.labels import encode
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
 from fmeasure.files.database import Database
-from fmeasure.files.json_records import JsonRecords
 from fmeasure.files.paths import Files
-from fmeasure.files.table import Table, open_table
 from fmeasure.inputs.cell_syntax import is_structured
+from fmeasure.inputs.gather import model_columns
+from fmeasure.inputs.ids import NO_IDS, as_text, id_text, pair_by_id
+from fmeasure.inputs.keyed import Keys, first_at
 from fmeasure.inputs.model_names import model_names
-from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tables.file_source import read_files
-from fmeasure.tasks.extraction.documents import gather_documents
+from fmeasure.inputs.names import Header
+from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
+from fmeasure.tables.label_types import as_number, type_keys
+from fmeasure.tables.reading import as_files
+from fmeasure.tables.whole_columns import FrameColumns
+from fmeasure.tasks.extraction.documents import cells, gather_documents, with_text_parsed
 
-_KEYS = ("cluster", "sample_weight", "count")
-
-
-def read_set_files(files: Files, request: Request, settings: Settings) -> Rows:
-    """Read flat records, or tables with a list or a mapping in each cell."""
-    database = Database()
-    names_columns = request.y_true is not None or request.y_pred or request.y_score or request.costs
-    if len(files.paths) > 1 and not (files.shared_truth or names_columns):
-        tables = [open_table(database, place, files) for place in files.paths]
-        id_name = "id" if request.ids is None else request.ids
-        if all(_is_keyed_json(table, id_name) for table in tables):
-            if tables[0].header.usual("y_true"):
-                _refuse_other_fields(tables, id_name, request)
-            elif _is_flat(tables[0], id_name, request):
-                return _rows(tables, id_name, request, settings)
-    return read_files(database, files, request, "nested", settings)
+if TYPE_CHECKING:
+    from fmeasure.files.table import Table
 
 
-def _is_keyed_json(table: Table, id_name: Any) -> bool:
-    return len(_json_shards(table)) == len(table.shards) and table.header.find(id_name) is not None
+@dataclass(frozen=True, eq=False)
+class _Records:
+    """The records of the truth or of one model. `column.data` lists them, with None for a missing one."""
+
+    column: Column
+    from_file: bool = False
+
+    @cached_property
+    def header(self) -> Header:
+        """Every key that some record has."""
+        keys = (key for record in self.column.data if isinstance(record, Mapping) for key in record)
+        return Header(self.column.name, tuple(dict.fromkeys(keys)), from_file=False)
+
+    def values(self, name: object, keyword: str) -> Column:
+        """Each record's value for the key that a setting names, typed as a table's column would be."""
+        key = self.header.columns[self.header.require(name, keyword)]
+        found = [record.get(key) if isinstance(record, Mapping) else None for record in self.column.data]
+        column = replace(self.column, data=found, name=f"the key {quoted(key)}")
+        if not self.from_file:
+            return column
+        if keyword in ("by", "ids") or is_key(keyword):
+            return replace(column, data=type_keys(Coded(*encode(column).dense())))
+        numbers = [as_number(as_text(cell)) if isinstance(cell, str) else None for cell in found]
+        return replace(
+            column, data=[cell if n is None else n for n, cell in zip(numbers, found, strict=True)]
+        )
+
+    def without(self, names: Collection[object]) -> list[Container]:
+        """Copies of the records that lack some keys."""
+        left_out = {self.header.columns[at] for at in map(self.header.find, names) if at is not None}
+        return [
+            {key: value for key, value in record.items() if key not in left_out}
+            if isinstance(record, Mapping)
+            else record
+            for record in self.column.data
+        ]
+
+    def present(self) -> "_Records":
+        """The records that are not missing, each of which keeps its place for messages."""
+        rows = np.flatnonzero([plain_label(record) is not None for record in self.column.data])
+        locate = first_at(lambda row: self.column.locate(rows[row : row + 1])[1])
+        kept = Column([self.column.data[row] for row in rows], self.column.name, locate=locate)
+        return replace(self, column=kept)
 
 
-def _json_shards(table: Table) -> list[JsonRecords]:
-    return [shard for shard in table.shards if isinstance(shard, JsonRecords)]
+def gather_sets(request: Request, settings: Settings) -> Rows:
+    """Read flat records, or else documents that stand in the cells of a table or under their ids."""
+    if (files := as_files(request.data)) is not None:
+        from fmeasure.tables.file_source import read_files
+
+        database = Database()
+        if sides := _records_in_files(database, files, request):
+            rows = _rows(sides, request)
+            names = [side.column.name for side in sides]
+            models = request.models or model_names(names[1:], [])
+            return replace(rows, source=replace(rows.source, name=", ".join(names), models=models))
+        rows = read_files(database, files, request, "nested", settings)
+    elif request.data is None and (sides := _records_in_arguments(request)):
+        return _rows(sides, request)
+    else:
+        rows = gather_documents(request, settings)
+    return _without_ids_in_cells(rows, request)
 
 
-def _is_flat(truth: Table, id_name: Any, request: Request) -> bool:
+def _rows(sides: Sequence[_Records], request: Request) -> Rows:
+    """Pair the truth's records with each model's, and read the keys that settings name."""
+    truth, *models = sides
+    given, names = _id_key(truth.header, request), _setting_keys(truth.header, request)
+    if given is None or _is_no_ids(request):
+        common_length([side.column for side in sides])
+        ids, predictions = None, [replace(side.column, data=side.without(names)) for side in models]
+    else:
+        ids = truth.values(given, "ids")
+        predictions = [_paired(truth, side, given, names) for side in models]
+
+    def read(value: Container, keyword: str) -> Container:
+        return truth.values(value, keyword).data if isinstance(value, str) else value
+
+    by_names = _by_names(truth.header, request)
+    named = {keyword: read(getattr(request, keyword), keyword) for keyword in ROW_KEYWORDS}
+    costs = {keyword: read(value, keyword) for keyword, value in request.costs.items()}
+    by = {name: encode(truth.values(name, "by")).tolist() for name in by_names} or request.by
+    every: Sequence[Label] = encode(ids).tolist() if ids else range(len(truth.column.data))
+    keys = Keys("document", every, every, positions=True)
+    units, groupings = keys.units(replace(request, by=by, costs=costs, **named))
+    columns = {
+        own.role: (name,)
+        for key, own in ROW_KEYWORDS.items()
+        if isinstance(name := getattr(request, key), str)
+    }
+    source = Source("", columns | ({"id": (str(given),)} if ids else {}), groupings, request.models)
+    return Rows(replace(truth.column, data=truth.without(names)), tuple(predictions), (), units, source, ids)
+
+
+def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[object]) -> Column:
+    """A model's records in the order of the truth's, with None where it has none."""
+    model, names = model.present(), [truth.column.name, model.column.name]
+    try:
+        theirs = model.values(key, "ids") if model.column.data else model.column
+        rows = pair_by_id(truth.values(key, "ids"), theirs, names, may_lack=True)
+    except InputError as error:
+        raise InputError(
+            f"{error}\nThe key {quoted(key)} is taken for each document's id. To pair the documents by "
+            f"position, pass {option('ids', NO_IDS)}. To score it as a field, rename it."
+        ) from None
+    records = [*model.without(left_out), None]
+    locate = first_at(lambda row: model.column.locate(rows[row : row + 1])[1] if rows[row] >= 0 else names[1])
+    return Column([records[row] for row in rows.tolist()], model.column.name, locate=locate)
+
+
+def _is_no_ids(request: Request) -> bool:
+    return isinstance(request.ids, str) and request.ids == NO_IDS
+
+
+def _id_key(header: Header, request: Request) -> object:
+    """The key that `ids=` names, or else the one with a usual name for an id, or None."""
+    if isinstance(request.ids, str) and not _is_no_ids(request):
+        return request.ids
+    place = header.recognise("ids")
+    return None if place is None else header.columns[place]
+
+
+def _by_names(header: Header, request: Request) -> Sequence[str]:
+    """The keys that `by=` names. Beside records in memory, a list of texts may be each document's group."""
+    names = request.by_names
+    are_keys = all(isinstance(name, str) and header.find(name) is not None for name in names)
+    return names if are_keys or isinstance(request.by, str) or request.data is not None else []
+
+
+def _setting_keys(header: Header, request: Request) -> list[object]:
+    """The keys that are no fields: the id, and those that settings name."""
+    given = [_id_key(header, request), *_by_names(header, request), *request.per_row.values()]
+    return [name for name in given if isinstance(name, str)]
+
+
+def _first_keys(column: Column) -> Header:
+    """The keys of the first document that is not missing. It decides whether all have an id."""
+    first = next((document for document in column.data if plain_label(document) is not None), None)
+    return Header(column.name, tuple(first) if isinstance(first, Mapping) else (), from_file=False)
+
+
+def _records_in_arguments(request: Request) -> list[_Records]:
+    """The truth and the predictions, if they are lists or tables of records with keys that are no fields."""
+    if request.y_true is None or not request.y_pred or request.y_score:
+        return []
+    given = [Column(request.y_true, "y_true"), *model_columns(request.y_pred, "y_pred", request.models)]
+    if any(isinstance(side.data, Mapping) for side in given) or not isinstance(request.ids, str | None):
+        return []
+    truth = _in_memory(given[0])
+    if not _setting_keys(_first_keys(truth), request):
+        return []
+    if _id_key(_first_keys(truth), request) is None or _is_no_ids(request):
+        common_length([side for side in given if not _is_table(side.data)] or [truth])
+    return [_Records(truth), *(_Records(_in_memory(side)) for side in given[1:])]
+
+
+def _is_table(data: Container) -> bool:
+    """Whether this is a frame of several columns, or an engine's table."""
+    return hasattr(type(data), "columns") and not (is_frame(data) and getattr(data, "shape", ())[1:] == (1,))
+
+
+def _in_memory(column: Column) -> Column:
+    """A list of documents. A table has a record in each row."""
+    locate = first_at(lambda row: f"{column.name}, row {row}")
+    if _is_table(column.data):
+        table = FrameColumns.of(column.data, column.name)
+        fields = {key: to_list(table.keys(place).data) for place, key in enumerate(table.header.columns)}
+        records = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
+        return Column(records, column.name, locate=locate)
+    common_length([column])
+    return with_text_parsed(Column(cells(column), column.name, locate=locate))
+
+
+def _without_ids_in_cells(rows: Rows, request: Request) -> Rows:
+    """Take the ids out of documents that came in the cells of a table, or that have ids besides.
+
+    Where the documents are identified in another way, a key such as "id" is a field, unless it repeats that.
+    """
+    truth = _Records(replace(rows.truth, data=cells(rows.truth)))
+    header = _first_keys(truth.column)
+    keys = [header.columns[place] for place in header.usual("ids")]
+    if isinstance(request.ids, str) and header.find(request.ids) is not None:
+        keys.append(request.ids)
+    if not keys:
+        return rows
+    models = [_Records(replace(column, data=cells(column))) for column in rows.predictions]
+    if rows.ids is not None:
+        outer = list(map(id_text, encode(rows.ids).tolist()))
+        keys = [key for key in keys if _repeats(truth.values(key, "ids"), outer)]
+    if rows.ids is not None or _is_no_ids(request):
+        predictions = [replace(side.column, data=side.without(keys)) for side in models]
+    else:
+        predictions = [_paired(truth, side, _id_key(header, request), keys) for side in models]
+    return replace(rows, truth=replace(rows.truth, data=truth.without(keys)), predictions=tuple(predictions))
+
+
+def _repeats(inner: Column, ids: Sequence[str | None]) -> bool:
+    return all(id_text(own) in (None, outer) for own, outer in zip(inner.data, ids, strict=True))
+
+
+def _records_in_files(database: Database, files: Files, request: Request) -> list[_Records]:
+    """The records of each file, if the files have a column for each field and not one for whole documents."""
+    if (
+        len(files.paths) < 2
+        or files.shared_truth
+        or request.y_true is not None
+        or request.y_pred
+        or request.y_score
+    ):
+        return []
+    from fmeasure.files.table import open_table
+
+    tables = [open_table(database, place, files) for place in files.paths]
+    header = tables[0].header
+    if not isinstance(request.ids, str | None) or (key := _id_key(header, request)) is None:
+        return []
+    if any(table.header.find(key) is None for table in tables):
+        return []
+    left_out = {header.find(name) for name in _setting_keys(header, request)}
+    fields = [str(name) for place, name in enumerate(header.columns) if place not in left_out]
+    shared = [name for name in fields if any(name in table.header.columns for table in tables[1:])]
+    if usual := [header.shown(place) for place in header.usual("y_true")]:
+        if others := [name for name in shared if name not in usual]:
+            _refuse_other_fields(list(map(_read, tables)), key, usual[0], others)
+        return []
+    if not (_is_json(tables[0]) or (shared and len(fields) > 1)):
+        return []
+    truth = _read(tables[0])
+    return [truth, *map(_read, tables[1:])] if _is_flat(truth.column.data[0], fields) else []
+
+
+def _is_flat(record: object, fields: Sequence[str]) -> bool:
     """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
-    first = next(_json_shards(truth)[0].parsed_rows())[1]
-    if not isinstance(first, dict):
+    if not isinstance(record, Mapping):
         return False
-    settings = _setting_keys(truth, id_name, request)
-    values = [value for key, value in first.items() if key not in settings and value is not None]
+    values = [record[key] for key in fields if record.get(key) is not None]
     nested = sum(
         is_structured(v.strip()) if isinstance(v, str) else isinstance(v, list | dict) for v in values
     )
     return len(values) > 2 * nested
 
 
-def _refuse_other_fields(tables: Sequence[Table], id_name: Any, request: Request) -> None:
+def _refuse_other_fields(sides: Sequence[_Records], key: object, usual: str, others: Sequence[str]) -> None:
     """A key such as "tags" may hold all the truth, or be one field. Where others differ, they are fields."""
-    header = tables[0].header
-    usual = [header.shown(place) for place in header.usual("y_true")]
-    others = set(header.columns) - {*usual, *_setting_keys(tables[0], id_name, request)}
-    sharing = [table for table in tables[1:] if others.intersection(table.header.columns)]
-    truth = _by_id(tables[0], id_name) if sharing else {}
-    for table in sharing:
-        for document, record in _by_id(table, id_name).items():
-            shared = (pair for pair in truth.get(document, {}).items() if pair[0] in others)
-            if differing := [key for key, value in shared if record.get(key, value) != value]:
+    truth = sides[0]
+    true_records = dict(
+        zip(map(id_text, encode(truth.values(key, "ids")).tolist()), truth.column.data, strict=True)
+    )
+    for side in sides[1:]:
+        for document, record in zip(encode(side.values(key, "ids")).tolist(), side.column.data, strict=True):
+            true = true_records.get(id_text(document))
+            if not (isinstance(true, Mapping) and isinstance(record, Mapping)):
+                continue
+            if differing := [
+                name for name in others if name in true and record.get(name, true[name]) != true[name]
+            ]:
                 raise InputError(
-                    f"{header.name} has {quoted(usual[0])}, a usual name for all of the truth, but the files "
-                    f"also differ in {listed(differing)}.\nTo score only it, pass "
-                    f"{option('y_true', usual[0])}. To score every key as a field, rename it."
+                    f"{truth.column.name} has {quoted(usual)}, a usual name for all of the truth, but the "
+                    f"files also differ in {listed(differing)}.\nTo score only it, pass "
+                    f"{option('y_true', usual)}. To score every key as a field, rename it."
                 )
 
 
-def _setting_keys(table: Table, id_name: Any, request: Request) -> set[str]:
-    """The keys that hold the id, or that a setting names."""
-    names = [id_name, *request.by_names, *(getattr(request, keyword) for keyword in _KEYS)]
-    places = (table.header.find(name) for name in names if name is not None)
-    return {table.header.shown(place) for place in places if place is not None}
+def _is_json(table: "Table") -> bool:
+    from fmeasure.files.json_records import JsonRecords
+
+    return all(isinstance(shard, JsonRecords) for shard in table.shards)
 
 
-def _key(table: Table, name: Any, keyword: str) -> str:
-    return table.header.shown(table.header.require(name, keyword))
+def _read(table: "Table") -> _Records:
+    """A file's records. Python reads those of JSON, since their keys may differ from one to the next."""
+    from fmeasure.files.json_records import JsonRecords
+
+    header = table.header
+    parsed = [row for s in table.shards if isinstance(s, JsonRecords) for _, row in s.parsed_rows()]
+    if not _is_json(table) or not (isinstance(parsed[0], dict) and parsed[0].keys() <= set(header.columns)):
+        places = [place for place in range(len(header.columns)) if not header.is_index(place)]
+        size = table.database.count(table.store(places))
+        columns = table.fetch(places, np.arange(size))
+        if not all(shard.has_nulls for shard in table.shards):
+            columns = [_typed_text(table, *pair) for pair in zip(places, columns, strict=True)]
+        parsed = [
+            dict(zip(map(header.shown, places), row, strict=True)) for row in zip(*columns, strict=True)
+        ]
+    if not parsed:
+        raise InputError(f"There is nothing to score: {header.name} has no rows.")
+    return _Records(Column(parsed, header.name, locate=first_at(table.place)), from_file=True)
 
 
-def _rows(tables: Sequence[Table], id_name: Any, request: Request, settings: Settings) -> Rows:
-    """Every key is a field, but for the id and those that settings name."""
-    documents = [_by_id(table, id_name) for table in tables]
-    named = {keyword: name for keyword in _KEYS if (name := getattr(request, keyword)) is not None}
-
-    def column(name: Any, keyword: str) -> dict[str, Any]:
-        key = _key(tables[0], name, keyword)
-        return {document: record.get(key) for document, record in documents[0].items()}
-
-    keyed: dict[str, Any] = {keyword: column(name, keyword) for keyword, name in named.items()}
-    keyed["by"] = {name: column(name, "by") for name in request.by_names} or None
-    for table, records in zip(tables, documents, strict=True):
-        for key in _setting_keys(table, id_name, request):
-            for record in records.values():
-                record.pop(key, None)
-    names = [table.header.name for table in tables]
-    models = request.models or model_names(names[1:], [])
-    truth, *predictions = documents
-    mappings = Request(truth, tuple(predictions), models=models, itemize=request.itemize, **keyed)
-    rows = gather_documents(mappings, settings)
-    columns = {"id": (_key(tables[0], id_name, "ids"),)}
-    return replace(rows, source=replace(rows.source, name=", ".join(names), columns=columns))
-
-
-def _by_id(table: Table, id_name: Any) -> dict[str, dict[str, Any]]:
-    """Ids are compared as text, so that 1 in one file meets "1" in the other."""
-    key = _key(table, id_name, "ids")
-    found: dict[str, dict[str, Any]] = {}
-    for shard in _json_shards(table):
-        for line, record in shard.parsed_rows():
-            given = plain_label(record.get(key)) if isinstance(record, dict) else None
-            if given is None or (document := str(given)) in found:
-                problem = "has no id" if given is None else f"repeats the id {quoted(given)}"
-                raise InputError(f"{shard.name}, line {line} {problem}.\nGive each record an id of its own.")
-            found[document] = record
-    return found
+def _typed_text(table: "Table", place: int, texts: Sequence[object]) -> list[Container]:
+    """The cells of a CSV file. Lists and mappings are parsed, and 3.0, as pandas writes 3, becomes 3."""
+    column = Column(list(map(id_text, texts)), f"column {quoted(table.header.shown(place))}")
+    return list(with_text_parsed(replace(column, locate=first_at(table.place))).data)

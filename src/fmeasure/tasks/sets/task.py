@@ -19,10 +19,10 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tables.reading import as_files
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.task import Extraction, Items
 from fmeasure.tasks.sets.items import Record, Value, read_fields
+from fmeasure.tasks.sets.records import gather_sets
 from fmeasure.tasks.task import task_option
 
 _ABSENT, _EMPTY = 0, 1
@@ -79,11 +79,7 @@ class Sets(Extraction):
             require_choice("normalize", self.normalize, tuple(NORMALIZERS))
 
     def gather(self, request: Request, settings: Settings) -> Rows:
-        if (files := as_files(request.data)) is None:
-            return super().gather(request, settings)
-        from fmeasure.tasks.sets.records import read_set_files
-
-        return read_set_files(files, request, settings)
+        return gather_sets(request, settings)
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         found = list(map(read_fields, columns))

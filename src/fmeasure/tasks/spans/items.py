@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import flattened, to_numpy
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
@@ -30,7 +29,7 @@ class SpanColumn:
     end: Array
     types: Coded
     fault: Callable[[Bools, str, str], InputError]
-    given: Sequence[Any]
+    given: Sequence[Container]
 
     def refuse_unknown_keys(self, otherwise: str) -> None:
         """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
@@ -68,11 +67,11 @@ def read_spans(column: Column) -> SpanColumn:
     return SpanColumn(document, start, end, _types(fields[2], fault), fault, spans)
 
 
-def _columns(spans: Sequence[Any], *keys: int | str) -> list[list[Any]]:
+def _columns(spans: Sequence[Container], *keys: int | str) -> list[list[Container]]:
     return [list(map(itemgetter(key), spans)) for key in keys]
 
 
-def _uniform_fields(spans: Sequence[Any]) -> list[list[Any]] | None:
+def _uniform_fields(spans: Sequence[Container]) -> list[list[Container]] | None:
     """Starts, ends and types without a Python step for each span, if all are written alike."""
     kinds = set(map(type, spans))
     sizes = set(map(len, spans)) if kinds <= {tuple, list, dict} else set()
@@ -85,7 +84,7 @@ def _uniform_fields(spans: Sequence[Any]) -> list[list[Any]] | None:
         return None
 
 
-def _triple(span: Any) -> tuple[Any, ...] | None:
+def _triple(span: Container) -> tuple[Container, ...] | None:
     if isinstance(span, Mapping):
         kind = next((span[key] for key in _TYPE_KEYS if span.get(key) is not None), None)
         return (span["start"], span["end"], kind) if span.keys() >= {"start", "end"} else None
@@ -93,7 +92,7 @@ def _triple(span: Any) -> tuple[Any, ...] | None:
     return (*span, None)[:3] if isinstance(span, tuple | list) and len(span) in (2, 3) else None
 
 
-def _offsets(values: list[Any], fault: Callable[[Bools, str, str], InputError]) -> Array:
+def _offsets(values: list[Container], fault: Callable[[Bools, str, str], InputError]) -> Array:
     if not {int, float}.issuperset(map(type, values)):
         values = [plain_label(value) for value in values]
         values = [value if type(value) in (int, float) else -1 for value in values]
@@ -104,7 +103,7 @@ def _offsets(values: list[Any], fault: Callable[[Bools, str, str], InputError]) 
     return offsets if len(offsets) else offsets.astype(np.int64)
 
 
-def _types(values: list[Any], fault: Callable[[Bools, str, str], InputError]) -> Coded:
+def _types(values: list[Container], fault: Callable[[Bools, str, str], InputError]) -> Coded:
     if not {str, int}.issuperset(map(type, values)):
         values = [plain_label(value) for value in values]
         if (bad := np.array([not isinstance(value, str | int | None) for value in values])).any():

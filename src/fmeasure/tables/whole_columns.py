@@ -1,33 +1,41 @@
-"""The columns of a long table, whether it is in memory or on disk."""
+"""Whole columns of one table, in memory or on disk, for tables whose rows are not yet the rows to score.
 
+Retrieval's tables have a row for each query and document, and a table of extracted records has a column for
+each field. Their readers fetch columns here, and reshape them.
+"""
+
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import all_headers, by_column, common_length, family, is_frame, to_numpy
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.fields import Fields
+from fmeasure.files.number_cells import numbers
+from fmeasure.inputs.ids import as_text, id_sql
 from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.names import Header
-from fmeasure.tasks.retrieval.checks import checked_ids
+from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class FrameCells:
+class FrameColumns:
     """A table in memory. Its values keep their types."""
 
-    frame: Any
+    frame: Container
     header: Header
 
     @classmethod
-    def of(cls, data: Any, name: str) -> "FrameCells":
+    def of(cls, data: Container, name: str) -> "FrameColumns":
+        """Take a frame, a mapping of columns or a list of records as it is, and collect an engine's table."""
         data = by_column(data)
         if not isinstance(data, Mapping) and not (is_frame(data) and hasattr(data, "shape")):
             data = _collected(data, name)
@@ -42,19 +50,20 @@ class FrameCells:
         name, data = f"column {quoted(self.header.shown(place))}", self.frame[self.header.columns[place]]
         return Column(data, name, locate=first_at(lambda row: f"{self.header.name}, row {row}"))
 
-    queries = numbers = keys
+    repeating_ids = numbers = keys
 
     def ids(self, place: int) -> Column:
-        """A column whose data is `Fields` for text, and otherwise a list."""
+        """A column whose data is a list; or `Fields`, if its library keeps it as bytes of composed text."""
         column = self.keys(place)
-        if (packed := _packed_text(column.data)) is not None:
+        packed = _packed_text(column.data)
+        if packed and (packed.data.isascii() or unicodedata.is_normalized("NFC", packed.data.decode())):
             return replace(column, data=packed)
-        ids = column.data if isinstance(column.data, list) else to_numpy(column.data).tolist()
-        ids = checked_ids(replace(column, data=ids))
-        return replace(column, data=Fields.of(ids) if ids and isinstance(ids[0], str) else ids)
+        return (
+            column if isinstance(column.data, list) else replace(column, data=to_numpy(column.data).tolist())
+        )
 
 
-def _collected(data: Any, name: str) -> dict[str, Any]:
+def _collected(data: Container, name: str) -> Mapping[str, Container]:
     import narwhals as nw
 
     from fmeasure.tables.engine_source import collect
@@ -66,8 +75,8 @@ def _collected(data: Any, name: str) -> dict[str, Any]:
     return collect(frame)
 
 
-def _packed_text(data: Any) -> Fields | None:
-    """A full column of text that its library keeps in bytes, without a Python object for each row."""
+def _packed_text(data: Container) -> Fields | None:
+    """A column of text without nulls, taken from its library's buffers with no Python object for each row."""
     if family(data) == "polars" and str(data.dtype) == "String" and not data.null_count():
         offsets = np.append(0, np.cumsum(data.str.len_bytes().to_numpy(), dtype=np.int64))
         return Fields.between(data.str.join("").item().encode(), offsets)
@@ -82,8 +91,8 @@ def _packed_text(data: Any) -> Fields | None:
 
 
 @dataclass(frozen=True, eq=False)
-class FileCells:
-    """A table on disk. Its ids are text, as those of a TREC file are."""
+class FileColumns:
+    """A table on disk. Its ids are text."""
 
     table: "Table"
     _stored: dict[int, str] = field(default_factory=dict)
@@ -93,39 +102,29 @@ class FileCells:
         return self.table.header
 
     def expect(self, places: Sequence[int]) -> None:
-        """Read some columns in one pass."""
+        """Read some columns in one pass over the file."""
         if wanted := sorted(set(places) - self._stored.keys()):
             stored = self.table.store(wanted)
             self._stored.update(
                 {place: f"(SELECT c{n} AS v FROM {stored})" for n, place in enumerate(wanted)}
             )
 
-    def queries(self, place: int) -> Column:
-        from fmeasure.inputs.ids import as_text
-
-        coded = self.table.database.coded(self._cells(place), "v")
-        return self._column(
-            place, Coded(coded.codes, [as_text(value) or None for value in coded.values or ()])
-        )
-
     def keys(self, place: int) -> Column:
-        from fmeasure.tables.label_types import type_keys
+        """Groups, clusters or strata, typed as those of any file are."""
+        return self._column(place, type_keys(self.table.database.coded(self._cells(place), "v")))
 
-        return self._column(place, type_keys(self.queries(place).data))
+    def repeating_ids(self, place: int) -> Column:
+        """Ids that each stand in many rows, as a `Coded`."""
+        coded = self.table.database.coded(f"(SELECT v::VARCHAR AS v FROM {self._cells(place)})", "v")
+        return self._column(place, Coded(coded.codes, [as_text(text) or None for text in coded.values or ()]))
 
     def ids(self, place: int) -> Column:
-        text = "coalesce(nfc_normalize(trim(v::VARCHAR, ' ' || chr(9) || chr(160))), '')"
-        ids = Fields.of(self.table.database.array(self._cells(place), text).tolist())
-        column = self._column(place, ids)
-        if (empty := ids.sizes == 0).any():
-            raise column.fault(empty, lambda row: "is missing", "Give every row a document.")
-        return column
+        """Ids that seldom repeat, as `Fields`. A missing one is empty."""
+        spelled = self.table.database.array(self._cells(place), f"coalesce({id_sql('v')}, '')")
+        return self._column(place, Fields.of(spelled.tolist()))
 
     def numbers(self, place: int) -> Column:
-        from fmeasure.files.number_cells import numbers
-        from fmeasure.inputs.ids import as_text
-        from fmeasure.tables.label_types import MISSING_WORDS
-
+        """Floats, with NaN for a missing value. Any other text is refused."""
         database, cells = self.table.database, self._cells(place)
         kind = str(database.connection.sql(f"FROM {cells}").types[0])
         value = numbers({"v": kind}, self.table.decimal_mark, booleans=True).expression
@@ -139,11 +138,12 @@ class FileCells:
         return column
 
     def _cells(self, place: int) -> str:
+        """SQL for a stored column, under the name v."""
         self.expect([place])
         return self._stored[place]
 
-    def _column(self, place: int, data: Any) -> Column:
+    def _column(self, place: int, data: Container) -> Column:
         return Column(data, f"column {quoted(self.header.shown(place))}", locate=first_at(self.table.place))
 
 
-Cells: TypeAlias = FrameCells | FileCells
+WholeColumns: TypeAlias = FrameColumns | FileColumns
