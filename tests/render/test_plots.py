@@ -7,6 +7,9 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 import fmeasure as fm
+from fmeasure.render.blocks import Paragraph
+from fmeasure.render.plots import CurvePlot, Line
+from fmeasure.results.result import PlotKind, Result
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(300) < 0.3
@@ -77,3 +80,43 @@ def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
         report.to_html()
     assert "&lt;b&gt;" in report._repr_html_()
+
+
+class Doubling(Result):
+    """A result that the renderers have never heard of."""
+
+    def to_dict(self):
+        return {"x": [1, 2]}
+
+    def records(self):
+        return [{"x": 1}, {"x": 2}]
+
+    def blocks(self):
+        return [Paragraph("y is twice x.", "answer")]
+
+    def plots(self):
+        x = np.array([1, 2])
+        return {"line": PlotKind(lambda: CurvePlot("Twice", "x", "y", [Line(x, 2 * x)], "data", "data"))}
+
+
+def test_a_new_result_needs_no_rendering_code():
+    assert points(drawn(Doubling(), None).lines[0]) == {(1, 2), (2, 4)}
+    assert '<img alt="Twice"' in Doubling().to_html()
+    assert Doubling().to_csv().split() == ["x", "1", "2"]
+
+
+def test_an_operating_point_leads_with_its_cost_and_has_no_plots_once_saved(tmp_path):
+    point = fm.choose_threshold(TRUTH, SCORES, cost=fm.Cost(miss=5, false_alarm=1))
+    thresholds, costs = drawn(point, None).lines[0].get_data()
+    assert costs.tolist() == [
+        5 * sum(TRUTH & (at > SCORES)) + sum(~TRUTH & (at <= SCORES)) for at in thresholds
+    ]
+    point.save(tmp_path / "point.json")
+    with pytest.raises(fm.InputError, match="nothing to plot"):
+        fm.OperatingPoint.load(tmp_path / "point.json").plot()
+
+
+def test_groups_stand_worst_first_where_less_is_better():
+    report = fm.evaluate([0, 0, 0, 0, 1], [0, 0, 1, 0, 1], by=["a", "a", "b", "b", "c"])
+    plot = report.plots()["groups"].describe(measure="fpr")
+    assert (plot.names, plot.value[:2].tolist(), plot.reference) == (["b", "a", "c"], [0.5, 0], 0.25)

@@ -134,3 +134,8 @@ def test_a_saved_report_finds_a_class_by_any_of_its_names(tmp_path):
     fm.evaluate([True, True, False], [True, False, False]).save(tmp_path / "report.json")
     saved = fm.Report.load(tmp_path / "report.json")
     assert [saved[f"recall[{name}]"].value for name in ("True", "true", "1")] == [0.5] * 3
+
+
+def test_a_group_that_lacks_the_class_of_the_headline_still_prints():
+    report = fm.evaluate(list("abcc"), list("abcc"), by=list("xxyy"), measures=["f1[a]"])
+    assert "f1[a] n/a" in str(report.groups["y"])

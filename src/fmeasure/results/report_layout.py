@@ -20,6 +20,7 @@ _MOST_COLUMNS = 6
 _AVERAGES = ("macro", "weighted", "micro", "samples")
 _COUNTS = ("tp", "fp", "fn", "tn")
 _UNDEFINED: EstimateJson = {"value": None, "low": None, "high": None}
+"""Stands in for a measure that is not stored, as those of a class are not for a group that lacks it."""
 
 Measures = Mapping[str, EstimateJson]
 
@@ -93,7 +94,7 @@ def value_and_span(estimate: EstimateJson, *, signed: bool = False) -> list[str]
 def in_words(data: ReportJson, name: str) -> str:
     """A measure of a report with its interval, and beside an F its precision and recall."""
     measures = data["measures"]
-    value, bounds = value_and_span(measures[name])
+    value, bounds = value_and_span(measures.get(name, _UNDEFINED))
     text = f"{name} {value}" + (f" ({interval_name(data['level'])} {bounds})" if bounds else "")
     for other in companions(name):
         if other in measures:
@@ -103,7 +104,7 @@ def in_words(data: ReportJson, name: str) -> str:
 
 def three_cells(measures: Measures, pattern: str) -> list[str]:
     """Precision, recall, F1 and its interval, whose names fill the braces of a pattern such as `macro_{}`."""
-    precision, recall, f1 = (measures[pattern.replace("{}", part, 1)] for part in THREE)
+    precision, recall, f1 = (measures.get(pattern.replace("{}", part, 1), _UNDEFINED) for part in THREE)
     return [figure(precision["value"]), figure(recall["value"]), *value_and_span(f1)]
 
 
@@ -157,7 +158,7 @@ def _class_table(data: ReportJson) -> Table:
         return [name, *three_cells(measures, pattern), figure(support)]
 
     classes = [label for label in data["classes"] if f"f1[{label}]" in measures]
-    support = {label: measures[f"support[{label}]"]["value"] for label in classes}
+    support = {label: measures.get(f"support[{label}]", _UNDEFINED)["value"] for label in classes}
     total = sum(number or 0 for label, number in support.items() if label not in excluded)
     caption = ""
     if len(classes) > MOST_ROWS:

@@ -39,8 +39,8 @@ class StoredFormat(Generic[J]):
         data = self._parsed(Path(path).read_bytes(), name)
         try:
             result = build(msgspec.convert(data, self.schema, dec_hook=lambda _, value: as_label(value)))
-            # The types cannot say that a headline is among the measures, so every part is read once.
-            result.blocks(), result.records(), result.to_json().encode()
+            # Types cannot say that a name is a measure's or that a number is finite. Showing the result does.
+            str(result), result.to_json().encode()
         except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
             cause = f"it lacks {quoted(error.args[0])}" if type(error) is KeyError else str(error).rstrip(".")
             raise InputError(f"{name} is {self.noun}, but damaged: {cause}.\nSave it again.") from None
