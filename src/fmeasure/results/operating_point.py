@@ -23,10 +23,11 @@ from fmeasure.render.plots import Slider
 from fmeasure.results.point_layout import point_blocks
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import BaseReport, SavedReport, measure_records
+from fmeasure.results.schema import PointJson
 from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 
-POINT_FORMAT = StoredFormat("an operating point", 1, dict[str, Any], telling_key="tuned")
+POINT_FORMAT = StoredFormat("an operating point", 1, PointJson, telling_key="tuned")
 
 
 @dataclass(frozen=True)
@@ -229,9 +230,9 @@ def _threshold_of(measure: str, threshold: Any) -> float | None:
     return None if threshold is None else float(threshold)
 
 
-def _opened(data: dict[str, Any]) -> OperatingPoint:
+def _opened(data: PointJson) -> OperatingPoint:
     layout = ScoreLayout.from_dict(data)
-    return OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
+    return OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, dict(data))
 
 
 class NoThresholdError(InputError):

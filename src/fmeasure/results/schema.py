@@ -129,6 +129,60 @@ class CheckJson(ResultJson):
     requirements: list[FindingJson]
 
 
+_Number: TypeAlias = float | Literal["inf", "-inf"]
+ThresholdJson: TypeAlias = _Number | dict[str, _Number]
+"""One threshold, or one for each label. Strict JSON has no infinite numbers, so those stand as text."""
+
+
+class OutcomeJson(TypedDict):
+    """How a requirement fares in one report. `of` says whether `value` is the measure's or a bound."""
+
+    of: str
+    value: Figure
+    met: bool
+
+
+class RequirementJson(TypedDict):
+    requirement: str
+    held_out: NotRequired[OutcomeJson]
+    tuned: OutcomeJson
+    test: NotRequired[OutcomeJson]
+
+
+class AlternativeJson(TypedDict):
+    """Another threshold to hold the chosen one against."""
+
+    name: str
+    threshold: ThresholdJson
+    held_out: bool
+    measures: dict[str, Figure]
+
+
+class ScoreLayoutJson(TypedDict):
+    positive: Label
+    logits: bool
+    classes: list[Label]
+    scored: list[Label]
+    headers: list[str]
+
+
+class PointJson(ResultJson, ScoreLayoutJson):
+    """An operating point: its rule, what it was chosen for, and its reports."""
+
+    threshold: ThresholdJson
+    measure: str
+    higher_is_better: bool
+    prices: dict[str, Figure] | None
+    met: bool
+    requirements: list[RequirementJson]
+    folds: int
+    held_out: ReportJson | None
+    tuned: ReportJson
+    test: ReportJson | None
+    compared: list[str]
+    alternatives: list[AlternativeJson]
+
+
 def json_value(value: object) -> Json:
     """A user's value in strict JSON: None if it is missing, and text if JSON has no such type."""
     if isinstance(value, Mapping):
