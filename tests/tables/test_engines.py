@@ -257,5 +257,5 @@ def test_a_killed_dask_worker_changes_nothing(tmp_path):
 def test_repeated_ids(table):
     columns = {"y_true": [0, 1, 1], "y_pred": [0, 1, 0], "key": ["a", "b", "a"], "row": [1, 2, 3]}
     assert fm.evaluate(data=table(columns), ids="row").rows == 3
-    with pytest.raises(fm.InputError, match=r'repeats "a"|"a" is repeated'):
+    with pytest.raises(fm.InputError, match='repeats "a"'):
         fm.evaluate(data=table(columns), ids="key")

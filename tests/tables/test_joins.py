@@ -50,7 +50,7 @@ def test_paired(files, gold, run, keywords):
     [
         (GOLD, "id,pred\n1,a\n3,b\n", '2 missing ids.*"2", "4".*gold.csv, line 3'),
         (GOLD, "id,pred\n1,a\n2,a\n3,b\n5,b\n", '1 missing id.*"4".*\n.*1 extra id.*"5".*run.csv, line 5'),
-        (GOLD, "id,pred\n1,a\n2,a\n3,b\n2,b\n4,b\n", 'line 5: the id "2" is repeated from run.csv, line 3'),
+        (GOLD, "id,pred\n1,a\n2,a\n3,b\n2,b\n4,b\n", 'line 5: column "id" repeats "2" from run.csv, line 3'),
         (GOLD, "id,pred\n1,a\n,a\n3,b\n4,b\n", 'run.csv, line 3: column "id" is empty'),
         (GOLD, "id,pred\n", "run.csv has no rows"),
         (GOLD, "id,pred\n4,\n2,a\n3,b\n1,\n", r'run.csv, line 2: column "pred".*2 such rows'),
@@ -68,7 +68,7 @@ def test_paired(files, gold, run, keywords):
         (
             "text,label\nx,a\ny,b\n",
             "Text,pred\ny,b\nx,a\n",
-            'line 2: column "text" holds "y".*\n.*ids="text"',
+            'line 2: column "Text" holds "y".*\n.*ids="text"',
         ),
         (",label\n0,a\n1,b\n", "Unnamed: 0,pred\n1,b\n0,a\n", "not in the same order"),
         ("rare\na\nb\n", "rare\na\nb\n", "header=False"),
@@ -82,7 +82,7 @@ def test_refused(files, gold, run, message):
 def test_a_named_id_may_not_repeat_in_one_file(files):
     rows = "id,label,pred\n1,a,a\n2,b,a\n"
     assert fm.evaluate(data=files(rows), ids="id").rows == 2
-    with pytest.raises(fm.InputError, match='line 4: the id "1" is repeated'):
+    with pytest.raises(fm.InputError, match='line 4: column "id" repeats "1"'):
         fm.evaluate(data=files(rows + "1,a,a\n"), ids="id")
 
 

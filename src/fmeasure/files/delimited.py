@@ -25,8 +25,6 @@ _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
 class Delimited(Shard):
     """Every column is text. Blank rows are skipped, except between the labels of a one-column file."""
 
-    has_nulls = False
-
     def __init__(
         self,
         database: Database,
@@ -48,6 +46,8 @@ class Delimited(Shard):
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         # This reads the whole file, so it runs while DuckDB starts.
         self._quoted = ThreadPoolExecutor(1).submit(_has_quotes, local) if plain else None
+        self._keep_empty = False
+        self._label_lists: Sequence[int] = ()
         self._stray_quotes: dict[int, int] = {}
         # A row of indicators may well equal a header of numbers.
         self._repeatable = header and any(map(str.isalpha, "".join(self.columns)))
@@ -61,6 +61,15 @@ class Delimited(Shard):
                 for _ in range(layout.skip):
                     text.readline()
                 self._local = copy_text(database, text)
+
+    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
+        """An empty cell is a list of no labels, and a row counts even if all its cells are such."""
+        self._keep_empty = len(set(columns)) == self._width
+        self._label_lists = columns if of_labels else ()
+
+    def _cell(self, place: int) -> str:
+        """SQL for the value in a column."""
+        return f"coalesce(f{place}, '')" if place in self._label_lists else f"f{place}"
 
     def require_sound(self, columns: Sequence[int]) -> None:
         if stray := [self._stray_quotes[place] for place in columns if place in self._stray_quotes]:
@@ -77,7 +86,7 @@ class Delimited(Shard):
             options += f", header = false, delim = ',', max_line_size = {longest}, buffer_size = {longest}"
         else:
             options += f", header = {self._header}, delim = {literal(self._layout.delimiter)}"
-        query = f"SELECT {aliased([f'f{place}' for place in columns])} "
+        query = f"SELECT {aliased(list(map(self._cell, columns)))} "
         query += f"FROM read_csv({file_literal(self._local)}, {options})"
         return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
 
@@ -96,7 +105,7 @@ class Delimited(Shard):
         if self._repeatable:
             trimmed = (f"trim(coalesce(f{place}, ''), ' \t\"\ufeff')" for place in seen)
             cases[f"[{', '.join(trimmed)}] = [{', '.join(literal(self.columns[p]) for p in seen)}]"] = doubt
-        if self._width > 1 and not self.keep_empty:
+        if self._width > 1 and not self._keep_empty:
             blank = f"trim(concat({', '.join(f'f{place}' for place in seen)}), ' \t') = ''"
             cases[blank] = "false" if len(set(seen)) == self._width else doubt
         return f"CASE {' '.join(f'WHEN {case} THEN {then}' for case, then in cases.items())} ELSE true END"
@@ -133,7 +142,7 @@ class Delimited(Shard):
             for line, fields in islice(found, int(self._header), None):
                 if self._width == 1 and (not fields or (any(fields) and is_blank(fields))):
                     gap.append((line + skip, [""]))
-                elif self._width == 1 or not is_blank(fields) or (self.keep_empty and len(fields) > 1):
+                elif self._width == 1 or not is_blank(fields) or (self._keep_empty and len(fields) > 1):
                     if gap:
                         yield from gap
                         gap = []

@@ -12,6 +12,7 @@ from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.shard import Shard, aliased
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
+from fmeasure.inputs.names import is_usual
 
 KEY_SAMPLE = 1000
 """The columns are the keys of this many first rows."""
@@ -23,7 +24,9 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 class JsonRecords(Shard):
     """Every value is text, as in a CSV file. Rows that are not objects form one column, named 1."""
 
-    def __init__(self, database: Database, local: str, name: str, *, one_a_line: bool) -> None:
+    def __init__(
+        self, database: Database, local: str, name: str, *, one_a_line: bool, single_labels: bool
+    ) -> None:
         self.name, self._database, self._original = name, database, local
         self._local, self._tidy, self.text_bytes = local, False, os.path.getsize(local)
         with open_text(local) as text:
@@ -33,26 +36,43 @@ class JsonRecords(Shard):
         if not head:
             raise InputError(f"There is nothing to score: {name} has no rows.")
         self._bare = not isinstance(head[0], dict)
-        self._whole = len(head) == 1 and not (self._array or self._bare or one_a_line) and _unpack(head[0])
+        self._whole: list[dict[str, Any]] = []
+        if len(head) == 1 and not (self._array or self._bare):
+            self._whole = [] if one_a_line else _unpack(head[0])
+            if single_labels and not self._whole:
+                self._whole = _unpack(_longest_lists(head[0]))
         if self._whole:
             head = self._whole[:KEY_SAMPLE]
         keys = ["1"] if self._bare else [key for row in head if isinstance(row, dict) for key in row]
         self.columns = tuple(dict.fromkeys(keys))
-        if self._bare or self._whole:
-            self.repair()
+        self._wary = False
+        # DuckDB would take the keys Label and label for one.
+        if self._bare or self._whole or len(set(map(str.lower, self.columns))) < len(self.columns):
+            self._write_tidy_copy()
 
     def select(self, columns: Sequence[int]) -> str:
         names = [self.columns[place] for place in columns]
         if self._tidy:
             names = [f"f{place}" for place in columns]
-        kind = "JSON" if self.json_columns else "VARCHAR"
+        kind = "JSON" if self.json_columns or self._wary else "VARCHAR"
         types = ", ".join(f"{literal(name)}: '{kind}'" for name in dict.fromkeys(names))
         layout = "array" if self._array and not self._tidy else "newline_delimited"
         options = f"format = '{layout}', records = true, hive_partitioning = false, compression = 'none'"
         if self._tidy:
             options += f", maximum_object_size = {2 * MAX_LINE}"
         scan = f"read_json({file_literal(self._local)}, {options}, columns = {{{types}}})"
-        return f"SELECT {aliased(list(map(identifier, names)))} FROM {scan}"
+        return f"SELECT {aliased([self._cell(identifier(name)) for name in names])} FROM {scan}"
+
+    def _cell(self, column: str) -> str:
+        """Python writes a missing value as a bare NaN, which DuckDB reads as the text "NaN".
+
+        Telling the two apart slows the scan, so that waits until one of them has been met.
+        """
+        if self.json_columns:
+            return column
+        if self._wary:
+            return f"CASE WHEN {column}::VARCHAR NOT IN ('NaN', 'nan') THEN {column} ->> '$' END"
+        return f"CASE WHEN {column} IN ('NaN', 'nan') THEN error('NaN needs a closer look') ELSE {column} END"
 
     def typed(self) -> Shard:
         twin = copy(self)
@@ -66,8 +86,14 @@ class JsonRecords(Shard):
         return f"{self.name}, line {found[0]}" + (f", item {row + 1}" if self._array else "")
 
     def repair(self) -> bool:
-        if self._tidy:
+        if self._wary and self._tidy:
             return False
+        if self._wary:
+            self._write_tidy_copy()
+        self._wary = True
+        return True
+
+    def _write_tidy_copy(self) -> None:
         path = self._database.scratch()
         with open(path, "w", encoding="utf-8") as tidy:
             for line, row in ((1, row) for row in self._whole) if self._whole else self.parsed_rows():
@@ -78,7 +104,6 @@ class JsonRecords(Shard):
                 values = [row] if self._bare else map(row.get, self.columns)
                 print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=tidy)
         self._local, self._tidy = path, True
-        return True
 
     def parsed_rows(self) -> Iterator[tuple[int, Any]]:
         """Each row with the line that it starts in."""
@@ -133,6 +158,19 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         keys = [key for key, _ in pairs]
         raise ValueError(f"the key {quoted(max(found, key=keys.count))} stands twice")
     return found
+
+
+def _longest_lists(document: dict[str, Any]) -> dict[str, Any]:
+    """The columns of an object that also holds other things, such as a model's name or a list of classes.
+
+    They are its longest lists. If a list with a usual name for a model's output is shorter, none is taken.
+    """
+    lists = {key: value for key, value in document.items() if isinstance(value, list)}
+    rows = max(map(len, lists.values()), default=0)
+    outputs = [value for key, value in lists.items() if is_usual(key, "y_pred") or is_usual(key, "y_score")]
+    if any(len(value) < rows for value in outputs):
+        return {}
+    return {key: value for key, value in lists.items() if len(value) == rows}
 
 
 def _unpack(document: dict[str, Any]) -> list[dict[str, Any]]:

@@ -17,6 +17,13 @@ Place: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 STANDARD_INPUT = "-"
 
+_VERSIONED_TABLES = {
+    "_delta_log": ("a Delta Lake", "polars.scan_delta(path)"),
+    "metadata/*.metadata.json": ("an Iceberg", "polars.scan_iceberg(table)"),
+    ".hoodie": ("a Hudi", 'spark.read.format("hudi").load(path)'),
+}
+"""By a pattern that marks its folder: the kind of table, and a reader for it."""
+
 
 @dataclass(frozen=True, init=False)
 class Files:
@@ -82,12 +89,14 @@ def shards(place: Place) -> list[str]:
         found = [name]
     elif os.path.isdir(name):
         found = _files_under(name)
+        _refuse_versioned_tables(found)
     elif os.path.exists(name):
         found = [name]
     else:
         found = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)), key=_natural)
         if not found:
             raise InputError(f"There is no file {quoted(name, most=300)}.")
+        _refuse_versioned_tables(found)
     if not found:
         raise InputError(f"There are no files in {quoted(place, most=300)}.")
     return found
@@ -101,6 +110,19 @@ def _files_under(folder: str) -> list[str]:
             path = os.path.join(folder, entry)
             found += _files_under(path) if os.path.isdir(path) else [path]
     return found
+
+
+def _refuse_versioned_tables(files: Sequence[str]) -> None:
+    """Such a table keeps the files of rows that were deleted or overwritten. Only its log tells which."""
+    folders = {Path(os.path.abspath(file)).parent for file in files}
+    for folder in sorted(folders.union(*(folder.parents for folder in folders))):
+        for marker, (kind, reader) in _VERSIONED_TABLES.items():
+            if glob.glob(marker, root_dir=folder):
+                raise InputError(
+                    f"{quoted(str(folder), most=300)} is {kind} table, whose files may hold deleted rows.\n"
+                    f"In Python, pass the table as its own reader gives it: data={reader}. For the "
+                    "command, export it to Parquet first."
+                )
 
 
 def _natural(name: str) -> list[str]:

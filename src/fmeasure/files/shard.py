@@ -5,9 +5,10 @@ from collections.abc import Container, Mapping, Sequence
 from math import inf
 
 from fmeasure.core.errors import InputError, printable
-from fmeasure.files.database import Database, file_literal, identifier, literal
+from fmeasure.files.database import Database, file_literal, literal
 
 _NESTED = ("list", "array", "struct", "map")
+_BYTES_A_ROW = 20
 
 
 class Shard(ABC):
@@ -17,10 +18,8 @@ class Shard(ABC):
     columns: tuple[str, ...]
     decimal_mark = "."
     """What the file's first rows show it to be; empty if they leave it in doubt."""
-    has_nulls = True
-    """Whether the format tells a missing value from empty text."""
-    keep_empty = False
-    """Whether a row of nothing but delimiters counts, as it does where an empty cell is an empty list."""
+    indexes: tuple[str, ...] = ()
+    """The columns that the file says were the index of a pandas frame."""
     json_columns: Container[int] = ()
     """The places of the columns that come as JSON text."""
     text_bytes = inf
@@ -29,6 +28,14 @@ class Shard(ABC):
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
         """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
+
+    def estimated_rows(self) -> int:
+        """About how many rows there are, without reading them."""
+        return int(self.text_bytes) // _BYTES_A_ROW
+
+    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
+        """Before reading: say which columns hold lists, since a format without nulls writes [] as nothing."""
+        return
 
     def typed(self) -> "Shard":
         """The same rows, read so that each cell's own type can be told."""
@@ -53,19 +60,45 @@ class Parquet(Shard):
     def __init__(self, database: Database, local: str, name: str) -> None:
         import duckdb
 
-        self.name = name
-        self._scan = f"read_parquet({file_literal(local)}, hive_partitioning = false)"
+        self.name, self._database, self._file = name, database, file_literal(local)
         try:
-            relation = database.connection.sql(f"FROM {self._scan}")
+            relation = database.connection.sql(f"FROM read_parquet({self._file}, hive_partitioning = false)")
+            self.columns = tuple(relation.columns)
+            if any(column.endswith("_1") for column in self.columns):
+                self.columns = self._own_names()
+            self.indexes = self._pandas_indexes()
         except duckdb.Error as error:
             raise unreadable(name, error) from None
-        self.columns = tuple(relation.columns)
         self._readings = [_reading(kind.id) for kind in relation.types]
         self.json_columns = {place for place, kind in enumerate(relation.types) if kind.id in _NESTED}
 
+    def _own_names(self) -> tuple[str, ...]:
+        """The names in the file's schema. Beside a column Label, DuckDB would call label label_1."""
+        names, nested = [], 0
+        _, *nodes = self._database.rows(f"SELECT name, num_children FROM parquet_schema({self._file})")
+        for name, children in nodes:
+            if nested:
+                nested -= 1
+            else:
+                names.append(name)
+            nested += children or 0
+        return tuple(names)
+
+    def _pandas_indexes(self) -> tuple[str, ...]:
+        names = "try(json_extract_string(decode(value), '$.index_columns[*]'))"
+        found = self._database.rows(
+            f"SELECT {names} FROM parquet_kv_metadata({self._file}) WHERE key = 'pandas'"
+        )
+        return tuple(name for (listed,) in found for name in listed or ())
+
+    def estimated_rows(self) -> int:
+        return self._database.count(f"({self.select([0])})")
+
     def select(self, columns: Sequence[int]) -> str:
-        values = [self._readings[place].format(identifier(self.columns[place])) for place in columns]
-        return f"SELECT {aliased(values)} FROM {self._scan}"
+        values = [self._readings[place].format(f"f{place}") for place in columns]
+        fields = ", ".join(f"f{place}" for place in range(len(self.columns)))
+        scan = f"read_parquet({self._file}, hive_partitioning = false) AS file({fields})"
+        return f"SELECT {aliased(values)} FROM {scan}"
 
 
 def _reading(kind: str) -> str:
@@ -82,8 +115,14 @@ class Partition(Shard):
         added = {name: value for name, value in keys.items() if name not in shard.columns}
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
         self.name, self.columns = shard.name, (*shard.columns, *added)
-        self.decimal_mark, self.has_nulls = shard.decimal_mark, shard.has_nulls
+        self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
         self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
+
+    def estimated_rows(self) -> int:
+        return self._shard.estimated_rows()
+
+    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
+        self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
 
     def typed(self) -> Shard:
         return Partition(self._shard.typed(), self._keys)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 from urllib.parse import unquote
 
 import duckdb
@@ -52,6 +52,15 @@ class Table:
             )
         return [place for place in places if place is not None]
 
+    def estimated_rows(self) -> int:
+        """About how many rows there are, without reading them."""
+        return attempt([self], lambda: sum(shard.estimated_rows() for shard in self.shards))
+
+    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
+        """Before reading: say which columns hold a list or a mapping in each cell."""
+        for shard in self.shards if columns else ():
+            shard.expect_lists(self._own(shard, columns), of_labels=of_labels)
+
     def store(self, columns: Sequence[int]) -> str:
         """Load some columns into a table of the database, and return its name."""
         stored = attempt([self], lambda: self.database.store(self.select(columns)))
@@ -63,7 +72,7 @@ class Table:
         for shard in self.shards:
             shard.require_sound(self._own(shard, columns))
 
-    def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[Any]]:
+    def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[object]]:
         """The cells of some columns in some rows, with the types that they have in the file."""
         typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
         first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
@@ -92,7 +101,7 @@ class Table:
         return self.shards[-1].place(row)
 
 
-def _decoded(text: str | None) -> Any:
+def _decoded(text: str | None) -> object:
     try:
         return text and json.loads(text)
     except (ValueError, RecursionError):  # Too long a number, or too deep a list, for Python.
@@ -110,12 +119,15 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
                 raise unreadable(" or ".join(table.header.name for table in tables), error) from None
 
 
-def open_table(database: Database, place: Place, options: Files) -> Table:
-    """Look at the start of each shard. The options' paths are not used."""
+def open_table(database: Database, place: Place, options: Files, *, single_labels: bool = False) -> Table:
+    """Look at the start of each shard. The options' paths are not used.
+
+    With `single_labels` no cell holds a list, so the lists in a lone JSON object must be columns.
+    """
     paths = shards(place)
     # Spark writes an empty file for a partition without rows.
     paths = [path for path in paths if not os.path.isfile(path) or os.path.getsize(path)] or paths[:1]
-    opened = [_open_shard(database, path, options) for path in paths]
+    opened = [_open_shard(database, path, options, single_labels=single_labels) for path in paths]
     first, delimited = opened[0], isinstance(opened[0], Delimited)
     if isinstance(place, str | os.PathLike):
         name = shown(os.fspath(place))
@@ -126,7 +138,8 @@ def open_table(database: Database, place: Place, options: Files) -> Table:
     if not first.columns:
         raise InputError(f"There is nothing to score: {name} has no columns.")
     numbered = not options.header if delimited else first.columns == ("1",)
-    return Table(database, Header(name, opened[0].columns, numbered, from_file=delimited), tuple(opened))
+    header = Header(name, opened[0].columns, numbered, from_file=delimited, indexes=first.indexes)
+    return Table(database, header, tuple(opened))
 
 
 def _partition(shard: Shard, path: str) -> Shard:
@@ -135,17 +148,19 @@ def _partition(shard: Shard, path: str) -> Shard:
     return Partition(shard, keys) if keys else shard
 
 
-def _open_shard(database: Database, path: str, options: Files) -> Shard:
+def _open_shard(database: Database, path: str, options: Files, *, single_labels: bool) -> Shard:
     file = sniff(database, path, options.encoding, delimited=options.delimiter is not None)
     if file.format == "parquet":
         return Parquet(database, file.local, file.name)
     if file.format == "xlsx":
-        from fmeasure.files.excel import sheet_as_csv
+        from fmeasure.files.excel import Worksheet
 
-        local = sheet_as_csv(database, file.local, file.name, options.sheet)
-        return Delimited(database, local, file.name, ",", header=options.header, unit="row")
+        return Worksheet(database, file.local, file.name, options.sheet, header=options.header)
     if file.format == "json":
         from fmeasure.files.json_records import JsonRecords
 
-        return JsonRecords(database, file.local, file.name, one_a_line=file.suffix in JSON_LINES_SUFFIXES)
+        one_a_line = file.suffix in JSON_LINES_SUFFIXES
+        return JsonRecords(
+            database, file.local, file.name, one_a_line=one_a_line, single_labels=single_labels
+        )
     return Delimited(database, file.local, file.name, options.delimiter, header=options.header)

@@ -4,14 +4,18 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from fmeasure.arrays.containers import family, head, is_frame, only_column, to_list
 from fmeasure.core.errors import InputError, quoted
 
 MAX_DEPTH = 50
 """The most lists and mappings inside each other."""
 
+_FIRST_CELLS = 20
 _TOKEN = re.compile(
     r"""\s*(?:
         (?P<text>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")
@@ -25,10 +29,29 @@ _TOKEN = re.compile(
 _OPENINGS = ("[", "{", "array([", "tensor([", "set()", "frozenset(", 'c("', "character(0)")
 """R's vectors are among them so that they are refused, and not cut at their commas."""
 _CLOSERS = {"[": "]", "(": ")", "{": "}"}
-_WORDS = {"None": None, "null": None, "True": True, "true": True, "False": False, "false": False, "nan": None}
+_WORDS = {"True": True, "true": True, "False": False, "false": False}
+_MISSING = ("None", "null", "nan", "NaN")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,299})(?P<real>(\.\d*)?([eE][+-]?\d+)?)", re.ASCII)
 
+_decode_json = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word)).decode
+
 Token = tuple[str, str]
+
+
+def first_cell(data: Any) -> object:
+    """The first value near the top of a column of Python objects or text. Any other container gives None."""
+    cells: Sequence[object]
+    if isinstance(data, list | tuple):
+        cells = data[:_FIRST_CELLS]
+    elif family(data) in ("pandas", "polars", "arrow") or isinstance(data, np.ndarray):
+        data = only_column(data)
+        is_numeric = getattr(getattr(data, "dtype", None), "kind", "O") in "biuf"
+        if is_numeric or is_frame(data) or getattr(data, "ndim", 1) != 1:
+            return None
+        cells = to_list(head(data, _FIRST_CELLS))
+    else:
+        return None
+    return next((cell for cell in cells if isinstance(cell, str | bytes | Mapping | list | tuple)), None)
 
 
 def is_structured(text: str) -> bool:
@@ -43,7 +66,7 @@ def parse_cell(text: str) -> Any:
     (['a', 'b'], [[0, 4, 'PER']], {'total': 9.5})
     """
     try:
-        value = json.loads(text)
+        value = _decode_json(text)
     except (ValueError, RecursionError):
         tokens = _tokens(text)
         value = _value(next(tokens), tokens, 1)
@@ -129,4 +152,4 @@ def _word(text: str) -> Any:
         raise InputError('"..." stands where items were left out in printing')
     if number := _NUMBER.fullmatch(text):
         return float(text) if number["real"] else int(text)
-    return _WORDS.get(text, text)
+    return None if text in _MISSING else _WORDS.get(text, text)

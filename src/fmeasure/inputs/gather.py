@@ -1,4 +1,4 @@
-"""From a verb's arguments to rows that a task can count."""
+"""What a verb is given for each row beside its labels: groups, clusters, strata, weights and prices."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,38 +7,19 @@ from typing import Any
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import column_name, common_length
-from fmeasure.arrays.labels import encode, refuse_missing
+from fmeasure.arrays.labels import refuse_missing
 from fmeasure.arrays.numbers import read_counts, read_weights
+from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError
-from fmeasure.core.types import Array
+from fmeasure.core.errors import listed
+from fmeasure.core.types import Array, Label
 from fmeasure.core.units import Units
-from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
+from fmeasure.inputs.ids import read_key
+from fmeasure.inputs.rows import ROW_KEYWORDS, is_key
 from fmeasure.kernels.grouping import distinct
 
 
-def gather_containers(request: Request) -> Rows:
-    """The rows of a request without `data=`, whose arguments are lists, arrays or columns."""
-    if request.y_true is None or not (request.y_pred or request.y_score):
-        raise InputError("There is nothing to score: pass y_true, and y_pred or y_score.")
-    truth = Column(request.y_true, "y_true")
-    predictions = model_columns(request.y_pred, "y_pred", request.models)
-    scores = model_columns(request.y_score, "y_score", request.models)
-    by = grouping_columns(request.by)
-    named = {
-        keyword: Column(data, keyword if keyword in ROW_KEYWORDS else f"the {keyword} cost")
-        for keyword, data in request.per_row.items()
-    }
-    ids = None if request.ids is None else Column(request.ids, "ids")
-    size = common_length([truth, *predictions, *scores, *by.values(), *named.values(), *filter(None, [ids])])
-    units = read_units(size, named, list(by.values()), itemize=request.itemize)
-    names = tuple(filter(None, map(column_name, request.y_score)))
-    source = Source(columns={"score": names} if names else {}, by=tuple(by), models=request.models)
-    return Rows(truth, predictions, scores, units, source, ids)
-
-
-def model_columns(containers: Sequence[Any], argument: str, models: Sequence[str]) -> tuple[Column, ...]:
+def model_columns(containers: Sequence[object], argument: str, models: Sequence[str]) -> tuple[Column, ...]:
     """A column for each model, named as the user would index it."""
     names = [f'{argument}["{model}"]' for model in models] if models else [argument]
     return tuple(map(Column, containers, names))
@@ -62,7 +43,7 @@ def grouping_columns(by: Any) -> dict[str, Column]:
     return {str(name): Column(data, f'by["{name}"]') for name, data in columns.items()}
 
 
-def _is_column(value: Any) -> bool:
+def _is_column(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | tuple)
 
 
@@ -92,15 +73,25 @@ def with_keys(units: Units, named: Mapping[str, Column], by: Sequence[Column], *
 
 
 def _key(column: Column, keyword: str) -> Coded:
-    coded = encode(column)
+    coded = read_key(column)
     refuse_missing(column, coded, ROW_KEYWORDS[keyword].if_missing)
     return coded
 
 
 def _groups(by: Sequence[Column]) -> Coded:
-    coded = [encode(column) for column in by]
+    coded = [read_key(column) for column in by]
     if len(coded) == 1:
         return coded[0]
     found, place = distinct([column.codes for column in coded])
     names = [Coded(codes, column.values).tolist() for codes, column in zip(found, coded, strict=True)]
     return Coded(place, list(zip(*names, strict=True)))
+
+
+def group_notes(groups: Sequence[Label]) -> list[str]:
+    """A note if two groups differ only in letter case, since they may be meant as one."""
+    seen: dict[tuple[int, Label], Label] = {}
+    for group in groups:
+        for column, name in enumerate(group if isinstance(group, tuple) else (group,)):
+            if isinstance(name, str) and (first := seen.setdefault((column, folded(name)), name)) != name:
+                return [f"The groups {listed([first, name])} differ only in letter case, and are kept apart."]
+    return []

@@ -6,7 +6,7 @@ Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +16,13 @@ from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Ints, Label
+from fmeasure.inputs.cell_syntax import first_cell
 
 NO_IDS = "none"
 """As the value of `ids=`, this says that no column identifies the rows."""
+
+MAX_CHECKED_IDS = 20_000
+"""Past this many rows, an id column that the user did not name is checked for repeats on a sample."""
 
 _SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 _WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
@@ -50,10 +54,54 @@ def id_sql(column: str) -> str:
     return f"CASE WHEN {plain} AND NOT suffix({raw}, '.0') THEN {raw} ELSE nullif({tidy}, '') END"
 
 
+def read_key(column: Column) -> Coded:
+    """A column of groups, clusters or strata. Text is tidied as a file's is, and empty text is missing.
+
+    Bytes are not text: two that differ in a space are two keys.
+    """
+    coded = encode(column)
+    if coded.values is None or _are_tidy(coded.values) or _holds_bytes(column):
+        return coded
+    return Coded(coded.codes, [as_text(key) or None if isinstance(key, str) else key for key in coded.values])
+
+
 def spelled_ids(ids: Column) -> Coded:
     """A column of ids in which those of the same spelling are equal. Plain integers stay as they are."""
     coded = encode(ids)
-    return coded if coded.values is None else Coded(coded.codes, list(map(id_text, coded.values)))
+    if coded.values is None or _are_tidy(coded.values) or _holds_bytes(ids):
+        return coded
+    return Coded(coded.codes, list(map(id_text, coded.values)))
+
+
+def _are_tidy(values: Sequence[Label]) -> bool:
+    """A quick test that all values are text which no spelling would change. False only calls for a look."""
+    texts = [value for value in values if type(value) is str]
+    joined = "\0".join(["", *texts, ""])
+    marks = ("\0\0", "\0 ", " \0", "\t", "\r", "\n", ".0\0")
+    return len(texts) == len(values) and joined.isascii() and not any(mark in joined for mark in marks)
+
+
+def _holds_bytes(column: Column) -> bool:
+    if isinstance(column.data, Coded):
+        return isinstance(column.data.values, BinaryKeys)
+    return isinstance(first_cell(column.data), bytes)
+
+
+class BinaryKeys(list[Label]):
+    """The values of a `Coded` that were bytes in a file, and so are not to be tidied as text."""
+
+
+def joint_ids(parts: Sequence[Column]) -> Column:
+    """One id for each row, from the columns that make it up together."""
+    if len(parts) == 1:
+        return parts[0]
+    keys = zip(*(spelled_ids(part).tolist() for part in parts), strict=True)
+    return replace(parts[0], data=[None if None in key else ", ".join(map(str, key)) for key in keys])
+
+
+def sampling_step(rows: int) -> int:
+    """Of so many rows, check the ids whose hash is a multiple of this. About 10,000 are."""
+    return max(1, 2 * rows // MAX_CHECKED_IDS)
 
 
 @dataclass(frozen=True)
@@ -101,6 +149,15 @@ def refuse_repeated(ids: Column, fix: str = "") -> None:
 def keep_once() -> str:
     """What to do about repeats in a column that the user has named as the ids."""
     return f"Keep each row once. If the ids name customers or documents, pass them as {option('cluster')}."
+
+
+def repeats_unnamed_id(name: str) -> str:
+    """What to do about repeats in a column that was taken for the ids because of its name."""
+    return (
+        "Rows that share an id are not independent, so intervals would be too narrow. Keep each row once, or "
+        f"pass {option('cluster', name)} if such rows belong together, as several runs on one example do. If "
+        f"the column is no id, pass {option('ids', NO_IDS)}."
+    )
 
 
 def pair_by_id(truth: Column, other: Column, names: Sequence[str], *, may_lack: bool = False) -> Ints:

@@ -98,12 +98,19 @@ def is_usual(name: object, role: str) -> bool:
 
 @dataclass(frozen=True)
 class Header:
-    """A table's name and its columns' names. Without a header line, `numbered` is true."""
+    """A table's name and its columns' names.
+
+    Attributes:
+        numbered: Whether the table has no header line, so that its columns are named 1, 2 and so on.
+        from_file: Whether the names are a file's first line, which may really be a row.
+        indexes: The columns that the file says were the index of a pandas frame.
+    """
 
     name: str
     columns: tuple[object, ...]
     numbered: bool = False
     from_file: bool = True
+    indexes: tuple[str, ...] = ()
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -119,12 +126,14 @@ class Header:
     def find(self, name: object) -> int | None:
         """The place of a column. A column without a name answers to its number."""
         near = self._places.get(loose(name), [])
-        found = [place for place in near if str(self.columns[place]) == str(name)] or near
+        found = [place for place in near if str(self.columns[place]) == str(name)]
+        if near and not found:  # Beside a column Label, DuckDB renames a column label to label_1.
+            found = near + [place for place, column in enumerate(self.columns) if column == f"{name}_1"]
         if len(found) > 1:
             names = listed(self.columns[place] for place in found)
-            raise InputError(
-                f"{self.name} has more than one column {quoted(name)}: {names}.\nRename one of them."
-            )
+            alike = len({self.columns[place] for place in found}) < len(found)
+            fix = "Rename one of them." if alike else "Spell the name as it stands there."
+            raise InputError(f"{self.name} has more than one column {quoted(name)}: {names}.\n{fix}")
         unnamed = (place for place in self._places.get("", []) if str(place + 1) == str(name))
         return found[0] if found else next(unnamed, None)
 
@@ -157,7 +166,8 @@ class Header:
 
     def is_index(self, place: int) -> bool:
         """Whether a column is what pandas or R writes for a frame's index."""
-        return re.fullmatch(r"|unnamed:\d+|indexlevel\d+|index", loose(self.columns[place])) is not None
+        name = self.columns[place]
+        return name in self.indexes or bool(re.fullmatch(r"|unnamed:\d+|indexlevel\d+|index", loose(name)))
 
     def describe(self) -> str:
         """The columns, for an error's second line."""

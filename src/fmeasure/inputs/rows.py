@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from fmeasure.arrays.column import Column
 from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
+from fmeasure.inputs.ids import NO_IDS
 
 Form: TypeAlias = Literal["label", "labels", "nested"]
 """What the truth and a prediction hold for each row: one label, several, or any list or mapping."""
@@ -62,6 +63,17 @@ class Request:
         return [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
 
     @property
+    def names_ids(self) -> bool:
+        """Whether the user has said what identifies the rows."""
+        return self.ids is not None and not self.declines_ids
+
+    @property
+    def declines_ids(self) -> bool:
+        """Whether the user has said that nothing identifies the rows. The command passes a list of names."""
+        only = self.ids[0] if isinstance(self.ids, list | tuple) and len(self.ids) == 1 else self.ids
+        return isinstance(only, str) and only == NO_IDS
+
+    @property
     def per_row(self) -> dict[str, Any]:
         """What was given for each of `ROW_KEYWORDS`, and for each price that differs by row."""
         given = {keyword: getattr(self, keyword) for keyword in ROW_KEYWORDS} | dict(self.costs)
@@ -99,7 +111,12 @@ class Source:
     rounded: int = 0
 
 
-def _no_columns(rows: Ints) -> dict[str, list[Any]]:
+Context: TypeAlias = Callable[[Ints], dict[str, list[Any]]]
+"""Fetches the user's other columns, by name, for some rows."""
+
+
+def no_context(rows: Ints) -> dict[str, list[Any]]:
+    """The `Context` of rows that came without a table."""
     return {}
 
 
@@ -117,4 +134,4 @@ class Rows:
     units: Units
     source: Source = field(default_factory=Source)
     ids: Column | None = None
-    context: Callable[[Ints], dict[str, list[Any]]] = _no_columns
+    context: Context = no_context

@@ -1,52 +1,144 @@
-"""From a plan and its columns to the rows that a task counts, wherever the columns came from."""
+"""From columns to the rows that a task counts. Arrays, frames, files and engines all pass through here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.arrays.containers import to_list
+from fmeasure.arrays.labels import encode
+from fmeasure.core.classes import folded
+from fmeasure.core.coded import Coded, shared_codes
+from fmeasure.core.errors import option, quoted
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Bools
 from fmeasure.core.units import Units
+from fmeasure.inputs.cell_syntax import first_cell, is_structured
 from fmeasure.inputs.gather import read_units, with_keys
-from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tables.plan import Field, Plan
+from fmeasure.inputs.rows import Form, Request, Rows, Source
+from fmeasure.tables.label_types import LabelType, type_labels
+from fmeasure.tables.lists import read_lists, read_score_cells, refuse_lists
 
 
-def can_group(plan: Plan, request: Request) -> bool:
-    """Whether equal rows may be merged before they are fetched."""
-    return not (request.itemize or request.costs) and plan.form == "label"
+@dataclass(frozen=True)
+class CellText:
+    """What the user has said of a file's cells: what stands between labels, and what type labels have."""
+
+    separator: str | None = None
+    label_type: LabelType | None = None
 
 
-def can_round(plan: Plan) -> bool:
-    """Whether the scores are one model's single column, and no row's own score is needed again."""
-    return len(plan.scores) == 1 and len(plan.scores[0].places) == 1 and "cluster" not in plan.named
+@dataclass(frozen=True, eq=False)
+class RoleColumns:
+    """Columns of one length, sorted by their role but not yet read.
+
+    Attributes:
+        per_row: A column for each entry of `Request.per_row`. With `merged`, only for the keys.
+        truth_copies: The truth as other tables hold it. They must agree with the one named `truth_table`.
+        merged: If equal rows have been merged, how many rows each stands for, and their weight.
+        cell_text: Given if labels are the `Coded` text of a file, and so have no types yet.
+    """
+
+    size: int
+    truth: Column
+    predictions: Sequence[Column]
+    scores: Sequence[Column]
+    by: Sequence[Column] = ()
+    per_row: Mapping[str, Column] = field(default_factory=dict)
+    truth_copies: Sequence[Column] = ()
+    truth_table: str = ""
+    merged: Units | None = None
+    cell_text: CellText | None = None
 
 
-def assemble(
-    plan: Plan,
-    request: Request,
-    columns: Mapping[Field, Column],
-    size: int,
-    grouped: Units | None = None,
-    *,
-    rounded: int = 0,
+def build_rows(
+    columns: RoleColumns, source: Source, request: Request, form: Form, settings: Settings
 ) -> Rows:
-    """`grouped` are the units of rows that an engine has merged, with their weights and counts."""
-    by = [columns[field] for field in plan.by]
-    if grouped is None:
-        named = {keyword: columns[field] for keyword, field in plan.named.items()}
-        units = read_units(size, named, by, itemize=request.itemize)
+    """Give cells their types, refuse what cannot be meant, and make a unit of each row."""
+    answers = [columns.truth, *columns.predictions, *columns.truth_copies]
+    if form == "label":
+        answers = _single_labels(answers, columns.cell_text, settings)
     else:
-        keys = {keyword: columns[field] for keyword, field in plan.named.items() if field.kind == "key"}
-        units = with_keys(grouped, keys, by, itemize=False)
-    for field in set(plan.unsure) & set(plan.scores):
-        if (np.abs(columns[field].data.sum(axis=1) - 1) > 0.01 * len(field.places)).any():
-            raise InputError(
-                f"In {plan.headers[field.table].name}, the columns {listed(plan.names(field))} are named "
-                "after the classes, but do not add up to 1.\n"
-                f"Name every class's score column with {option('y_score')}."
-            )
-    predictions, scores = (
-        tuple(columns[field] for field in side) for side in (plan.predictions, plan.scores)
-    )
-    return Rows(columns[plan.truth], predictions, scores, units, plan.source(request.models, rounded=rounded))
+        answers, notes = _list_cells(answers, form, columns.cell_text, in_table=request.data is not None)
+        source = replace(source, notes=source.notes + notes)
+    truth, models = answers[0], len(columns.predictions)
+    for copy in answers[1 + models :]:
+        _require_same_truth(columns.truth_table, truth, copy, form, settings)
+    scores = columns.scores if form == "nested" else map(read_score_cells, columns.scores)
+    if columns.merged is None:
+        units = read_units(columns.size, columns.per_row, columns.by, itemize=request.itemize)
+    else:
+        units = with_keys(columns.merged, columns.per_row, columns.by, itemize=False)
+    return Rows(truth, tuple(answers[1 : 1 + models]), tuple(scores), units, source)
+
+
+def _single_labels(answers: list[Column], cell_text: CellText | None, settings: Settings) -> list[Column]:
+    """Type the labels of files, and refuse lists that were written as text, which would each be a class."""
+    if cell_text is not None:
+        for column in answers if cell_text.label_type is None else ():
+            refuse_lists(column, option("label_type", "text"))
+        return type_labels(answers, cell_text.label_type)
+    for column in answers if settings.labels is None else ():
+        if _starts_structured(column):
+            refuse_lists(replace(column, data=encode(column)), option("labels"))
+    return answers
+
+
+def _list_cells(
+    answers: list[Column], form: Form, cell_text: CellText | None, *, in_table: bool
+) -> tuple[list[Column], tuple[str, ...]]:
+    """Parse the columns whose lists and mappings are written as text, and give notes on how that went.
+
+    A frame that was read from CSV holds them so. Outside a table, plain text such as "a;b" is not a list.
+    """
+    if cell_text is not None:
+        texts = {n: column for n, column in enumerate(answers) if isinstance(column.data, Coded)}
+    else:
+        is_written = _holds_only_text if in_table else _starts_structured
+        texts = {n: replace(c, data=encode(c)) for n, c in enumerate(answers) if is_written(c)}
+    if not texts:
+        return answers, ()
+    cell_text = cell_text or CellText()
+    parsed, notes = read_lists(list(texts.values()), form, cell_text.separator, cell_text.label_type)
+    by_place = dict(zip(texts, parsed, strict=True))
+    return [by_place.get(place, column) for place, column in enumerate(answers)], notes
+
+
+def _starts_structured(column: Column) -> bool:
+    first = first_cell(column.data)
+    return isinstance(first, str) and is_structured(first.strip())
+
+
+def _holds_only_text(column: Column) -> bool:
+    if getattr(column.data, "ndim", 1) != 1:
+        return False
+    types = set(map(type, to_list(column.data)))
+    return any(issubclass(t, str) for t in types) and not any(issubclass(t, list | dict) for t in types)
+
+
+def _require_same_truth(table: str, truth: Column, copy: Column, form: Form, settings: Settings) -> None:
+    """Refuse the first row in which another file's copy of the truth differs from that in `table`."""
+    differs = _differences(truth, copy, form, settings)
+    if differs.any():
+
+        def problem(row: int) -> str:
+            theirs, ours = (c.data.label(row) if form == "label" else c.data[row] for c in (copy, truth))
+            return f"holds {quoted(theirs)}, but the truth in {table} is {quoted(ours)}"
+
+        fix = "The files must agree on the truth. Check that they are of one test set."
+        raise copy.fault(differs, problem, fix)
+
+
+def _differences(truth: Column, copy: Column, form: Form, settings: Settings) -> Bools:
+    ours, theirs = truth.data, copy.data
+    if isinstance(ours, np.ndarray):
+        return np.asarray((ours != theirs).any(axis=1))
+    if isinstance(ours, Coded):
+        if settings.case != "keep":
+            ours, theirs = (Coded(c.codes, list(map(folded, c.values or ()))) for c in (ours, theirs))
+        one, other = shared_codes([ours, theirs])[1]
+        return np.asarray(one != other)
+    if form == "labels":
+        ours, theirs = ([labels and set(labels) for labels in column] for column in (ours, theirs))
+    return np.array([one != other and other is not None for one, other in zip(ours, theirs, strict=True)])

@@ -1,116 +1,179 @@
-"""Rows from a lazy table: its own engine counts, and only the distinct rows come back."""
+"""Lazy tables. Their own engine counts, and only the distinct rows come back."""
 
-from collections.abc import Mapping
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import to_list
+from fmeasure.arrays.containers import objects
 from fmeasure.arrays.labels import encode
-from fmeasure.core.errors import InputError, listed
+from fmeasure.core.errors import InputError
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
-from fmeasure.inputs.ids import keep_once
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids, sampling_step
 from fmeasure.inputs.names import Header
-from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping as limits
-from fmeasure.tables.assembly import assemble, can_group, can_round
-from fmeasure.tables.frame_source import field_column, planned_rows
+from fmeasure.tables.frame_source import ColumnsInMemory
 from fmeasure.tables.grouping import Frame, Grouping
 from fmeasure.tables.plan import Field, Plan
-from fmeasure.tables.planning import make_plan
+from fmeasure.tables.table_source import Fetched
+
+Collected: TypeAlias = dict[str, Any]
+"""The columns of a query's result, in the engine's own containers."""
 
 MAX_DISTINCT_ROWS = 50_000_000
 """The most grouped rows that may come back from an engine."""
 
+_WIDE_INTEGER = re.compile(r"U?HUGEINT|DECIMAL\((1[6-9]|[23]\d),0\)")
+"""DuckDB's types for whole numbers that a float may not hold."""
 
-def read_engine(data: Any, name: str, request: Request, form: Form, settings: Settings) -> Rows:
-    """Read a DuckDB relation, a Polars LazyFrame, or a Dask or Spark DataFrame."""
-    frame = nw.from_native(data)
-    names = tuple(frame.collect_schema())
-    aliases = [f"c{place}" for place in range(len(names))]
-    if frame.implementation.is_spark_like():  # Spark would take a.b for a field of the column a.
-        frame = nw.from_native(data.toDF(*aliases))
-    else:
-        frame = frame.rename(dict(zip(names, aliases, strict=True)))
-    schema = frame.collect_schema()
 
-    def classes(field: Field) -> tuple[object, ...]:
-        found = collect(frame.select(label=nw.col(aliases[field.places[0]])).unique().head(MAX_CLASSES))
-        return encode(Column(found["label"], "the truth")).dense()[1]
+class EngineSource:
+    """A DuckDB relation, a Polars LazyFrame, or a Dask or Spark DataFrame.
 
-    plan = make_plan(request, form, settings, [Header(name, names, from_file=False)], classes)
-    places = sorted({place for field in plan.fields() for place in field.places})
-    if not can_group(plan, request) or any(schema[aliases[place]].is_nested() for place in places):
-        wanted = range(len(names)) if request.itemize else places
-        found = collect(frame.select(aliases[place] for place in wanted))
-        return planned_rows(plan, lambda place: found[f"c{place}"], request, form, settings)
-    if plan.ids and request.ids is not None:
-        _refuse_repeated_ids(frame, plan)
-    for field in plan.named.values():
-        kind = schema[aliases[field.places[0]]]
-        if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
+    Its columns are renamed c0, c1 and so on. Engines differ in what they make of names that hold a dot, that
+    stand twice, or that differ only in letter case.
+    """
+
+    shared_truth = False
+
+    def __init__(self, data: Any, name: str) -> None:
+        is_polars = nw.dependencies.is_polars_lazyframe(data)
+        names = tuple(data.collect_schema() if is_polars else data.columns)
+        aliases = list(map(_alias, range(len(names))))
+        if is_polars:
+            data = data.rename(dict(zip(names, aliases, strict=True)))
+        elif nw.dependencies.is_duckdb_relation(data):
+            data = data.project(", ".join(f"#{n} AS {alias}" for n, alias in enumerate(aliases, 1)))
+        elif nw.dependencies.is_dask_dataframe(data):
+            data = data.copy()
+            data.columns = aliases
+        else:
+            data = data.toDF(*aliases)
+        self.headers = (Header(name, names, from_file=False),)
+        self._name = name
+        self._frame: Frame = nw.from_native(data)
+
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        column = _alias(field.places[0])
+        found = collect(self._frame.select(column).unique().head(MAX_CLASSES))
+        return encode(Column(found[column], "the truth")).dense()[1]
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        used = [_alias(place) for place in sorted({place for f in plan.fields() for place in f.places})]
+        schema = self._frame.collect_schema()
+        if plan.can_merge(request) and not any(schema[c].is_nested() or schema[c] == nw.Object for c in used):
+            fetched = self._distinct_rows(self._frame.select(used), plan, settings)
+        else:
+            found = collect(self._frame if request.itemize else self._frame.select(used))
+            fetched = ColumnsInMemory(plan, lambda place: found[_alias(place)]).every_row(request, settings)
+        if plan.unique is None or not fetched.size:
+            return fetched
+        repeats = next(iter(fetched.columns.values())).repeats
+        rows = fetched.size if repeats is None else int(repeats.sum())
+        return replace(fetched, repeat=self._repeated_id(plan.unique, rows, every=plan.checks_every_id))
+
+    def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
+        schema = frame.collect_schema()
+        for field in plan.named.values():
+            kind = schema[_alias(field.places[0])]
+            if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
+                raise InputError(
+                    f"In {self._name}, {plan.title(field)} is of type {kind}, not a number.\n"
+                    "Cast it to numbers."
+                )
+        grouping = Grouping.of(plan, {field: list(map(_alias, field.places)) for field in plan.fields()})
+        if plan.can_round and schema[score := _alias(plan.scores[0].places[0])].is_numeric():
+            grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
+        width = sum(len(field.places) for field in plan.scores)
+        most = min(MAX_DISTINCT_ROWS, limits.MAX_HELD_SCORES // max(width, 1))
+        found = collect(grouping.apply(frame).head(most + 1), grouping.order)
+        repeats = np.asarray(found["rows"], dtype=np.int64)
+        if not len(repeats):
+            return Fetched({}, 0)
+        if len(repeats) > most:
             raise InputError(
-                f"In {name}, {plan.title(field)} is of type {kind}, not a number.\nCast it to numbers."
+                f"In {self._name}, the columns used have more than the limit of {most:,} distinct rows.\n"
+                "Check that no label is an id or a score, leave out clusters or groups, or score a sample."
             )
-    frame = frame.select(aliases[place] for place in places)
-    return _grouped_rows(frame, plan, request, settings)
+        if grouping.bits:
+            found[grouping.score] = grouping.finish(_reals(found, grouping.score))
+        merged = ColumnsInMemory(plan, lambda place: found[_alias(place)], repeats)
+        columns = {field: merged.field(field, settings) for field in plan.fields() if field.kind != "number"}
+        units = grouping.units(plan, partial(_reals, found), merged.column)
+        return Fetched(columns, len(repeats), merged=units, rounded=grouping.bits)
+
+    def _repeated_id(self, field: Field, rows: int, *, every: bool) -> Repeat | None:
+        """Few ids are fetched and checked as a frame's are. Many are grouped by the engine.
+
+        Of many ids that the user did not name, only those whose hash is a multiple of a step are checked. If
+        there is no such id, the table has far fewer ids than rows.
+        """
+        names = list(map(_alias, field.places))
+        ids = self._frame.select(names).drop_nulls()
+        if rows <= MAX_CHECKED_IDS:
+            found = collect(ids, names)
+        else:
+            found = {} if every else collect(_hashed_sample(ids, sampling_step(rows)), names)
+            if not found or not len(found[names[0]]):
+                counts = ids.group_by(names).agg(nw.len().alias("rows"))
+                repeated = counts.filter(nw.col("rows") > 1).select(names).head(100)
+                found = collect(nw.concat([repeated, repeated]), names)
+        repeat = first_repeat(joint_ids([Column(found[name], "the id") for name in names]))
+        return repeat and Repeat(repeat.id, self._name)
 
 
-def _refuse_repeated_ids(frame: Frame, plan: Plan) -> None:
-    ids = [f"c{place}" for place in plan.ids[0].places]
-    repeated = frame.group_by(ids).agg(nw.len().alias("rows")).filter(nw.col("rows") > 1)
-    found = {name: to_list(column) for name, column in collect(repeated.head(1)).items()}
-    if found["rows"]:
-        raise InputError(
-            f"In {plan.headers[0].name}, {plan.title(plan.ids[0])} repeats "
-            f"{listed(found[name][0] for name in ids)}.\n{keep_once()}"
-        )
+def _alias(place: int) -> str:
+    return f"c{place}"
 
 
-def _grouped_rows(frame: Frame, plan: Plan, request: Request, settings: Settings) -> Rows:
-    name = plan.headers[0].name
-    grouping = Grouping.of(plan, {field: [f"c{place}" for place in field.places] for field in plan.fields()})
-    if can_round(plan) and frame.collect_schema()[score := f"c{plan.scores[0].places[0]}"].is_numeric():
-        grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
-    width = sum(len(field.places) for field in plan.scores)
-    most = min(MAX_DISTINCT_ROWS, limits.MAX_HELD_SCORES // max(width, 1))
-    found = collect(grouping.apply(frame).head(most + 1), grouping.order)
-    repeats = np.asarray(found["rows"], dtype=np.int64)
-    if not len(repeats):
-        raise InputError(f"There is nothing to score: {name} has no rows.")
-    if len(repeats) > most:
-        raise InputError(
-            f"In {name}, the columns used have more than the limit of {most:,} distinct rows.\n"
-            "Check that no label is an id or a score, leave out clusters or groups, or score a sample."
-        )
-    if grouping.bits:
-        found[grouping.score] = grouping.finish(_reals(found, grouping.score))
-    # An engine's rows have no order, so a message can say how many are bad, but not where.
-    origin: dict[str, Any] = {"locate": lambda rows: (int(rows[0]), name), "repeats": repeats}
-    columns = {
-        field: field_column(plan, field, lambda place: found[f"c{place}"], settings, **origin)
-        for field in plan.fields()
-        if field.kind != "number"
-    }
-    units = grouping.units(
-        plan, partial(_reals, found), lambda f, values: Column(values, plan.title(f), **origin)
-    )
-    return assemble(plan, request, columns, len(repeats), units, rounded=grouping.bits)
+def _hashed_sample(ids: Frame, step: int) -> Frame:
+    """The rows whose hash is a multiple of `step`, so that all copies of an id are in or out together."""
+    native, names = ids.to_native(), ids.collect_schema().names()
+    if ids.implementation.is_duckdb():
+        native = native.filter(f"hash({', '.join(names)}) % {step} = 0")
+    elif ids.implementation.is_polars():
+        polars = sys.modules["polars"]
+        key = polars.col(names[0]) if len(names) == 1 else polars.struct(names)
+        native = native.filter(key.hash() % step == 0)
+    elif ids.implementation.is_dask():
+        hashed = sys.modules["pandas"].util.hash_pandas_object
+        native = native.map_partitions(lambda part: part[hashed(part, index=False).to_numpy() % step == 0])
+    else:
+        native = native.filter(f"xxhash64({', '.join(names)}) % {step} = 0")
+    sample: Frame = nw.from_native(native)
+    return sample.head(10 * MAX_CHECKED_IDS)
 
 
-def collect(frame: Frame, order: list[str] | None = None) -> dict[str, Any]:
-    """Run a query, and give its columns in the engine's own containers."""
+def collect(frame: Frame, order: list[str] | None = None) -> Collected:
+    """Run a query, and sort its rows by some columns."""
     if frame.implementation.is_duckdb():
-        return dict((frame.sort(order) if order else frame).to_native().fetchnumpy())
+        return _collect_duckdb(frame.sort(order) if order else frame)
     table = frame.collect(engine="streaming") if frame.implementation.is_polars() else frame.collect()
     return {
         series.name: series.to_native() for series in (table.sort(order) if order else table).iter_columns()
     }
+
+
+def _collect_duckdb(frame: Frame) -> Collected:
+    """DuckDB would send wide integers as floats, which makes distinct keys equal. So they travel as text."""
+    relation = frame.to_native()
+    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
+    wide = [name for name, kind in types.items() if _WIDE_INTEGER.fullmatch(kind)]
+    if wide:
+        relation = frame.with_columns(nw.col(wide).cast(nw.String)).to_native()
+    found: Collected = relation.fetchnumpy()
+    for name in wide:
+        found[name] = objects(text and int(text) for text in found[name].tolist())
+    return found
 
 
 def _reals(found: Mapping[str, Any], name: str) -> Array:

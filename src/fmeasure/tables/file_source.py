@@ -1,53 +1,37 @@
-"""Rows from files: typed, checked, and able to say in which line each stands."""
+"""Files as a table source: their cells as text or numbers, each able to say in which line it stands."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.core.classes import folded
-from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, counted, listed, option, quoted
+from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
-from fmeasure.files.table import Table, attempt, open_table
+from fmeasure.files.table import attempt, open_table
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.names import Header
-from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tables.assembly import assemble
-from fmeasure.tables.joining import cell, require_distinct_ids
-from fmeasure.tables.label_types import MISSING_WORDS, type_keys, type_labels
-from fmeasure.tables.lists import flat_lists, read_lists, refuse_lists
-from fmeasure.tables.plan import Field
-from fmeasure.tables.planning import make_plan
-from fmeasure.tables.same_truth import require_same_truth
+from fmeasure.inputs.rows import Form, Request, Rows, no_context
+from fmeasure.tables.assembly import CellText
+from fmeasure.tables.joining import cell
+from fmeasure.tables.label_types import MISSING_WORDS, type_keys
+from fmeasure.tables.lists import flat_lists
+from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.scan import Scan
+from fmeasure.tables.table_source import Fetched, read_table
 
 
 def read_files(database: Database, files: Files, request: Request, form: Form, settings: Settings) -> Rows:
-    """Open, plan, scan and type. The database keeps the copies of pipes that a caller has looked into."""
-    tables = [open_table(database, place, files) for place in files.paths]
-    headers = [table.header for table in tables]
-    shared_truth = files.shared_truth
-    if not shared_truth and _each_holds_scores(request, headers):
-        request, shared_truth = replace(request, y_score=(list(request.y_score),)), True
-    plan = make_plan(request, form, settings, headers, partial(_classes, tables), shared_truth=shared_truth)
-    for number, table in enumerate(tables):
-        lists = {f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"}
-        for shard in table.shards:
-            shard.keep_empty = len(lists) == len(table.header.columns)
-    if len(tables) == 1 and plan.ids and request.ids is not None and not request.itemize:
-        require_distinct_ids(tables[0], plan)
-    scan = Scan(tables, plan, request, settings)
-    if not scan.size:
-        raise InputError(f"There is nothing to score: {headers[0].name} has no rows.")
-    return _Fetcher(scan, settings).rows(files, request, form)
+    """The rows of some files. The database keeps the copies of pipes that a caller has looked into."""
+    source = FileSource(database, files, form)
+    if not source.shared_truth and _each_holds_scores(request, source.headers):
+        request, source.shared_truth = replace(request, y_score=(list(request.y_score),)), True
+    return read_table(source, request, form, settings)
 
 
 def _each_holds_scores(request: Request, headers: Sequence[Header]) -> bool:
@@ -57,44 +41,61 @@ def _each_holds_scores(request: Request, headers: Sequence[Header]) -> bool:
     return several and all(isinstance(n, str) and h.find(n) is not None for h in headers for n in names)
 
 
-def _classes(tables: Sequence[Table], field: Field) -> list[str]:
-    table = tables[field.table]
-    query = "SELECT DISTINCT c0 FROM ({}) LIMIT {}"
-    found = attempt(
-        [table], lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
-    )
-    return [text for (value,) in found if (text := as_text(value))]
+class FileSource:
+    """Files of any format, read by the embedded DuckDB."""
+
+    def __init__(self, database: Database, files: Files, form: Form) -> None:
+        single = form == "label"
+        self._tables = [open_table(database, place, files, single_labels=single) for place in files.paths]
+        self._cell_text = CellText(files.separator, files.label_type)
+        self.headers = [table.header for table in self._tables]
+        self.shared_truth = files.shared_truth
+
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        table = self._tables[field.table]
+        query = "SELECT DISTINCT c0 FROM ({}) LIMIT {}"
+        found = attempt(
+            [table], lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
+        )
+        return [text for (value,) in found if (text := as_text(value))]
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        for number, table in enumerate(self._tables):
+            lists = [f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"]
+            table.expect_lists(lists, of_labels=plan.form == "labels")
+        scan = Scan(self._tables, plan, request, settings)
+        if not scan.size:
+            return Fetched({}, 0)
+        fetched = _ScannedColumns(scan, settings).fetched(request)
+        return replace(fetched, cell_text=self._cell_text, repeat=scan.repeated_id())
 
 
-class _Fetcher:
+class _ScannedColumns:
+    """Brings the result of a scan from DuckDB to NumPy, and names the line of any cell that is no number."""
+
     def __init__(self, scan: Scan, settings: Settings) -> None:
         self.scan, self.plan, self.settings = scan, scan.plan, settings
         self.repeats = scan.database.array(scan.stored, "rows") if scan.grouping else None
 
-    def rows(self, files: Files, request: Request, form: Form) -> Rows:
+    def fetched(self, request: Request) -> Fetched:
         scan, plan, grouping = self.scan, self.plan, self.scan.grouping
         columns = {
             field: self._numbers(field) if field in scan.numbers else self._coded(field)
             for field in scan.fields
             if grouping is None or field.kind != "number"
         }
-        notes = _type_together(columns, files, form)
-        notes += tuple(note for field in plan.by for note in _case_note(columns[field]))
-        for copy in plan.copies:
-            require_same_truth(plan.headers[0].name, columns[plan.truth], columns[copy], form, self.settings)
-        units = grouping.units(plan, self._reals, self._checked) if grouping else None
-        rounded = grouping.bits if grouping else 0
-        if grouping and rounded:
+        if grouping is None:
+            ids = columns[plan.ids[0]] if request.itemize and plan.ids else None
+            return Fetched(
+                columns, scan.size, ids=ids, context=self._context if request.itemize else no_context
+            )
+        if grouping.bits:
             points = columns[plan.scores[0]]
             columns[plan.scores[0]] = replace(points, data=grouping.finish(points.data))
-        rows = assemble(
-            replace(plan, notes=plan.notes + notes), request, columns, scan.size, units, rounded=rounded
-        )
-        if not request.itemize:
-            return rows
-        return replace(rows, ids=columns[plan.ids[0]] if plan.ids else None, context=self._context)
+        units = grouping.units(plan, self._reals, self._checked)
+        return Fetched(columns, scan.size, merged=units, rounded=grouping.bits)
 
-    def _column(self, field: Field, data: Any) -> Column:
+    def _column(self, field: Field, data: object) -> Column:
         locate = partial(self.scan.locate, field.table)
         return Column(data, self.plan.title(field), self.plan.classes(field), locate, self.repeats)
 
@@ -159,22 +160,14 @@ class _Fetcher:
                 f"({counted(number, 'such row')}).\n{fix}"
             )
 
-    def _context(self, rows: Ints) -> dict[str, list[Any]]:
-        context: dict[str, list[Any]] = {}
+    def _context(self, rows: Ints) -> dict[str, list[object]]:
+        context: dict[str, list[object]] = {}
         for number, table in enumerate(self.scan.tables):
             places = [place for place in self.plan.unused(number) if table.header.shown(place) not in context]
             if places:
                 found = table.fetch(places, self.scan.origins(number)[rows])
                 context |= dict(zip(map(table.header.shown, places), found, strict=True))
         return context
-
-
-def _case_note(groups: Column) -> list[str]:
-    seen: dict[object, object] = {}
-    for name in groups.data.values:
-        if (first := seen.setdefault(folded(name), name)) != name:
-            return [f"The groups {listed([first, name])} differ only in letter case, and are kept apart."]
-    return []
 
 
 def _number_fix(value: str, *, droppable: bool) -> str:
@@ -184,18 +177,3 @@ def _number_fix(value: str, *, droppable: bool) -> str:
             "If the mark in a number such as 1.250 is the decimal one, write 1.25 or 1.2500."
         )
     return f"Fix those rows, or pass {option('missing', 'drop')}." if droppable else "Fix those rows."
-
-
-def _type_together(columns: dict[Field, Column], files: Files, form: Form) -> tuple[str, ...]:
-    """Replace the columns of labels and lists with typed ones, and return notes on how that went."""
-    fields = [f for f in columns if f.kind in ("label", "cells") and isinstance(columns[f].data, Coded)]
-    raw = [columns[field] for field in fields]
-    notes: tuple[str, ...] = ()
-    if form == "label":
-        for column in raw if files.label_type is None else ():
-            refuse_lists(column, option("label_type", "text"))
-        typed = type_labels(raw, files.label_type)
-    else:
-        typed, notes = read_lists(raw, form, files.separator, files.label_type)
-    columns.update(zip(fields, typed, strict=True))
-    return notes

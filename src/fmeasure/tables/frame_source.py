@@ -1,47 +1,50 @@
-"""Rows from a table in memory. Its columns go on as they are, so they are read just as arrays are."""
+"""Tables in memory. Their columns go on as they are, and so are read just as arrays are."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import isqrt
 from typing import Any
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import by_column, common_length, only_column, to_list
-from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.containers import by_column, common_length, family, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.numbers import read_scores
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
-from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tables.assembly import assemble
-from fmeasure.tables.lists import read_lists, refuse_lists
+from fmeasure.inputs.rows import Request
 from fmeasure.tables.plan import Field, Plan
-from fmeasure.tables.planning import make_plan
-
-Containers = Callable[[int], Any]
-"""Gives the column at a place."""
+from fmeasure.tables.table_source import Fetched
 
 
-def read_frame(data: Any, request: Request, form: Form, settings: Settings) -> Rows:
-    """Read a mapping of columns, a list of records, or a pandas, Polars or Arrow table."""
-    data = by_column(data)
-    names = column_names(data)
+class FrameSource:
+    """A mapping of columns, a list of records, or a pandas, Polars or Arrow table."""
 
-    def container(place: int) -> Any:
-        return data[names[place]]
+    shared_truth = False
 
-    def classes(field: Field) -> tuple[object, ...]:
-        return encode(Column(container(field.places[0]), "the truth")).dense()[1]
+    def __init__(self, data: Any) -> None:
+        self._data = by_column(data)
+        self.headers = (Header("the table", _column_names(self._data), from_file=False),)
 
-    plan = make_plan(request, form, settings, [Header("the table", names, from_file=False)], classes)
-    return planned_rows(plan, container, request, form, settings)
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        return encode(Column(self._container(field.places[0]), "the truth")).dense()[1]
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        columns = ColumnsInMemory(plan, self._container)
+        return replace(columns.every_row(request, settings), repeat=columns.repeated_id())
+
+    def _container(self, place: int) -> Any:
+        """pandas and Arrow allow two columns of one name, so theirs are taken by position."""
+        if family(self._data) == "pandas":
+            return self._data.iloc[:, place]
+        return self._data[place if family(self._data) == "arrow" else self.headers[0].columns[place]]
 
 
-def column_names(data: Any) -> tuple[object, ...]:
+def _column_names(data: object) -> tuple[object, ...]:
     if isinstance(data, Mapping):
         return tuple(data)
     for names in (
@@ -57,64 +60,74 @@ def column_names(data: Any) -> tuple[object, ...]:
     )
 
 
-def planned_rows(plan: Plan, container: Containers, request: Request, form: Form, settings: Settings) -> Rows:
-    """Every row of the columns that a plan names."""
-    columns = {field: field_column(plan, field, container, settings) for field in plan.fields()}
-    size = common_length(list(columns.values()))
-    notes = _read_lists(columns, form)
-    if form == "label" and settings.labels is None and _starts_as_a_list(truth := columns[plan.truth]):
-        refuse_lists(replace(truth, data=encode(truth)), option("labels"))
-    rows = assemble(replace(plan, notes=plan.notes + notes), request, columns, size)
-    if not request.itemize and request.ids is None:
-        return rows
-    ids = None
-    if plan.ids:
-        parts = [container(place) for place in plan.ids[0].places]
+@dataclass(frozen=True, eq=False)
+class ColumnsInMemory:
+    """The columns of a plan, from a frame or from what an engine has sent back.
+
+    Attributes:
+        container: Gives the table's column at a place.
+        repeats: If an engine has merged equal rows, how many each stands for.
+    """
+
+    plan: Plan
+    container: Callable[[int], Any]
+    repeats: Ints | None = None
+
+    def every_row(self, request: Request, settings: Settings) -> Fetched:
+        """All the fields of the plan, where no rows have been merged."""
+        columns = {field: self.field(field, settings) for field in self.plan.fields()}
+        size = common_length(list(columns.values()))
+        ids = self._ids(self.plan.ids[0]) if request.itemize and self.plan.ids else None
+        return Fetched(columns, size, ids=ids, context=self._context)
+
+    def field(self, field: Field, settings: Settings) -> Column:
+        """A field's container, or a matrix of its containers."""
+        parts = [self.column(replace(field, places=(p,)), self.container(p)) for p in field.places]
         if len(parts) > 1:
-            parts = [[", ".join(map(str, key)) for key in zip(*map(to_list, parts), strict=True)]]
-        ids = Column(parts[0], plan.title(plan.ids[0]))
-    return replace(rows, ids=ids, context=partial(_context, plan, container))
-
-
-def field_column(
-    plan: Plan, field: Field, container: Containers, settings: Settings, **origin: Any
-) -> Column:
-    """A field's container, or a matrix of its containers. `origin` says where the rows came from."""
-    parts = [Column(container(p), plan.title(replace(field, places=(p,))), **origin) for p in field.places]
-    if len(parts) == 1:
+            common_length(parts)
+            matrix = np.hstack([read_scores(part, allow_nan=settings.missing == "drop")[0] for part in parts])
+            return self.column(field, matrix)
+        if field.kind == "cells" and getattr(parts[0].data, "ndim", 1) == 1:
+            return self.column(field, to_list(parts[0].data))
         return parts[0]
-    common_length(parts)
-    matrix = np.hstack([read_scores(part, allow_nan=settings.missing == "drop")[0] for part in parts])
-    return Column(matrix, plan.title(field), plan.classes(field), **origin)
+
+    def column(self, field: Field, data: object) -> Column:
+        """Some data under a field's name. Merged rows have no order, so their place is just the table."""
+        column = Column(data, self.plan.title(field), self.plan.classes(field), repeats=self.repeats)
+        if self.repeats is None:
+            return column
+        return replace(column, locate=lambda rows: (int(rows[0]), self.plan.headers[0].name))
+
+    def repeated_id(self) -> Repeat | None:
+        """The first repeat in `Plan.unique`. Of many ids that the user did not name, a sample is tried first.
+
+        If a share f of n rows are copies, m random rows hold about f * m**2 / n pairs of equal ids. With m at
+        least 30 * sqrt(n), copies that make up 1% of the rows are missed about once in 8,000 tables.
+        """
+        field = self.plan.unique
+        if field is None:
+            return None
+        size = len(self.container(field.places[0]))
+        if size > MAX_CHECKED_IDS and not self.plan.checks_every_id:
+            rows = np.sort(np.random.default_rng(0).choice(size, 30 * isqrt(size), replace=False))
+            if first_repeat(self._ids(field, rows)) is None:
+                return None
+        return first_repeat(self._ids(field))
+
+    def _ids(self, field: Field, rows: Ints | None = None) -> Column:
+        parts = [self.container(place) for place in field.places]
+        parts = parts if rows is None else [_taken(part, rows) for part in parts]
+        return joint_ids([Column(part, self.plan.title(field)) for part in parts])
+
+    def _context(self, rows: Ints) -> dict[str, list[object]]:
+        header = self.plan.headers[0]
+        unused = {header.shown(place): self.container(place) for place in self.plan.unused(0)}
+        return {name: list(to_list(_taken(column, rows))) for name, column in unused.items()}
 
 
-def _starts_as_a_list(column: Column) -> bool:
-    data = only_column(column.data)
-    first = plain_label(getattr(data, "iat", data)[0]) if hasattr(data, "__getitem__") and len(data) else None
-    return isinstance(first, str) and first.startswith(("[", "{"))
-
-
-def _read_lists(columns: dict[Field, Column], form: Form) -> tuple[str, ...]:
-    """Make Python lists of list columns. A frame that was read from CSV holds them as text."""
-    written = []
-    for field in (field for field in columns if field.kind == "cells"):
-        if getattr(columns[field].data, "ndim", 1) == 1:
-            cells = to_list(columns[field].data)
-            columns[field] = replace(columns[field], data=cells)
-            types = set(map(type, cells))
-            if any(issubclass(t, str) for t in types) and not any(issubclass(t, list | dict) for t in types):
-                written.append(field)
-    coded = [replace(columns[field], data=encode(columns[field])) for field in written]
-    parsed, notes = read_lists(coded, form, None, None)
-    columns.update(zip(written, parsed, strict=True))
-    return notes
-
-
-def _context(plan: Plan, container: Containers, rows: Ints) -> dict[str, list[Any]]:
-    def cells(column: Any) -> list[Any]:
-        take = getattr(column, "gather", None) or getattr(column, "take", None)
-        if take and not hasattr(column, "grad"):
-            return list(to_list(take(rows)))
-        return [column[row] for row in rows.tolist()]
-
-    return {plan.headers[0].shown(place): cells(container(place)) for place in plan.unused(0)}
+def _taken(container: Any, rows: Ints) -> object:
+    """Some rows of a column, in a container of its own kind if it can make one."""
+    take = getattr(container, "gather", None) or getattr(container, "take", None)
+    if take and family(container) != "torch":
+        return take(rows)
+    return [container[row] for row in rows.tolist()]

@@ -72,9 +72,9 @@ class Grouping:
             frame = frame.with_columns(**added)
         if self.bits:
             frame = self._rounded(frame)
-        return frame.group_by(self.order).agg(
-            nw.len().alias("rows"), *(nw.col(t).sum() for t in terms), *more
-        )
+        sums = (nw.col(term).sum() for term in terms)
+        grouped = frame.group_by(self.order).agg(nw.len().alias("rows"), *sums, *more)
+        return grouped if self.count is None else grouped.with_columns(nw.col("n").cast(nw.Int64))
 
     def _rounded(self, frame: Frame) -> Frame:
         """The engine's side of `rounding.rounded_down`. Every step is exact, but for the logarithm.

@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
+from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.classes import BOOLEAN_WORDS
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
-from fmeasure.inputs.ids import as_text
+from fmeasure.inputs.ids import BinaryKeys, as_text
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n"})
 
@@ -21,7 +22,8 @@ _NUMBER = re.compile(
     r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d{1,300}([.,]\d*)?|\.\d+)(e[+-]?\d{1,3})?", re.ASCII
 )
 
-Number = bool | int | float
+Number: TypeAlias = bool | int | float
+LabelType: TypeAlias = Literal["text", "number"]
 
 
 def as_number(text: str) -> Number | None:
@@ -37,7 +39,7 @@ def as_number(text: str) -> Number | None:
     return int(exact) if exact == exact.to_integral_value() and exact.adjusted() < 300 else float(exact)
 
 
-def type_labels(columns: Sequence[Column], label_type: Literal["text", "number"] | None) -> list[Column]:
+def type_labels(columns: Sequence[Column], label_type: LabelType | None) -> list[Column]:
     """Give `Coded` columns of cells their labels, with None for the missing ones."""
     texts = [[as_text(value) for value in column.data.values] for column in columns]
     numbers = {
@@ -71,6 +73,8 @@ def type_labels(columns: Sequence[Column], label_type: Literal["text", "number"]
 
 def type_keys(coded: Coded) -> Coded:
     """Groups, clusters and ids are numbers only where that merges no two codes and loses no zero."""
+    if any(isinstance(value, bytes) for value in (coded.values or ())[:1]):
+        return Coded(coded.codes, BinaryKeys(map(plain_label, coded.values or ())))
     texts = [as_text(value) for value in coded.values or ()]
     numbers: dict[str, Number] = {}
     for text in texts:

@@ -1,27 +1,30 @@
 """Columns whose cells hold several labels, or any list or mapping. Each distinct cell is parsed once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import headers_of, only_column, to_list
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
-from fmeasure.core.types import Bools, Ints
+from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.files.database import Database
-from fmeasure.inputs.cell_syntax import is_structured, parse_cell
+from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.rows import Form
-from fmeasure.tables.label_types import type_labels
+from fmeasure.tables.label_types import LabelType, type_labels
 
 _SEPARATORS = "|;,"
 
 
 def read_lists(
-    columns: Sequence[Column], form: Form, separator: str | None, label_type: Literal["text", "number"] | None
+    columns: Sequence[Column], form: Form, separator: str | None, label_type: LabelType | None
 ) -> tuple[list[Column], tuple[str, ...]]:
     """`Coded` columns of text as lists with a value for each row, and a note if a separator was found."""
     notes: tuple[str, ...] = ()
@@ -56,10 +59,14 @@ def _parse_column(column: Column, separator: str | None, *, names: bool) -> Colu
         try:
             values.append(None if cell is None else _parse(as_text(cell), separator, names=names))
         except InputError as error:
-            problem = f"holds {quoted(cell)}, which cannot be read: {error}"
-            fix = 'Write a list as ["a", "b"], and a mapping as {"a": 1}.'
-            raise column.fault(column.data.codes == code, lambda row, text=problem: text, fix) from None  # type: ignore[misc]
+            raise _unreadable(column, code, error) from None
     return replace(column, data=Coded(column.data.codes, values))
+
+
+def _unreadable(column: Column, code: int, reason: InputError) -> InputError:
+    problem = f"holds {quoted(column.data.values[code])}, which cannot be read: {reason}"
+    fix = 'Write a list as ["a", "b"], and a mapping as {"a": 1}.'
+    return column.fault(column.data.codes == code, lambda row: problem, fix)
 
 
 def _parse(text: str, separator: str | None, *, names: bool) -> Any:
@@ -77,7 +84,7 @@ def _parse(text: str, separator: str | None, *, names: bool) -> Any:
     return [item for item in map(as_text, text.split(separator) if separator else [text]) if item]
 
 
-def _type_lists(columns: Sequence[Column], label_type: Literal["text", "number"] | None) -> list[Column]:
+def _type_lists(columns: Sequence[Column], label_type: LabelType | None) -> list[Column]:
     """Type the labels in parsed lists, all columns together."""
     flat = [_flattened(column) for column in columns]
     typed = []
@@ -105,6 +112,50 @@ def _flattened(column: Column) -> Column:
     return Column(Coded(codes, list(index)), column.name, locate=locate, repeats=repeats)
 
 
+def read_score_cells(column: Column) -> Column:
+    """Cells that hold a score for each class as a mapping, or as the text of a list or mapping, as a matrix.
+
+    Any other column comes back as it is.
+
+    >>> scores = read_score_cells(Column([{"a": 0.9, "b": 0.1}, {"b": 0.6, "a": 0.4}], "y_score"))
+    >>> scores.headers, scores.data
+    (('a', 'b'), [[0.9, 0.1], [0.4, 0.6]])
+    """
+    first = first_cell(column.data)
+    if isinstance(first, str) and is_structured(first.strip()):
+        parsed = _parse_column(replace(column, data=encode(column)), None, names=False)
+        column = replace(column, data=parsed.data.tolist())
+    elif not (_as_mapping(first) and headers_of(column) is None):
+        return column
+    cells = to_list(only_column(column.data))
+    shape = next((cell for cell in cells if isinstance(cell, Mapping | list)), [])
+    absent = [None] * len(shape)
+    if not (classes := _as_mapping(shape)):
+        return replace(column, data=[absent if cell is None else cell for cell in cells])
+    mappings = list(map(_as_mapping, cells))
+    missing = np.array(
+        [not mapping and plain_label(c) is None for mapping, c in zip(mappings, cells, strict=True)]
+    )
+    if (bad := np.array([mapping.keys() != classes.keys() for mapping in mappings]) & ~missing).any():
+        raise column.fault(
+            bad,
+            lambda row: f"holds {quoted(cells[row])}, which is not a mapping from the first row's classes",
+            f"Give every row a score for each of {listed(classes)}.",
+        )
+    matrix = [[mapping[label] for label in classes] if mapping else absent for mapping in mappings]
+    return replace(column, data=matrix, headers=tuple(classes))
+
+
+def _as_mapping(cell: object) -> Mapping[Label, object]:
+    """A mapping, which Arrow gives as a list of pairs and Polars as a list of records; or else empty."""
+    if isinstance(cell, list) and cell:
+        if isinstance(cell[0], tuple) and len(cell[0]) == 2:
+            return dict(cell)
+        if isinstance(cell[0], dict) and cell[0].keys() == {"key", "value"}:
+            return {entry["key"]: entry["value"] for entry in cell}
+    return cell if isinstance(cell, Mapping) else {}
+
+
 def refuse_lists(column: Column, otherwise: str) -> None:
     """A column of lists taken for single labels would make a class of each list."""
     texts = [text for text in map(as_text, column.data.values) if text]
@@ -117,8 +168,9 @@ def refuse_lists(column: Column, otherwise: str) -> None:
             raise column.fault(
                 np.ones(len(column.data), bool),
                 lambda row: f"holds {quoted(column.data.label(row))}, not a single label",
-                f"Pass {option('task', 'multilabel')}, or entities, spans or sets; for scores, pass "
-                f"{option('y_score')}. If these are names of classes, pass {otherwise}.",
+                "If a list holds the labels of many examples, give each example a row of its own. If it "
+                f"belongs to one example, pass {option('task', 'multilabel')}, or entities, spans or sets; "
+                f"for scores, pass {option('y_score')}. If these are names of classes, pass {otherwise}.",
             )
 
 

@@ -8,7 +8,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header, is_usual, loose, shared_start, without_affixes
-from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Source
+from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Source
 
 Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
 """A class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group, cluster or id."""
@@ -30,9 +30,15 @@ _NOT_YET = Field(0, (), "label")
 class Plan:
     """The fields to read from some tables.
 
-    `named` holds "sample_weight", "count", "cluster" and the costs. `ids` holds one for each table, or none.
-    `copies` are the other tables' own truth. `unsure` are scores found by their classes' names, which are
-    trusted only if they add up to 1. `unmatched` names the 0/1 columns of the truth that predictions lack.
+    Attributes:
+        shared_truth: Whether every table holds the truth beside a model's output.
+        named: A field for each entry of `Request.per_row`.
+        ids: The id of each table, by which they are joined; or none.
+        unique: The columns of a lone table in which no two rows may agree.
+        checks_every_id: Whether the user named those columns, so that checking a sample is not enough.
+        copies: The truth as the other tables hold it.
+        unsure: Scores that were found by their classes' names, and are trusted only if they add up to 1.
+        unmatched: The names of the truth's 0/1 columns that the predictions lack.
     """
 
     headers: tuple[Header, ...]
@@ -44,6 +50,8 @@ class Plan:
     scores: tuple[Field, ...] = ()
     by: tuple[Field, ...] = ()
     ids: tuple[Field, ...] = ()
+    unique: Field | None = None
+    checks_every_id: bool = False
     copies: tuple[Field, ...] = ()
     unsure: tuple[Field, ...] = ()
     unmatched: tuple[str, ...] = ()
@@ -53,6 +61,15 @@ class Plan:
     def model_tables(self) -> range:
         """The tables that hold predictions."""
         return range(0 if self.shared_truth or len(self.headers) == 1 else 1, len(self.headers))
+
+    def can_merge(self, request: Request) -> bool:
+        """Whether equal rows may be merged before they are fetched."""
+        return not (request.itemize or request.costs) and self.form == "label"
+
+    @property
+    def can_round(self) -> bool:
+        """Whether the scores are one model's single column, and no row's own score is needed again."""
+        return len(self.scores) == 1 and len(self.scores[0].places) == 1 and "cluster" not in self.named
 
     def field(self, table: int, places: Sequence[int], keyword: str) -> Field:
         """Some columns as "y_true", "y_pred" or "y_score"."""
@@ -87,6 +104,7 @@ class Plan:
         return [place for place in self.unused(table) if place not in taken and not header.is_index(place)]
 
     def names(self, field: Field) -> tuple[str, ...]:
+        """The names of a field's columns."""
         return tuple(map(self.headers[field.table].shown, field.places))
 
     def title(self, field: Field) -> str:
@@ -112,6 +130,7 @@ class Plan:
         return names
 
     def source(self, models: Sequence[str], *, rounded: int = 0) -> Source:
+        """What a result's heading says of these tables. `models` are the names that the user gave, if any."""
         roles = {"truth": [self.truth], "prediction": self.predictions, "score": self.scores, "id": self.ids}
         roles |= {own.role: [self.named[name]] for name, own in ROW_KEYWORDS.items() if name in self.named}
         columns = {

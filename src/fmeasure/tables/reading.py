@@ -1,11 +1,19 @@
-"""Reading whatever was passed as `data=`."""
+"""From a verb's data arguments to rows: containers as they are, or whatever was passed as `data=`."""
 
 import os
+from dataclasses import replace
 
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import column_name, common_length
+from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.files.paths import Files
-from fmeasure.inputs.gather import gather_containers
-from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.inputs.gather import grouping_columns, model_columns
+from fmeasure.inputs.ids import refuse_repeated
+from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
+from fmeasure.tables.assembly import RoleColumns, build_rows
+from fmeasure.tables.frame_source import FrameSource
+from fmeasure.tables.table_source import read_table
 
 _ENGINES = {
     ("polars", "LazyFrame"): "the LazyFrame",
@@ -13,13 +21,14 @@ _ENGINES = {
     ("dask", "DataFrame"): "the Dask DataFrame",
     ("pyspark", "DataFrame"): "the Spark DataFrame",
 }
+"""How messages speak of each lazy table, by its library and class."""
 
 
 def gather(request: Request, form: Form, settings: Settings) -> Rows:
-    """Read the columns that a request names, or that have usual names."""
+    """The rows of a request. DuckDB and Narwhals are imported only for the tables that need them."""
     data = request.data
     if data is None:
-        return gather_containers(request)
+        return _read_containers(request, form, settings)
     if (files := as_files(data)) is not None:
         from fmeasure.files.database import Database
         from fmeasure.tables.file_source import read_files
@@ -27,12 +36,10 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
         return read_files(Database(), files, request, form, settings)
     for kind in type(data).__mro__:
         if name := _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__)):
-            from fmeasure.tables.engine_source import read_engine
+            from fmeasure.tables.engine_source import EngineSource
 
-            return read_engine(data, name, request, form, settings)
-    from fmeasure.tables.frame_source import read_frame
-
-    return read_frame(data, request, form, settings)
+            return read_table(EngineSource(data, name), request, form, settings)
+    return read_table(FrameSource(data), request, form, settings)
 
 
 def as_files(data: object) -> Files | None:
@@ -42,3 +49,28 @@ def as_files(data: object) -> Files | None:
     if isinstance(data, list | tuple) and data and all(isinstance(path, str | os.PathLike) for path in data):
         return Files(data)
     return data if isinstance(data, Files) else None
+
+
+def _read_containers(request: Request, form: Form, settings: Settings) -> Rows:
+    """Without `data=`, each argument is a list, an array or a column, and has its role already."""
+    if request.y_true is None or not (request.y_pred or request.y_score):
+        raise InputError("There is nothing to score: pass y_true, and y_pred or y_score.")
+    truth = Column(request.y_true, "y_true")
+    predictions = model_columns(request.y_pred, "y_pred", request.models)
+    scores = model_columns(request.y_score, "y_score", request.models)
+    by = grouping_columns(request.by)
+    per_row = {
+        keyword: Column(data, keyword if keyword in ROW_KEYWORDS else f"the {keyword} cost")
+        for keyword, data in request.per_row.items()
+    }
+    ids = [Column(request.ids, "ids")] if request.names_ids else []
+    size = common_length([truth, *predictions, *scores, *by.values(), *per_row.values(), *ids])
+    if ids and not request.itemize:
+        refuse_repeated(ids[0])
+    score_names = tuple(filter(None, map(column_name, request.y_score)))
+    source = Source(
+        columns={"score": score_names} if score_names else {}, by=tuple(by), models=request.models
+    )
+    columns = RoleColumns(size, truth, predictions, scores, list(by.values()), per_row)
+    rows = build_rows(columns, source, request, form, settings)
+    return replace(rows, ids=ids[0]) if ids else rows

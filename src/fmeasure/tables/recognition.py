@@ -34,7 +34,7 @@ def _with_indicators(plan: Plan, shared: Sequence[int], left: Sequence[int], cla
     values = (set(map(_spelled, classes(Field(0, (place,), "label")))) for place in left)
     unmatched = tuple(name for name, found in zip(names, values, strict=True) if found and found <= bits)
     notes = (f"Not scored, as only {header.name} has them: {listed(names)}.",) if left else ()
-    return replace(plan, truth=plan.field(0, shared, "y_true"), unmatched=unmatched, notes=notes)
+    return replace(plan, truth=plan.field(0, shared, "y_true"), unmatched=unmatched, notes=plan.notes + notes)
 
 
 def _sole(header: Header, spare: Sequence[int], unless: Sequence[str]) -> int | None:

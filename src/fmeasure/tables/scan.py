@@ -1,6 +1,7 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import narwhals as nw
@@ -11,21 +12,30 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table, attempt
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, sampling_step
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping as limits
-from fmeasure.tables.assembly import can_group, can_round
 from fmeasure.tables.grouping import Frame, Grouping
-from fmeasure.tables.joining import cell, join, select, stays_out
+from fmeasure.tables.joining import cell, join, repeated_id, select, stays_out
 from fmeasure.tables.plan import Field, Plan
 
 
 class Scan:
-    """`stored` names the result and `aliases` each field's column in it. `grouping` made it, if any did."""
+    """One pass over the files, whose result stays in a table of the database.
+
+    Attributes:
+        stored: The name of that table, which has `size` rows.
+        aliases: Each field's column in it.
+        numbers: How the cells of each numeric field became numbers.
+        grouping: How equal rows were merged, or None if the table has every row.
+    """
 
     def __init__(self, tables: Sequence[Table], plan: Plan, request: Request, settings: Settings) -> None:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
         self.fields = list(dict.fromkeys([*plan.fields(), *plan.ids[: request.itemize]]))
-        self._joined = join(tables, plan) if len(tables) > 1 else None
+        self._step = sampling_step(tables[0].estimated_rows()) if plan.unique else 1
+        self._sampled = plan.unique if self._step > 1 and not plan.checks_every_id else None
+        self._joined = join(tables, plan, by_request=request.declines_ids) if len(tables) > 1 else None
         numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
         self.numbers = attempt(tables, lambda: {field: self.read_numbers(field) for field in numeric})
         self.aliases = {field: f"s{number}" for number, field in enumerate(self.fields)}
@@ -43,7 +53,8 @@ class Scan:
         if self._joined is not None and not apart:
             return self._joined
         fields = apart or self.fields
-        table, places = fields[0].table, list(dict.fromkeys(place for f in fields for place in f.places))
+        table, places = fields[0].table, [place for f in fields for place in f.places]
+        places = list(dict.fromkeys(places + list(self._sampled.places if self._sampled else ())))
         query = select(self.tables[table], table, places)
         number = f", row_number() OVER () - 1 AS row{table}" * numbered
         return f"(SELECT *{number} FROM ({query}))"
@@ -82,22 +93,22 @@ class Scan:
         if field in self.numbers:
             return self.numbers[field].expression
         names = [cell(field.table, place) for place in field.places]
-        has_nulls = self.tables[field.table].shards[0].has_nulls
-        if field.kind == "cells" and self.plan.form == "labels" and not has_nulls:
-            return f"coalesce({names[0]}, '')"
         return names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
 
     def _values(self, row_of: int | None = None) -> str:
         columns = [f"{self._expression(field)} AS {alias}" for field, alias in self.aliases.items()]
+        if self._sampled:
+            hashed = f"hash({', '.join(cell(0, place) for place in self._sampled.places)})"
+            columns.append(f"CASE WHEN {hashed} % {self._step} = 0 THEN {hashed} END AS id_hash")
         columns += [] if row_of is None else [f"row{row_of} AS origin"]
         return f"SELECT {', '.join(columns)} FROM {self.cells(numbered=row_of is not None)}"
 
     def _run(self, request: Request, settings: Settings) -> str:
         plan = self.plan
         width = sum(self.numbers[field].width or 1 for field in plan.scores)
-        mergeable = can_group(plan, request)
+        mergeable = plan.can_merge(request)
         if width or not mergeable:
-            roundable = mergeable and can_round(plan) and self.numbers[plan.scores[0]].width is None
+            roundable = mergeable and plan.can_round and self.numbers[plan.scores[0]].width is None
             most = limits.MAX_EXACT_ROWS if roundable else limits.MAX_HELD_SCORES // max(width, 1)
             order = " ORDER BY row0" if self._joined and plan.ids else ""
             # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
@@ -113,11 +124,14 @@ class Scan:
                     "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
                     "scores without clusters or costs by row. Score a sample."
                 )
-        self.grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
+        grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
+        if self._sampled:
+            grouping = replace(grouping, keys=(*grouping.keys, "id_hash"))
         if width:
             score = self.aliases[plan.scores[0]]
-            self.grouping = self.grouping.within_limits(self._frame(), score, settings, self._fetch)
-        return self._grouped()
+            grouping = grouping.within_limits(self._frame(), score, settings, self._fetch)
+        self.grouping = grouping
+        return self._grouped(grouping)
 
     def _fetch(self, frame: Frame) -> Array:
         return self.database.array(self.database.store(frame.to_native()), "coalesce(v, 0)")
@@ -125,12 +139,29 @@ class Scan:
     def _frame(self, row_of: int | None = None) -> Frame:
         return nw.from_native(self.database.connection.sql(self._values(row_of)))
 
-    def _grouped(self, row_of: int | None = None) -> str:
-        assert self.grouping is not None
+    def _grouped(self, grouping: Grouping, row_of: int | None = None) -> str:
         first = [] if row_of is None else [nw.col("origin").min()]
-        return self.database.store(
-            self.grouping.apply(self._frame(row_of), *first).sort(self.grouping.order).to_native()
-        )
+        grouped = grouping.apply(self._frame(row_of), *first)
+        return self.database.store(grouped.sort(grouping.order).to_native())
+
+    def repeated_id(self) -> Repeat | None:
+        """The first repeat in `Plan.unique`.
+
+        Finding it takes another pass. In a large file that is spared if the ids were not named, and the scan
+        has met no repeat among those whose hash is a multiple of a step. If it has met no such id at all,
+        the file has far fewer ids than rows.
+        """
+        if self.plan.unique is None:
+            return None
+        if self._sampled:
+            rows = "rows" if self.grouping else "1"
+            ((total, sampled, distinct),) = self.database.rows(
+                f"SELECT sum({rows}), sum({rows}) FILTER (id_hash IS NOT NULL), count(DISTINCT id_hash) "
+                f"FROM {self.stored}"
+            )
+            if total > MAX_CHECKED_IDS and sampled == distinct:
+                return None
+        return repeated_id(self.tables[0], self.plan.unique)
 
     def origins(self, table: int) -> Ints:
         """For each stored row, the first row of a table that it stands for. This may read the files again.
@@ -138,7 +169,7 @@ class Scan:
         It is -1 for a document that a file of predictions lacks.
         """
         if self.grouping is not None:
-            return self.database.array(self._grouped(table), "origin")
+            return self.database.array(self._grouped(self.grouping, table), "origin")
         if self._joined is None:
             return np.arange(self.size)
         return self.database.array(f"(FROM {self._joined} ORDER BY row0)", f"coalesce(row{table}, -1)")

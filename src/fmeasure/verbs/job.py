@@ -8,7 +8,6 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
 from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
@@ -73,15 +72,13 @@ class Job:
         return cls(task_for(given.get("task"), request, of_task, shared), request, settings_from(given))
 
     def rows(self) -> Rows:
-        """Read the columns. Where rows are itemized, ids only name them, and may repeat."""
+        """Read the columns."""
         request, rows = self.request, self.task.gather(self.request, self.settings)
         if self.settings.threshold is not None and (rows.predictions or not rows.scores):
             raise InputError(
                 f"{option('threshold')} turns scores into predictions. "
                 f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
             )
-        if request.ids is not None and rows.ids is not None and not request.itemize:
-            refuse_repeated(rows.ids)
         return replace(rows, predictions=()) if request.needs == "scores" else rows
 
     def undecided(self, observed: Sequence[Observed], source: Source) -> list[Evidence]:

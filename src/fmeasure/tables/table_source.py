@@ -1,0 +1,105 @@
+"""What a kind of table must provide, and the one way from any table to rows.
+
+A source only fetches columns. Which columns to use is decided in `planning`, and what they may hold in
+`assembly`, alike for all sources. So a new format is a small source, and has every guard from the start.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.units import Units
+from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
+from fmeasure.inputs.names import Header
+from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
+from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
+from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.planning import make_plan
+
+
+@dataclass(frozen=True, eq=False)
+class Fetched:
+    """The columns of a plan, as a source has read them.
+
+    Attributes:
+        columns: A column for each of the plan's fields. Weights and counts are absent if rows were merged.
+        size: The length of each column.
+        merged: If the source has merged equal rows, how many rows each stands for, and their weight.
+        rounded: The bits of the grid that scores were rounded down to, or 0 if they are exact.
+        cell_text: How to read the cells, if they are text whose types are yet to be decided.
+        ids: The id of each row, if the request is itemized and the plan has one.
+        context: Fetches the unused columns for some rows of an itemized request.
+        repeat: A repeat among the ids in `Plan.unique`, if the source found one.
+    """
+
+    columns: Mapping[Field, Column]
+    size: int
+    merged: Units | None = None
+    rounded: int = 0
+    cell_text: CellText | None = None
+    ids: Column | None = None
+    context: Context = no_context
+    repeat: Repeat | None = None
+
+
+class TableSource(Protocol):
+    """One table, or the truth's table and then one for each model: in memory, in files or in an engine."""
+
+    @property
+    def headers(self) -> Sequence[Header]:
+        """The name and the columns of each table."""
+
+    @property
+    def shared_truth(self) -> bool:
+        """Whether each of several tables holds the truth beside a model's output."""
+
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        """The values in a column of classes, by which score columns are recognised."""
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        """Read the columns of a plan, with the rows of several tables paired."""
+
+
+def read_table(source: TableSource, request: Request, form: Form, settings: Settings) -> Rows:
+    """Read the columns that a request names, and those that have usual names."""
+    plan = make_plan(
+        request, form, settings, source.headers, source.distinct_values, shared_truth=source.shared_truth
+    )
+    fetched = source.fetch(plan, request, settings)
+    if not fetched.size:
+        raise InputError(f"There is nothing to score: {plan.headers[0].name} has no rows.")
+    if fetched.repeat and plan.unique:
+        fix = keep_once() if request.names_ids else repeats_unnamed_id(plan.names(plan.unique)[0])
+        raise fetched.repeat.refusal(plan.title(plan.unique), fix)
+    column = fetched.columns
+    for field in set(plan.unsure) & set(plan.scores):
+        _require_probabilities(plan, field, column[field])
+    roles = RoleColumns(
+        size=fetched.size,
+        truth=column[plan.truth],
+        predictions=[column[field] for field in plan.predictions],
+        scores=[column[field] for field in plan.scores],
+        by=[column[field] for field in plan.by],
+        per_row={keyword: column[field] for keyword, field in plan.named.items() if field in column},
+        truth_copies=[column[field] for field in plan.copies],
+        truth_table=plan.headers[0].name,
+        merged=fetched.merged,
+        cell_text=fetched.cell_text,
+    )
+    rows = build_rows(roles, plan.source(request.models, rounded=fetched.rounded), request, form, settings)
+    return replace(rows, ids=fetched.ids, context=fetched.context)
+
+
+def _require_probabilities(plan: Plan, field: Field, scores: Column) -> None:
+    """Columns that were taken for the classes' scores by their names alone must add up to 1 in each row."""
+    if (np.abs(scores.data.sum(axis=1) - 1) > 0.01 * len(field.places)).any():
+        raise InputError(
+            f"In {plan.headers[field.table].name}, the columns {listed(plan.names(field))} are named "
+            "after the classes, but do not add up to 1.\n"
+            f"Name every class's score column with {option('y_score')}."
+        )
