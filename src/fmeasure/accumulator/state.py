@@ -9,7 +9,6 @@ from fmeasure.accumulator.batch import Batch
 from fmeasure.accumulator.batch_schema import Layout
 from fmeasure.accumulator.compaction import condensed, kinds_in, within_limit
 from fmeasure.accumulator.decided_scores import UNSCORED, merged_decisions, settle_largest
-from fmeasure.accumulator.queries import Sighting, each_query_once, sightings
 from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.core import rounding
@@ -21,6 +20,7 @@ from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Request, Source
+from fmeasure.tasks.task import Sighting
 from fmeasure.verbs.job import Job
 
 MAX_KEPT_SCORES = 500_000_000
@@ -72,7 +72,7 @@ class AccumulatorState:
             documents += len(names)
         if seen_ids is not None:
             observed, seen_ids, seen = first_sightings(observed, seen_ids, self._seen)
-        queries = {} if observed.rankings is None else sightings(observed, self._queries)
+        queries = self.layout.task.new_sightings(observed, self._queries)
         if not self.has_room(kinds_in(observed)):
             raise InputError(
                 f"This batch takes the accumulator past its limit of {MAX_KEPT_SCORES:,} kept scores.\n"
@@ -186,8 +186,7 @@ class AccumulatorState:
         assert self.source is not None
         merged = self._parts[0] if len(self._parts) == 1 else Observed.concat(self._parts)
         merged = condensed(merged, one_label=self.layout.task.form == "label")
-        if merged.rankings is not None:
-            merged = each_query_once(merged)
+        merged = self.layout.task.without_repeats(merged)
         if (scored := merged.scored) is not None and len(scored.units):
             if self._past_limit:
                 scored, bits = within_limit(scored, self.source.rounded, self.job.settings)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fmeasure.core.coded import Coded, places
-from fmeasure.core.types import Array, Bools, Floats, Label
+from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.dense import plainly_within
+from fmeasure.kernels.largest import largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +21,25 @@ class ScoredRows:
     `scores` has shape (kinds, columns), is float32 or float64, and holds no NaN. `truth` is one label a row,
     or a matrix like `scores`. Once settled, `columns` gives the class that each column scores, and the codes
     of a `truth` with one label a row index the settled classes; before, it holds the headers, if any.
+
+    An accumulator may keep only which of several competing scores was the largest. `largest_of` is then their
+    number, and `scores` has a single column, which holds the index of the largest.
     """
 
     units: Units
     truth: Coded | Bools
     scores: Floats
     columns: tuple[Label, ...] | None = None
+    largest_of: int = 0
+
+    @property
+    def width(self) -> int:
+        """The number of score columns that the model gave."""
+        return self.largest_of or self.scores.shape[1]
+
+    def largest_columns(self) -> Ints:
+        """The first largest score column of each kind."""
+        return self.scores[:, 0].astype(np.int64) if self.largest_of else largest(self.scores)
 
     @cached_property
     def within_unit(self) -> bool:

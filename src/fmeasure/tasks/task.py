@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.reading import gather
 from fmeasure.tasks.classes.resolve_classes import settle
@@ -26,6 +27,13 @@ class TaskOption(NamedTuple):
 
     help: str
     command_line: object
+
+
+class Sighting(NamedTuple):
+    """Checksums of a unit's truth and, if it was answered, of its prediction."""
+
+    truth: int
+    prediction: int | None
 
 
 def task_option(default: T, help: str, command_line: object = str, *, names_column: bool = False) -> T:
@@ -53,11 +61,14 @@ class Task(ABC):
         name: What `task=` and `--task` call it.
         traits: All that measures, intervals and reports know of it: its wording and its default measures.
         form: What a cell of the truth or of a prediction holds.
+        keeps_ids: Whether what it observes names each unit, so that it can tell by itself which ones come in
+            more than one batch. Such a task implements `new_sightings` and `without_repeats`.
     """
 
     name: ClassVar[str]
     traits: ClassVar[Traits]
     form: ClassVar[Form]
+    keeps_ids: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -87,6 +98,14 @@ class Task(ABC):
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """Decide the classes, once all batches are in."""
         return settle(observed, self.traits, settings)
+
+    def new_sightings(self, observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
+        """Return what a batch adds to the units seen so far, and refuse one that contradicts them."""
+        return {}
+
+    def without_repeats(self, observed: Observed) -> Observed:
+        """Return joined batches with each unit once."""
+        return observed
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         """What a reader should know of the facts that `observe` counted."""

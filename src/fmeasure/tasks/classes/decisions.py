@@ -11,7 +11,6 @@ from fmeasure.core.errors import InputError, listed, on_command_line, option, pr
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
-from fmeasure.kernels.largest import largest
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
 from fmeasure.tasks.classes.score_columns import match_columns
 from fmeasure.tasks.classes.spelling import spelled
@@ -29,10 +28,10 @@ def column_classes(observed: Observed, classes: Sequence[Label], settings: Setti
     scored = observed.scored
     if scored is None or not isinstance(scored.truth, Coded):
         return scored.columns if scored else None
-    if scored.scores.shape[1] == 1:
+    if scored.width == 1:
         return None
     try:
-        return match_columns(scored.columns, scored.scores.shape[1], classes, settings)
+        return match_columns(scored.columns, scored.width, classes, settings)
     except InputError as error:
         return str(error)
 
@@ -69,7 +68,7 @@ def with_scores(
 def _may_be_confidences(model: Observed) -> bool:
     """The probability of whichever of two classes was predicted is never below a half."""
     scored = model.scored
-    if scored is None or scored.scores.shape[1] > 1 or not isinstance(scored.truth, Coded):
+    if scored is None or scored.width > 1 or not isinstance(scored.truth, Coded):
         return False
     heads = scored.scores[:64], scored.scores
     return scored.units.rows >= 20 and all(part.min() >= 0.5 and part.max() <= 1 for part in heads)
@@ -167,8 +166,8 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
         evidence = [replace(model, settings=settings) for model in evidence]
     if settings.threshold is not None:
         tallies = tally_flags(evidence, [rows.truth for rows in scored], list(map(_flags, evidence)), units)
-    elif isinstance(truth, Coded) and all(rows.scores.shape[1] > 1 for rows in scored):
-        predictions = [Coded(largest(rows.scores), rows.columns) for rows in scored]
+    elif isinstance(truth, Coded) and all(rows.width > 1 for rows in scored):
+        predictions = [Coded(rows.largest_columns(), rows.columns) for rows in scored]
         tallies = tally_labels(truth, predictions, units, first.classes)
     else:
         return list(evidence)
@@ -178,22 +177,25 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
 def _flags(evidence: Evidence) -> Bools:
     """Return what the model's rule flags: a column for each label, or only that of the positive class."""
     scored, settings, positive = evidence.scored_rows, evidence.settings, evidence.positive
-    rule, columns = settings.rule, scored.columns or ()
-    if isinstance(rule, LabelThresholds):
-        _refuse_unclear_labels(rule, evidence)
-    flags = rule.apply(ModelScores(scored.scores, columns, settings.logits, exclusive=positive is not None))
-    return flags if positive is None else flags[:, columns.index(evidence.classes[positive]), None]
-
-
-def _refuse_unclear_labels(rule: LabelThresholds, evidence: Evidence) -> None:
-    if evidence.positive is not None:
+    if positive is None:
+        return label_flags(scored, settings)
+    if isinstance(settings.rule, LabelThresholds):
         raise InputError(
             f"With one label a row, {option('threshold')} is one number, not one for each class."
         )
-    columns = evidence.scored_rows.columns or ()
-    labels = evidence.settings.labels or columns
-    if rule.labels is None and labels != columns and set(labels) == set(columns):
+    columns = scored.columns or ()
+    flags = settings.rule.apply(ModelScores(scored.scores, columns, settings.logits, exclusive=True))
+    return flags[:, columns.index(evidence.classes[positive]), None]
+
+
+def label_flags(scored: ScoredRows, settings: Settings) -> Bools:
+    """Return which multilabel scores the rule flags. The classes need not be settled yet."""
+    rule, columns = settings.rule, scored.columns or ()
+    labels = settings.labels or columns
+    unnamed = isinstance(rule, LabelThresholds) and rule.labels is None
+    if unnamed and labels != columns and set(labels) == set(columns):
         raise InputError(
             f"{option('labels')} and the score columns stand in different orders, so a list of thresholds "
             "could follow either.\nPass a mapping from each label to its threshold."
         )
+    return rule.apply(ModelScores(scored.scores, columns, settings.logits))

@@ -24,7 +24,8 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.retrieval.listing import Listing
 from fmeasure.tasks.retrieval.ranks import best_first, find
 from fmeasure.tasks.retrieval.reading import read_queries
-from fmeasure.tasks.task import Task, task_option
+from fmeasure.tasks.retrieval.repeats import each_query_once, sightings
+from fmeasure.tasks.task import Sighting, Task, task_option
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
 _NOTES = {
@@ -69,6 +70,7 @@ class Retrieval(Task):
         own_ids=True,
     )  # fmt: skip
     form: ClassVar[Form] = "nested"
+    keeps_ids: ClassVar[bool] = True
 
     relevance_level: float = task_option(1, "the least relevance that counts. Default 1.", float)
     query: str | None = task_option(None, "the query column of a table.", names_column=True)
@@ -88,6 +90,12 @@ class Retrieval(Task):
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth = _Judgements.of(rows, self.relevance_level)
         return [_observe(truth, _cut(run.data, settings)) for run in rows.scores or rows.predictions]
+
+    def new_sightings(self, observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
+        return sightings(observed, seen)
+
+    def without_repeats(self, observed: Observed) -> Observed:
+        return each_query_once(observed)
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         notes = [

@@ -1,4 +1,4 @@
-"""Queries that come in more than one batch.
+"""Queries that come in more than one batch of an accumulator.
 
 A sampler may repeat one, and people pass all judgements with each part of a run. A query whose documents are
 spread over batches is refused: the ranks within each part say nothing of their order together.
@@ -6,7 +6,6 @@ spread over batches is refused: the ranks within each part say nothing of their 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +13,12 @@ from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.rankings import Placed
 from fmeasure.core.types import Label
-
-
-class Sighting(NamedTuple):
-    """Checksums of a query's judgements, and of its results if it has any."""
-
-    judged: int
-    ranked: int | None
+from fmeasure.tasks.task import Sighting
 
 
 def sightings(observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
     """What is new of each query in a batch. Refuses one that contradicts an earlier batch."""
-    rankings, tally = observed.rankings, observed.tally
-    assert rankings is not None
-    assert tally is not None
+    rankings, tally = observed.ranked, observed.outcomes
     size = len(rankings.units)
     judged = _checksums(rankings.ideal, size)
     false_alarms = tally.unit_counts(np.ones(len(tally.classes), bool)).fp.tolist()
@@ -37,10 +28,10 @@ def sightings(observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label,
         rankings.queries.tolist(), judged, ranked, rankings.answered.tolist(), strict=True
     ):
         earlier = new.get(query, seen.get(query))
-        if earlier and (earlier.judged != truth or (answered and earlier.ranked not in (None, run))):
+        if earlier and (earlier.truth != truth or (answered and earlier.prediction not in (None, run))):
             raise InputError(
                 f"The query {quoted(query)} comes twice, with different "
-                f"{'results' if earlier.judged == truth else 'judgements'}.\n"
+                f"{'results' if earlier.truth == truth else 'judgements'}.\n"
                 "Pass all the documents and judgements of a query in one batch."
             )
         if query is not None and (earlier is None or answered):
@@ -57,9 +48,7 @@ def _checksums(placed: Placed, size: int) -> list[int]:
 
 def each_query_once(observed: Observed) -> Observed:
     """The first answer to each query, in the place where the query first came."""
-    rankings, tally = observed.rankings, observed.tally
-    assert rankings is not None
-    assert tally is not None
+    rankings, tally = observed.ranked, observed.outcomes
     answered = rankings.answered.tolist()
     chosen: dict[tuple[Label, int], int] = {}
     for kind, query in enumerate(rankings.queries.tolist()):
