@@ -1,6 +1,5 @@
 import json
 import pickle
-from dataclasses import fields
 from datetime import UTC, date, datetime, timedelta
 from enum import Enum
 from pathlib import Path
@@ -11,7 +10,6 @@ import pandas as pd
 import pytest
 
 import fmeasure as fm
-from fmeasure.accumulator.storage import FIELDS
 from tests.accumulator.batching import assert_same
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -62,11 +60,6 @@ def test_kept_samples_open_and_merge(name):
     loaded, fresh = fm.Accumulator.load(SAMPLES / f"accumulator-1-{name}.npz"), filled(*KEPT[name])
     assert_same(loaded.report(), fresh.report())
     assert_same((loaded + fresh).report(), (fresh + fresh).report())
-
-
-@pytest.mark.parametrize("kind", FIELDS)
-def test_no_field_is_left_out_of_the_format(kind):
-    assert set(FIELDS[kind]) == {field.name for field in fields(kind)} - {"task"}
 
 
 @pytest.mark.parametrize(

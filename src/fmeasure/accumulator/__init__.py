@@ -1,1 +1,6 @@
-"""The parts of an accumulator: reading batches, checking that they fit together, and keeping them small."""
+"""The report of many batches.
+
+`accumulator` is the public class. It reads each update into a `batch`, or sets a plain one aside in the
+`queue`, and adds it to the `state`. The state checks it against the `vocabulary` and the `seen_ids` of
+earlier batches, and stays small through `compaction`. `storage` and `stored_rows` define the saved file.
+"""

@@ -1,21 +1,24 @@
 """The report of many batches, such as those of a training loop."""
 
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self, Unpack
+from typing import Self, Unpack, cast
 
 from fmeasure.accumulator.batch import Batch, is_empty, read_batch
-from fmeasure.accumulator.batch_schema import named_fields, require_same_settings
-from fmeasure.accumulator.compaction import single_again
+from fmeasure.accumulator.compaction import with_shared_ones
 from fmeasure.accumulator.queue import Queue
 from fmeasure.accumulator.state import AccumulatorState
+from fmeasure.accumulator.storage import State, named_fields, read, reading, write
+from fmeasure.arrays.column import Container
 from fmeasure.core.cost import Cost
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.settings import Settings
+from fmeasure.inputs.rows import DATA_KEYWORDS
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.tasks.task import Task
-from fmeasure.verbs.job import PER_ROW, Job, Options
+from fmeasure.verbs.job import Job, Options
 
 
 class Accumulator:
@@ -33,55 +36,55 @@ class Accumulator:
     """
 
     def __init__(self, *, keep_scores: bool = True, **options: Unpack[Options]) -> None:
-        given: dict[str, Any] = dict(options)
-        job = Job.of(options, None) if given.get("data") is None else None
-        if job is None or job.request.costs or any(given.get(name) is not None for name in PER_ROW):
-            name = next((name for name in PER_ROW if given.get(name) is not None), "a cost for each row")
+        per_row = [name for name, value in options.items() if name in DATA_KEYWORDS and value is not None]
+        job = None if per_row else Job.of(options, None)
+        if job is None or job.request.costs:
+            name = per_row[0] if per_row else "a cost for each row"
             raise TypeError(f"Pass {name} to update(), with the rows that it belongs to.")
-        self._restore(None if given.get("task") is None else job.task, job.settings, bool(keep_scores), None)
+        # Without a task or an option of one, the first batch shows the task.
+        chosen = any(options.get(name) is not None for name in ("task", *job.task.keywords()))
+        self._restore(job.task if chosen else None, job.settings, bool(keep_scores), None)
 
     def update(
         self,
-        y_true: Any = None,
-        y_pred: Any = None,
-        y_score: Any = None,
+        y_true: Container = None,
+        y_pred: Container = None,
+        y_score: Container = None,
         *,
-        data: Any = None,
-        sample_weight: Any = None,
-        count: Any = None,
-        by: Any = None,
-        cluster: Any = None,
-        ids: Any = None,
         cost: Cost | None = None,
+        **columns: Container,
     ) -> None:
         """Add a batch. A refused one changes nothing, and the caller may reuse its arrays afterwards.
 
-        A row whose id has come before is left out, as the copies are that a distributed sampler pads with.
-        `cost` is for prices that differ by row. The other arguments are those of `evaluate`.
+        Args:
+            cost: Prices that differ by row. Prices that do not are a setting of the accumulator.
+            columns: The keywords of `evaluate` that belong to rows: `data`, `sample_weight`, `count`, `by`,
+                `cluster`, `strata` and `ids`. A row whose id has come before is left out, as the copies are
+                that a distributed sampler pads with.
         """
-        plain = data is sample_weight is count is by is cluster is ids is cost is None
-        if plain and self._queue is not None and self._queue.offer(y_true, y_pred, y_score):
+        if columns:
+            _refuse_settings(columns)
+            columns = {name: column for name, column in columns.items() if column is not None}
+        if not columns and cost is None and self._queue and self._queue.offer(y_true, y_pred, y_score):
             return
-        total = self._counted()
-        task = self._task
-        if task is None and total is not None and total.layout.task.form != "label":
-            task = total.layout.task  # Alone, lists of one label each would pass for single labels.
-        columns = Options(task=task, data=data, sample_weight=sample_weight, count=count, by=by, cost=cost)
-        job = Job.of(columns | Options(cluster=cluster, ids=ids), y_true, y_pred, y_score)
+        total, task = self._counted(), self._task
+        if task is None and total is not None and total.schema.task.form != "label":
+            task = total.schema.task  # Alone, lists of one label each would pass for single labels.
+        job = Job.of(cast(Options, {"task": task, "cost": cost, **columns}), y_true, y_pred, y_score)
         if is_empty(job.request):
             return
         settings = self._settings if cost is None else replace(self._settings, prices=job.settings.prices)
-        earlier = None if total is None else total.layout
-        self._add(read_batch(replace(job, settings=settings), earlier, keep_scores=self._keep_scores))
+        earlier = None if total is None else total.schema
+        if batch := read_batch(replace(job, settings=settings), earlier, keep_scores=self._keep_scores):
+            self._add(batch)
 
-    def report(self, measures: Any = ()) -> Report:
+    def report(self, measures: str | Iterable[str] = ()) -> Report:
         """The report of all rows so far, with `measures` beside the defaults. More batches may follow."""
         total = self._counted()
         if total is None:
             raise InputError("There is nothing to score: the accumulator has no rows. Call update() first.")
         evidence = total.evidence()
-        assert total.source is not None
-        return Report(Provenance(total.layout.task, total.source), evidence, measures)
+        return Report(Provenance(total.schema.task, total.source), evidence, measures)
 
     def reset(self) -> None:
         """Forget all rows, and keep the settings."""
@@ -90,15 +93,11 @@ class Accumulator:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the settings and all rows so far to a file that later releases can open. It is no pickle."""
-        from fmeasure.accumulator.storage import write
-
         write(path, self.__getstate__())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a file from `save`. A damaged file, or one of another kind, is an `InputError`."""
-        from fmeasure.accumulator.storage import read, reading
-
         loaded = cls.__new__(cls)
         with reading(path):
             loaded._restore(*read(path))
@@ -109,13 +108,13 @@ class Accumulator:
         if not isinstance(other, Accumulator):
             return NotImplemented
         task = self._task or other._task
-        require_same_settings(self._described(task), other._described(task))
+        _require_same(self._described(task), other._described(task))
         merged = self.__copy__()
         merged._task = task
         if (total := other._counted()) is not None:
             if isinstance(self._settings.plain_threshold, tuple) and self._total is not None:
                 order = "the order of the score columns, which the thresholds follow"
-                require_same_settings({order: self._total.layout.headers}, {order: total.layout.headers})
+                _require_same({order: self._total.schema.headers}, {order: total.schema.headers})
             merged._add(total.as_batch())
         return merged
 
@@ -130,30 +129,32 @@ class Accumulator:
             twin._adopt(total.copy())
         return twin
 
-    def __getstate__(self) -> tuple[Task | None, Settings, bool, Batch | None]:
+    def __getstate__(self) -> State:
         total = self._counted()
         return self._task, self._settings, self._keep_scores, None if total is None else total.as_batch()
 
-    def __setstate__(self, state: tuple[Task | None, Settings, bool, Batch | None]) -> None:
+    def __setstate__(self, state: State) -> None:
         self._restore(*state)
 
     def _restore(self, task: Task | None, settings: Settings, keep_scores: bool, batch: Batch | None) -> None:
         self._task, self._settings, self._keep_scores = task, settings, keep_scores
         self.reset()
         if batch is not None:
-            self._add(replace(batch, observed=batch.observed.with_units(single_again)))
+            self._add(replace(batch, observed=batch.observed.with_units(with_shared_ones)))
 
-    def _described(self, fallback: Task | None) -> dict[str, Any]:
-        task = self._task or (self._total.layout.task if fallback and self._total else fallback)
+    def _described(self, fallback: Task | None) -> dict[str, object]:
+        """All that two accumulators must agree on. If one names its task, the other's rows must be of it."""
+        task = self._task or (self._total.schema.task if fallback and self._total else fallback)
         return {"task": task, "keep_scores": self._keep_scores, **named_fields(self._settings)}
 
     def _counted(self) -> AccumulatorState | None:
+        """The state, with every batch that waited in the queue counted."""
         if self._queue is not None:
             self._queue.flush()
         return self._total
 
     def _add(self, batch: Batch) -> None:
-        total = self._total or AccumulatorState(batch.layout, self._settings, keep_scores=self._keep_scores)
+        total = self._total or AccumulatorState(batch, self._settings, keep_scores=self._keep_scores)
         total.add(batch)
         if total is not self._total:
             self._adopt(total)
@@ -161,3 +162,23 @@ class Accumulator:
     def _adopt(self, total: AccumulatorState) -> None:
         priced = total.job.settings.prices == self._settings.prices
         self._total, self._queue = total, Queue(total) if priced and Queue.serves(total) else None
+
+
+def _refuse_settings(keywords: Iterable[str]) -> None:
+    for name in keywords:
+        if name not in DATA_KEYWORDS:
+            raise TypeError(
+                f"update() takes no keyword {name!r}, only cost and {listed(DATA_KEYWORDS, most=20)}. "
+                "Give settings to Accumulator(...)."
+            )
+
+
+def _require_same(ours: Mapping[str, object], theirs: Mapping[str, object]) -> None:
+    """Refuse to merge accumulators that judge their rows differently."""
+    for name in ours:
+        if ours[name] != theirs[name]:
+            one, other = (quoted(settings[name], most=200) for settings in (ours, theirs))
+            raise InputError(
+                f"These accumulators differ in {'cost' if name == 'prices' else name}: {one} and {other}.\n"
+                "Only accumulators with the same settings can be merged."
+            )

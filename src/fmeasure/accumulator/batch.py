@@ -1,100 +1,190 @@
 """From the arguments of one update to a batch that is checked, counted and ours to keep."""
 
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fmeasure.accumulator.batch_schema import Layout
-from fmeasure.accumulator.decided_scores import Largest, decisions_only, reduced_on_device
-from fmeasure.accumulator.seen_ids import SeenIds, roster_of
-from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import family, is_frame
+from fmeasure.accumulator.compaction import Largest, decisions_only, reduced_on_device
+from fmeasure.accumulator.seen_ids import SeenIds, split_off_ids
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to_list
+from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.indicators import read_indicators
+from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.evidence import Observed
 from fmeasure.core.types import Label
-from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.core.units import Units
+from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
+from fmeasure.tasks.task import Task
 from fmeasure.verbs.job import Job
+
+
+@dataclass(frozen=True)
+class BatchSchema:
+    """Which columns a batch came with. All batches of an accumulator must agree on it.
+
+    Attributes:
+        task: The task that read the batch.
+        predictions: Whether there are predictions, given or already decided from multilabel scores.
+        width: The number of score columns.
+        headers: The names of the score columns, if they have any.
+        indicators: The columns of a 0/1 matrix of labels. It is None for lists of labels.
+        keywords: The per-row keywords that shape the units, such as "sample_weight" and "strata".
+        by: The names of the grouping columns.
+        documents: Whether the clusters are the documents of a file, which each file numbers for itself.
+        identified: Whether the rows came with `ids`.
+        prices: Each price of the cost, with None for one that differs by row.
+    """
+
+    task: Task
+    predictions: bool
+    width: int
+    headers: tuple[Label, ...] | None
+    indicators: tuple[Label, ...] | None
+    keywords: tuple[str, ...]
+    by: tuple[str, ...]
+    documents: bool
+    identified: bool
+    prices: Mapping[str, float | None] | None
+
+    def require_like(self, earlier: "BatchSchema") -> None:
+        """Refuse a batch that one call could not have held together with the earlier ones."""
+        if self == earlier:
+            return
+        if self.task != earlier.task:
+            raise InputError(
+                f"Earlier batches were read as {earlier.task}, but this one as {self.task}.\n"
+                "Give every accumulator the same task, as in Accumulator(task=...)."
+            )
+        for (ours, our_words), (theirs, their_words) in zip(self._aspects(), earlier._aspects(), strict=True):
+            if ours != theirs:
+                raise InputError(
+                    f"Earlier batches came with {their_words}, but this one with {our_words}.\n"
+                    "Pass the same columns with every batch."
+                )
+
+    def _aspects(self) -> list[tuple[object, str]]:
+        """Each thing that batches must agree on, with its wording. Named columns may come in any order."""
+
+        def presence(name: str, given: bool) -> tuple[bool, str]:
+            return given, name if given else f"no {name}"
+
+        matrix, headers = self.indicators or (), self.headers or ()
+        cost = f"the cost {dict(self.prices)}".replace("None", "a column") if self.prices else "no cost"
+        return [
+            presence("y_pred", self.predictions),
+            (self.width, f"a y_score of {counted(self.width, 'column')}" if self.width else "no y_score"),
+            (set(matrix), f"a 0/1 matrix of {listed(matrix)}" if matrix else "lists of labels"),
+            (set(headers), f"the score columns {listed(headers)}" if headers else "unnamed score columns"),
+            *(presence(keyword, keyword in self.keywords) for keyword in ROW_KEYWORDS),
+            (self.by, f"by={listed(self.by)}" if self.by else "no by"),
+            presence("document marks", self.documents),
+            presence("ids", self.identified),
+            (self.prices, cost),
+        ]
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Some rows, or all that an accumulator has seen. With ids, `roster` names the rows."""
+    """The rows of one update, or all that an accumulator has seen. `seen_ids` names them, if they had ids."""
 
-    layout: Layout
+    schema: BatchSchema
     source: Source
     observed: Observed
     seen_ids: SeenIds | None = None
 
 
 def is_empty(request: Request) -> bool:
-    """Whether no column has a row. Such a batch does not even show its task or its number of columns."""
+    """Whether it is plain, without reading it, that a batch has no rows. It may not even show its task."""
     if request.data is not None:
         return is_frame(request.data) and len(request.data) == 0
-    columns = [request.y_true, *request.y_pred, *request.y_score]
-    return all(isinstance(c, Sized) and getattr(c, "shape", None) != () and _length(c) == 0 for c in columns)
+    return all(map(_has_no_rows, (request.y_true, *request.y_pred, *request.y_score)))
 
 
-def _length(column: Sized) -> int:
-    return int(column.shape[0]) if family(column) == "sparse" else len(column)  # type: ignore[attr-defined]
+def _has_no_rows(column: Container) -> bool:
+    shape = getattr(column, "shape", None)
+    return isinstance(column, Sized) and len(column) == 0 if shape is None else tuple(shape[:1]) == (0,)
 
 
-def read_batch(job: Job, earlier: Layout | None, *, keep_scores: bool) -> Batch:
-    """Count a batch. Only the choice between 0/1 rows and lists of labels depends on the earlier ones."""
-    # Queries carry their own ids.
-    itemize = job.request.ids is not None and job.task.traits.unit != "query"
-    job = replace(job, request=replace(job.request, itemize=itemize))
+def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> Batch | None:
+    """Read and count a batch, or return None if it has no rows."""
+    identified = job.request.ids is not None and not job.task.keeps_ids
+    job = replace(job, request=replace(job.request, itemize=identified))
     rows, largest, indicators = job.rows(), None, None
+    if not len(rows.units) and not job.task.keeps_ids:
+        return None
     if job.task.form == "labels":
-        rows, indicators = _with_label_columns(rows, job, earlier)
+        rows, indicators = _with_label_columns(rows, earlier)
     if rows.scores and not (keep_scores or rows.predictions):
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
         rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
     (observed,) = job.task.observe(rows, job.settings)
     scored, prices = observed.scored, job.settings.prices
-    layout = Layout(
+    schema = BatchSchema(
         task=job.task,
         predictions=observed.tally is not None,
-        width=largest.width if largest else scored.scores.shape[1] if scored else 0,
+        width=largest.width if largest else scored.width if scored else 0,
         headers=scored.columns if scored else None,
         indicators=indicators,
-        weighted=rows.units.weighted,
+        keywords=keywords_of(observed.units),
         by=rows.source.by,
-        clustered=observed.units.cluster is not None,
         documents=observed.units.cluster is not None and job.request.cluster is None,
-        identified=job.request.itemize,
+        identified=identified and rows.ids is not None,
         prices=None if prices is None else {**prices, **dict.fromkeys(job.request.costs)},
     )
     seen_ids = None
-    if layout.identified:
-        observed, seen_ids = roster_of(rows, observed)
+    if identified and rows.ids is not None:
+        observed, seen_ids = split_off_ids(rows.ids, rows.units, observed)
     if scored and not (keep_scores or largest):
         # A list of thresholds follows the columns of the first batch.
-        if earlier and observed.scored and not job.task.traits.exclusive:
-            observed = replace(observed, scored=observed.scored.arranged(earlier.headers))
-        observed = decisions_only(observed, job)
-    return Batch(layout, rows.source, observed, seen_ids)
+        if earlier and not job.task.traits.exclusive:
+            observed = replace(observed, scored=observed.scored_rows.arranged(earlier.headers))
+        observed = decisions_only(observed, job.task, job.settings)
+    return Batch(schema, rows.source, observed, seen_ids)
 
 
-def _with_label_columns(
-    rows: Rows, job: Job, earlier: Layout | None
-) -> tuple[Rows, tuple[Label, ...] | None]:
-    """The rows, and the columns of their 0/1 matrices; None if they are lists of labels."""
-    columns = [rows.truth, *rows.predictions]
+def keywords_of(units: Units) -> tuple[str, ...]:
+    """The per-row keywords whose values some units carry. A batch without `count` simply counts once."""
+    roles = {*units.keys, *(["weight"] if units.weighted else [])}
+    return tuple(keyword for keyword, declared in ROW_KEYWORDS.items() if declared.role in roles)
+
+
+def _with_label_columns(rows: Rows, earlier: BatchSchema | None) -> tuple[Rows, tuple[Label, ...] | None]:
+    """Return multilabel rows, and the columns of their 0/1 matrices, or None if they are lists of labels."""
     truth = rows.truth.data
     bare = isinstance(truth, np.ndarray) or family(truth) in ("torch", "sparse")
     if bare and truth.ndim == 2 and rows.truth.headers is None:
         return rows, tuple(range(truth.shape[1]))
-    classes, (matrix, *_), _ = read_indicators(columns, None)
+    # A missing cell has no form. Whether it is allowed is for the task to say.
+    given = [column for column in map(_without_missing, (rows.truth, *rows.predictions)) if column]
+    if not given:
+        return rows, earlier.indicators if earlier else None
+    classes, (matrix, *_), _ = read_indicators(given, None)
     if not (isinstance(matrix, np.ndarray) or is_frame(truth) or rows.truth.headers):
         return rows, None
-    if earlier and earlier.indicators is None and all(map(_names_zero_and_one, columns)):
+    if earlier and earlier.indicators is None and all(map(_lists_zero_and_one, given)):
         # Alone, [[0, 1]] is a row of a matrix. After lists, it is a row with the labels 0 and 1.
-        first, *others = (replace(column, data=[{0, 1}] * len(truth)) for column in columns)
+        first, *others = (
+            replace(column, data=[{0, 1} if is_row(cell) else cell for cell in column.data])
+            for column in (rows.truth, *rows.predictions)
+        )
         return replace(rows, truth=first, predictions=tuple(others)), None
     return rows, classes
 
 
-def _names_zero_and_one(column: Column) -> bool:
+def _without_missing(column: Column) -> Column | None:
+    """A column of lists without its missing cells, or None if it has no others."""
+    data = only_column(column.data)
+    if len(getattr(data, "shape", (0,))) != 1:
+        return column
+    cells = to_list(data)
+    present = [cell for cell in cells if is_row(cell) or plain_label(cell) is not None]
+    if len(present) == len(cells):
+        return column
+    return replace(column, data=present) if present else None
+
+
+def _lists_zero_and_one(column: Column) -> bool:
     return isinstance(column.data, list | tuple) and all(sorted(row) == [0, 1] for row in column.data)

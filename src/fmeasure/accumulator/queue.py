@@ -7,13 +7,13 @@ its labels are known to fit, and its scores are floats without NaN. Any other is
 from collections.abc import Set
 from dataclasses import replace
 from itertools import chain, count
-from typing import Any
 
 import numpy as np
 
 from fmeasure.accumulator.batch import Batch, read_batch
-from fmeasure.accumulator.decided_scores import decidable, is_float_matrix, largest_columns
+from fmeasure.accumulator.compaction import decidable, is_float_matrix, largest_columns
 from fmeasure.accumulator.state import AccumulatorState
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import family, to_numpy
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.types import Array, Label
@@ -35,35 +35,37 @@ class Queue:
         self._total = total
         self._blocks: list[Array] = []
         """The truth, then the predictions if any, then the scores if any."""
-        self._types: list[np.dtype[Any]] = []
+        self._types: list[np.dtype[np.generic]] = []
         self._rows = 0
-        self._runs: dict[int, int] = {}
+        self._safe_runs: dict[int, int] = {}
+        """The result of `_safe_run` for each set of known labels, by its id."""
 
     @staticmethod
     def serves(total: AccumulatorState) -> bool:
-        layout = total.layout
-        if layout.weighted or layout.by or layout.clustered or layout.identified or total.source != Source():
+        """Whether the batches of a state are bare arrays of labels and scores, with no other column."""
+        schema = total.schema
+        if schema.keywords or schema.by or schema.identified or total.source != Source():
             return False
-        if layout.indicators is None:
-            return layout.task.form == "label" and not layout.headers
-        positions = tuple(range(len(layout.indicators)))
-        return layout.indicators == positions and layout.headers in (None, positions)
+        if schema.indicators is None:
+            return schema.task.form == "label" and not schema.headers
+        positions = tuple(range(len(schema.indicators)))
+        return schema.indicators == positions and schema.headers in (None, positions)
 
-    def offer(self, y_true: Any, y_pred: Any, y_score: Any) -> bool:
+    def offer(self, y_true: Container, y_pred: Container, y_score: Container) -> bool:
         """Take a batch if it is plain, and say whether it was."""
         total = self._total
-        layout = total.layout
-        if (y_pred is not None) != layout.predictions or (y_score is not None) != bool(layout.width):
+        schema = total.schema
+        if (y_pred is not None) != schema.predictions or (y_score is not None) != bool(schema.width):
             return False
-        true = self._labels(y_true, total.vocabulary.true if layout.predictions else total.scorable)
+        true = self._labels(y_true, total.vocabulary.true if schema.predictions else total.scorable)
         if true is None:
             return False
         columns = [true]
-        if layout.predictions:
+        if schema.predictions:
             if (pred := self._labels(y_pred, total.vocabulary.pred)) is None or len(pred) != len(true):
                 return False
             columns.append(pred)
-        if layout.width:
+        if schema.width:
             if (scores := self._scores(y_score, len(true))) is None:
                 return False
             columns.append(scores)
@@ -73,38 +75,54 @@ class Queue:
     def flush(self) -> None:
         """Count what waits, by the same task as any batch."""
         total, rows = self._total, self._rows
-        self._runs.clear()
+        self._safe_runs.clear()
         if not rows:
             return
-        layout, (true, *others) = total.layout, (block[:rows] for block in self._blocks)
-        request = Request(true, tuple(others[: layout.predictions]), tuple(others[layout.predictions :]))
-        if layout.width < 3 or layout.indicators or (layout.predictions and not total.keep_scores):
-            batch = read_batch(replace(total.job, request=request), layout, keep_scores=total.keep_scores)
-        else:
-            # Only one column goes through the task, so that the matrix is not checked and copied again.
-            request = replace(request, y_score=(others[-1][:, 0],))
-            observed = read_batch(replace(total.job, request=request), layout, keep_scores=True).observed
-            if observed.scored is not None and not total.holds_largest:
-                observed = replace(observed, scored=replace(observed.scored, scores=others[-1]))
-                self._blocks[-1] = self._blocks[-1][rows:]
-            batch = Batch(layout, Source(), observed)
-        total.add(batch)
+        schema, (true, *others) = total.schema, (block[:rows] for block in self._blocks)
+        request = Request(true, tuple(others[: schema.predictions]), tuple(others[schema.predictions :]))
+        wide = schema.width > 2 and not schema.indicators and (total.keep_scores or not schema.predictions)
+        batch = self._with_matrix(request) if wide else None
+        batch = batch or read_batch(
+            replace(total.job, request=request), schema, keep_scores=total.keep_scores
+        )
+        if batch is not None:
+            total.add(replace(batch, schema=schema))
         self._rows = 0
 
-    def _labels(self, labels: Any, known: Set[Label]) -> Array | None:
+    def _with_matrix(self, request: Request) -> Batch | None:
+        """Count multiclass rows without checking and copying their scores again, which doubles the time.
+
+        The task reads the first column only, and the block is then put in its place. If the task leaves rows
+        out, the block no longer fits them, and the result is None.
+        """
+        total, (matrix,) = self._total, request.y_score
+        job = replace(total.job, request=replace(request, y_score=(matrix[:, 0],)))
+        batch = read_batch(job, total.schema, keep_scores=True)
+        if batch is None or total.holds_largest:
+            return batch
+        scored = batch.observed.scored_rows
+        if not scored.units.single or len(scored.units) != len(matrix):
+            return None
+        self._blocks[-1] = self._blocks[-1][len(matrix) :]
+        return replace(batch, observed=replace(batch.observed, scored=replace(scored, scores=matrix)))
+
+    def _labels(self, labels: Container, known: Set[Label]) -> Array | None:
         """A column of numbers that are all known, or a matrix of 0 and 1 as booleans."""
         if type(labels) is not np.ndarray and (labels := _of_tensor(labels)) is None:
             return None
         if not (labels.ndim and labels.dtype.kind in "iubf" and 0 < len(labels) <= _ROWS // 2):
             return None
-        if indicators := self._total.layout.indicators:
+        if indicators := self._total.schema.indicators:
             return as_flags(labels) if labels.shape[1:] == (len(indicators),) else None
         if labels.ndim != 1:
             return None
         if labels.dtype.kind in "iu":
-            if id(known) not in self._runs:
-                self._runs[id(known)] = self._safe_run(known)
-            if labels.item(labels.argmin()) >= 0 and labels.item(labels.argmax()) < self._runs[id(known)]:
+            if id(known) not in self._safe_runs:
+                self._safe_runs[id(known)] = self._safe_run(known)
+            if (
+                labels.item(labels.argmin()) >= 0
+                and labels.item(labels.argmax()) < self._safe_runs[id(known)]
+            ):
                 return labels
         return labels if len(labels) <= _LOOKED_UP and set(labels.tolist()) <= known else None
 
@@ -112,14 +130,14 @@ class Queue:
         """How many of the labels 0, 1, 2 ... cannot be refused. With no scores to fit, new ones are fine."""
         total, most = self._total, MAX_CLASSES // 2
         seen = chain(total.vocabulary.true, total.vocabulary.pred, total.job.settings.labels or ())
-        if total.layout.predictions and all(type(label) is int and 0 <= label < most for label in seen):
+        if total.schema.predictions and all(type(label) is int and 0 <= label < most for label in seen):
             return most
         return next(label for label in count() if label not in known)
 
-    def _scores(self, scores: Any, rows: int) -> Array | None:
+    def _scores(self, scores: Container, rows: int) -> Array | None:
         """What is kept of scores that are fine, in the shape (rows, columns)."""
         total = self._total
-        width = total.layout.width
+        width = total.schema.width
         if type(scores) is not np.ndarray and family(scores) != "torch":
             return None
         if scores.shape != (rows, width) and (width > 1 or scores.shape != (rows,)):
@@ -129,7 +147,7 @@ class Queue:
                 return None
             kept = largest_columns(scores)[:, None]
         else:
-            if total.layout.indicators and not (total.keep_scores or getattr(scores, "is_cpu", True)):
+            if total.schema.indicators and not (total.keep_scores or getattr(scores, "is_cpu", True)):
                 return None  # They are to be cut on their device.
             array = scores if type(scores) is np.ndarray else _of_tensor(scores)
             kept = (to_numpy(scores) if array is None else array).reshape(rows, width)
@@ -141,6 +159,7 @@ class Queue:
         return kept if highest == highest else None
 
     def _append(self, columns: list[Array]) -> None:
+        """Copy a batch into the blocks. If it has other types or does not fit, they are counted first."""
         blocks, size = self._blocks, len(columns[0])
         types = [column.dtype for column in columns]
         alike = types == self._types
@@ -156,9 +175,9 @@ class Queue:
         self._rows = start + size
 
 
-def _of_tensor(data: Any) -> Array | None:
+def _of_tensor(data: Container) -> Array | None:
     """The quickest way from a tensor to an array; None where it does not apply."""
     try:
         return data.numpy(force=True) if family(data) == "torch" else None
-    except TypeError:  # NumPy has no such type or layout.
+    except TypeError:  # NumPy has no such type or schema.
         return None

@@ -5,13 +5,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from fmeasure.arrays.column import Column
 from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.inputs.rows import Rows
+from fmeasure.core.units import Units
+from fmeasure.inputs.ids import id_text
 from fmeasure.kernels.grouping import add_at
+
+_DROPPED = -1
+"""The checksum of a row that was dropped, whose truth is therefore unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +39,13 @@ class SeenIds:
         return SeenIds([name for part in parts for name in part.ids], facts)
 
 
-def roster_of(rows: Rows, observed: Observed) -> tuple[Observed, SeenIds]:
-    """Move what an itemized batch says of single rows to a roster."""
-    assert rows.ids is not None
-    ids = encode(rows.ids)
-    refuse_missing(rows.ids, ids, "Give every row an id.")
+def split_off_ids(column: Column, read: Units, observed: Observed) -> tuple[Observed, SeenIds]:
+    """Move each row's share of the facts from its unit to its id, where it outlasts a dropped row.
+
+    `read` holds the units as they were read, before the task dropped any.
+    """
+    ids = encode(column)
+    refuse_missing(column, ids, "Give every row an id.")
     units, size = observed.units, len(ids)
     row = units.positions
     shares: dict[str, Ints] = {name: units.n * n for name, n in units.facts.items()}
@@ -46,22 +53,27 @@ def roster_of(rows: Rows, observed: Observed) -> tuple[Observed, SeenIds]:
         shares["unanswered"] = units.n * (observed.tally.pred < 0)
     facts = {name: add_at(row, share, size) for name, share in shares.items()}
     if "dropped" in observed.facts:
-        facts["dropped"] = rows.units.n - add_at(row, units.n, size)
+        facts["dropped"] = read.n - add_at(row, units.n, size)
     return observed.with_units(lambda units: replace(units, facts={})), SeenIds(ids.tolist(), facts)
 
 
 def first_sightings(
     observed: Observed, seen_ids: SeenIds, seen: Mapping[Label, int]
 ) -> tuple[Observed, SeenIds, dict[Label, int]]:
-    """The rows whose ids are new, numbered on from those seen, and a checksum of the truth of each."""
+    """Leave out the rows whose ids have come before, and refuse an id that comes with another truth.
+
+    `seen` maps the spelling of each earlier id to a checksum of its truth. The result holds the new rows,
+    numbered on from the earlier ones, their ids, and their entries for `seen`.
+    """
     checksums = _checksums(observed, len(seen_ids.ids)).tolist()
     new: dict[Label, int] = {}
     fresh = np.ones(len(checksums), dtype=bool)
     clashes = []
     for row, (name, checksum) in enumerate(zip(seen_ids.ids, checksums, strict=True)):
-        earlier = seen.get(name, new.get(name))
+        spelling = str(name) if type(name) is int else id_text(name)
+        earlier = seen.get(spelling, new.get(spelling))
         if earlier is None:
-            new[name] = checksum
+            new[spelling] = checksum
         else:
             fresh[row] = False
             if earlier != checksum and _DROPPED not in (earlier, checksum):
@@ -80,6 +92,7 @@ def first_sightings(
 
 
 def _only(fresh: Bools, observed: Observed, seen_ids: SeenIds) -> tuple[Observed, SeenIds]:
+    """Keep some rows, and count the facts again over those."""
     facts = dict(observed.facts)
     for name, shares in seen_ids.facts.items():
         facts[name] = int(shares[fresh].sum())
@@ -91,17 +104,13 @@ def _only(fresh: Bools, observed: Observed, seen_ids: SeenIds) -> tuple[Observed
     return observed.where(lambda units: fresh[units.positions]), seen_ids
 
 
-_DROPPED = -1
-
-
 def _checksums(observed: Observed, size: int) -> Ints:
     """A number for the truth of each row. It holds within this process only, so it is never stored."""
-    tally, scored = observed.tally, observed.scored
-    if tally is not None:
+    if (tally := observed.tally) is not None:
         hashes = np.append(_hashes(tally.classes), 0)
         sums = add_at(tally.kind, hashes[tally.true] * tally.amount, len(tally.units))
     else:
-        assert scored is not None
+        scored = observed.scored_rows
         if isinstance(scored.truth, Coded):
             codes, labels = scored.truth.dense()
             sums = _hashes(labels)[codes]

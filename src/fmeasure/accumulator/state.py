@@ -5,10 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.accumulator.batch import Batch
-from fmeasure.accumulator.batch_schema import Layout
-from fmeasure.accumulator.compaction import condensed, kinds_in, within_limit
-from fmeasure.accumulator.decided_scores import UNSCORED, merged_decisions, settle_largest
+from fmeasure.accumulator.batch import Batch, BatchSchema
+from fmeasure.accumulator.compaction import condensed, kinds_in, merged_decisions, within_limit
 from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.core import rounding
@@ -26,180 +24,211 @@ from fmeasure.verbs.job import Job
 MAX_KEPT_SCORES = 500_000_000
 """For scores that cannot be rounded and merged, such as a matrix: 2 GB of float32."""
 
+_UNSCORED = "This accumulator keeps no scores. For measures that need them, leave out keep_scores=False."
 _FEW_KINDS = 4096
 _MANY_PARTS = 32
 
 
 class AccumulatorState:
-    """Batches of one layout. A refused batch changes nothing, and kept arrays are never written to."""
+    """The batches of one schema. A refused batch changes nothing, and kept arrays are never written to.
 
-    def __init__(self, layout: Layout, settings: Settings, *, keep_scores: bool) -> None:
-        self.layout, self.keep_scores = layout, keep_scores
-        decided = layout.task.form == "label" and not (keep_scores or layout.predictions)
-        self.holds_largest = decided and layout.width > 2
-        """Whether each row keeps the number of its largest score column, and no score."""
-        fixed = {name: price for name, price in (layout.prices or {}).items() if price is not None}
-        prices = None if layout.prices is None else fixed
-        self.job = Job(layout.task, Request(), replace(settings, prices=prices))
-        self.source: Source | None = None
+    Attributes:
+        schema: The columns of the first batch, which all later ones must have too.
+        source: What is true of where all batches came from.
+        job: The task and the settings.
+        vocabulary: The labels and groups seen so far.
+        scorable: The true labels that the score columns are known to fit.
+        holds_largest: Whether each row keeps the index of its largest score column, and no score.
+    """
+
+    def __init__(self, first: Batch, settings: Settings, *, keep_scores: bool) -> None:
+        """Prepare for batches like `first`, which is not added yet."""
+        schema = self.schema = first.schema
+        self.source, self.keep_scores = first.source, keep_scores
+        decided = schema.task.form == "label" and not (keep_scores or schema.predictions)
+        self.holds_largest = decided and schema.width > 2
+        fixed = {name: price for name, price in (schema.prices or {}).items() if price is not None}
+        prices = None if schema.prices is None else fixed
+        self.job = Job(schema.task, Request(), replace(settings, prices=prices))
         self.vocabulary = Vocabulary()
         self.scorable: set[Label] = set()
-        """True labels that the score columns are known to fit."""
         self._parts: list[Observed] = []
-        self._small = 0
+        self._small_parts = 0
         self._kinds = 0
-        self._documents = 0
-        self._columns: tuple[Label, ...] | None = None
+        self._has_rows = False
         self._merged = False
-        self._rosters: list[SeenIds] = []
-        self._seen: dict[Label, int] = {}
-        self._queries: dict[Label, Sighting] = {}
+        self._documents = 0
+        self._id_parts: list[SeenIds] = []
+        self._checksums: dict[Label, int] = {}
+        self._sightings: dict[Label, Sighting] = {}
 
     def copy(self) -> "AccumulatorState":
+        """A state that takes further batches without changing this one."""
         twin = copy(self)
-        twin.vocabulary, twin._queries = Vocabulary(), self._queries.copy()
+        twin.vocabulary = Vocabulary()
         twin.vocabulary.add(self.vocabulary)
-        twin._parts, twin._rosters, twin._seen = self._parts.copy(), self._rosters.copy(), self._seen.copy()
+        twin._parts, twin._id_parts = self._parts.copy(), self._id_parts.copy()
+        twin._checksums, twin._sightings = self._checksums.copy(), self._sightings.copy()
         return twin
 
     def add(self, batch: Batch) -> None:
-        batch.layout.require_like(self.layout)
-        observed, seen_ids, seen = self._aligned(batch), batch.seen_ids, dict[Label, int]()
-        documents = self._documents
-        if self.layout.documents and (cluster := observed.units.cluster) is not None:
-            codes, names = cluster.dense()
-            observed = observed.with_units(lambda u: replace(u, cluster=Coded(codes + self._documents)))
-            documents += len(names)
+        """Check a batch against the earlier ones, and only then keep it."""
+        schema = self._schema_with(batch)
+        observed, documents = self._with_own_documents(self._aligned(batch))
+        seen_ids, checksums = batch.seen_ids, dict[Label, int]()
         if seen_ids is not None:
-            observed, seen_ids, seen = first_sightings(observed, seen_ids, self._seen)
-        queries = self.layout.task.new_sightings(observed, self._queries)
+            observed, seen_ids, checksums = first_sightings(observed, seen_ids, self._checksums)
+        sightings = schema.task.new_sightings(observed, self._sightings)
         if not self.has_room(kinds_in(observed)):
             raise InputError(
                 f"This batch takes the accumulator past its limit of {MAX_KEPT_SCORES:,} kept scores.\n"
                 "Make it with keep_scores=False, which keeps only what the scores decide."
             )
-        news = self.vocabulary.news_in(observed)
-        if self.layout.task.form != "nested":
-            self.vocabulary.refuse_mixed(news)
-        if observed.units.rows and self._is_doubtful(observed, news):
-            self._try(observed, batch.source)
-        self.vocabulary.add(news)
-        self._queries |= queries
-        self._documents = documents
-        self.source = _joined(self.source, batch.source)
+        new = self.vocabulary.additions(observed)
+        if schema.task.form != "nested":
+            self.vocabulary.refuse_mixed(new)
+        if observed.units.rows and self._may_fail(observed, new):
+            self._refuse_lasting_faults(observed, batch.source)
+
+        self.schema, self.source = schema, _joined(self.source, batch.source)
+        self.vocabulary.add(new)
+        self._documents += documents
+        self._checksums |= checksums
+        self._sightings |= sightings
         if seen_ids is not None:
-            self._seen |= seen
-            self._rosters.append(seen_ids)
+            self._id_parts.append(seen_ids)
         self._keep(observed)
 
     def has_room(self, rows: int) -> bool:
-        cells = (self._kinds + rows) * self.layout.width
+        """Whether so many more rows stay within the limit on kept scores."""
+        cells = (self._kinds + rows) * self.schema.width
         return cells <= MAX_KEPT_SCORES or not self.keep_scores or self._rounds
 
     def as_batch(self) -> Batch:
         """All rows, in as little memory as they can take."""
         if not self._merged:
             self._merge_all()
-        assert self.source is not None
-        if len(self._rosters) > 1:
-            self._rosters = [SeenIds.concat(self._rosters)]
-        return Batch(self.layout, self.source, self._parts[0], next(iter(self._rosters), None))
+        if len(self._id_parts) > 1:
+            self._id_parts = [SeenIds.concat(self._id_parts)]
+        return Batch(self.schema, self.source, self._parts[0], next(iter(self._id_parts), None))
 
     def evidence(self) -> Evidence:
         """What one call on all rows would have settled."""
-        batch = self.as_batch()
-        observed = batch.observed
-        if self.layout.identified:
+        observed = self.as_batch().observed
+        if self.schema.identified:
             unnumbered = observed.with_units(lambda units: replace(units, row=None))
-            observed = condensed(unnumbered, one_label=self.layout.task.form == "label")
-        evidence = self._settled(observed, batch.source, self.job, self._columns)
-        if self.keep_scores or not self.layout.width:
+            observed = condensed(unnumbered, one_label=self.schema.task.form == "label")
+        evidence = self._settled(observed, self.source, self.job)
+        if self.keep_scores or not self.schema.width:
             return evidence
         settings = evidence.settings
-        if settings.threshold is None and not (self.layout.predictions or evidence.traits.exclusive):
+        if settings.threshold is None and not (self.schema.predictions or evidence.traits.exclusive):
             settings = replace(settings, threshold=DEFAULT_RULE)
-        return replace(evidence, scored=None, unscored=UNSCORED, settings=settings)
+        return replace(evidence, scored=None, unscored=_UNSCORED, settings=settings)
 
     @property
     def _mergeable(self) -> bool:
-        return not (self.layout.identified or None in (self.layout.prices or {}).values())
+        """Whether equal rows may be merged, as they may not if each has its own id or price."""
+        return not (self.schema.identified or None in (self.schema.prices or {}).values())
 
     @property
     def _rounds(self) -> bool:
-        binary = self.layout.width == 1 and self.layout.task.form == "label"
+        """Whether the scores are rounded once there are too many."""
+        binary = self.schema.width == 1 and self.schema.task.form == "label"
         return self.keep_scores and binary and self._mergeable
 
+    def _schema_with(self, batch: Batch) -> BatchSchema:
+        """The schema once a batch is added. Rows that were all dropped show no form of multilabel data."""
+        ours, theirs = self.schema, batch.schema
+        if ours.indicators != theirs.indicators:
+            if not self._has_rows:
+                ours = replace(ours, indicators=theirs.indicators)
+            elif not batch.observed.units.rows:
+                theirs = replace(theirs, indicators=ours.indicators)
+        theirs.require_like(ours)
+        return ours
+
     def _aligned(self, batch: Batch) -> Observed:
-        """With the numbers of largest columns counted as in the first batch."""
-        scored, theirs, ours = batch.observed.scored, batch.layout.headers, self.layout.headers
+        """A batch whose indexes of largest columns refer to the columns in the first batch's order."""
+        scored, theirs, ours = batch.observed.scored, batch.schema.headers, self.schema.headers
         if not (self.holds_largest and scored and theirs and ours and theirs != ours):
             return batch.observed
         columns = places(theirs, ours)[scored.scores.astype(np.int64)]
         return replace(batch.observed, scored=replace(scored, scores=columns.astype(np.float64)))
 
-    def _settled(
-        self, observed: Observed, source: Source, job: Job, columns: tuple[Label, ...] | None = None
-    ) -> Evidence:
-        if self.holds_largest and observed.units.rows:
-            return settle_largest(observed, self.layout, columns, job)
-        return job.settle([observed], source)[1][0]
+    def _with_own_documents(self, observed: Observed) -> tuple[Observed, int]:
+        """Number a file's documents on from those of earlier files, and say how many it has."""
+        if not self.schema.documents or observed.units.cluster is None:
+            return observed, 0
+        codes, names = observed.units.cluster.dense()
+        cluster = Coded(codes + self._documents)
+        return observed.with_units(lambda units: replace(units, cluster=cluster)), len(names)
 
-    def _is_doubtful(self, observed: Observed, news: Vocabulary) -> bool:
-        if observed.tally is None and (self._columns is None or not news.true <= self.scorable):
+    def _settled(self, observed: Observed, source: Source, job: Job) -> Evidence:
+        if self.holds_largest:
+            scored = replace(observed.scored_rows, columns=self.schema.headers, largest_of=self.schema.width)
+            observed = replace(observed, scored=scored)
+        _, (evidence,) = job.settle([observed], source)
+        return evidence
+
+    def _may_fail(self, observed: Observed, new: Vocabulary) -> bool:
+        """Whether a batch brings something that could make the report fail. Most bring nothing new."""
+        if observed.tally is None and not (self.scorable and new.true <= self.scorable):
             return True
-        return self.vocabulary.may_clash(news, self.job.settings)
+        return self.vocabulary.may_clash(new, self.job.settings)
 
-    def _try(self, observed: Observed, source: Source) -> None:
-        """Settle the rows with a new batch, to raise now what the report would raise whatever came later."""
-        parts, settings = [*self._parts, observed], replace(self.job.settings, exclude=())
+    def _refuse_lasting_faults(self, observed: Observed, source: Source) -> None:
+        """Settle the rows so far with a new batch, to raise now what no later batch could put right."""
+        # The classes that the settings name may yet occur, and so may rows that have a weight.
+        settings = replace(self.job.settings, exclude=(), prevalence=None)
+        parts = [*self._parts, observed]
         if (tally := observed.tally) is not None:
-            # The classes that the settings name may yet occur, and scores that fit none are only a note.
+            # Beside predictions, scores that fit no class are only a note.
             parts = [replace(part, scored=None) for part in parts]
             labels = settings.labels
             if labels and (true := [tally.classes[code] for code in tally.true[tally.true >= 0][:1]]):
                 labels = labels if ClassFinder(labels)(true[0]) is not None else (*labels, *true)
             settings = replace(settings, pos_label=None, labels=labels)
-        every = Observed.concat(parts).with_units(lambda u: replace(u, weight=u.n, square=u.n))
-        evidence = self._settled(every, source, replace(self.job, settings=settings))
-        self.scorable = set(evidence.classes)
-        self._columns = evidence.scored.columns if evidence.scored else None
+        every = Observed.concat(parts).with_units(
+            lambda units: replace(units, weight=units.n, square=units.n)
+        )
+        self.scorable = set(self._settled(every, source, replace(self.job, settings=settings)).classes)
 
     def _keep(self, observed: Observed) -> None:
         """Join small parts now and then, and merge all whenever they have doubled."""
         self._parts.append(observed)
         self._merged = False
+        self._has_rows = self._has_rows or observed.units.rows > 0
         self._kinds += kinds_in(observed)
-        self._small = self._small + 1 if kinds_in(observed) < _FEW_KINDS else 0
-        if self._small == _MANY_PARTS:
-            self._parts[-_MANY_PARTS:], self._small = [Observed.concat(self._parts[-_MANY_PARTS:])], 0
-        only_scores = observed.scored is not None and self.keep_scores and not self.layout.predictions
+        self._small_parts = self._small_parts + 1 if kinds_in(observed) < _FEW_KINDS else 0
+        if self._small_parts == _MANY_PARTS:
+            self._parts[-_MANY_PARTS:], self._small_parts = [Observed.concat(self._parts[-_MANY_PARTS:])], 0
+        only_scores = observed.scored is not None and self.keep_scores and not self.schema.predictions
         shrinks = self._mergeable and not only_scores
         if (shrinks or self._past_limit) and self._kinds > 2 * kinds_in(self._parts[0]) + 4 * _FEW_KINDS:
             self._merge_all()
 
     @property
     def _past_limit(self) -> bool:
-        assert self.source is not None
         return self._rounds and bool(self.source.rounded or self._kinds > rounding.MAX_DISTINCT_SCORES)
 
     def _merge_all(self) -> None:
-        assert self.source is not None
         merged = self._parts[0] if len(self._parts) == 1 else Observed.concat(self._parts)
-        merged = condensed(merged, one_label=self.layout.task.form == "label")
-        merged = self.layout.task.without_repeats(merged)
+        merged = condensed(merged, one_label=self.schema.task.form == "label")
+        merged = self.schema.task.without_repeats(merged)
         if (scored := merged.scored) is not None and len(scored.units):
             if self._past_limit:
                 scored, bits = within_limit(scored, self.source.rounded, self.job.settings)
                 merged, self.source = replace(merged, scored=scored), replace(self.source, rounded=bits)
             elif self._mergeable and not self.keep_scores:
-                scored = merged_decisions(scored, self.layout.width, self.job.settings)
+                scored = merged_decisions(scored, self.schema.width, self.job.settings)
                 merged = replace(merged, scored=scored)
-        self._parts, self._small, self._kinds, self._merged = [merged], 0, kinds_in(merged), True
+        self._parts, self._small_parts, self._kinds, self._merged = [merged], 0, kinds_in(merged), True
 
 
-def _joined(earlier: Source | None, new: Source) -> Source:
+def _joined(earlier: Source, new: Source) -> Source:
     """What is true of both sources."""
-    if earlier is None or earlier == new:
+    if earlier == new:
         return new
     return replace(
         earlier,

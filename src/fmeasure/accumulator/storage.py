@@ -1,7 +1,8 @@
 """An accumulator's file: an .npz archive of plain arrays, one of which holds a JSON header.
 
-Every name in the file is spelled out here or in `stored_rows`, so that renaming a field elsewhere cannot
-change the format. A change takes a new number, and the old ones must still be read.
+The header stores the settings, the task, the schema and the source field by field, under the fields' own
+names. A new field is therefore saved without a change here, and older files get its default. Any other change
+takes a new format number and a step in `_migrated`. The samples in tests/samples catch a renamed field.
 """
 
 import io
@@ -9,17 +10,14 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
-from zipfile import BadZipFile
+from dataclasses import fields
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from fmeasure.accumulator.batch import Batch
-from fmeasure.accumulator.batch_schema import Layout, named_fields
-from fmeasure.accumulator.stored_rows import Arrays, read_rows, write_rows
-from fmeasure.accumulator.stored_values import from_json, to_json
+from fmeasure.accumulator.batch import Batch, BatchSchema, keywords_of
+from fmeasure.accumulator.stored_rows import Arrays, Json, from_json, read_rows, to_json, write_rows
 from fmeasure.core.atomic import write_atomically
-from fmeasure.core.decision_rule import rule_from
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.version import __version__
@@ -31,21 +29,19 @@ FORMAT = 2
 KIND = "fmeasure accumulator"
 
 State: TypeAlias = tuple[Task | None, Settings, bool, Batch | None]
+"""All of an accumulator: the task if one was named, the settings, `keep_scores`, and the rows if any."""
 
-FIELDS: dict[type, tuple[str, ...]] = {
-    Settings: (
-        "labels", "exclude", "pos_label", "threshold", "missing", "case", "logits", "level", "seed", "prices",
-        "prevalence", "sampled_by",
-    ),
-    Layout: (
-        "predictions", "width", "headers", "indicators", "weighted", "by", "clustered", "documents",
-        "identified", "prices",
-    ),
-    Source: ("name", "columns", "by", "models", "notes", "rounded"),
-}  # fmt: skip
+Record: TypeAlias = Settings | Task | BatchSchema | Source
+R = TypeVar("R", bound=Record)
+
+_FIRST_SETTINGS = frozenset(
+    ("labels", "exclude", "pos_label", "threshold", "missing", "case", "logits", "level", "seed", "prices")
+)
+"""The settings that every format has. A file that lacks one is damaged, and must not get the default."""
 
 
 def write(path: str | os.PathLike[str], state: State) -> None:
+    """Write a file in the current format. If that fails, what stood at the path stays."""
     task, settings, keep_scores, batch = state
     arrays = Arrays({})
     header = {
@@ -53,42 +49,40 @@ def write(path: str | os.PathLike[str], state: State) -> None:
         "format": FORMAT,
         "written_by": __version__,
         "task": task and _task_json(task),
-        "settings": _fields_json(settings, threshold=settings.plain_threshold),
+        "settings": _record_json(settings),
         "keep_scores": keep_scores,
         "batches": batch
         and {
-            "task": _task_json(batch.layout.task),
-            "layout": _fields_json(batch.layout),
-            "source": _fields_json(batch.source),
+            "task": _task_json(batch.schema.task),
+            "layout": _record_json(batch.schema, but="task"),
+            "source": _record_json(batch.source),
             "rows": write_rows(batch.observed, batch.seen_ids, arrays),
         },
     }
     arrays.put("header", np.frombuffer(json.dumps(header, allow_nan=False).encode(), np.uint8))
     content = io.BytesIO()
-    np.savez(content, **arrays.named)  # type: ignore[arg-type]
+    np.savez(content, allow_pickle=False, **arrays.named)
     write_atomically(path, content.getvalue())
 
 
 def read(path: str | os.PathLike[str]) -> State:
-    """To be called within `reading`."""
+    """Read a file of any format so far. Call it within `reading`, which words its failures."""
     with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        header = json.loads(archive["header"].tobytes())
-        if header["kind"] != KIND:
-            raise ValueError(header["kind"])
-        if header["format"] not in range(1, FORMAT + 1):
-            raise InputError(
-                f"It has format {header['format']}, and this release reads up to {FORMAT}. Upgrade fmeasure."
-            )
-        arrays = Arrays({name: archive[name] for name in archive})
+        # NumPy stops where an array's own header says that it ends, which may be short of the checksum.
+        if archive.zip is None or archive.zip.testzip() is not None:
+            raise ValueError("A checksum is wrong.")
+        header = _migrated(json.loads(archive["header"].tobytes()))
+        arrays = Arrays({name: archive[name] for name in archive if name != "header"})
     batch = None
     if stored := header["batches"]:
-        layout = Layout(_task_from(stored["task"]), **_fields_from(Layout, stored["layout"]))
-        source = Source(**_fields_from(Source, stored["source"]))
-        batch = Batch(layout, source, *read_rows(stored["rows"], arrays))
-    given = _fields_from(Settings, header["settings"])
-    rule = None if given["threshold"] is None else rule_from(given["threshold"])
-    settings = Settings(**given | {"threshold": rule})
-    return header["task"] and _task_from(header["task"]), settings, header["keep_scores"], batch
+        schema = _record_from(BatchSchema, stored["layout"], task=_task_from(stored["task"]))
+        batch = Batch(schema, _record_from(Source, stored["source"]), *read_rows(stored["rows"], arrays))
+    settings, keep_scores = header["settings"], header["keep_scores"]
+    if arrays.named or not _FIRST_SETTINGS.issubset(settings) or not isinstance(keep_scores, bool):
+        raise ValueError("The header is incomplete.")
+    if batch is not None and not _fits_schema(batch, keep_scores=keep_scores):
+        raise ValueError("The header describes other rows.")
+    return header["task"] and _task_from(header["task"]), _record_from(Settings, settings), keep_scores, batch
 
 
 @contextmanager
@@ -98,29 +92,67 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{os.fspath(path)} cannot be loaded. {error}") from error
-    except (FileNotFoundError, IsADirectoryError, PermissionError):
+    except (FileNotFoundError, IsADirectoryError, PermissionError, MemoryError):
         raise
-    except (
-        AssertionError, AttributeError, BadZipFile, EOFError, LookupError, OSError, RuntimeError, TypeError,
-        ValueError,
-    ) as error:  # fmt: skip
+    except Exception as error:  # Between them, zipfile, NumPy and json raise a dozen kinds for bad bytes.
         raise InputError(
             f"{os.fspath(path)} is damaged, or is not a file from Accumulator.save. Save it again."
         ) from error
 
 
-def _fields_json(value: Any, **plain: object) -> dict[str, Any]:
-    return {name: to_json(plain.get(name, getattr(value, name))) for name in FIELDS[type(value)]}
+def _migrated(header: Json) -> Json:
+    """Bring a header of any earlier format to the current one."""
+    if header["kind"] != KIND:
+        raise ValueError(header["kind"])
+    if header["format"] not in range(1, FORMAT + 1):
+        raise InputError(
+            f"It has format {header['format']}, and this release reads up to {FORMAT}. Upgrade fmeasure."
+        )
+    if header["format"] == 1:
+        # Format 1 held a threshold as bare numbers, and had a flag for each of its two per-row keywords.
+        if (threshold := header["settings"]["threshold"]) is not None:
+            header["settings"]["threshold"] = {"rule": threshold}
+        if header["batches"]:
+            layout = header["batches"]["layout"]
+            flags = {"sample_weight": layout.pop("weighted"), "cluster": layout.pop("clustered")}
+            layout["keywords"] = [keyword for keyword, given in flags.items() if given]
+    return header
 
 
-def _fields_from(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
-    return {name: from_json(stored[name]) for name in FIELDS[kind] if name in stored}
+def _fits_schema(batch: Batch, *, keep_scores: bool) -> bool:
+    """Whether the stored rows have the columns that the header promises."""
+    schema, observed = batch.schema, batch.observed
+    parts = [part.units for part in observed.parts.values()]
+    width = observed.scored.width if observed.scored else 0
+    return (
+        bool(parts)
+        and all(set(keywords_of(units)) == set(schema.keywords) for units in parts)
+        and all((units.group is not None) == bool(schema.by) for units in parts)
+        and len({units.rows for units in parts}) == 1
+        and schema.identified == (batch.seen_ids is not None)
+        and (width == schema.width or not keep_scores)
+        and (observed.tally is not None or not schema.predictions)
+    )
 
 
-def _task_json(task: Task) -> dict[str, Any]:
+def named_fields(record: Record) -> dict[str, object]:
+    """The values that a dataclass was made with, by name."""
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.init}
+
+
+def _record_json(record: Record, but: str = "") -> Json:
+    return {name: to_json(value) for name, value in named_fields(record).items() if name != but}
+
+
+def _record_from(kind: type[R], stored: Json, **more: object) -> R:
+    values: dict[str, Json] = {name: from_json(value) for name, value in stored.items()} | more
+    return cast(R, kind(**values))
+
+
+def _task_json(task: Task) -> Json:
     """A task by the name and the keywords that users give it."""
-    return {"name": task.name, "options": {name: to_json(v) for name, v in named_fields(task).items()}}
+    return {"name": task.name, "options": _record_json(task)}
 
 
-def _task_from(stored: dict[str, Any]) -> Task:
-    return task_named(stored["name"])(**{name: from_json(v) for name, v in stored["options"].items()})
+def _task_from(stored: Json) -> Task:
+    return _record_from(task_named(stored["name"]), stored["options"])

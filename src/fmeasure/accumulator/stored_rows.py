@@ -1,21 +1,27 @@
-"""The rows in an accumulator's file: which arrays hold them, and what each array may contain."""
+"""The content of an accumulator's file: which arrays hold its rows, and how JSON holds its labels."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import date, datetime, time, timedelta
+from math import isfinite
+from typing import Any, TypeAlias
+from uuid import UUID
 
 import numpy as np
 
 from fmeasure.accumulator.seen_ids import SeenIds
-from fmeasure.accumulator.stored_values import from_json, to_json
 from fmeasure.core.coded import Coded
+from fmeasure.core.decision_rule import DecisionRule, rule_from
+from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.rankings import Placed, Rankings
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Array
-from fmeasure.core.units import Units
+from fmeasure.core.units import KEYS, Units
 
-Json = dict[str, Any]
+Json: TypeAlias = Any
+"""A part of a file's header. Nothing is known of its type before it has been read."""
 
 _OUTCOMES = ("HIT", "MISSED", "SPURIOUS", "WRONG_TYPE", "WRONG_VALUE", "WRONG_BOUNDARY")
 """An outcome is stored as its place here."""
@@ -30,11 +36,14 @@ class Arrays:
     def put(self, name: str, array: Array) -> None:
         self.named[name] = array
 
-    def get(
+    def take(
         self, name: str, kinds: str, size: int | None = None, low: float = 0, end: float = np.inf
     ) -> Array:
-        """An array of one of some dtype kinds, with `size` rows and values from `low` to below `end`."""
-        array = self.named[name]
+        """Take an array of one of some dtype kinds, with `size` rows and values from `low` to below `end`.
+
+        Each array is handed out once, so that one which nothing asked for is left over and noticed.
+        """
+        array = self.named.pop(name)
         fits = array.dtype.kind in kinds and size in (None, len(array))
         if not fits or (array.size and not (array.min() >= low and (end == np.inf or array.max() < end))):
             raise ValueError(name)
@@ -64,7 +73,7 @@ def read_rows(stored: Json, arrays: Arrays) -> tuple[Observed, SeenIds | None]:
     if stored["ids"] is None:
         return observed, None
     ids = from_json(stored["ids"]["values"])
-    facts = {name: arrays.get(f"ids.facts.{name}", "i", len(ids)) for name in stored["ids"]["facts"]}
+    facts = {name: arrays.take(f"ids.facts.{name}", "i", len(ids)) for name in stored["ids"]["facts"]}
     return observed, SeenIds(ids, facts)
 
 
@@ -76,7 +85,7 @@ def _write_labels(column: Coded, name: str, arrays: Arrays) -> Json:
 
 def _read_labels(stored: Json, name: str, size: int, arrays: Arrays) -> Coded:
     values = from_json(stored["values"])
-    return Coded(arrays.get(name, "i", size, end=len(values)).astype(np.int64), values)
+    return Coded(arrays.take(name, "i", size, end=len(values)).astype(np.int64), values)
 
 
 def _write_units(units: Units, part: str, arrays: Arrays) -> Json:
@@ -86,25 +95,25 @@ def _write_units(units: Units, part: str, arrays: Arrays) -> Json:
         columns |= {"weight": units.weight, "squared_weight": units.square}
     for name, column in columns.items():
         arrays.put(f"{part}.units.{name}", column)
-    keys = {"group": units.group, "cluster": units.cluster}
     return {
         "weighted": units.weighted,
         "each": list(each),
-        **{k: None if v is None else _write_labels(v, f"{part}.units.{k}", arrays) for k, v in keys.items()},
+        **{name: _write_labels(key, f"{part}.units.{name}", arrays) for name, key in units.keys.items()},
     }
 
 
 def _read_units(stored: Json, part: str, arrays: Arrays) -> Units:
-    n = weight = square = arrays.get(f"{part}.units.count", "i")
+    n = weight = square = arrays.take(f"{part}.units.count", "i")
     if stored["weighted"]:
-        weight, square = (arrays.get(f"{part}.units.{k}", "f", len(n)) for k in ("weight", "squared_weight"))
-    group, cluster = (
-        stored[key] and _read_labels(stored[key], f"{part}.units.{key}", len(n), arrays)
-        for key in ("group", "cluster")
-    )
-    each = {name: arrays.get(f"{part}.units.each.{name}", "if", len(n)) for name in stored["each"]}
+        weight, square = (arrays.take(f"{part}.units.{k}", "f", len(n)) for k in ("weight", "squared_weight"))
+    keys = {
+        name: _read_labels(stored[name], f"{part}.units.{name}", len(n), arrays)
+        for name in KEYS
+        if stored.get(name)
+    }
+    each = {name: arrays.take(f"{part}.units.each.{name}", "if", len(n)) for name in stored["each"]}
     row = each.pop("row", None)
-    return Units(n, weight, square, group, cluster, prices=each, row=row)
+    return Units(n, weight, square, prices=each, row=row).with_keys(keys)
 
 
 def _write_tally(tally: Tally, arrays: Arrays) -> Json:
@@ -118,11 +127,11 @@ def _write_tally(tally: Tally, arrays: Arrays) -> Json:
 
 def _read_tally(stored: Json, arrays: Arrays) -> Tally:
     units, classes = _read_units(stored["units"], "tally", arrays), from_json(stored["classes"])
-    kind = arrays.get("tally.unit", "i", end=len(units))
-    true, pred = (arrays.get(f"tally.{side}", "i", len(kind), -1, len(classes)) for side in ("true", "pred"))
+    kind = arrays.take("tally.unit", "i", end=len(units))
+    true, pred = (arrays.take(f"tally.{side}", "i", len(kind), -1, len(classes)) for side in ("true", "pred"))
     outcomes = np.array([Outcome[name] for name in _OUTCOMES], np.int8)
-    outcome = outcomes[arrays.get("tally.outcome", "i", len(kind))]
-    return Tally(units, classes, kind, true, pred, outcome, arrays.get("tally.amount", "i", len(kind)))
+    outcome = outcomes[arrays.take("tally.outcome", "i", len(kind))]
+    return Tally(units, classes, kind, true, pred, outcome, arrays.take("tally.amount", "i", len(kind)))
 
 
 def _write_scores(rows: ScoredRows, arrays: Arrays) -> Json:
@@ -138,9 +147,9 @@ def _write_scores(rows: ScoredRows, arrays: Arrays) -> Json:
 
 def _read_scores(stored: Json, arrays: Arrays) -> ScoredRows:
     units = _read_units(stored["units"], "scores", arrays)
-    scores = arrays.get("scores.values", "f", len(units), -np.inf)
+    scores = arrays.take("scores.values", "f", len(units), -np.inf)
     if stored["truth"] is None:
-        truth: Any = arrays.get("scores.truth", "b").reshape(scores.shape)
+        truth: Coded | Array = arrays.take("scores.truth", "b").reshape(scores.shape)
     else:
         truth = _read_labels(stored["truth"], "scores.truth", len(units), arrays)
     return ScoredRows(units, truth, scores, from_json(stored["columns"]))
@@ -163,10 +172,65 @@ def _read_rankings(stored: Json, arrays: Arrays) -> Rankings:
     units = _read_units(stored["units"], "rankings", arrays)
 
     def placed(name: str) -> Placed:
-        query = arrays.get(f"rankings.{name}.unit", "i", end=len(units))
-        rank = arrays.get(f"rankings.{name}.rank", "i", len(query), low=1)
-        return Placed(query, rank, arrays.get(f"rankings.{name}.relevance", "if", len(query), -np.inf))
+        query = arrays.take(f"rankings.{name}.unit", "i", end=len(units))
+        rank = arrays.take(f"rankings.{name}.rank", "i", len(query), low=1)
+        return Placed(query, rank, arrays.take(f"rankings.{name}.relevance", "if", len(query), -np.inf))
 
     queries = _read_labels(stored["queries"], "rankings.queries", len(units), arrays)
-    answered = arrays.get("rankings.answered", "b", len(units))
+    answered = arrays.take("rankings.answered", "b", len(units))
     return Rankings(units, queries, answered, placed("found"), placed("ideal"), stored["relevance_level"])
+
+
+def to_json(value: object) -> Json:
+    """Spell a label or a setting as JSON that gives the same value back: 1, 1.0, True and "1" stay apart.
+
+    A tuple is an array. Any other type that JSON lacks is an object, whose one key names the type.
+    """
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int) or (isinstance(value, float) and isfinite(value)):
+        return value
+    if isinstance(value, tuple):
+        return [to_json(item) for item in value]
+    for name, (kind, write, _) in _TYPES.items():
+        if isinstance(value, kind):
+            return {name: write(value)}
+    raise InputError(
+        f"{quoted(value)}, a {type(value).__name__}, cannot be saved.\n"
+        "Labels, groups, ids and settings must be text, numbers or times. Convert it, or use pickle."
+    )
+
+
+def from_json(stored: Json) -> Json:
+    """The inverse of `to_json`."""
+    if isinstance(stored, list):
+        return tuple(map(from_json, stored))
+    if not isinstance(stored, dict):
+        return stored
+    ((name, content),) = stored.items()
+    return _TYPES[name][2](content)
+
+
+def _datetime(value: datetime) -> str:
+    if getattr(value, "nanosecond", 0):
+        raise InputError(f"{value} cannot be saved with its nanoseconds. Round it, or pass it as text.")
+    return value.isoformat()
+
+
+_TYPES: dict[str, tuple[type, Callable[[Json], Json], Callable[[Json], object]]] = {
+    "float": (float, repr, float),
+    "list": (list, lambda items: to_json(tuple(items)), lambda items: list(from_json(items))),
+    "set": (frozenset, lambda items: to_json(tuple(items)), lambda items: frozenset(from_json(items))),
+    "mapping": (Mapping, lambda pairs: to_json(tuple(pairs.items())), lambda pairs: dict(from_json(pairs))),
+    "datetime": (datetime, _datetime, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "time": (time, time.isoformat, time.fromisoformat),
+    "microseconds": (
+        timedelta,
+        lambda span: span // timedelta.resolution,
+        lambda n: timedelta.resolution * n,
+    ),
+    "uuid": (UUID, str, UUID),
+    "rule": (DecisionRule, lambda rule: to_json(rule.plain), lambda plain: rule_from(from_json(plain))),
+}
+"""For the name of each type in a file: the type, how to write a value, and how to read one."""

@@ -21,7 +21,10 @@ from fmeasure.kernels.grouping import sum_by
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The true labels, predicted labels, groups and kinds of fact. `folds` holds text labels, case aside."""
+    """The true labels, predicted labels, groups and kinds of fact that batches have shown.
+
+    `folds` holds each text label without regard to case, beside its side: 0 for true and 1 for predicted.
+    """
 
     true: set[Label] = field(default_factory=set)
     pred: set[Label] = field(default_factory=set)
@@ -29,8 +32,8 @@ class Vocabulary:
     folds: set[tuple[int, Label]] = field(default_factory=set)
     facts: set[str] = field(default_factory=set)
 
-    def news_in(self, observed: Observed) -> "Vocabulary":
-        """What a batch would add."""
+    def additions(self, observed: Observed) -> "Vocabulary":
+        """What a batch holds that has not been seen yet."""
         tally, scored, group = observed.tally, observed.scored, observed.units.group
         true = pred = set[Label]()
         if tally is not None:
@@ -44,30 +47,30 @@ class Vocabulary:
         facts = {name for name, n in observed.facts.items() if n} - self.facts
         return Vocabulary(true, pred, groups, set(_folds(true, pred)), facts)
 
-    def refuse_mixed(self, news: "Vocabulary") -> None:
+    def refuse_mixed(self, new: "Vocabulary") -> None:
         """Refuse numbers after text, or text after numbers."""
         earlier = [*islice(self.true, 1), *islice(self.pred, 1)]
-        refuse_mixed({"y_true": news.true, "y_pred": news.pred, "an earlier batch": earlier})
+        refuse_mixed({"y_true": new.true, "y_pred": new.pred, "an earlier batch": earlier})
 
-    def may_clash(self, news: "Vocabulary", settings: Settings) -> bool:
+    def may_clash(self, new: "Vocabulary", settings: Settings) -> bool:
         """Whether what is new may be a second spelling of a class, a second tag scheme, or past a limit."""
-        if news.facts and self.facts:
+        if new.facts and self.facts:
             return True
-        classes = len(self.true) + len(news.true)
-        classes += 0 if settings.labels else len(self.pred) + len(news.pred)
-        groups = len(self.groups) + len(news.groups)
+        classes = len(self.true) + len(new.true)
+        classes += 0 if settings.labels else len(self.pred) + len(new.pred)
+        groups = len(self.groups) + len(new.groups)
         crowded = classes > MAX_CLASSES or groups > MAX_GROUPS or groups * classes > MAX_GROUPS_TIMES_CLASSES
-        if crowded and (news.true or news.pred or news.groups):
+        if crowded and (new.true or new.pred or new.groups):
             return True
         if settings.case is not None:
             return False
         # With labels, two spellings of a stray answer only clash once the truth has that class too.
-        late = settings.labels and any((1, key) in self.folds for side, key in news.folds if side == 0)
-        twice = len(news.folds) < len(list(_folds(news.true, news.pred)))
-        return bool(late or twice or not self.folds.isdisjoint(news.folds))
+        late = settings.labels and any((1, key) in self.folds for side, key in new.folds if side == 0)
+        twice = len(new.folds) < len(list(_folds(new.true, new.pred)))
+        return bool(late or twice or not self.folds.isdisjoint(new.folds))
 
-    def add(self, news: "Vocabulary") -> None:
-        for name, values in vars(news).items():
+    def add(self, new: "Vocabulary") -> None:
+        for name, values in vars(new).items():
             getattr(self, name).update(values)
 
 

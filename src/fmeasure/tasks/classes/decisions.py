@@ -9,6 +9,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
