@@ -35,6 +35,13 @@ def test_a_saved_report_opens_whole(tmp_path):
     assert opened.groups["x"]["macro_f1"] == report.groups["x"]["macro_f1"]
 
 
+@pytest.mark.parametrize("threshold", [0.5, np.inf, [0.3, -np.inf], {0: 0.3, 1: np.inf}])
+def test_a_saved_report_keeps_any_threshold(threshold, tmp_path):
+    report = fm.evaluate([[1, 1], [0, 0]], y_score=[[0.9, 0.4], [0.2, 0.1]], threshold=threshold)
+    report.save(tmp_path / "report.json")
+    assert fm.Report.load(tmp_path / "report.json").to_json() == report.to_json()
+
+
 def test_the_kept_sample_of_format_1_opens():
     opened = fm.Report.load(SAMPLE)
     assert opened.to_dict() == json.loads(SAMPLE.read_text())

@@ -36,7 +36,7 @@ from fmeasure.results.schema import (
     Heading,
     json_figures,
     json_group,
-    json_value,
+    json_threshold,
 )
 
 FORMAT = 1
@@ -270,7 +270,10 @@ class Comparison(Result, Mapping[Label, Difference]):
             "measure": self.measure,
             "higher_is_better": self.bound.statistic.higher_is_better,
             "baseline": str(self.baseline),
-            "thresholds": {str(name): json_value(report.threshold) for name, report in self.reports.items()},
+            "thresholds": {
+                str(name): None if report.threshold is None else json_threshold(report.threshold)
+                for name, report in self.reports.items()
+            },
             "models": {
                 str(model): {name: report[name].to_dict() for name in names}
                 for model, report in self.reports.items()

@@ -232,7 +232,9 @@ def _threshold_of(measure: str, threshold: Any) -> float | None:
 
 def _opened(data: PointJson) -> OperatingPoint:
     layout = ScoreLayout.from_dict(data)
-    return OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, dict(data))
+    point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, dict(data))
+    str(point.tuned), str(point.held_out), str(point.test)  # Damage in its reports shows now, too.
+    return point
 
 
 class NoThresholdError(InputError):

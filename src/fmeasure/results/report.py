@@ -16,7 +16,7 @@ from fmeasure.results.estimates import Estimates, expand, json_estimates
 from fmeasure.results.notes import notes
 from fmeasure.results.result import PlotKind
 from fmeasure.results.saved import REPORT_FORMAT, BaseReport, SavedReport
-from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_value
+from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_threshold
 
 if TYPE_CHECKING:
     from fmeasure.measures.curves import PrCurve, RocCurve
@@ -111,7 +111,7 @@ class Report(Estimates, BaseReport):
             "excluded": self.excluded,
             "unlisted": self.unlisted,
             "positive": None if evidence.positive is None else classes[evidence.positive],
-            "threshold": json_value(self.threshold),
+            "threshold": None if self.threshold is None else json_threshold(self.threshold),
             "headline": self.headline,
             "higher_is_better": self.higher_is_better(self.headline),
             "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],

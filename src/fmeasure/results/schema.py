@@ -7,10 +7,16 @@ from typing import Literal, NotRequired, TypeAlias, TypedDict
 import numpy as np
 
 from fmeasure.arrays.encoding import plain_label
+from fmeasure.core.decision_rule import PlainRule
 from fmeasure.core.estimate import EstimateJson, Figure
 from fmeasure.core.types import Label, Numbers
 
 Json: TypeAlias = "str | int | float | list[Json] | dict[str, Json] | None"
+
+
+_Number: TypeAlias = float | Literal["inf", "-inf"]
+ThresholdJson: TypeAlias = _Number | dict[str, _Number] | list[_Number]
+"""One threshold, or one for each label. Strict JSON has no infinite numbers, so those stand as text."""
 
 
 class Heading(TypedDict):
@@ -59,7 +65,7 @@ class ReportJson(ResultJson):
     excluded: list[Label]
     unlisted: list[Label]
     positive: Label
-    threshold: object
+    threshold: ThresholdJson | None
     headline: str
     higher_is_better: bool
     asked: list[str]
@@ -109,7 +115,7 @@ class ComparisonJson(ResultJson):
     measure: str
     higher_is_better: bool
     baseline: str
-    thresholds: dict[str, Json]
+    thresholds: dict[str, ThresholdJson | None]
     models: dict[str, dict[str, EstimateJson]]
     comparisons: dict[str, DifferenceJson]
 
@@ -127,11 +133,6 @@ class FindingJson(TypedDict):
 class CheckJson(ResultJson):
     passed: bool
     requirements: list[FindingJson]
-
-
-_Number: TypeAlias = float | Literal["inf", "-inf"]
-ThresholdJson: TypeAlias = _Number | dict[str, _Number]
-"""One threshold, or one for each label. Strict JSON has no infinite numbers, so those stand as text."""
 
 
 class OutcomeJson(TypedDict):
@@ -189,22 +190,27 @@ def json_value(value: object) -> Json:
         return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(json_value, value))
-    plain = value if isinstance(value, float) and value == value else plain_label(value)
-    if plain is None or isinstance(plain, str | int) or (isinstance(plain, float) and isfinite(plain)):
-        return plain
-    return json_value(plain) if isinstance(plain, tuple) else str(plain)
+    plain = value if isinstance(value, float) else plain_label(value)
+    return json_value(plain) if isinstance(plain, tuple) else _json_scalar(plain)
+
+
+def _json_scalar(value: Label) -> str | int | float | None:
+    if isinstance(value, float) and not isfinite(value):
+        return None if value != value else str(value)
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def json_threshold(threshold: PlainRule) -> ThresholdJson:
+    def number(value: float) -> _Number:
+        return value if isfinite(value) else "inf" if value > 0 else "-inf"
+
+    if isinstance(threshold, dict):
+        return {str(label): number(value) for label, value in threshold.items()}
+    return list(map(number, threshold)) if isinstance(threshold, tuple) else number(threshold)
 
 
 def json_group(by: Mapping[str, Label]) -> dict[str, Label]:
-    """A group's values in strict JSON, with tuples in place of lists so that they can still be keys."""
-    return {name: as_label(json_value(value)) for name, value in by.items()}
-
-
-def as_label(value: Json) -> Label:
-    """The label that a JSON value stands for. JSON writes a tuple as a list."""
-    if isinstance(value, dict):
-        raise TypeError("Expected a label, got `object`")
-    return tuple(map(as_label, value)) if isinstance(value, list) else value
+    return {name: _json_scalar(value) for name, value in by.items()}
 
 
 def json_figures(array: Numbers) -> list[list[Figure]]:
