@@ -42,6 +42,12 @@ def test_a_saved_report_keeps_any_threshold(threshold, tmp_path):
     assert fm.Report.load(tmp_path / "report.json").to_json() == report.to_json()
 
 
+def test_groups_that_are_tuples_open_as_tuples(tmp_path):
+    pairs = [("a", 1), ("b", 2)]
+    fm.evaluate([0, 1], [0, 1], by={"pair": np.fromiter(pairs, dtype=object)}).save(tmp_path / "report.json")
+    assert list(fm.Report.load(tmp_path / "report.json").groups) == pairs
+
+
 def test_the_kept_sample_of_format_1_opens():
     opened = fm.Report.load(SAMPLE)
     assert opened.to_dict() == json.loads(SAMPLE.read_text())

@@ -210,7 +210,15 @@ def json_threshold(threshold: PlainRule) -> ThresholdJson:
 
 
 def json_group(by: Mapping[str, Label]) -> dict[str, Label]:
-    return {name: _json_scalar(value) for name, value in by.items()}
+    """A group's values in strict JSON, which can still serve as its name."""
+    return {name: as_label(json_value(value)) for name, value in by.items()}
+
+
+def as_label(value: Json) -> Label:
+    """The class or group that a JSON value stands for. A group's tuple is a list in JSON."""
+    if isinstance(value, dict):
+        raise TypeError("Expected a label, got `object`")
+    return tuple(map(as_label, value)) if isinstance(value, list) else value
 
 
 def json_figures(array: Numbers) -> list[list[Figure]]:

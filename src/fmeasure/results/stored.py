@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.results.result import Result
+from fmeasure.results.schema import as_label
 
 J = TypeVar("J")
 R = TypeVar("R", bound=Result)
@@ -37,7 +38,7 @@ class StoredFormat(Generic[J]):
         name = os.fspath(path)
         data = self._parsed(Path(path).read_bytes(), name)
         try:
-            result = build(msgspec.convert(data, self.schema))
+            result = build(msgspec.convert(data, self.schema, dec_hook=lambda _, value: as_label(value)))
             # Types cannot say that a name is a measure's or that a number is finite. Showing the result does.
             str(result), result.to_json().encode()
         except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
