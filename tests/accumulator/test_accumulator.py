@@ -1,8 +1,10 @@
 import pickle
 import tracemalloc
 
+import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -20,11 +22,16 @@ names = np.array(["ant", "bee", "cat", "dog", "eel", "fox"])
 chance, logits, weight = rng.random(ROWS), rng.normal(size=(ROWS, 5)), rng.integers(4, size=ROWS) / 3
 flags, other_flags = rng.random((2, ROWS, 5)) < 0.4
 keys = {"by": names[guesses % 3].tolist(), "cluster": [f"c{i}" for i in rng.integers(25, size=ROWS)]}
+half = np.arange(ROWS) % 2
 gaps = [None if row % 7 == 0 else name for row, name in enumerate(names[guesses].tolist())]
 
 
 def lists(matrix):
     return [names[:5][row].tolist() for row in matrix]
+
+
+def with_gaps(cells):
+    return [None if row % 7 == 0 else cell for row, cell in enumerate(cells)]
 
 
 def tags(matrix):
@@ -53,6 +60,21 @@ CASES = {
     "counts": ({"y_true": digits, "y_pred": guesses, "count": guesses + 1}, {"cost": fm.Cost(miss=3)}),
     "dropped": ({"y_true": names[digits], "y_pred": gaps}, {"missing": "drop"}),
     "missed": ({"y_true": names[digits], "y_pred": gaps}, {"missing": "miss"}),
+    "strata": ({"y_true": binary, "y_pred": guesses % 2, "sample_weight": 1 + 9 * half, "strata": half}, {}),
+    "strata and scores": (
+        {"y_true": binary, "y_score": chance, "sample_weight": 1 + 9 * half, "strata": names[half]},
+        {"threshold": 0.3},
+    ),
+    "strata and a matrix": ({"y_true": digits, "y_score": logits, "strata": half, "by": binary}, {}),
+    "sampled by truth": (
+        {"y_true": binary, "y_pred": guesses % 2, "sample_weight": 20 - 19 * binary},
+        {"sampled_by": "truth"},
+    ),
+    "prevalence": ({"y_true": np.sort(binary), "y_score": chance}, {"prevalence": 0.02}),
+    "shares of classes": (
+        {"y_true": digits, "y_score": logits},
+        {"prevalence": {0: 0.6, 1: 0.1, 2: 0.1, 3: 0.1, 4: 0.1}},
+    ),
     "probabilities": ({"y_true": binary, "y_score": chance}, {}),
     "named positive": (
         {"y_true": names[binary], "y_score": chance, **keys},
@@ -68,6 +90,22 @@ CASES = {
     "plain indicators": ({"y_true": flags.astype(float), "y_pred": other_flags, "y_score": logits}, {}),
     "sparse": ({"y_true": csr_array(flags), "y_pred": csr_array(other_flags)}, {}),
     "lists": ({"y_true": lists(flags), "y_pred": lists(other_flags)}, {"task": "multilabel"}),
+    "lists with gaps": (
+        {"y_true": lists(flags), "y_pred": with_gaps(lists(other_flags))},
+        {"task": "multilabel", "missing": "miss"},
+    ),
+    "dropped lists": (
+        {"y_true": with_gaps(lists(flags)), "y_pred": lists(other_flags)},
+        {"task": "multilabel", "missing": "drop"},
+    ),
+    "rows of flags with gaps": (
+        {"y_true": (1 * flags).tolist(), "y_pred": with_gaps((1 * other_flags).tolist())},
+        {"task": "multilabel", "missing": "miss"},
+    ),
+    "dropped rows of flags": (
+        {"y_true": with_gaps((1 * flags).tolist()), "y_pred": (1 * other_flags).tolist()},
+        {"task": "multilabel", "missing": "drop"},
+    ),
     "multilabel scores": ({"y_true": flags, "y_score": logits}, {"logits": True}),
     "lists and scores": (
         {"y_true": lists(flags), "y_score": pd.DataFrame(logits, columns=names[4::-1])},
@@ -170,6 +208,32 @@ def test_batches_may_be_tables():
     for rows in (frame[:20], frame[:0], frame[20:]):
         total.update("truth", "guess", data=rows, by="site")
     assert_same(total.report(), fm.evaluate("truth", "guess", data=frame, by="site"))
+
+
+@pytest.mark.parametrize("form", ["pandas", "polars", "lazy", "arrow", "duckdb", "parquet"])
+@pytest.mark.parametrize("first", [False, True])
+def test_an_empty_table_adds_no_class(form, first, tmp_path):
+    frame = pl.DataFrame({"truth": [["a", "b"], ["b"], []], "guess": [["a"], ["b", "c"], ["a"]]})
+
+    def table(rows):
+        rows.write_parquet(path := tmp_path / "batch.parquet")
+        forms = {"pandas": rows.to_pandas, "polars": rows.clone, "lazy": rows.lazy, "arrow": rows.to_arrow}
+        return (forms | {"duckdb": lambda: duckdb.from_arrow(rows.to_arrow()), "parquet": lambda: path})[
+            form
+        ]()
+
+    total = fm.Accumulator(task="multilabel")
+    for rows in (frame[:0], frame) if first else (frame[:1], frame[:0], frame[1:]):
+        total.update("truth", "guess", data=table(rows))
+    assert total.report().classes == ("a", "b", "c")
+    assert total.report()["micro_f1"].value == pytest.approx(2 * 2 / (3 + 4))
+
+
+def test_an_id_is_the_same_in_any_spelling():
+    total = fm.Accumulator()
+    total.update([1, 0], [1, 0], ids=[7, 8])
+    total.update([1, 1], [0, 0], ids=["7", "9"])
+    assert (total.report().rows, total.report()["recall"].value) == (3, 0.5)
 
 
 @pytest.mark.parametrize("extra", [{}, {"sample_weight": weight, "by": binary, "cluster": digits}])

@@ -28,6 +28,8 @@ NAN = np.array([[0, 1, 0], [5, np.nan, 9]])
         ({}, LABELS, {"by": ["a", "b"]}, "no by"),
         ({}, LABELS, {"ids": [1, 2]}, "no ids"),
         ({}, LABELS, {"cluster": [1, 2]}, "no cluster"),
+        ({}, LABELS, {"strata": [1, 1]}, "no strata, but this one with strata"),
+        ({}, LABELS | {"strata": [1, 1]}, {"strata": [1, None]}, "stratum that it was drawn from"),
         ({}, LABELS, {"sample_weight": [1, 2]}, "no sample_weight"),
         ({}, LABELS, FLAGS, "task"),
         ({}, LABELS | {"by": ["a", "b"]}, {"by": None}, "this one with no by"),
@@ -109,6 +111,8 @@ def test_a_merge_is_checked_like_a_batch():
         ("task", fm.Retrieval(relevance_level=2), "retrieval"),
         ("cost", fm.Cost(miss=1), fm.Cost(miss=2)),
         ("seed", 1, 2),
+        ("prevalence", 0.1, 0.2),
+        ("sampled_by", "truth", None),
     ],
 )
 def test_unlike_settings_do_not_merge(name, one, other):
@@ -116,7 +120,9 @@ def test_unlike_settings_do_not_merge(name, one, other):
         fm.Accumulator(**{name: one}) + fm.Accumulator(**{name: other})
 
 
-@pytest.mark.parametrize("options", [{"by": "site"}, {"data": "preds.csv"}, {"cost": fm.Cost(miss=[1, 2])}])
+@pytest.mark.parametrize(
+    "options", [{"by": "site"}, {"strata": "site"}, {"data": "preds.csv"}, {"cost": fm.Cost(miss=[1, 2])}]
+)
 def test_columns_are_no_settings(options):
     with pytest.raises(TypeError, match=r"to update\(\)"):
         fm.Accumulator(**options)

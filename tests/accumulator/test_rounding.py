@@ -68,3 +68,18 @@ def test_many_rows_with_few_distinct_scores_stay_exact():
     report = fed(columns, range(0, ROWS + 1, 1000)).report()
     assert len(report.evidence.scored.scores) <= 2002
     assert_same(report, fm.evaluate(**columns))
+
+
+@pytest.mark.usefixtures("low_limit")
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_strata_survive_rounding(dtype, tmp_path):
+    stratum = np.arange(ROWS) % 3
+    columns = {"y_true": TRUTH, "y_score": expit(LOGITS).astype(dtype), "strata": stratum}
+    columns["sample_weight"] = 1.0 + 50 * stratum
+    fed(columns, range(0, ROWS + 1, 5000), threshold=0.7).save(tmp_path / "saved")
+    report = fm.Accumulator.load(tmp_path / "saved").report()
+    assert "scores:rounded" in report.signature
+    units = report.evidence.scored_rows.units
+    assert np.bincount(units.stratum.codes, units.weight).tolist() == [20_000, 51 * 20_000, 101 * 20_000]
+    ours, exact = report["recall"], fm.evaluate(**columns, threshold=0.7)["recall"]
+    assert (ours.value, ours.low, ours.high) == pytest.approx((exact.value, exact.low, exact.high))

@@ -1,5 +1,6 @@
 import json
 import pickle
+import zipfile
 from datetime import UTC, date, datetime, timedelta
 from enum import Enum
 from pathlib import Path
@@ -133,3 +134,60 @@ def test_foreign_content_is_refused(change, message, tmp_path):
         np.savez(tmp_path / "other.npz", **{**arrays, **change})
     with pytest.raises(fm.InputError, match=message):
         fm.Accumulator.load(tmp_path / "other.npz")
+
+
+def rewritten(source, path, change):
+    """A copy of a file, with a header that a function has changed in place."""
+    with np.load(source) as arrays:
+        header = json.loads(arrays["header"].tobytes())
+        change(header)
+        np.savez(path, **{**arrays, "header": np.frombuffer(json.dumps(header).encode(), "u1")})
+    return path
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda header: header.pop("settings"),
+        lambda header: header["settings"].pop("missing"),
+        lambda header: header["settings"].update(unheard_of=1),
+        lambda header: header.update(keep_scores=None),
+        lambda header: header.update(batches=None),
+        lambda header: header["batches"]["layout"].update(width=3),
+        lambda header: header["batches"]["layout"].update(by=[]),
+        lambda header: header["batches"]["rows"].update(tally=None),
+        lambda header: header["batches"]["rows"].update(ids=None),
+        lambda header: header["batches"]["rows"]["tally"]["units"].update(weighted=False),
+        lambda header: header["batches"]["rows"]["tally"]["units"].update(cluster=None),
+    ],
+)
+def test_a_header_that_does_not_describe_its_rows_is_refused(change, tmp_path):
+    path = rewritten(SAMPLES / "accumulator-1-labels.npz", tmp_path / "changed.npz", change)
+    with pytest.raises(fm.InputError, match=r"changed\.npz is damaged"):
+        fm.Accumulator.load(path)
+
+
+@pytest.mark.parametrize("damage", [(b"'<f8'", b"'<f4'"), (b"}", b"("), (b"'shape'", b"'shape ")])
+@pytest.mark.parametrize("checksums", ["old", "new"])
+def test_damage_to_the_header_of_a_large_array_is_noticed(damage, checksums, tmp_path):
+    path = tmp_path / "saved.npz"
+    filled({"y_true": np.arange(9000) % 2, "y_score": np.arange(9000) % 4 / 4}, {}).save(path)
+    if checksums == "old":
+        before, marker, after = path.read_bytes().partition(b"scores.values.npy")
+        path.write_bytes(before + marker + after.replace(*damage, 1))
+    else:
+        with zipfile.ZipFile(path) as archive:
+            members = {name: archive.read(name) for name in archive.namelist()}
+        members["scores.values.npy"] = members["scores.values.npy"].replace(*damage, 1)[:-40_000]
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+    with pytest.raises(fm.InputError, match="damaged"):
+        fm.Accumulator.load(path)
+
+
+def test_a_file_from_before_a_setting_existed_gets_its_default(tmp_path):
+    total = filled(*KEPT["labels"])
+    total.save(tmp_path / "saved.npz")
+    path = rewritten(tmp_path / "saved.npz", tmp_path / "old.npz", lambda h: h["settings"].pop("sampled_by"))
+    assert_same(fm.Accumulator.load(path).report(), total.report())

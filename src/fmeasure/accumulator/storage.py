@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
-from typing import TypeAlias, TypeVar, cast
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -146,7 +146,7 @@ def _record_json(record: Record, but: str = "") -> Json:
 
 def _record_from(kind: type[R], stored: Json, **more: object) -> R:
     values: dict[str, Json] = {name: from_json(value) for name, value in stored.items()} | more
-    return cast(R, kind(**values))
+    return kind(**values)
 
 
 def _task_json(task: Task) -> Json:

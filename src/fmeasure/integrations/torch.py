@@ -1,13 +1,12 @@
 """PyTorch: merging the accumulators of a distributed run. Tensors themselves need no adapter."""
 
 from copy import copy
-from typing import Any
 
 from fmeasure.accumulator.accumulator import Accumulator
 from fmeasure.core.errors import import_extra
 
 
-def merge_ranks(accumulator: Accumulator, group: Any = None) -> Accumulator:
+def merge_ranks(accumulator: Accumulator, group: object = None) -> Accumulator:
     """The rows of every rank in a new accumulator, the same on each; without a process group, a copy.
 
     Every rank of `group` must call it, even one that has seen no rows. The accumulator does not change.
@@ -18,7 +17,6 @@ def merge_ranks(accumulator: Accumulator, group: Any = None) -> Accumulator:
     distributed = import_extra("torch.distributed", "torch")
     if not (distributed.is_available() and distributed.is_initialized()):
         return copy(accumulator)
-    ranks: list[Any] = [None] * distributed.get_world_size(group)
-    distributed.all_gather_object(ranks, accumulator, group=group)
-    merged: Accumulator = sum(ranks[1:], ranks[0])
-    return merged
+    ranks: list[Accumulator] = [accumulator] * distributed.get_world_size(group)
+    distributed.all_gather_object(ranks, accumulator, group=group)  # This replaces every entry.
+    return sum(ranks[1:], ranks[0])

@@ -1,12 +1,13 @@
 """transformers: `compute_metrics` for the Trainer. Nothing here imports the library."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import TypeAlias, Unpack
 
 import numpy as np
 
 from fmeasure.accumulator.accumulator import Accumulator
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import to_numpy
 from fmeasure.arrays.labels import names_by_id
 from fmeasure.core.coded import Coded
@@ -18,8 +19,13 @@ from fmeasure.tasks.entities.tags import PADDING
 from fmeasure.tasks.entities.task import Entities
 from fmeasure.verbs.job import Options
 
+IdNames: TypeAlias = Mapping[int, str] | Sequence[str]
+"""The name of each class id, as in a model's `config.id2label`."""
 
-def compute_metrics(measures: str | Iterable[str] = (), **options: Unpack[Options]) -> "TrainerMetrics":
+
+def compute_metrics(
+    measures: str | Iterable[str] = (), *, id2label: IdNames | None = None, **options: Unpack[Options]
+) -> "TrainerMetrics":
     """A function for `Trainer(compute_metrics=...)`, for sequence or token classification.
 
     It gives `measures`, or else precision, recall and F1; one with nothing to score is NaN. `id2label` is the
@@ -30,13 +36,13 @@ def compute_metrics(measures: str | Iterable[str] = (), **options: Unpack[Option
     >>> metrics((np.array([[0.0, 2.0], [1.0, 0.0]]), np.array([1, 1])))["recall"]
     0.5
     """
-    return TrainerMetrics(measures, options.pop("id2label", None), options)
+    return TrainerMetrics(measures, id2label, options)
 
 
 class TrainerMetrics:
     """Takes all predictions at once or, for `batch_eval_metrics`, batch by batch. `report` is the latest."""
 
-    def __init__(self, measures: str | Iterable[str], id2label: Any, options: Options) -> None:
+    def __init__(self, measures: str | Iterable[str], id2label: IdNames | None, options: Options) -> None:
         Accumulator(**options)  # Bad settings should fail now, and not after the first epoch.
         if id2label is not None and options.get("labels") is not None:
             raise InputError("id2label names the classes. To leave some out of the averages, pass exclude=.")
@@ -48,7 +54,7 @@ class TrainerMetrics:
         self._options = options
         self._total: Accumulator | None = None
 
-    def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, float]:
+    def __call__(self, prediction: Container, compute_result: bool = True) -> dict[str, float]:
         outputs, truth = prediction[0], prediction[1]
         # After a failure, the next evaluation starts afresh.
         total, self._total = self._total, None
@@ -64,9 +70,10 @@ class TrainerMetrics:
             return {}
         report = self.report = total.report(list(map(str, self._measures)))
         names = [name for measure in self._measures for name in expand(measure, report.evidence)]
-        return {name: float(report[name].value) for name in names or _usual(report)}
+        return {name: float(report[name].value) for name in names or _default_measures(report)}
 
-    def _updated(self, total: Accumulator | None, output: Any, true: Any) -> Accumulator:
+    def _updated(self, total: Accumulator | None, output: Container, true: Container) -> Accumulator:
+        """Add a batch of model output. The first one shows the task, so the accumulator is made only then."""
         task, truth = self._options.get("task"), to_numpy(true)
         scores = "float" in str(output.dtype)
         if task is None and (output.ndim == 3 or (output.ndim == 2 and self._names and not scores)):
@@ -91,14 +98,15 @@ class TrainerMetrics:
         return total
 
 
-def _in_id_order(id2label: Any) -> tuple[str, ...]:
+def _in_id_order(id2label: IdNames) -> tuple[str, ...]:
     names = names_by_id(id2label)
     if names.keys() != set(range(len(names))):
         raise InputError(f"id2label has the keys {listed(names)}. Pass the name of each id from 0 up.")
     return tuple(names[place] for place in range(len(names)))
 
 
-def _named(ids: Any, names: tuple[str, ...]) -> Coded:
+def _named(ids: Container, names: tuple[str, ...]) -> Coded:
+    """A column of class ids as the names that they stand for."""
     codes = to_numpy(ids).ravel()
     if (unknown := ~np.isin(codes, np.arange(len(names)))).any():
         raise InputError(
@@ -108,7 +116,8 @@ def _named(ids: Any, names: tuple[str, ...]) -> Coded:
     return Coded(codes.astype(np.int64), names)
 
 
-def _usual(report: Report) -> list[str]:
+def _default_measures(report: Report) -> list[str]:
+    """Precision, recall and F1 under the report's own average, and accuracy where it has a meaning."""
     average = report.headline.removesuffix("f1")
     three = [average + name for name in THREE]
     return [*three, "accuracy"] if report.evidence.traits.exclusive else three
