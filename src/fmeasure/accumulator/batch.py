@@ -11,7 +11,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.indicators import read_indicators
-from fmeasure.core.errors import InputError, counted, listed
+from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Observed
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
@@ -98,7 +98,7 @@ class Batch:
 def is_empty(request: Request) -> bool:
     """Whether it is plain, without reading it, that a batch has no rows. It may not even show its task."""
     if request.data is not None:
-        return is_frame(request.data) and len(request.data) == 0
+        return is_frame(request.data) and isinstance(request.data, Sized) and len(request.data) == 0
     return all(map(_has_no_rows, (request.y_true, *request.y_pred, *request.y_score)))
 
 
@@ -111,9 +111,11 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     """Read and count a batch, or return None if it has no rows."""
     identified = job.request.ids is not None and not job.task.keeps_ids
     job = replace(job, request=replace(job.request, itemize=identified))
-    rows, largest, indicators = job.rows(), None, None
-    if not len(rows.units) and not job.task.keeps_ids:
+    try:
+        rows = job.rows()
+    except NoRows:
         return None
+    largest = indicators = None
     if job.task.form == "labels":
         rows, indicators = _with_label_columns(rows, earlier)
     if rows.scores and not (keep_scores or rows.predictions):

@@ -10,6 +10,14 @@ class InputError(ValueError):
     """Input that cannot be scored. The message says what is wrong, where, and what to do."""
 
 
+class NoRows(InputError):
+    """A table without rows. A verb has nothing to score, while an accumulator goes on to the next batch."""
+
+    @classmethod
+    def of(cls, name: str) -> "NoRows":
+        return cls(f"There is nothing to score: {name} has no rows.")
+
+
 class UnknownKey(InputError, KeyError):
     """A group or a model that a result does not have."""
 

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
@@ -72,7 +72,7 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
     )
     fetched = source.fetch(plan, request, settings)
     if not fetched.size:
-        raise InputError(f"There is nothing to score: {plan.headers[0].name} has no rows.")
+        raise NoRows.of(plan.headers[0].name)
     if fetched.repeat and plan.unique:
         fix = keep_once() if request.names_ids else repeats_unnamed_id(plan.names(plan.unique)[0])
         raise fetched.repeat.refusal(plan.title(plan.unique), fix)
