@@ -210,21 +210,31 @@ def test_batches_may_be_tables():
     assert_same(total.report(), fm.evaluate("truth", "guess", data=frame, by="site"))
 
 
-@pytest.mark.parametrize("form", ["pandas", "polars", "lazy", "arrow", "duckdb", "parquet"])
+def written(rows, path):
+    getattr(rows, {".parquet": "write_parquet", ".jsonl": "write_ndjson"}[path.suffix])(path)
+    return path
+
+
+TABLES = {
+    "pandas": lambda rows, folder: rows.to_pandas(),
+    "polars": lambda rows, folder: rows,
+    "lazy": lambda rows, folder: rows.lazy(),
+    "arrow": lambda rows, folder: rows.to_arrow(),
+    "columns": lambda rows, folder: rows.to_dict(as_series=False),
+    "records": lambda rows, folder: rows.to_dicts(),
+    "duckdb": lambda rows, folder: duckdb.from_arrow(rows.to_arrow()),
+    "parquet": lambda rows, folder: written(rows, folder / "batch.parquet"),
+    "json lines": lambda rows, folder: written(rows, folder / "batch.jsonl"),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
 @pytest.mark.parametrize("first", [False, True])
 def test_an_empty_table_adds_no_class(form, first, tmp_path):
     frame = pl.DataFrame({"truth": [["a", "b"], ["b"], []], "guess": [["a"], ["b", "c"], ["a"]]})
-
-    def table(rows):
-        rows.write_parquet(path := tmp_path / "batch.parquet")
-        forms = {"pandas": rows.to_pandas, "polars": rows.clone, "lazy": rows.lazy, "arrow": rows.to_arrow}
-        return (forms | {"duckdb": lambda: duckdb.from_arrow(rows.to_arrow()), "parquet": lambda: path})[
-            form
-        ]()
-
     total = fm.Accumulator(task="multilabel")
     for rows in (frame[:0], frame) if first else (frame[:1], frame[:0], frame[1:]):
-        total.update("truth", "guess", data=table(rows))
+        total.update("truth", "guess", data=TABLES[form](rows, tmp_path))
     assert total.report().classes == ("a", "b", "c")
     assert total.report()["micro_f1"].value == pytest.approx(2 * 2 / (3 + 4))
 

@@ -98,7 +98,8 @@ class Batch:
 def is_empty(request: Request) -> bool:
     """Whether it is plain, without reading it, that a batch has no rows. It may not even show its task."""
     if request.data is not None:
-        return is_frame(request.data) and isinstance(request.data, Sized) and len(request.data) == 0
+        table = request.data
+        return (is_frame(table) or isinstance(table, list)) and isinstance(table, Sized) and len(table) == 0
     return all(map(_has_no_rows, (request.y_true, *request.y_pred, *request.y_score)))
 
 

@@ -8,7 +8,7 @@ from copy import copy
 from itertools import islice
 from typing import Any
 
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.shard import Shard, aliased
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
@@ -34,7 +34,7 @@ class JsonRecords(Shard):
         self._array = start.startswith("[") and not (one_a_line and not start[1:].lstrip().startswith("{"))
         head = [value for _, value in islice(self.parsed_rows(), KEY_SAMPLE)]
         if not head:
-            raise InputError(f"There is nothing to score: {name} has no rows.")
+            raise NoRows.of(name)
         self._bare = not isinstance(head[0], dict)
         self._whole: list[dict[str, Any]] = []
         if len(head) == 1 and not (self._array or self._bare):

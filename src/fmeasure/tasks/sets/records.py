@@ -16,7 +16,7 @@ from fmeasure.arrays.containers import common_length, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import InputError, NoRows, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.files.database import Database
@@ -322,7 +322,7 @@ def _read(table: "Table") -> _Records:
             dict(zip(map(header.shown, places), row, strict=True)) for row in zip(*columns, strict=True)
         ]
     if not parsed:
-        raise InputError(f"There is nothing to score: {header.name} has no rows.")
+        raise NoRows.of(header.name)
     return _Records(Column(parsed, header.name, locate=first_at(table.place)), from_file=True)
 
 
