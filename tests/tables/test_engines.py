@@ -1,9 +1,11 @@
 """Every kind of table gives what its columns give as arrays: the same counts, and the same refusals."""
 
+import json
 import os
 import signal
 import time
 from datetime import UTC, datetime
+from decimal import Decimal
 
 import duckdb
 import numpy as np
@@ -24,52 +26,6 @@ from fmeasure.tables.reading import gather
 CLUSTERS = [pytest.param(name, marks=pytest.mark.integration) for name in ("dask", "spark")]
 LAZY = ["lazyframe", "relation", *CLUSTERS]
 FILES = ["csv", "parquet"]
-
-
-@pytest.fixture(scope="session")
-def spark():
-    from pyspark.sql import SparkSession
-
-    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    settings = {
-        "driver.bindAddress": "127.0.0.1",
-        "driver.host": "127.0.0.1",
-        "ui.enabled": "false",
-        "sql.shuffle.partitions": "2",
-    }
-    builder = SparkSession.builder.master("local[2]").config(
-        map={f"spark.{k}": v for k, v in settings.items()}
-    )
-    with builder.getOrCreate() as session:
-        yield session
-
-
-@pytest.fixture
-def table(request, tmp_path):
-    """Turns a dict of columns into the kind of table that the test is run for."""
-
-    def make(columns):
-        kind, arrow = request.param, pa.table(columns)
-        if kind in FILES:
-            getattr(pl.from_arrow(arrow), f"write_{kind}")(path := tmp_path / f"table.{kind}")
-            return path
-        if kind == "spark":
-            return request.getfixturevalue("spark").createDataFrame(arrow).repartition(3)
-        if kind == "dask":
-            import dask.dataframe
-
-            return dask.dataframe.from_pandas(arrow.to_pandas(), npartitions=3)
-        return {
-            "dict": lambda: columns,
-            "records": arrow.to_pylist,
-            "pandas": arrow.to_pandas,
-            "polars": lambda: pl.from_arrow(arrow),
-            "arrow": lambda: arrow,
-            "lazyframe": lambda: pl.from_arrow(arrow).lazy(),
-            "relation": lambda: duckdb.connect().from_arrow(arrow),
-        }[kind]()
-
-    return make
 
 
 def kinds(*names):
@@ -103,7 +59,12 @@ def figures(report, measures):
 
 @every_kind
 @pytest.mark.parametrize(
-    "keywords", [{}, {"by": "country", "cluster": "customer", "sample_weight": "w", "count": "n"}]
+    "keywords",
+    [
+        {},
+        {"by": "country", "cluster": "customer", "sample_weight": "w", "count": "n"},
+        {"strata": "new", "sample_weight": "w"},
+    ],
 )
 def test_labels(table, keywords):
     columns = sample()
@@ -259,3 +220,190 @@ def test_repeated_ids(table):
     assert fm.evaluate(data=table(columns), ids="row").rows == 3
     with pytest.raises(fm.InputError, match='repeats "a"'):
         fm.evaluate(data=table(columns), ids="key")
+
+
+@every_kind
+def test_strata_are_kept_and_named(table):
+    columns = sample()
+    rows = gather(Request("label", ("new",), data=table(columns), strata="flag"), "label", Settings())
+    sizes = pd.Series(rows.units.n).groupby(rows.units.stratum.tolist()).sum().to_dict()
+    assert sizes == pd.Series(columns["flag"]).value_counts().to_dict()
+    assert rows.source.columns["stratum"] == ("flag",)
+    with pytest.raises(fm.InputError, match="stratum that it was drawn from"):
+        fm.evaluate("label", "new", data=table(columns), strata="country")
+
+
+def stacked(rows, runs, spell=int):
+    """Several runs on the same examples, one under the other."""
+    random = np.random.default_rng(0)
+    return {
+        "id": [spell(n) for n in range(rows)] * runs,
+        "label": random.integers(2, size=rows).tolist() * runs,
+        "pred": random.integers(2, size=rows).tolist() * runs,
+    }
+
+
+@every_kind
+def test_repeats_under_a_recognised_id_are_refused(table):
+    columns = stacked(50, 4)
+    data = table(columns)
+    for verb in (fm.evaluate, lambda data: fm.check("f1 >= 0", data=data)):
+        with pytest.raises(fm.InputError, match=r'(?s)column "id" repeats.*cluster="id".*ids="none"'):
+            verb(data=data)
+    arrays = columns["label"], columns["pred"]
+    clustered = fm.evaluate(*arrays, cluster=columns["id"])
+    assert figures(fm.evaluate(data=data, cluster="id"), ["f1"]).expected == figures(clustered, ["f1"])
+    assert figures(fm.evaluate(data=data, ids="none"), ["f1"]).expected == figures(
+        fm.evaluate(*arrays), ["f1"]
+    )
+    assert len(fm.errors(data=data).records()) == np.not_equal(*arrays).sum()
+
+
+@kinds("pandas", "polars", "arrow", *FILES, *LAZY)
+@pytest.mark.parametrize("spell", [int, "example number {}".format], ids=["numbers", "text"])
+def test_a_sample_of_many_ids_finds_repeats(table, spell):
+    once = stacked(60_000, 1, spell)
+    expected = f1_score(once["label"], once["pred"])
+    assert fm.evaluate(data=table(once))["f1"].value == pytest.approx(expected)
+    assert fm.evaluate("label", y_score="pred", data=table(once))["f1"].value == pytest.approx(expected)
+    late_copies = {name: values + values[-3000:] for name, values in once.items()}
+    for columns in (late_copies, stacked(2, 30_000, spell)):
+        with pytest.raises(fm.InputError, match='column "id" repeats'):
+            fm.evaluate(data=table(columns))
+
+
+@kinds("pandas", "csv", "lazyframe", "relation")
+def test_every_one_of_many_named_ids_is_checked(table):
+    columns = {name: values + values[-1:] for name, values in stacked(60_000, 1).items()}
+    with pytest.raises(fm.InputError, match=r'repeats "?59999'):
+        fm.evaluate(data=table(columns), ids="id")
+
+
+@every_kind
+def test_rows_without_a_recognised_id_repeat_nothing(table):
+    assert fm.evaluate(data=table({"id": ["a", None, None], "label": [0, 1, 1], "pred": [0, 1, 0]})).rows == 3
+
+
+@kinds("dict", "pandas", "polars", "arrow", *FILES, "jsonl", "lazyframe", *CLUSTERS)
+def test_names_that_differ_in_case_are_two_columns(table):
+    data = table({"Label": [0, 1, 1], "meta": [1, 2, 3], "label": [1, 0, 0]})
+    assert fm.evaluate("Label", "label", data=data)["accuracy"].value == 0
+    assert fm.evaluate("label", "Label", data=data)["fn"].value == 1
+
+
+def test_names_that_duckdb_takes_for_one(tmp_path):
+    relation = duckdb.sql("SELECT n % 2 AS Label, 1 - n % 2 AS label FROM range(4) AS t(n)")
+    assert fm.evaluate("Label", "label", data=relation)["accuracy"].value == 0
+    columns = {"nested": [{"a": [1], "b": 2}] * 2, "Label": [0, 1], "label": [1, 0], "pred": [1, 0]}
+    pl.DataFrame(columns).write_parquet(path := tmp_path / "table.parquet")
+    assert fm.evaluate("label", "pred", data=path)["accuracy"].value == 1
+    renamed = duckdb.read_parquet(str(path))
+    with pytest.raises(fm.InputError, match='"Label", "label_1"'):
+        fm.evaluate("label", "pred", data=renamed)
+    assert fm.evaluate("label_1", "pred", data=renamed)["accuracy"].value == 1
+
+
+@every_kind
+@pytest.mark.parametrize("keyword", ["y_pred", "y_score"])
+def test_the_truth_is_not_its_own_prediction(table, keyword):
+    with pytest.raises(fm.InputError, match='"label" is both the truth and'):
+        fm.evaluate("label", data=table({"label": [0, 1], "pred": [1, 0]}), **{keyword: "LABEL"})
+
+
+KEYS = {
+    "decimal": pa.array([Decimal(10**30 + n) for n in range(200)], pa.decimal128(38, 0)),
+    "nanoseconds": pa.array(range(10**18, 10**18 + 200), pa.timestamp("ns")),
+    "binary": pa.array([bytes([n]) for n in range(200)]),
+}
+
+
+@kinds("pandas", "polars", "arrow", "parquet", "lazyframe", "relation")
+@pytest.mark.parametrize("kind", KEYS)
+def test_distinct_keys_are_kept_apart(table, kind):
+    data = table({"id": KEYS[kind], "label": [0, 1] * 100, "pred": [1] * 200})
+    assert len(fm.evaluate(data=data, by="id").groups) == 200
+    assert fm.evaluate(data=data, cluster="id").to_dict()["clusters"] == 200
+
+
+def test_huge_integers_are_kept_apart():
+    relation = duckdb.sql(
+        "SELECT (1::HUGEINT << 100) + n AS key, 1 AS label, 1 AS pred FROM range(9) AS t(n)"
+    )
+    assert list(fm.evaluate(data=relation, by="key").groups) == [2**100 + n for n in range(9)]
+
+
+@every_kind
+def test_groups_are_spelled_alike(table):
+    country = ["US", "us", "US ", "\u00c5", "A\u030a", ""]
+    columns = {"label": [0, 1] * 3, "pred": [1] * 6, "country": country}
+    for report in (
+        fm.evaluate(data=table(columns), by="country"),
+        fm.evaluate(columns["label"], columns["pred"], by=country),
+    ):
+        assert {name: group.rows for name, group in report.groups.items()} == {
+            "US": 2,
+            "us": 1,
+            "\u00c5": 2,
+            None: 1,
+        }
+        assert sum('"US", "us" differ only in letter case' in note for note in report.notes) == 1
+
+
+SCORES = [{"a": 0.9, "b": 0.1}, {"b": 0.3, "a": 0.7}, {"a": 0.2, "b": 0.8}, None]
+SCORE_CELLS = {
+    "mappings": SCORES,
+    "maps": pa.array([cell and list(cell.items()) for cell in SCORES], pa.map_(pa.string(), pa.float64())),
+    "json": [cell and json.dumps(cell) for cell in SCORES],
+    "python": [cell and repr(cell) for cell in SCORES],
+    "lists": [cell and str([cell["a"], cell["b"]]) for cell in SCORES],
+}
+
+
+@kinds("dict", "records", "pandas", "polars", "arrow", "parquet", "lazyframe", "relation")
+@pytest.mark.parametrize("cells", SCORE_CELLS)
+def test_a_score_for_each_class_in_one_cell(table, cells):
+    truth, scores = ["a", "b", "b", "a"], SCORE_CELLS[cells]
+    for report in (
+        fm.evaluate(data=table({"label": truth, "score": scores}), missing="drop"),
+        fm.evaluate(truth, y_score=scores, missing="drop"),
+    ):
+        assert (report.rows, report["precision[a]"].value, report["recall[b]"].value) == (3, 0.5, 0.5)
+
+
+@kinds("dict", "pandas", *FILES, "lazyframe")
+def test_score_mappings_must_name_the_same_classes(table):
+    data = table({"label": ["a", "b"], "score": ['{"a": 0.9, "b": 0.1}', '{"a": 0.2, "c": 0.8}']})
+    with pytest.raises(fm.InputError, match="not a mapping from the first row's classes"):
+        fm.evaluate(data=data)
+
+
+@every_kind
+def test_documents_written_as_json(table):
+    truth, extracted = ['{"a": 1, "b": "x"}', '{"a": 2}'], ['{"a": 1, "b": "y"}', '{"a": 2}']
+    for report in (
+        fm.evaluate(data=table({"gold": truth, "pred": extracted}), task="sets"),
+        fm.evaluate(truth, extracted, task="sets"),
+    ):
+        assert report["micro_f1"].value == pytest.approx(2 / 3)
+
+
+def joined_tables():
+    truth = pd.DataFrame({"id": [1, 2, 3], "label": [0, 1, 1]})
+    run = pd.DataFrame({"id": [1, 2, 3], "pred": [0, 1, 0]})
+    frame = pd.concat([truth, run], axis=1)
+    return {
+        "pandas": frame,
+        "arrow": pa.table([frame.iloc[:, n] for n in range(4)], list(frame)),
+        "relation": duckdb.from_df(truth)
+        .set_alias("a")
+        .join(duckdb.from_df(run).set_alias("b"), "a.id = b.id"),
+    }
+
+
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "relation"])
+def test_a_joined_table_with_two_id_columns(kind):
+    data = joined_tables()[kind]
+    assert fm.evaluate(data=data)["recall"].value == 0.5
+    assert [row["id"] for row in fm.errors(data=data).records()] == [3]
+    with pytest.raises(fm.InputError, match='more than one column "id"'):
+        fm.evaluate(data=data, cluster="id")

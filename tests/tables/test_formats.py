@@ -5,10 +5,13 @@ import gzip
 import io
 import json
 import os
+import re
 import signal
 import sys
 import threading
+import zipfile
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -205,3 +208,101 @@ def test_scratch_copies_go_with_the_rows(write, tmp_path, monkeypatch):
     report = fm.evaluate(data=write("a.csv.gz", FORMS["a.csv.gz"]))
     assert report.rows == 5
     assert list((tmp_path / "scratch").iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["run.csv", "run/part.csv", "run/day=1/part.csv"])
+def test_empty_rows_are_rows_without_labels(write, name):
+    write(name, "labels,predictions\na,a\n,\n,\nb,a\n,\n")
+    report = fm.evaluate(data=name.partition("/")[0], task="multilabel")
+    assert (report.rows, report["micro_f1"].value) == (5, 0.5)
+
+
+def sheet(rows, merged=(), stored_result=None):
+    """A workbook. With `stored_result`, every formula has that value, as XlsxWriter gives each a 0."""
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cells in merged:
+        book.active.merge_cells(cells)
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(changed := io.BytesIO(), "w") as target:
+        for name in source.namelist():
+            value = b"</f><v>%d</v>" % stored_result if stored_result is not None else b"</f><v></v>"
+            target.writestr(name, re.sub(rb"</f>(<v></v>|<v ?/>)", value, source.read(name)))
+    return changed.getvalue()
+
+
+def test_merged_cells_are_filled_down(write):
+    rows = [["Run 3"], ["site", "label", "pred"], ["x", 1, 1], [None, 1, 0], ["y", 1, 1], [None, None, 1]]
+    path = write("a.xlsx", sheet(rows, ["A1:C1", "A3:A4", "A5:A6", "B5:B6"]))
+    groups = fm.evaluate(data=path, by="site").groups
+    assert {name: group["recall"].value for name, group in groups.items()} == {"x": 0.5, "y": 1}
+
+
+def test_error_values_are_missing(write):
+    rows = [["label", "pred"], ["a", "a"], ["b", "#N/A"], ["b", "#REF!"], ["b", "b"]]
+    path = write("a.xlsx", sheet(rows))
+    with pytest.raises(fm.InputError, match=r"row 3.*missing \(2 such rows"):
+        fm.evaluate(data=path)
+    report = fm.evaluate(data=path, missing="miss")
+    assert (report.classes, report["accuracy"].value) == (("a", "b"), 0.5)
+    with pytest.raises(fm.InputError, match=r'row 3: column "label".*missing'):
+        fm.evaluate(data=write("b.xlsx", sheet([*rows[:2], ["#N/A", "#N/A"]])))
+
+
+@pytest.mark.parametrize("stored_result", [None, 0])
+def test_formulas_that_were_never_calculated(write, stored_result):
+    rows = [["label", "p", "pred"], [1, 0.9, "=IF(B2>0.5,1,0)"], [0, 0.2, "=IF(B3>0.5,1,0)"]]
+    path = write("a.xlsx", sheet(rows, stored_result=stored_result))
+    with pytest.raises(fm.InputError, match='row 2: column "pred" holds formulas that were never calculated'):
+        fm.evaluate(data=path)
+    assert fm.evaluate(data=path, y_score="p")["f1"].value == 1
+    assert fm.evaluate(data=write("b.xlsx", sheet(rows, stored_result=1)))["precision"].value == 0.5
+
+
+@pytest.mark.parametrize("layout", ["lines", "array", "columns"])
+def test_a_bare_nan_is_missing(write, layout):
+    columns = {"label": ["a", "NaN", "b", "b"], "pred": ["a", "NaN", float("nan"), "b"]}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    text = {
+        "lines": "\n".join(map(json.dumps, rows)),
+        "array": json.dumps(rows),
+        "columns": json.dumps(columns),
+    }
+    path = write("a.json", text[layout])
+    with pytest.raises(fm.InputError, match=r"missing \(1 such row"):
+        fm.evaluate(data=path)
+    report = fm.evaluate(data=path, missing="miss")
+    assert (report["recall[NaN]"].value, report["precision[NaN]"].value, report["recall[b]"].value) == (
+        1,
+        1,
+        0.5,
+    )
+
+
+def test_a_bare_nan_in_a_list_is_no_label(write):
+    path = write("a.jsonl", '{"labels": ["a"], "pred": ["a", NaN]}\n{"labels": ["b"], "pred": ["b"]}\n')
+    with pytest.raises(fm.InputError, match="missing"):
+        fm.evaluate(data=path, task="multilabel")
+
+
+@pytest.mark.parametrize(
+    ("marker", "kind"),
+    [("_delta_log/0.json", "Delta Lake"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/a", "Hudi")],
+)
+@pytest.mark.parametrize("place", ["table", "table/data", "table/data/*.parquet"])
+def test_a_table_with_a_log_is_not_read_as_shards(write, marker, kind, place):
+    write(f"table/{marker}", "{}")
+    for name in ("overwritten", "current"):
+        write(f"table/data/{name}.parquet", FRAME.to_parquet())
+    with pytest.raises(fm.InputError, match=f"{kind} table, whose files may hold deleted rows"):
+        fm.evaluate(data=place)
+    assert_right(["table/data/current.parquet"])
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_json_columns_beside_other_things(write, name):
+    others = {"model": "small", "id": 3, "score": 0.9, "labels": [0, 1], "config": {"seed": 0}}
+    path = write(name, json.dumps(others | {"y_true": [1, 0, 1, 0], "y_pred": [1, 0, 0, 0]}))
+    report = fm.evaluate(data=path)
+    assert (report.rows, report["f1"].value) == (4, pytest.approx(2 / 3))

@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -200,3 +201,41 @@ def test_mistakes_show_their_ids_and_other_columns(files):
 def test_doubtful_names(files, keywords, message):
     with pytest.raises(fm.InputError, match=message):
         fm.evaluate(data=files("label,gold,pred\na,a,a\n"), **keywords)
+
+
+def test_a_join_by_position_says_so(files):
+    by_position = fm.evaluate(data=files("label\na\nb\n", "pred\na\na\n"))
+    by_id = fm.evaluate(data=files("id,label\n1,a\n2,b\n", "id,pred\n1,a\n2,a\n"))
+    assert [any("by position" in note for note in report.notes) for report in (by_position, by_id)] == [
+        True,
+        False,
+    ]
+
+
+def test_a_key_under_two_names(files):
+    gold = "image,label\nx.png,a\ny.png,b\nz.png,b\n"
+    assert fm.evaluate(data=files(gold, "filename,pred\nx.png,a\ny.png,b\nz.png,b\n"))["accuracy"].value == 1
+    shuffled = files(gold, "filename,pred\nz.png,b\nx.png,a\ny.png,b\n")
+    with pytest.raises(fm.InputError, match=r'Pass ids=\["image", "filename"\]'):
+        fm.evaluate(data=shuffled)
+    assert fm.evaluate(data=shuffled, ids=["image", "filename"])["accuracy"].value == 1
+
+
+@pytest.mark.parametrize("index", [None, "row"])
+@pytest.mark.parametrize("shuffled", ["gold", "run"])
+def test_a_shuffled_frame_with_its_index(write, index, shuffled):
+    labels = pd.DataFrame({"label": list("aaaabbbb")}).rename_axis(index)
+    frames = {"gold": labels, "run": labels.rename(columns={"label": "pred"})}
+    frames[shuffled] = frames[shuffled].iloc[[5, 0, 7, 2, 1, 6, 3, 4]]
+
+    def saved():
+        return fm.Files(*(write(f"{name}.parquet", frame.to_parquet()) for name, frame in frames.items()))
+
+    with pytest.raises(fm.InputError, match=f'index column "{index or "__index_level_0__"}" is out of order'):
+        fm.evaluate(data=saved())
+    frames[shuffled] = frames[shuffled].sort_index()
+    assert fm.evaluate(data=saved())["accuracy"].value == 1
+
+
+def test_the_index_of_a_random_split_is_no_sign_of_shuffling(files):
+    assert fm.evaluate(data=files(",label\n9,a\n2,b\n5,b\n", "pred\na\nb\nb\n"))["accuracy"].value == 1
