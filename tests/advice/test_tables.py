@@ -54,7 +54,7 @@ CASES = {
     "no prediction": Case([f"label,bert / {ROWS}"], "plainly the prediction", {"y_pred": "bert"}),
     "no score": Case(["label,p / 0,.1 / 0,.6 / 1,.7 / 1,.8"], "or the scores", {"y_score": "p"}),
     "a star": Case(
-        ["label,prob_a,prob_b,p_a,p_b / a,.9,.1,0,1 / a,.4,.6,0,1 / b,.2,.8,1,0 / b,.3,.7,1,0"],
+        ["label,prob_x,prob_z,p_x,p_z / x,.9,.1,0,1 / x,.4,.6,0,1 / z,.2,.8,1,0 / z,.3,.7,1,0"],
         "A star stands",
         {"y_score": "prob_*"},
     ),
@@ -114,7 +114,9 @@ CASES = {
     ),
     "two codes": Case(["label,pred / 7,7 / 7,007 / 007,007 / 1,1"], "two codes", {"label_type": "text"}),
     "one number": Case(["label,pred / 7,7 / 7,007 / 007,1 / 1,1"], "one number", {"label_type": "number"}),
-    "two spellings": Case(["label,pred / 1,1 / 1,1.0 / 0,0 / x,x"], "two classes", {"label_type": "text"}),
+    "two spellings": Case(
+        ["label,pred / 1,1 / 1,1.0 / 0,0 / 0,x"], "two classes", {"label_type": "text"}, value=0.5
+    ),
     "a missing score": Case(
         ["label,score / 0,.1 / 0,.6 / 1,.7 / 1,.8 / 1,n/a"], "not a number", {"missing": "drop"}
     ),
@@ -182,9 +184,6 @@ CASES = {
         "micro_recall",
     ),
     # Formats
-    "another delimiter": Case(
-        ["label:pred / a,1:a,1 / a,1:b,2,3 / b,2:b,2 / b,2:b,2"], "not the delimiter", {"delimiter": ":"}
-    ),
     "a delimiter in words": Case(
         [f"label,pred / {ROWS}"], "one character", {"delimiter": ","}, {"delimiter": "comma"}
     ),
@@ -289,3 +288,10 @@ def test_giving_each_example_of_a_batch_its_row():
         fm.evaluate(data=batches)
     examples = batches.map(json.loads).explode(["label", "pred"])
     assert fm.evaluate(data=examples)["accuracy"].value == 0.75
+
+
+def test_naming_the_delimiter(write):
+    (path,) = write("site,day:label:pred / x,1:a:a / x,2:a:b / y,1:b:b / y,1,late:b:b")
+    with pytest.raises(fm.InputError, match="not the delimiter, pass delimiter="):
+        fm.evaluate("site", "day:label:pred", data=path)
+    assert fm.evaluate(data=fm.Files(path, delimiter=":"))["accuracy"].value == 0.75

@@ -6,6 +6,7 @@ import signal
 import time
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -74,7 +75,7 @@ def test_labels(table, keywords):
     )
     assert (ours.rows, list(ours.groups)) == (arrays.rows, list(arrays.groups))
     assert figures(ours, ["macro_f1", "recall[eel]"]).expected == figures(arrays, ["macro_f1", "recall[eel]"])
-    weights = np.multiply(columns["w"], columns["n"]) if keywords else None
+    weights = np.multiply(columns["w"], columns["n"] if "count" in keywords else 1) if keywords else None
     expected = f1_score(columns["label"], columns["new"], average="macro", sample_weight=weights)
     assert ours["macro_f1"].value == pytest.approx(expected, abs=1e-12)
 
@@ -247,7 +248,7 @@ def stacked(rows, runs, spell=int):
 def test_repeats_under_a_recognised_id_are_refused(table):
     columns = stacked(50, 4)
     data = table(columns)
-    for verb in (fm.evaluate, lambda data: fm.check("f1 >= 0", data=data)):
+    for verb in (fm.evaluate, partial(fm.choose_threshold, y_score="pred")):
         with pytest.raises(fm.InputError, match=r'(?s)column "id" repeats.*cluster="id".*ids="none"'):
             verb(data=data)
     arrays = columns["label"], columns["pred"]
@@ -364,8 +365,8 @@ SCORE_CELLS = {
 def test_a_score_for_each_class_in_one_cell(table, cells):
     truth, scores = ["a", "b", "b", "a"], SCORE_CELLS[cells]
     for report in (
-        fm.evaluate(data=table({"label": truth, "score": scores}), missing="drop"),
-        fm.evaluate(truth, y_score=scores, missing="drop"),
+        fm.evaluate(data=table({"label": truth, "score": scores}), missing="drop", labels=["a", "b"]),
+        fm.evaluate(truth, y_score=scores, missing="drop", labels=["a", "b"]),
     ):
         assert (report.rows, report["precision[a]"].value, report["recall[b]"].value) == (3, 0.5, 0.5)
 

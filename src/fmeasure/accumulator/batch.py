@@ -110,7 +110,7 @@ def _has_no_rows(column: Container) -> bool:
 
 def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> Batch | None:
     """Read and count a batch, or return None if it has no rows."""
-    identified = job.request.ids is not None and not job.task.keeps_ids
+    identified = job.request.names_ids and not job.task.keeps_ids
     job = replace(job, request=replace(job.request, itemize=identified))
     try:
         rows = job.rows()

@@ -10,7 +10,6 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.version import __version__
-from fmeasure.inputs.gather import group_notes
 from fmeasure.inputs.rows import Source
 from fmeasure.results.schema import Heading
 from fmeasure.tasks.task import Task
@@ -39,12 +38,7 @@ class Provenance:
 
     def notes(self, evidence: Evidence) -> list[str]:
         """What the readers and the task have to say of the input."""
-        return [
-            *self.source.notes,
-            *group_notes(evidence.units.groups),
-            *self.task.notes(evidence.facts),
-            *evidence.notes,
-        ]
+        return [*self.source.notes, *self.task.notes(evidence.facts), *evidence.notes]
 
     def signature(self, evidence: Evidence, measure: str, method: str) -> str:
         """All that must be the same for two results to be comparable."""

@@ -173,6 +173,8 @@ def _collect_duckdb(frame: Frame) -> Collected:
     found: Collected = relation.fetchnumpy()
     for name in wide:
         found[name] = objects(text and int(text) for text in found[name].tolist())
+    for name in (name for name, kind in types.items() if kind == "BLOB"):  # A bytearray cannot be a key.
+        found[name] = objects(None if cell is None else bytes(cell) for cell in found[name].tolist())
     return found
 
 

@@ -8,6 +8,7 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
+from fmeasure.inputs.gather import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
 from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
@@ -91,6 +92,8 @@ class Job:
         if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
             for header in source.columns.get("score", ()):
                 refuse_other_class(header, first.classes, first.classes[first.positive])
+        if notes := group_notes(first.units.groups):
+            return [replace(own, notes=(*own.notes, *notes)) for own in evidence]
         return evidence
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[Provenance, list[Evidence]]:
