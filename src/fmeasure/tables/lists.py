@@ -18,7 +18,7 @@ from fmeasure.files.database import Database
 from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.rows import Form
-from fmeasure.tables.label_types import LabelType, type_labels
+from fmeasure.tables.label_types import MISSING_WORDS, LabelType, type_labels
 
 _SEPARATORS = "|;,"
 
@@ -55,9 +55,16 @@ def _find_separator(columns: Sequence[Column]) -> str | None:
 def _parse_column(column: Column, separator: str | None, *, names: bool) -> Column:
     """Parse the values of a `Coded` column of text. With `names`, a plain cell is a list of one name."""
     values: list[Any] = []
-    for code, cell in enumerate(column.data.values):
+    texts = [None if cell is None else as_text(cell) for cell in column.data.values]
+    # Where lists stand in brackets, a row without items is `[]`, so a cell without brackets lacks its list.
+    written = [text for text in texts if text and text.lower() not in MISSING_WORDS]
+    bracketed = bool(written) and all(map(is_structured, written))
+    for code, text in enumerate(texts):
+        if text is None or (bracketed and text.lower() in MISSING_WORDS):
+            values.append(None)
+            continue
         try:
-            values.append(None if cell is None else _parse(as_text(cell), separator, names=names))
+            values.append(_parse(text, separator, names=names))
         except InputError as error:
             raise _unreadable(column, code, error) from None
     return replace(column, data=Coded(column.data.codes, values))
