@@ -90,7 +90,7 @@ class Queue:
         self._rows = 0
 
     def _with_matrix(self, request: Request) -> Batch | None:
-        """Count multiclass rows without checking and copying their scores again, which doubles the time.
+        """Count multiclass rows without checking and copying their scores again, which is slow.
 
         The task reads the first column only, and the block is then put in its place. If the task leaves rows
         out, the block no longer fits them, and the result is None.

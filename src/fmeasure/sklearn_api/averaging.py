@@ -83,7 +83,7 @@ class Averaging:
 
     def _mean(self, values: Floats, *, complete: bool) -> float:
         """The average of the classes' or rows' values. `complete` says that none of them came to 0/0."""
-        if complete and self.weights is None:  # No rule for NaN applies, and this takes a fifth of the time.
+        if complete and self.weights is None:  # No rule for NaN applies, and this is several times as fast.
             return float(np.add.reduce(values)) / len(values)
         weights = np.ones(1) if self.weights is None else self.weights
         mean = float(defined_mean(values, weights))

@@ -321,7 +321,7 @@ class _ScoreInput:
 
     def _columns(self, classes: tuple[Label, ...]) -> tuple[Label, ...]:
         """The class of each score column: as `evaluate` reads the headers, or else in the classes' order."""
-        if self.headers is None:
+        if self.headers is None:  # There is nothing to match, and matching takes longer than a small call.
             return classes
         return match_columns(self.headers, len(classes), classes, Settings(labels=classes))
 
