@@ -6,8 +6,9 @@ from scipy.stats import norm
 
 import fmeasure as fm
 from fmeasure.results.operating_point import NoThresholdError
-from fmeasure.thresholds import dealing, search
-from fmeasure.thresholds.scale import search_rows
+from fmeasure.thresholds import folds as folding
+from fmeasure.thresholds import search
+from fmeasure.thresholds.sweep import search_rows
 
 
 def sample(seed, n=120, labels=()):
@@ -23,7 +24,7 @@ def counts(report):
 
 def parts(y, scores, folds, **more):
     evidence = fm.evaluate(y, y_score=scores, **more).evidence
-    return dealing.deal(search_rows(evidence), folds, more.get("seed", 0))
+    return folding.rows_of_each_fold(search_rows(evidence), folds, more.get("seed", 0))
 
 
 def nearest(*arguments, **keywords):
@@ -58,7 +59,7 @@ def by_hand(folds, alerts=None, **asked):
 @pytest.mark.parametrize("seed", range(12))
 def test_held_out_counts_are_those_of_choosing_fold_by_fold(seed, monkeypatch):
     monkeypatch.setattr(search, "_FIRST_CELLS", 0)
-    monkeypatch.setattr(dealing, "_MOST_CARDS", 50)
+    monkeypatch.setattr(folding, "_LONGEST_SEQUENCE", 50)
     y, scores, random = sample(seed)
     columns = {
         "count": random.integers(1, 4, len(y)),
@@ -164,3 +165,36 @@ def test_the_cross_fitted_f1_is_honest():
     print(f"true {true.mean():.4f}, held out {held_out.mean():.4f}, tuned {tuned.mean():.4f}")
     assert abs(np.mean(held_out - true)) < 0.015
     assert np.mean(tuned - true) > 0.03
+
+
+@pytest.mark.parametrize("more", [{}, {"count": np.full(600, 3)}, {"cluster": np.arange(600) // 2}])
+def test_every_fold_gets_an_equal_part_of_each_stratum(more):
+    random = np.random.default_rng(0)
+    stratum = np.repeat([0, 1, 2], [20, 80, 500])
+    y, scores = random.random(600) < 0.3, random.random(600)
+    design = {"strata": stratum, "sample_weight": np.array([1.0, 10, 400])[stratum]}
+    held = [np.bincount(p.units.stratum.codes, p.units.n) for p in parts(y, scores, 10, **design, **more)]
+    assert np.ptp(held, axis=0).tolist() == [0, 0, 0]
+
+
+def test_a_search_on_a_stratified_sample_is_that_of_its_weights_whatever_the_order_of_rows():
+    random = np.random.default_rng(1)
+    scores = random.random(300).round(2)
+    y, stratum = random.random(300) < scores, np.digitize(scores, [0.3, 0.7])
+    weight = np.array([50.0, 5, 1])[stratum]
+    point = fm.choose_threshold(y, scores, sample_weight=weight, strata=stratum)
+    assert point.threshold == fm.choose_threshold(y, scores, sample_weight=weight).threshold
+    rows = random.permutation(300)
+    shuffled = fm.choose_threshold(y[rows], scores[rows], sample_weight=weight[rows], strata=stratum[rows])
+    assert counts(shuffled.held_out) == pytest.approx(counts(point.held_out))
+    assert counts(point.held_out) == by_hand(parts(y, scores, 10, sample_weight=weight, strata=stratum))
+
+
+def test_labels_that_are_alike_share_a_threshold_whatever_the_seed():
+    for data_set in range(6):
+        random = np.random.default_rng(data_set)
+        y = random.random((300, 4)) < 0.3
+        scores = random.normal(size=y.shape) + 1.5 * y
+        assert all(isinstance(fm.choose_threshold(y, scores, seed=s).threshold, float) for s in range(3))
+        apart = scores + np.array([0, 2, 4, 6])
+        assert isinstance(fm.choose_threshold(y, apart).threshold, dict)

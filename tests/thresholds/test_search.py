@@ -21,7 +21,7 @@ LOWER = ("fpr", "fp", "fn", "alerts", "cost", "mean_cost")
 @pytest.fixture(autouse=True)
 def _rule_out_runs_of_a_few_scores(monkeypatch):
     monkeypatch.setattr(search, "_FIRST_CELLS", 0)
-    monkeypatch.setattr(search, "_FAN", 2)
+    monkeypatch.setattr(search, "_BRANCHES", 2)
     monkeypatch.setattr(search, "_FIRST_BOUNDS", 1)
     monkeypatch.setattr(search, "_CACHED_CELLS", 0)
 

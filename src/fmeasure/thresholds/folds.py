@@ -1,21 +1,35 @@
-"""Cross-fitting: each fold's rows are decided by the thresholds that the other folds choose."""
+"""Cross-fitting: each fold's rows are decided by the thresholds that the other folds choose.
 
-from collections.abc import Callable, Sequence
+Folds are stratified by the sampling stratum and by the true class. They depend on the seed, but not on the
+order of the rows: within a stratum the units are sorted by their content, and then take their folds from a
+shuffled sequence that holds each fold equally often. A row that counts for five takes five places in that
+sequence, as five equal rows would.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fmeasure.core.coded import Coded
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import ScoredRows, flagged
-from fmeasure.core.types import Array, Bools, Floats
-from fmeasure.core.units import Units
+from fmeasure.core.types import Array, Bools, Floats, Ints
+from fmeasure.core.units import Units, is_ones, ones
+from fmeasure.kernels.grouping import add_at, distinct, scrambled
 from fmeasure.kernels.runtime import in_threads
-from fmeasure.thresholds.dealing import deal, decks
-from fmeasure.thresholds.sweep import THREAD_CELLS, Ladder, Sweep
+from fmeasure.kernels.sorting import descending
+from fmeasure.thresholds.sweep import THREAD_CELLS, RunningSums, Sweep
+
+_NO_KINDS = np.empty(0, np.int64)
+_LONGEST_SEQUENCE = 1 << 15
+"""A larger stratum repeats its sequence of folds, so that billions of counted rows cost no more than this."""
 
 
-class Decided(NamedTuple):
-    """Kinds of row, with their truth and their decisions as matrices like the scores."""
+class HeldOutDecisions(NamedTuple):
+    """Kinds of row, with their truth and their held-out decisions as matrices like the scores."""
 
     units: Units
     truth: Bools
@@ -23,73 +37,244 @@ class Decided(NamedTuple):
 
 
 class Folds(NamedTuple):
-    """A sweep with a fit for each fold, to the rows outside it, and the held-out decisions of its choice."""
+    """Rows that are split for cross-fitting.
+
+    Attributes:
+        training: A sweep with a training set for each fold, which holds the rows outside that fold.
+        decide: Applies each training set's row of thresholds to the fold that it left out.
+    """
 
     training: Sweep
-    decide: Callable[[Floats], Decided]
+    decide: Callable[[Floats], HeldOutDecisions]
 
 
 def possible_folds(units: Units, folds: int) -> int:
-    """As many folds as were asked for, if there are enough rows or clusters; 0 if there is only one."""
+    """Return as many folds as were asked for, or as there are rows or clusters; 0 if there is only one."""
     most = units.rows if units.cluster is None else len(units.cluster.values or ())
     return min(folds, most) if most > 1 else 0
 
 
 def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Folds:
-    """Deal the rows of a sweep into folds."""
+    """Split the rows of a sweep into folds."""
     units, seed = rows.units, evidence.settings.seed
-    if len(whole.ladders) == 1 and not (units.keyed or units.weighted or units.prices):
-        return _of_counts(whole, folds, seed)
-    parts = deal(rows, folds, seed)
-    columns, many = range(len(whole.ladders)), rows.scores.size >= THREAD_CELLS
-    own = in_threads(lambda part: [Ladder.of(part, c, evidence) for c in columns], parts, if_so=many)
-    ladders = [Ladder(whole.ladders[c].scores, _of_others([fold[c] for fold in own])) for c in columns]
+    if len(whole.sums) == 1 and not (units.keyed or units.weighted or units.prices):
+        return _split_counts(whole, folds, seed)
+    parts = rows_of_each_fold(rows, folds, seed)
+    columns, many = range(len(whole.sums)), rows.scores.size >= THREAD_CELLS
+    by_fold = in_threads(lambda part: [RunningSums.of(part, c, evidence) for c in columns], parts, if_so=many)
+    sums = [
+        RunningSums(whole.sums[c].scores, _leaving_one_out([fold[c] for fold in by_fold])) for c in columns
+    ]
 
-    def decide(thresholds: Floats) -> Decided:
-        truth = np.concatenate([np.asarray(part.truth) for part in parts])
-        flags = [flagged(part.scores, own) for part, own in zip(parts, thresholds, strict=True)]
-        return Decided(Units.concat([part.units for part in parts]), truth, np.concatenate(flags))
+    def decide(thresholds: Floats) -> HeldOutDecisions:
+        truth = np.concatenate([part.truth_matrix for part in parts])
+        flags = [flagged(part.scores, chosen) for part, chosen in zip(parts, thresholds, strict=True)]
+        return HeldOutDecisions(Units.concat([part.units for part in parts]), truth, np.concatenate(flags))
 
-    def training(fit: int) -> ScoredRows:
-        return ScoredRows.concat(parts[:fit] + parts[fit + 1 :])
-
-    return Folds(Sweep(whole.scores, ladders, training), decide)
+    return Folds(Sweep(whole.scores, sums, lambda fold: _all_but(parts, fold)), decide)
 
 
-def _of_others(folds: Sequence[Ladder]) -> Callable[[Floats], Array]:
+def _all_but(parts: list[ScoredRows], fold: int) -> ScoredRows:
+    return ScoredRows.concat(parts[:fold] + parts[fold + 1 :])
+
+
+def _leaving_one_out(folds: Sequence[RunningSums]) -> Callable[[Floats], Array]:
+    """Return a function that gives, for each fold, the sums of all the other folds."""
+
     def at(thresholds: Floats) -> Array:
-        # The whole less one fold would leave a residue of weights, and make a step where no row is.
-        own = np.concatenate([fold.at(thresholds) for fold in folds], axis=1)
-        others = np.zeros_like(own)
-        own[:, :-1].cumsum(axis=1, out=others[:, 1:])
-        others[:, -2::-1] += own[:, :0:-1].cumsum(axis=1)
+        # Add the folds before and those after. The whole minus one fold would leave rounding errors in the
+        # weights, and so make the counts step at a score where the training set has no row.
+        each = np.concatenate([fold.at(thresholds) for fold in folds], axis=1)
+        others = np.zeros_like(each)
+        each[:, :-1].cumsum(axis=1, out=others[:, 1:])
+        others[:, -2::-1] += each[:, :0:-1].cumsum(axis=1)
         return others
 
     return at
 
 
-def _of_counts(whole: Sweep, folds: int, seed: int) -> Folds:
-    """The same folds as `deal` gives, where rows hold only a class and a score. No row is touched.
+def _split_counts(whole: Sweep, folds: int, seed: int) -> Folds:
+    """Return the same folds as `rows_of_each_fold`, for rows that hold only a class and a score.
 
-    A threshold flags the first so many of each class's line, and its deck says how many each fold has.
+    No row is touched. Each class is sorted by score, so a threshold flags its first k rows, and its sequence
+    of folds says how many of those k are in each fold.
     """
-    (ladder,), totals = whole.ladders, whole.totals[:, 0, :, 0]
-    of_class = decks(totals[:, 0].tolist(), folds, seed)
+    (column,), totals = whole.sums, whole.totals[:, 0, :, 0]
+    sequences = _fold_sequences(totals[:, 0].tolist(), folds, seed)
 
-    def held(counts: Array) -> Array:
-        return np.stack([deck.before(places) for deck, places in zip(of_class, counts, strict=True)])
+    def in_each_fold(counts: Array) -> Array:
+        return np.stack([one.among_first(k) for one, k in zip(sequences, counts, strict=True)])
 
     def at(thresholds: Floats) -> Array:
-        counts = ladder.at(thresholds)
-        return np.asarray(counts - held(counts[:, 0]))
+        counts = column.at(thresholds)
+        return np.asarray(counts - in_each_fold(counts[:, 0]))
 
-    def decide(thresholds: Floats) -> Decided:
-        flags = held(ladder.at(thresholds[:, 0])[:, 0]).trace(axis1=1, axis2=2)
-        n = np.concatenate([flags, totals[:, 0] - flags])
-        cells = np.array([[True, True], [False, True], [True, False], [False, False]])[n > 0]
-        return Decided(Units.of(len(cells), count=n[n > 0]), cells[:, :1], cells[:, 1:])
+    def decide(thresholds: Floats) -> HeldOutDecisions:
+        tp_and_fp = in_each_fold(column.at(thresholds[:, 0])[:, 0]).trace(axis1=1, axis2=2)
+        n = np.concatenate([tp_and_fp, totals[:, 0] - tp_and_fp])
+        truth_and_flag = np.array([[True, True], [False, True], [True, False], [False, False]])[n > 0]
+        units = Units.of(len(truth_and_flag), count=n[n > 0])
+        return HeldOutDecisions(units, truth_and_flag[:, :1], truth_and_flag[:, 1:])
 
-    def training(fit: int) -> ScoredRows:
-        return ScoredRows.concat([p for i, p in enumerate(deal(whole.rows(0), folds, seed)) if i != fit])
+    def training_rows(fold: int) -> ScoredRows:
+        return _all_but(rows_of_each_fold(whole.rows(0), folds, seed), fold)
 
-    return Folds(Sweep(whole.scores, [Ladder(ladder.scores, at)], training), decide)
+    return Folds(Sweep(whole.scores, [RunningSums(column.scores, at)], training_rows), decide)
+
+
+@dataclass(frozen=True, eq=False)
+class _FoldSequence:
+    """The fold of each of a stratum's sorted units. Unit i is in fold `order[i % len(order)]`."""
+
+    order: Ints
+    folds: int
+
+    def among_first(self, k: Ints) -> Ints:
+        """Return how many of the first k units each fold has, with shape (folds, len(k))."""
+        repeats, rest = np.divmod(k, len(self.order))
+        counts: Ints = repeats * self._cumulative[:, -1:] + self._cumulative.take(rest, axis=1)
+        return counts
+
+    @cached_property
+    def _cumulative(self) -> Ints:
+        counts = np.zeros((self.folds, len(self.order) + 1), np.int32)
+        counts[self.order, np.arange(1, len(self.order) + 1)] = 1
+        return counts.cumsum(axis=1, out=counts)
+
+
+def _fold_sequences(sizes: Iterable[int], folds: int, seed: int) -> list[_FoldSequence]:
+    """Return a sequence for each stratum. Each starts where the last stopped, to keep the folds even."""
+    random, start, sequences = np.random.default_rng(seed), 0, []
+    for size in sizes:
+        order = np.arange(start, start + max(1, min(size, _LONGEST_SEQUENCE // folds * folds))) % folds
+        random.shuffle(order)
+        sequences.append(_FoldSequence(order.astype(np.uint8), folds))
+        start = (start + size) % folds
+    return sequences
+
+
+class _Assignment(NamedTuple):
+    """Where each kind goes.
+
+    Attributes:
+        fold: The fold of each kind that stays whole. For any other kind it is the number of folds.
+        divided: The kinds of several units, which are divided among the folds.
+        shares: For each fold, how many units it gets of each divided kind.
+    """
+
+    fold: Ints
+    divided: Ints
+    shares: Sequence[Ints]
+
+
+def rows_of_each_fold(rows: ScoredRows, folds: int, seed: int) -> list[ScoredRows]:
+    """Return the rows of each fold. A cluster stays whole."""
+    units, strata = rows.units, _fold_strata(rows)
+    if units.cluster is None:
+        fold, divided, shares = _assign(_sorted_by_content(rows), strata, units.n, folds, seed)
+    else:
+        fold = _assign_clusters(rows, units.cluster, strata, folds, seed)
+        divided, shares = _NO_KINDS, [_NO_KINDS] * folds
+
+    def rows_of(number: int) -> ScoredRows:
+        whole, partial = np.flatnonzero(fold == number), np.flatnonzero(shares[number])
+        if not len(partial):
+            return rows.take(whole)
+        taken = rows.take(np.concatenate([whole, divided[partial]]))
+        n = np.concatenate([units.n[whole], shares[number][partial]])
+        return replace(taken, units=_with_counts(taken.units, n))
+
+    return in_threads(rows_of, range(folds), if_so=rows.scores.size >= THREAD_CELLS)
+
+
+def _assign(order: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> _Assignment:
+    """Assign kinds of `n` units each to folds, stratum by stratum, taking them in the given order."""
+    ordered_strata = strata.take(order)
+    order = order.take(ordered_strata.argsort(kind="stable"))
+    members = np.split(order, np.bincount(ordered_strata).cumsum()[:-1])
+    sizes = [ones(len(kinds)) if is_ones(n) else n[kinds] for kinds in members]
+    sequences = _fold_sequences((int(size.sum()) for size in sizes), folds, seed)
+    fold, divided, shares = np.empty(len(n), np.uint8), [_NO_KINDS], [np.empty((folds, 0), np.int64)]
+    for kinds, size, sequence in zip(members, sizes, sequences, strict=True):
+        if is_ones(size):
+            fold[kinds] = np.resize(sequence.order, len(kinds))
+            continue
+        ends, several = size.cumsum(), size != 1
+        fold[kinds] = np.where(several, folds, sequence.order[(ends - 1) % len(sequence.order)])
+        divided.append(kinds[several])
+        ends, starts = ends[several], ends[several] - size[several]
+        shares.append(sequence.among_first(ends) - sequence.among_first(starts))
+    return _Assignment(fold, np.concatenate(divided), list(np.concatenate(shares, axis=1)))
+
+
+def _assign_clusters(rows: ScoredRows, cluster: Coded, strata: Ints, folds: int, seed: int) -> Ints:
+    """Return the fold of each kind. A cluster is assigned as one unit, in the first stratum of its rows."""
+    clusters = len(cluster.values or ())
+    first_stratum = np.full(clusters, strata.max())
+    np.minimum.at(first_stratum, cluster.codes, strata)
+    hashes = _content_hashes(rows) * rows.units.n
+    keys = hashes * (rows.units.group_codes + 1), hashes
+    order = np.lexsort([add_at(cluster.codes, key, clusters) for key in keys])
+    return _assign(order, first_stratum, ones(clusters), folds, seed).fold[cluster.codes]
+
+
+def _with_counts(units: Units, n: Ints) -> Units:
+    """Return a copy that keeps n[i] units of kind i, with their share of its weight."""
+    if not units.weighted:
+        return replace(units, n=n, weight=n, square=n)
+    share = n / np.maximum(units.n, 1)
+    return replace(units, n=n, weight=units.weight * share, square=units.square * share)
+
+
+def _fold_strata(rows: ScoredRows) -> Ints:
+    """Number the sets of rows that every fold gets an equal part of.
+
+    Such a set shares its sampling stratum and its rarest true label. Rarer labels have lower numbers, and
+    rows without a true label come last. The sets of one sampling stratum have consecutive numbers, so that
+    the stratum as a whole is spread evenly too.
+    """
+    truth = rows.truth_matrix
+    width = truth.shape[1]
+    rarest = np.full(len(truth), width, np.min_scalar_type(width))
+    by_rarity = support(rows).argsort(kind="stable") if width > 1 else [0]
+    for rank, column in reversed(list(enumerate(by_rarity))):
+        np.putmask(rarest, truth[:, column], rank)
+    stratum = rows.units.stratum
+    return rarest if stratum is None else distinct([stratum.codes, rarest])[1]
+
+
+def support(rows: ScoredRows) -> Ints:
+    """Return how many true rows each column has, leaving out those without weight."""
+    units = rows.units
+    n = units.n * (units.weight > 0) if units.weighted else units.n
+    return np.asarray(np.einsum("i,ij->j", n, rows.truth_matrix))
+
+
+def _sorted_by_content(rows: ScoredRows) -> Ints:
+    """Return the kinds by falling score if each has one; otherwise, and among ties, by their hashes."""
+    key = rows.scores[:, 0] if rows.scores.shape[1] == 1 else _content_hashes(rows).astype(np.float64)
+    key, order = descending(key)
+    same = key[1:] == key[:-1]
+    if same.any():
+        tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+        kinds = rows.take(order[tied])
+        order[tied] = order[tied][np.lexsort((kinds.units.group_codes, _content_hashes(kinds), -key[tied]))]
+    return order
+
+
+def _content_hashes(rows: ScoredRows) -> Ints:
+    """Return a 64-bit hash of the truth, scores, weight and prices of one unit of each kind."""
+    units = rows.units
+    # float32 forgets the rounding of a weight that was multiplied by a count.
+    weight = [(units.weight / np.maximum(units.n, 1)).astype(np.float32)] if units.weighted else []
+    hashes = np.zeros(len(units), np.uint64)
+    for values in (rows.truth_matrix, rows.scores, *weight, *units.prices.values()):
+        hashes = scrambled(hashes + _row_hashes(values.reshape(len(units), -1)))
+    return hashes.view(np.int64)
+
+
+def _row_hashes(matrix: Array) -> Array:
+    bits = np.add(matrix, 0.0, dtype=np.float64).view(np.uint64)  # Adding 0 turns -0.0 into 0.0.
+    bits ^= bits >> np.uint64(32)
+    factors = scrambled(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
+    return np.asarray(np.einsum("ij,j->i", bits, factors))

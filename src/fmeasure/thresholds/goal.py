@@ -17,27 +17,34 @@ from fmeasure.measures.measure import RANK_MEASURES, SCORE_MEASURES, Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.measures.views import class_columns
-from fmeasure.thresholds.sweep import Flagged, Sweep
+from fmeasure.thresholds.sweep import Outcome, Sweep
 
-_UNDEFINED_GAP = 1e100
-_LEAST_GAP = 1e-300
+_UNDEFINED_SHORTFALL = 1e100
+"""An undefined value is further from a requirement than any other, and yet several such can be added."""
+_LEAST_SHORTFALL = 1e-300
+"""A value that equals the number fails a strict inequality, so it must not have a shortfall of 0."""
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """A measure's value at each threshold.
+    """A measure as a function of the counts at each threshold.
 
-    An `amount` grows with the number of rows. A `cornered` value has its extremes over a range of tp and a
-    range of fp at the corners, which lets a search rule out whole runs of thresholds.
+    Attributes:
+        of: The function.
+        higher_is_better: The direction in which the measure improves.
+        is_amount: Whether it grows with the number of rows, as a count or a total cost does.
+        extreme_at_corners: Whether, over a range of tp and a range of fp, its least and greatest values lie
+            where both are at an end of their ranges. This lets a search rule out whole runs of thresholds.
     """
 
-    of: Callable[[Flagged], Numbers]
+    of: Callable[[Outcome], Numbers]
     higher_is_better: bool = True
-    amount: bool = False
-    cornered: bool = True
+    is_amount: bool = False
+    extreme_at_corners: bool = True
 
     @staticmethod
-    def bound(measure: Measure, evidence: Evidence) -> "Objective":
+    def for_measure(measure: Measure, evidence: Evidence) -> "Objective":
+        """Return a measure as a function of the counts, or refuse one that cannot choose a threshold."""
         if measure.name in SCORE_MEASURES:
             raise InputError(
                 f"{measure} is the same at every threshold, so it cannot choose one. "
@@ -63,8 +70,8 @@ class Objective:
         return Objective(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
 
 
-def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Flagged], Counts]:
-    """From the counts of the score columns to those of some classes."""
+def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Counts]:
+    """Return a function from the counts of the score columns to those of some classes."""
     if evidence.positive is None:
         columns = class_columns(evidence)[classes]
         # A label without scores is neither true nor flagged, and adds nothing to an average.
@@ -72,10 +79,11 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Flagged], Coun
         if not len(columns):
             raise InputError(f"There are no scores for {quoted(evidence.classes[classes[0]])}.")
         return lambda outcome: outcome.counts.of(columns)
-    own = (classes == evidence.positive).tolist()
+    is_positive = (classes == evidence.positive).tolist()
 
-    def counts(outcome: Flagged) -> Counts:
-        sides = [outcome.counts if positive else Counts(*outcome.counts[::-1]) for positive in own]
+    def counts(outcome: Outcome) -> Counts:
+        # The negative class has the positive one's counts in reverse: its tp is the other's tn.
+        sides = [outcome.counts if positive else Counts(*outcome.counts[::-1]) for positive in is_positive]
         if len(sides) == 1:
             return sides[0]
         return Counts(*(np.concatenate(count, axis=-1) for count in zip(*sides, strict=True)))
@@ -83,36 +91,46 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Flagged], Coun
     return counts
 
 
-def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Flagged], Numbers]:
+def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Outcome], Numbers]:
     prices = evidence.settings.prices or {}
     columns = slice(None) if evidence.positive is not None else included_columns(evidence)
 
-    def of(outcome: Flagged) -> Numbers:
-        counts, priced = outcome.of(columns)
+    def of(outcome: Outcome) -> Numbers:
+        counts, priced = outcome.of_columns(columns)
         total: Numbers = (cost(counts, prices) if priced is None else priced).sum(axis=-1)
-        return ratio(total, sum(count[..., 0] for count in counts)) if mean else total  # type: ignore[arg-type]
+        tp, fp, fn, tn = (count[..., 0] for count in counts)
+        return ratio(total, tp + fp + fn + tn) if mean else total
 
     return of
 
 
 def included_columns(evidence: Evidence) -> Bools:
-    """Which score columns of multilabel evidence enter averages."""
-    assert evidence.scored is not None
-    return np.isin(np.arange(evidence.scored.scores.shape[1]), class_columns(evidence)[evidence.included])
+    """Return which score columns of multilabel evidence enter averages."""
+    return np.isin(
+        np.arange(evidence.scored_rows.scores.shape[1]), class_columns(evidence)[evidence.included]
+    )
 
 
-def one_label(evidence: Evidence) -> Evidence:
-    """The terms under which any one label of multilabel evidence is a problem with two classes."""
+def as_two_classes(evidence: Evidence) -> Evidence:
+    """Describe any one label of multilabel evidence as a problem with the classes False and True."""
     traits = replace(evidence.traits, bare="positive", exclusive=True)
     return replace(evidence, traits=traits, classes=(False, True), included=np.ones(2, bool), positive=1)
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """A requirement, and the two-class evidence and the score column that a bound on it is read from."""
+    """A requirement, prepared for a search.
+
+    Attributes:
+        requirement: What the user asked for.
+        objective: The value of its measure at each threshold.
+        bound: Its measure, bound to `evidence`, for working out confidence bounds.
+        evidence: What those bounds are about. For one label of multilabel data it has two classes.
+        column: The score column that those bounds are worked out from.
+    """
 
     requirement: Requirement
-    reading: Objective
+    objective: Objective
     bound: BoundMeasure
     evidence: Evidence
     column: int
@@ -122,9 +140,9 @@ class Condition:
         measure, column = requirement.measure, 0
         if requirement.change:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
-        reading, bound = Objective.bound(measure, evidence), bind_decisions(measure, evidence)
+        objective, bound = Objective.for_measure(measure, evidence), bind_decisions(measure, evidence)
         if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):
-            column, evidence = int(class_columns(evidence)[bound.column]), one_label(evidence)
+            column, evidence = int(class_columns(evidence)[bound.column]), as_two_classes(evidence)
             bound = bind_decisions(replace(measure, label=None), evidence)
         priced = measure.name in ("cost", "mean_cost") and evidence.units.prices
         if requirement.bound != "value" and (evidence.positive is None or priced):
@@ -133,48 +151,56 @@ class Condition:
                 f"{option('require')} cannot hold a bound of {what}, as in {quoted(str(requirement))}. "
                 f"Leave out .{requirement.bound}."
             )
-        return Condition(requirement, reading, bound, evidence, column)
+        return Condition(requirement, objective, bound, evidence, column)
 
     @property
     def on_bound(self) -> bool:
+        """Whether it is about a confidence bound, and not about the value."""
         return self.requirement.bound != "value"
 
     @property
     def limited_by_value(self) -> bool:
-        """Whether it fails wherever the value itself would: a lower bound is never above the value."""
+        """Whether it fails wherever the plain value would, as a floor on a lower bound does."""
         bound, operator = self.requirement.bound, self.requirement.operator
         return bound == "value" or (">" if bound == "low" else "<") in operator
 
-    def gap(self, values: Numbers) -> Floats:
-        """0 where it is met, and elsewhere how far off it is; for an amount, as a share of the number."""
+    def shortfall(self, values: Numbers) -> Floats:
+        """Return 0 where it is met, and elsewhere how far off it is: for an amount, as a share of it."""
         requirement = self.requirement
         scale = (abs(requirement.number) or 1) if self.bound.statistic.bounds[1] == inf else 1
-        short = np.fmin(np.maximum(requirement.shortfall(values) / scale, _LEAST_GAP), _UNDEFINED_GAP)
+        short = np.fmin(
+            np.maximum(requirement.shortfall(values) / scale, _LEAST_SHORTFALL), _UNDEFINED_SHORTFALL
+        )
         return np.where(requirement.holds(values), 0.0, short)
 
-    def least_gap(self, low: Numbers, high: Numbers) -> Floats:
-        """The gap of the best value in a range."""
+    def least_shortfall(self, low: Numbers, high: Numbers) -> Floats:
+        """Return the shortfall of the best value in each range."""
         operator, number = self.requirement.operator, self.requirement.number
-        return self.gap(high if ">" in operator else low if "<" in operator else np.clip(number, low, high))
+        return self.shortfall(
+            high if ">" in operator else low if "<" in operator else np.clip(number, low, high)
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """`weight` is that of all rows. A fit to part of them scales its amounts up to it."""
+    """What to make best, what must hold, and the total weight of all rows."""
 
     objective: Objective
-    checks: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
     weight: float
 
     @staticmethod
     def of(measure: Measure, requirements: Iterable[Requirement], evidence: Evidence) -> "Goal":
-        checks = tuple(Condition.of(requirement, evidence) for requirement in requirements)
+        conditions = tuple(Condition.of(requirement, evidence) for requirement in requirements)
         units = evidence.units
         weight = float(units.weight.sum()) if units.weighted else units.rows
-        return Goal(Objective.bound(measure, evidence), checks, weight)
+        return Goal(Objective.for_measure(measure, evidence), conditions, weight)
 
-    def scale(self, reading: Objective, sweep: Sweep) -> Numbers | int:
-        """What turns each fit's value into one for all the rows."""
-        if not reading.amount or len(sweep.weight) == 1:
+    def scale(self, objective: Objective, sweep: Sweep) -> Numbers | int:
+        """Return the factor that scales each training set's value up to all the rows.
+
+        A budget of 100 alerts is for all rows, so nine tenths of them may raise only 90.
+        """
+        if not objective.is_amount or len(sweep.weight) == 1:
             return 1
         return ratio(np.asarray(self.weight), sweep.weight)

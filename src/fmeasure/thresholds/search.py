@@ -1,8 +1,14 @@
-"""The exact best threshold, without working out the measure at every one.
+"""The exact best threshold, found by branch and bound.
 
-A cut says how many of the distinct scores are flagged. Within a run of cuts, tp and fp lie between their
-values at the two ends, which limits how good any cut in the run can be. Runs that cannot match the best cut
-seen so far are dropped, and the rest are split until single cuts remain.
+A *cut* k flags the k highest distinct scores. Each cut has a *rating* of two numbers: its shortfall, which
+is 0 if it meets all requirements, and its merit, which is the objective signed so that more is better. The
+best cut has the least shortfall, then the most merit, and then the highest threshold.
+
+Within a run of consecutive cuts, tp and fp lie between their values at the run's two ends. That gives a
+*ceiling*: a rating that no cut in the run can beat. Runs whose ceiling is worse than the best cut seen so far
+are dropped, and the others are split, until only single cuts remain.
+
+Ratings and ceilings are arrays of shape (2, training sets, cuts), with the shortfall first.
 """
 
 from collections.abc import Callable
@@ -15,25 +21,32 @@ from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.measures.measure import Measure
 from fmeasure.thresholds.bounds import bounds_at
 from fmeasure.thresholds.goal import Condition, Goal, Objective
-from fmeasure.thresholds.scale import as_thresholds, search_rows
-from fmeasure.thresholds.sweep import Flagged, Sweep
+from fmeasure.thresholds.sweep import Outcome, Sweep, as_thresholds, search_rows
 
 ROUNDING = 1e-12
 """Values this close are equally good: shares by their difference, and amounts by their ratio."""
 
+_SHORTFALL, _MERIT = 0, 1
+
 _FIRST_CELLS = 4096
-"""Up to this many cuts, times fits and columns, trying each is faster than ruling some out."""
-_FAN = 16
+"""Up to this many cuts, times training sets and columns, rating each is faster than ruling some out."""
+_BRANCHES = 16
+"""How many shorter runs each run is split into."""
+_SLOW_BRANCHES = 4
+"""The same where every run costs a confidence bound over clusters."""
 _CACHED_CELLS = 1 << 15
+"""Cuts are rated in blocks of about this many counts, which fit in the processor's cache."""
 _FIRST_BOUNDS = 256
-_DEAR_FAN = 4
+"""How many cuts get their confidence bounds in the first batch. Each later batch is twice the last."""
 _MANY_CLUSTERS = 1000
 
 
 class Choice(NamedTuple):
-    """For each fit, a row of thresholds on the search's scale, and whether they meet the requirements.
+    """What a search chose on each training set.
 
-    A row has one threshold for all columns, or one for each.
+    Attributes:
+        thresholds: A row for each training set, on the search scale: one for all columns, or one for each.
+        met: Whether each row meets the requirements.
     """
 
     thresholds: Floats
@@ -41,150 +54,170 @@ class Choice(NamedTuple):
 
 
 def best_threshold(evidence: Evidence, measure: str | Measure) -> tuple[float, float]:
-    """The highest threshold at which a measure is best, and its value there, for scores of two classes."""
+    """Return the highest threshold at which a measure is best, and its value there, for two classes."""
     rows, goal = search_rows(evidence), Goal.of(Measure.parse(measure), (), evidence)
     sweep = Sweep.of(rows, evidence)
-    found = search(sweep, goal).thresholds[0]
-    value = goal.objective.of(sweep.outcome(sweep.at(found)))
-    return as_thresholds(found, rows, evidence).item(), float(value.item())
+    chosen = search(sweep, goal).thresholds[0]
+    value = goal.objective.of(sweep.outcome(sweep.at(chosen)))
+    return as_thresholds(chosen, rows, evidence).item(), float(value.item())
 
 
 def search(sweep: Sweep, goal: Goal) -> Choice:
-    """Of the thresholds that meet the requirements, or else come nearest, the highest of the best."""
-    screened = [check for check in goal.checks if _worth_screening(check)]
-    last, width, fan = len(sweep.scores), 1, _DEAR_FAN if screened else _FAN
-    while last // width > max(fan, _FIRST_CELLS // sweep.totals[0].size):
-        width *= fan
-    cuts = np.arange(0, last + 1, width)
-    alive = np.ones((len(sweep.weight), len(cuts)), bool)
-    while width > 1:
-        ends = np.minimum(cuts + width - 1, last)
-        hoped, known = _best_within(sweep, goal, cuts, ends), _judged(sweep, goal, cuts, alive)
-        alive &= ~_hopeless(hoped, known, cuts, goal)
-        for check in screened:
-            hoped[0] = np.maximum(hoped[0], _least_bound_gaps(sweep, check, cuts, ends, alive))
-            # A run's first cut is known to be as good as it is, whatever the screening says.
-            hoped[0] = np.minimum(hoped[0], known[0])
-            alive &= ~_hopeless(hoped, known, cuts, goal)
-        kept, width = alive.any(axis=0), width // fan
-        cuts = (cuts[kept, None] + width * np.arange(fan)).ravel()
-        cuts, alive = cuts[cuts <= last], alive[:, kept].repeat(fan, axis=1)[:, cuts <= last]
-    gap, merit = _judged(sweep, goal, cuts, alive)
-    least = gap.min(axis=1, keepdims=True)
-    best = merit.max(axis=1, where=gap == least, initial=-np.inf, keepdims=True)
-    chosen = ((gap == least) & (merit >= _as_good(best, goal))).argmax(axis=1)
+    """Return the best threshold that meets the requirements, or else the one that comes nearest."""
+    screened = [condition for condition in goal.conditions if _worth_screening(condition)]
+    last, run_length, branches = len(sweep.scores), 1, _SLOW_BRANCHES if screened else _BRANCHES
+    while last // run_length > max(branches, _FIRST_CELLS // sweep.totals[0].size):
+        run_length *= branches
+    cuts = np.arange(0, last + 1, run_length)  # The first cut of each run.
+    in_play = np.ones((len(sweep.weight), len(cuts)), bool)
+    while run_length > 1:
+        ends = np.minimum(cuts + run_length - 1, last)
+        ceiling, rating = _ceilings(sweep, goal, cuts, ends), _ratings(sweep, goal, cuts, in_play)
+        in_play &= ~_ruled_out(ceiling, rating, cuts, goal)
+        for condition in screened:
+            least = _least_bound_shortfalls(sweep, condition, cuts, ends, in_play)
+            # A run is at least as good as its first cut, whatever the screening says.
+            ceiling[_SHORTFALL] = np.minimum(np.maximum(ceiling[_SHORTFALL], least), rating[_SHORTFALL])
+            in_play &= ~_ruled_out(ceiling, rating, cuts, goal)
+        kept, run_length = in_play.any(axis=0), run_length // branches
+        cuts = (cuts[kept, None] + run_length * np.arange(branches)).ravel()
+        cuts, in_play = cuts[cuts <= last], in_play[:, kept].repeat(branches, axis=1)[:, cuts <= last]
+    shortfall, merit = _ratings(sweep, goal, cuts, in_play)
+    least = shortfall.min(axis=1, keepdims=True)
+    best = merit.max(axis=1, where=shortfall == least, initial=-np.inf, keepdims=True)
+    chosen = ((shortfall == least) & (merit >= _least_tie(best, goal))).argmax(axis=1)
     return Choice(sweep.thresholds(cuts[chosen, None]).astype(np.float64), least[:, 0] == 0)
 
 
-def _as_good(merit: Floats, goal: Goal) -> Floats:
-    return merit - ROUNDING * (np.abs(merit) if goal.objective.amount else np.maximum(np.abs(merit), 1))
+def _least_tie(merit: Floats, goal: Goal) -> Floats:
+    """Return the least merit that still counts as equal to the given one."""
+    return merit - ROUNDING * (np.abs(merit) if goal.objective.is_amount else np.maximum(np.abs(merit), 1))
 
 
-def _hopeless(hoped: Array, known: Array, cuts: Ints, goal: Goal) -> Bools:
-    """Which cuts cannot be chosen, even with the gap and merit hoped for. Both have a row for each fit."""
-    least = known[0].min(axis=-1, keepdims=True)
-    merit = np.where(known[0] == least, known[1], -np.inf)
+def _ruled_out(ceiling: Array, rating: Array, cuts: Ints, goal: Goal) -> Bools:
+    """Return which cuts could not be chosen even at their ceiling, given the ratings known so far."""
+    least = rating[_SHORTFALL].min(axis=-1, keepdims=True)
+    nearest = rating[_SHORTFALL] == least
+    merit = np.where(nearest, rating[_MERIT], -np.inf)
     best = merit.max(axis=-1, keepdims=True)
-    first = cuts[((known[0] == least) & (merit == best)).argmax(axis=-1, keepdims=True)]
-    outdone = (hoped[1] < _as_good(best, goal)) | ((hoped[1] <= best) & (cuts > first))
-    found: Bools = (hoped[0] > least) | ((hoped[0] == least) & outdone)
-    return found
+    best_cut = cuts[(nearest & (merit == best)).argmax(axis=-1, keepdims=True)]
+    beaten = (ceiling[_MERIT] < _least_tie(best, goal)) | ((ceiling[_MERIT] <= best) & (cuts > best_cut))
+    ruled_out: Bools = (ceiling[_SHORTFALL] > least) | ((ceiling[_SHORTFALL] == least) & beaten)
+    return ruled_out
 
 
-def _judged(sweep: Sweep, goal: Goal, cuts: Ints, alive: Bools) -> Array:
-    """How far each cut is from the requirements, and its merit, as an array of shape (2, fits, cuts)."""
+def _ratings(sweep: Sweep, goal: Goal, cuts: Ints, in_play: Bools) -> Array:
+    """Rate each cut. Confidence bounds are worked out only for the cuts that are still in play."""
 
-    def judge(part: slice) -> Array:
-        outcome = sweep.outcome(sweep.at(sweep.thresholds(cuts[part])))
+    def by_values(block: slice) -> Array:
+        outcome = sweep.outcome(sweep.at(sweep.thresholds(cuts[block])))
         values = goal.objective.of(outcome)
-        found = np.zeros((2, *values.shape))
-        np.fmax(values if goal.objective.higher_is_better else -values, -np.inf, out=found[1])
-        for check in goal.checks:
-            if check.limited_by_value:
-                found[0] += check.gap(check.reading.of(outcome) * goal.scale(check.reading, sweep))
-        return found
+        rating = np.zeros((2, *values.shape))
+        np.fmax(values if goal.objective.higher_is_better else -values, -np.inf, out=rating[_MERIT])
+        for condition in goal.conditions:
+            if condition.limited_by_value:
+                scale = goal.scale(condition.objective, sweep)
+                rating[_SHORTFALL] += condition.shortfall(condition.objective.of(outcome) * scale)
+        return rating
 
-    judged = _in_blocks(judge, len(cuts), sweep)
-    if any(check.on_bound for check in goal.checks):
-        for fit, own in enumerate(alive):
-            judged[0, fit, own] = _gaps_with_bounds(sweep, goal, fit, cuts[own], judged[:, fit, own])
-        judged[0, ~alive] = np.inf
-    return judged
-
-
-def _gaps_with_bounds(sweep: Sweep, goal: Goal, fit: int, cuts: Ints, hoped: Array) -> Floats:
-    """Bounds are dear, so the likeliest cuts go first, and those that they rule out keep an infinite gap."""
-    known = np.stack([np.full(len(cuts), np.inf), hoped[1]])
-    clustered = goal.checks[0].evidence.units.cluster is not None
-    waiting, size = np.lexsort((-hoped[1], hoped[0])), _DEAR_FAN if clustered else _FIRST_BOUNDS
-    while len(waiting):
-        now, waiting = np.sort(waiting[:size]), waiting[size:]
-        thresholds = sweep.thresholds(cuts[now])
-        outcome, gap = sweep.outcome(sweep.at(thresholds)), np.zeros(len(now))
-        for check in goal.checks:
-            values = check.reading.of(outcome).astype(np.float64)
-            if check.on_bound:
-                values[fit] = bounds_at(check, sweep, fit, thresholds)
-            gap += check.gap(values * goal.scale(check.reading, sweep))[fit]
-        known[0, now] = gap
-        waiting, size = waiting[~_hopeless(hoped, known, cuts, goal)[waiting]], 2 * size
-    gaps: Floats = known[0]
-    return gaps
+    rating = _in_blocks(by_values, len(cuts), sweep)
+    if any(condition.on_bound for condition in goal.conditions):
+        for training_set, live in enumerate(in_play):
+            rating[_SHORTFALL, training_set, live] = _shortfalls_with_bounds(
+                sweep, goal, training_set, cuts[live], rating[:, training_set, live]
+            )
+        rating[_SHORTFALL, ~in_play] = np.inf
+    return rating
 
 
-def _worth_screening(check: Condition) -> bool:
-    """Whether each bound takes a pass over so many clusters that runs must be ruled out by theirs.
+def _shortfalls_with_bounds(
+    sweep: Sweep, goal: Goal, training_set: int, cuts: Ints, ceiling: Array
+) -> Floats:
+    """Return the shortfall of each cut on one training set, with the confidence bounds taken into account.
 
-    That takes it that one more hit, or one false alarm fewer, does not worsen a bound: unsafe where one
-    cluster can move it. Either way, the cut that is chosen has had its own bound worked out.
+    Bounds are slow, so the most promising cuts go first. Those that they rule out keep an infinite shortfall.
     """
-    cluster, reading = check.evidence.units.cluster, check.reading
-    wants_better = reading.higher_is_better == (">" in check.requirement.operator)
+    rating = np.stack([np.full(len(cuts), np.inf), ceiling[_MERIT]])
+    clustered = goal.conditions[0].evidence.units.cluster is not None
+    waiting = np.lexsort((-ceiling[_MERIT], ceiling[_SHORTFALL]))
+    size = _SLOW_BRANCHES if clustered else _FIRST_BOUNDS
+    while len(waiting):
+        batch, waiting = np.sort(waiting[:size]), waiting[size:]
+        thresholds = sweep.thresholds(cuts[batch])
+        outcome, shortfall = sweep.outcome(sweep.at(thresholds)), np.zeros(len(batch))
+        for condition in goal.conditions:
+            values = condition.objective.of(outcome).astype(np.float64)
+            if condition.on_bound:
+                values[training_set] = bounds_at(condition, sweep, training_set, thresholds)
+            shortfall += condition.shortfall(values * goal.scale(condition.objective, sweep))[training_set]
+        rating[_SHORTFALL, batch] = shortfall
+        waiting, size = waiting[~_ruled_out(ceiling, rating, cuts, goal)[waiting]], 2 * size
+    shortfalls: Floats = rating[_SHORTFALL]
+    return shortfalls
+
+
+def _worth_screening(condition: Condition) -> bool:
+    """Whether a bound takes a pass over so many clusters that whole runs must be ruled out by one bound.
+
+    Screening assumes that one more hit, or one false alarm fewer, does not worsen a bound. That is untrue of
+    `alert_rate`, and unsafe with few clusters, where a single one can move the bound. Either way, the cut
+    that is finally chosen has had its own bound worked out.
+    """
+    cluster, requirement = condition.evidence.units.cluster, condition.requirement
     many = cluster is not None and len(cluster.values or ()) >= _MANY_CLUSTERS
-    return many and check.on_bound and check.limited_by_value and wants_better and not reading.amount
+    rewards_hits = not condition.objective.is_amount and requirement.measure.name != "alert_rate"
+    limits_bad_side = condition.objective.higher_is_better == (">" in requirement.operator)
+    return many and condition.on_bound and condition.limited_by_value and limits_bad_side and rewards_hits
 
 
-def _least_bound_gaps(sweep: Sweep, check: Condition, starts: Ints, ends: Ints, alive: Bools) -> Floats:
-    """The gap of the bound with all of each run's positives flagged and none of its negatives."""
-    gaps = np.zeros(alive.shape)
-    for fit, own in enumerate(alive):
-        bounds = bounds_at(check, sweep, fit, sweep.thresholds(starts[own]), sweep.thresholds(ends[own]))
-        gaps[fit, own] = np.where(np.isnan(bounds), 0, check.gap(bounds))
-    return gaps
+def _least_bound_shortfalls(
+    sweep: Sweep, condition: Condition, starts: Ints, ends: Ints, in_play: Bools
+) -> Floats:
+    """Return the shortfall of the bound if all of each run's positives were flagged, and no negatives."""
+    shortfalls = np.zeros(in_play.shape)
+    for training_set, live in enumerate(in_play):
+        of_negatives, of_positives = sweep.thresholds(starts[live]), sweep.thresholds(ends[live])
+        bounds = bounds_at(condition, sweep, training_set, of_negatives, of_positives)
+        shortfalls[training_set, live] = np.where(np.isnan(bounds), 0, condition.shortfall(bounds))
+    return shortfalls
 
 
-def _best_within(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
-    """The least gap and the greatest merit that any cut in each run could have."""
+def _ceilings(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
+    """Return the least shortfall and the greatest merit that any cut in each run could have."""
 
-    def limits(part: slice) -> Array:
-        corners = _corners(sweep, starts[part], ends[part])
-        low, high = _range(goal.objective, corners)
-        found = np.zeros((2, *low.shape))
-        found[1] = high if goal.objective.higher_is_better else -low
-        for check in goal.checks:
-            if check.limited_by_value:
-                scale = goal.scale(check.reading, sweep)
-                found[0] += check.least_gap(*(limit * scale for limit in _range(check.reading, corners)))
-        return found
+    def of_runs(block: slice) -> Array:
+        corners = _corners(sweep, starts[block], ends[block])
+        low, high = _value_range(goal.objective, corners)
+        ceiling = np.zeros((2, *low.shape))
+        ceiling[_MERIT] = high if goal.objective.higher_is_better else -low
+        for condition in goal.conditions:
+            if condition.limited_by_value:
+                scale = goal.scale(condition.objective, sweep)
+                low, high = _value_range(condition.objective, corners)
+                ceiling[_SHORTFALL] += condition.least_shortfall(low * scale, high * scale)
+        return ceiling
 
-    return _in_blocks(limits, len(starts), sweep)
+    return _in_blocks(of_runs, len(starts), sweep)
 
 
-def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Flagged:
-    """Each run's two ends, and the best and the worst of both, along a new first axis."""
+def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Outcome:
+    """Return the four corners of the box that holds each run's (tp, fp), along a new first axis.
+
+    They are the run's two ends, the most tp with the fewest fp, and the fewest tp with the most fp.
+    """
     first, last = sweep.at(sweep.thresholds(starts)), sweep.at(sweep.thresholds(ends))
     corners = np.stack([first, last, first, last], axis=1)
     corners[::2, 2], corners[::2, 3] = last[::2], first[::2]
     return sweep.outcome(corners)
 
 
-def _range(reading: Objective, corners: Flagged) -> tuple[Floats, Floats]:
-    """The least and the greatest value in each run. An undefined corner rules nothing out."""
-    values = reading.of(corners) * (1.0 if reading.cornered else np.nan)
+def _value_range(objective: Objective, corners: Outcome) -> tuple[Floats, Floats]:
+    """Return the least and the greatest value in each run. An undefined corner rules nothing out."""
+    values = objective.of(corners) * (1.0 if objective.extreme_at_corners else np.nan)
     return np.fmax(values.min(axis=0), -np.inf), np.fmin(values.max(axis=0), np.inf)
 
 
 def _in_blocks(work: Callable[[slice], Array], size: int, sweep: Sweep) -> Array:
-    block = max(_FAN**2, _CACHED_CELLS // sweep.totals[0].size)
+    block = max(_BRANCHES**2, _CACHED_CELLS // sweep.totals[0].size)
     parts = [work(slice(start, start + block)) for start in range(0, size, block)]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

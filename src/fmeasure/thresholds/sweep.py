@@ -1,8 +1,8 @@
-"""What any threshold would do: to all the rows, or to the training rows of every fold at once.
+"""The counts that any threshold would give, from scores that are sorted once.
 
-Each set of rows that chooses a threshold is a fit. Amounts have shape (channels, fits, thresholds). The
-channels are tp and fp and, where prices differ by row, the cost of the rows left alone and of those flagged.
-So as the threshold falls, even channels get better and odd ones worse.
+Running sums have the shape (channels, training sets, thresholds). Channels 0 and 1 are tp and fp. Where
+prices differ by row, channel 2 is the cost of the rows that are not flagged, and channel 3 the cost of those
+that are. So as the threshold falls, the even channels get better and the odd ones worse.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,55 +15,100 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
-from fmeasure.core.scored import ScoredRows
+from fmeasure.core.scored import ScoredRows, flagged, log_odds, probabilities
 from fmeasure.core.types import Array, Floats, Ints, Numbers
 from fmeasure.kernels.grouping import add_at
 from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
 from fmeasure.measures.costs import cost, prices_of
-from fmeasure.measures.views import class_view
+from fmeasure.measures.views import checked_probabilities, class_columns, class_positives, class_view
 
 THREAD_CELLS = 2 * MIN_THREAD_ROWS
+"""From this many scores on, work is shared among threads."""
 
-_EVERYTHING = np.array([-np.inf])
+_FLAG_EVERYTHING = np.array([-np.inf])
 
 
-class Ladder(NamedTuple):
-    """One score column: its distinct scores in descending order, and the amounts at any thresholds."""
+def search_rows(evidence: Evidence) -> ScoredRows:
+    """Return a column of truth and of scores for each yes-or-no decision: the positive class, or each label.
+
+    The scores are on the *search scale*, which is their own unless they are logits. Logits beyond ±1 stay
+    as they are, because the sigmoid would tie large ones. Those within become probabilities, because a
+    threshold from 0 to 1 is always read as one. The two ranges do not overlap, so the order is kept.
+    """
+    scored = evidence.scored_rows
+    scores = _decided_columns(scored.scores, evidence)
+    if evidence.settings.logits:
+        odds = _decided_columns(log_odds(scored.scores, exclusive=evidence.traits.exclusive), evidence)
+        scores = np.where(
+            np.abs(odds) <= 1, _decided_columns(checked_probabilities(evidence), evidence), odds
+        )
+    if evidence.positive is None:
+        return ScoredRows(scored.units, scored.truth, scores)
+    return ScoredRows(scored.units, class_positives(evidence, evidence.positive)[:, None], scores)
+
+
+def as_thresholds(chosen: Floats, rows: ScoredRows, evidence: Evidence) -> Floats:
+    """Turn values on the search scale, one for all columns or one for each, into the user's thresholds.
+
+    For logits each becomes a probability, unless the sigmoid cannot tell it from the next score.
+    """
+    if not evidence.settings.logits:
+        return chosen
+    converted = probabilities(chosen[:, None], exclusive=False)[:, 0]
+    of_rows, flags = _decided_columns(checked_probabilities(evidence), evidence), flagged(rows.scores, chosen)
+    if evidence.positive is not None:  # A softmax of two columns may differ from the sigmoid in the last bit.
+        converted = np.min(of_rows, axis=0, where=flags, initial=1)
+    decides_alike = (flagged(of_rows, converted) == flags).all(axis=0 if len(chosen) > 1 else None)
+    usable = (np.abs(chosen) > 1) & decides_alike & (converted > 0) & (converted < 1)
+    return np.where(usable, converted, chosen)
+
+
+def _decided_columns(matrix: Floats, evidence: Evidence) -> Floats:
+    """Return the columns that a threshold is applied to: that of the positive class, or else all."""
+    if evidence.positive is None:
+        return matrix
+    return matrix[:, class_columns(evidence)[evidence.positive], None]
+
+
+class RunningSums(NamedTuple):
+    """One score column: its distinct scores in descending order, and the sums that any thresholds give."""
 
     scores: Floats
     at: Callable[[Floats], Array]
 
     @staticmethod
-    def of(rows: ScoredRows, column: int, evidence: Evidence) -> "Ladder":
+    def of(rows: ScoredRows, column: int, evidence: Evidence) -> "RunningSums":
         if not rows.units.prices:
-            return Ladder.of_tally(ScoreTally.of_column(rows, column))
+            return RunningSums.of_tally(ScoreTally.of_column(rows, column))
         positives, weight = rows.positives(column), rows.units.weight
-        tally, place = ScoreTally.placed(positives, rows.scores[:, column], row_weights(rows.units))
-        hits, prices, none = weight * positives, prices_of(evidence, rows.units), np.zeros(1)
-        alone, flagged = (
-            add_at(place, cost(counts, prices), len(tally) + 1)[:-1]
-            for counts in (Counts(none, none, hits, none), Counts(hits, weight - hits, none, none))
+        tally, step = ScoreTally.placed(positives, rows.scores[:, column], row_weights(rows.units))
+        true, prices, zero = weight * positives, prices_of(evidence, rows.units), np.zeros(1)
+        if_unflagged, if_flagged = (
+            add_at(step, cost(counts, prices), len(tally) + 1)[:-1]
+            for counts in (Counts(zero, zero, true, zero), Counts(true, weight - true, zero, zero))
         )
-        sums = _running([tally.positive, tally.negative, alone[::-1], flagged])
-        # Summed from the bottom, so that a high price for a miss leaves no residue where nothing is missed.
+        # Unflagged rows are summed from the lowest score up. Subtracting from a total instead would leave a
+        # rounding error where nothing is missed, and a high price for a miss would make it large.
+        sums = _accumulated([tally.positive, tally.negative, if_unflagged[::-1], if_flagged])
         sums[2] = sums[2, ::-1]
-        return Ladder._of_sums(tally.scores, sums)
+        return RunningSums._of_sums(tally.scores, sums)
 
     @staticmethod
-    def of_tally(tally: ScoreTally) -> "Ladder":
-        return Ladder._of_sums(tally.scores, _running([tally.positive, tally.negative]))
+    def of_tally(tally: ScoreTally) -> "RunningSums":
+        return RunningSums._of_sums(tally.scores, _accumulated([tally.positive, tally.negative]))
 
     @staticmethod
-    def _of_sums(scores: Floats, sums: Numbers) -> "Ladder":
+    def _of_sums(scores: Floats, sums: Numbers) -> "RunningSums":
         def at(thresholds: Floats) -> Array:
-            # Thresholds are scores, so nothing is rounded; with unequal types NumPy would copy every score.
+            # Thresholds are scores, so the cast is exact. With unequal types NumPy would copy every score.
             below = scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
             return sums.take(len(scores) - below, axis=1)[:, None]
 
-        return Ladder(scores, at)
+        return RunningSums(scores, at)
 
 
-def _running(channels: Sequence[Numbers]) -> Numbers:
+def _accumulated(channels: Sequence[Numbers]) -> Numbers:
+    """Return the cumulative sums of each channel, starting from 0."""
     sums = np.empty((len(channels), len(channels[0]) + 1), channels[-1].dtype)
     sums[:, 0] = 0
     many = len(channels[0]) >= THREAD_CELLS
@@ -71,74 +116,83 @@ def _running(channels: Sequence[Numbers]) -> Numbers:
     return sums
 
 
-class Flagged(NamedTuple):
-    """Counts of shape (..., fits, thresholds, columns), with their cost where prices differ by row."""
+class Outcome(NamedTuple):
+    """Counts of shape (..., training sets, thresholds, columns), and their cost if prices differ by row."""
 
     counts: Counts
     cost: Floats | None
 
-    def of(self, columns: Array | slice) -> "Flagged":
+    def of_columns(self, columns: Array | slice) -> "Outcome":
         counts = self.counts.map(lambda count: count[..., columns])
-        return Flagged(counts, None if self.cost is None else self.cost[..., columns])
+        return Outcome(counts, None if self.cost is None else self.cost[..., columns])
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Some score columns under one threshold: their distinct scores, their ladders, and each fit's rows."""
+    """Score columns that share one threshold, on one or more training sets.
+
+    Attributes:
+        scores: The distinct scores of all the columns, in descending order. They are the candidates.
+        sums: The running sums of each column.
+        rows: Gives the rows of a training set. Only bounds that need more than counts call it.
+    """
 
     scores: Floats
-    ladders: Sequence[Ladder]
+    sums: Sequence[RunningSums]
     rows: Callable[[int], ScoredRows]
 
     @staticmethod
     def of(rows: ScoredRows, evidence: Evidence) -> "Sweep":
-        """One fit, to all the rows."""
+        """Return a sweep whose one training set is all the rows."""
         if evidence.positive is not None and not (evidence.settings.logits or rows.units.prices):
-            ladders = [Ladder.of_tally(class_view(evidence.positive).tally(evidence))]
+            sums = [RunningSums.of_tally(class_view(evidence.positive).tally(evidence))]
         else:
-            ladders = [Ladder.of(rows, column, evidence) for column in range(rows.scores.shape[1])]
-        scores = ladders[0].scores
-        if len(ladders) > 1:
-            scores = np.concatenate([ladder.scores for ladder in ladders])
+            sums = [RunningSums.of(rows, column, evidence) for column in range(rows.scores.shape[1])]
+        scores = sums[0].scores
+        if len(sums) > 1:
+            scores = np.concatenate([column.scores for column in sums])
             scores = ScoreTally.of(np.zeros(len(scores), bool), scores).scores
-        return Sweep(scores, ladders, lambda fit: rows)
+        return Sweep(scores, sums, lambda training_set: rows)
 
     def column(self, column: int) -> "Sweep":
-        def rows(fit: int) -> ScoredRows:
-            every = self.rows(fit)
+        """Return the sweep of one column alone."""
+
+        def rows(training_set: int) -> ScoredRows:
+            every = self.rows(training_set)
             return ScoredRows(every.units, every.positives(column)[:, None], every.scores[:, column, None])
 
-        return Sweep(self.ladders[column].scores, [self.ladders[column]], rows)
+        return Sweep(self.sums[column].scores, [self.sums[column]], rows)
 
     def thresholds(self, cuts: Ints) -> Floats:
-        """The threshold that flags so many of the distinct scores."""
+        """Return the threshold of each cut. Cut k flags the k highest distinct scores; cut 0 flags none."""
         return np.where(cuts > 0, self.scores[cuts - 1], np.inf)
 
     def at(self, thresholds: Floats) -> Array:
-        """The amounts, with a last axis for the columns."""
-        if len(self.ladders) == 1:
-            return self.ladders[0].at(thresholds)[..., None]
-        return np.stack([ladder.at(thresholds) for ladder in self.ladders], axis=-1)
+        """Return the sums at some thresholds, with a last axis for the columns."""
+        if len(self.sums) == 1:
+            return self.sums[0].at(thresholds)[..., None]
+        return np.stack([column.at(thresholds) for column in self.sums], axis=-1)
 
     def at_own(self, thresholds: Floats) -> Array:
-        """The amounts of each fit at its own threshold for each column, or for all of them."""
-        fits = np.arange(len(thresholds))
-        columns = np.broadcast_to(thresholds, (len(fits), len(self.ladders))).T
-        own = [ladder.at(at)[:, fits, fits] for ladder, at in zip(self.ladders, columns, strict=True)]
-        return np.stack(own, axis=-1)[:, :, None]
+        """Return each training set's sums at its own row of thresholds: one for all columns, or for each."""
+        sets = np.arange(len(thresholds))
+        by_column = np.broadcast_to(thresholds, (len(sets), len(self.sums))).T
+        sums = [column.at(at)[:, sets, sets] for column, at in zip(self.sums, by_column, strict=True)]
+        return np.stack(sums, axis=-1)[:, :, None]
 
     @cached_property
     def totals(self) -> Array:
-        """The amounts when everything is flagged."""
-        return self.at(_EVERYTHING)
+        """The sums when everything is flagged."""
+        return self.at(_FLAG_EVERYTHING)
 
     @cached_property
     def weight(self) -> Numbers:
-        """The weight of each fit's rows, of shape (fits, 1)."""
+        """The weight of each training set, with shape (training sets, 1)."""
         weight: Numbers = self.totals[0, ..., 0] + self.totals[1, ..., 0]
         return weight
 
-    def outcome(self, amounts: Array) -> Flagged:
-        tp, fp = amounts[0], amounts[1]
+    def outcome(self, sums: Array) -> Outcome:
+        """Complete running sums with the false and true negatives."""
+        tp, fp = sums[0], sums[1]
         counts = Counts(tp, fp, self.totals[0] - tp, self.totals[1] - fp)
-        return Flagged(counts, amounts[2] + amounts[3] if len(amounts) > 2 else None)
+        return Outcome(counts, sums[2] + sums[3] if len(sums) > 2 else None)

@@ -14,8 +14,7 @@ from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
-from fmeasure.results.tuned_point import TunedPoint
-from fmeasure.results.tuning import ThresholdSpec, Tuning
+from fmeasure.results.tuning import ThresholdSpec, TunedPoint, Tuning
 from fmeasure.verbs.job import Job, Options
 
 MAX_FOLDS = 100
@@ -79,7 +78,7 @@ def choose_threshold(
     if test is not None:
         other: Options = {**options, "data": test, "threshold": point}
         provenance, (evidence,) = Job.of(other, y_true, None, y_score, needs="scores").run()
-        point.tested(provenance, evidence)
+        point.add_test(provenance, evidence)
     if not point.met:
         raise _unmet(point, spec.requirements)
     return point
