@@ -150,8 +150,8 @@ def _not_flags(column: Column, bad: Bools, values: Callable[[int], Array]) -> In
         return "has a missing value" if value != value else f"holds {value}, which is neither 0 nor 1"
 
     fix = (
-        f"A matrix of labels holds 0 and 1. Pass probabilities as {option('y_score')}, or pass "
-        f"{option('threshold', 0.5)}. If this is the truth, the arguments may be swapped."
+        f"A matrix of labels holds 0 and 1. Pass probabilities as {option('y_score')}, with "
+        f"{option('threshold', 0.5)} to cut them. If this is the truth, the arguments may be swapped."
     )
     return column.fault(bad, problem, fix)
 

@@ -17,7 +17,7 @@ from fmeasure.inputs.rows import Request
 
 _TELLING = 10
 """This many rows do not all sum to 1 by chance."""
-_TAG = re.compile(r"[BIELSUM]-.")
+_TAG = re.compile(r"[BIELSUM]-.|[BI]_.")
 
 
 def evident_task(request: Request) -> str:

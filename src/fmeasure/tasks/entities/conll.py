@@ -28,7 +28,7 @@ from fmeasure.tasks.entities.conll_corpus import Corpus, Place
 from fmeasure.tasks.entities.conll_file import MARK, ConllFile, column_for, column_names, has_token_lines
 from fmeasure.tasks.entities.tags import Tagged
 
-_LIST_IN_A_CELL = re.compile(r"""^[^#\n]*?\[(["']+(O["']|[BIELSUM]-)|-?\d+, )""", re.M)
+_LIST_IN_A_CELL = re.compile(r"""^[^#\n]*?\[(["']+(O["']|[BIELSUM][-_])|-?\d+, )""", re.M)
 
 
 def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:

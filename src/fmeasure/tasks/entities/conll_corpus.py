@@ -13,7 +13,7 @@ from fmeasure.core.types import Bools, Ints
 from fmeasure.files.fields import Fields
 from fmeasure.tasks.entities.conll_file import ConllFile
 
-_ENTITY = re.compile("[BIELSUM](-.+)?", re.I)
+_ENTITY = re.compile("[BIELSUM]([-_].+)?", re.I)
 
 
 class Place(NamedTuple):

@@ -23,9 +23,9 @@ MARK = "-DOCSTART-"
 """The first field of a line that starts a document."""
 
 _HEADER_WORDS = frozenset().union(*NAME_WORDS.values())
-_TAGS_IN_A_CELL = re.compile(r"\t\"?(O|[BIELSUM]-\S+) (O|[BIELSUM]-\S+)")
+_TAGS_IN_A_CELL = re.compile(r"\t\"?(O|[BIELSUM][-_]\S+) (O|[BIELSUM][-_]\S+)")
 _TAG = re.compile(r"[OBIELSUM]|[BIELSUM]-.+")
-_PLAIN_TAG = re.compile("O|[BIELSUM]-.+")
+_PLAIN_TAG = re.compile("O|[BIELSUM][-_].+")
 _FIRST_LINE = re.compile(rb"(?:[ \t]*\n)*(.*)")
 
 

@@ -42,7 +42,9 @@ _ROLES = {
     "S": _OPENS | _CLOSES,
     "U": _OPENS | _CLOSES,
 }
-_TAG = re.compile(r"([BIELSUMbielsum])(?:-\s*(\S.*))?")
+_TAG = re.compile(r"([BIELSUMbielsum])(?:(?:-|(?<=[A-Z])_)\s*(\S.*))?")
+_MARKED = re.compile(r"([BIELM])[\W_](.+)|(.+)[\W_]([BIELM])", re.I)
+"""A type with a marker of its place in an entity, however that is spelled: B_PER, B.PER or PER-B."""
 
 
 def _allows(scheme: str, first: str, last: str, follows: bool, precedes: bool) -> bool:
@@ -76,6 +78,8 @@ class Tagset:
 def parse_tags(tagged: Tagged, scheme: str | None) -> Tagset:
     """Read each distinct tag once. A malformed one is refused only if some token has it."""
     values, codes = tagged.tags.values or (), tagged.tags.codes
+    if scheme == "IO":
+        _refuse_markers_as_types(tagged)
     parsed = [_parse(value, scheme) for value in values]
     if None in parsed and len(bad := _tokens([tag is None for tag in parsed], codes)):
         raise tagged.fault(bad, *_why(tagged.tags.label(int(bad[0])), scheme))
@@ -93,7 +97,24 @@ def _tokens(chosen: Sequence[bool], codes: Ints) -> Ints:
     return np.flatnonzero(np.array(chosen)[codes])
 
 
+def _refuse_markers_as_types(tagged: Tagged) -> None:
+    """Under IO, B_PER and I_PER would be two types, and so would cut every longer entity in two."""
+    marked = list(map(_marker, tagged.tags.values or ()))
+    continued = {name for marker, name in marked if marker not in ("", "B")}
+    begins = [marker == "B" and name in continued for marker, name in marked]
+    if any(begins) and len(bad := _tokens(begins, tagged.tags.codes)):
+        fix = f"Leave out {option('scheme')}, and spell the tags like B-PER and I-PER."
+        raise tagged.fault(bad, "which marks where an entity begins, but IO has no such tags", fix)
+
+
+def _marker(value: Label) -> tuple[str, str]:
+    """The marker and the type of a tag that `_MARKED` fits, or else two empty texts."""
+    found = _MARKED.fullmatch(str(value).strip())
+    return ((found[1] or found[4]).upper(), found[2] or found[3]) if found else ("", "")
+
+
 def _parse(value: Label, scheme: str | None) -> tuple[int, str | None] | None:
+    """A tag's role and type, or None if it is malformed. Under IO, B_CELL is a type without a prefix."""
     if not isinstance(value, str):
         return None
     tag = unicodedata.normalize("NFC", value.strip())
@@ -102,7 +123,7 @@ def _parse(value: Label, scheme: str | None) -> tuple[int, str | None] | None:
     found = _TAG.fullmatch(tag)
     if found and (scheme is None or found[1].upper() in SCHEMES[scheme]):
         return _ROLES[found[1].upper()], found[2] or ""
-    return (0, tag) if scheme == "IO" and tag and not re.match("[BIELSUMO]-", tag) else None
+    return (0, tag) if scheme == "IO" and tag not in ("", "0") and not re.match("[BIELSUMO]-", tag) else None
 
 
 def _why(value: Label, scheme: str | None) -> tuple[str, str]:
@@ -114,8 +135,12 @@ def _why(value: Label, scheme: str | None) -> tuple[str, str]:
         return "an id without a tag", "Name every id, as in task=Entities(id2label=model.config.id2label)."
     if not isinstance(value, str):
         return "which is no tag or id", "Pass tags, ids, or logits of shape (sentences, tokens, tags)."
+    if value.strip() == "0":
+        return "which is a digit", "Tag the tokens outside entities with the letter O, and others like B-PER."
     if scheme is not None and _TAG.fullmatch(value.strip()):
         return f"but {scheme} has only the prefixes {listed(SCHEMES[scheme])}", f"Check {option('scheme')}."
+    if _marker(value)[0] in ("B", "I"):
+        return "whose marker is not spelled as a prefix", "Spell the tags like B-PER and I-PER."
     return (
         "which is not a tag with a scheme prefix",
         f"Tags look like O, B-PER and I-PER. For types without prefixes, pass {option('scheme', 'IO')}.",
