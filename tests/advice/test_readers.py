@@ -232,7 +232,7 @@ class TestRetrieval:
 
     def test_name_the_queries_with_query(self):
         data = self.TABLE.rename(columns={"qid": "search"})
-        refused("Name their column with query=", data=data, task="retrieval", ids=["q"])
+        refused("Name their column with query=", data=data, task="retrieval", ids=["q", "q"])
         assert self.rank(data=data, query="search") == 2
 
     def test_pair_series_by_key(self):

@@ -1,4 +1,4 @@
-"""Entities, spans, sets and retrieval give one answer, with every per-row keyword, in whatever form they come."""
+"""Entities, spans, sets and retrieval give one answer in whatever form they come, with any keyword."""
 
 import json
 
@@ -136,7 +136,7 @@ def test_a_keyword_means_the_same_on_every_route(task, keyword, tmp_path):
                 "us": 0,
                 "DE": 0,
             }, form
-            assert "differ only in letter case" in str(report), form
+            assert "differ only in letter case" in " ".join(report.notes), form
 
 
 @pytest.mark.parametrize("task", CELLS)

@@ -9,8 +9,7 @@ from fmeasure.arrays.containers import common_length, family, is_row
 from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Ints, Label
-from fmeasure.core.units import Units
-from fmeasure.inputs.gather import grouping_columns, read_units
+from fmeasure.inputs.gather import grouping_columns
 from fmeasure.inputs.rows import Request
 
 
@@ -34,11 +33,10 @@ class Keys:
     positions: bool = False
     scored_noun: str = ""
 
-    def units(self, request: Request) -> tuple[Units, tuple[str, ...]]:
-        """A unit for each id, and the names of the grouping columns."""
+    def columns(self, request: Request) -> tuple[dict[str, Column], dict[str, Column]]:
+        """With a row for each scored id: a column for each entry of `Request.per_row`, and each grouping."""
         named = {name: self._column(data, name) for name, data in request.per_row.items()}
-        by = {name: self._column(data, "by") for name, data in _groupings(request.by).items()}
-        return read_units(len(self.scored), named, list(by.values()), itemize=request.itemize), tuple(by)
+        return named, {name: self._column(data, "by") for name, data in _groupings(request.by).items()}
 
     def _column(self, data: Any, keyword: str) -> Column:
         locate = first_at(lambda row: f"{self.noun} {quoted(self.scored[row])}")

@@ -74,6 +74,13 @@ class Request:
         return isinstance(only, str) and only == NO_IDS
 
     @property
+    def id_name(self) -> str | int | None:
+        """The one column or key that `ids` names, if it names one."""
+        is_list = self.data is not None and isinstance(self.ids, list | tuple) and len(self.ids) == 1
+        only = self.ids[0] if is_list else self.ids
+        return only if isinstance(only, str | int) and self.names_ids else None
+
+    @property
     def per_row(self) -> dict[str, Any]:
         """What was given for each of `ROW_KEYWORDS`, and for each price that differs by row."""
         given = {keyword: getattr(self, keyword) for keyword in ROW_KEYWORDS} | dict(self.costs)

@@ -1,6 +1,6 @@
 """From columns to the rows that a task counts. Arrays, frames, files and engines all pass through here."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -111,7 +111,7 @@ def _starts_structured(column: Column) -> bool:
 
 
 def _holds_only_text(column: Column) -> bool:
-    if getattr(column.data, "ndim", 1) != 1:
+    if getattr(column.data, "ndim", 1) != 1 or not isinstance(column.data, Iterable):
         return False
     types = set(map(type, to_list(column.data)))
     return any(issubclass(t, str) for t in types) and not any(issubclass(t, list | dict) for t in types)

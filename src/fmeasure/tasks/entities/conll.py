@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,11 +17,11 @@ from fmeasure.files.fields import numbers
 from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
-from fmeasure.inputs.gather import read_units
-from fmeasure.inputs.ids import NO_IDS
+from fmeasure.inputs.ids import joint_ids, refuse_repeated
 from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
+from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.file_source import read_files
 from fmeasure.tables.label_types import type_keys
 from fmeasure.tasks.entities.conll_corpus import Corpus, Place
@@ -46,7 +46,8 @@ def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
     truth, *copies = map(corpus.tags, truths)
     for place, copy in zip(truths[1:], copies, strict=True):
         corpus.require_same(truths[0], truth, place, copy)
-    return _rows(corpus, [truths[0], *predictions], [truth, *map(corpus.tags, predictions)], request)
+    tags = [truth, *map(corpus.tags, predictions)]
+    return _rows(corpus, [truths[0], *predictions], tags, request, settings)
 
 
 def _is_conll(file: SniffedFile, files: Files, request: Request) -> bool:
@@ -143,7 +144,9 @@ class _Sentences:
         return found
 
 
-def _rows(corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], request: Request) -> Rows:
+def _rows(
+    corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], request: Request, settings: Settings
+) -> Rows:
     """`places` and `tags` are those of the truth, and then of each model."""
     outside = np.logical_and.reduce([column.codes == len(column.values or ()) - 1 for column in tags])
     sentences = _Sentences(corpus, np.flatnonzero(~(corpus.marks & outside)))
@@ -157,9 +160,12 @@ def _rows(corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], reques
         if keyword in ROW_KEYWORDS:
             used[ROW_KEYWORDS[keyword].role] = [place]
     ids = None
-    if request.ids not in (None, NO_IDS):
-        used["id"] = [_in_any_file(files, request.ids, "ids")]
-        ids = sentences.keys(used["id"][0])
+    if request.names_ids:
+        id_names = request.ids if isinstance(request.ids, list | tuple) else [request.ids]
+        used["id"] = [_in_any_file(files, name, "ids") for name in id_names]
+        ids = joint_ids(list(map(sentences.keys, used["id"])))
+        if not request.itemize:
+            refuse_repeated(ids)
     columns = {role: tuple(dict.fromkeys(files[n].shown(at) for n, at in own)) for role, own in used.items()}
     if "cluster" not in named and (documents := sentences.documents()):
         named["cluster"], columns["cluster"] = documents, (MARK,)
@@ -168,8 +174,9 @@ def _rows(corpus: Corpus, places: Sequence[Place], tags: Sequence[Coded], reques
     names = [column.name for column in predictions]
     models = request.models or (model_names(paths, names) if len(names) > 1 else ())
     source = Source(", ".join(file.name for file in files), columns, tuple(c.name for c in by), models)
-    units = read_units(len(sentences.starts), named, by, itemize=request.itemize)
-    return Rows(truth, tuple(predictions), (), units, source, ids, sentences.context)
+    roles = RoleColumns(len(sentences.starts), truth, predictions, (), by, named)
+    rows = build_rows(roles, source, request, "nested", settings)
+    return replace(rows, ids=ids, context=sentences.context)
 
 
 def _in_any_file(files: Sequence[ConllFile], name: object, keyword: str) -> Place:

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import has_list_type, is_frame, is_row, only_column, to_list
+from fmeasure.arrays.containers import family, has_list_type, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.inputs.cell_syntax import is_structured, parse_cell
+from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
 from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import as_text, pair_by_id
 from fmeasure.inputs.keyed import Keys, first_at
-from fmeasure.inputs.rows import Request, Rows
+from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tables.reading import gather
 
@@ -41,14 +42,17 @@ def _gathered(request: Request, settings: Settings) -> Rows:
         )
     if not isinstance(truth, Mapping):
         return gather(request, "nested", settings)
-    if request.ids is not None:
+    if request.names_ids:
         raise InputError(f"The keys of y_true are the ids of its documents. Leave out {option('ids')}.")
+    if not request.y_pred:
+        raise InputError(f"There is nothing to score: pass the documents' predictions as {option('y_pred')}.")
     ids, outputs = list(truth), model_columns(request.y_pred, "y_pred", request.models)
-    predictions = tuple(_in_order(output, truth) for output in outputs)
-    lists = Request(list(truth.values()), predictions, request.y_score, request.models, ids=ids)
-    rows = gather(lists, "nested", settings)
-    units, by = Keys("document", ids, ids).units(request)
-    return replace(rows, units=units, source=replace(rows.source, by=by))
+    predictions = [replace(output, data=_in_order(output, truth)) for output in outputs]
+    per_row, by = Keys("document", ids, ids).columns(request)
+    true = Column(list(truth.values()), "y_true")
+    columns = RoleColumns(len(ids), true, predictions, (), list(by.values()), per_row)
+    rows = build_rows(columns, Source(by=tuple(by), models=request.models), request, "nested", settings)
+    return replace(rows, ids=Column(ids, "ids"))
 
 
 def _in_order(output: Column, truth: Mapping[Label, Container]) -> list[Container]:
@@ -71,6 +75,8 @@ def with_text_parsed(column: Column) -> Column:
     data = only_column(column.data)
     if isinstance(data, FlatLists) or has_list_type(data) or is_frame(data) or getattr(data, "ndim", 1) > 1:
         return column
+    if family(data) in ("polars", "arrow") and isinstance(first_cell(data), Mapping):
+        return column  # A column of structs holds no text.
     documents = to_list(data)
     if not any(issubclass(kind, str) for kind in set(map(type, documents))):
         return column

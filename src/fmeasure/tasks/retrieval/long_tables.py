@@ -12,7 +12,7 @@ from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.files.fields import Fields
-from fmeasure.inputs.ids import id_text
+from fmeasure.inputs.ids import id_text, read_key
 from fmeasure.inputs.keyed import first_at, has_columns
 from fmeasure.inputs.names import VOCABULARY, Header
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
@@ -154,7 +154,7 @@ class LongTable:
             self.used.append((ROW_KEYWORDS[keyword].role, self.header.shown(place)))
         self.cells.expect([self.query_place, place])
         column = self.cells.numbers(place) if numeric else self.cells.keys(place)
-        coded = encode(replace(column, data=read_floats(column)) if numeric else column)
+        coded = encode(replace(column, data=read_floats(column))) if numeric else read_key(column)
         codes = coded.numbered()
         if (bad := codes != codes[firsts][query]).any():
             raise column.fault(

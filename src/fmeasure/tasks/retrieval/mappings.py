@@ -16,7 +16,7 @@ from fmeasure.arrays.containers import common_length, family, is_row, packed, to
 from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Label
-from fmeasure.inputs.ids import NO_IDS, refuse_repeated
+from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
@@ -135,7 +135,7 @@ def _numbers(column: Column) -> Column:
 def keyed_by_position(sides: Sequence[Column], request: Request, *, flat: bool) -> list[Column]:
     """Lists as mappings from `ids` or from positions. If `flat`, a list of numbers is a single query."""
     listed = [replace(side, data=_query_entries(side, flat=flat)) for side in sides]
-    ids = None if isinstance(request.ids, str) and request.ids == NO_IDS else request.ids
+    ids = request.ids if request.names_ids else None
     size = common_length(listed if ids is None else [*listed, Column(ids, "ids")])
     _refuse_other_indexes(sides)
     beside = [Column(data, name) for name, data in {**request.per_row, "by": request.by, "ids": ids}.items()]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, islice
 
@@ -12,16 +12,17 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.settings import Settings
 from fmeasure.files.database import Database
 from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.gather import model_columns
-from fmeasure.inputs.ids import NO_IDS
 from fmeasure.inputs.keyed import Keys
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.reading import as_files
 from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumns
 from fmeasure.tasks.retrieval.identifiers import matched
@@ -99,18 +100,18 @@ class _Sides:
     models: tuple[str, ...] = ()
 
 
-def read_queries(request: Request, query: object, document: object, *, lenient: bool) -> Rows:
+def read_queries(request: Request, query: object, document: object, settings: Settings) -> Rows:
     """A row for each judged query. The columns' data are `Listing`s, which may have other queries too.
 
-    `query` and `document` name table columns. If `lenient`, a row without its number is left out.
+    `query` and `document` name table columns. Under missing="miss", a row without its number is left out.
     """
     if request.y_pred and request.y_score:
         raise InputError(
             f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
         )
     side: Side = "y_pred" if request.y_pred else "y_score"
-    if query is None and isinstance(request.ids, str) and request.ids != NO_IDS:
-        query = request.ids  # The rows that are scored are the queries, so their column holds the ids.
+    # The rows that are scored are the queries, so the column of ids is theirs.
+    query, lenient = request.id_name if query is None else query, settings.missing == "miss"
     opener = _Opener(request.data if isinstance(request.data, Files) else Files(()), query, document, lenient)
     sides = (_from_arguments if request.data is None else _from_data)(request, side, opener)
     judged = list(compress(sides.truth.queries, sides.truth.lengths.tolist()))
@@ -118,14 +119,17 @@ def read_queries(request: Request, query: object, document: object, *, lenient: 
         raise InputError(f"There is nothing to score: {sides.truth.name} has no judgements.")
     truth, runs = matched(sides.truth, sides.runs)
     keys = Keys("query", judged, truth.queries, sides.in_lists, "judged query")
-    units, by = keys.units(with_columns_read(request, opener.tables, judged))
+    per_row, by = keys.columns(with_columns_read(request, opener.tables, judged))
     name = ", ".join(dict.fromkeys(column.name for column in (truth, *runs))) if sides.from_files else ""
-    source = Source(name, opener.columns(), by, request.models or sides.models)
+    source = Source(name, opener.columns(), tuple(by), request.models or sides.models)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
-    nameless = sides.in_lists and (request.ids is None or isinstance(request.ids, str))
+    nameless = sides.in_lists and not request.names_ids
     ids = None if nameless else Column(Coded(np.arange(len(judged)), judged), "query")
-    return Rows(Column(truth, truth.name), predictions, scores, units, source, ids)
+    roles = RoleColumns(
+        len(judged), Column(truth, truth.name), predictions, scores, list(by.values()), per_row
+    )
+    return replace(build_rows(roles, source, request, "nested", settings), ids=ids)
 
 
 def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:
@@ -189,9 +193,7 @@ def _names_queries(data: Container) -> bool:
 
 
 def _refuse_other_ids(request: Request, opener: _Opener) -> None:
-    if request.ids is not None and not (
-        isinstance(request.ids, str) and request.ids in (NO_IDS, opener.query)
-    ):
+    if request.names_ids and (request.id_name is None or request.id_name != opener.query):
         raise InputError(
             f"Queries are their own ids here, so leave out {option('ids')}. Name their column "
             f"with {option('query')}."

@@ -85,7 +85,7 @@ class Retrieval(Task):
     def gather(self, request: Request, settings: Settings) -> Rows:
         """A row for each judged query."""
         _refuse_foreign(settings)
-        return read_queries(request, self.query, self.document, lenient=settings.missing == "miss")
+        return read_queries(request, self.query, self.document, settings)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth = _Judgements.of(rows, self.relevance_level)

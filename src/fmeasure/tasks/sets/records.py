@@ -4,9 +4,10 @@ Every key of a record is a field to score, except its id and the keys that setti
 id from its input, so scoring it would hand every document a free hit. Instead the id pairs the records.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import isfinite
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +29,7 @@ from fmeasure.inputs.keyed import Keys, first_at
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
+from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.label_types import as_number, type_keys
 from fmeasure.tables.reading import as_files
 from fmeasure.tables.whole_columns import FrameColumns
@@ -84,28 +86,34 @@ class _Records:
 
 def gather_sets(request: Request, settings: Settings) -> Rows:
     """Read flat records, or else documents that stand in the cells of a table or under their ids."""
+    read: Callable[[Request], Rows] = partial(gather_documents, settings=settings)
     if (files := as_files(request.data)) is not None:
         from fmeasure.tables.file_source import read_files
 
         database = Database()
         if sides := _records_in_files(database, files, request):
-            rows = _rows(sides, request)
+            rows = _rows(sides, request, settings)
             names = [side.column.name for side in sides]
             models = request.models or model_names(names[1:], [])
             return replace(rows, source=replace(rows.source, name=", ".join(names), models=models))
-        rows = read_files(database, files, request, "nested", settings)
+        read = partial(read_files, database, files, form="nested", settings=settings)
     elif request.data is None and (sides := _records_in_arguments(request)):
-        return _rows(sides, request)
-    else:
-        rows = gather_documents(request, settings)
-    return _without_ids_in_cells(rows, request)
+        return _rows(sides, request, settings)
+    rows = read(request)
+    rows = replace(rows, truth=replace(rows.truth, data=cells(rows.truth)))
+    if not (keys := _id_keys_in_cells(rows.truth, request)):
+        return rows
+    ids = rows.ids
+    if ids is None and "id" in rows.source.columns:
+        ids = read(replace(request, itemize=True)).ids  # Only an itemized request fetches a table's ids.
+    return _without_ids_in_cells(rows, keys, ids, request)
 
 
-def _rows(sides: Sequence[_Records], request: Request) -> Rows:
+def _rows(sides: Sequence[_Records], request: Request, settings: Settings) -> Rows:
     """Pair the truth's records with each model's, and read the keys that settings name."""
     truth, *models = sides
     given, names = _id_key(truth.header, request), _setting_keys(truth.header, request)
-    if given is None or _is_no_ids(request):
+    if given is None or request.declines_ids:
         common_length([side.column for side in sides])
         ids, predictions = None, [replace(side.column, data=side.without(names)) for side in models]
     else:
@@ -121,14 +129,16 @@ def _rows(sides: Sequence[_Records], request: Request) -> Rows:
     by = {name: encode(truth.values(name, "by")).tolist() for name in by_names} or request.by
     every: Sequence[Label] = encode(ids).tolist() if ids else range(len(truth.column.data))
     keys = Keys("document", every, every, positions=True)
-    units, groupings = keys.units(replace(request, by=by, costs=costs, **named))
+    per_row, groupings = keys.columns(replace(request, by=by, costs=costs, **named))
     columns = {
         own.role: (name,)
         for key, own in ROW_KEYWORDS.items()
         if isinstance(name := getattr(request, key), str)
     }
-    source = Source("", columns | ({"id": (str(given),)} if ids else {}), groupings, request.models)
-    return Rows(replace(truth.column, data=truth.without(names)), tuple(predictions), (), units, source, ids)
+    source = Source("", columns | ({"id": (str(given),)} if ids else {}), tuple(groupings), request.models)
+    true = replace(truth.column, data=truth.without(names))
+    roles = RoleColumns(len(every), true, predictions, (), list(groupings.values()), per_row)
+    return replace(build_rows(roles, source, request, "nested", settings), ids=ids)
 
 
 def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[object]) -> Column:
@@ -147,14 +157,15 @@ def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[
     return Column([records[row] for row in rows.tolist()], model.column.name, locate=locate)
 
 
-def _is_no_ids(request: Request) -> bool:
-    return isinstance(request.ids, str) and request.ids == NO_IDS
+def _has_other_ids(request: Request) -> bool:
+    """Whether `ids=` gives the ids themselves, or several columns, and so names no key of the records."""
+    return request.names_ids and request.id_name is None
 
 
 def _id_key(header: Header, request: Request) -> object:
     """The key that `ids=` names, or else the one with a usual name for an id, or None."""
-    if isinstance(request.ids, str) and not _is_no_ids(request):
-        return request.ids
+    if request.id_name is not None:
+        return request.id_name
     place = header.recognise("ids")
     return None if place is None else header.columns[place]
 
@@ -183,12 +194,12 @@ def _records_in_arguments(request: Request) -> list[_Records]:
     if request.y_true is None or not request.y_pred or request.y_score:
         return []
     given = [Column(request.y_true, "y_true"), *model_columns(request.y_pred, "y_pred", request.models)]
-    if any(isinstance(side.data, Mapping) for side in given) or not isinstance(request.ids, str | None):
+    if any(isinstance(side.data, Mapping) for side in given) or _has_other_ids(request):
         return []
     truth = _in_memory(given[0])
     if not _setting_keys(_first_keys(truth), request):
         return []
-    if _id_key(_first_keys(truth), request) is None or _is_no_ids(request):
+    if _id_key(_first_keys(truth), request) is None or request.declines_ids:
         common_length([side for side in given if not _is_table(side.data)] or [truth])
     return [_Records(truth), *(_Records(_in_memory(side)) for side in given[1:])]
 
@@ -210,26 +221,26 @@ def _in_memory(column: Column) -> Column:
     return with_text_parsed(Column(cells(column), column.name, locate=locate))
 
 
-def _without_ids_in_cells(rows: Rows, request: Request) -> Rows:
-    """Take the ids out of documents that came in the cells of a table, or that have ids besides.
+def _id_keys_in_cells(truth: Column, request: Request) -> list[object]:
+    """The keys of the true documents that have a usual name for an id, or the name that `ids=` gives."""
+    header = _first_keys(truth)
+    named = None if request.id_name is None else header.find(request.id_name)
+    return [header.columns[place] for place in {*header.usual("ids"), named} if place is not None]
 
-    Where the documents are identified in another way, a key such as "id" is a field, unless it repeats that.
+
+def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None, request: Request) -> Rows:
+    """Take the ids out of documents that came in the cells of a table, or that have other `ids` besides.
+
+    Where the documents have other ids, a key such as "id" is a field, unless it only repeats them.
     """
-    truth = _Records(replace(rows.truth, data=cells(rows.truth)))
-    header = _first_keys(truth.column)
-    keys = [header.columns[place] for place in header.usual("ids")]
-    if isinstance(request.ids, str) and header.find(request.ids) is not None:
-        keys.append(request.ids)
-    if not keys:
-        return rows
-    models = [_Records(replace(column, data=cells(column))) for column in rows.predictions]
-    if rows.ids is not None:
-        outer = list(map(id_text, encode(rows.ids).tolist()))
+    truth, *models = (_Records(replace(side, data=cells(side))) for side in (rows.truth, *rows.predictions))
+    if ids is not None:
+        outer = list(map(id_text, encode(ids).tolist()))
         keys = [key for key in keys if _repeats(truth.values(key, "ids"), outer)]
-    if rows.ids is not None or _is_no_ids(request):
+    if ids is not None or request.declines_ids:
         predictions = [replace(side.column, data=side.without(keys)) for side in models]
     else:
-        predictions = [_paired(truth, side, _id_key(header, request), keys) for side in models]
+        predictions = [_paired(truth, side, _id_key(truth.header, request), keys) for side in models]
     return replace(rows, truth=replace(rows.truth, data=truth.without(keys)), predictions=tuple(predictions))
 
 
@@ -251,7 +262,7 @@ def _records_in_files(database: Database, files: Files, request: Request) -> lis
 
     tables = [open_table(database, place, files) for place in files.paths]
     header = tables[0].header
-    if not isinstance(request.ids, str | None) or (key := _id_key(header, request)) is None:
+    if _has_other_ids(request) or (key := _id_key(header, request)) is None:
         return []
     if any(table.header.find(key) is None for table in tables):
         return []
@@ -310,17 +321,16 @@ def _read(table: "Table") -> _Records:
     """A file's records. Python reads those of JSON, since their keys may differ from one to the next."""
     from fmeasure.files.json_records import JsonRecords
 
-    header = table.header
-    parsed = [row for s in table.shards if isinstance(s, JsonRecords) for _, row in s.parsed_rows()]
-    if not _is_json(table) or not (isinstance(parsed[0], dict) and parsed[0].keys() <= set(header.columns)):
+    header, shards = table.header, table.shards
+    parsed = [row for shard in shards if isinstance(shard, JsonRecords) for _, row in shard.parsed_rows()]
+    # One JSON object may also hold all the rows, with a list for each column.
+    if not _is_json(table) or (len(parsed) == 1 and table.database.count(table.store([0])) > 1):
         places = [place for place in range(len(header.columns)) if not header.is_index(place)]
-        size = table.database.count(table.store(places))
-        columns = table.fetch(places, np.arange(size))
-        if not all(shard.has_nulls for shard in table.shards):
+        columns = table.fetch(places, np.arange(table.database.count(table.store(places))))
+        if any(isfinite(shard.text_bytes) for shard in shards):
             columns = [_typed_text(table, *pair) for pair in zip(places, columns, strict=True)]
-        parsed = [
-            dict(zip(map(header.shown, places), row, strict=True)) for row in zip(*columns, strict=True)
-        ]
+        keys = list(map(header.shown, places))
+        parsed = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
     if not parsed:
         raise NoRows.of(header.name)
     return _Records(Column(parsed, header.name, locate=first_at(table.place)), from_file=True)
