@@ -260,7 +260,7 @@ def test_repeats_under_a_recognised_id_are_refused(table):
     assert len(fm.errors(data=data).records()) == np.not_equal(*arrays).sum()
 
 
-@kinds("pandas", "polars", "arrow", *FILES, *LAZY)
+@kinds("pandas", "polars", "arrow", *FILES, "jsonl", *LAZY)
 @pytest.mark.parametrize("spell", [int, "example number {}".format], ids=["numbers", "text"])
 def test_a_sample_of_many_ids_finds_repeats(table, spell):
     once = stacked(60_000, 1, spell)

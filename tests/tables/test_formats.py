@@ -306,3 +306,14 @@ def test_json_columns_beside_other_things(write, name):
     path = write(name, json.dumps(others | {"y_true": [1, 0, 1, 0], "y_pred": [1, 0, 0, 0]}))
     report = fm.evaluate(data=path)
     assert (report.rows, report["f1"].value) == (4, pytest.approx(2 / 3))
+
+
+@pytest.mark.parametrize("text", ["plain", 'two\n1,0,"lines"'])
+def test_repeats_are_found_across_many_shards(write, text):
+    frame = pd.DataFrame({"id": range(30_000), "text": text, "label": 1, "pred": [0, 1] * 15_000})
+    for part in range(3):
+        write(f"run/day={part}/part.csv", frame[part::3].to_csv(index=False))
+    assert fm.evaluate(data="run")["recall"].value == 0.5
+    write("run/day=3/part.csv", frame[::-3].to_csv(index=False))
+    with pytest.raises(fm.InputError, match=r'day=3/part.csv, line 2: column "id" repeats "29999"'):
+        fm.evaluate(data="run")

@@ -14,7 +14,7 @@ from itertools import islice
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.files.csv_dialect import Record, find_layout, is_blank, records
 from fmeasure.files.database import Database, file_literal, literal
-from fmeasure.files.shard import Shard, aliased
+from fmeasure.files.shard import Shard, aliased, sampled_lines
 from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
 
 _HEAD_CHARACTERS = 60_000
@@ -76,19 +76,26 @@ class Delimited(Shard):
             raise self._quote_fault(min(stray))
 
     def select(self, columns: Sequence[int]) -> str:
-        fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
-        options = (
-            f"auto_detect = false, hive_partitioning = false, compression = 'none', columns = {{{fields}}}"
-        )
-        options += ", quote = '\"', escape = '\"', strict_mode = true"
-        if self._tidy:
-            longest = min(os.path.getsize(self._local), 4 * MAX_LINE) + 1000
-            options += f", header = false, delim = ',', max_line_size = {longest}, buffer_size = {longest}"
-        else:
-            options += f", header = {self._header}, delim = {literal(self._layout.delimiter)}"
-        query = f"SELECT {aliased(list(map(self._cell, columns)))} "
-        query += f"FROM read_csv({file_literal(self._local)}, {options})"
+        query = self._read(self._local, columns, f"header = {self._header and not self._tidy}")
         return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
+
+    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
+        path = sampled_lines(self._database, self._local, share, row_bytes)
+        if _has_quotes(path) and any(line.count('"') % 2 for line in lines(path, self.name)):
+            return super().sample(columns, share, row_bytes)  # A line is not a row where cells span lines.
+        return self._read(path, columns, "header = false, ignore_errors = true")
+
+    def _read(self, path: str, columns: Sequence[int], options: str) -> str:
+        fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
+        options += ", auto_detect = false, hive_partitioning = false, compression = 'none'"
+        options += f", columns = {{{fields}}}, quote = '\"', escape = '\"', strict_mode = true"
+        if self._tidy:
+            longest = min(os.path.getsize(path), 4 * MAX_LINE) + 1000
+            options += f", delim = ',', max_line_size = {longest}, buffer_size = {longest}"
+        else:
+            options += f", delim = {literal(self._layout.delimiter)}"
+        cells = aliased(list(map(self._cell, columns)))
+        return f"SELECT {cells} FROM read_csv({file_literal(path)}, {options})"
 
     def _filter(self, used: Sequence[int]) -> str:
         """Skips blank rows, and fails on a row that needs a closer look.

@@ -10,7 +10,7 @@ from typing import Any
 
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
-from fmeasure.files.shard import Shard, aliased
+from fmeasure.files.shard import Shard, aliased, sampled_lines
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
 from fmeasure.inputs.names import is_usual
 
@@ -51,6 +51,14 @@ class JsonRecords(Shard):
             self._write_tidy_copy()
 
     def select(self, columns: Sequence[int]) -> str:
+        return self._read(self._local, columns)
+
+    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
+        if self._array and not self._tidy:
+            return super().sample(columns, share, row_bytes)
+        return self._read(sampled_lines(self._database, self._local, share, row_bytes), columns)
+
+    def _read(self, path: str, columns: Sequence[int]) -> str:
         names = [self.columns[place] for place in columns]
         if self._tidy:
             names = [f"f{place}" for place in columns]
@@ -60,7 +68,7 @@ class JsonRecords(Shard):
         options = f"format = '{layout}', records = true, hive_partitioning = false, compression = 'none'"
         if self._tidy:
             options += f", maximum_object_size = {2 * MAX_LINE}"
-        scan = f"read_json({file_literal(self._local)}, {options}, columns = {{{types}}})"
+        scan = f"read_json({file_literal(path)}, {options}, columns = {{{types}}})"
         return f"SELECT {aliased([self._cell(identifier(name)) for name in names])} FROM {scan}"
 
     def _cell(self, column: str) -> str:

@@ -1,14 +1,19 @@
 """One file of a table, in any format."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
 from math import inf
+
+import numpy as np
 
 from fmeasure.core.errors import InputError, printable
 from fmeasure.files.database import Database, file_literal, literal
 
 _NESTED = ("list", "array", "struct", "map")
-_BYTES_A_ROW = 20
+
+BLOCK_ROWS = 20
+"""About how many lines are read together when a file of text is sampled."""
 
 
 class Shard(ABC):
@@ -29,9 +34,10 @@ class Shard(ABC):
     def select(self, columns: Sequence[int]) -> str:
         """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
 
-    def estimated_rows(self) -> int:
-        """About how many rows there are, without reading them."""
-        return int(self.text_bytes) // _BYTES_A_ROW
+    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
+        """As `select`, for about a share of the rows. Here they are chosen by the hash of those columns."""
+        names = ", ".join(f"c{place}" for place in range(len(columns)))
+        return f"FROM ({self.select(columns)}) WHERE hash({names}) <= {int(share * 2**63) * 2 - 1}"
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold lists, since a format without nulls writes [] as nothing."""
@@ -91,9 +97,6 @@ class Parquet(Shard):
         )
         return tuple(name for (listed,) in found for name in listed or ())
 
-    def estimated_rows(self) -> int:
-        return self._database.count(f"({self.select([0])})")
-
     def select(self, columns: Sequence[int]) -> str:
         values = [self._readings[place].format(f"f{place}") for place in columns]
         fields = ", ".join(f"f{place}" for place in range(len(self.columns)))
@@ -118,8 +121,10 @@ class Partition(Shard):
         self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
         self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
 
-    def estimated_rows(self) -> int:
-        return self._shard.estimated_rows()
+    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
+        if max(columns) < self._width:
+            return self._shard.sample(columns, share, row_bytes)
+        return super().sample(columns, share, row_bytes)
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
@@ -142,6 +147,18 @@ class Partition(Shard):
 
     def repair(self) -> bool:
         return self._shard.repair()
+
+
+def sampled_lines(database: Database, local: str, share: float, row_bytes: float) -> str:
+    """The path of a copy that has the whole lines within a random share of a file's blocks."""
+    size = int(BLOCK_ROWS * max(row_bytes, 10))
+    draws = np.random.default_rng(0).random(os.path.getsize(local) // size + 1, np.float32)
+    with open(local, "rb", buffering=0) as file, open(path := database.scratch(), "wb") as copy:
+        for start in (np.flatnonzero(draws < share) * size).tolist():
+            file.seek(start)
+            block = file.read(size)
+            copy.write(block[block.find(b"\n") + 1 : block.rfind(b"\n") + 1])
+    return path
 
 
 def aliased(expressions: Sequence[str]) -> str:

@@ -99,11 +99,6 @@ def joint_ids(parts: Sequence[Column]) -> Column:
     return replace(parts[0], data=[None if None in key else ", ".join(map(str, key)) for key in keys])
 
 
-def sampling_step(rows: int) -> int:
-    """Of so many rows, check the ids whose hash is a multiple of this. About 10,000 are."""
-    return max(1, 2 * rows // MAX_CHECKED_IDS)
-
-
 @dataclass(frozen=True)
 class Repeat:
     """An id that stands in more than one row.

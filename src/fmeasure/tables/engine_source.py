@@ -17,7 +17,7 @@ from fmeasure.core.errors import InputError
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids, sampling_step
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping as limits
@@ -31,6 +31,8 @@ Collected: TypeAlias = dict[str, Any]
 
 MAX_DISTINCT_ROWS = 50_000_000
 """The most grouped rows that may come back from an engine."""
+
+_SAMPLED_IDS = 2000
 
 _WIDE_INTEGER = re.compile(r"U?HUGEINT|DECIMAL\((1[6-9]|[23]\d),0\)")
 """DuckDB's types for whole numbers that a float may not hold."""
@@ -77,9 +79,9 @@ class EngineSource:
             fetched = ColumnsInMemory(plan, lambda place: found[_alias(place)]).every_row(request, settings)
         if plan.unique is None or not fetched.size:
             return fetched
-        repeats = next(iter(fetched.columns.values())).repeats
-        rows = fetched.size if repeats is None else int(repeats.sum())
-        return replace(fetched, repeat=self._repeated_id(plan.unique, rows, every=plan.checks_every_id))
+        return replace(
+            fetched, repeat=self._repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
+        )
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
         schema = frame.collect_schema()
@@ -122,7 +124,7 @@ class EngineSource:
         if rows <= MAX_CHECKED_IDS:
             found = collect(ids, names)
         else:
-            found = {} if every else collect(_hashed_sample(ids, sampling_step(rows)), names)
+            found = {} if every else collect(_hashed_sample(ids, rows // _SAMPLED_IDS), names)
             if not found or not len(found[names[0]]):
                 counts = ids.group_by(names).agg(nw.len().alias("rows"))
                 repeated = counts.filter(nw.col("rows") > 1).select(names).head(100)
@@ -150,7 +152,7 @@ def _hashed_sample(ids: Frame, step: int) -> Frame:
     else:
         native = native.filter(f"xxhash64({', '.join(names)}) % {step} = 0")
     sample: Frame = nw.from_native(native)
-    return sample.head(10 * MAX_CHECKED_IDS)
+    return sample.head(100 * _SAMPLED_IDS)
 
 
 def collect(frame: Frame, order: list[str] | None = None) -> Collected:

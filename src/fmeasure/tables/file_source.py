@@ -14,11 +14,11 @@ from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
 from fmeasure.files.table import attempt, open_table
-from fmeasure.inputs.ids import as_text
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, as_text
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
 from fmeasure.tables.assembly import CellText
-from fmeasure.tables.joining import cell
+from fmeasure.tables.joining import cell, repeated_id
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.lists import flat_lists
 from fmeasure.tables.plan import Field, Plan
@@ -67,7 +67,16 @@ class FileSource:
         if not scan.size:
             return Fetched({}, 0)
         fetched = _ScannedColumns(scan, settings).fetched(request)
-        return replace(fetched, cell_text=self._cell_text, repeat=scan.repeated_id())
+        return replace(fetched, cell_text=self._cell_text, repeat=self._repeated_id(plan, fetched.rows))
+
+    def _repeated_id(self, plan: Plan, rows: int) -> Repeat | None:
+        """A full check takes another pass, so of many ids that were not named, a sample is tried first."""
+        if plan.unique is None:
+            return None
+        table, sampled = self._tables[0], rows > MAX_CHECKED_IDS and not plan.checks_every_id
+        if sampled and table.seems_distinct(plan.unique.places, rows):
+            return None
+        return repeated_id(table, plan.unique)
 
 
 class _ScannedColumns:

@@ -1,7 +1,6 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import narwhals as nw
@@ -12,11 +11,10 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table, attempt
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, sampling_step
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import grouping as limits
 from fmeasure.tables.grouping import Frame, Grouping
-from fmeasure.tables.joining import cell, join, repeated_id, select, stays_out
+from fmeasure.tables.joining import cell, join, select, stays_out
 from fmeasure.tables.plan import Field, Plan
 
 
@@ -33,8 +31,6 @@ class Scan:
     def __init__(self, tables: Sequence[Table], plan: Plan, request: Request, settings: Settings) -> None:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
         self.fields = list(dict.fromkeys([*plan.fields(), *plan.ids[: request.itemize]]))
-        self._step = sampling_step(tables[0].estimated_rows()) if plan.unique else 1
-        self._sampled = plan.unique if self._step > 1 and not plan.checks_every_id else None
         self._joined = join(tables, plan, by_request=request.declines_ids) if len(tables) > 1 else None
         numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
         self.numbers = attempt(tables, lambda: {field: self.read_numbers(field) for field in numeric})
@@ -53,8 +49,7 @@ class Scan:
         if self._joined is not None and not apart:
             return self._joined
         fields = apart or self.fields
-        table, places = fields[0].table, [place for f in fields for place in f.places]
-        places = list(dict.fromkeys(places + list(self._sampled.places if self._sampled else ())))
+        table, places = fields[0].table, list(dict.fromkeys(place for f in fields for place in f.places))
         query = select(self.tables[table], table, places)
         number = f", row_number() OVER () - 1 AS row{table}" * numbered
         return f"(SELECT *{number} FROM ({query}))"
@@ -97,9 +92,6 @@ class Scan:
 
     def _values(self, row_of: int | None = None) -> str:
         columns = [f"{self._expression(field)} AS {alias}" for field, alias in self.aliases.items()]
-        if self._sampled:
-            hashed = f"hash({', '.join(cell(0, place) for place in self._sampled.places)})"
-            columns.append(f"CASE WHEN {hashed} % {self._step} = 0 THEN {hashed} END AS id_hash")
         columns += [] if row_of is None else [f"row{row_of} AS origin"]
         return f"SELECT {', '.join(columns)} FROM {self.cells(numbered=row_of is not None)}"
 
@@ -125,8 +117,6 @@ class Scan:
                     "scores without clusters or costs by row. Score a sample."
                 )
         grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
-        if self._sampled:
-            grouping = replace(grouping, keys=(*grouping.keys, "id_hash"))
         if width:
             score = self.aliases[plan.scores[0]]
             grouping = grouping.within_limits(self._frame(), score, settings, self._fetch)
@@ -143,25 +133,6 @@ class Scan:
         first = [] if row_of is None else [nw.col("origin").min()]
         grouped = grouping.apply(self._frame(row_of), *first)
         return self.database.store(grouped.sort(grouping.order).to_native())
-
-    def repeated_id(self) -> Repeat | None:
-        """The first repeat in `Plan.unique`.
-
-        Finding it takes another pass. In a large file that is spared if the ids were not named, and the scan
-        has met no repeat among those whose hash is a multiple of a step. If it has met no such id at all,
-        the file has far fewer ids than rows.
-        """
-        if self.plan.unique is None:
-            return None
-        if self._sampled:
-            rows = "rows" if self.grouping else "1"
-            ((total, sampled, distinct),) = self.database.rows(
-                f"SELECT sum({rows}), sum({rows}) FILTER (id_hash IS NOT NULL), count(DISTINCT id_hash) "
-                f"FROM {self.stored}"
-            )
-            if total > MAX_CHECKED_IDS and sampled == distinct:
-                return None
-        return repeated_id(self.tables[0], self.plan.unique)
 
     def origins(self, table: int) -> Ints:
         """For each stored row, the first row of a table that it stands for. This may read the files again.

@@ -46,6 +46,12 @@ class Fetched:
     context: Context = no_context
     repeat: Repeat | None = None
 
+    @property
+    def rows(self) -> int:
+        """How many rows the table has, before any were merged."""
+        repeats = next((column.repeats for column in self.columns.values()), None)
+        return self.size if repeats is None else int(repeats.sum())
+
 
 class TableSource(Protocol):
     """One table, or the truth's table and then one for each model: in memory, in files or in an engine."""
