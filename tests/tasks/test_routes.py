@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import fmeasure as fm
+from fmeasure.cli import main
 
 # Each of four units has one true item, and the model finds those of the first and the third.
 FOUND = [True, False, True, False]
@@ -174,6 +175,29 @@ def test_a_key_that_a_keyword_names_is_no_field(form, keyword, tmp_path):
     report = fm.evaluate(**records(true, pred, form, tmp_path), task="sets", **{keyword: column})
     assert report["recall"].value == pytest.approx(recall)
     assert report.classes == ("total", "vendor")
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_table_that_holds_the_input_is_not_taken_for_records(form, tmp_path):
+    true, pred = ({"id": [1], "text": ["A bill"], "answer": [answer]} for answer in "ab")
+    with pytest.raises(fm.InputError, match="y_true="):
+        fm.evaluate(**records(true, pred, form, tmp_path), task="sets")
+
+
+def test_the_command_names_the_id(tmp_path, capsys):
+    def recall(task, *files):
+        assert main.run(["report", *map(str, files), "--task", task, "--id", "name", "--format", "json"]) == 0
+        return json.loads(capsys.readouterr().out)["measures"]["recall"]["value"]
+
+    true = table({"name": ["a", "b"], "k": [1, 2]}, "jsonl", tmp_path / "gold")
+    assert recall("sets", true, table({"name": ["b", "a"], "k": [2, 3]}, "jsonl", tmp_path / "run")) == 0.5
+    long = {"name": ["a", "b"], "doc_id": [1, 1], "relevance": [1, 0], "score": [1, 1]}
+    assert recall("retrieval", table(long, "csv", tmp_path / "long")) == 0.5
+    (tmp_path / "t.conll").write_text("token name gold pred\nx a B-A O\n\ny b B-A B-A\n")
+    assert recall("entities", tmp_path / "t.conll") == 0.5
+    (tmp_path / "t.conll").write_text("token name gold pred\nx a B-A O\n\ny a B-A B-A\n")
+    with pytest.raises(fm.InputError, match='line 4: name repeats "a"'):
+        fm.evaluate(data=tmp_path / "t.conll", task="entities", ids="name")
 
 
 def test_an_id_within_a_document_is_no_field_wherever_the_document_stands(tmp_path):

@@ -101,6 +101,8 @@ def matched(truth: Listing, runs: Sequence[Listing]) -> tuple[Listing, list[List
 
 def _with_queries_of(truth: Listing, run: Listing) -> Listing:
     """The run with its queries of the types that they have in the judgements."""
+    if run.queries == truth.queries:
+        return run
     judged, answered = set(truth.queries), set(run.queries)
     if (unjudged := answered - judged) and (unanswered := judged - answered):
         near = {_loose(query): query for query in truth.queries if query in unanswered}

@@ -12,7 +12,7 @@ from itertools import chain, repeat
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import common_length, family, is_row, packed, to_numpy
+from fmeasure.arrays.containers import common_length, family, is_row, joined, packed, to_numpy
 from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Label
@@ -80,7 +80,7 @@ def _without_conversion(
         dicts = list(map(dict.fromkeys, entries, repeat(1)))
     else:
         return None
-    values = _ordinary(list(chain.from_iterable(map(dict.values, dicts))))
+    values = _ordinary(joined(map(dict.values, dicts)))
     lengths = np.fromiter(map(len, entries), np.int64, len(entries))
     if values is None or len(values) < lengths.sum():
         return None

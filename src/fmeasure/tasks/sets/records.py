@@ -27,7 +27,7 @@ from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import NO_IDS, as_text, id_text, pair_by_id
 from fmeasure.inputs.keyed import Keys, first_at
 from fmeasure.inputs.model_names import model_names
-from fmeasure.inputs.names import Header
+from fmeasure.inputs.names import Header, loose
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.label_types import as_number, type_keys
@@ -37,6 +37,9 @@ from fmeasure.tasks.extraction.documents import cells, gather_documents, with_te
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table
+
+_INPUT_NAMES = frozenset({"text", "input", "prompt", "question", "document", "content", "source"})
+"""A table with such a column holds the model's input, which would be a free hit if it were scored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,13 +276,16 @@ def _records_in_files(database: Database, files: Files, request: Request) -> lis
         if others := [name for name in shared if name not in usual]:
             _refuse_other_fields(list(map(_read, tables)), key, usual[0], others)
         return []
-    if not (_is_json(tables[0]) or (shared and len(fields) > 1)):
+    is_json = _is_json(tables[0])
+    if not is_json and (len(fields) < 2 or not shared or _INPUT_NAMES.intersection(map(loose, fields))):
         return []
     truth = _read(tables[0])
-    return [truth, *map(_read, tables[1:])] if _is_flat(truth.column.data[0], fields) else []
+    return (
+        [truth, *map(_read, tables[1:])] if _is_flat(truth.column.data[0], fields, may_nest=is_json) else []
+    )
 
 
-def _is_flat(record: object, fields: Sequence[str]) -> bool:
+def _is_flat(record: object, fields: Sequence[str], *, may_nest: bool) -> bool:
     """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
     if not isinstance(record, Mapping):
         return False
@@ -287,7 +293,7 @@ def _is_flat(record: object, fields: Sequence[str]) -> bool:
     nested = sum(
         is_structured(v.strip()) if isinstance(v, str) else isinstance(v, list | dict) for v in values
     )
-    return len(values) > 2 * nested
+    return len(values) > 2 * nested if may_nest else not nested
 
 
 def _refuse_other_fields(sides: Sequence[_Records], key: object, usual: str, others: Sequence[str]) -> None:
