@@ -66,6 +66,19 @@ def test_automatic_names_do_not_override_labels(frame):
     assert fm.evaluate(true, y_score=frame(scores), labels=order)["accuracy"].value == 1
 
 
+def test_automatic_names_in_a_table_or_a_batch_do_not_override_labels(tmp_path):
+    true, order = np.array([2, 0, 1, 1, 2]), [2, 0, 1]
+    scores = pl.DataFrame(0.1 + 0.7 * (true[:, None] == order))
+    table = scores.with_columns(label=true)
+    table.write_parquet(tmp_path / "t.parquet")
+    for data in (table, table.lazy(), tmp_path / "t.parquet"):
+        assert fm.evaluate("label", y_score="column_*", data=data, labels=order)["accuracy"].value == 1
+    for frame in (scores, pd.DataFrame(scores.to_numpy())):
+        total = fm.Accumulator(labels=order)
+        total.update(true, y_score=frame)
+        assert total.report()["accuracy"].value == 1
+
+
 def test_names_that_a_user_gave_win_over_labels():
     true = np.array([2, 0, 1, 1, 2])
     scores = pd.DataFrame(0.1 + 0.7 * np.eye(3)[true], columns=pd.Index([0, 1, 2]))

@@ -271,7 +271,11 @@ def test_two_spellings_of_one_id_in_one_table(form, tmp_path):
         fm.evaluate(data=table(columns | {"doc_id": ["7", "7.0"]}, form, tmp_path / "t"), task="retrieval")
 
 
-def test_shuffled_series_beside_lists_of_queries_are_refused():
-    true = pd.Series([["a"], ["b"]], index=["q1", "q2"])
+@pytest.mark.parametrize("keyword", ["sample_weight", "by", "cluster"])
+@pytest.mark.parametrize(
+    ("task", "rows"), [("retrieval", [["a"], ["b"]]), ("sets", [{"id": 1, "k": 1}, {"id": 2, "k": 1}])]
+)
+def test_a_shuffled_series_beside_the_truth_is_refused(task, rows, keyword):
+    true = pd.Series(rows, index=["x", "y"])
     with pytest.raises(fm.InputError, match="another order"):
-        fm.evaluate(true, true, task="retrieval", sample_weight=pd.Series([1, 2], index=["q2", "q1"]))
+        fm.evaluate(true, true, task=task, **{keyword: pd.Series([1, 2], index=["y", "x"])})

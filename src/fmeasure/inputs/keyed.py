@@ -72,6 +72,13 @@ class Keys:
         return [values[key] for key in self.scored]
 
 
+def refuse_shuffled(truth: Column, request: Request) -> None:
+    """Beside a Series of documents or queries, another in a different order would go to the wrong ones."""
+    given = {**request.per_row, "ids": request.ids}
+    given |= {f'by["{name}"]': data for name, data in _groupings(request.by).items()}
+    common_length([truth, *(Column(data, name) for name, data in given.items() if family(data) == "pandas")])
+
+
 def _groupings(by: Any) -> dict[str, Any]:
     if isinstance(by, Mapping) and not has_columns(by):
         return {"group": by}

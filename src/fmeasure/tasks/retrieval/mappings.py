@@ -17,7 +17,7 @@ from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.ids import refuse_repeated
-from fmeasure.inputs.keyed import first_at
+from fmeasure.inputs.keyed import first_at, refuse_shuffled
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
 from fmeasure.tasks.retrieval.listing import Entries, Keyed, Listing, Side, checked_values, listing_of
@@ -138,9 +138,8 @@ def keyed_by_position(sides: Sequence[Column], request: Request, *, flat: bool) 
     ids = request.ids if request.names_ids else None
     size = common_length(listed if ids is None else [*listed, Column(ids, "ids")])
     _refuse_other_indexes(sides)
-    beside = [Column(data, name) for name, data in {**request.per_row, "by": request.by, "ids": ids}.items()]
-    if len(sides[0].data) == size:  # A shuffled Series of weights or groups would go to the wrong queries.
-        common_length([sides[0], *(column for column in beside if family(column.data) == "pandas")])
+    if len(sides[0].data) == size:
+        refuse_shuffled(sides[0], request)
     queries = range(size) if ids is None else _distinct_ids(ids)
     return [replace(side, data=dict(zip(queries, side.data, strict=True))) for side in listed]
 

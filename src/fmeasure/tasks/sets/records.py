@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import common_length, is_frame, to_list
+from fmeasure.arrays.containers import common_length, family, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded
@@ -25,7 +25,7 @@ from fmeasure.files.paths import Files
 from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import NO_IDS, as_text, id_text, pair_by_id
-from fmeasure.inputs.keyed import Keys, first_at
+from fmeasure.inputs.keyed import Keys, first_at, refuse_shuffled
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header, loose
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
@@ -202,6 +202,8 @@ def _records_in_arguments(request: Request) -> list[_Records]:
     truth = _in_memory(given[0])
     if not _setting_keys(_first_keys(truth), request):
         return []
+    if family(request.y_true) == "pandas":
+        refuse_shuffled(given[0], request)
     if _id_key(_first_keys(truth), request) is None or request.declines_ids:
         common_length([side for side in given if not _is_table(side.data)] or [truth])
     return [_Records(truth), *(_Records(_in_memory(side)) for side in given[1:])]
