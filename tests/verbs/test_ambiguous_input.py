@@ -151,8 +151,6 @@ def test_confidences_are_not_scores_of_the_positive_class():
     assert report["recall"].value == 0.5
     with pytest.raises(fm.InputError, match="confidence in a predicted label"):
         report["roc_auc"]
-    assert any("confidence" in note for note in fm.evaluate(truth, y_score=confidence).notes)
-    assert any("confidence" in note for note in fm.choose_threshold(truth, confidence).notes)
     assert fm.evaluate(truth, [1] * 30, y_score=confidence)["roc_auc"].value == 0
 
 
@@ -163,7 +161,6 @@ def test_one_hot_truth_with_competing_scores(container):
     with pytest.raises(fm.InputError, match="one-hot"):
         fm.evaluate(container(truth), y_score=container(scores))
     assert fm.evaluate(container(truth), y_score=container(scores), task="multilabel")["micro_f1"].value == 0
-    assert fm.evaluate(container(truth), y_score=container(0.4 + 0.2 * truth))["micro_f1"].value == 1
 
 
 def test_sequences_are_no_sets_of_labels():

@@ -31,7 +31,7 @@ def test_the_most_confident_mistakes_come_first():
     matrix = [[0.1, 0.5, 0.4], [0.9, 0.05, 0.05], [0.2, 0.1, 0.7]]
     assert fm.errors([0, 1, 2], y_score=matrix)["score"] == [0.9, 0.5]
     assert fm.errors(list("abc"), list("bca"), y_score=[0.5, 0.9, 0.7], limit=2)["row"] == [1, 2]
-    found = fm.errors(np.array([[1, 0], [0, 1]]), y_score=[[0.3, 0.6], [0.95, 0.9]])
+    found = fm.errors(np.array([[1, 0], [0, 1]]), y_score=[[0.3, 0.6], [0.95, 0.9]], task="multilabel")
     assert list(zip(found["row"], found["outcome"], strict=True)) == [
         (1, "spurious"),
         (0, "missed"),

@@ -123,7 +123,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
         rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
-    (observed,) = job.task.observe(rows, job.settings)
+    (observed,) = job.observe(rows)
     scored, prices = observed.scored, job.settings.prices
     schema = BatchSchema(
         task=job.task,

@@ -14,6 +14,7 @@ from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import id_text
 from fmeasure.kernels.grouping import add_at
+from fmeasure.tasks.missing import LEFT_OUT
 
 _DROPPED = -1
 """The checksum of a row that was dropped, whose truth is therefore unknown."""
@@ -48,12 +49,12 @@ def split_off_ids(column: Column, read: Units, observed: Observed) -> tuple[Obse
     refuse_missing(column, ids, "Give every row an id.")
     units, size = observed.units, len(ids)
     row = units.positions
-    shares: dict[str, Ints] = {name: units.n * n for name, n in units.facts.items()}
+    shares: dict[str, Ints] = {
+        name: (read.n[row] if name in LEFT_OUT else units.n) * n for name, n in units.facts.items()
+    }
     if "unanswered" in observed.facts.keys() - shares.keys() and observed.tally is not None:
         shares["unanswered"] = units.n * (observed.tally.pred < 0)
     facts = {name: add_at(row, share, size) for name, share in shares.items()}
-    if "dropped" in observed.facts:
-        facts["dropped"] = read.n - add_at(row, units.n, size)
     return observed.with_units(lambda units: replace(units, facts={})), SeenIds(ids.tolist(), facts)
 
 
@@ -96,7 +97,7 @@ def _only(fresh: Bools, observed: Observed, seen_ids: SeenIds) -> tuple[Observed
     facts = dict(observed.facts)
     for name, shares in seen_ids.facts.items():
         facts[name] = int(shares[fresh].sum())
-        if not facts[name] and name in ("dropped", "unanswered"):
+        if not facts[name] and name in (*LEFT_OUT, "unanswered"):
             del facts[name]
     observed = replace(observed, facts=facts)
     ids = [name for name, kept in zip(seen_ids.ids, fresh.tolist(), strict=True) if kept]
@@ -117,7 +118,7 @@ def _checksums(observed: Observed, size: int) -> Ints:
         else:
             sums = scored.truth @ _hashes(scored.columns or ())
     checksums = np.full(size, _DROPPED)
-    checksums[observed.units.positions] = sums
+    checksums[observed.units.positions] = np.where(observed.units.n > 0, sums, _DROPPED)
     return checksums
 
 

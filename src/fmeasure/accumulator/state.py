@@ -192,7 +192,8 @@ class AccumulatorState:
         every = Observed.concat(parts).with_units(
             lambda units: replace(units, weight=units.n, square=units.n)
         )
-        self.scorable = set(self._settled(every, source, replace(self.job, settings=settings)).classes)
+        job = replace(self.job, settings=settings, trusted=True)
+        self.scorable = set(self._settled(every, source, job).classes)
 
     def _keep(self, observed: Observed) -> None:
         """Join small parts now and then, and merge all whenever they have doubled."""

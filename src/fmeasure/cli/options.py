@@ -9,6 +9,7 @@ from cyclopts import Group, Parameter
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.paths import Files
+from fmeasure.tasks.classes.renaming import as_number
 from fmeasure.verbs.job import Options
 
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
@@ -20,7 +21,7 @@ TASK = Group("Task", sort_key=4)
 _COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_key=2))
 _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
 _READING = Parameter(group=Group("Reading files", sort_key=5))
-_STATISTICS = Parameter(group=Group("Intervals", sort_key=6))
+_STATISTICS = Parameter(group=Group("Sampling and intervals", sort_key=6))
 
 
 @Parameter(name="*")
@@ -37,6 +38,8 @@ class Shared:
         by: Also give figures for each value of this column. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
         strata: The part of the population that each row was drawn from, if parts were sampled separately.
+        prevalence: Report as if this were the share of positives; or CLASS=SHARE, repeated for each class.
+        sampled_by: What decided the rows' chances of being drawn. Default: what the weights show.
         weight: How much each row weighs. For sampled data: how many of the population's rows it stands for.
         count: How many times each row was really observed. For sampled data, use --weight or --prevalence.
         miss_cost: The price of a miss: a number or a column.
@@ -48,6 +51,9 @@ class Shared:
         threshold: Scores that reach it are positive: a number, or a saved operating point. Default 0.5.
             Repeat it for each model.
         logits: The scores are logits.
+        scores: Whether a lone score is that of the positive class, or the confidence in the prediction.
+        rename: OLD=NEW: give a class or type another name, in the truth and the predictions. Repeatable.
+        ignore: Do not score rows, tokens or multilabel cells with this truth; nan for empty ones. Repeatable.
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
         case: Keep or fold labels that differ only in letter case within a column.
         task: labels (the default), multilabel, entities, spans, sets, retrieval, or an installed one.
@@ -75,6 +81,9 @@ class Shared:
     exclude: Annotated[list[str] | None, _CLASSES] = None
     threshold: Annotated[list[str] | None, _CLASSES] = None
     logits: Annotated[bool | None, _CLASSES] = None
+    scores: Annotated[Literal["positive", "confidence"] | None, _CLASSES] = None
+    rename: Annotated[list[str] | None, _CLASSES] = None
+    ignore: Annotated[list[str] | None, _CLASSES] = None
     missing: Annotated[Literal["error", "miss", "drop"] | None, _CLASSES] = None
     case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
     miss_cost: Annotated[str | None, _CLASSES] = None
@@ -87,6 +96,8 @@ class Shared:
     label_type: Annotated[Literal["text", "number"] | None, _READING] = None
     separator: Annotated[str | None, _READING] = None
     sheet: Annotated[str | None, _READING] = None
+    prevalence: Annotated[list[str] | None, _STATISTICS] = None
+    sampled_by: Annotated[Literal["truth", "prediction"] | None, _STATISTICS] = None
     level: Annotated[float | None, _STATISTICS] = None
     seed: Annotated[int | None, _STATISTICS] = None
 
@@ -143,6 +154,10 @@ class Shared:
             "pos_label": self.positive,
             "labels": self.label,
             "threshold": thresholds[0] if len(thresholds) == 1 else thresholds or None,
+            "rename": self.rename
+            and {old: as_number(new) for old, new in _pairs("rename", self.rename).items()},
+            "ignore": self.ignore and [None if text.lower() == "nan" else text for text in self.ignore],
+            "prevalence": self.prevalence and _shares(self.prevalence),
             "cost": Cost(**prices) if prices else None,
         }
         return cast(Options, keywords)
@@ -157,6 +172,25 @@ NO_OPTIONS = Shared()
 
 def one_or_all(names: list[str] | None) -> str | list[str] | None:
     return names[0] if names and len(names) == 1 else names
+
+
+def _pairs(name: str, texts: list[str]) -> dict[str, str]:
+    """Read the values of a repeated option, each NAME=VALUE. A name may itself hold "=", as "<=50K" does."""
+    pairs = {}
+    for text in texts:
+        key, _, value = text.rpartition("=")
+        if not (key and value) or key in pairs:
+            raise InputError(
+                f"--{name} holds {quoted(text)}. Write each as NAME=VALUE, and name each class once."
+            )
+        pairs[key] = value
+    return pairs
+
+
+def _shares(texts: list[str]) -> float | str | dict[str, float | str]:
+    if len(texts) == 1 and "=" not in texts[0]:
+        return _number_or_name(texts[0])
+    return {name: _number_or_name(share) for name, share in _pairs("prevalence", texts).items()}
 
 
 def _number_or_name(text: str) -> float | str:

@@ -5,6 +5,9 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeVar
 
+import numpy as np
+
+from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.rankings import Rankings
@@ -147,6 +150,8 @@ class Evidence(Observed):
     notes: tuple[str, ...] = ()
     unscored: str = ""
     strays: Mapping[Label, int] = field(default_factory=dict)
+    emptied: frozenset[tuple[Label, Label]] = frozenset()
+    """The group (None without groups) and true class of the rows that were dropped."""
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -160,6 +165,18 @@ class Evidence(Observed):
     def counts(self) -> Counts:
         """The tally's counts, of shape (groups, classes)."""
         return self.keep("counts", self.outcomes.counts)
+
+    @property
+    def present(self) -> Bools:
+        """Which classes each group has, of shape (groups, classes). Dropping its rows removes none."""
+        if not self.emptied:
+            return self.counts.present
+        present = self.counts.present.copy()
+        groups, labels = zip(*self.emptied, strict=True)
+        row = np.zeros(len(groups), int) if self.units.group is None else places(groups, self.units.groups)
+        column = places(labels, self.classes)
+        present[row[column >= 0], column[column >= 0]] = True
+        return present
 
     @property
     def classified(self) -> bool:

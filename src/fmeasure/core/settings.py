@@ -30,6 +30,9 @@ class Settings:
     prices: Mapping[str, float] | None = None
     prevalence: float | Mapping[Label, float] | None = None
     sampled_by: Literal["truth", "prediction"] | None = None
+    scores: Literal["positive", "confidence"] | None = None
+    rename: Mapping[Label, Label] | None = None
+    ignore: tuple[Label, ...] = ()
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("error", "miss", "drop"))
@@ -37,6 +40,10 @@ class Settings:
             require_choice("case", self.case, ("keep", "fold"))
         if self.sampled_by is not None:
             require_choice("sampled_by", self.sampled_by, ("truth", "prediction"))
+        if self.scores is not None:
+            require_choice("scores", self.scores, ("positive", "confidence"))
+        if self.prevalence is not None:
+            _check_shares(self.prevalence)
         if not (isinstance(self.level, Real) and 0 < self.level < 1):
             raise InputError(f"{option('level', self.level)} is not between 0 and 1. For 95%, pass 0.95.")
         if not (isinstance(self.seed, Integral) and self.seed >= 0):
@@ -66,6 +73,18 @@ class Settings:
         """Every number that any model's scores are compared with."""
         rules = self.threshold.rules if isinstance(self.threshold, RulePerModel) else (self.rule,)
         return tuple(cut for rule in rules for cut in rule.cuts)
+
+
+def _check_shares(prevalence: float | Mapping[Label, float]) -> None:
+    shares = list(prevalence.values()) if isinstance(prevalence, Mapping) else [prevalence]
+    for share in shares or [prevalence]:
+        if not (isinstance(share, int | float) and 0 < share < 1):
+            raise InputError(
+                f"{option('prevalence')} holds {quoted(share)}, which is not a share between 0 and 1. "
+                "For 0.2%, pass 0.002."
+            )
+    if sum(shares) > 1 + 1e-9:
+        raise InputError(f"The shares in {option('prevalence')} add up to {sum(shares):g}, which is over 1.")
 
 
 def require_choice(keyword: str, value: object, choices: tuple[str, ...]) -> None:

@@ -65,7 +65,7 @@ class Scorer:
             rows = replace(job.rows(), scores=(scores,))
         else:
             rows = replace(job, request=replace(job.request, y_pred=(estimator.predict(X),))).rows()
-        _, (evidence,) = job.settle(job.task.observe(rows, job.settings), rows.source)
+        _, (evidence,) = replace(job, trusted=True).settle(job.task.observe(rows, job.settings), rows.source)
         bound = bind(self._measure, evidence)
         value = float(bound.statistic.values(evidence)[0, bound.column])
         return value if bound.statistic.higher_is_better else -value

@@ -80,7 +80,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         repeated = rows if len(np.unique(rows)) < len(rows) else None
         point = choose_threshold(
             y[rows], np.concatenate(scores), maximize=maximize, require=self.require,
-            pos_label=read_classes(classes)[positive], case="keep",
+            pos_label=read_classes(classes)[positive], case="keep", scores="positive",
             cost=self.cost and cost_of_rows(self.cost, _safe_indexing(X, rows), {}),
             sample_weight=params["sample_weight"][rows] if params else None,
             cluster=repeated if groups is None else np.asarray(groups)[rows],

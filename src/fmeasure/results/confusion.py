@@ -42,6 +42,9 @@ class Confusion(Result):
         tally = evidence.tally
         if tally is None:
             raise InputError("A confusion matrix needs predictions, or scores with a threshold.")
+        # A cell with no class on either side only marks a row without an answer.
+        if (marks := (tally.true == NONE) & (tally.pred == NONE)).any():
+            tally = tally.cells(~marks)
         mass = tally.mass(tally.units.weight)
         # An error within the right class is a miss and an invention, so that the diagonal holds only hits.
         split = (tally.true == tally.pred) & ~tally.hits

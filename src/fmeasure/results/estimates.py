@@ -104,7 +104,7 @@ class Estimates:
         """The classes that are true or predicted in some of this report's rows."""
         if self._shared.tally is None:
             return list(self.classes)
-        return [self.classes[i] for i in np.flatnonzero(self._shared.counts.present[self._row])]
+        return [self.classes[i] for i in np.flatnonzero(self._shared.present[self._row])]
 
     def scored_class(self, label: Label) -> int:
         """The index of a named class, or else of the positive one."""
@@ -239,7 +239,7 @@ def json_estimates(
         (name, tables[id(bound.statistic)], bound.column, grouped and _is_of_one_class(name, bound))
         for name, bound in measures.items()
     ]
-    present = evidence.counts.present[rows].tolist() if evidence.tally else []
+    present = evidence.present[rows].tolist() if evidence.tally else []
     return [
         {
             name: {"value": value[i][column], "low": low[i][column], "high": high[i][column]}

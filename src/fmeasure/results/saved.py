@@ -101,6 +101,8 @@ class SavedReport(BaseReport):
         if "macro_f1" not in measures:
             return list(self.classes)
         f1 = {label: measures.get(f"f1[{label}]") for label in self.classes}
+        if self.by:  # A group stores only its own classes, among them those whose rows were all dropped.
+            return [label for label, estimate in f1.items() if estimate]
         return [label for label, estimate in f1.items() if estimate and estimate["value"] is not None]
 
     def __getitem__(self, measure: str | Measure) -> Estimate:

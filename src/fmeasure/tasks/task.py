@@ -5,12 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import ClassVar, NamedTuple, TypeVar
 
-from fmeasure.core.errors import counted
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.reading import gather
+from fmeasure.tasks import missing
+from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
 from fmeasure.tasks.classes.resolve_classes import settle
 
 T = TypeVar("T")
@@ -61,6 +63,7 @@ class Task(ABC):
         name: What `task=` and `--task` call it.
         traits: All that measures, intervals and reports know of it: its wording and its default measures.
         form: What a cell of the truth or of a prediction holds.
+        ignores: Whether `observe` follows `ignore=`. If not, that keyword is refused.
         keeps_ids: Whether what it observes names each unit, so that it can tell by itself which ones come in
             more than one batch. Such a task implements `new_sightings` and `without_repeats`.
     """
@@ -68,6 +71,7 @@ class Task(ABC):
     name: ClassVar[str]
     traits: ClassVar[Traits]
     form: ClassVar[Form]
+    ignores: ClassVar[bool] = False
     keeps_ids: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
@@ -80,12 +84,27 @@ class Task(ABC):
     @classmethod
     def keywords(cls) -> list[str]:
         """The names of the task's options."""
-        return [option.name for option in fields(cls)]
+        return [own.name for own in fields(cls)]
 
     @classmethod
     def command_line_options(cls) -> dict[str, TaskOption]:
         """The options that were declared with `task_option`."""
         return {own.name: own.metadata[TaskOption] for own in fields(cls) if TaskOption in own.metadata}
+
+    def check(self, settings: Settings) -> None:
+        """Refuse the settings that have no meaning for this task."""
+        for name in ("prevalence", "scores") if not self.traits.exclusive else ():
+            if getattr(settings, name) is not None:
+                raise InputError(
+                    f"{option(name)} needs one true class a row, which the task {self.name} does not have. "
+                    "Leave it out."
+                )
+        if settings.ignore and not self.ignores:
+            advice = f"To leave out a {self.traits.class_noun}, pass {option('exclude')}."
+            raise InputError(
+                f"{option('ignore')} has no meaning for the task {self.name}. "
+                + (advice if self.traits.has_classes else "Leave it out.")
+            )
 
     def gather(self, request: Request, settings: Settings) -> Rows:
         """Read the columns that a request names."""
@@ -107,14 +126,13 @@ class Task(ABC):
         """Return joined batches with each unit once."""
         return observed
 
+    def decide(self, evidence: Sequence[Evidence], models: Sequence[str]) -> list[Evidence]:
+        """Turn settled scores into predictions, unless there are predictions already."""
+        return decide(with_own_thresholds(evidence, models)) if evidence[0].tally is None else list(evidence)
+
+    def require_scores(self, evidence: Evidence) -> None:  # noqa: B027
+        """Refuse scores that can make predictions but cannot be searched for a threshold."""
+
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         """What a reader should know of the facts that `observe` counted."""
-        texts = {
-            "dropped": "Dropped for a missing value: {}.",
-            "unanswered": "Counted as a miss for lack of a prediction: {}.",
-        }
-        return [
-            text.format(counted(facts[name], self.traits.unit))
-            for name, text in texts.items()
-            if name in facts
-        ]
+        return missing.notes(facts, self.traits.unit)

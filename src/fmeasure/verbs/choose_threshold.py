@@ -101,7 +101,8 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
     if not task.traits.negatives:
         raise InputError(
             f"A threshold is chosen from a yes or no for each row or label, not for the task {task.name}. "
-            f"Give each candidate a row with its truth and its score, and leave out {option('task')}."
+            "Keep the items whose score reaches each of a few cut-offs, and compare those outputs. A row for "
+            "each candidate would leave out the true items that were never proposed."
         )
     if job.settings.threshold is not None:
         raise InputError(f"{option('threshold')} is what this finds, so leave it out.")
@@ -113,7 +114,8 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
     if request.data is None and (request.y_true is None or not request.y_score):
         raise InputError("A threshold is chosen from the truth and the scores: pass y_true and y_score.")
     rows = job.rows()
-    (evidence,) = job.undecided(task.observe(rows, job.settings), rows.source)
+    (evidence,) = job.undecided(job.observe(rows), rows.source)
+    task.require_scores(evidence)
     classes = evidence.classes
     if evidence.traits.exclusive and evidence.positive is None:
         fix = (

@@ -34,7 +34,8 @@ def evaluate(
         count: How many times each row was really observed, as in a table of frequencies. It is not for
             sampled data, whose intervals it would make too narrow.
         strata: The part of the population that each row was drawn from, if the parts were sampled separately.
-        prevalence: Report as if this were the share of positives; or a mapping from each class to its share.
+        prevalence: Report as if this were the share of positives; or a mapping from classes to their shares.
+            It assumes that each class's rows look the same at the new mix.
         sampled_by: "truth" or "prediction": what decided each row's chance to be drawn. Unless it is given,
             the weights show it, and where they do not, intervals allow for both.
         by: One or more columns; `report.groups` then has a report for each group.
@@ -42,6 +43,10 @@ def evaluate(
         ids: What names each row.
         missing: "error", "miss" (a missing prediction is a miss) or "drop".
         case: "keep" or "fold" labels that differ only in letter case within a column.
+        rename: A mapping from classes or types to their new names, applied to both sides. Several may merge.
+        ignore: One or more true values whose rows, tokens or multilabel cells are counted, but not scored.
+        scores: Whose probability a lone score is: the "positive" class's, or the predicted label's
+            ("confidence"). Unless it is given, scores that look like confidences are refused.
         logits: Whether scores need a sigmoid or softmax before thresholds and calibration.
         level: The confidence level of intervals; 0.95 unless given.
         seed: Seeds the folds of a threshold search and the band of a reliability diagram.

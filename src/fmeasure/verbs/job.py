@@ -11,7 +11,8 @@ from fmeasure.core.settings import Settings
 from fmeasure.inputs.gather import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
-from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
+from fmeasure.tasks.classes.mistaken_input import refuse_one_hot, refuse_unshared_classes, without_confidences
+from fmeasure.tasks.classes.prevalence import at_prevalence
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 from fmeasure.tasks.classes.spelling import CaseClash
 from fmeasure.tasks.registry import task_for
@@ -39,6 +40,9 @@ class Options(TypedDict, total=False):
     ids: Any
     missing: Literal["error", "miss", "drop"]
     case: Literal["keep", "fold"] | None
+    scores: Literal["positive", "confidence"] | None
+    rename: Mapping[Any, Any] | None
+    ignore: Any
     logits: bool
     level: float
     seed: int
@@ -49,11 +53,19 @@ PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "ids")
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """One call of a verb, with its arguments sorted and checked."""
+    """One call of a verb, with its arguments sorted and checked.
+
+    Attributes:
+        inferred: Whether the task was taken from the look of the data, because the user named none.
+        trusted: Whether to score input that looks mistaken: because it is only the first batches of the data,
+            or because it came straight from an estimator.
+    """
 
     task: Task
     request: Request
     settings: Settings
+    inferred: bool = False
+    trusted: bool = False
 
     @classmethod
     def of(
@@ -70,10 +82,12 @@ class Job:
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__
         of_task = {name: value for name, value in options.items() if name not in shared}
-        return cls(task_for(given.get("task"), request, of_task, shared), request, settings_from(given))
+        task = task_for(given.get("task"), request, of_task, shared)
+        return cls(task, request, settings_from(given), inferred="task" not in given)
 
     def rows(self) -> Rows:
         """Read the columns."""
+        self.task.check(self.settings)
         request, rows = self.request, self.task.gather(self.request, self.settings)
         if self.settings.threshold is not None and (rows.predictions or not rows.scores):
             raise InputError(
@@ -81,6 +95,13 @@ class Job:
                 f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
             )
         return replace(rows, predictions=()) if request.needs == "scores" else rows
+
+    def observe(self, rows: Rows) -> list[Observed]:
+        """Count the rows, for each model."""
+        observed = self.task.observe(rows, self.settings)
+        if self.inferred:
+            refuse_one_hot(observed[0])
+        return observed
 
     def undecided(self, observed: Sequence[Observed], source: Source) -> list[Evidence]:
         """Settle the classes, and make no predictions of scores."""
@@ -91,21 +112,24 @@ class Job:
         first = evidence[0]
         if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
             for header in source.columns.get("score", ()):
-                refuse_other_class(header, first.classes, first.classes[first.positive])
+                refuse_other_class(header, first.classes, first.classes[first.positive], self.settings.rename)
         if notes := group_notes(first.units.groups):
-            return [replace(own, notes=(*own.notes, *notes)) for own in evidence]
-        return evidence
+            evidence = [replace(own, notes=(*own.notes, *notes)) for own in evidence]
+        if not self.trusted:
+            for model in evidence:
+                refuse_unshared_classes(model)
+            evidence = without_confidences(evidence)
+        return at_prevalence(evidence)
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[Provenance, list[Evidence]]:
-        evidence = self.undecided(observed, source)
-        if evidence[0].tally is None:
-            evidence = decide(with_own_thresholds(evidence, source.models))
+        """Settle the classes, and turn scores into predictions."""
+        evidence = self.task.decide(self.undecided(observed, source), source.models)
         return Provenance(self.task, source), evidence
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle."""
         rows = self.rows()
-        return self.settle(self.task.observe(rows, self.settings), rows.source)
+        return self.settle(self.observe(rows), rows.source)
 
 
 def _place(source: Source, column: int) -> str:

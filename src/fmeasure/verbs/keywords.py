@@ -20,9 +20,21 @@ _SETTINGS = {field.name for field in fields(Settings)}
 def settings_from(given: Mapping[str, Any]) -> Settings:
     """The settings among a verb's keywords."""
     values = {name: value for name, value in given.items() if name in _SETTINGS and value is not None}
-    for name in values.keys() & {"labels", "exclude"}:
+    for name in values.keys() & {"labels", "exclude", "ignore"}:
         single = isinstance(values[name], str) or not isinstance(values[name], Iterable)
         values[name] = read_classes([values[name]] if single else values[name], name)
+    for name in values.keys() & {"rename", "prevalence"}:
+        pairs = values[name].items() if hasattr(values[name], "items") else None
+        values[name] = (
+            plain_label(values[name]) if pairs is None else {plain_label(k): plain_label(v) for k, v in pairs}
+        )
+    rename = values.get("rename", {})
+    if not isinstance(rename, dict) or any(
+        new is None or isinstance(new, list | tuple) for new in rename.values()
+    ):
+        raise InputError(
+            f'rename is {quoted(rename)}. Map each old name to a new one, as in {{"PERSON": "PER"}}.'
+        )
     if "pos_label" in values:
         values["pos_label"] = plain_label(values["pos_label"])
         if isinstance(values["pos_label"], list | tuple | set):

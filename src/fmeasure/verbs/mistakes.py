@@ -63,7 +63,7 @@ def errors(
         more |= {"y_score": (y_score, y_score)} if y_pred is not None and y_score is not None else {}
     job = Job.of(options, y_true, y_pred, y_score, itemize=True, **more)
     rows = job.rows()
-    observed = job.task.observe(rows, job.settings)
+    observed = job.observe(rows)
     provenance, evidence = job.settle(observed, rows.source)
     if paired and len(evidence) != 2:
         raise InputError(f"{option('change')} compares two models. Pass the old one as {option('baseline')}.")
@@ -100,7 +100,7 @@ def _tally(evidence: Evidence) -> Tally:
 def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
     sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
     named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
-    chosen = ~tally.hits
+    chosen = ~tally.hits & ((tally.true != NONE) | (tally.pred != NONE))
     if len(named) == 2 and named[0][1] == named[1][1]:
         chosen[:] = True
     for side, label in named:
@@ -135,8 +135,8 @@ def _items(tallies: Sequence[Tally]) -> Ints:
 def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[Floats | None, Floats]:
     """Each cell's score, and how sure the model was of what it said."""
     scored, settings = evidence.scored, evidence.settings
-    if "rank" in cells.detail:
-        return None, -np.nan_to_num(cells.detail["rank"].astype(np.float64), nan=np.inf)
+    if order := evidence.traits.mistake_order:
+        return None, -np.nan_to_num(cells.detail[order].astype(np.float64), nan=np.inf)
     if scored is None or scored.columns is None:
         if observed.scored is None or observed.scored.scores.shape[1] > 1:
             return None, np.zeros(len(cells.kind))

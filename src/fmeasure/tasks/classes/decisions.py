@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
@@ -13,19 +11,16 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
+from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.score_columns import match_columns
 from fmeasure.tasks.classes.spelling import spelled
 
 Columns = tuple[Label, ...] | str | None
 """The class of each score column; or why they have none; or None for a single vector."""
 
-_CONFIDENCES = (
-    "Every score is from 0.5 to 1, like the confidence in a predicted label. "
-    "Scores must be those of the positive class: take 1 - score where the other class is predicted."
-)
-
 
 def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
+    """Find the class of each of a model's score columns."""
     scored = observed.scored
     if scored is None or not isinstance(scored.truth, Coded):
         return scored.columns if scored else None
@@ -46,33 +41,18 @@ def with_scores(
     """Add each model's scores, with the class of each column."""
     first, raw = evidence[0], observed[0].scored_rows
     columns = [_vector_class(first) if found is None else found for found in columns]
-    confident = any(map(_may_be_confidences, observed))
-    if confident and first.tally is not None and first.positive is not None:
-        tp, fp, fn, tn = first.counts.of(np.array([first.positive]))
-        if (tp + fp).any() and (fn + tn).any():
-            columns = [f"{_CONFIDENCES} If they already are, leave out {option('y_pred')}."]
     if unusable := next((why for why in columns if isinstance(why, str)), ""):
         if first.tally is None:
             raise InputError(unusable)
-        note = "The scores are not used. " + unusable.replace("\n", " ")
-        return [replace(model, unscored=unusable, notes=(note,)) for model in evidence]
+        return [unscored(model, unusable) for model in evidence]
     truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
     scored = [
         replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
         for model, names in zip(observed, columns, strict=True)
         if model.scored is not None and names is not None
     ]
-    notes = (_CONFIDENCES,) if confident else _by_position(raw.columns, scored[0].columns or ())
+    notes = _by_position(raw.columns, scored[0].columns or ())
     return [replace(model, scored=rows, notes=notes) for model, rows in zip(evidence, scored, strict=True)]
-
-
-def _may_be_confidences(model: Observed) -> bool:
-    """The probability of whichever of two classes was predicted is never below a half."""
-    scored = model.scored
-    if scored is None or scored.width > 1 or not isinstance(scored.truth, Coded):
-        return False
-    heads = scored.scores[:64], scored.scores
-    return scored.units.rows >= 20 and all(part.min() >= 0.5 and part.max() <= 1 for part in heads)
 
 
 def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) -> tuple[str, ...]:
@@ -88,6 +68,7 @@ def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) 
 
 
 def _vector_class(evidence: Evidence) -> Columns:
+    """One score a row is that of the positive class."""
     classes = evidence.classes
     if evidence.positive is not None:
         return (classes[evidence.positive],)

@@ -1,6 +1,6 @@
 """Deciding the classes, once, after the last batch: their spelling and order, and which one is positive."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cache
 
@@ -19,17 +19,21 @@ from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.tasks.classes.decisions import column_classes, with_scores
 from fmeasure.tasks.classes.positive import absent_class, positive_index
 from fmeasure.tasks.classes.spelling import Seen, Spellings, checked_labels, named_classes, spelled, unify
+from fmeasure.tasks.missing import LEFT_OUT, traced_classes, without_traces
 
 _FEWEST_IDS = 200
+"""With fewer different values, a column that hardly repeats may still hold classes."""
 
 
 def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> list[Evidence]:
     """Each model's evidence, all over the same classes."""
     _refuse_nothing(observed[0], traits)
+    emptied = traced_classes(observed[0])
+    seen = _seen(observed, {label for _, label in emptied})
+    observed = without_traces(observed)
     if observed[0].units.keyed:
         settled = cache(Units.settled)  # The models share their units.
         observed = [model.with_units(settled) for model in observed]
-    seen = _seen(observed)
     if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
         _refuse_ids(seen)
     found = seen.classes(slice(None), {})
@@ -52,6 +56,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     positive = _positive(classes, traits, settings)
     included = _included(classes, settings)
     unlisted = _unlisted(classes, settings)
+    emptied = frozenset((group, respelled.get(label, label)) for group, label in emptied)
 
     evidence = []
     for column, model in enumerate(observed, 1):
@@ -63,7 +68,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
             Evidence(
                 tally, None, model.rankings, model.facts,
                 traits=traits, settings=settings, classes=classes, included=included, positive=positive,
-                unlisted=unlisted, strays=strays,
+                unlisted=unlisted, strays=strays, emptied=emptied,
             )
         )  # fmt: skip
     if observed[0].scored is None:
@@ -74,8 +79,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
 def _refuse_nothing(observed: Observed, traits: Traits) -> None:
     units = observed.units
     if not (len(units) and (units.n[0] or units.rows)):
-        dropped = observed.facts.get("dropped")
-        why = f"every {traits.unit} was dropped" if dropped else f"no {plural(traits.unit)}"
+        dropped = any(map(observed.facts.get, LEFT_OUT))
+        why = f"every {traits.unit} was dropped or ignored" if dropped else f"no {plural(traits.unit)}"
         raise InputError(f"There is nothing to score: {why}.")
     if units.weighted and not (units.weight[0] or units.weight.any()):
         raise InputError("There is nothing to score: all weights are zero.")
@@ -111,18 +116,26 @@ def _refuse_too_many(classes: int, groups: int) -> None:
         )
 
 
-def _seen(observed: Sequence[Observed]) -> Seen:
-    """The models' tallies have the same classes."""
+def _seen(observed: Sequence[Observed], emptied: Set[Label]) -> Seen:
+    """Count the labels of the truth and of each model. A true class whose rows were dropped counts once."""
+    labels, (true, *predicted) = _counted(observed)
+    if emptied:
+        true = np.maximum(true, [label in emptied for label in labels])
+    return Seen(labels, [true, *predicted])
+
+
+def _counted(observed: Sequence[Observed]) -> Seen:
     if tallies := [model.tally for model in observed if model.tally]:
         times = [tally.occurrences() for tally in tallies]
         return Seen(tallies[0].classes, [times[0][0], *(predicted for _, predicted in times)])
-    scored = observed[0].scored
-    assert scored is not None
+    scored = observed[0].scored_rows
     if not isinstance(scored.truth, Coded):  # A column of zeros is a true class too.
         return Seen(scored.columns or (), [np.maximum(count_columns(scored.truth), 1)])
     (codes,), rows, _ = sum_by([scored.truth.codes])
+    if not scored.units.single:
+        (codes,), _, (rows,) = sum_by([scored.truth.codes], [scored.units.n])
     labels, (place,) = shared_codes([Coded(codes, scored.truth.values)])
-    return Seen(labels, [add_at(place, rows, len(labels))])
+    return Seen(labels, [add_at(place, rows, len(labels) + 1)[:-1]])
 
 
 def _classes(
@@ -158,7 +171,7 @@ def _positive(classes: tuple[Label, ...], traits: Traits, settings: Settings) ->
     if not traits.exclusive or len(classes) > 2:
         return None
     # In a file, free-text answers make text of the numbers beside them.
-    if settings.labels and set(classes) == {"0", "1"}:
+    if (settings.labels or settings.rename or settings.ignore) and set(classes) == {"0", "1"}:
         return classes.index("1")
     return positive_index(classes, None)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fmeasure.arrays.column import Column
@@ -14,6 +14,7 @@ from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.names import without_affixes
+from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.spelling import named_classes
 
 
@@ -38,18 +39,22 @@ def model_scores(
 def match_columns(
     headers: tuple[Label, ...] | None, width: int, classes: Sequence[Label], settings: Settings
 ) -> tuple[Label, ...]:
-    """By name; else in the order of `labels`; else by position, if the classes are 0 to width - 1."""
+    """Return the class of each score column.
+
+    Columns are matched by name; else in the order of `labels`; else by position, if the classes are 0 to
+    width - 1. Names and positions follow `rename`, as the classes have.
+    """
     wanted = tuple(dict.fromkeys((*(settings.labels or ()), *classes)))
     partly_named = False
     for names in _readings(headers, wanted) if headers else ():
-        found = named_classes(names, wanted, replace(settings, labels=None))
+        found = named_classes(_renamed(names, settings), wanted, replace(settings, labels=None))
         if len(set(found)) == width and (set(wanted) <= set(found) or set(found) <= set(wanted)):
             return found
         worded = any(isinstance(name, str) for name in headers or ())
         partly_named |= worded and not set(found).isdisjoint(wanted)
     # p2, p0, p1 are numbered; but Class1, Class2 over the classes 0 and 1 are only in order.
     numbers = [re.fullmatch(r"\D+([0-9]{1,9})\D*", str(header)) for header in headers or ()]
-    numbered = tuple(int(found[1]) for found in numbers if found)
+    numbered = _renamed([int(found[1]) for found in numbers if found], settings)
     if (
         len(set(numbered)) == width
         and set(wanted) <= set(numbered)
@@ -59,13 +64,24 @@ def match_columns(
     if not partly_named:
         if settings.labels is not None and len(settings.labels) == width:
             return named_classes(settings.labels, wanted, settings)
-        if all(isinstance(label, int) and 0 <= label < width for label in wanted):
-            return named_classes(range(width), wanted, settings)
+        positions = _renamed(range(width), settings)
+        if set(wanted) <= set(positions):
+            return named_classes(positions, wanted, settings)
     columns = f"The score columns {listed(headers)}" if headers else f"The {width} score columns"
     raise InputError(
         f"{columns} cannot be matched with the classes {listed(wanted)}.\n"
         f"Name each column after its class, or give the columns' order with {option('labels')}."
     )
+
+
+def _renamed(names: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
+    new = renamed(names, settings)
+    if len(set(new)) < len(set(names)):
+        raise InputError(
+            f"{option('rename')} merges classes that each have a score column.\n"
+            "Pass one column for the merged class, such as the sum of their probabilities."
+        )
+    return new
 
 
 def _readings(headers: tuple[Label, ...], classes: Sequence[Label]) -> Iterator[Sequence[Label]]:
@@ -79,11 +95,13 @@ def _readings(headers: tuple[Label, ...], classes: Sequence[Label]) -> Iterator[
         yield found
 
 
-def refuse_other_class(header: object, classes: Sequence[Label], positive: Label) -> None:
+def refuse_other_class(
+    header: object, classes: Sequence[Label], positive: Label, rename: Mapping[Label, Label] | None = None
+) -> None:
     """Refuse a lone score column that is named after the negative class, as it would be read backwards."""
-    named = [label for label in classes if _is_named_after(str(header), label)]
+    named = [label for label in (*classes, *(rename or ())) if _is_named_after(str(header), label)]
     other = max(named, key=lambda label: len(str(label)), default=positive)  # p_-1 ends as p_1 does.
-    if folded(str(other)) != folded(str(positive)):
+    if named and folded(str((rename or {}).get(other, other))) != folded(str(positive)):
         raise InputError(
             f"The score column {quoted(header)} is named after {quoted(other)}, but the positive class "
             f"is {quoted(positive)}.\nPass that class's column with {option('y_score')}, or name the "

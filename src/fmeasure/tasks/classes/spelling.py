@@ -14,6 +14,7 @@ from fmeasure.core.coded import in_order, naturally
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
+from fmeasure.tasks.classes.mistaken_input import rename_advice
 
 Spellings = Mapping[Label, int]
 """How often each label stands in one column."""
@@ -26,6 +27,7 @@ class Seen(NamedTuple):
     times: list[Ints]
 
     def spellings(self, column: int) -> Spellings:
+        """The labels of one column: 0 is the truth, and the others are the models."""
         times = self.times[column].tolist()
         return dict(compress(zip(self.labels, times, strict=True), times))
 
@@ -47,7 +49,12 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
         return {}
     truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
-    refuse_mixed({"y_true": truth, "y_pred": answers})
+    try:
+        refuse_mixed({"y_true": truth, "y_pred": answers})
+    except InputError as error:
+        if not answers or not set(map(str, truth)).isdisjoint(map(str, answers)):
+            raise
+        raise InputError(f"{str(error).splitlines()[0]}\n{rename_advice(answers[0])}") from None
     if _differ(set().union(*columns), settings):
         return {}
     # With labels, an answer that is no class is a miss however it is spelled.
@@ -117,8 +124,7 @@ def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Sett
 
 def checked_labels(found: Sequence[Label], truth: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
     """The classes that `labels` names, of which at least one must truly occur."""
-    assert settings.labels is not None
-    labels = named_classes(settings.labels, found, settings)
+    labels = named_classes(settings.labels or (), found, settings)
     if len(set(labels)) < len(labels):
         twice = next(label for place, label in enumerate(labels) if label in labels[:place])
         raise InputError(f"{option('labels')} names {quoted(twice)} twice. Name each class once.")

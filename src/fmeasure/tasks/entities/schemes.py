@@ -113,6 +113,11 @@ def _marker(value: Label) -> tuple[str, str]:
     return ((found[1] or found[4]).upper(), found[2] or found[3]) if found else ("", "")
 
 
+def is_tag(value: Label, scheme: str | None) -> bool:
+    """Whether a value is O, or a tag that a scheme can read."""
+    return _parse(value, scheme) is not None
+
+
 def _parse(value: Label, scheme: str | None) -> tuple[int, str | None] | None:
     """A tag's role and type, or None if it is malformed. Under IO, B_CELL is a type without a prefix."""
     if not isinstance(value, str):
@@ -149,7 +154,11 @@ def _why(value: Label, scheme: str | None) -> tuple[str, str]:
 
 @dataclass(frozen=True, eq=False)
 class Mentions:
-    """Entities in order: the sentence of each, its first and last token among all tokens, and its shape."""
+    """Entities in order: the sentence of each, and its first and last token among all tokens.
+
+    `shape` indexes `_SHAPES`: the entity's first and last prefix, and whether it touches an entity of its own
+    type before and after. That is all that any scheme needs to tell whether it is valid.
+    """
 
     sentence: Ints
     first: Ints

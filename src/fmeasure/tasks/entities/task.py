@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, repeat
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import objects
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import is_row, objects
 from fmeasure.arrays.labels import names_by_id
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, option
@@ -20,6 +20,7 @@ from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.kernels.grouping import add_at
 from fmeasure.tables.reading import as_files
+from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.spelling import Seen, unify
 from fmeasure.tasks.entities.schemes import (
     ALIASES,
@@ -28,18 +29,20 @@ from fmeasure.tasks.entities.schemes import (
     Mentions,
     Tagset,
     decode,
+    is_tag,
     meanings,
     parse_tags,
 )
 from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
-from fmeasure.tasks.extraction.documents import Answers, answers
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys
+from fmeasure.tasks.missing import ignored_labels
 from fmeasure.tasks.task import task_option
 
 # Without a scheme, a batch counts its repairs under each one, as "repairs_in_truth:IOB2", and settling keeps
 # those of the scheme that fits the whole truth.
 _TRUE, _PREDICTED, _APPLIED = "repairs_in_truth", "repairs_in_prediction", "applied"
+_IGNORED = "ignored_tokens"
 
 
 @dataclass(frozen=True)
@@ -65,12 +68,14 @@ class Entities(Extraction):
 
     name: ClassVar[str] = "entities"
     traits: ClassVar[Traits] = Traits("sentence", "micro", item="entity", class_noun="type", headline="f1")
+    ignores: ClassVar[bool] = True
+    absent_is_miss: ClassVar[bool] = False
 
     scheme: str | None = task_option(None, "the tag scheme, such as IOB2, IOBES or IO.")
     repair: Literal["conlleval", "discard", "error"] = task_option(
         "conlleval", "what an invalid transition does: conlleval (the default), discard or error."
     )
-    id2label: Any = field(default=None, repr=False, hash=False)
+    id2label: Container = field(default=None, repr=False, hash=False)
 
     def __post_init__(self) -> None:
         require_choice("repair", self.repair, ("conlleval", "discard", "error"))
@@ -93,19 +98,29 @@ class Entities(Extraction):
         itemized = rows.units.row is not None and not isinstance(rows.truth.data, Tagged)
         if not (itemized and (words := read_words(rows, rows.units.positions))):
             return observed
-        return [replace(model, tally=_with_text(model.tally, words)) for model in observed]
+        return [replace(model, tally=_with_text(model.outcomes, words)) for model in observed]
 
-    def answers(self, rows: Rows, settings: Settings) -> Answers:
-        columns = [rows.truth, *(rows.predictions or rows.scores)]
-        return answers(columns, len(rows.units), settings, "sentence", _all_outside)
+    def answers(self, rows: Rows) -> Sequence[Column]:
+        return rows.predictions or rows.scores
+
+    def no_answer(self, true: Container, answers: Sequence[Container]) -> Container:
+        tags = true.split() if isinstance(true, str) else true
+        size = len(tags) if hasattr(tags, "__len__") else 0
+        token = next((answer[0] for answer in answers if is_row(answer) and len(answer)), None)
+        if is_row(token) and self.id2label:  # Among logits, an O is a row of logits too.
+            return [[float(self.id2label.get(tag) == "O") for tag in range(len(token))]] * size
+        return ["O"] * size
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
-        tagged = read_tags(columns, self.id2label)
+        given = read_tags(columns, self.id2label)
+        tagged = _without_ignored(given, self.scheme, settings) if settings.ignore else given
         vocabularies = [parse_tags(column, self.scheme) for column in tagged]
         tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
         sentence = np.arange(len(tagged[0]), dtype=np.int32).repeat(tagged[0].lengths)
         found = [decode(column, sentence) for column in tokens]
         facts = _token_facts(tagged[0], tokens, sentence)
+        if settings.ignore:
+            facts[0][_IGNORED] = (np.arange(len(given[0])), given[0].lengths - tagged[0].lengths)
         suffixes = {self.scheme: ""} if self.scheme else {scheme: f":{scheme}" for scheme in GRAMMARS}
         for name, own, mentions in zip(chain([_TRUE], repeat(_PREDICTED)), facts, found, strict=False):
             own |= {name + end: (mentions.sentence, mentions.invalid(s)) for s, end in suffixes.items()}
@@ -147,10 +162,13 @@ class Entities(Extraction):
         return super().settle(observed, settings)
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
+        notes = super().notes(facts)
+        if facts.get(_IGNORED):
+            notes.append(f"Ignored: {counted(facts[_IGNORED], 'token')}.")
         sides = ((_TRUE, "true entity"), (_PREDICTED, "predicted entity"))
         repaired = [counted(facts[name], noun) for name, noun in sides if facts.get(name)]
         if not repaired:
-            return super().notes(facts)
+            return notes
         truth, other = (
             next((s for s in GRAMMARS if f"{side}_fits_{s}" in facts), "") for side in ("truth", "prediction")
         )
@@ -159,7 +177,7 @@ class Entities(Extraction):
         note += "." if self.scheme else ", the scheme that fits the truth best."
         if other and self.repair == "conlleval":
             note += f" The prediction is valid {other}; if that is its scheme, it was read as it was meant."
-        return [*super().notes(facts), note]
+        return [*notes, note]
 
 
 def _refuse_invalid(tagged: Sequence[Tagged], found: Sequence[Mentions], scheme: str, fix: str) -> None:
@@ -168,16 +186,40 @@ def _refuse_invalid(tagged: Sequence[Tagged], found: Sequence[Mentions], scheme:
             raise column.fault(bad, f"in an entity that is not valid {scheme}", fix, "entity")
 
 
-def _all_outside(true: Any) -> list[str]:
-    tags = true.split() if isinstance(true, str) else true
-    return ["O"] * (len(tags) if hasattr(tags, "__len__") else 0)
+def _without_ignored(columns: Sequence[Tagged], scheme: str | None, settings: Settings) -> list[Tagged]:
+    """Leave out the tokens whose true tag is ignored, as padding is: the tokens around them meet."""
+    truth = columns[0]
+    types = {tag[2:] for tag in truth.tags.values or () if isinstance(tag, str) and is_tag(tag, None)}
+    for name in settings.ignore:
+        if name in types or is_tag(name, scheme):
+            raise InputError(
+                f"{option('ignore', name)} names a tag or a type, but it is for marks that are neither, such "
+                f"as the X of a word piece.\nTo leave out a type, pass {option('exclude')}."
+            )
+    ignored = ignored_labels(truth.tags, settings)
+    if ignored is None or not ignored.any():
+        return list(columns)
+    kept = np.flatnonzero(~ignored)
+    lengths = np.diff(np.searchsorted(kept, np.cumsum(truth.lengths)), prepend=0)
+
+    def without(column: Tagged) -> Tagged:
+        text = column.text
+        return replace(
+            column,
+            tags=column.tags.take(kept),
+            lengths=lengths,
+            place=lambda token: column.place(int(kept[token])),
+            text=None if text is None else lambda start, end: text(int(kept[start]), int(kept[end - 1]) + 1),
+        )
+
+    return list(map(without, columns))
 
 
 def _type_keys(tagged: Sequence[Tagged], vocabularies: Sequence[Tagset], settings: Settings) -> list[Ints]:
     """For each column's tags, a key that is the same for one class, and -1 for O."""
     types = list({name: None for found in vocabularies for name in found.types if name is not None})
-    keys = class_keys(types, settings)
-    if settings.case is None and len(set(keys.tolist())) < len(types):
+    keys = class_keys(renamed(types, settings), settings)
+    if settings.case is None and len(set(keys.tolist())) < len(set(renamed(types, settings))):
         # An entity keeps only the spelling of its first tag, so settling would not see a stray one inside it.
         times = (
             add_at(
@@ -213,9 +255,8 @@ def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts,
     )
 
 
-def _with_text(tally: Tally | None, words: Sequence[list[str]]) -> Tally:
+def _with_text(tally: Tally, words: Sequence[list[str]]) -> Tally:
     """Add each entity's words, unless its sentence has another number of words than of tags."""
-    assert tally is not None
     rows, tokens = (
         each[tally.kind].tolist() for each in (tally.units.positions, tally.units.facts["tokens"])
     )

@@ -1,17 +1,15 @@
-"""Columns with a list or a mapping for each document: matching them by id, and the ones that are missing."""
+"""Columns with a list or a mapping for each document, and matching them by id."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import family, has_list_type, is_frame, is_row, only_column, to_list
-from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.arrays.containers import family, has_list_type, is_frame, only_column, to_list
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools, Ints, Label
+from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
 from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import as_text, pair_by_id
@@ -20,8 +18,6 @@ from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tables.reading import gather
-
-_NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 
 
 def gather_documents(request: Request, settings: Settings) -> Rows:
@@ -108,53 +104,3 @@ def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:
     """Which of some rows comes first, and its place as a message gives it."""
     row, place = column.locate(rows)
     return row, place.replace("row", unit, 1) if place.startswith("row ") else place
-
-
-@dataclass(frozen=True, eq=False)
-class Answers:
-    """The truth and then each model's column, without missing cells.
-
-    `dropped` marks the rows that are to be left out, and `unanswered` those that each model lacked.
-    """
-
-    columns: list[Column]
-    dropped: Bools
-    unanswered: list[Bools]
-
-
-def answers(
-    columns: Sequence[Column], size: int, settings: Settings, unit: str, blank: Callable[[Any], Any]
-) -> Answers:
-    """Apply `missing`. `blank` makes, of a true cell, the prediction that finds nothing."""
-    absent = [_absent(column, size) for column in columns]
-    if not any(map(np.count_nonzero, absent)):
-        return Answers(list(columns), absent[0], absent[1:])
-    drop, miss = option("missing", "drop"), option("missing", "miss")
-    refused = {"error": len(columns), "miss": 1, "drop": 0}[settings.missing]
-    for place, (column, missing) in enumerate(zip(columns[:refused], absent, strict=False)):
-        if missing.any():
-            fix = f"Pass {miss} to count all that is true in them as missed" if place else "Fill them in"
-            raise InputError(
-                f"{where(column, np.flatnonzero(missing), unit)[1]}: {column.name} is missing "
-                f"({counted(missing.sum(), 'such ' + unit)}).\n{fix}, or pass {drop}."
-            )
-    lacking = np.logical_or.reduce(absent)
-    dropped = lacking & (settings.missing == "drop")
-    filled = [list(cells(column)) for column in columns]
-    for row in np.flatnonzero(lacking).tolist():
-        for found, missing in zip(filled, absent, strict=True):
-            found[row] = [] if dropped[row] else blank(filled[0][row]) if missing[row] else found[row]
-    columns = [replace(column, data=data) for column, data in zip(columns, filled, strict=True)]
-    return Answers(columns, dropped, [missing & ~dropped for missing in absent[1:]])
-
-
-def _absent(column: Column, size: int) -> Bools:
-    data = column.data
-    if isinstance(data, FlatLists) or has_list_type(data):
-        return np.asarray(data.is_null(), dtype=bool)
-    if not hasattr(data, "__iter__") or getattr(data, "ndim", 1) > 1 or is_frame(data):
-        return np.zeros(size, bool)
-    found = cells(column)
-    if _NEVER_MISSING.issuperset(map(type, found)):
-        return np.zeros(size, bool)
-    return np.array([not is_row(cell) and plain_label(cell) is None for cell in found], dtype=bool)

@@ -1,13 +1,13 @@
 """What entities, spans and sets share: each unit holds any number of items, which are paired and counted."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import objects
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded, in_order, places
@@ -18,8 +18,10 @@ from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tasks.extraction.documents import Answers, answers, gather_documents
+from fmeasure.tasks.classes.renaming import of_one_type, renamed
+from fmeasure.tasks.extraction.documents import cells, gather_documents
 from fmeasure.tasks.extraction.matching import Pairing
+from fmeasure.tasks.missing import Gaps, filled, missing_cells, screen
 from fmeasure.tasks.task import Task
 
 Facts = dict[str, tuple[Ints, Array]]
@@ -43,9 +45,14 @@ class Items:
 
 @dataclass(frozen=True)
 class Extraction(Task):
-    """A task without true negatives, in which a model finds items."""
+    """A task without true negatives, in which a model finds items.
+
+    With `absent_is_miss`, a unit that has no prediction is all misses even without `missing="miss"`, since
+    models write nothing for a document in which they find nothing.
+    """
 
     form: ClassVar[Form] = "nested"
+    absent_is_miss: ClassVar[bool] = True
 
     def gather(self, request: Request, settings: Settings) -> Rows:
         return gather_documents(request, settings)
@@ -53,30 +60,54 @@ class Extraction(Task):
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         if settings.threshold is not None:
             raise InputError(f"The task {self.name} has no scores to cut. Leave out {option('threshold')}.")
-        given, units = self.answers(rows, settings), rows.units.owned()
-        truth, *predictions = self.items(given.columns, settings, itemize=units.row is not None)
+        columns, gaps = self._screened([rows.truth, *self.answers(rows)], settings)
+        units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
+        truth, *predictions = _renamed(self.items(columns, settings, itemize=units.row is not None), settings)
         named = (label for items in (truth, *predictions) for label in items.label.values or ())
         classes = in_order(label for label in named if label is not None)
         keys = class_keys(classes, settings)
-        every, left_out = np.arange(len(units)), given.dropped | (units.n == 0)
         observed = []
-        for predicted, unanswered in zip(predictions, given.unanswered, strict=True):
-            missing = {"dropped": given.dropped, "unanswered": unanswered}
-            facts = {**truth.facts, **predicted.facts}
-            facts |= {name: (every, mask) for name, mask in missing.items() if mask.any()}
-            tally = self._tally(truth, predicted, _with_facts(units, facts), classes, keys)
+        for model, predicted in enumerate(predictions):
+            tally, of_pairs = self._tally(truth, predicted, units, classes, keys)
+            facts = {**truth.facts, **predicted.facts, **of_pairs}
             totals = {name: _total(units, *fact) for name, fact in facts.items()}
-            observed.append(Observed(tally.take(~left_out) if left_out.any() else tally, facts=totals))
+            facts |= {name: (np.arange(len(units)), marked) for name, marked in gaps.marks(model).items()}
+            tally = tally.with_units(_with_facts(units, facts))
+            totals |= gaps.facts(model, rows.units)
+            observed.append(Observed(tally if kept is None else tally.take(kept), facts=totals))
         return observed
 
-    def answers(self, rows: Rows, settings: Settings) -> Answers:
-        """The columns to read. A document without a prediction is all misses unless it is to be dropped."""
+    def answers(self, rows: Rows) -> Sequence[Column]:
+        """Each model's column."""
         if not rows.predictions:
             raise InputError(f"The task {self.name} scores predictions. Pass them as {option('y_pred')}.")
-        settings = replace(settings, missing="drop" if settings.missing == "drop" else "miss")
-        return answers(
-            [rows.truth, *rows.predictions], len(rows.units), settings, "document", lambda true: []
-        )
+        return rows.predictions
+
+    def no_answer(self, true: Container, answers: Sequence[Container]) -> Container:
+        """The prediction that finds nothing in a unit with this truth, to stand among a model's answers."""
+        return []
+
+    def pair_facts(self, truth: Items, predicted: Items, true: Ints, pred: Ints) -> Facts:
+        """What to count of the items that were paired: `true[i]` of the truth with `pred[i]`."""
+        return {}
+
+    def _screened(self, columns: Sequence[Column], settings: Settings) -> tuple[list[Column], Gaps]:
+        """Apply `missing`, and return the truth and the answers with something in every row."""
+        if settings.missing == "error" and self.absent_is_miss:
+            settings = replace(settings, missing="miss")
+        truth, *answers = map(missing_cells, columns)
+        gaps = screen(truth, answers, [], settings, self.traits.unit)
+        whole = [filled(truth.column, truth.rows, lambda row: [])]
+        for (column, _, _), unanswered in zip(answers, gaps.unanswered, strict=True):
+            if (rows := gaps.unscored if unanswered is None else unanswered) is not None:
+                column = filled(column, rows, self._blank_for(cells(whole[0]), cells(column)))
+            whole.append(column)
+        return whole, gaps
+
+    def _blank_for(
+        self, truth: Sequence[Container], answers: Sequence[Container]
+    ) -> Callable[[int], Container]:
+        return lambda row: self.no_answer(truth[row], answers)
 
     @abstractmethod
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
@@ -88,7 +119,7 @@ class Extraction(Task):
 
     def _tally(
         self, truth: Items, predicted: Items, units: Units, classes: tuple[Label, ...], keys: Ints
-    ) -> Tally:
+    ) -> tuple[Tally, Facts]:
         sides = (truth, predicted)
         unit, *identity = map(
             np.concatenate, zip(*((side.unit, *side.identity) for side in sides), strict=True)
@@ -101,14 +132,25 @@ class Extraction(Task):
         true, pred, outcome = pairing.cells()
         item = np.where(true == NONE, pred, true)
         tally = Tally(units, classes, unit[item], label[true], label[pred], outcome, ones(len(item)))
+        paired = (true != NONE) & (pred != NONE)
+        facts = self.pair_facts(truth, predicted, true[paired], pred[paired] - len(truth.unit))
         if not truth.detail:
-            return tally
+            return tally, facts
         detail = {}
         for side, chosen in (("true", true), ("pred", pred)):
             for name in truth.detail:
                 values = np.concatenate([truth.detail[name], predicted.detail[name], objects([None])])
                 detail[f"{side}_{name}"] = values[chosen]
-        return replace(tally, detail=detail).cells(np.lexsort((identity[0][item], tally.kind)))
+        return replace(tally, detail=detail).cells(np.lexsort((identity[0][item], tally.kind))), facts
+
+
+def _renamed(columns: list[Items], settings: Settings) -> list[Items]:
+    if not settings.rename:
+        return columns
+    names = of_one_type([renamed(items.label.values or (), settings) for items in columns])
+    return [
+        replace(items, label=Coded(items.label.codes, own)) for items, own in zip(columns, names, strict=True)
+    ]
 
 
 def class_keys(classes: Iterable[Label], settings: Settings) -> Ints:

@@ -110,7 +110,8 @@ class Retrieval(Task):
 
 
 def _refuse_foreign(settings: Settings) -> None:
-    for name in ("labels", "exclude", "pos_label", "case", "prices"):
+    """Refuse the settings that are about classes, or that would hide misses."""
+    for name in ("labels", "exclude", "pos_label", "case", "prices", "rename"):
         if getattr(settings, name) not in (None, ()):
             raise InputError(
                 f"{'A cost' if name == 'prices' else option(name)} has no meaning for retrieval, where ids "

@@ -1,0 +1,98 @@
+"""Missing rows, missing cells and ignored cells of multilabel columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import all_headers, family, is_row, only_column
+from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.numbers import read_numbers
+from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Array, Bools, Floats
+from fmeasure.tasks.extraction.documents import cells
+from fmeasure.tasks.missing import Gaps, Lacking, filled, ignored_values, missing_cells, screen
+
+
+class Screened(NamedTuple):
+    """The truth and the predictions with nothing missing, and the truth's ignored cells if it has any."""
+
+    columns: list[Column]
+    gaps: Gaps
+    ignored: Bools | None = None
+
+
+def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Settings) -> Screened:
+    """Apply `ignore` to single cells, and `missing` to rows: a row with a missing cell is a missing row."""
+    marks = [value for value in ignored_values(settings) if isinstance(value, int | float)]
+    grids = [_grid(column, marks) for column in columns]
+    ignored = _ignored_cells(grids[0], marks, settings)
+    lacking = []
+    for column, grid in zip(columns, grids, strict=True):
+        if grid is None:
+            lacking.append(missing_cells(column))
+            continue
+        missing = np.isnan(grid)
+        if (
+            ignored is not None
+            and grid.shape == ignored.shape
+            and all_headers(column) == all_headers(columns[0])
+        ):
+            missing &= ~ignored
+        lacking.append(Lacking(column, missing.any(axis=1), "has a missing value"))
+    try:
+        gaps = screen(lacking[0], lacking[1:], scores, settings, "row")
+    except InputError as error:
+        if grids[0] is None or not np.any(lacking[0].rows):
+            raise
+        raise InputError(
+            f"{error} To skip only the missing cells, pass {option('ignore', np.nan)}."
+        ) from None
+    whole = []
+    for place, (grid, (column, rows, _)) in enumerate(zip(grids, lacking, strict=True)):
+        if grid is None:
+            whole.append(filled(column, rows, lambda row: []))
+            continue
+        # A dropped row keeps the true labels that it has, and an unanswered one predicts none.
+        blank = np.isnan(grid) | (rows[:, None] if place and rows is not None else False)
+        if ignored is not None and not place:
+            blank |= ignored
+        if blank.any():
+            column = replace(column, data=np.where(blank, 0, grid), headers=all_headers(column))
+        whole.append(column)
+    return Screened(whole, gaps, ignored)
+
+
+def _grid(column: Column, marks: Sequence[float]) -> Array | None:
+    """A dense 0/1 matrix as numbers, with NaN where they are missing. None for any other form."""
+    data = only_column(column.data)
+    if family(data) == "sparse" or "sparse" in str(getattr(data, "layout", "")):
+        return None
+    if len(getattr(data, "shape", ())) == 2:
+        return read_numbers(column)
+    rows = cells(column)
+    given = [row for row in rows if is_row(row) or plain_label(row) is not None]
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in given):
+        return None
+    widths, allowed = set(map(len, given)), (0, 1, None, *marks)
+    if len(widths) != 1 or (width := widths.pop()) < 2:
+        return None
+    if not all(plain_label(cell) in allowed for row in given for cell in row):
+        return None
+    return np.array([list(map(plain_label, row)) if is_row(row) else [None] * width for row in rows], float)
+
+
+def _ignored_cells(truth: Array | None, marks: Sequence[float], settings: Settings) -> Bools | None:
+    if not settings.ignore:
+        return None
+    if truth is None or not (marks or None in settings.ignore):
+        named = listed(np.nan if name is None else name for name in settings.ignore)
+        raise InputError(
+            f"On multilabel data, {option('ignore')} marks cells of a dense 0/1 matrix, as NaN or -1 may. It "
+            f"cannot find {named} here.\nTo leave a label out, pass {option('exclude')}."
+        )
+    ignored: Bools = np.isin(truth, marks) | (np.isnan(truth) & (None in settings.ignore))
+    return ignored if ignored.any() else None
