@@ -18,6 +18,10 @@ class Pet(enum.Enum):
     DOG = "dog"
 
 
+def multilabel(*columns, **options):
+    return fm.evaluate(*columns, task="multilabel", **options)
+
+
 def test_a_set_of_labels_stands_in_sorted_order():
     truth = ["ant", "bee", "cat", "dog", "eel"]
     assert fm.evaluate(truth, y_score=np.eye(5), labels=set(truth))["accuracy"].value == 1
@@ -89,7 +93,7 @@ SCORES = pd.DataFrame({"b": [0.9, 0.6], "a": [0.1, 0.3]})
 
 def test_a_list_of_thresholds_that_could_follow_two_orders():
     with pytest.raises(fm.InputError, match="different orders"):
-        fm.evaluate(TRUTH, y_score=SCORES, threshold=[0.2, 0.8], labels=["a", "b"])
+        multilabel(TRUTH, y_score=SCORES, threshold=[0.2, 0.8], labels=["a", "b"])
 
 
 @pytest.mark.parametrize("keep_scores", [True, False])
@@ -115,8 +119,8 @@ def test_accumulators_whose_thresholds_follow_different_orders():
 
 def test_unnamed_scores_that_could_follow_two_orders():
     with pytest.raises(fm.InputError, match="different orders"):
-        fm.evaluate(TRUTH, y_score=SCORES.to_numpy(), labels=["a", "b"])
-    assert fm.evaluate(TRUTH, y_score=SCORES.to_numpy(), labels=["b"])["macro_recall"].value == 1
+        multilabel(TRUTH, y_score=SCORES.to_numpy(), labels=["a", "b"])
+    assert multilabel(TRUTH, y_score=SCORES.to_numpy(), labels=["b"])["macro_recall"].value == 1
 
 
 BACKWARDS = pd.DataFrame({"y": [0, 1], "p0": [0.9, 0.1]})

@@ -66,7 +66,7 @@ def test_dropped_and_counted_rows_are_told():
     found = fm.errors(["cat", None, "dog"], ["dog", "dog", "dog"], missing="drop", count=[5, 2, 1])
     assert found.records() == [{"row": 0, "true": "cat", "pred": "dog", "count": 5}]
     assert "Dropped for a missing value: 2 rows." in str(found)
-    assert found.to_dict()["notes"] == ["Dropped for a missing value: 2 rows."]
+    assert found.to_dict()["notes"][0] == "Dropped for a missing value: 2 rows."
 
 
 def test_a_conll_mistake_has_its_line_and_sentence(tmp_path):

@@ -12,6 +12,10 @@ from sklearn import metrics
 import fmeasure as fm
 
 
+def multilabel(*columns, **options):
+    return fm.evaluate(*columns, task="multilabel", **options)
+
+
 def refused(*words):
     return pytest.raises(fm.InputError, match="(?s)" + "".join(f"(?=.*{re.escape(word)})" for word in words))
 
@@ -251,9 +255,9 @@ def test_multilabel_forms_agree():
 def test_multilabel_scores_take_a_threshold_for_each_label():
     scores = pd.DataFrame({"b": [0.3, 0.1], "a": [0.6, 0.9]})
     truth = [{"b"}, {"a"}]
-    assert fm.evaluate(truth, y_score=scores, threshold={"a": 0.8, "b": 0.2})["micro_f1"].value == 1
+    assert multilabel(truth, y_score=scores, threshold={"a": 0.8, "b": 0.2})["micro_f1"].value == 1
     with refused('no value for "b"'):
-        fm.evaluate(truth, y_score=scores, threshold={"a": 0.8})
+        multilabel(truth, y_score=scores, threshold={"a": 0.8})
 
 
 def test_cost_adds_misses_false_alarms_and_alerts():
@@ -299,15 +303,15 @@ def test_five_hits_do_not_prove_a_perfect_model():
 def test_numbered_multilabel_columns_are_matched_by_name():
     truth = np.eye(3, dtype=int)
     scores = pd.DataFrame(SCORES)
-    assert fm.evaluate(truth, y_score=scores[[2, 0, 1]])["macro_f1"].value == 1
-    assert fm.evaluate(pd.DataFrame(truth)[[2, 0, 1]], y_score=scores)["macro_f1"].value == 1
-    assert fm.evaluate(truth, y_score=scores.set_axis(["z", "a", "m"], axis=1))["f1[z]"].value == 1
+    assert multilabel(truth, y_score=scores[[2, 0, 1]])["macro_f1"].value == 1
+    assert multilabel(pd.DataFrame(truth)[[2, 0, 1]], y_score=scores)["macro_f1"].value == 1
+    assert multilabel(truth, y_score=scores.set_axis(["z", "a", "m"], axis=1))["f1[z]"].value == 1
 
 
-@pytest.mark.parametrize("truth", [[0, 1, 2], np.eye(3)])
-def test_the_models_score_columns_may_stand_in_different_orders(truth):
+@pytest.mark.parametrize(("truth", "task"), [([0, 1, 2], None), (np.eye(3), "multilabel")])
+def test_the_models_score_columns_may_stand_in_different_orders(truth, task):
     old = pd.DataFrame(SCORES, columns=["x", "y", "z"])
-    result = fm.compare(truth, y_score={"old": old, "new": old[["z", "x", "y"]]})
+    result = fm.compare(truth, y_score={"old": old, "new": old[["z", "x", "y"]]}, task=task)
     assert result.reports["new"]["macro_f1"].value == 1
 
 
@@ -351,7 +355,7 @@ def test_a_missing_multilabel_prediction(columns):
 
 def test_multilabel_scores_meet_folded_labels_and_may_be_dropped():
     scores = pd.DataFrame({"a": [0.9, 0.8, 0.1, np.nan], "b": [0.1, 0.1, 0.9, 0.1]})
-    report = fm.evaluate([["a"], ["A"], ["b"], []], y_score=scores, case="fold", missing="drop")
+    report = multilabel([["a"], ["A"], ["b"], []], y_score=scores, case="fold", missing="drop")
     assert (report.rows, report["micro_tp"].value, report["micro_f1"].value) == (3, 3, 1)
 
 
@@ -398,7 +402,7 @@ def test_a_threshold_of_zero_for_logits_is_ambiguous():
 
 def test_a_points_decisions_keep_their_column_names():
     truth = pd.DataFrame(np.tile(np.eye(3, dtype=int), (4, 1)), columns=list("abc"))
-    point = fm.choose_threshold(truth, truth * 0.5)
+    point = fm.choose_threshold(truth, truth * 0.5, task="multilabel")
     assert fm.evaluate(truth, point.apply(truth[list("cba")] * 0.5))["macro_f1"].value == 1
     assert fm.choose_threshold([0, 1], [0.2, 0.7]).apply(0.9) is True
 
