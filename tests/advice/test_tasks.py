@@ -66,7 +66,7 @@ CASES = [
     (call(TAGS, STRAY_I, repair="error", **ENTITIES), 'repair="conlleval"', {"repair": "conlleval"}, "recall", 1),
     (call([["B-a", "O", "I-a"]], [["B-a", "O", "O"]], repair="discard", **ENTITIES), "scheme=", {"scheme": "IOB2"}, "recall", 1),
     (call([["a", "a", "O", "a"]], [["a", "O", "O", "a"]], **ENTITIES), 'scheme="IO"', {"scheme": "IO"}, "f1", 1 / 2),
-    (call([["B_u", "I_u"]], [["B_u", "B_u"]], scheme="IO", **ENTITIES), "Check scheme=", {"scheme": "IOB2"}, "fp", 2),
+    (call([["B_u", "I_u"]], [["B_u", "B_u"]], scheme="IO", **ENTITIES), "Leave out scheme=", {"scheme": None}, "fp", 2),
     (call([["u-B", "u-I"]], [["u-B", "u-I"]], **ENTITIES), "Spell the tags", call([["B-u", "I-u"]], [["B-u", "I-u"]]), "tp", 1),
     (call([[1, 0]], [[1, 1]], **ENTITIES), "id2label", {"id2label": ["O", "B-a"]}, "precision", 1 / 2),
     (call([[(0, 1, "a")]], [[(0, 1)]], **SPANS), 'match="boundary"', {"match": "boundary"}, "f1", 1),
@@ -148,7 +148,9 @@ def test_one_hot_truth(rows, scores, command):
     expected = metrics.accuracy_score(CLASS[:rows], scores.argmax(1))
     assert fm.evaluate(truth.argmax(1), y_score=scores, **settings)["accuracy"].value == expected
     report = fm.evaluate(truth, y_score=scores, task="multilabel", **settings)
-    assert report["micro_f1"].value == pytest.approx(metrics.f1_score(truth, LOGITS[:rows] >= 0, average="micro"))
+    assert report["micro_f1"].value == pytest.approx(
+        metrics.f1_score(truth, LOGITS[:rows] >= 0, average="micro")
+    )
 
 
 TRUE = RNG.integers(0, 2, 200)
@@ -161,7 +163,11 @@ def test_confidences_alone_are_refused(scores):
     total = fm.Accumulator()
     for rows in np.split(np.arange(200), 20):
         total.update(TRUE[rows], y_score=scores[rows])
-    for route in (total.report, lambda: fm.evaluate(TRUE, y_score=scores), lambda: fm.choose_threshold(TRUE, scores)):
+    for route in (
+        total.report,
+        lambda: fm.evaluate(TRUE, y_score=scores),
+        lambda: fm.choose_threshold(TRUE, scores),
+    ):
         with pytest.raises(fm.InputError, match=r'take 1 - score.*scores="positive"'):
             route()
     insisted = fm.evaluate(TRUE, y_score=scores, scores="positive")

@@ -82,7 +82,9 @@ def test_dropping_equals_filtering(key):
     dropped = fm.evaluate(
         truth, y_score=np.where(kept, scores, np.nan), sample_weight=weight, missing="drop", **{key: column}
     )
-    filtered = fm.evaluate(truth[kept], y_score=scores[kept], sample_weight=weight[kept], **{key: column[kept]})
+    filtered = fm.evaluate(
+        truth[kept], y_score=scores[kept], sample_weight=weight[kept], **{key: column[kept]}
+    )
     for name in ("f1", "roc_auc", "brier"):
         assert dropped[name].to_dict() == pytest.approx(filtered[name].to_dict())
     assert dropped.heading == filtered.heading

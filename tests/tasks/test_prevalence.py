@@ -57,7 +57,9 @@ def test_the_other_verbs():
     result = fm.compare(TRUE, {"old": TRUE, "new": PRED}, measure="precision", **settings)
     assert result["new"].difference.value == pytest.approx(PRECISION - 1)
     assert len(fm.errors(TRUE, PRED, **settings)) == (TRUE != PRED).sum()
-    best = max(metrics.f1_score(TRUE, cut <= SCORE, sample_weight=AT_2_PERCENT) for cut in np.sort(SCORE)[200:])
+    best = max(
+        metrics.f1_score(TRUE, cut <= SCORE, sample_weight=AT_2_PERCENT) for cut in np.sort(SCORE)[200:]
+    )
     assert fm.choose_threshold(TRUE, SCORE, **settings).tuned["f1"].value == pytest.approx(best)
 
 
@@ -74,7 +76,9 @@ def test_batches_that_each_hold_one_class(keep_scores, tmp_path):
 def test_the_command(shares, tmp_path, capsys):
     pd.DataFrame({"label": TRUE, "pred": PRED, "w": WEIGHT}).to_csv(path := tmp_path / "t.csv", index=False)
     options = [f"--prevalence={share}" for share in shares]
-    assert run(["report", str(path), "--weight", "w", "--sampled-by", "truth", *options, "--format=json"]) == 0
+    assert (
+        run(["report", str(path), "--weight", "w", "--sampled-by", "truth", *options, "--format=json"]) == 0
+    )
     assert json.loads(capsys.readouterr().out)["measures"]["precision"]["value"] == pytest.approx(PRECISION)
 
 
