@@ -44,7 +44,7 @@ def test_an_emptied_group_fails_its_check(task, lacking, report_of):
     truth, pred = (pred, truth) if lacking == "truth" else (truth, pred)
     report = report_of(truth, pred, by=["g", "g", "h"], task=task, missing="drop")
     assert {name: group.rows for name, group in report.groups.items()} == {"g": 2, "h": 0}
-    assert [found.group for found in fm.check(report, "macro_f1 >= 0.9").failures] == [{"group": "h"}]
+    assert [found.by for found in fm.check(report, "macro_f1 >= 0.9").failures] == [{"group": "h"}]
     assert "Dropped for a missing value: 1 " in str(report)
 
 
@@ -61,7 +61,7 @@ def test_an_emptied_class_fails_its_check(task, report_of):
 def test_a_class_emptied_in_one_group_fails_there(task, report_of):
     a, b = UNITS[task]
     report = report_of([a, b, a, b, a], [a, b, a, None, a], by=list("gghhk"), task=task, missing="drop")
-    assert [found.group for found in fm.check(report, "recall[*] >= 0.9").failures] == [{"group": "h"}]
+    assert [found.by for found in fm.check(report, "recall[*] >= 0.9").failures] == [{"group": "h"}]
 
 
 def test_missing_scores_empty_a_group_and_a_class(report_of):
@@ -69,7 +69,7 @@ def test_missing_scores_empty_a_group_and_a_class(report_of):
     report = report_of([0, 1, 2, None], y_score=scores, by=list("gggh"), missing="drop")
     assert report.groups["h"].rows == 0
     assert report["macro_f1"].value == 1
-    assert {"group": "g"} in [found.group for found in fm.check(report, "recall[*] >= 0.9").failures]
+    assert {"group": "g"} in [found.by for found in fm.check(report, "recall[*] >= 0.9").failures]
 
 
 @pytest.mark.usefixtures("both_paths")

@@ -13,9 +13,11 @@ from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.indicators import read_indicators
 from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Observed
+from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
+from fmeasure.tasks.multilabel.gaps import with_zeros_in_gaps
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.job import Job
 
@@ -118,7 +120,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         return None
     largest = indicators = None
     if job.task.form == "labels":
-        rows, indicators = _with_label_columns(rows, earlier)
+        rows, indicators = _with_label_columns(rows, earlier, job.settings)
     if rows.scores and not (keep_scores or rows.predictions):
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
@@ -154,7 +156,9 @@ def keywords_of(units: Units) -> tuple[str, ...]:
     return tuple(keyword for keyword, declared in ROW_KEYWORDS.items() if declared.role in roles)
 
 
-def _with_label_columns(rows: Rows, earlier: BatchSchema | None) -> tuple[Rows, tuple[Label, ...] | None]:
+def _with_label_columns(
+    rows: Rows, earlier: BatchSchema | None, settings: Settings
+) -> tuple[Rows, tuple[Label, ...] | None]:
     """Return multilabel rows, and the columns of their 0/1 matrices, or None if they are lists of labels."""
     truth = rows.truth.data
     bare = isinstance(truth, np.ndarray) or family(truth) in ("torch", "sparse")
@@ -164,7 +168,10 @@ def _with_label_columns(rows: Rows, earlier: BatchSchema | None) -> tuple[Rows, 
     given = [column for column in map(_without_missing, (rows.truth, *rows.predictions)) if column]
     if not given:
         return rows, earlier.indicators if earlier else None
-    classes, (matrix, *_), _ = read_indicators(given, None)
+    try:
+        classes, (matrix, *_), _ = read_indicators(given, None)
+    except InputError:
+        classes, (matrix, *_), _ = read_indicators([with_zeros_in_gaps(one, settings) for one in given], None)
     if not (isinstance(matrix, np.ndarray) or is_frame(truth) or rows.truth.headers):
         return rows, None
     if earlier and earlier.indicators is None and all(map(_lists_zero_and_one, given)):

@@ -46,6 +46,8 @@ class Queue:
         schema = total.schema
         if schema.keywords or schema.by or schema.identified or total.source != Source():
             return False
+        if total.job.settings.ignore or total.job.settings.rename:  # They change which labels are known.
+            return False
         if schema.indicators is None:
             return schema.task.form == "label" and not schema.headers
         positions = tuple(range(len(schema.indicators)))

@@ -111,6 +111,10 @@ class SavedReport(BaseReport):
             index = ClassFinder(self.classes)(measure.label)
             measure = measure if index is None else replace(measure, label=str(self.classes[index]))
         if (name := str(measure)) not in stored:
+            if self.by and measure.label in {
+                str(label) for label in self.classes if label not in self.present
+            }:
+                return Estimate(nan, Interval(nan, nan, "saved"))  # The group has no such row.
             raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
         figures = stored[name]["value"], stored[name]["low"], stored[name]["high"]
         value, low, high = (nan if figure is None else figure for figure in figures)

@@ -154,7 +154,9 @@ class _ScannedColumns:
         droppable = field.kind == "score"
         text = f"trim(coalesce({cell(field.table, field.places[0])}::VARCHAR, ''))"
         missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
-        allowed = missing if droppable and self.settings.missing == "drop" else "false"
+        # The task says what becomes of a missing cell among the labels.
+        may_lack = field.kind == "indicator" or (droppable and self.settings.missing == "drop")
+        allowed = missing if may_lack else "false"
         ((number, first, value, only_missing),) = self.scan.database.rows(
             f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
             f"FROM {source} WHERE {found.is_bad} AND NOT {allowed}"

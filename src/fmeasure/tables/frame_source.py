@@ -85,7 +85,9 @@ class ColumnsInMemory:
         parts = [self.column(replace(field, places=(p,)), self.container(p)) for p in field.places]
         if len(parts) > 1:
             common_length(parts)
-            matrix = np.hstack([read_scores(part, allow_nan=settings.missing == "drop")[0] for part in parts])
+            # The task says what becomes of a missing cell among the labels.
+            allowed = settings.missing == "drop" or field.kind == "indicator"
+            matrix = np.hstack([read_scores(part, allow_nan=allowed)[0] for part in parts])
             return self.column(field, matrix)
         if field.kind == "cells" and getattr(parts[0].data, "ndim", 1) == 1:
             return self.column(field, to_list(parts[0].data))

@@ -46,7 +46,8 @@ def _refuse_other_tasks(rows: Container) -> None:
             f"y_true holds lists with items such as {item!r}. Say what they are: pass {other}, or "
             f"{option('task', 'multilabel')} for plain labels."
         )
-    if plain.keys() - {0, 1} and sum(map(len, map(set, rows))) < 0.95 * len(items):
+    labels = {label for label in plain if label == label} - {0, 1}  # NaN is a missing cell of a matrix.
+    if labels and sum(map(len, map(set, rows))) < 0.95 * len(items):
         raise InputError(
             "The lists in y_true repeat their labels, as those of a sentence's tokens do. To score each "
             f"position, flatten them; or pass {option('task', 'multilabel')} to score each list as a set."

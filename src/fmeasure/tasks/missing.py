@@ -20,6 +20,7 @@ from fmeasure.core.classes import readings
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, plural
 from fmeasure.core.evidence import Observed
+from fmeasure.core.row_tallies import LabelTally
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE
@@ -228,10 +229,10 @@ def without_traces(observed: Sequence[Observed]) -> Sequence[Observed]:
     def pruned(model: Observed) -> Observed:
         parts = {}
         for name, part in model.parts.items():
-            kinds, units = remaining(part.units)
-            if isinstance(part, ScoredRows):
-                part = _with_stand_ins(part)
-            parts[name] = part.take(kinds).with_units(units)
+            kinds, stand_ins, units = remaining(part.units)
+            # A row must have a label and a score, so a trace borrows those of a real kind.
+            of_rows = isinstance(part, ScoredRows | LabelTally)
+            parts[name] = part.take(stand_ins if of_rows else kinds).with_units(units)
         return replace(model, **parts)
 
     return list(map(pruned, observed))
@@ -241,8 +242,11 @@ def _has_traces(observed: Observed) -> bool:
     return any(observed.facts.get(name) for name in LEFT_OUT)
 
 
-def _remaining(units: Units) -> tuple[Ints, Units]:
-    """The kinds to keep. A trace joins the cluster and stratum of a real kind, so that it adds none."""
+def _remaining(units: Units) -> tuple[Ints, Ints, Units]:
+    """The kinds to keep; the same with a real kind in place of each trace; and their units.
+
+    A trace joins the cluster and the stratum of the real kind, so that it adds none.
+    """
     real = units.n > 0
     keep = real.copy() if real.any() else ~real
     if units.group is not None:
@@ -251,10 +255,4 @@ def _remaining(units: Units) -> tuple[Ints, Units]:
     kinds = np.flatnonzero(keep)
     like = np.where(real[kinds], kinds, real.argmax())
     keys = {name: key.take(kinds if name == "group" else like) for name, key in units.keys.items()}
-    return kinds, units.take(kinds).with_keys(keys)
-
-
-def _with_stand_ins(scored: ScoredRows) -> ScoredRows:
-    """Give each trace the truth and the scores of a real kind, so that it adds no label or threshold."""
-    real = scored.units.n > 0
-    return scored.take(np.where(real, np.arange(len(real)), real.argmax())).with_units(scored.units)
+    return kinds, like, units.take(kinds).with_keys(keys)

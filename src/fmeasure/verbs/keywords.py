@@ -24,10 +24,10 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
         single = isinstance(values[name], str) or not isinstance(values[name], Iterable)
         values[name] = read_classes([values[name]] if single else values[name], name)
     for name in values.keys() & {"rename", "prevalence"}:
-        pairs = values[name].items() if hasattr(values[name], "items") else None
-        values[name] = (
-            plain_label(values[name]) if pairs is None else {plain_label(k): plain_label(v) for k, v in pairs}
-        )
+        if hasattr(values[name], "items"):
+            values[name] = {plain_label(key): plain_label(value) for key, value in values[name].items()}
+        elif isinstance(values[name], Real) and not isinstance(values[name], bool):
+            values[name] = float(values[name])
     rename = values.get("rename", {})
     if not isinstance(rename, dict) or any(
         new is None or isinstance(new, list | tuple) for new in rename.values()

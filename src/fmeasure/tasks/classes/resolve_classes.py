@@ -29,8 +29,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     """Each model's evidence, all over the same classes."""
     _refuse_nothing(observed[0], traits)
     emptied = traced_classes(observed[0])
-    seen = _seen(observed, {label for _, label in emptied})
     observed = without_traces(observed)
+    seen = _seen(observed, {label for _, label in emptied})
     if observed[0].units.keyed:
         settled = cache(Units.settled)  # The models share their units.
         observed = [model.with_units(settled) for model in observed]
@@ -120,7 +120,8 @@ def _seen(observed: Sequence[Observed], emptied: Set[Label]) -> Seen:
     """Count the labels of the truth and of each model. A true class whose rows were dropped counts once."""
     labels, (true, *predicted) = _counted(observed)
     if emptied:
-        true = np.maximum(true, [label in emptied for label in labels])
+        labels += in_order(emptied - set(labels))  # Scores name only the true classes that are left.
+        true = np.maximum(np.pad(true, (0, len(labels) - len(true))), [label in emptied for label in labels])
     return Seen(labels, [true, *predicted])
 
 
@@ -132,10 +133,8 @@ def _counted(observed: Sequence[Observed]) -> Seen:
     if not isinstance(scored.truth, Coded):  # A column of zeros is a true class too.
         return Seen(scored.columns or (), [np.maximum(count_columns(scored.truth), 1)])
     (codes,), rows, _ = sum_by([scored.truth.codes])
-    if not scored.units.single:
-        (codes,), _, (rows,) = sum_by([scored.truth.codes], [scored.units.n])
     labels, (place,) = shared_codes([Coded(codes, scored.truth.values)])
-    return Seen(labels, [add_at(place, rows, len(labels) + 1)[:-1]])
+    return Seen(labels, [add_at(place, rows, len(labels))])
 
 
 def _classes(

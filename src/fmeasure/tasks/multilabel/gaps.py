@@ -27,7 +27,7 @@ class Screened(NamedTuple):
 
 def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Settings) -> Screened:
     """Apply `ignore` to single cells, and `missing` to rows: a row with a missing cell is a missing row."""
-    marks = [value for value in ignored_values(settings) if isinstance(value, int | float)]
+    marks = _marks(settings)
     grids = [_grid(column, marks) for column in columns]
     ignored = _ignored_cells(grids[0], marks, settings)
     lacking = []
@@ -64,6 +64,19 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             column = replace(column, data=np.where(blank, 0, grid), headers=all_headers(column))
         whole.append(column)
     return Screened(whole, gaps, ignored)
+
+
+def with_zeros_in_gaps(column: Column, settings: Settings) -> Column:
+    """A 0/1 matrix with 0 in its missing and ignored cells. A column of another form stays as it is."""
+    if (grid := _grid(column, _marks(settings))) is None:
+        return column
+    gaps = np.isnan(grid) | np.isin(grid, _marks(settings))
+    return replace(column, data=np.where(gaps, 0, grid), headers=all_headers(column))
+
+
+def _marks(settings: Settings) -> list[float]:
+    """The numbers that mark an ignored cell."""
+    return [value for value in ignored_values(settings) if isinstance(value, int | float)]
 
 
 def _grid(column: Column, marks: Sequence[float]) -> Array | None:
