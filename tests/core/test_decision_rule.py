@@ -84,7 +84,7 @@ def test_a_rule_survives_its_plain_form_and_labels_may_stand_in_any_order():
 
 @pytest.mark.parametrize("route", ["lazy", "parquet"])
 def test_scores_that_an_engine_rounds_keep_their_precision(route, tmp_path, monkeypatch):
-    monkeypatch.setattr("fmeasure.tables.grouping.MAX_EXACT_ROWS", 10)
+    monkeypatch.setattr("fmeasure.tables.group_by.MAX_EXACT_ROWS", 10)
     monkeypatch.setattr(rounding, "MAX_DISTINCT_SCORES", 8)
     report = fm.evaluate(data=table().lazy() if route == "lazy" else written(tmp_path, route), threshold=0.7)
     assert route == "parquet" or "rounded" in report.signature

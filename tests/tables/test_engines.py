@@ -21,7 +21,7 @@ from fmeasure.core import rounding
 from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.rows import Request
-from fmeasure.tables import grouping
+from fmeasure.tables import group_by
 from fmeasure.tables.reading import gather
 
 CLUSTERS = [pytest.param(name, marks=pytest.mark.integration) for name in ("dask", "spark")]
@@ -155,7 +155,7 @@ def test_only_distinct_rows_come_back(table):
 
 @kinds(*FILES, *LAZY)
 def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
-    monkeypatch.setattr(grouping, "MAX_EXACT_ROWS", 1000)
+    monkeypatch.setattr(group_by, "MAX_EXACT_ROWS", 1000)
     monkeypatch.setattr(rounding, "MAX_DISTINCT_SCORES", 2000)
     columns = sample(5000)
     edges = [0.0, 1.0, 0.5, 0.3, 0.25, 2.0**-40, 1e-300, 5e-324, -0.7, 3.0, 1e300]
@@ -177,7 +177,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
 
 @kinds("parquet", "lazyframe")
 def test_scores_that_cannot_be_rounded_stop_at_the_limit(table, monkeypatch):
-    monkeypatch.setattr(grouping, "MAX_HELD_SCORES", 100)
+    monkeypatch.setattr(group_by, "MAX_HELD_SCORES", 100)
     with pytest.raises(fm.InputError, match="limit of 100 "):
         fm.evaluate("flag", y_score="p", cluster="customer", data=table(sample()))
 
@@ -408,3 +408,19 @@ def test_a_joined_table_with_two_id_columns(kind):
     assert [row["id"] for row in fm.errors(data=data).records()] == [3]
     with pytest.raises(fm.InputError, match='more than one column "id"'):
         fm.evaluate(data=data, cluster="id")
+
+
+@kinds("records", "pandas", "polars", "jsonl", "parquet", "lazyframe", "relation")
+def test_ids_that_are_mappings(table):
+    columns = {"_id": [{"oid": "a"}, {"oid": "b"}], "label": [1, 1], "pred": [1, 0]}
+    assert fm.evaluate(data=table(columns))["recall"].value == 0.5
+    with pytest.raises(fm.InputError, match='column "_id" repeats'):
+        fm.evaluate(data=table({name: values * 2 for name, values in columns.items()}))
+
+
+@pytest.mark.parametrize("run", ["aa", 3, None])
+def test_an_id_of_a_whole_mapping(run):
+    columns = {"id": run, "label": [1, 1], "pred": [1, 0]}
+    assert fm.evaluate(data=columns)["recall"].value == 0.5
+    with pytest.raises(fm.InputError, match="an id for each row"):
+        fm.evaluate(data=columns, ids="id")

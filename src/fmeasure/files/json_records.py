@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from itertools import islice
-from typing import Any
 
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.shard import Shard, aliased, sampled_lines
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
+from fmeasure.inputs.cell_syntax import Cell
 from fmeasure.inputs.names import is_usual
 
 KEY_SAMPLE = 1000
@@ -36,7 +36,7 @@ class JsonRecords(Shard):
         if not head:
             raise NoRows.of(name)
         self._bare = not isinstance(head[0], dict)
-        self._whole: list[dict[str, Any]] = []
+        self._whole: list[dict[str, Cell]] = []
         if len(head) == 1 and not (self._array or self._bare):
             self._whole = [] if one_a_line else _unpack(head[0])
             if single_labels and not self._whole:
@@ -113,7 +113,7 @@ class JsonRecords(Shard):
                 print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=tidy)
         self._local, self._tidy = path, True
 
-    def parsed_rows(self) -> Iterator[tuple[int, Any]]:
+    def parsed_rows(self) -> Iterator[tuple[int, Cell]]:
         """Each row with the line that it starts in."""
         decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
         with open_text(self._original) as stream:
@@ -121,7 +121,7 @@ class JsonRecords(Shard):
             require_text(text, self.name, line)
             at, counted_to, ended = text.index("[") + 1 if self._array else 0, 0, False
             while True:
-                at = _GAP.match(text, at).end()  # type: ignore[union-attr]
+                at = gap.end() if (gap := _GAP.match(text, at)) else at
                 line, counted_to = line + text.count("\n", counted_to, at), at
                 if open_array and text.startswith("]", at):
                     at, open_array = at + 1, False
@@ -160,7 +160,7 @@ class JsonRecords(Shard):
         return InputError(f"{self.name}, line {line} is not valid JSON: {reason}.\nFix or remove that row.")
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _object(pairs: list[tuple[str, Cell]]) -> dict[str, Cell]:
     found = dict(pairs)
     if len(found) < len(pairs):
         keys = [key for key, _ in pairs]
@@ -168,7 +168,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _longest_lists(document: dict[str, Any]) -> dict[str, Any]:
+def _longest_lists(document: dict[str, Cell]) -> dict[str, Cell]:
     """The columns of an object that also holds other things, such as a model's name or a list of classes.
 
     They are its longest lists. If a list with a usual name for a model's output is shorter, none is taken.
@@ -181,7 +181,7 @@ def _longest_lists(document: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in lists.items() if len(value) == rows}
 
 
-def _unpack(document: dict[str, Any]) -> list[dict[str, Any]]:
+def _unpack(document: dict[str, Cell]) -> list[dict[str, Cell]]:
     """The rows of an object of columns: lists of one length, or pandas' mappings from an index to a value."""
     columns = list(document.values())
     if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):

@@ -7,7 +7,7 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO
 
 from fmeasure.core.errors import InputError, option, printable
 from fmeasure.files.database import Database
@@ -60,7 +60,7 @@ def signature(local: str) -> bytes:
         return stream.read(4)
 
 
-def _copy(database: Database, stream: Any) -> str:
+def _copy(database: Database, stream: IO[bytes] | gzip.GzipFile) -> str:
     with open(path := database.scratch(), "wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path

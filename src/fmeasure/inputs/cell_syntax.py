@@ -5,10 +5,11 @@ import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import family, head, is_frame, only_column, to_list
 from fmeasure.core.errors import InputError, quoted
 
@@ -35,10 +36,13 @@ _NUMBER = re.compile(r"-?(0|[1-9]\d{0,299})(?P<real>(\.\d*)?([eE][+-]?\d+)?)", r
 
 _decode_json = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word)).decode
 
-Token = tuple[str, str]
+Token: TypeAlias = tuple[str, str]
+"""The name of the group of `_TOKEN` that matched, and its text."""
+Cell: TypeAlias = Container
+"""Whatever a user has written in a cell: a single value, or lists and mappings of them."""
 
 
-def first_cell(data: Any) -> object:
+def first_cell(data: Container) -> object:
     """The first value near the top of a column of Python objects or text. Any other container gives None."""
     cells: Sequence[object]
     if isinstance(data, list | tuple):
@@ -59,7 +63,7 @@ def is_structured(text: str) -> bool:
     return text.startswith(_OPENINGS) or bool(re.match(r"""\((\)|\s*['"(\[\d-].*\)$)""", text, re.DOTALL))
 
 
-def parse_cell(text: str) -> Any:
+def parse_cell(text: str) -> Cell:
     """The value in a cell. Tuples and sets come as lists.
 
     >>> parse_cell("['a' 'b']"), parse_cell("[(0, 4, 'PER')]"), parse_cell('{"total": 9.5}')
@@ -77,7 +81,7 @@ def parse_cell(text: str) -> Any:
     return value
 
 
-def _check_depth(level: list[Any]) -> None:
+def _check_depth(level: list[Cell]) -> None:
     for _ in range(MAX_DEPTH + 1):
         inner = (
             item.values() if isinstance(item, dict) else item
@@ -100,7 +104,7 @@ def _tokens(text: str) -> Iterator[Token]:
         yield "end", ""
 
 
-def _value(token: Token, tokens: Iterator[Token], depth: int) -> Any:
+def _value(token: Token, tokens: Iterator[Token], depth: int) -> Cell:
     kind, text = token
     if kind == "text":
         return _string(text)
@@ -118,9 +122,9 @@ def _value(token: Token, tokens: Iterator[Token], depth: int) -> Any:
     )
 
 
-def _items(closer: str, tokens: Iterator[Token], depth: int) -> Any:
-    items: list[Any] = []
-    mapping: dict[Any, Any] = {}
+def _items(closer: str, tokens: Iterator[Token], depth: int) -> Cell:
+    items: list[Cell] = []
+    mapping: dict[Cell, Cell] = {}
     token = next(tokens)
     while token != ("mark", closer):
         item, after = _value(token, tokens, depth + 1), next(tokens)
@@ -147,7 +151,7 @@ def _string(text: str) -> str:
         raise InputError(f"{quoted(text)} has a broken escape") from None
 
 
-def _word(text: str) -> Any:
+def _word(text: str) -> Cell:
     if text == "...":
         raise InputError('"..." stands where items were left out in printing')
     if number := _NUMBER.fullmatch(text):

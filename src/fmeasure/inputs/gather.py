@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import refuse_missing
 from fmeasure.arrays.numbers import read_counts, read_weights
 from fmeasure.core.classes import folded
@@ -25,7 +24,7 @@ def model_columns(containers: Sequence[object], argument: str, models: Sequence[
     return tuple(map(Column, containers, names))
 
 
-def grouping_columns(by: Any) -> dict[str, Column]:
+def grouping_columns(by: Container) -> dict[str, Column]:
     """One column, or several: in a mapping, a frame, or a list of columns."""
     if by is None:
         return {}

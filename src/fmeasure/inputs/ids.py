@@ -5,12 +5,13 @@ Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
+from fmeasure.arrays.containers import to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded, places
@@ -67,6 +68,8 @@ def read_key(column: Column) -> Coded:
 
 def spelled_ids(ids: Column) -> Coded:
     """A column of ids in which those of the same spelling are equal. Plain integers stay as they are."""
+    if isinstance(first_cell(ids.data), Mapping | list):  # Such as MongoDB's {"$oid": "65a1"}.
+        ids = replace(ids, data=[cell and str(cell) for cell in to_list(ids.data)])
     coded = encode(ids)
     if coded.values is None or _are_tidy(coded.values) or _holds_bytes(ids):
         return coded

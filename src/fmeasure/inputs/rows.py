@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import NO_IDS
@@ -42,23 +42,23 @@ class Request:
     is, in `Units.row`.
     """
 
-    y_true: Any = None
-    y_pred: tuple[Any, ...] = ()
-    y_score: tuple[Any, ...] = ()
+    y_true: Container = None
+    y_pred: tuple[Container, ...] = ()
+    y_score: tuple[Container, ...] = ()
     models: tuple[str, ...] = ()
-    data: Any = None
-    sample_weight: Any = field(default=None, metadata={"row": RowKeyword("weight", "number")})
-    count: Any = field(default=None, metadata={"row": RowKeyword("count", "number")})
-    cluster: Any = field(default=None, metadata={"row": RowKeyword("cluster", "key", _NO_CLUSTER)})
-    strata: Any = field(default=None, metadata={"row": RowKeyword("stratum", "key", _NO_STRATUM)})
-    by: Any = None
-    ids: Any = None
-    costs: Mapping[str, Any] = field(default_factory=dict)
+    data: Container = None
+    sample_weight: Container = field(default=None, metadata={"row": RowKeyword("weight", "number")})
+    count: Container = field(default=None, metadata={"row": RowKeyword("count", "number")})
+    cluster: Container = field(default=None, metadata={"row": RowKeyword("cluster", "key", _NO_CLUSTER)})
+    strata: Container = field(default=None, metadata={"row": RowKeyword("stratum", "key", _NO_STRATUM)})
+    by: Container = None
+    ids: Container = None
+    costs: Mapping[str, Container] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
     itemize: bool = False
 
     @property
-    def by_names(self) -> Sequence[Any]:
+    def by_names(self) -> Sequence[Container]:
         """With `data`, the grouping columns."""
         return [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
 
@@ -81,7 +81,7 @@ class Request:
         return only if isinstance(only, str | int) and self.names_ids else None
 
     @property
-    def per_row(self) -> dict[str, Any]:
+    def per_row(self) -> dict[str, Container]:
         """What was given for each of `ROW_KEYWORDS`, and for each price that differs by row."""
         given = {keyword: getattr(self, keyword) for keyword in ROW_KEYWORDS} | dict(self.costs)
         return {keyword: value for keyword, value in given.items() if value is not None}
@@ -118,11 +118,11 @@ class Source:
     rounded: int = 0
 
 
-Context: TypeAlias = Callable[[Ints], dict[str, list[Any]]]
+Context: TypeAlias = Callable[[Ints], dict[str, list[object]]]
 """Fetches the user's other columns, by name, for some rows."""
 
 
-def no_context(rows: Ints) -> dict[str, list[Any]]:
+def no_context(rows: Ints) -> dict[str, list[object]]:
     """The `Context` of rows that came without a table."""
     return {}
 

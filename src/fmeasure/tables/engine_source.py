@@ -5,12 +5,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import narwhals as nw
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import objects
 from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError
@@ -20,13 +20,13 @@ from fmeasure.core.types import Array
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Request
-from fmeasure.tables import grouping as limits
+from fmeasure.tables import group_by
 from fmeasure.tables.frame_source import ColumnsInMemory
-from fmeasure.tables.grouping import Frame, Grouping
+from fmeasure.tables.group_by import Frame, Grouping
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.table_source import Fetched
 
-Collected: TypeAlias = dict[str, Any]
+Collected: TypeAlias = dict[str, Container]
 """The columns of a query's result, in the engine's own containers."""
 
 MAX_DISTINCT_ROWS = 50_000_000
@@ -47,7 +47,7 @@ class EngineSource:
 
     shared_truth = False
 
-    def __init__(self, data: Any, name: str) -> None:
+    def __init__(self, data: Container, name: str) -> None:
         is_polars = nw.dependencies.is_polars_lazyframe(data)
         names = tuple(data.collect_schema() if is_polars else data.columns)
         aliases = list(map(_alias, range(len(names))))
@@ -96,7 +96,7 @@ class EngineSource:
         if plan.can_round and schema[score := _alias(plan.scores[0].places[0])].is_numeric():
             grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
         width = sum(len(field.places) for field in plan.scores)
-        most = min(MAX_DISTINCT_ROWS, limits.MAX_HELD_SCORES // max(width, 1))
+        most = min(MAX_DISTINCT_ROWS, group_by.MAX_HELD_SCORES // max(width, 1))
         found = collect(grouping.apply(frame).head(most + 1), grouping.order)
         repeats = np.asarray(found["rows"], dtype=np.int64)
         if not len(repeats):
@@ -180,7 +180,7 @@ def _collect_duckdb(frame: Frame) -> Collected:
     return found
 
 
-def _reals(found: Mapping[str, Any], name: str) -> Array:
+def _reals(found: Mapping[str, Container], name: str) -> Array:
     """A column of numbers, with NaN for null."""
     column = found[name]
     values = np.ma.filled(column.astype(float), np.nan) if np.ma.isMaskedArray(column) else np.asarray(column)

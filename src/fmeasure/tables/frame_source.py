@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isqrt
-from typing import Any
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import by_column, common_length, family, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.numbers import read_scores
@@ -26,7 +25,7 @@ class FrameSource:
 
     shared_truth = False
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Container) -> None:
         self._data = by_column(data)
         self.headers = (Header("the table", _column_names(self._data), from_file=False),)
 
@@ -35,9 +34,10 @@ class FrameSource:
 
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
         columns = ColumnsInMemory(plan, self._container)
-        return replace(columns.every_row(request, settings), repeat=columns.repeated_id())
+        fetched = columns.every_row(request, settings)
+        return replace(fetched, repeat=columns.repeated_id(fetched.size))
 
-    def _container(self, place: int) -> Any:
+    def _container(self, place: int) -> Container:
         """pandas and Arrow allow two columns of one name, so theirs are taken by position."""
         if family(self._data) == "pandas":
             return self._data.iloc[:, place]
@@ -70,7 +70,7 @@ class ColumnsInMemory:
     """
 
     plan: Plan
-    container: Callable[[int], Any]
+    container: Callable[[int], Container]
     repeats: Ints | None = None
 
     def every_row(self, request: Request, settings: Settings) -> Fetched:
@@ -100,7 +100,7 @@ class ColumnsInMemory:
             return column
         return replace(column, locate=lambda rows: (int(rows[0]), self.plan.headers[0].name))
 
-    def repeated_id(self) -> Repeat | None:
+    def repeated_id(self, size: int) -> Repeat | None:
         """The first repeat in `Plan.unique`. Of many ids that the user did not name, a sample is tried first.
 
         If a share f of n rows are copies, m random rows hold about f * m**2 / n pairs of equal ids. With m at
@@ -109,7 +109,11 @@ class ColumnsInMemory:
         field = self.plan.unique
         if field is None:
             return None
-        size = len(self.container(field.places[0]))
+        ids = self.container(field.places[0])
+        if np.isscalar(ids) or ids is None or len(ids) != size:
+            if self.plan.checks_every_id:
+                raise InputError(f"In the table, {self.plan.title(field)} does not have an id for each row.")
+            return None  # In a mapping, "id" may name the whole run.
         if size > MAX_CHECKED_IDS and not self.plan.checks_every_id:
             rows = np.sort(np.random.default_rng(0).choice(size, 30 * isqrt(size), replace=False))
             if first_repeat(self._ids(field, rows)) is None:
@@ -127,7 +131,7 @@ class ColumnsInMemory:
         return {name: list(to_list(_taken(column, rows))) for name, column in unused.items()}
 
 
-def _taken(container: Any, rows: Ints) -> object:
+def _taken(container: Container, rows: Ints) -> object:
     """Some rows of a column, in a container of its own kind if it can make one."""
     take = getattr(container, "gather", None) or getattr(container, "take", None)
     if take and family(container) != "torch":

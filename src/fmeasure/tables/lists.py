@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.files.database import Database
-from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
+from fmeasure.inputs.cell_syntax import Cell, first_cell, is_structured, parse_cell
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.rows import Form
 from fmeasure.tables.label_types import MISSING_WORDS, LabelType, type_labels
@@ -54,7 +53,7 @@ def _find_separator(columns: Sequence[Column]) -> str | None:
 
 def _parse_column(column: Column, separator: str | None, *, names: bool) -> Column:
     """Parse the values of a `Coded` column of text. With `names`, a plain cell is a list of one name."""
-    values: list[Any] = []
+    values: list[Cell] = []
     texts = [None if cell is None else as_text(cell) for cell in column.data.values]
     # Where lists stand in brackets, a row without items is `[]`, so a cell without brackets lacks its list.
     written = [text for text in texts if text and text.lower() not in MISSING_WORDS]
@@ -76,7 +75,7 @@ def _unreadable(column: Column, code: int, reason: InputError) -> InputError:
     return column.fault(column.data.codes == code, lambda row: problem, fix)
 
 
-def _parse(text: str, separator: str | None, *, names: bool) -> Any:
+def _parse(text: str, separator: str | None, *, names: bool) -> Cell:
     if is_structured(text):
         value = parse_cell(text)
         if (
@@ -97,7 +96,7 @@ def _type_lists(columns: Sequence[Column], label_type: LabelType | None) -> list
     typed = []
     for column, items in zip(columns, type_labels(flat, label_type), strict=True):
         labels = iter(items.data.tolist())
-        lists: list[Any] = [cell and [next(labels) for _ in cell] for cell in column.data.values]
+        lists: list[Cell] = [cell and [next(labels) for _ in cell] for cell in column.data.values]
         typed.append(replace(column, data=Coded(column.data.codes, lists)))
     return typed
 
@@ -194,19 +193,19 @@ class FlatLists:
     def is_null(self) -> Bools:
         return self.lengths < 0
 
-    def tolist(self) -> list[Any]:
+    def tolist(self) -> list[Cell]:
         items, ends = self.items.tolist(), self.lengths.clip(0).cumsum().tolist()
         pairs = zip(self.lengths.tolist(), ends, strict=True)
         return [None if length < 0 else items[end - length : end] for length, end in pairs]
 
     @cached_property
-    def _cells(self) -> list[Any]:
+    def _cells(self) -> list[Cell]:
         return self.tolist()
 
-    def __getitem__(self, row: int) -> Any:
+    def __getitem__(self, row: int) -> Cell:
         return self._cells[row]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Cell]:
         return iter(self._cells)
 
 

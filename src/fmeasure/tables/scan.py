@@ -12,8 +12,8 @@ from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table, attempt
 from fmeasure.inputs.rows import Request
-from fmeasure.tables import grouping as limits
-from fmeasure.tables.grouping import Frame, Grouping
+from fmeasure.tables import group_by
+from fmeasure.tables.group_by import Frame, Grouping
 from fmeasure.tables.joining import cell, join, select, stays_out
 from fmeasure.tables.plan import Field, Plan
 
@@ -101,7 +101,7 @@ class Scan:
         mergeable = plan.can_merge(request)
         if width or not mergeable:
             roundable = mergeable and plan.can_round and self.numbers[plan.scores[0]].width is None
-            most = limits.MAX_EXACT_ROWS if roundable else limits.MAX_HELD_SCORES // max(width, 1)
+            most = group_by.MAX_EXACT_ROWS if roundable else group_by.MAX_HELD_SCORES // max(width, 1)
             order = " ORDER BY row0" if self._joined and plan.ids else ""
             # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
             size = sum(shard.text_bytes for shard in self.tables[-1].shards)
@@ -112,7 +112,7 @@ class Scan:
             self.database.rows(f"DROP TABLE {stored}")
             if not roundable:
                 raise InputError(
-                    f"{plan.headers[-1].name} holds more than the limit of {limits.MAX_HELD_SCORES:,} "
+                    f"{plan.headers[-1].name} holds more than the limit of {group_by.MAX_HELD_SCORES:,} "
                     "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
                     "scores without clusters or costs by row. Score a sample."
                 )
