@@ -64,6 +64,14 @@ class TestArrays:
         refused("Name the columns, in order, with labels=", true, pred)
         assert value("recall[dog]", true, pred, labels=["cat", "dog"]) == 0.5
 
+    def test_say_what_numbered_score_columns_are(self, file):
+        rows, options = "0.8,0.2,1\n0.3,0.7,0\n0.9,0.1,1\n", {"y_true": "label"}
+        data = file("0,1,label\n" + rows, "t.csv")
+        refused("as in p_1", y_score=["0", "1"], data=data, labels=[1, 0], **options)
+        assert value("accuracy", y_score=["0", "1"], data=data, **options) == 0
+        data = file("p_1,p_0,label\n" + rows, "t.csv")
+        assert value("accuracy", y_score="p_*", data=data, labels=[1, 0], **options) == 1
+
     def test_name_the_classes_of_free_text(self):
         size = 2 * MAX_CLASSES
         true, pred = ["yes", "no"] * (size // 2), ["yes", "no", *(f"maybe {n}" for n in range(size - 2))]

@@ -321,10 +321,6 @@ def test_two_competing_logits_are_ranked_by_their_difference():
     assert fm.evaluate(truth, y_score=logits, logits=True)["roc_auc"].value == expected == 0.75
 
 
-def test_a_frames_numbered_columns_are_names_before_labels_give_an_order():
-    assert fm.evaluate([0, 1, 2], y_score=pd.DataFrame(SCORES), labels=[2, 1, 0])["accuracy"].value == 1
-
-
 def test_repeated_ids_are_refused():
     with refused("row 2", 'repeats "a"'):
         fm.evaluate([0, 1, 1], [0, 1, 1], ids=["a", "b", "a"])

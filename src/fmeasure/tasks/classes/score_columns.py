@@ -45,6 +45,7 @@ def match_columns(
     width - 1. Names and positions follow `rename`, as the classes have.
     """
     wanted = tuple(dict.fromkeys((*(settings.labels or ()), *classes)))
+    _refuse_doubtful_numbers(headers, settings)
     partly_named = False
     for names in _readings(headers, wanted) if headers else ():
         found = named_classes(_renamed(names, settings), wanted, replace(settings, labels=None))
@@ -82,6 +83,22 @@ def _renamed(names: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
             "Pass one column for the merged class, such as the sum of their probabilities."
         )
     return new
+
+
+def _refuse_doubtful_numbers(headers: tuple[Label, ...] | None, settings: Settings) -> None:
+    """In a file, the names 0, 1, 2 may be classes, or the positions that pandas writes for lack of names."""
+    positions, labels = tuple(range(len(headers or ()))), settings.labels or ()
+    if (
+        headers
+        and headers == tuple(map(str, positions))
+        and labels != positions
+        and set(labels) == set(positions)
+    ):
+        raise InputError(
+            f"The score columns {listed(headers)} may be named after their classes, or stand in the order of "
+            f"{option('labels')}, which is {listed(labels)}.\nIf the names are classes, leave out "
+            f"{option('labels')}. Otherwise name each after its class, as in p_{labels[0]}."
+        )
 
 
 def _readings(headers: tuple[Label, ...], classes: Sequence[Label]) -> Iterator[Sequence[Label]]:
