@@ -188,7 +188,9 @@ def _score_classes(
 ) -> tuple[Label, ...]:
     """The label of each score column. Without names, they stand as the columns of a dense truth do."""
     positions = tuple(range(width))
-    if headers == positions and set(classes) != set(positions):
+    # Some of the classes may not occur in these rows, as in a small batch.
+    numbered = set(classes) == set(positions) or {*classes, *(settings.labels or ())} <= set(positions)
+    if headers == positions and not numbered:
         headers = None  # A frame made from an array has its positions for names.
     if dense and classes == positions:
         settings = replace(settings, labels=None)  # They choose among positions, and do not order them.

@@ -36,6 +36,13 @@ def is_aligned(run: Mapping[Label, Container]) -> bool:
     return not set(map(type, entries)) <= _DICTS and any(len(entry) for entry in entries if _is_list(entry))
 
 
+def with_empty_entries(side: Column) -> Column:
+    """A mapping with an empty entry for each query whose entry is None. Other data stays as it is."""
+    if not isinstance(side.data, Mapping):
+        return side
+    return replace(side, data={query: [] if entry is None else entry for query, entry in side.data.items()})
+
+
 def read_mapping(
     name: str, data: Mapping[Label, Container], side: Side, *, aligned: bool, lenient: bool
 ) -> Listing:
@@ -161,7 +168,8 @@ def refuse_misaligned(truth: Mapping[Label, Container], run: Mapping[Label, Cont
 def _query_entries(side: Column, *, flat: bool) -> list[Container]:
     common_length([side])
     entries = side.data.to_pylist() if hasattr(side.data, "to_pylist") else list(side.data)
-    single = flat and entries and not (is_row(entries[0]) or isinstance(entries[0], Mapping))
+    first = next((entry for entry in entries if entry is not None), None)
+    single = flat and entries and not (is_row(first) or isinstance(first, Mapping))
     return [side.data] if single else entries
 
 

@@ -28,7 +28,13 @@ from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumn
 from fmeasure.tasks.retrieval.identifiers import matched
 from fmeasure.tasks.retrieval.listing import Listing, Side
 from fmeasure.tasks.retrieval.long_tables import LongTable, with_columns_read
-from fmeasure.tasks.retrieval.mappings import is_aligned, keyed_by_position, read_mapping, refuse_misaligned
+from fmeasure.tasks.retrieval.mappings import (
+    is_aligned,
+    keyed_by_position,
+    read_mapping,
+    refuse_misaligned,
+    with_empty_entries,
+)
 from fmeasure.tasks.retrieval.trec import TrecFile, is_trec_line
 
 _FIRST_LINES = 5
@@ -149,6 +155,8 @@ def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:
             f"{listed[0].name} is a list, but {named.name} names its queries.\n"
             "Pass a mapping from each query, or lists in both."
         )
+    if opener.lenient:
+        sides = list(map(with_empty_entries, sides))
     aligned = side == "y_score" and all(isinstance(s.data, Mapping) and is_aligned(s.data) for s in sides)
 
     def read(column: Column, side: Side) -> Listing:
