@@ -313,6 +313,8 @@ def test_the_truth_is_not_its_own_prediction(table, keyword):
 
 KEYS = {
     "decimal": pa.array([Decimal(10**30 + n) for n in range(200)], pa.decimal128(38, 0)),
+    "decimal with a scale": pa.array([Decimal(10**20 + n) for n in range(200)], pa.decimal128(38, 9)),
+    "nanoseconds in a zone": pa.array(range(10**18, 10**18 + 200), pa.timestamp("ns", "UTC")),
     "nanoseconds": pa.array(range(10**18, 10**18 + 200), pa.timestamp("ns")),
     "binary": pa.array([bytes([n]) for n in range(200)]),
 }
@@ -324,6 +326,18 @@ def test_distinct_keys_are_kept_apart(table, kind):
     data = table({"id": KEYS[kind], "label": [0, 1] * 100, "pred": [1] * 200})
     assert len(fm.evaluate(data=data, by="id").groups) == 200
     assert fm.evaluate(data=data, cluster="id").to_dict()["clusters"] == 200
+
+
+def test_times_of_day_are_kept_apart():
+    frame = pl.DataFrame({"time": pl.Series(range(9)).cast(pl.Time), "label": 1, "pred": 1})
+    assert [len(fm.evaluate(data=data, by="time").groups) for data in (frame, frame.lazy())] == [9, 9]
+
+
+def test_wide_decimals_as_scores_and_weights():
+    columns = "n % 2 AS label, (n / 4)::DECIMAL(38, 9) AS score, (n + 1)::HUGEINT AS w"
+    report = fm.evaluate(data=duckdb.sql(f"SELECT {columns} FROM range(4) AS t(n)"), sample_weight="w")
+    expected = roc_auc_score([0, 1, 0, 1], [0, 0.25, 0.5, 0.75], sample_weight=[1, 2, 3, 4])
+    assert report["roc_auc"].value == pytest.approx(expected)
 
 
 def test_huge_integers_are_kept_apart():

@@ -142,8 +142,9 @@ def _from_pandas(data: Container) -> Coded:
 
 def _from_polars(data: Container) -> Coded:
     polars = sys.modules["polars"]
-    if getattr(data.dtype, "time_unit", None) == "ns" and (data.to_physical() % 1000 != 0).any():
-        return _from_numpy(data.to_numpy())  # Python's times end at microseconds, and would merge these.
+    times = data.cast(polars.Duration("ns")) if data.dtype == polars.Time else data
+    if getattr(times.dtype, "time_unit", None) == "ns" and (times.to_physical() % 1000 != 0).any():
+        return _from_numpy(times.to_numpy())  # Python's times end at microseconds, and would merge these.
     if data.dtype == polars.Object or len(data) <= _CHUNK // 4:
         return _from_list(data.to_list())
     exact = data.dtype in (polars.Categorical, polars.Enum)

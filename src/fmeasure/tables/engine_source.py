@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from typing import TypeAlias
 
@@ -34,8 +35,8 @@ MAX_DISTINCT_ROWS = 50_000_000
 
 _SAMPLED_IDS = 2000
 
-_WIDE_INTEGER = re.compile(r"U?HUGEINT|DECIMAL\((1[6-9]|[23]\d),0\)")
-"""DuckDB's types for whole numbers that a float may not hold."""
+_EXACT_DIGITS = 15
+"""A float holds every whole number of this many digits."""
 
 
 class EngineSource:
@@ -168,16 +169,23 @@ def collect(frame: Frame, order: list[str] | None = None) -> Collected:
 def _collect_duckdb(frame: Frame) -> Collected:
     """DuckDB would send wide integers as floats, which makes distinct keys equal. So they travel as text."""
     relation = frame.to_native()
-    types = dict(zip(relation.columns, map(str, relation.types), strict=True))
-    wide = [name for name, kind in types.items() if _WIDE_INTEGER.fullmatch(kind)]
+    types = dict(zip(relation.columns, relation.types, strict=True))
+    wide = [name for name, kind in types.items() if _is_wide(str(kind))]
     if wide:
         relation = frame.with_columns(nw.col(wide).cast(nw.String)).to_native()
     found: Collected = relation.fetchnumpy()
-    for name in wide:
-        found[name] = objects(text and int(text) for text in found[name].tolist())
-    for name in (name for name, kind in types.items() if kind == "BLOB"):  # A bytearray cannot be a key.
-        found[name] = objects(None if cell is None else bytes(cell) for cell in found[name].tolist())
+    blobs = [name for name, kind in types.items() if kind.id == "blob"]  # A bytearray cannot be a key.
+    for name in wide + blobs:
+        convert = Decimal if name in wide else bytes
+        found[name] = objects(None if cell is None else convert(cell) for cell in found[name].tolist())
     return found
+
+
+def _is_wide(kind: str) -> bool:
+    """Whether a type of DuckDB has whole numbers that a float cannot hold, and that NumPy has no type for."""
+    if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", kind):
+        return int(decimal[1]) - int(decimal[2]) > _EXACT_DIGITS
+    return kind in ("HUGEINT", "UHUGEINT")
 
 
 def _reals(found: Mapping[str, Container], name: str) -> Array:
