@@ -90,6 +90,24 @@ CASES = {
     "plain indicators": ({"y_true": flags.astype(float), "y_pred": other_flags, "y_score": logits}, {}),
     "sparse": ({"y_true": csr_array(flags), "y_pred": csr_array(other_flags)}, {}),
     "lists": ({"y_true": lists(flags), "y_pred": lists(other_flags)}, {"task": "multilabel"}),
+    "ignored class": ({"y_true": digits, "y_score": logits}, {"ignore": 2}),
+    "padding": ({"y_true": np.where(half, digits, -100), "y_score": logits}, {"ignore": -100}),
+    "ignored labels": ({"y_true": np.where(half, 255, digits), "y_pred": guesses}, {"ignore": 255}),
+    "dropped scores": (
+        {"y_true": binary, "y_score": np.where(digits == 4, np.nan, chance), "by": digits},
+        {"missing": "drop"},
+    ),
+    "renamed": ({"y_true": names[digits], "y_pred": guesses}, {"rename": dict(enumerate(names.tolist()))}),
+    "renamed columns": ({"y_true": digits, "y_score": logits}, {"rename": dict(enumerate("vwxyz"))}),
+    "confidences": (
+        {"y_true": binary, "y_pred": guesses % 2, "y_score": 0.5 + chance / 2},
+        {"scores": "confidence"},
+    ),
+    "high scores first": ({"y_true": binary, "y_score": np.sort(chance)[::-1]}, {"threshold": 0.8}),
+    "one-hot at first": (
+        {"y_true": np.vstack([np.eye(5)[digits[:40]], flags[40:]]), "y_score": logits},
+        {"logits": True},
+    ),
     "lists with gaps": (
         {"y_true": lists(flags), "y_pred": with_gaps(lists(other_flags))},
         {"task": "multilabel", "missing": "miss"},
@@ -317,3 +335,19 @@ def test_memory_does_not_grow_with_rows(batch, options):
     tracemalloc.stop()
     assert held < 4_000_000  # The columns came to 11 MB or more.
     assert total.report().rows == 201 * len(truth)
+
+
+@pytest.mark.parametrize("keep_scores", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist, pd.DataFrame])
+def test_ignored_cells_are_those_of_one_call(form, keep_scores):
+    truth = np.where(logits > 1, -1, flags)
+    columns, options = (
+        {"y_true": form(truth), "y_score": chance[:, None] * other_flags},
+        {"ignore": -1, "task": "multilabel"},
+    )
+    report = fed(columns, [0, 1, 2, 9, 30, ROWS], keep_scores=keep_scores, **options).report()
+    assert report["micro_precision"].value == pytest.approx(
+        np.mean(truth[(columns["y_score"] >= 0.5) & (truth >= 0)])
+    )
+    expected = fm.evaluate(**columns, **options).to_dict()["measures"]
+    assert report.to_dict()["measures"] == {name: pytest.approx(value) for name, value in expected.items()}

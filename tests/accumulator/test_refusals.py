@@ -4,7 +4,7 @@ import pytest
 
 import fmeasure as fm
 from fmeasure.accumulator import state as total_module
-from tests.accumulator.batching import assert_same
+from tests.accumulator.batching import assert_same, fed
 
 pair, eye = np.array([0, 1]), np.eye(3)[:2]
 LABELS = {"y_true": pair, "y_pred": pair}
@@ -56,8 +56,8 @@ NAN = np.array([[0, 1, 0], [5, np.nan, 9]])
         ),
         ({}, FLAGS, {"y_true": np.eye(4)[:2], "y_pred": np.eye(4)[:2]}, "matrix of 0, 1, 2, 3"),
         ({}, FLAGS, {"y_pred": 2 * eye}, "neither 0 nor 1"),
-        ({}, {"y_true": eye, "y_score": eye}, {"y_score": NAN}, "NaN"),
-        (DECISIONS, {"y_true": eye, "y_score": eye}, {"y_score": 2 * eye}, "not probabilities"),
+        ({}, {"y_true": 1 - eye, "y_score": eye}, {"y_score": NAN}, "NaN"),
+        (DECISIONS, {"y_true": 1 - eye, "y_score": eye}, {"y_score": 2 * eye}, "not probabilities"),
         ({}, FLAGS, {"y_true": [[0], [1, 2]], "y_pred": [[0], []]}, "lists of labels"),
     ],
 )
@@ -136,3 +136,34 @@ def test_a_matrix_past_the_limit_is_refused_with_the_way_out(monkeypatch):
     with pytest.raises(fm.InputError, match="keep_scores=False"):
         total.update(**MATRIX)
     assert (total.report().rows, decided.report().rows) == (6, 18)
+
+
+@pytest.mark.parametrize("keep_scores", [True, False])
+@pytest.mark.parametrize("size", [1, 4, 24])
+def test_a_one_hot_truth_is_refused_in_batches_of_any_size(size, keep_scores, tmp_path):
+    truth, scores = np.arange(24) % 3, np.random.default_rng(0).normal(size=(24, 3))
+    options, cuts = {"logits": True, "keep_scores": keep_scores}, range(0, 25, size)
+    fed({"y_true": np.eye(3)[truth], "y_score": scores}, cuts, **options).save(tmp_path / "saved")
+    total = fm.Accumulator.load(tmp_path / "saved")
+    for ambiguous in (total, total + total):
+        with pytest.raises(fm.InputError, match=r'(?s)one-hot.*argmax.*task="multilabel"'):
+            ambiguous.report()
+    by_class = fed({"y_true": truth, "y_score": scores}, cuts, **options).report()
+    assert by_class["accuracy"].value == np.mean(scores.argmax(axis=1) == truth)
+    by_label = fed(
+        {"y_true": np.eye(3)[truth], "y_score": scores}, cuts, task="multilabel", **options
+    ).report()
+    assert by_label["micro_recall"].value == np.mean(scores[np.arange(24), truth] >= 0)
+    total.update(np.ones((1, 3)), y_score=scores[:1])
+    assert total.report().rows == 25
+
+
+@pytest.mark.parametrize("keep_scores", [True, False])
+@pytest.mark.parametrize(("threshold", "scale"), [(None, 1), (0.2, 1), (0.9, 1), (20, 100)])
+def test_confidences_are_refused_even_if_no_score_is_kept(threshold, scale, keep_scores):
+    columns = {"y_true": np.arange(40) % 2, "y_score": scale * np.repeat([0.95, 0.6, 0.8, 0.7], 10)}
+    total = fed(columns, range(0, 41, 10), threshold=threshold, keep_scores=keep_scores)
+    with pytest.raises(fm.InputError, match="confidence"):
+        total.report()
+    total.update(np.arange(40) % 2, y_score=np.full(40, 0.3 * scale))
+    assert total.report().rows == 80

@@ -1,6 +1,7 @@
 import json
 import pickle
 import zipfile
+from dataclasses import fields, make_dataclass
 from datetime import UTC, date, datetime, timedelta
 from enum import Enum
 from pathlib import Path
@@ -11,6 +12,9 @@ import pandas as pd
 import pytest
 
 import fmeasure as fm
+from fmeasure.accumulator import storage
+from fmeasure.core.settings import Settings
+from fmeasure.inputs.rows import ROW_KEYWORDS
 from tests.accumulator.batching import assert_same
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -33,7 +37,10 @@ KEPT = {
         {"keep_scores": False},
     ),
     "binary-decisions": ({"y_true": [1, 0, 1, 0], "y_score": [0.9, 0.6, 0.2, 0.7]}, {"keep_scores": False}),
-    "multilabel": ({"y_true": MATRIX[::-1] > 1, "y_score": MATRIX}, {"threshold": {0: 1, 1: 2, 2: np.inf}}),
+    "multilabel": (
+        {"y_true": MATRIX[::-1] > 1, "y_score": MATRIX},
+        {"task": "multilabel", "threshold": {0: 1, 1: 2, 2: np.inf}},
+    ),
     "entities": (
         {"y_true": [[1, 2, 0, 1], [1, 0, 0, -100]], "y_pred": [[2, 2, 0, 0], [1, 2, 0, 0]]},
         {"task": fm.Entities(id2label=["O", "B-PER", "I-PER"])},
@@ -48,6 +55,23 @@ KEPT = {
         {"task": fm.Retrieval(relevance_level=2)},
     ),
 }
+FORMATS = {1: KEPT}
+FORMATS[2] = KEPT | {
+    "strata": (
+        {"y_true": [1, 1, 0, 1, 0, 0], "y_score": [0.9, 0.8, 0.7, 0.3, 0.2, 0.1]}
+        | {"sample_weight": [2, 2, 2, 50, 50, 50], "strata": ["high"] * 3 + ["low"] * 3},
+        {"sampled_by": "prediction", "scores": "positive", "seed": 7},
+    ),
+    "prevalence": (
+        {"y_true": [*PETS, "?"], "y_pred": ["CAT", "cat", "kitten", "emu", "dog", None, "dog"]},
+        {
+            "prevalence": {"cat": 0.7, "dog": 0.2, "emu": 0.1},
+            "labels": ["emu", "dog", "cat"],
+            "pos_label": "cat",
+        }
+        | {"rename": {"kitten": "cat"}, "ignore": "?", "case": "fold", "missing": "drop"},
+    ),
+}
 
 
 def filled(columns, options):
@@ -56,11 +80,31 @@ def filled(columns, options):
     return total
 
 
-@pytest.mark.parametrize("name", KEPT)
-def test_kept_samples_open_and_merge(name):
-    loaded, fresh = fm.Accumulator.load(SAMPLES / f"accumulator-1-{name}.npz"), filled(*KEPT[name])
+@pytest.mark.parametrize(
+    ("number", "name"), [(number, name) for number in FORMATS for name in FORMATS[number]]
+)
+def test_kept_samples_open_and_merge(number, name):
+    path = SAMPLES / f"accumulator-{number}-{name}.npz"
+    with np.load(path) as arrays:
+        assert json.loads(arrays["header"].tobytes())["format"] == number
+    loaded, fresh = fm.Accumulator.load(path), filled(*FORMATS[number][name])
     assert_same(loaded.report(), fresh.report())
     assert_same((loaded + fresh).report(), (fresh + fresh).report())
+
+
+def test_the_newest_samples_set_every_setting_and_keyword():
+    """Only then would they notice that a field was renamed."""
+    newest = FORMATS[storage.FORMAT].values()
+    given = {name for columns, options in newest for name in (*columns, *options)}
+    assert given >= {*ROW_KEYWORDS, *(field.name for field in fields(Settings))} - {"prices"} | {"cost"}
+
+
+def test_a_new_setting_is_saved_without_a_change_to_the_accumulator(tmp_path, monkeypatch):
+    extended = make_dataclass("Settings", [("novel", tuple, ())], bases=(Settings,), frozen=True)
+    monkeypatch.setattr(storage, "Settings", extended)
+    storage.write(tmp_path / "saved", (None, extended(novel=(1, "a")), True, None))
+    assert storage.read(tmp_path / "saved")[1].novel == (1, "a")
+    assert storage.read(SAMPLES / "accumulator-1-labels.npz")[1].novel == ()
 
 
 @pytest.mark.parametrize(

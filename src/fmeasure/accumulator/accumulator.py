@@ -83,6 +83,8 @@ class Accumulator:
         total = self._counted()
         if total is None:
             raise InputError("There is nothing to score: the accumulator has no rows. Call update() first.")
+        if self._task is None and total.schema.ambiguity:
+            raise InputError(total.schema.ambiguity)
         evidence = total.evidence()
         return Report(Provenance(total.schema.task, total.source), evidence, measures)
 

@@ -1,7 +1,7 @@
 """From the arguments of one update to a batch that is checked, counted and ours to keep."""
 
 from collections.abc import Mapping, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
+from fmeasure.tasks.classes.mistaken_input import refuse_one_hot
 from fmeasure.tasks.multilabel.gaps import with_zeros_in_gaps
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.job import Job
@@ -37,6 +38,8 @@ class BatchSchema:
         documents: Whether the clusters are the documents of a file, which each file numbers for itself.
         identified: Whether the rows came with `ids`.
         prices: Each price of the cost, with None for one that differs by row.
+        ambiguity: Why the rows cannot be scored unless the task is named, if they cannot. Batches may differ
+            in this: one row with several labels shows that a truth is not one-hot, whenever it comes.
     """
 
     task: Task
@@ -49,6 +52,7 @@ class BatchSchema:
     documents: bool
     identified: bool
     prices: Mapping[str, float | None] | None
+    ambiguity: str = field(default="", compare=False)
 
     def require_like(self, earlier: "BatchSchema") -> None:
         """Refuse a batch that one call could not have held together with the earlier ones."""
@@ -125,7 +129,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
         rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
-    (observed,) = job.observe(rows)
+    (observed,) = job.task.observe(rows, job.settings)
     scored, prices = observed.scored, job.settings.prices
     schema = BatchSchema(
         task=job.task,
@@ -138,6 +142,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         documents=observed.units.cluster is not None and job.request.cluster is None,
         identified=identified and rows.ids is not None,
         prices=None if prices is None else {**prices, **dict.fromkeys(job.request.costs)},
+        ambiguity=_ambiguity(observed),
     )
     seen_ids = None
     if identified and rows.ids is not None:
@@ -148,6 +153,15 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
             observed = replace(observed, scored=observed.scored_rows.arranged(earlier.headers))
         observed = decisions_only(observed, job.task, job.settings)
     return Batch(schema, rows.source, observed, seen_ids)
+
+
+def _ambiguity(observed: Observed) -> str:
+    """What `evaluate` would say of these rows if they were all, and no task was named."""
+    try:
+        refuse_one_hot(observed)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 def keywords_of(units: Units) -> tuple[str, ...]:

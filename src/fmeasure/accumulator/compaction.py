@@ -155,6 +155,9 @@ def merged_decisions(scored: ScoredRows, width: int, settings: Settings) -> Scor
         flags = rule.apply(ModelScores(scores, logits=settings.logits, exclusive=True))
         # Besides the flags, a decision reads which column is larger, and whether they are probabilities.
         bits = [*flags.T, scores[:, 0] < scores[:, -1], ((scores < 0) | (scores > 1)).any(axis=1)]
+        if width == 1:
+            # The check for confidences reads these: below a half, also in percent, and whether all are equal.
+            bits += [scores[:, 0] < limit for limit in (0.5, 50, np.nextafter(100, np.inf), scores.max())]
         keys = [reduce(lambda key, bit: 2 * key + bit, bits, np.zeros(len(scores), np.uint8))]
     units, sample = scored.units.condense_by_sample([_true_labels(scored).codes, *keys])
     return replace(scored.take(sample), units=units)

@@ -48,6 +48,8 @@ class Queue:
             return False
         if total.job.settings.ignore or total.job.settings.rename:  # They change which labels are known.
             return False
+        if total.job.settings.scores == "confidence":  # Reading those may refuse a score that is no NaN.
+            return False
         if schema.indicators is None:
             return schema.task.form == "label" and not schema.headers
         positions = tuple(range(len(schema.indicators)))
@@ -88,7 +90,7 @@ class Queue:
             replace(total.job, request=request), schema, keep_scores=total.keep_scores
         )
         if batch is not None:
-            total.add(replace(batch, schema=schema))
+            total.add(replace(batch, schema=replace(schema, ambiguity=batch.schema.ambiguity)))
         self._rows = 0
 
     def _with_matrix(self, request: Request) -> Batch | None:

@@ -140,13 +140,12 @@ class AccumulatorState:
     def _schema_with(self, batch: Batch) -> BatchSchema:
         """The schema once a batch is added. Rows that were all dropped show no form of multilabel data."""
         ours, theirs = self.schema, batch.schema
-        if ours.indicators != theirs.indicators:
-            if not self._has_rows:
-                ours = replace(ours, indicators=theirs.indicators)
-            elif not batch.observed.units.rows:
-                theirs = replace(theirs, indicators=ours.indicators)
+        if not self._has_rows:
+            ours = replace(ours, indicators=theirs.indicators, ambiguity=theirs.ambiguity)
+        elif not batch.observed.units.rows:
+            theirs = replace(theirs, indicators=ours.indicators, ambiguity=ours.ambiguity)
         theirs.require_like(ours)
-        return ours
+        return replace(ours, ambiguity="") if ours.ambiguity and not theirs.ambiguity else ours
 
     def _aligned(self, batch: Batch) -> Observed:
         """A batch whose indexes of largest columns refer to the columns in the first batch's order."""

@@ -29,6 +29,12 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
     """Apply `ignore` to single cells, and `missing` to rows: a row with a missing cell is a missing row."""
     marks = _marks(settings)
     grids = [_grid(column, marks) for column in columns]
+    if shape := next((grid.shape for grid in grids if grid is not None), None):
+        # A column that is missing throughout, as in a small batch, has the form of the others.
+        grids = [
+            np.full(shape, np.nan) if grid is None and _all_missing(column) else grid
+            for column, grid in zip(columns, grids, strict=True)
+        ]
     ignored = _ignored_cells(grids[0], marks, settings)
     lacking = []
     for column, grid in zip(columns, grids, strict=True):
@@ -72,6 +78,11 @@ def with_zeros_in_gaps(column: Column, settings: Settings) -> Column:
         return column
     gaps = np.isnan(grid) | np.isin(grid, _marks(settings))
     return replace(column, data=np.where(gaps, 0, grid), headers=all_headers(column))
+
+
+def _all_missing(column: Column) -> bool:
+    rows = missing_cells(column).rows
+    return rows is not None and bool(rows.all())
 
 
 def _marks(settings: Settings) -> list[float]:
