@@ -22,7 +22,7 @@ from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
-from fmeasure.tables.reading import gather
+from fmeasure.tables.gather import gather
 
 CLUSTERS = [pytest.param(name, marks=pytest.mark.integration) for name in ("dask", "spark")]
 LAZY = ["lazyframe", "relation", *CLUSTERS]

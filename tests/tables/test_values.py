@@ -14,7 +14,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.inputs.cell_syntax import MAX_DEPTH, parse_cell
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import file_source as from_files
-from fmeasure.tables.reading import gather
+from fmeasure.tables.gather import gather
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools
 from fmeasure.core.units import Units
 from fmeasure.inputs.cell_syntax import first_cell, is_structured
-from fmeasure.inputs.gather import read_units, with_keys
+from fmeasure.inputs.per_row import read_units, with_keys
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.tables.label_types import LabelType, type_labels
 from fmeasure.tables.lists import read_lists, read_score_cells, refuse_lists

@@ -18,8 +18,8 @@ from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.fields import Fields
 from fmeasure.files.number_cells import numbers
 from fmeasure.inputs.ids import as_text, id_sql
-from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.per_row import first_at
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 
 if TYPE_CHECKING:

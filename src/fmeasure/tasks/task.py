@@ -10,7 +10,7 @@ from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tables.reading import gather
+from fmeasure.tables.gather import gather
 from fmeasure.tasks import missing
 from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
 from fmeasure.tasks.classes.resolve_classes import settle

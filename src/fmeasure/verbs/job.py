@@ -8,7 +8,7 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.gather import group_notes
+from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
 from fmeasure.tasks.classes.mistaken_input import refuse_one_hot, refuse_unshared_classes, without_confidences

@@ -18,8 +18,8 @@ from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.ids import joint_ids, refuse_repeated
-from fmeasure.inputs.keyed import first_at
 from fmeasure.inputs.model_names import model_names, model_sources
+from fmeasure.inputs.per_row import first_at
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.file_source import read_files

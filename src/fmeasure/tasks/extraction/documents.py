@@ -11,13 +11,12 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
-from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import as_text, pair_by_id
-from fmeasure.inputs.keyed import Keys, first_at
+from fmeasure.inputs.per_row import Keys, first_at, model_columns
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
+from fmeasure.tables.gather import gather
 from fmeasure.tables.lists import FlatLists
-from fmeasure.tables.reading import gather
 
 
 def gather_documents(request: Request, settings: Settings) -> Rows:

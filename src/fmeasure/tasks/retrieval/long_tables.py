@@ -13,8 +13,8 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import id_text, read_key
-from fmeasure.inputs.keyed import first_at, has_columns
 from fmeasure.inputs.names import VOCABULARY, Header
+from fmeasure.inputs.per_row import first_at, has_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
 from fmeasure.tables.whole_columns import WholeColumns
 from fmeasure.tasks.retrieval.identifiers import checked_ids, may_need_spelling, spelled_fields

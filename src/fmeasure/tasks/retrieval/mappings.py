@@ -17,7 +17,7 @@ from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.ids import refuse_repeated
-from fmeasure.inputs.keyed import first_at, refuse_shuffled
+from fmeasure.inputs.per_row import first_at, refuse_shuffled
 from fmeasure.inputs.rows import Request
 from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
 from fmeasure.tasks.retrieval.listing import Entries, Keyed, Listing, Side, checked_values, listing_of

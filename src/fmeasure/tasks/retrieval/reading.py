@@ -17,13 +17,12 @@ from fmeasure.files.database import Database
 from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
-from fmeasure.inputs.gather import model_columns
-from fmeasure.inputs.keyed import Keys
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.names import is_usual
+from fmeasure.inputs.per_row import Keys, model_columns
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
-from fmeasure.tables.reading import as_files
+from fmeasure.tables.gather import as_files
 from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumns
 from fmeasure.tasks.retrieval.identifiers import matched
 from fmeasure.tasks.retrieval.listing import Listing, Side

@@ -23,15 +23,14 @@ from fmeasure.core.types import Label
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Files
 from fmeasure.inputs.cell_syntax import is_structured
-from fmeasure.inputs.gather import model_columns
 from fmeasure.inputs.ids import NO_IDS, as_text, id_text, pair_by_id
-from fmeasure.inputs.keyed import Keys, first_at, refuse_shuffled
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header, loose
+from fmeasure.inputs.per_row import Keys, first_at, model_columns, refuse_shuffled
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.tables.assembly import RoleColumns, build_rows
+from fmeasure.tables.gather import as_files
 from fmeasure.tables.label_types import as_number, type_keys
-from fmeasure.tables.reading import as_files
 from fmeasure.tables.whole_columns import FrameColumns
 from fmeasure.tasks.extraction.documents import cells, gather_documents, with_text_parsed
 

@@ -8,8 +8,8 @@ from fmeasure.arrays.containers import column_name, common_length
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.files.paths import Files
-from fmeasure.inputs.gather import grouping_columns, model_columns
 from fmeasure.inputs.ids import refuse_repeated
+from fmeasure.inputs.per_row import grouping_columns, model_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.frame_source import FrameSource
