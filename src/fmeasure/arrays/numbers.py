@@ -17,7 +17,7 @@ from fmeasure.arrays.containers import (
     to_numpy,
 )
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.kernels.dense import greatest, plainly_within
 
@@ -25,15 +25,21 @@ _EXACT = 2**53
 """float64 holds every integer up to here."""
 
 
-def read_scores(column: Column, *, allow_nan: bool = False) -> tuple[Floats, tuple[Label, ...] | None]:
-    """Scores as float32 or float64 of shape (rows, columns), perhaps the user's own memory, and headers."""
+def read_scores(
+    column: Column, *, allow_nan: bool = False, droppable: bool = False
+) -> tuple[Floats, tuple[Label, ...] | None]:
+    """Scores as float32 or float64 of shape (rows, columns), perhaps the user's own memory, and headers.
+
+    `droppable` says whether the caller has the option `missing`, which a refusal then advises.
+    """
     numbers = read_numbers(column)
     if numbers.dtype.kind != "f":
         _refuse_inexact(column, numbers)
     narrow = numbers.dtype.kind == "f" and numbers.itemsize <= 4
     scores: Array = numbers.astype(np.float32 if narrow else np.float64, copy=False)
     if not allow_nan and scores.size and isnan(greatest(scores)):
-        fix = "Give every row a score, or leave those rows out."
+        otherwise = f"pass {option('missing', 'drop')}" if droppable else "leave them out"
+        fix = f"Fix those rows, or {otherwise}."
         raise column.fault(np.isnan(scores.max(axis=1)), lambda row: "is missing or NaN", fix)
     headers = headers_of(column)
     if headers is None or len(headers) != scores.shape[1] or headers == tuple(range(len(headers))):

@@ -162,9 +162,8 @@ class _ScannedColumns:
             f"FROM {source} WHERE {found.is_bad} AND NOT {allowed}"
         )
         if number:
-            problem = (
-                f"holds {quoted(value)}, which is not {found.expected}" if value else "is empty or missing"
-            )
+            absent = "is missing or NaN" if droppable else "is empty or missing"
+            problem = f"holds {quoted(value)}, which is not {found.expected}" if value else absent
             fix = _number_fix(value, droppable=droppable and only_missing)
             raise InputError(
                 f"{self.scan.tables[field.table].place(first)}: {self.plan.title(field)} {problem} "

@@ -87,7 +87,7 @@ class ColumnsInMemory:
             common_length(parts)
             # The task says what becomes of a missing cell among the labels.
             allowed = settings.missing == "drop" or field.kind == "indicator"
-            matrix = np.hstack([read_scores(part, allow_nan=allowed)[0] for part in parts])
+            matrix = np.hstack([read_scores(part, allow_nan=allowed, droppable=True)[0] for part in parts])
             return self.column(field, matrix)
         if field.kind == "cells" and getattr(parts[0].data, "ndim", 1) == 1:
             return self.column(field, to_list(parts[0].data))

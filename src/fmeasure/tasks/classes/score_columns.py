@@ -24,7 +24,7 @@ def model_scores(
     """Each model's scores and headers. Columns with the same names are put in the first model's order."""
     found = []
     for column in columns:
-        scores, headers = read_scores(column, allow_nan=allow_nan)
+        scores, headers = read_scores(column, allow_nan=allow_nan, droppable=True)
         numbered = headers is None and scores.shape[1] > 1 and headers_of(column)
         found.append((scores, tuple(range(scores.shape[1])) if numbered else headers))
     first = found[0][1] if found else None
