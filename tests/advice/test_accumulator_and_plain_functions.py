@@ -183,6 +183,17 @@ def test_columns_go_to_update_and_settings_to_the_accumulator():
     assert updated(total, [0, 1], [0, 1], sample_weight=[1, 1]).report()["recall"].value == 0.8
 
 
+def test_rows_that_are_already_counted_can_be_vouched_for():
+    high = updated(fm.Accumulator(threshold=0.8), [0, 0, 1, 1] * 10, y_score=[0.6, 0.7, 0.7, 0.9] * 10)
+    refused('scores="positive"', high.report)
+    vouching = fm.Accumulator(threshold=0.8, scores="positive")
+    assert (vouching + high).report()["recall"].value == (high + vouching).report()["recall"].value == 0.5
+    refused('scores="positive"', high.report)
+    one_hot = updated(fm.Accumulator(), np.eye(2), y_score=[[0.9, 0.8], [0.1, 0.2]])
+    refused('task="multilabel"', one_hot.report)
+    assert (fm.Accumulator(task="multilabel") + one_hot).report()["micro_recall"].value == 0.5
+
+
 def test_a_report_needs_an_update():
     refused(r"Call update\(\) first", (total := fm.Accumulator()).report)
     assert updated(total, [1, 1], [1, 0]).report()["recall"].value == 0.5

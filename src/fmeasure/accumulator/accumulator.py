@@ -110,9 +110,18 @@ class Accumulator:
         if not isinstance(other, Accumulator):
             return NotImplemented
         task = self._task or other._task
-        _require_same(self._described(task), other._described(task))
+        ours, theirs = self._described(task), other._described(task)
+        settings = self._settings
+        if {ours["scores"], theirs["scores"]} == {None, "positive"}:
+            # Both read a score alike. One vouches for that reading, which a saved file cannot do later.
+            settings, theirs["scores"] = replace(settings, scores="positive"), ours["scores"]
+        _require_same(ours, theirs)
         merged = self.__copy__()
-        merged._task = task
+        merged._task, merged._settings = task, settings
+        if merged._total is not None:
+            merged._total.job = replace(
+                merged._total.job, settings=replace(merged._total.job.settings, scores=settings.scores)
+            )
         if (total := other._counted()) is not None:
             if isinstance(self._settings.plain_threshold, tuple) and self._total is not None:
                 order = "the order of the score columns, which the thresholds follow"
