@@ -191,7 +191,7 @@ MATRIX = {"y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.1], [0.2, 0.8]]}
         ({"threshold": 0.5}, "leave it out"),
         ({"maximize": "roc_auc"}, "same at every threshold"),
         ({"maximize": "precision@10"}, "alerts <= N"),
-        ({"maximize": "cost"}, "needs prices"),
+        ({"minimize": "cost"}, "needs prices"),
         ({"maximize": "f1[*]"}, "several measures"),
         ({"require": "precision >= 90"}, "outside the measure's range"),
         ({"require": "f1.change >= 0"}, "baseline"),
@@ -211,3 +211,29 @@ MATRIX = {"y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.1], [0.2, 0.8]]}
 def test_refusals(keywords, words):
     with pytest.raises(fm.InputError, match=words):
         fm.choose_threshold(**{"y_true": Y, "y_score": SCORES} | keywords)
+
+
+def test_every_printed_threshold_decides_as_the_chosen_one():
+    truth = np.array([[1, 1], [1, 0], [0, 1], [0, 0]])
+    scores = np.array([[0.9, 0.62325263], [0.12345678, 0.1], [0.1, 0.9], [0.05, 0.2]])
+    each = fm.choose_threshold(truth, scores, per_label=True, min_support=1)
+    one = fm.choose_threshold(truth[:, 1], scores[:, 1])
+    compared = fm.compare(truth[:, 1], y_score={"a": scores[:, 1], "b": scores[:, 1]}, threshold=one)
+    for result in (each, one, one.tuned, compared):
+        for text in (str(result), result.to_markdown(), result.to_html()):
+            assert "0.62325263" in text
+            assert "0.623253" not in text
+
+
+def test_the_tuning_rows_are_called_optimistic_only_if_they_do_better():
+    said = set()
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        truth = random.random(60) < 0.5
+        point = fm.choose_threshold(
+            truth, random.normal(size=60) + 2 * truth, maximize="recall", require="precision >= 0.85"
+        )
+        better = round(point.tuned["recall"].value, 3) > round(point.held_out["recall"].value, 3)
+        assert ("optimistic" in str(point)) == better
+        said.add(better)
+    assert said == {True, False}

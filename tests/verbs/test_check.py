@@ -119,8 +119,8 @@ def test_a_failure_in_pytest_shows_the_table(tmp_path):
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
     )
     lines = [line.split() for line in shown.stdout.splitlines()]
-    assert ["FAIL", "recall", ">=", "0.9", "0.500"] in lines
-    assert ["pass", "precision", ">=", "0.9", "1.000"] in lines
+    assert ["FAIL", "recall", ">=", "0.9", "0.500"] in [line[:5] for line in lines]
+    assert ["pass", "precision", ">=", "0.9", "1.000"] in [line[:5] for line in lines]
 
 
 def test_a_mistyped_label_never_passes():
@@ -158,3 +158,57 @@ def test_a_saved_report_is_held_to_the_same(tmp_path):
     assert [finding.by for finding in fm.check(saved, "roc_auc[*] >= 0.6").failures] == [{"group": "b"}] * 2
     with pytest.raises(fm.InputError, match="range"):
         fm.check(saved, "roc_auc <= 5")
+
+
+def drop():
+    """A model that loses 3 of 100 hits and 1 of 20 false alarms."""
+    truth = [1] * 120 + [0] * 80
+    old, new = ([1] * tp + [0] * (120 - tp) + [1] * fp + [0] * (80 - fp) for tp, fp in ((100, 20), (97, 19)))
+    return fm.compare(truth, {"old": old, "new": new}, cost=fm.Cost(miss=10, false_alarm=1))
+
+
+def test_a_gain_is_the_change_signed_so_that_more_is_better(tmp_path):
+    gates = ["cost.gain >= 0", "cost.gain.low >= 0", "cost.gain.high >= 0", "recall.gain.low >= 0"]
+    (tmp_path / "release.toml").write_text(f"require = {gates}")
+    changes = drop()["new"].changes
+    expected = [-29, -changes["cost"].high, -changes["cost"].low, changes["recall"].low]
+    assert [finding.value for finding in fm.check(drop(), tmp_path / "release.toml").findings] == expected
+
+
+@pytest.mark.parametrize("measure", ["f1", "recall[*]", "mcc", "fpr", "cost", "fn", "mean_cost"])
+@pytest.mark.parametrize("contrast", [".change", ".gain"])
+@pytest.mark.parametrize("bound", ["", ".low", ".high"])
+def test_no_gate_on_a_change_passes_the_worst_model_against_the_best(measure, contrast, bound):
+    truth = np.arange(200) % 2
+    result = fm.compare(truth, {"old": truth, "new": 1 - truth}, cost=fm.Cost(miss=1, false_alarm=1))
+    outcomes = []
+    for operator in (">=", ">", "<=", "<"):
+        try:
+            outcomes.append(fm.check(result, f"{measure}{contrast}{bound} {operator} 0").passed)
+        except fm.InputError:
+            outcomes.append("refused")
+    assert sorted(outcomes, key=str) == [False, False, "refused", "refused"]
+
+
+def test_a_band_and_a_floor_on_volume_are_gates():
+    assert fm.check(drop(), ["f1.change <= 0.2", "f1.gain >= -0.1", "alerts >= 10", "support <= 500"]).passed
+    assert fm.check(drop(), ["recall[1] <= 0.99", "recall[*] >= 0.5"]).passed
+
+
+def test_every_format_leads_with_the_verdict_and_shows_the_change_itself():
+    result = fm.check(drop(), "recall.change.high >= 0")
+    verdict = "Passed" if result.passed else "Failed"
+    assert str(result).startswith(verdict)
+    assert result.to_markdown().startswith(f"### {verdict}")
+    assert "| 0.833 | 0.808 | -0.025 |" in result.to_markdown()
+    assert "old 0.833, new 0.808, change -0.025" in result.to_junit()
+    assert next(iter(result.to_dict())) == "passed"
+    assert result.to_csv().startswith("passed,")
+    (record,), change = result.records(), drop()["new"].changes["recall"]
+    shown = [record[name] for name in ("old", "new", "change", "change_low", "change_high", "value")]
+    assert shown == pytest.approx([100 / 120, 97 / 120, -3 / 120, change.low, change.high, change.high])
+
+
+def test_each_group_shows_its_own_old_value():
+    result = fm.compare(TRUTH, {"old": PREDICTED, "new": TRUTH}, by=["a", "b"] * 10)
+    assert [row["old"] for row in fm.check(result, "recall[urgent] >= 0.9").records()] == [0.9, 1, 0.8]

@@ -84,3 +84,26 @@ def test_each_model_may_have_its_own_threshold():
         assert result["new"].difference.value == pytest.approx(1 - 2 / 3)
     with pytest.raises(fm.InputError, match="one for each"):
         fm.compare(truth, y_score=scores, threshold={"old": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("task", "truth", "one", "other"),
+    [
+        ("labels", [1, 1, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]),
+        ("multilabel", [["a"], ["a", "b"]], [["a"], ["b"]], [[], ["a", "b"]]),
+        ("entities", [["B-X"], ["B-X"]], [["B-X"], ["O"]], [["O"], ["B-X"]]),
+        ("spans", [[(0, 1, "X")], [(0, 1, "X")]], [[(0, 1, "X")], []], [[], [(0, 1, "X")]]),
+        ("sets", [{"a"}, {"a"}], [{"a"}, set()], [set(), {"a"}]),
+        ("retrieval", {"q": {"a": 1}}, {"q": ["a", "b"]}, {"q": ["b", "a"]}),
+    ],
+)
+def test_outputs_are_called_identical_only_if_they_are_so_in_every_unit(task, truth, one, other):
+    result = fm.compare(truth, {"old": one, "copy": one, "other": other}, task=task)
+    assert (result["copy"].identical, result["other"].identical) == (True, False)
+    assert "copy and old have identical outputs" in str(result)
+    assert "copy and old are identical" in str(fm.check(result, "micro_f1.gain >= 0"))
+
+
+def test_equal_decisions_from_other_scores_are_not_identical_outputs():
+    scores = {"old": [0.9, 0.2, 0.6], "copy": [0.9, 0.2, 0.6], "other": [0.7, 0.2, 0.8]}
+    assert [model.identical for model in fm.compare([1, 0, 0], y_score=scores).values()] == [True, False]

@@ -30,16 +30,17 @@ def check(
 
     fmeasure check new.csv --require "macro_f1 >= 0.85" --require "recall[*].low >= 0.7"
 
-    fmeasure check new.csv --baseline old.csv --require "macro_f1.change.high >= 0"
+    fmeasure check new.csv --baseline old.csv --require "macro_f1.gain.high >= 0"
 
     Args:
         paths: One table, or the truth and then the predictions.
-        require: MEASURE[.change][.low|.high] OP NUMBER. With --by, every group must meet it too. Repeatable.
+        require: MEASURE[.change|.gain][.low|.high] OP NUMBER. With --by, every group must meet it too.
+            Repeatable.
         requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
-        baseline: The file or column of the old model's predictions, which .change compares with.
+        baseline: The file or column of the old model's predictions, for .change and .gain.
     """
     wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
-    api.refuse_none(wanted)
+    api.refuse_unguarded(wanted)
     files, columns = shared.against(baseline, paths)
     with output.working([*files.inputs(), *shared.also_read(), *([requirements] if requirements else [])]):
         keywords = shared.keywords(files)

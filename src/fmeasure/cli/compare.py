@@ -1,6 +1,7 @@
 """`fmeasure compare`."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -32,10 +33,10 @@ def compare(
     in_columns = len(paths) == 1 or (len(paths) == 2 and repeated)
     files = shared.files(*paths, shared_truth=len(paths) == 2 and not in_columns)
     # With a file for each model, the columns named are one model's, and stand in each file.
-    pred: list[Any] | None = shared.pred
-    score: list[Any] | None = shared.score
+    pred: Sequence[object] | None = shared.pred
+    score: Sequence[object] | None = shared.score
     if not in_columns:
-        pred, score = ([one_or_all(names)] if names else None for names in (pred, score))
+        pred, score = ([one_or_all(names)] if names else None for names in (shared.pred, shared.score))
     with output.working([*files.inputs(), *shared.also_read()]):
         result = api.compare(
             one_or_all(shared.true), pred, y_score=score, measure=measure, **shared.keywords(files)

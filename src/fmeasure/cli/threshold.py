@@ -20,6 +20,7 @@ def threshold(
     /,
     *,
     maximize: Annotated[str | None, _OWN] = None,
+    minimize: Annotated[str | None, _OWN] = None,
     require: Annotated[list[str] | None, _OWN] = None,
     folds: Annotated[int, _OWN] = 10,
     per_label: Annotated[bool | None, Parameter(group=OWN, negative="--no-per-label")] = None,
@@ -37,10 +38,11 @@ def threshold(
 
     Args:
         paths: One table, or the truth and then the scores.
-        maximize: The measure to make best. Default: the cost if prices are given, else f1 or macro_f1.
+        maximize: A measure to make as high as possible. Default: f1, or macro_f1 for multilabel data.
+        minimize: Instead, a measure where less is better, such as fpr. Default with prices: cost.
         require: A condition such as "precision >= 0.9" or "alerts <= 200", on all rows together. Repeatable.
         folds: How many folds give the held-out result; 0 for none. Default 10.
-        per_label: Multilabel: a threshold for each label, or one for all. Default: the better when held out.
+        per_label: Multilabel: a threshold for each label, or one for all. Default: one, unless clearly worse.
         min_support: Multilabel: a label with fewer true rows takes the shared threshold. Default 10.
         test: Also measure the threshold on this table. Give it twice for the truth and then the scores.
         save: Write the operating point to this file, for --threshold. Nothing is written if none is found.
@@ -58,8 +60,9 @@ def threshold(
     with output.working(inputs):
         try:
             point = choose_threshold(
-                columns["y_true"], columns["y_score"], maximize=maximize, require=require or (), folds=folds,
-                per_label=per_label, min_support=min_support, test=other, **shared.keywords(files),
+                columns["y_true"], columns["y_score"], maximize=maximize, minimize=minimize,
+                require=require or (), folds=folds, per_label=per_label, min_support=min_support, test=other,
+                **shared.keywords(files),
             )  # fmt: skip
         except NoThresholdError as error:
             point, unmet = error.nearest, str(error)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from math import inf
 from numbers import Real
-from typing import Any
 
 from fmeasure.core.errors import InputError
 
@@ -18,9 +17,9 @@ class Cost:
     Cost(miss=100, false_alarm=0, alert=5)
     """
 
-    miss: Any = 0
-    false_alarm: Any = 0
-    alert: Any = 0
+    miss: object = 0
+    false_alarm: object = 0
+    alert: object = 0
 
     def __post_init__(self) -> None:
         for name, price in self.fixed.items():
@@ -33,6 +32,6 @@ class Cost:
         return {name: float(price) for name, price in vars(self).items() if isinstance(price, Real)}
 
     @property
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, object]:
         """The prices that are given row by row."""
         return {name: price for name, price in vars(self).items() if not isinstance(price, Real)}

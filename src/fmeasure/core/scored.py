@@ -1,4 +1,4 @@
-"""Rows with their scores."""
+"""Rows with their scores, and the arithmetic on scores that decision rules share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -47,7 +47,7 @@ class ScoredRows:
         return are_probabilities(self.scores)
 
     def positives(self, column: int) -> Bools:
-        """Which kinds truly belong to the class that a column scores."""
+        """Return which kinds truly belong to the class that a column scores."""
         if not isinstance(self.truth, Coded):
             return self.truth[:, column]
         label = (self.columns or ())[column]
@@ -69,7 +69,7 @@ class ScoredRows:
         return replace(self, units=self.units.take(kinds), truth=truth, scores=self.scores[kinds])
 
     def arranged(self, columns: tuple[Label, ...] | None) -> "ScoredRows":
-        """With the named columns in another order. If these are not its columns, it stays as it is."""
+        """Return a copy with the columns in the given order, or the same rows if they have other columns."""
         if not (columns and self.columns and columns != self.columns and set(columns) == set(self.columns)):
             return self
         order = places(columns, self.columns)
@@ -91,7 +91,7 @@ class ScoredRows:
 
 
 def probabilities(scores: Floats, *, exclusive: bool) -> Floats:
-    """Logits of shape (rows, columns) as probabilities: softmax where columns compete, sigmoid otherwise."""
+    """Turn a matrix of logits into probabilities: by softmax where columns compete, and else by sigmoid."""
     from scipy.special import expit, softmax
 
     wide = scores.astype(np.float64)
@@ -126,7 +126,7 @@ def in_precision(threshold: float | Floats, dtype: DTypeLike) -> Floats:
 
 
 def log_odds(scores: Floats, *, exclusive: bool) -> Floats:
-    """Logits of shape (rows, columns) as each column's log-odds: of two that compete, their difference."""
+    """Turn a matrix of logits into each column's log-odds. Of two that compete, that is their difference."""
     if not (exclusive and scores.shape[1] == 2):
         return scores
     wide = np.clip(scores.astype(np.float64), -1e300, 1e300)

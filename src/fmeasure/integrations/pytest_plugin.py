@@ -3,19 +3,21 @@
 import sys
 from collections.abc import Generator
 from traceback import walk_tb
-from typing import Any
 
 import pytest
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(call: Any) -> Generator[None, Any, Any]:
+def pytest_runtest_makereport(
+    call: "pytest.CallInfo[None]",
+) -> "Generator[None, pytest.TestReport, pytest.TestReport]":
     report = yield
     checks = sys.modules.get("fmeasure.results.check")
-    if checks and report.failed and call.excinfo and hasattr(report.longrepr, "addsection"):
+    add_section = getattr(report.longrepr, "addsection", None)
+    if checks and report.failed and call.excinfo and add_section:
         # A rewritten assert keeps its intermediate values as locals, so even an unnamed check is there.
         frame, _ = list(walk_tb(call.excinfo.tb))[-1]
         for found in dict.fromkeys(value for value in frame.f_locals.values() if type(value) is checks.Check):
             if not found.passed:
-                report.longrepr.addsection("fmeasure check", str(found))
+                add_section("fmeasure check", str(found))
     return report

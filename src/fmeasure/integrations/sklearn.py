@@ -75,6 +75,12 @@ class Scorer:
         methods = ["predict_proba", "decision_function"]
         if job.settings.threshold is not None and hasattr(estimator, "operating_point_"):
             raise InputError("A ThresholdClassifier applies its own threshold. Leave out threshold=.")
+        if 0 in job.settings.cuts and not job.settings.logits and all(hasattr(estimator, m) for m in methods):
+            raise InputError(
+                f"{type(estimator).__name__} gives probabilities and margins, and threshold=0 could be "
+                "either. As a probability it would flag every row.\n"
+                "For a margin of 0, pass threshold=0.5 with logits=True."
+            )
         if job.settings.logits:
             methods = ["decision_function"]
         elif self._measure.name in _RANKING and len(estimator.classes_) == 2:

@@ -21,16 +21,16 @@ from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.types import Array, Floats
 from fmeasure.integrations.sklearn import cost_of_rows, response_method
 from fmeasure.measures.requirement import parse_requirements
-from fmeasure.verbs.choose_threshold import choose_threshold
+from fmeasure.verbs.choose_threshold import choose_threshold, objective_measure
 from fmeasure.verbs.evaluate import evaluate
 
 
 class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A binary classifier that chooses its threshold on out-of-fold scores, and is then fitted to all rows.
 
-    `maximize`, `require`, `cost` and `pos_label` are those of `choose_threshold`; a cost that differs by row
-    names a column of X. Where no class is positive, the default is macro F1. After `fit`, `threshold_`
-    applies to the scores of `estimator_`, and `operating_point_` says what to expect of it.
+    `maximize`, `minimize`, `require`, `cost` and `pos_label` are those of `choose_threshold`. A cost that
+    differs by row names a column of X. Where no class is positive, the default is macro F1. After `fit`,
+    `threshold_` applies to the scores of `estimator_`, and `operating_point_` says what to expect of it.
 
     >>> from sklearn.linear_model import LogisticRegression
     >>> X, y = [[x] for x in range(40)], ["ok"] * 30 + ["fraud"] * 10
@@ -44,6 +44,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         estimator: Any,
         *,
         maximize: str | None = None,
+        minimize: str | None = None,
         require: str | Iterable[str] = (),
         cost: Cost | None = None,
         pos_label: Any = None,
@@ -52,6 +53,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     ) -> None:
         self.estimator = estimator
         self.maximize = maximize
+        self.minimize = minimize
         self.require = require
         self.cost = cost
         self.pos_label = pos_label
@@ -79,7 +81,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         # A row that repeated folds score several times is still one observation.
         repeated = rows if len(np.unique(rows)) < len(rows) else None
         point = choose_threshold(
-            y[rows], np.concatenate(scores), maximize=maximize, require=self.require,
+            y[rows], np.concatenate(scores), maximize=maximize, minimize=self.minimize, require=self.require,
             pos_label=read_classes(classes)[positive], case="keep", scores="positive",
             cost=self.cost and cost_of_rows(self.cost, _safe_indexing(X, rows), {}),
             sample_weight=params["sample_weight"][rows] if params else None,
@@ -121,8 +123,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return tags
 
     def _goal(self, classes: Array) -> tuple[int, str | None]:
-        """The place of the class to flag, and what to maximise."""
+        """Return the index of the class to flag, and what to pass as `maximize`."""
         labels = read_classes(classes)
+        objective = objective_measure(self.maximize, self.minimize)
         if len(labels) != 2:
             raise InputError(
                 "Only binary classification is supported. "
@@ -135,10 +138,9 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if self.cost is not None:
             raise InputError(f"A cost needs a positive class. Name one of {listed(labels)} with pos_label=.")
         # Either class may be the flagged one, provided that no measure depends on which.
-        maximize = self.maximize or "macro_f1"
         named = [str(requirement.measure) for requirement in parse_requirements(self.require or ())]
-        evaluate(labels, labels, case="keep", measures=[maximize, *named])
-        return 1, maximize
+        evaluate(labels, labels, case="keep", measures=[str(objective or "macro_f1"), *named])
+        return 1, self.maximize if objective else "macro_f1"
 
 
 def _weights(sample_weight: Any, y: Array) -> Floats:

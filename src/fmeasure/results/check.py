@@ -1,39 +1,72 @@
-"""The answer of `check`."""
+"""The answer of `check`: a verdict, and a row for each requirement with the figures behind it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import isnan
+from typing import NamedTuple
 
 from fmeasure.core.errors import counted, printable
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
-from fmeasure.render.blocks import Block, Paragraph, Table, figure
+from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
 from fmeasure.render.long_table import GroupCells, flattened
 from fmeasure.render.plots import Slider
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
-from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, title
+from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, interval_name, title
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import SavedReport
-from fmeasure.results.schema import CheckJson, FindingJson, json_group
+from fmeasure.results.schema import CheckJson, FindingJson, ResultJson, json_group
 
 FORMAT = 1
+
+_BOUND_NAMES = {"value": "", "low": "lower bound", "high": "upper bound"}
+
+
+class Baseline(NamedTuple):
+    """The old model's value of a measure, and the change from it: new minus old."""
+
+    old: float
+    change: Estimate
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One requirement on one measure, for the whole (`by` is empty) or for one group."""
+    """How one requirement fares, on all rows or in one group.
+
+    Attributes:
+        requirement: The requirement, with `[*]` replaced by one class.
+        measured: The checked model's own value of the measure.
+        by: The group, or nothing for all rows.
+        model: The checked model's name, in a comparison.
+        baseline: What it is compared with, in a comparison.
+    """
 
     requirement: Requirement
-    estimate: Estimate
+    measured: Estimate
     by: Mapping[str, Label]
     model: str | None = None
+    baseline: Baseline | None = None
+
+    @property
+    def estimate(self) -> Estimate:
+        """What the requirement is about: the model's own value, the change or the gain."""
+        if self.baseline is None or not self.requirement.contrast:
+            return self.measured
+        change = self.baseline.change
+        if self.requirement.contrast == "change" or self.requirement.measure.higher_is_better:
+            return change
+        # Subtracting from 0, unlike negating, gives no -0.0.
+        return Estimate(
+            0 - change.value, lambda: change.interval._replace(low=0 - change.high, high=0 - change.low)
+        )
 
     @property
     def value(self) -> float:
-        """The figure that was held to the requirement: the value, or one of its bounds."""
-        found: float = getattr(self.estimate, self.requirement.bound)
-        return found
+        """The figure that was held to the requirement: the estimate's value, or one of its bounds."""
+        tested: float = getattr(self.estimate, self.requirement.bound)
+        return tested
 
     @property
     def passed(self) -> bool:
@@ -41,14 +74,56 @@ class Finding:
 
     @property
     def found(self) -> str:
-        """The figure, with enough digits to tell it from the requirement's number; or why there is none."""
-        value, number = self.value, self.requirement.number
-        if value != value:
-            withheld = self.estimate.value == self.estimate.value and self.estimate.reason
-            return f"no interval: {withheld}" if withheld else "undefined"
-        signed = self.requirement.change
-        close = 1e-12 < abs(value - number) < 1e-3
-        return f"{value:{'+' * signed}.10g}" if close else figure(value, signed=signed)
+        """The tested figure, with enough digits to tell it from the limit; or why there is none."""
+        value, signed = self.value, bool(self.requirement.contrast)
+        if isnan(value):
+            reason = "" if isnan(self.estimate.value) else self.estimate.reason
+            return f"no interval: {reason}" if reason else "undefined"
+        near_limit = 1e-12 < abs(value - self.requirement.number) < 1e-3
+        return f"{value:{'+' * signed}.10g}" if near_limit else figure(value, signed=signed)
+
+    @property
+    def tested(self) -> str:
+        """The tested figure under its name, as in "upper bound of change +0.055"."""
+        if isnan(self.value):
+            return self.found
+        names = _BOUND_NAMES[self.requirement.bound], self.requirement.contrast
+        return f"{' of '.join(filter(None, names)) or 'value'} {self.found}"
+
+    def cells(self) -> list[str]:
+        """Return the value and its interval, or with a baseline: old, new, the change and its interval."""
+        measured = self.measured
+        if self.baseline is None:
+            return [figure(measured.value), span(measured.low, measured.high)]
+        old, change = self.baseline
+        signed = figure(change.value, signed=True), span(change.low, change.high, signed=True)
+        return [figure(old), figure(measured.value), *signed]
+
+    def to_dict(self) -> FindingJson:
+        entry: FindingJson = {
+            "passed": self.passed,
+            "requirement": str(self.requirement),
+            "model": self.model,
+            "by": json_group(self.by),
+            "value": defined(self.value),
+            "measured": self.measured.to_dict(),
+        }
+        if self.baseline is not None:
+            entry["old"], entry["new"] = defined(self.baseline.old), defined(self.measured.value)
+            entry["change"] = self.baseline.change.to_dict()
+        return entry
+
+    def record(self) -> dict[str, object]:
+        """Return the JSON as a row of the long table, with a column for each bound."""
+        record: dict[str, object] = {}
+        for name, value in self.to_dict().items():
+            if name == "by":
+                record[name] = GroupCells(json_group(self.by))
+            elif isinstance(value, dict):
+                record |= {name: value["value"], f"{name}_low": value["low"], f"{name}_high": value["high"]}
+            else:
+                record[name] = value
+        return record
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,32 +149,11 @@ class Check(Result):
         return f"<Check failed: {failed}>" if failed else "<Check passed>"
 
     def to_dict(self) -> CheckJson:
-        findings: list[FindingJson] = [
-            {
-                "requirement": str(found.requirement),
-                "model": found.model,
-                "by": json_group(found.by),
-                "value": defined(found.value),
-                "passed": found.passed,
-            }
-            for found in self.findings
-        ]
-        result = self.result
-        return {
-            "format": FORMAT,
-            "signature": result.signature,
-            **result.heading,
-            "passed": self.passed,
-            "requirements": findings,
-            "notes": list(result.notes),
-        }
+        findings = [finding.to_dict() for finding in self.findings]
+        return {"passed": self.passed, **self._description, "requirements": findings}
 
     def records(self) -> list[dict[str, object]]:
-        records = [dict(finding) for finding in self.to_dict()["requirements"]]
-        for record, finding in zip(records, self.findings, strict=True):
-            del record["by"]
-            record["group"] = GroupCells(json_group(finding.by))
-        return flattened(records)
+        return flattened([finding.record() for finding in self.findings])
 
     def plots(self) -> Mapping[str, PlotKind]:
         return self.result.plots()
@@ -108,36 +162,80 @@ class Check(Result):
         return self.result.slider()
 
     def blocks(self) -> list[Block]:
-        data, failed, total = self.to_dict(), len(self.failures), counted(len(self.findings), "requirement")
-        ordered = sorted(self.findings, key=lambda finding: finding.passed)[:MOST_ROWS]
-        rows = [["pass" if found.passed else "FAIL", self._name(found), found.found] for found in ordered]
-        caption = f"The first {MOST_ROWS}, failures first:" if len(self.findings) > MOST_ROWS else ""
+        failed, total = len(self.failures), counted(len(self.findings), "requirement")
+        verdict = f"Failed: {failed:,} of {total} not met." if failed else f"Passed: {total} met."
+        description = self._description
+        # The verdict is the heading, since it is all that most readers of a pull request want.
         return [
-            title(data),
-            Paragraph(
-                f"Failed: {failed:,} of {total} not met." if failed else f"Passed: {total} met.", "answer"
-            ),
-            Table(["result", "requirement", "found"], rows, names=2, caption=caption),
-            *footer(data),
+            Paragraph(verdict, "title"),
+            self._table(),
+            Paragraph(title(description).text),
+            *footer(description),
         ]
 
     def to_junit(self) -> str:
-        """JUnit XML with a test case for each finding."""
+        """Return JUnit XML with a test case for each finding, which holds the figures of its row."""
         from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
         totals = {"tests": str(len(self.findings)), "failures": str(len(self.failures)), "errors": "0"}
         root = Element("testsuites", totals)
         suite = SubElement(root, "testsuite", totals, name="fmeasure")
+        header = self._figure_names
         for finding in self.findings:
-            case = SubElement(
-                suite, "testcase", classname="fmeasure.check", name=printable(self._name(finding))
-            )
-            if not finding.passed:
-                SubElement(case, "failure", message=f"found {finding.found}")
+            name = printable(self._name(finding))
+            case = SubElement(suite, "testcase", classname="fmeasure.check", name=name)
+            cells = zip(header, finding.cells(), strict=True)
+            figures = ", ".join(f"{what} {cell}" for what, cell in cells if cell)
+            if finding.passed:
+                SubElement(case, "system-out").text = figures
+            else:
+                # Some readers show only the attribute, and others only the element's text.
+                failure = SubElement(case, "failure", message=f"found {finding.found}")
+                failure.text = f"{name} is not met: found {finding.found}\n{figures}"
         indent(root)
         return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode")
+
+    @property
+    def _description(self) -> ResultJson:
+        """What was checked, in the keys that every result's JSON has."""
+        result = self.result
+        return {
+            "format": FORMAT,
+            "signature": result.signature,
+            **result.heading,
+            "notes": list(result.notes),
+        }
+
+    @property
+    def _figure_names(self) -> list[str]:
+        """The header over `Finding.cells`."""
+        names = ["old", "new", "change"] if isinstance(self.result, Comparison) else ["value"]
+        return [*names, interval_name(self.result.heading["level"])]
+
+    def _table(self) -> Table:
+        shown = sorted(self.findings, key=lambda finding: finding.passed)[:MOST_ROWS]
+        header = ["result", "requirement", *self._figure_names]
+        rows = [["pass" if one.passed else "FAIL", self._name(one), *one.cells()] for one in shown]
+        if any(map(_needs_explaining, shown)):
+            header.append("tested")
+            rows = [[*row, finding.tested] for row, finding in zip(rows, shown, strict=True)]
+        captions = []
+        if isinstance(self.result, Comparison):
+            models = ", ".join(map(str, self.result))
+            captions.append(f"{models} against {self.result.baseline}. Each interval is that of the change.")
+        if len(self.findings) > MOST_ROWS:
+            captions.append(f"The first {MOST_ROWS}, failures first:")
+        return Table(header, rows, names=2, caption=" ".join(captions))
 
     def _name(self, finding: Finding) -> str:
         several = isinstance(self.result, Comparison) and len(self.result) > 1
         where = f" where {', '.join(finding.by)} = {group_name(finding.by)}" if finding.by else ""
         return f"{finding.model}: " * several + f"{finding.requirement}{where}"
+
+
+def _needs_explaining(finding: Finding) -> bool:
+    """Whether the tested figure is not plainly in the row: a bound, a gain, a near miss or none at all."""
+    requirement = finding.requirement
+    return (
+        requirement.bound != "value" or requirement.contrast == "gain" or finding.found not in finding.cells()
+    )

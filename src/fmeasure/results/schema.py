@@ -128,6 +128,10 @@ class FindingJson(TypedDict):
     by: dict[str, Label]
     value: float | None
     passed: bool
+    measured: EstimateJson
+    old: NotRequired[Figure]
+    new: NotRequired[Figure]
+    change: NotRequired[EstimateJson]
 
 
 class CheckJson(ResultJson):

@@ -35,9 +35,10 @@ def has_one_threshold(evidence: Evidence) -> bool:
 
 
 def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:
-    """For one class, or for None all labels pooled: along the curves, and at the threshold in use.
+    """Return the counts of one class, or with `index=None` of all labels pooled, at selected thresholds.
 
-    Thresholds of logits are probabilities, unless `raw` asks for the order that the areas see.
+    Those are spread along the ROC and precision-recall curves, and include the threshold in use.
+    Thresholds of logits are probabilities. With `raw` they stay logits, which the sigmoid cannot tie.
     """
     logits = evidence.settings.logits and not raw
     return evidence.keep(("stops", index, logits), lambda: _stops(evidence, index, logits))
@@ -71,13 +72,14 @@ def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence)
 
 
 def _costs(evidence: Evidence, classes: tuple[int, ...], thresholds: Floats) -> Floats:
-    """The cost of flagging nothing, and then what flagging changes for each row that reaches a threshold."""
-    assert evidence.scored is not None
-    units = evidence.scored.units
+    """Return the cost at each threshold: that of flagging nothing, plus the change for each flagged row."""
+    units = evidence.scored_rows.units
     truth, scores = class_matrices(evidence, classes, calibrated=evidence.settings.logits)
     prices, true = prices_of(evidence, units), truth.T.astype(np.int8)
     none = np.zeros(1, dtype=np.int8)
-    left = cost(Counts(none, none, true, none), prices) * units.weight
-    change = cost(Counts(true, 1 - true, none, none), prices) * units.weight - left
+    unflagged = cost(Counts(none, none, true, none), prices) * units.weight
+    change = cost(Counts(true, 1 - true, none, none), prices) * units.weight - unflagged
     reached = np.searchsorted(thresholds, scores.T.ravel(), side="right")
-    return np.asarray(left.sum() + add_at(reached, change.ravel(), len(thresholds) + 1)[:0:-1].cumsum()[::-1])
+    return np.asarray(
+        unflagged.sum() + add_at(reached, change.ravel(), len(thresholds) + 1)[:0:-1].cumsum()[::-1]
+    )

@@ -138,7 +138,7 @@ class Condition:
     @staticmethod
     def of(requirement: Requirement, evidence: Evidence) -> "Condition":
         measure, column = requirement.measure, 0
-        if requirement.change:
+        if requirement.contrast:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
         objective, bound = Objective.for_measure(measure, evidence), bind_decisions(measure, evidence)
         if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):

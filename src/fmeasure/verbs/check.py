@@ -5,14 +5,13 @@ import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
 from fmeasure.core.types import Label
-from fmeasure.measures.measure import EVERY_CLASS
-from fmeasure.measures.requirement import Requirement, parse_requirements
-from fmeasure.results.check import Check, Finding
+from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
+from fmeasure.results.check import Baseline, Check, Finding
 from fmeasure.results.comparison import Comparison, Difference
 from fmeasure.results.report import Report
 from fmeasure.results.saved import SavedReport
@@ -24,7 +23,8 @@ def check(
 ) -> Check:
     """Hold a report, or each new model of a comparison, to requirements: as a whole and in every group.
 
-    An undefined value or a withheld bound fails. An unknown measure or class is an `InputError`.
+    An undefined value or a withheld bound fails. An unknown measure or class is an `InputError`, and so is a
+    requirement that the worst model would meet, such as "cost.change >= 0".
     `requirements` is one text, several, or the path of a TOML file with a list named `require`.
 
     >>> from fmeasure import evaluate
@@ -37,7 +37,7 @@ def check(
     ):
         requirements = read_requirements(requirements)
     wanted = parse_requirements(requirements)
-    refuse_none(wanted)
+    refuse_unguarded(wanted)
     if not isinstance(result, Report | SavedReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
     findings: list[Finding] = []
@@ -45,18 +45,24 @@ def check(
         report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
         _refuse_lost_classes(report)
         findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
-    return Check(result, tuple(findings))
+    verdict = Check(result, tuple(findings))
+    if verdict.passed:
+        # Even "f1 >= 0" fails where F1 is undefined, and then that failure is the more useful answer.
+        refuse_idle_gates(wanted)
+    return verdict
 
 
-def refuse_none(requirements: Sequence[Requirement]) -> None:
+def refuse_unguarded(requirements: Sequence[Requirement]) -> None:
+    """Refuse, before any data is read, an empty list and a limit on a change that stops no worse model."""
     if not requirements:
         raise InputError(
             'There are no requirements, so nothing would be checked. Give one such as "f1 >= 0.8".'
         )
+    refuse_idle_gates([requirement for requirement in requirements if requirement.contrast])
 
 
 def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
-    """The list `require`, at the top of a TOML file or under `[tool.fmeasure]`."""
+    """Read the list `require`, at the top of a TOML file or under `[tool.fmeasure]`."""
     name = os.fspath(path)
     try:
         table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -78,24 +84,33 @@ def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
 def _findings(
     requirement: Requirement, report: Report | SavedReport, difference: Difference | None
 ) -> Iterator[Finding]:
-    if requirement.change and difference is None:
+    if requirement.contrast and difference is None:
         how = "--baseline" if on_command_line.get() else "the result of compare"
         raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
     model = None if difference is None else str(difference.name)
     for name, part in [(None, report), *report.groups.items()]:
-        values: Any = part
-        if difference is not None and requirement.change:
-            values = difference.changes if part is report else difference.groups[name]
         measures = [requirement.measure]
         if requirement.measure.label == EVERY_CLASS:
             classes = _every_class(part, difference)
             measures = [replace(requirement.measure, label=str(label)) for label in classes]
         for measure in measures:
-            yield Finding(replace(requirement, measure=measure), values[measure], part.by, model)
+            baseline = None if difference is None else _baseline(difference, measure, part is report, name)
+            yield Finding(replace(requirement, measure=measure), part[measure], part.by, model, baseline)
+
+
+def _baseline(difference: Difference, measure: Measure, whole: bool, group: Label) -> Baseline:
+    """Return the old value and the change, on all rows or else in one group."""
+    old = difference.comparison.reports[difference.comparison.baseline]
+    if whole:
+        return Baseline(old[measure].value, difference.changes[measure])
+    return Baseline(old.groups[group][measure].value, difference.groups[group][measure])
 
 
 def _every_class(report: Report | SavedReport, difference: Difference | None) -> list[Label]:
-    """What `[*]` stands for: all but the classes that the user excluded, and those that only others have."""
+    """Return the classes that `[*]` stands for.
+
+    Left out are those that the user excluded, and those that occur only in other groups or other models.
+    """
     skipped, present = set(report.excluded) - set(report.unlisted), set(report.present)
     if report.by and present - skipped:
         skipped |= set(report.classes) - present

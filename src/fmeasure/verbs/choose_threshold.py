@@ -11,7 +11,7 @@ from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import EVERY_CLASS, Measure
-from fmeasure.measures.requirement import Requirement, parse_requirements
+from fmeasure.measures.requirement import Requirement, parse_requirements, share_advice
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuning import ThresholdSpec, TunedPoint, Tuning
@@ -25,6 +25,7 @@ def choose_threshold(
     y_score: Any = None,
     *,
     maximize: str | None = None,
+    minimize: str | None = None,
     require: str | Iterable[str] = (),
     folds: int = 10,
     per_label: bool | None = None,
@@ -39,11 +40,12 @@ def choose_threshold(
     `evaluate` describes the keywords that are not listed here.
 
     Args:
-        maximize: The measure to make best. It is the cost if `cost` is given, and else F1 or macro F1.
+        maximize: A measure to make as high as possible. The default is F1, or macro F1 for multilabel data.
+        minimize: Instead, a measure where less is better, such as "fpr". With `cost`, the default is "cost".
         require: Conditions such as "precision >= 0.9", "precision.low >= 0.9" or "alerts <= 200".
         folds: How many folds give `point.held_out`; 0 for none.
         per_label: Whether each label of multilabel data gets its own threshold. Unless this is given, the
-            held-out result decides.
+            labels share one unless their own are clearly better on held-out rows.
         min_support: A label with fewer true rows takes the shared threshold.
         test: With `data`, another table with the same columns, for `point.test`.
 
@@ -53,7 +55,7 @@ def choose_threshold(
     """
     _check_numbers(folds, min_support)
     requirements = parse_requirements(require or ())
-    measure = None if maximize is None else Measure.parse(maximize)
+    measure = objective_measure(maximize, minimize)
     if test is not None and options.get("data") is None:
         raise InputError("test= is a table like data=. For arrays, pass the point to evaluate as threshold=.")
     provenance, evidence, headers = _scored(Job.of(options, y_true, None, y_score, needs="scores"))
@@ -66,8 +68,9 @@ def choose_threshold(
     measure = measure or Measure.parse("cost" if priced else "f1" if binary else "macro_f1")
     if measure.label == EVERY_CLASS:
         raise InputError(
-            f"{measure} is several measures. Maximise one, such as macro_{replace(measure, label=None)}."
+            f"{measure} is several measures. Name one, such as macro_{replace(measure, label=None)}."
         )
+    _refuse_fraction_of_an_alert(requirements, evidence)
     spec = ThresholdSpec(
         measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support)
     )
@@ -82,6 +85,38 @@ def choose_threshold(
     if not point.met:
         raise _unmet(point, spec.requirements)
     return point
+
+
+def objective_measure(maximize: str | None, minimize: str | None) -> Measure | None:
+    """Return the measure that either keyword names. Asking for the worst value of a measure is refused."""
+    if maximize is not None and minimize is not None:
+        raise InputError(
+            f"{option('maximize')} and {option('minimize')} are both given, and a threshold has one goal.\n"
+            f"Keep one of them, and limit the other measure with {option('require')}."
+        )
+    name = minimize if maximize is None else maximize
+    if name is None:
+        return None
+    measure = Measure.parse(name)
+    given, fitting = ("minimize", "maximize") if maximize is None else ("maximize", "minimize")
+    if measure.higher_is_better != (given == "maximize"):
+        raise InputError(
+            f"{'More' if measure.higher_is_better else 'Less'} {measure} is better, so "
+            f"{option(given, str(measure))} asks for the worst threshold.\n"
+            f"Pass {option(fitting, str(measure))}."
+        )
+    return measure
+
+
+def _refuse_fraction_of_an_alert(requirements: Iterable[Requirement], evidence: Evidence) -> None:
+    """Without weights, a budget between 0 and 1 alerts can only mean a share of the rows."""
+    for requirement in requirements:
+        whole_rows = requirement.measure.average in (None, "micro") and not evidence.units.weighted
+        if requirement.measure.name == "alerts" and whole_rows and 0 < requirement.number < 1:
+            raise InputError(
+                f"In {quoted(str(requirement))}, the limit is less than one alert.\n"
+                + share_advice(requirement)
+            )
 
 
 def _check_numbers(folds: object, min_support: object) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.types import Label
 from fmeasure.results.comparison import Comparison
 from fmeasure.verbs.job import Job, Options
 
@@ -52,8 +53,8 @@ def compare(
     )
 
 
-def _names(given: Mapping[str, Any], *, in_table: bool) -> tuple[Any, ...]:
-    """The names that the user gave the models, if any."""
+def _names(given: Mapping[str, object], *, in_table: bool) -> tuple[Label, ...]:
+    """Return the names that the user gave the models, if any."""
     for argument, models in given.items():
         if not isinstance(models, Mapping) and not (in_table and isinstance(models, list | tuple)):
             raise InputError(f'{argument} must name each model, the baseline first: {{"old": a, "new": b}}.')
