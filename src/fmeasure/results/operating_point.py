@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,16 +13,17 @@ from fmeasure.arrays.containers import column_name, family
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.decision_rule import DecisionRule, ModelScores, rule_from
-from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.errors import InputError, listed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
+from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.long_table import as_frame, flattened
 from fmeasure.render.plots import Slider
-from fmeasure.results.point_layout import point_blocks
+from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import BaseReport, SavedReport, measure_records
-from fmeasure.results.schema import PointJson
+from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson
 from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 
@@ -48,7 +48,7 @@ class ScoreLayout:
     scored: tuple[Label, ...]
     headers: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, object]:
+    def to_dict(self) -> ScoreLayoutJson:
         return {
             "positive": self.pos_label,
             "logits": self.logits,
@@ -58,11 +58,9 @@ class ScoreLayout:
         }
 
     @staticmethod
-    def from_dict(data: Mapping[str, Any]) -> "ScoreLayout":
-        if not isinstance(data["logits"], bool):
-            raise ValueError(f"logits is {quoted(data['logits'])}")
-        columns = (tuple(data[key]) for key in ("classes", "scored", "headers"))
-        return ScoreLayout(data["positive"], data["logits"], *columns)
+    def from_dict(data: ScoreLayoutJson) -> "ScoreLayout":
+        classes, scored, headers = tuple(data["classes"]), tuple(data["scored"]), tuple(data["headers"])
+        return ScoreLayout(data["positive"], data["logits"], classes, scored, headers)
 
     def read(self, scores: Floats, headers: tuple[Label, ...] | None) -> ModelScores:
         """Return new scores with the class of each of their columns."""
@@ -92,24 +90,20 @@ class ScoreLayout:
         return match_columns(headers, width, classes, Settings())
 
 
-def _stored_rule(stored: object, labels: tuple[Label, ...]) -> DecisionRule:
+def _stored_rule(stored: ThresholdJson, labels: tuple[Label, ...]) -> DecisionRule:
     """Return the rule in a point's JSON, whose keys are text even where the labels are not."""
     if isinstance(stored, dict):
-        return rule_from({label: _number(stored[str(label)]) for label in labels})
-    return rule_from(_number(stored))
-
-
-def _number(stored: Any) -> float:
-    if stored not in ("inf", "-inf") and (type(stored) not in (int, float) or stored != stored):
-        raise ValueError(f"the threshold is {quoted(stored)}")
-    return float(stored)
+        return rule_from({label: float(stored[str(label)]) for label in labels})
+    if isinstance(stored, list):
+        raise ValueError("its thresholds have no labels")
+    return rule_from(float(stored))
 
 
 class OperatingPoint(Result):
     """A threshold, or one for each label, with an honest estimate of what it will do.
 
     `held_out` is the cross-fitted report, and is None without folds. `tuned` is the report on the rows that
-    chose the threshold, which is optimistic. A loaded point's reports hold the measures that were stored.
+    chose the threshold, and is usually too good. A loaded point's reports hold only the stored measures.
 
     >>> from fmeasure import choose_threshold
     >>> point = choose_threshold([1, 1, 0, 0], [0.9, 0.3, 0.2, 0.1])
@@ -117,7 +111,7 @@ class OperatingPoint(Result):
     (0.3, array([False,  True]))
     """
 
-    def __init__(self, rule: DecisionRule, layout: ScoreLayout, data: dict[str, Any]) -> None:
+    def __init__(self, rule: DecisionRule, layout: ScoreLayout, data: PointJson) -> None:
         self.rule = rule
         self.layout = layout
         self._data = data
@@ -191,10 +185,10 @@ class OperatingPoint(Result):
         """Open a saved point."""
         return POINT_FORMAT.open(path, _opened)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> PointJson:
         return deepcopy(self._data)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, object]]:
         data = self.to_dict()
         records = [
             {
@@ -202,9 +196,8 @@ class OperatingPoint(Result):
                 "threshold": _threshold_of(str(record["measure"]), data["threshold"]),
                 **record,
             }
-            for name in ("held_out", "tuned", "test")
-            if data[name] is not None
-            for record in measure_records(data[name])
+            for name, report in reports_of(data).items()
+            for record in measure_records(report)
         ]
         return flattened(records)
 
@@ -219,15 +212,17 @@ class OperatingPoint(Result):
     def blocks(self) -> list[Block]:
         return point_blocks(self.to_dict())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # As with `save`, none of the rows travel with a model that the point is pickled beside.
         return OperatingPoint, (self.rule, self.layout, json.loads(self.to_json()))
 
 
-def _threshold_of(measure: str, threshold: Any) -> float | None:
-    if isinstance(threshold, dict):
-        threshold = threshold.get(measure.partition("[")[2][:-1]) if "[" in measure else None
-    return None if threshold is None else float(threshold)
+def _threshold_of(measure: str, threshold: ThresholdJson) -> float | None:
+    """Return the threshold behind a measure. With one for each label, an average has none."""
+    if not isinstance(threshold, dict | list):
+        return float(threshold)
+    label = Measure.parse(measure).label
+    return float(threshold[label]) if isinstance(threshold, dict) and label in threshold else None
 
 
 def _opened(data: PointJson) -> OperatingPoint:

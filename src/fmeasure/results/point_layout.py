@@ -1,7 +1,6 @@
 """An operating point's JSON as paragraphs and tables. The cross-fitted result leads."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
 
 from fmeasure.core.errors import counted, quoted
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
@@ -14,110 +13,121 @@ from fmeasure.results.report_layout import (
     three_cells,
     title,
 )
+from fmeasure.results.schema import OutcomeJson, PointJson, ReportJson, RequirementJson, ThresholdJson
 
-Data = Any
-
-_ESTIMATES = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
+_MEASURED_ON = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
 
 
-def point_blocks(data: Data) -> list[Block]:
+def reports_of(data: PointJson) -> dict[str, ReportJson]:
+    """Return the reports that a point has, by their keys, with the held-out one first."""
+    reports = {"held_out": data["held_out"], "tuned": data["tuned"], "test": data["test"]}
+    return {key: report for key, report in reports.items() if report is not None}
+
+
+def point_blocks(data: PointJson) -> list[Block]:
     leading = data["held_out"] or data["tuned"]
     where = "held out" if data["held_out"] else "on the tuning rows"
     blocks: list[Block] = [
         title(data),
-        Paragraph(_rule(data), "answer"),
+        Paragraph(_answer(data), "answer"),
         Paragraph(" ".join(_expectation(data))),
-        _choices(data),
+        _choice_table(data),
     ]
     if data["requirements"]:
-        blocks.append(_requirements(data))
+        blocks.append(_requirement_table(data))
     if isinstance(data["threshold"], dict):
-        blocks.append(_labels(data, leading, where))
+        blocks.append(_label_table(data["threshold"], leading, where))
     if leading["groups"]:
         blocks.append(group_table(leading, where))
     return [*blocks, *footer(data)]
 
 
-def _rule(data: Data) -> str:
-    threshold = data["threshold"]
-    if isinstance(threshold, dict):
-        rule = "a threshold for each label"
-    else:
-        what = "any label" if data["positive"] is None else quoted(data["positive"])
-        scale = "score" if not data["logits"] else "probability" if 0 <= float(threshold) <= 1 else "logit"
-        rule = f"flag {what} when its {scale} is at least {_in_full(threshold)}"
-        if threshold == "inf":
-            rule = "flag nothing with a finite score (threshold inf)"
+def _answer(data: PointJson) -> str:
     if not data["met"]:
-        return f"No threshold meets the requirements. The nearest: {rule}."
-    under = " under the requirements" * bool(data["requirements"])
-    return f"For the {'highest' if data['higher_is_better'] else 'lowest'} {data['measure']}{under}: {rule}."
+        return f"No threshold meets the requirements. The nearest: {_rule(data)}."
+    goal = f"{'highest' if data['higher_is_better'] else 'lowest'} {data['measure']}"
+    return f"For the {goal}{' under the requirements' * bool(data['requirements'])}: {_rule(data)}."
 
 
-def _expectation(data: Data) -> Iterator[str]:
-    def result(report: Data) -> str:
-        return in_words(report, data["measure"])
+def _rule(data: PointJson) -> str:
+    threshold = data["threshold"]
+    if isinstance(threshold, dict | list):
+        return "a threshold for each label"
+    if threshold == "inf":
+        return "flag nothing with a finite score (threshold inf)"
+    what = "any label" if data["positive"] is None else quoted(data["positive"])
+    scale = "score" if not data["logits"] else "probability" if 0 <= float(threshold) <= 1 else "logit"
+    return f"flag {what} when its {scale} is at least {_in_full(threshold)}"
 
-    if data["held_out"]:
-        tuned, held_out = (data[key]["measures"][data["measure"]]["value"] for key in ("tuned", "held_out"))
-        differ = None not in (tuned, held_out) and figure(tuned) != figure(held_out)
-        flatters = differ and (tuned > held_out) == data["higher_is_better"]
-        yield f"Held out, over {data['folds']} folds: {result(data['held_out'])}."
+
+def _in_full(threshold: ThresholdJson) -> str:
+    """Return a threshold with all its digits, because a rounded one may no longer flag the rows at it."""
+    return "per label" if isinstance(threshold, dict | list) else str(threshold)
+
+
+def _expectation(data: PointJson) -> Iterator[str]:
+    """Yield sentences on how the rule does: held out, on the tuning rows and on the test data."""
+    measure = data["measure"]
+    if held_out := data["held_out"]:
+        tuned, held = (report["measures"][measure]["value"] for report in (data["tuned"], held_out))
+        flatters = (
+            tuned is not None
+            and held is not None
+            and figure(tuned) != figure(held)
+            and (tuned > held) == data["higher_is_better"]
+        )
+        yield f"Held out, over {data['folds']} folds: {in_words(held_out, measure)}."
         yield f"The rows that chose the threshold give {figure(tuned)}{', which is optimistic' * flatters}."
     else:
-        yield f"On the rows that chose the threshold: {result(data['tuned'])}."
+        yield f"On the rows that chose the threshold: {in_words(data['tuned'], measure)}."
         yield "No rows were held out, and new ones tend to do worse."
     if test := data["test"]:
-        yield f"On {test['source'] or 'the test data'}, {counted(test['rows'], 'row')}: {result(test)}."
+        source = test["source"] or "the test data"
+        yield f"On {source}, {counted(test['rows'], 'row')}: {in_words(test, measure)}."
 
 
-def _in_full(threshold: object) -> str:
-    """A threshold with all its digits, because a rounded one may no longer flag the rows at it."""
-    return "per label" if isinstance(threshold, dict) else str(threshold)
-
-
-def _choices(data: Data) -> Table:
+def _choice_table(data: PointJson) -> Table:
     names, chosen = data["compared"], "chosen" if data["met"] else "nearest"
     rows = [
-        [chosen, on, _in_full(data["threshold"]), *(figure(data[key]["measures"][n]["value"]) for n in names)]
-        for key, on in _ESTIMATES.items()
-        if data[key]
+        [chosen, _MEASURED_ON[key], _in_full(data["threshold"])]
+        + [figure(report["measures"][name]["value"]) for name in names]
+        for key, report in reports_of(data).items()
     ]
     rows += [
         [
             other["name"],
-            _ESTIMATES["held_out" if other["held_out"] else "tuned"],
+            _MEASURED_ON["held_out" if other["held_out"] else "tuned"],
             _in_full(other["threshold"]),
-            *(figure(other["measures"][name]) for name in names),
         ]
+        + [figure(other["measures"][name]) for name in names]
         for other in data["alternatives"]
     ]
     return Table(["choice", "measured on", "threshold", *names], rows, names=2)
 
 
-def _requirements(data: Data) -> Table:
-    keys = [key for key in _ESTIMATES if data[key]]
-    entries = data["requirements"]
-    caption = ""
+def _requirement_table(data: PointJson) -> Table:
+    entries, caption = data["requirements"], ""
     if len(entries) > MOST_ROWS:
         caption = f"{MOST_ROWS} of {len(entries):,} requirements, those that fail first:"
-        entries = sorted(entries, key=lambda entry: [entry[key]["met"] for key in keys])[:MOST_ROWS]
+        entries = sorted(entries, key=lambda entry: [one["met"] for one in _outcomes(entry)])[:MOST_ROWS]
     rows = [
-        [
-            entry["requirement"],
-            *(_outcome(entry[key], bounded=entry["tuned"]["of"] != "value") for key in keys),
-        ]
-        for entry in entries
+        [entry["requirement"], *(_outcome_cell(one, entry) for one in _outcomes(entry))] for entry in entries
     ]
-    return Table(["requirement", *(_ESTIMATES[key] for key in keys)], rows, caption=caption)
+    return Table(["requirement", *(_MEASURED_ON[key] for key in reports_of(data))], rows, caption=caption)
 
 
-def _outcome(entry: Data, *, bounded: bool) -> str:
-    return f"{entry['of']} " * bounded + f"{figure(entry['value'])}, {'met' if entry['met'] else 'NOT met'}"
+def _outcomes(entry: RequirementJson) -> list[OutcomeJson]:
+    return [one for one in (entry.get("held_out"), entry["tuned"], entry.get("test")) if one is not None]
 
 
-def _labels(data: Data, report: Data, where: str) -> Table:
-    thresholds, measures = data["threshold"], report["measures"]
+def _outcome_cell(outcome: OutcomeJson, entry: RequirementJson) -> str:
+    # For a requirement on a bound, some cells show the bound and others the value, so each says which.
+    which = "" if entry["tuned"]["of"] == "value" else f"{outcome['of']} "
+    return f"{which}{figure(outcome['value'])}, {'met' if outcome['met'] else 'NOT met'}"
+
+
+def _label_table(thresholds: Mapping[str, ThresholdJson], report: ReportJson, where: str) -> Table:
+    measures = report["measures"]
     rows = [
         [
             label,
@@ -129,5 +139,5 @@ def _labels(data: Data, report: Data, where: str) -> Table:
     ]
     many = len(thresholds) > MOST_ROWS
     some = f"The first {MOST_ROWS} of {len(thresholds):,} labels" if many else "Each label"
-    header = ["label", "threshold", "precision", "recall", "F1", interval_name(data["level"]), "support"]
+    header = ["label", "threshold", "precision", "recall", "F1", interval_name(report["level"]), "support"]
     return Table(header, rows, caption=f"{some}, {where}:")

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import inf
-from typing import Any
 
 from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, LabelThresholds, Threshold
 from fmeasure.core.errors import InputError, counted, listed, option
@@ -20,7 +19,14 @@ from fmeasure.results.notes import data_notes
 from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
-from fmeasure.results.schema import Json, ReportJson, json_value
+from fmeasure.results.schema import (
+    AlternativeJson,
+    OutcomeJson,
+    PointJson,
+    ReportJson,
+    RequirementJson,
+    json_threshold,
+)
 from fmeasure.tasks.classes.counting import tally_flags
 from fmeasure.tasks.classes.decisions import decide
 from fmeasure.thresholds.folds import Folds, possible_folds, split, support
@@ -179,7 +185,12 @@ class TunedPoint(OperatingPoint):
         positive = None if evidence.positive is None else evidence.classes[evidence.positive]
         columns = evidence.classes, tuning.columns, tuple(map(str, headers))
         layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns)
-        super().__init__(self._chosen.rule, layout, {"measure": str(tuning.spec.measure), "test": None})
+        # The base class reads its reports from stored JSON. Here they are made from the rows instead.
+        self.rule, self.layout, self.test = self._chosen.rule, layout, None
+
+    @property
+    def measure(self) -> str:
+        return str(self._tuning.spec.measure)
 
     @property
     def met(self) -> bool:
@@ -214,7 +225,7 @@ class TunedPoint(OperatingPoint):
         """Add the report on other data, which this point has decided."""
         self.test = Report(provenance, evidence, self._tuning.reported)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> PointJson:
         tuning = self._tuning
         reports = {"held_out": self.held_out, "tuned": self.tuned, "test": self.test}
         stored = {
@@ -228,7 +239,7 @@ class TunedPoint(OperatingPoint):
             "format": POINT_FORMAT.newest,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **tuning.provenance.heading(tuning.evidence),
-            "threshold": json_value(self.threshold),
+            "threshold": json_threshold(self.rule.plain),
             **self.layout.to_dict(),
             "measure": self.measure,
             "higher_is_better": tuning.goal.objective.higher_is_better,
@@ -238,17 +249,19 @@ class TunedPoint(OperatingPoint):
                 _requirement_json(requirement, stored) for requirement in tuning.spec.requirements
             ],
             "folds": tuning.folds,
-            **{name: stored.get(name) for name in reports},
+            "held_out": stored.get("held_out"),
+            "tuned": stored["tuned"],
+            "test": stored.get("test"),
             "compared": tuning.compared,
             "alternatives": [self._alternative_json(*alternative) for alternative in self._alternatives()],
             "notes": self.notes,
         }
 
-    def _alternative_json(self, name: str, evidence: Evidence, held_out: bool) -> dict[str, Json]:
+    def _alternative_json(self, name: str, evidence: Evidence, held_out: bool) -> AlternativeJson:
         report = Report(self._tuning.provenance, evidence)
         return {
             "name": name,
-            "threshold": json_value(evidence.settings.plain_threshold),
+            "threshold": json_threshold(evidence.settings.rule.plain),
             "held_out": held_out,
             "measures": {measure: defined(report[measure].value) for measure in self._tuning.compared},
         }
@@ -274,16 +287,20 @@ def _without_score_measures(report: Report, measures: Sequence[str]) -> ReportJs
     return Report(report.provenance, replace(report.grouped, scored=None), measures).to_dict()
 
 
-def _requirement_json(requirement: Requirement, reports: Mapping[str, ReportJson]) -> dict[str, Json]:
+def _requirement_json(requirement: Requirement, reports: Mapping[str, ReportJson]) -> RequirementJson:
     """Return how a requirement fares in each report."""
-    entry: dict[str, Json] = {"requirement": str(requirement)}
-    for name, report in reports.items():
-        # A bound buys a margin, and held-out rows show whether the value itself stays within the limit.
-        tested = "value" if name == "held_out" else requirement.bound
-        estimate = report["measures"][str(requirement.measure)]
+
+    def outcome(report: str, tested: str) -> OutcomeJson:
+        estimate = reports[report]["measures"][str(requirement.measure)]
         value = {"value": estimate["value"], "low": estimate["low"], "high": estimate["high"]}[tested]
-        met = value is not None and bool(requirement.holds(value))
-        entry[name] = {"of": tested, "value": value, "met": met}
+        return {"of": tested, "value": value, "met": value is not None and bool(requirement.holds(value))}
+
+    entry: RequirementJson = {"requirement": str(requirement), "tuned": outcome("tuned", requirement.bound)}
+    if "held_out" in reports:
+        # A bound buys a margin, and held-out rows show whether the value itself stays within the limit.
+        entry["held_out"] = outcome("held_out", "value")
+    if "test" in reports:
+        entry["test"] = outcome("test", requirement.bound)
     return entry
 
 

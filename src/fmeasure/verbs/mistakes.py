@@ -69,24 +69,27 @@ def errors(
         raise InputError(f"{option('change')} compares two models. Pass the old one as {option('baseline')}.")
     shown = 0 if change == "fixed" else -1
     tally = _tally(evidence[shown])
-    cells = _in_cell(tally, true, pred)
+    cells = _selected_cells(tally, true, pred)
     if paired:
         cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
     mistakes = tally.cells(cells)
-    scores, sureness = _confidence(evidence[shown], observed[shown], mistakes)
-    order = _surest(sureness, mistakes.kind, int(limit or len(cells) or 1))
+    scores, confidences = _confidence(evidence[shown], observed[shown], mistakes)
+    order = _most_confident(confidences, mistakes.kind, int(limit or len(cells) or 1))
     scores = None if scores is None else scores[order]
     first, repeated = mistakes.cells(order), not rows.units.single
     return Mistakes(provenance, evidence[shown], rows, first, scores, len(cells), change, limit, repeated)
 
 
-def _surest(sureness: Floats, kind: Ints, limit: int) -> Ints:
-    """The places of the surest mistakes, in order. Only those that can be within the limit are sorted."""
-    doubt = -sureness  # NaN sorts last.
-    sample = doubt[:: max(1, math.isqrt(len(doubt) // limit))]
+def _most_confident(confidences: Floats, kind: Ints, limit: int) -> Ints:
+    """Return the indexes of the `limit` most confident mistakes, in order, with ties in the order of the rows.
+
+    The limit-th most confident of a sample is a floor for the answer, so only those above it are sorted.
+    """
+    key = -confidences  # NaN sorts last.
+    sample = key[:: max(1, math.isqrt(len(key) // limit))]
     most = np.partition(sample, limit)[limit] if limit < len(sample) else np.inf
-    near = np.flatnonzero(~(doubt > most))
-    return near[np.lexsort((kind[near], doubt[near]))[:limit]]
+    near = np.flatnonzero(~(key > most))
+    return near[np.lexsort((kind[near], key[near]))[:limit]]
 
 
 def _tally(evidence: Evidence) -> Tally:
@@ -97,7 +100,8 @@ def _tally(evidence: Evidence) -> Tally:
     return evidence.tally
 
 
-def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
+def _selected_cells(tally: Tally, true: Label, pred: Label) -> Ints:
+    """Return the cells that are mistakes on the named classes, or hits if both name the same class."""
     sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
     named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
     chosen = ~tally.hits & ((tally.true != NONE) | (tally.pred != NONE))
@@ -109,7 +113,7 @@ def _in_cell(tally: Tally, true: Label, pred: Label) -> Ints:
 
 
 def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
-    """The mistakes that the other model does not make on the same item."""
+    """Return the mistakes that the other model does not make on the same item."""
     item = _items([tally.cells(cells), other.cells(flagged_rows(~other.hits))])
     ours, shared = item[: len(cells)], np.bincount(item[len(cells) :], minlength=len(item))
     order = ours.argsort(kind="stable")
@@ -119,7 +123,10 @@ def _unshared(tally: Tally, cells: Ints, other: Tally) -> Ints:
 
 
 def _items(tallies: Sequence[Tally]) -> Ints:
-    """For all cells end to end, a number for what each is about: its true item, or else its predicted one."""
+    """Number the cells of several tallies, end to end, so that cells about the same item get the same number.
+
+    A cell is about its true item, or if it has none about its predicted one.
+    """
     kind, true, pred = (
         np.concatenate([getattr(one, name) for one in tallies]) for name in ("kind", "true", "pred")
     )
@@ -133,7 +140,10 @@ def _items(tallies: Sequence[Tally]) -> Ints:
 
 
 def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[Floats | None, Floats]:
-    """Each cell's score, and how sure the model was of what it said."""
+    """Return the score to show for each cell, and a number that is higher the more confident its mistake is.
+
+    That number is the distance beyond the threshold, the score of the predicted class, or minus the rank.
+    """
     scored, settings = evidence.scored, evidence.settings
     if order := evidence.traits.mistake_order:
         return None, -np.nan_to_num(cells.detail[order].astype(np.float64), nan=np.inf)
@@ -146,7 +156,7 @@ def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[F
     scores = probabilities(scores, exclusive=exclusive) if settings.logits else scores
     column_of = np.append(places(evidence.classes, scored.columns), NONE)
     if evidence.positive is not None:
-        label: Any = evidence.positive
+        label: int | Ints = evidence.positive
         score = scores[:, column_of[label]]
     else:
         label = cells.pred if exclusive else np.maximum(cells.true, cells.pred)
@@ -158,7 +168,7 @@ def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[F
 
 
 def _cuts(evidence: Evidence, scored: ScoredRows) -> Floats:
-    """Where each column's scores, as they are shown, turn into a yes."""
+    """Return the threshold of each column, on the scale on which its scores are shown."""
     settings, width = evidence.settings, scored.scores.shape[1]
     if settings.threshold is None:
         return np.full(width, DEFAULT_RULE.value * evidence.has_probabilities)
