@@ -51,7 +51,7 @@ class Scorer:
         if measure.name in ("cost", "mean_cost") and options.get("cost") is None:
             raise InputError(f"{measure} needs prices: pass cost=Cost(...).")
         self._measure, self._options = measure, options
-        self._requests: dict[str, Any] = dict.fromkeys(_price_names(options.get("cost")), True)
+        self._requests: dict[str, bool | str | None] = dict.fromkeys(_price_names(options.get("cost")), True)
         self._requests["sample_weight"] = None
 
     def __call__(
@@ -158,8 +158,9 @@ def _of_each_label(outputs: list[Floats], classes: Sequence[Any]) -> Floats:
 
 
 def _price_names(cost: Cost | None) -> list[str]:
-    names = [] if cost is None else list(cost.columns.values())
-    if not all(isinstance(name, str) for name in names):
+    prices = [] if cost is None else list(cost.columns.values())
+    names = [price for price in prices if isinstance(price, str)]
+    if len(names) < len(prices):
         raise InputError(
             'An array of costs would not fit the rows of a fold. Name it instead, as in Cost(miss="amount").'
         )
@@ -175,7 +176,7 @@ def cost_of_rows(cost: Cost | None, X: Any, metadata: Mapping[str, Any]) -> Cost
                 f"The cost {quoted(name)} is neither a column of X nor metadata that was passed."
             )
         found[name] = metadata[name] if name in metadata else X[name]
-    return cost and replace(cost, **{price: found[name] for price, name in cost.columns.items()})
+    return cost and replace(cost, **{price: found[str(name)] for price, name in cost.columns.items()})
 
 
 def __getattr__(name: str) -> Any:

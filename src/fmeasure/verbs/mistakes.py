@@ -81,7 +81,7 @@ def errors(
 
 
 def _most_confident(confidences: Floats, kind: Ints, limit: int) -> Ints:
-    """Return the indexes of the `limit` most confident mistakes, in order, with ties in the order of the rows.
+    """Return the indexes of the `limit` most confident mistakes, in order, with ties by row.
 
     The limit-th most confident of a sample is a floor for the answer, so only those above it are sorted.
     """
