@@ -93,6 +93,7 @@ def test_a_limit_at_the_end_of_the_range_was_meant_as_a_percentage():
     for gate, written in (("fpr <= 1", "1%"), ("f1.change >= -1", "-1%")):
         assert f"write {written}" in refusal(fm.check, worse, gate)
         assert not fm.check(worse, gate + "%").passed
+    assert not fm.check(worse, advised(refusal(fm.check, worse, "f1 >= 0"))).passed
     assert "as 90%" in refusal(fm.check, worse, "recall >= 90")
     assert fm.check(worse, "recall >= 90%").findings[0].value == pytest.approx(recall(BAD))
 

@@ -138,14 +138,17 @@ def parse_requirements(
     return parsed
 
 
-def refuse_idle_gates(requirements: Sequence[Requirement]) -> None:
+def refuse_idle_gates(requirements: Sequence[Requirement], *, with_baseline: bool) -> None:
     """Refuse a requirement of a release check that even the worst model would meet.
 
     That is one which every possible value meets, or one which limits a measure only on its good side. A
     limit on the good side may stand beside one on the bad side, so that the two make a band.
+
+    Of a single model, "f1 >= 0" demands that F1 is defined, and is allowed. Beside a baseline it is far more
+    likely to be "f1.gain >= 0" with a word left out.
     """
     for requirement in requirements:
-        if why := _why_always_met(requirement):
+        if why := _why_always_met(requirement, with_baseline):
             raise InputError(f"{quoted(str(requirement), 200)} cannot fail: {why}")
     for requirement in requirements:
         undirected = not requirement.contrast and requirement.measure.name in (*_OF_THE_TRUTH, *_VOLUMES)
@@ -153,13 +156,17 @@ def refuse_idle_gates(requirements: Sequence[Requirement]) -> None:
             raise InputError(_only_good_side(requirement))
 
 
-def _why_always_met(requirement: Requirement) -> str:
+def _why_always_met(requirement: Requirement, with_baseline: bool) -> str:
     measure, number = requirement.measure, requirement.number
     if requirement.contrast and measure.name in _OF_THE_TRUTH:
         return f"{measure} describes the truth, which both models share.\nLeave out .{requirement.contrast}."
     low, high = requirement.possible_range
     if (requirement.operator, number) not in ((">=", low), ("<=", high)):
         return ""
+    if number == 0 and requirement.limits_bad_side:
+        gain = quoted(str(replace(requirement, contrast="gain")), 200)
+        advice = f"To compare with the baseline, require {gain}."
+        return f"{requirement.subject} is never below 0.\n{advice}" if with_baseline else ""
     advice = "Set a limit that a bad model would miss."
     if abs(number) == 1 and measure.bounds[1] < inf:
         advice += f" For one in a hundred, write {number:g}%."

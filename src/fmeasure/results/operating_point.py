@@ -227,7 +227,7 @@ def _threshold_of(measure: str, threshold: ThresholdJson) -> float | None:
 
 def _opened(data: PointJson) -> OperatingPoint:
     layout = ScoreLayout.from_dict(data)
-    point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, dict(data))
+    point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
     str(point.tuned), str(point.held_out), str(point.test)  # Damage in its reports shows now, too.
     return point
 

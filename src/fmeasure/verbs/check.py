@@ -47,8 +47,8 @@ def check(
         findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
     verdict = Check(result, tuple(findings))
     if verdict.passed:
-        # Even "f1 >= 0" fails where F1 is undefined, and then that failure is the more useful answer.
-        refuse_idle_gates(wanted)
+        # Even "f1 <= 1" fails where F1 is undefined, and then that failure is the more useful answer.
+        refuse_idle_gates(wanted, with_baseline=isinstance(result, Comparison))
     return verdict
 
 
@@ -58,7 +58,8 @@ def refuse_unguarded(requirements: Sequence[Requirement]) -> None:
         raise InputError(
             'There are no requirements, so nothing would be checked. Give one such as "f1 >= 0.8".'
         )
-    refuse_idle_gates([requirement for requirement in requirements if requirement.contrast])
+    on_changes = [requirement for requirement in requirements if requirement.contrast]
+    refuse_idle_gates(on_changes, with_baseline=True)
 
 
 def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
