@@ -176,7 +176,7 @@ def test_other_files_are_refused(change, words, tmp_path):
         fm.OperatingPoint.load(SAMPLES / "report-format-1.json")
 
 
-MATRIX = {"y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.1], [0.2, 0.8]]}
+MATRIX = {"task": "multilabel", "y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.1], [0.2, 0.8]]}
 
 
 @pytest.mark.parametrize(
