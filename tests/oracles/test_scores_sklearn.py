@@ -105,7 +105,7 @@ def test_multilabel(rows, average):
     labels, scores, weight = rows
     truth = np.eye(4, dtype=int)[labels] | np.eye(4, dtype=int)[labels[::-1]]
     truth[:4] = np.eye(4)
-    report = fm.evaluate(truth, y_score=scores, sample_weight=weight)
+    report = fm.evaluate(truth, y_score=scores, sample_weight=weight, task="multilabel")
     for measure, name, keywords in [
         ("average_precision", "average_precision_score", {}),
         ("roc_auc", "roc_auc_score", {}),
