@@ -331,3 +331,52 @@ def test_models_are_named_and_are_at_least_two():
     assert fm.compare(Y, {"old": BAD, "new": GOOD})["new"].difference.value == pytest.approx(
         f1(GOOD) - f1(BAD)
     )
+
+
+def test_the_columns_to_check_are_named(tmp_path):
+    paths = [tmp_path / "truth.csv", tmp_path / "new.csv"]
+    pd.DataFrame({"a": Y, "b": Y, "c": BAD}).to_csv(paths[0], index_label="id")
+    pd.DataFrame({"a": GOOD, "b": GOOD}).to_csv(paths[1], index_label="id")
+    asked = {"data": fm.Files(*paths), "task": "multilabel"}
+    assert "y_true=" in refusal(lambda: fm.check(fm.evaluate(**asked), "macro_f1 >= 0.5"))
+    (finding,) = fm.check(fm.evaluate(["a", "b"], ["a", "b"], **asked), "macro_f1 >= 0.5").findings
+    assert finding.value == pytest.approx(f1(GOOD))
+
+
+def test_points_from_columns_in_different_orders_are_passed_as_numbers():
+    matrix = np.column_stack([1 - SCORES, SCORES])
+    old, new = fm.choose_threshold(Y, matrix), fm.choose_threshold(Y, matrix[:, ::-1], labels=[1, 0])
+    models = {"old": matrix, "new": matrix[:, ::-1]}
+    assert "as a number" in refusal(fm.compare, Y, y_score=models, threshold=[old, new])
+    result = fm.compare(Y, y_score={"old": SCORES, "new": SCORES}, threshold=[old.threshold, new.threshold])
+    assert result.reports["new"]["f1"].value == f1(SCORES >= BEST_F1)
+
+
+def test_a_requirement_that_fails_held_out_gets_a_margin():
+    notes = (
+        note
+        for floor in np.arange(70, 90) / 100
+        for note in fm.choose_threshold(Y, SCORES, maximize="precision", require=f"recall >= {floor}").notes
+        if "For a margin" in note
+    )
+    meant = re.search(r"require (.*)\.$", next(notes))[1]
+    point = fm.choose_threshold(Y, SCORES, maximize="precision", require=meant)
+    assert fm.check(fm.evaluate(Y, y_score=SCORES, threshold=point), meant).passed
+    assert fm.check(point.held_out, meant.replace(".low", "")).passed
+
+
+def test_a_scorer_of_three_classes_takes_a_column_for_each():
+    truth = np.digitize(LOGITS + RANDOM.normal(size=400), [-1, 1])
+    scorer = fm.scorer("macro_roc_auc")
+    assert '"ovr"' in refusal(scorer, SVC(decision_function_shape="ovo").fit(X, truth), X, truth)
+    model = SVC(decision_function_shape="ovr").fit(X, truth)
+    expected = metrics.roc_auc_score(np.eye(3)[truth], model.decision_function(X))
+    assert scorer(model, X, truth) == pytest.approx(expected)
+
+
+def test_the_command_chooses_from_the_score_column(tmp_path, capsys):
+    pd.DataFrame({"label": Y, "risk": SCORES}).to_csv(path := str(tmp_path / "s.csv"), index=False)
+    assert run(["threshold", path, "--pred", "risk"]) == 2
+    assert "--score" in capsys.readouterr().err
+    assert run(["threshold", path, "--score", "risk", "--format", "json"]) == 0
+    assert json.loads(capsys.readouterr().out)["threshold"] == BEST_F1

@@ -230,3 +230,15 @@ def test_a_threshold_for_each_label(seed, precision):
             assert found == dict(enumerate(best)), measure
         else:
             assert found is None
+
+
+@pytest.mark.parametrize("clusters", [None, 1000])
+def test_a_bound_on_the_alert_rate_is_searched_exactly(clusters):
+    random = np.random.default_rng(3)
+    y = random.random(2000) < 0.3
+    scores, more = (random.normal(size=2000) + 2 * y).round(1), {"cluster": clusters and np.arange(2000) // 2}
+    point = fm.choose_threshold(
+        y, scores, maximize="recall", require="alert_rate.high <= 20%", folds=0, **more
+    )
+    allowed = [t for t in np.unique(scores) if fm.evaluate(y, scores >= t, **more)["alert_rate"].high <= 0.2]
+    assert point.threshold == min(allowed)
