@@ -53,15 +53,15 @@ CASES = [
     ),
     (call([0, 1, 1], ["NEG", "POS", "NEG"]), "rename=", {"rename": {"NEG": 0, "POS": 1}}, "recall", 1 / 2),
     (
-        call(["n", "p", "p"], ["NEG", "POS", "NEG"]),
+        call(["n", "p", "p"] * 4, ["NEG", "POS", "NEG"] * 4),
         "rename=",
         {"rename": {"NEG": "n", "POS": "p"}},
         "accuracy",
         2 / 3,
     ),
-    (call(["n", "p"], ["x", "y"]), "labels=", {"labels": ["n", "p", "x", "y"]}, "accuracy", 0),
+    (call(["n", "p"] * 5, ["x", "y"] * 5), "labels=", {"labels": ["n", "p", "x", "y"]}, "accuracy", 0),
     (
-        call(["n", "p"], ["x", "y"], labels=["n", "p"]),
+        call(["n", "p"] * 5, ["x", "y"] * 5, labels=["n", "p"]),
         "rename=",
         {"rename": {"x": "n", "y": "p"}},
         "accuracy",
@@ -233,8 +233,8 @@ def test_score_columns_follow_their_classes_to_new_names(scores, rename):
 
 def test_a_first_batch_may_share_no_class():
     total = fm.Accumulator()
-    total.update(["a", "b"], ["c", "d"])
-    total.update(["c", "d"], ["c", "d"])
+    total.update(["a", "b"] * 5, ["c", "d"] * 5)
+    total.update(["c", "d"] * 5, ["c", "d"] * 5)
     assert total.report()["accuracy"].value == 1 / 2
 
 
@@ -248,10 +248,13 @@ LOGITS = RNG.normal(size=(50, 3)) + np.eye(3)[CLASS]
 def test_one_hot_truth(rows, scores, command):
     truth, scores, settings = np.eye(3, dtype=int)[CLASS[:rows]], scores[:rows], {"logits": scores is LOGITS}
     table = pd.DataFrame(np.hstack([truth, scores]), columns=["t_a", "t_b", "t_c", "s_a", "s_b", "s_c"])
+    total = fm.Accumulator(keep_scores=False, **settings)
+    for row in range(rows):
+        total.update(truth[[row]], y_score=scores[[row]])
     routes = [
         lambda: fm.evaluate(truth, y_score=scores, **settings),
         lambda: fm.evaluate([*table.columns[:3]], y_score=[*table.columns[3:]], data=table, **settings),
-        lambda: fm.Accumulator(keep_scores=False, **settings).update(truth, y_score=scores),
+        total.report,
         lambda: fm.choose_threshold(truth, scores, **settings),
         lambda: fm.errors(truth, y_score=scores, **settings),
     ]
@@ -265,6 +268,13 @@ def test_one_hot_truth(rows, scores, command):
     assert report["micro_f1"].value == pytest.approx(
         metrics.f1_score(truth, LOGITS[:rows] >= 0, average="micro")
     )
+
+
+def test_a_first_batch_may_be_one_hot():
+    total = fm.Accumulator()
+    for truth in ([[1, 0]], [[1, 1]]):
+        total.update(np.array(truth), y_score=np.array([[0.9, 0.1]]))
+    assert total.report()["micro_recall"].value == 2 / 3
 
 
 TRUE = RNG.integers(0, 2, 200)

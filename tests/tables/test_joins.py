@@ -155,7 +155,7 @@ def test_matrices_are_paired(files, gold, run):
     assert [report[f"f1[{label}]"].value for label in "xyz"] == pytest.approx([2 / 3, 1, 2 / 3])
 
 
-@pytest.mark.parametrize(("cell", "problem"), [("n/a", '"y" holds "n/a"'), ("", '"y" is empty'), ("2", "2")])
+@pytest.mark.parametrize(("cell", "problem"), [("?x", '"y" holds'), ("", 'value for "y"'), ("2", "2")])
 def test_a_bad_cell_of_a_paired_matrix_is_found(files, cell, problem):
     with pytest.raises(fm.InputError, match=f"run.csv, line 2: .*{problem}"):
         fm.evaluate(data=files(FLAGS, f"id,x,y,z\n3,0,{cell},0\n1,1,0,1\n2,0,1,1\n"), task="multilabel")

@@ -98,7 +98,7 @@ def test_a_list_of_thresholds_that_could_follow_two_orders():
 
 @pytest.mark.parametrize("keep_scores", [True, False])
 def test_a_list_of_thresholds_follows_the_first_batch(keep_scores):
-    total = fm.Accumulator(threshold=[0.8, 0.2], keep_scores=keep_scores)
+    total = fm.Accumulator(task="multilabel", threshold=[0.8, 0.2], keep_scores=keep_scores)
     total.update(TRUTH, y_score=SCORES)
     total.update(TRUTH, y_score=SCORES[["a", "b"]])
     assert total.report()["micro_f1"].value == 1

@@ -140,13 +140,14 @@ class Shared:
         }
 
     def keywords(self, files: Files) -> Options:
+        """The verb's keywords. Most options have their keyword's name, and the rest are converted here."""
         prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
         prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
         thresholds = [_number_or_name(text) for text in self.threshold or ()]
         of_tasks = vars(self).keys() - Shared.__annotations__.keys()  # See `with_task_options`.
         same = {name: getattr(self, name, None) for name in Options.__annotations__}
         same |= {name: value for name in of_tasks if (value := getattr(self, name)) is not None}
-        keywords = same | {
+        converted: dict[str, object] = {
             "data": files,
             "ids": one_or_all(self.id),
             "by": one_or_all(self.by),
@@ -156,11 +157,11 @@ class Shared:
             "threshold": thresholds[0] if len(thresholds) == 1 else thresholds or None,
             "rename": self.rename
             and {old: as_number(new) for old, new in _pairs("rename", self.rename).items()},
-            "ignore": self.ignore and [None if text.lower() == "nan" else text for text in self.ignore],
+            "ignore": [None if text.lower() == "nan" else text for text in self.ignore or ()],
             "prevalence": self.prevalence and _shares(self.prevalence),
             "cost": Cost(**prices) if prices else None,
         }
-        return cast(Options, keywords)
+        return cast(Options, same | converted)
 
     def also_read(self) -> list[str]:
         """Files that options name, which output must not overwrite either."""

@@ -112,7 +112,6 @@ class Traits:
         empty_is_zero: Whether a unit with nothing to score counts as 0 in a mean, rather than being left out.
         graded: Whether a unit is better or worse by degrees, so that a comparison counts the units whose
             measure rose or fell, rather than those that became wholly right or wrong.
-        own_ids: Whether units carry their own ids, as queries do, so that `ids=` does not itemize them.
     """
 
     unit: str
@@ -128,7 +127,6 @@ class Traits:
     mistake_order: str | None = None
     empty_is_zero: bool = False
     graded: bool = False
-    own_ids: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -28,7 +28,7 @@ from fmeasure.core.types import Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import distinct, sample_rows
 from fmeasure.tables.lists import FlatLists
-from fmeasure.tasks.extraction.documents import cells, where
+from fmeasure.tasks.cells import cells, where
 
 LEFT_OUT = ("dropped", "unlabelled", "ignored")
 """The facts that count units which were left out. The unlabelled ones are among the dropped."""
@@ -107,7 +107,7 @@ def screen(
     unlabelled, *unanswered = lacking = [_without(column.rows, ignored) for column in columns]
     left_out = {"ignored": _without(ignored, None)}
     if settings.missing == "drop":
-        no_score = (_without(np.isnan(matrix).any(axis=1), ignored) for matrix in scores)
+        no_score = (_without(np.asarray(np.isnan(matrix).any(axis=1)), ignored) for matrix in scores)
         left_out |= {"dropped": _either(*lacking, *no_score), "unlabelled": unlabelled}
         unanswered = [None] * len(predictions)
     elif unlabelled is not None:

@@ -1,17 +1,18 @@
 """How good is a model, and how sure are we?"""
 
 from collections.abc import Iterable
-from typing import Any, Unpack
+from typing import Unpack
 
+from fmeasure.arrays.column import Container
 from fmeasure.results.report import Report
 from fmeasure.verbs.job import Job, Options
 
 
 def evaluate(
-    y_true: Any = None,
-    y_pred: Any = None,
+    y_true: Container = None,
+    y_pred: Container = None,
     *,
-    y_score: Any = None,
+    y_score: Container = None,
     measures: str | Iterable[str] = (),
     **options: Unpack[Options],
 ) -> Report:

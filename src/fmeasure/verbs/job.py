@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
+from fmeasure.arrays.column import Container
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
@@ -24,25 +26,25 @@ class Options(TypedDict, total=False):
     """The keywords of every verb; `evaluate` describes them. Any other is an option of the task."""
 
     task: str | Task | None
-    data: Any
-    labels: Iterable[Any] | None
-    exclude: Any
-    pos_label: Any
-    threshold: Any
+    data: Container
+    labels: Iterable[Label] | None
+    exclude: Container
+    pos_label: Container
+    threshold: Container
     cost: Cost | None
-    sample_weight: Any
-    count: Any
-    by: Any
-    cluster: Any
-    strata: Any
-    prevalence: float | Mapping[Any, float] | None
+    sample_weight: Container
+    count: Container
+    by: Container
+    cluster: Container
+    strata: Container
+    prevalence: float | Mapping[Container, float] | None
     sampled_by: Literal["truth", "prediction"] | None
-    ids: Any
+    ids: Container
     missing: Literal["error", "miss", "drop"]
     case: Literal["keep", "fold"] | None
     scores: Literal["positive", "confidence"] | None
-    rename: Mapping[Any, Any] | None
-    ignore: Any
+    rename: Mapping[Container, Label] | None
+    ignore: Container
     logits: bool
     level: float
     seed: int
@@ -69,15 +71,23 @@ class Job:
 
     @classmethod
     def of(
-        cls, options: Options, y_true: Any, y_pred: Any = None, y_score: Any = None, /, **more: Any
+        cls,
+        options: Options,
+        y_true: Container,
+        y_pred: Container = None,
+        y_score: Container = None,
+        /,
+        **more: Container,
     ) -> "Job":
         """A job for one model. `more` sets other fields of the request, or those of several models."""
-        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        given: dict[str, Container] = {name: value for name, value in options.items() if value is not None}
         cost = given.get("cost")
         if cost is not None and not isinstance(cost, Cost):
             raise InputError(f"cost is {quoted(cost)}. Pass prices as in cost=Cost(miss=10, false_alarm=1).")
         outputs = {"y_pred": y_pred, "y_score": y_score}
-        columns: dict[str, Any] = {name: (value,) for name, value in outputs.items() if value is not None}
+        columns: dict[str, Container] = {
+            name: (value,) for name, value in outputs.items() if value is not None
+        }
         columns |= {name: given.get(name) for name in PER_ROW}
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__

@@ -1,7 +1,6 @@
 """Tallies of rows with one label, and of rows with several."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def tally_labels(
 
 
 def tally_flags(
-    models: Sequence[Evidence], truths: Sequence[Any], flags: Sequence[Bools], units: Units
+    models: Sequence[Evidence], truths: Sequence[Coded | Bools], flags: Sequence[Bools], units: Units
 ) -> list[Tally]:
     """The tally of each model's yes-or-no decisions, on each of its score columns or on the positive class.
 

@@ -54,7 +54,7 @@ def refuse_unshared_classes(evidence: Evidence) -> None:
     if evidence.traits.exclusive:
         # One class that is always taken for one other may be a slice of a bad model's output.
         several = len(true) + len(predicted) > 2 and items >= _TELLING_ITEMS
-        telling = several or len(numbers) > 1 or (numbers == {False} and min(len(true), len(predicted)) > 1)
+        telling = several or len(numbers) > 1
     else:
         # The columns of a matrix are known to both sides.
         telling = items >= _TELLING_ITEMS and not (evidence.traits.negatives and numbers == {True})

@@ -18,7 +18,7 @@ from fmeasure.inputs.rows import Rows
 from fmeasure.kernels.dense import greatest
 from fmeasure.kernels.largest import largest
 from fmeasure.tables.lists import FlatLists
-from fmeasure.tasks.extraction.documents import cells, where
+from fmeasure.tasks.cells import cells, where
 
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""

@@ -107,7 +107,9 @@ class Entities(Extraction):
         tags = true.split() if isinstance(true, str) else true
         size = len(tags) if hasattr(tags, "__len__") else 0
         token = next((answer[0] for answer in answers if is_row(answer) and len(answer)), None)
-        if is_row(token) and self.id2label:  # Among logits, an O is a row of logits too.
+        if (
+            token is not None and is_row(token) and self.id2label
+        ):  # Among logits, an O is a row of logits too.
             return [[float(self.id2label.get(tag) == "O") for tag in range(len(token))]] * size
         return ["O"] * size
 

@@ -1,6 +1,6 @@
 """Columns with a list or a mapping for each document, and matching them by id."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family, has_list_type, is_frame, only_column, to_list
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Ints, Label
+from fmeasure.core.types import Label
 from fmeasure.inputs.cell_syntax import first_cell, is_structured, parse_cell
 from fmeasure.inputs.ids import as_text, pair_by_id
 from fmeasure.inputs.per_row import Keys, first_at, model_columns
@@ -89,17 +89,3 @@ def with_text_parsed(column: Column) -> Column:
     # Among tags that are parted by spaces, empty text is a sentence without tokens.
     only_text = all(isinstance(cell, str | None) for cell in parsed)
     return column if only_text else replace(column, data=parsed)
-
-
-def cells(column: Column) -> Sequence[Container]:
-    """A Python object for each row."""
-    data = only_column(column.data)
-    if is_frame(data):
-        raise InputError(f"{column.name} is a table. Pass one column, with a list or a mapping in each row.")
-    return to_list(data)
-
-
-def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:
-    """Which of some rows comes first, and its place as a message gives it."""
-    row, place = column.locate(rows)
-    return row, place.replace("row", unit, 1) if place.startswith("row ") else place

@@ -20,17 +20,19 @@ class Pairing:
     def __init__(self, true_items: int, items: int) -> None:
         self._true_items = true_items
         self._left: Ints = np.arange(items)
+        """The items that have no partner yet."""
         self._pairs: list[tuple[Outcome, Ints, Ints]] = []
 
     def pair_equal(self, outcome: Outcome, columns: Sequence[Ints]) -> None:
         """Pair items that agree in every column, as often as both sides have them."""
+        # The lowest bit says whether an item is predicted, so sorting puts equal items side by side.
         keys = _packed(self._of_left(columns)) * 2 + (self._left >= self._true_items)
         order = keys.argsort(kind="stable")
         keys, self._left = keys[order], self._left[order]
         # A run of equal true items stands right before its run of predicted ones.
         change = keys[1:] ^ keys[:-1]
         (last,) = (change == 1).nonzero()
-        if np.count_nonzero(change) < len(change):
+        if np.count_nonzero(change) < len(change):  # Some item repeats: pair outwards from each border.
             before = last + 1 - np.searchsorted(keys, keys[last])
             repeats = np.minimum(before, np.searchsorted(keys, keys[last + 1], "right") - last - 1)
             steps = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)

@@ -11,15 +11,16 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import objects
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded, in_order, places
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError, option, plural
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.tasks.cells import cells
 from fmeasure.tasks.classes.renaming import of_one_type, renamed
-from fmeasure.tasks.extraction.documents import cells, gather_documents
+from fmeasure.tasks.extraction.documents import gather_documents
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.missing import Gaps, filled, missing_cells, screen
 from fmeasure.tasks.task import Task
@@ -59,7 +60,10 @@ class Extraction(Task):
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         if settings.threshold is not None:
-            raise InputError(f"The task {self.name} has no scores to cut. Leave out {option('threshold')}.")
+            raise InputError(
+                f"The task {self.name} has no scores to cut. Pass only the {plural(self.traits.item)} that "
+                f"reach the threshold, and leave out {option('threshold')}."
+            )
         columns, gaps = self._screened([rows.truth, *self.answers(rows)], settings)
         units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
         truth, *predictions = _renamed(self.items(columns, settings, itemize=units.row is not None), settings)

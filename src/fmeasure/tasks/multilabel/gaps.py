@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from fmeasure.arrays.numbers import read_numbers
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Bools, Floats
-from fmeasure.tasks.extraction.documents import cells
+from fmeasure.tasks.cells import cells
 from fmeasure.tasks.missing import Gaps, Lacking, filled, ignored_values, missing_cells, screen
 
 
@@ -35,6 +36,12 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             np.full(shape, np.nan) if grid is None and _all_missing(column) else grid
             for column, grid in zip(columns, grids, strict=True)
         ]
+    if (shape := next((grid.shape for grid in grids if grid is not None), None)) is not None:
+        # A column in which every row is missing has the form of the others.
+        grids = [
+            np.full(shape, np.nan) if grid is None and np.all(missing_cells(column).rows) else grid
+            for column, grid in zip(columns, grids, strict=True)
+        ]
     ignored = _ignored_cells(grids[0], marks, settings)
     lacking = []
     for column, grid in zip(columns, grids, strict=True):
@@ -48,7 +55,9 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             and all_headers(column) == all_headers(columns[0])
         ):
             missing &= ~ignored
-        lacking.append(Lacking(column, missing.any(axis=1), "has a missing value"))
+        labels = list(compress(all_headers(column) or (), np.asarray(missing.any(axis=0))))
+        problem = "has a missing value" + (f" for {listed(labels, most=3)}" if labels else "")
+        lacking.append(Lacking(column, np.asarray(missing.any(axis=1)), problem))
     try:
         gaps = screen(lacking[0], lacking[1:], scores, settings, "row")
     except InputError as error:

@@ -67,7 +67,6 @@ class Retrieval(Task):
         mistake_order="rank",
         empty_is_zero=True,  # As in trec_eval.
         graded=True,
-        own_ids=True,
     )  # fmt: skip
     form: ClassVar[Form] = "nested"
     keeps_ids: ClassVar[bool] = True

@@ -18,7 +18,7 @@ from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
-from fmeasure.tasks.extraction.documents import cells, where
+from fmeasure.tasks.cells import cells, where
 
 UNNAMED = "item"
 """The class of items that name no field."""

@@ -32,7 +32,8 @@ from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.gather import as_files
 from fmeasure.tables.label_types import as_number, type_keys
 from fmeasure.tables.whole_columns import FrameColumns
-from fmeasure.tasks.extraction.documents import cells, gather_documents, with_text_parsed
+from fmeasure.tasks.cells import cells
+from fmeasure.tasks.extraction.documents import gather_documents, with_text_parsed
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table

@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import joined, objects
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.errors import InputError, quoted
@@ -26,6 +26,7 @@ from fmeasure.tasks.sets.records import gather_sets
 from fmeasure.tasks.task import task_option
 
 _ABSENT, _EMPTY = 0, 1
+"""The numbers of a part that an item lacks, as a pair lacks an object, and of a value that holds nothing."""
 _QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
 _NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
 
@@ -70,7 +71,7 @@ class Sets(Extraction):
     name: ClassVar[str] = "sets"
     traits: ClassVar[Traits] = Traits("document", "micro", item="value", class_noun="field", headline="f1")
 
-    normalize: str | Callable[[str], Any] | None = task_option(  # noqa: RUF009
+    normalize: str | Callable[[str], Hashable] | None = task_option(  # noqa: RUF009
         None, "strip, casefold or loose: how values are normalised before they are compared."
     )
 
@@ -100,17 +101,19 @@ class Sets(Extraction):
         pairing.pair_equal(Outcome.WRONG_TYPE, [unit, *identity])
         pairing.pair_equal(Outcome.WRONG_VALUE, [unit, key])
 
-    def _numbered(self, values: list[Any]) -> Ints:
+    def _numbered(self, values: list[Container]) -> Ints:
         """A number for each value, the same for those that are equal once normalised."""
         normalize = NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize
-        coded: Any = encode_vector(values)
-        normal = [None if value is None else _normal(value, normalize) for value in coded.values]
-        numbers: defaultdict[Any, int] = defaultdict(count(2).__next__, {None: _ABSENT, "": _EMPTY})
+        coded = encode_vector(values)
+        distinct: Sequence[Container] = coded.values or ()
+        normal = [None if value is None else _normal(value, normalize) for value in distinct]
+        numbers: defaultdict[Hashable, int] = defaultdict(count(2).__next__, {None: _ABSENT, "": _EMPTY})
         found: Ints = np.fromiter(map(numbers.__getitem__, normal), np.int64, len(normal)).take(coded.codes)
         return found
 
 
-def _normal(value: Value, normalize: Callable[[str], Any] | None) -> Any:
+def _normal(value: Value, normalize: Callable[[str], Hashable] | None) -> Hashable:
+    """The form in which a value is compared. Empty text stands for a value that holds nothing."""
     if isinstance(value, str):
         text = value if value.isascii() else unicodedata.normalize("NFC", value)
         if normalize is None or not text:

@@ -13,7 +13,7 @@ from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, listed, quoted
 from fmeasure.core.types import Array, Bools, Ints
-from fmeasure.tasks.extraction.documents import cells, where
+from fmeasure.tasks.cells import cells, where
 
 _TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
 _PLAINLY_NO_TYPE = re.compile(r"(.+_)?(start|end)|text|word|id|score|confidence|prob|probability")
