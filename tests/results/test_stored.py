@@ -62,6 +62,14 @@ def test_a_figure_that_is_no_number_cannot_pass_a_check(figure, tmp_path):
         fm.Report.load(tmp_path / "report.json")
 
 
+@pytest.mark.parametrize("change", [{"positive": "spam"}, {"scored": []}, {"headers": ["a", "b", "c"]}])
+def test_a_point_whose_columns_contradict_its_classes_is_refused(change, tmp_path):
+    data = json.loads((SAMPLES / "operating-point-format-1.json").read_text())
+    (tmp_path / "point.json").write_text(json.dumps(data | change))
+    with pytest.raises(fm.InputError, match="do not agree"):
+        fm.OperatingPoint.load(tmp_path / "point.json")
+
+
 def test_a_group_cannot_hide_behind_another_of_its_name(tmp_path):
     data = json.loads((SAMPLES / "report-format-1.json").read_text())
     (tmp_path / "report.json").write_text(changed(data, ("groups", 1, "by"), data["groups"][0]["by"]))

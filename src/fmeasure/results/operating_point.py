@@ -60,6 +60,11 @@ class ScoreLayout:
     @staticmethod
     def from_dict(data: ScoreLayoutJson) -> "ScoreLayout":
         classes, scored, headers = tuple(data["classes"]), tuple(data["scored"]), tuple(data["headers"])
+        positive = [] if data["positive"] is None else [data["positive"]]
+        # A layout that contradicts itself would pair new scores with the wrong labels.
+        distinct = len(set(scored)) == len(scored) > 0 and len(set(classes)) == len(classes)
+        if not (distinct and set(classes) >= {*positive} and len(headers) in (0, len(scored))):
+            raise ValueError("its classes, positive class and score columns do not agree")
         return ScoreLayout(data["positive"], data["logits"], classes, scored, headers)
 
     def read(self, scores: Floats, headers: tuple[Label, ...] | None) -> ModelScores:

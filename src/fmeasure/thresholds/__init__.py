@@ -2,7 +2,7 @@
 
 `sweep` gives the counts at any threshold, and `goal` turns counts into the values of measures. `search` finds
 the best threshold, `per_label` the best one for each label, and `bounds` serves requirements on confidence
-bounds. `folds` splits the rows for cross-fitting.
+bounds. `folds` splits the rows for cross-fitting, and `tuning` puts these together.
 
 Two terms recur. A *training set* is a set of rows on which a threshold is chosen: either all rows, or those
 outside one fold. Arrays have an axis for the training sets, so that one search serves all folds. A *kind* is

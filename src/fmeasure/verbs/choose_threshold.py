@@ -14,7 +14,10 @@ from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, higher_is_better, parse_requirements, share_advice
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
-from fmeasure.results.tuning import ThresholdSpec, TunedPoint, Tuning
+from fmeasure.results.tuned_point import TunedPoint
+from fmeasure.tasks.classes.counting import tally_flags
+from fmeasure.tasks.classes.decisions import decide
+from fmeasure.thresholds.tuning import Counting, ThresholdSpec, Tuning
 from fmeasure.verbs.job import Job, Options
 
 MAX_FOLDS = 100
@@ -74,10 +77,10 @@ def choose_threshold(
     spec = ThresholdSpec(
         measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support)
     )
-    tuning = Tuning(provenance, evidence, spec)
+    tuning = Tuning(evidence, spec, Counting(decide, tally_flags))
     if not (priced or tuning.sweep.totals[0].any()):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
-    point = TunedPoint(tuning, headers)
+    point = TunedPoint(provenance, tuning, headers)
     if test is not None:
         other: Options = {**options, "data": test, "threshold": point}
         provenance, (evidence,) = Job.of(other, y_true, None, y_score, needs="scores").run()

@@ -1,0 +1,170 @@
+"""From scored evidence to a decision rule, with the evidence of its decisions on tuned and held-out rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, Threshold
+from fmeasure.core.errors import InputError, option
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.tally import Tally
+from fmeasure.core.types import Bools, Floats
+from fmeasure.core.units import Units
+from fmeasure.inference.cross_fitted import CrossFitted
+from fmeasure.inference.paired import difference_intervals
+from fmeasure.measures.binding import bind
+from fmeasure.measures.measure import THREE, Measure
+from fmeasure.measures.requirement import Requirement
+from fmeasure.thresholds.folds import Folds, possible_folds, split, support
+from fmeasure.thresholds.goal import Goal
+from fmeasure.thresholds.per_label import PerLabelSearch, why_only_shared
+from fmeasure.thresholds.search import Choice, search
+from fmeasure.thresholds.sweep import Sweep, as_thresholds, search_rows
+
+_CLEARLY_BETTER = 0.99
+"""The confidence level at which thresholds for each label must beat the shared one on held-out rows.
+
+It is above the usual 0.95 because a paired interval covers the sampling of the rows, but not the chance in
+how they fell into folds.
+"""
+
+
+@dataclass(frozen=True)
+class ThresholdSpec:
+    """What the user asked of the threshold. Requirements name one class each, never `[*]`."""
+
+    measure: Measure
+    requirements: tuple[Requirement, ...]
+    folds: int
+    per_label: bool | None
+    min_support: int
+
+
+class Counting(NamedTuple):
+    """How the task counts decisions, which is all that tuning needs of it.
+
+    Attributes:
+        decide: Gives each model's evidence the tally of the rule in its settings.
+        tally_flags: Tallies each model's yes-or-no decisions against its truth, over the given units.
+    """
+
+    decide: Callable[[Sequence[Evidence]], list[Evidence]]
+    tally_flags: Callable[[Sequence[Evidence], Sequence[Bools], Sequence[Bools], Units], list[Tally]]
+
+
+class Tuning:
+    """Scored evidence, sorted once for every search and fold."""
+
+    def __init__(self, evidence: Evidence, spec: ThresholdSpec, counting: Counting) -> None:
+        self.evidence, self.spec, self.counting = evidence, spec, counting
+        self.columns = evidence.scored_rows.columns or ()
+        self.goal = Goal.of(spec.measure, spec.requirements, evidence)
+        self.rows = search_rows(evidence)
+        self.sweep = Sweep.of(self.rows, evidence)
+        self.folds = possible_folds(evidence.units, spec.folds)
+
+    @cached_property
+    def split(self) -> Folds:
+        return split(self.rows, self.sweep, self.evidence, self.folds)
+
+    def candidates(self) -> "list[Candidate]":
+        """Return the kinds of rule that are allowed, with the one to ship first."""
+        spec, shared = self.spec, Candidate(self, partial(search, goal=self.goal))
+        if self.evidence.positive is not None or spec.per_label is False:
+            return [shared]
+        if why := why_only_shared(spec.measure, self.goal):
+            if spec.per_label:
+                raise InputError(f"{option('per_label', True)} cannot be searched exactly here: {why}.")
+            return [shared]
+        each = PerLabelSearch.of(spec.measure, self.goal, self.evidence, support(self.rows), spec.min_support)
+        per_label = Candidate(self, each)
+        if spec.per_label:
+            return [per_label]
+        if not each.goals:
+            return [shared]
+        # Labels that are searched alone meet whatever a shared threshold meets, and come nearer otherwise.
+        if not shared.met:
+            return [per_label]
+        return [per_label, shared] if self.folds and per_label.clearly_beats(shared) else [shared, per_label]
+
+    def rule(self, chosen: Floats) -> DecisionRule:
+        """Return the rule for one row of a search's thresholds."""
+        thresholds = as_thresholds(chosen, self.rows, self.evidence).tolist()
+        if len(thresholds) == 1:
+            return Threshold(thresholds[0])
+        return LabelThresholds(tuple(thresholds), self.columns)
+
+    def decided_by(self, rule: DecisionRule) -> Evidence:
+        """Return the evidence as `evaluate` would have it under a rule."""
+        settings = replace(self.evidence.settings, threshold=rule)
+        return self.counting.decide([replace(self.evidence, settings=settings)])[0]
+
+    @cached_property
+    def compared(self) -> list[str]:
+        """The measures by which the chosen rule is set beside other choices."""
+        measure, binary = self.spec.measure, self.evidence.positive is not None
+        average = "" if binary else f"{measure.average or 'macro'}_"
+        names = [average + name for name in THREE]
+        costs = [] if self.evidence.settings.prices is None else ["cost"]
+        return list(dict.fromkeys([*names, str(measure), *costs, "alerts" if binary else "micro_alerts"]))
+
+    @cached_property
+    def reported(self) -> list[str]:
+        """The measures that every report of the point holds, beside the defaults."""
+        required = [str(requirement.measure) for requirement in self.spec.requirements]
+        return list(dict.fromkeys([str(self.spec.measure), *self.compared, *required]))
+
+
+@dataclass(eq=False)
+class Candidate:
+    """One kind of rule, given by its search: what it chooses on all rows, and how it does on unseen ones."""
+
+    tuning: Tuning
+    search: Callable[[Sweep], Choice]
+
+    @cached_property
+    def on_all_rows(self) -> Choice:
+        return self.search(self.tuning.sweep)
+
+    @cached_property
+    def in_folds(self) -> Choice:
+        return self.search(self.tuning.split.training)
+
+    @property
+    def met(self) -> bool:
+        return bool(self.on_all_rows.met[0])
+
+    @cached_property
+    def rule(self) -> DecisionRule:
+        return self.tuning.rule(self.on_all_rows.thresholds[0])
+
+    @cached_property
+    def tuned(self) -> Evidence:
+        return self.tuning.decided_by(self.rule)
+
+    @cached_property
+    def held_out(self) -> Evidence:
+        return CrossFitted.of(self._held_out_tally, self.tuned)
+
+    @cached_property
+    def _held_out_tally(self) -> Tally:
+        units, truth, flags = self.tuning.split.decide(self.in_folds.thresholds)
+        return self.tuning.counting.tally_flags([self.tuning.evidence], [truth], [flags], units)[0]
+
+    def clearly_beats(self, simpler: "Candidate") -> bool:
+        """Whether the paired interval of the held-out gain over another candidate lies above 0."""
+        tuning = self.tuning
+        units, truth, old_flags = tuning.split.decide(simpler.in_folds.thresholds)
+        new_flags = tuning.split.decide(self.in_folds.thresholds).flags
+        settings = replace(tuning.evidence.settings, level=_CLEARLY_BETTER)
+        evidence = replace(tuning.evidence, settings=settings)
+        tallies = tuning.counting.tally_flags([evidence] * 2, [truth] * 2, [old_flags, new_flags], units)
+        old, new = (replace(evidence, tally=tally, scored=None).whole() for tally in tallies)
+        bound, higher_is_better = bind(tuning.spec.measure, new), tuning.goal.objective.higher_is_better
+        before, after = (bound.statistic.values(model)[0, bound.column] for model in (old, new))
+        # The values come first, to spare the interval where there is no gain at all.
+        if not (after > before if higher_is_better else after < before):
+            return False
+        change = difference_intervals(bound.statistic, old, new).at(0, bound.column)
+        return change.low > 0 if higher_is_better else change.high < 0
