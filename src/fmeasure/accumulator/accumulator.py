@@ -68,7 +68,7 @@ class Accumulator:
         if not columns and cost is None and self._queue and self._queue.offer(y_true, y_pred, y_score):
             return
         total, task = self._counted(), self._task
-        if task is None and total is not None and total.schema.task.form != "label":
+        if task is None and total is not None and total.schema.task.form != "one_label":
             task = total.schema.task  # Alone, lists of one label each would pass for single labels.
         job = Job.of(cast(Options, {"task": task, "cost": cost, **columns}), y_true, y_pred, y_score)
         if is_empty(job.request):

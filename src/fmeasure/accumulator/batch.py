@@ -123,7 +123,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     except NoRows:
         return None
     largest = indicators = None
-    if job.task.form == "labels":
+    if job.task.form == "label_set":
         rows, indicators = _with_label_columns(rows, earlier, job.settings)
     if rows.scores and not (keep_scores or rows.predictions):
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)

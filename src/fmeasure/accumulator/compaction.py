@@ -107,7 +107,7 @@ def reduced_on_device(scores: Container, task: Task, settings: Settings) -> Cont
     """
     if task.form == "nested" or not is_float_matrix(scores):
         return scores
-    if task.form == "label":
+    if task.form == "one_label":
         return Largest(largest_columns(scores), scores.shape[1]) if scores.shape[1] > 2 else scores
     threshold = DEFAULT_RULE if settings.threshold is None and settings.logits else settings.threshold
     if family(scores) != "torch" or not isinstance(threshold, Threshold | None):
@@ -141,7 +141,7 @@ def decisions_only(observed: Observed, task: Task, settings: Settings) -> Observ
 
 def decidable(scores: Floats, task: Task, settings: Settings) -> bool:
     """Whether scores of shape (rows, columns) lead to predictions under these settings."""
-    competing = task.form == "label" and scores.shape[1] > 1
+    competing = task.form == "one_label" and scores.shape[1] > 1
     given = settings.threshold is not None or settings.logits
     return competing or given or are_probabilities(scores)
 

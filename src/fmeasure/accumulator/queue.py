@@ -51,7 +51,7 @@ class Queue:
         if total.job.settings.scores == "confidence":  # Reading those may refuse a score that is no NaN.
             return False
         if schema.indicators is None:
-            return schema.task.form == "label" and not schema.headers
+            return schema.task.form == "one_label" and not schema.headers
         positions = tuple(range(len(schema.indicators)))
         return schema.indicators == positions and schema.headers in (None, positions)
 

@@ -45,7 +45,7 @@ class AccumulatorState:
         """Prepare for batches like `first`, which is not added yet."""
         schema = self.schema = first.schema
         self.source, self.keep_scores = first.source, keep_scores
-        decided = schema.task.form == "label" and not (keep_scores or schema.predictions)
+        decided = schema.task.form == "one_label" and not (keep_scores or schema.predictions)
         self.holds_largest = decided and schema.width > 2
         fixed = {name: price for name, price in (schema.prices or {}).items() if price is not None}
         prices = None if schema.prices is None else fixed
@@ -117,7 +117,7 @@ class AccumulatorState:
         observed = self.as_batch().observed
         if self.schema.identified:
             unnumbered = observed.with_units(lambda units: replace(units, row=None))
-            observed = condensed(unnumbered, one_label=self.schema.task.form == "label")
+            observed = condensed(unnumbered, one_label=self.schema.task.form == "one_label")
         evidence = self._settled(observed, self.source, self.job)
         if self.keep_scores or not self.schema.width:
             return evidence
@@ -134,7 +134,7 @@ class AccumulatorState:
     @property
     def _rounds(self) -> bool:
         """Whether the scores are rounded once there are too many."""
-        binary = self.schema.width == 1 and self.schema.task.form == "label"
+        binary = self.schema.width == 1 and self.schema.task.form == "one_label"
         return self.keep_scores and binary and self._mergeable
 
     def _schema_with(self, batch: Batch) -> BatchSchema:
@@ -214,7 +214,7 @@ class AccumulatorState:
 
     def _merge_all(self) -> None:
         merged = self._parts[0] if len(self._parts) == 1 else Observed.concat(self._parts)
-        merged = condensed(merged, one_label=self.schema.task.form == "label")
+        merged = condensed(merged, one_label=self.schema.task.form == "one_label")
         merged = self.schema.task.without_repeats(merged)
         if (scored := merged.scored) is not None and len(scored.units):
             if self._past_limit:

@@ -9,7 +9,7 @@ from fmeasure.core.types import Ints
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import NO_IDS
 
-Form: TypeAlias = Literal["label", "labels", "nested"]
+Form: TypeAlias = Literal["one_label", "label_set", "nested"]
 """What the truth and a prediction hold for each row: one label, several, or any list or mapping."""
 
 

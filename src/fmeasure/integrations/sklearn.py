@@ -91,7 +91,7 @@ class Scorer:
             methods.reverse()
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
-        if job.task.form == "labels":
+        if job.task.form == "label_set":
             scores = _of_each_label(scores, estimator.classes_) if isinstance(scores, list) else scores
             return Column(scores, name, headers=headers_of(Column(y_true, "y")))
         classes, scores = read_classes(estimator.classes_), np.asarray(scores)

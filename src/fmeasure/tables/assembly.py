@@ -57,7 +57,7 @@ def build_rows(
 ) -> Rows:
     """Give cells their types, refuse what cannot be meant, and make a unit of each row."""
     answers = [columns.truth, *columns.predictions, *columns.truth_copies]
-    if form == "label":
+    if form == "one_label":
         answers = _single_labels(answers, columns.cell_text, settings)
     else:
         answers, notes = _list_cells(answers, form, columns.cell_text, in_table=request.data is not None)
@@ -123,7 +123,7 @@ def _require_same_truth(table: str, truth: Column, copy: Column, form: Form, set
     if differs.any():
 
         def problem(row: int) -> str:
-            theirs, ours = (c.data.label(row) if form == "label" else c.data[row] for c in (copy, truth))
+            theirs, ours = (c.data.label(row) if form == "one_label" else c.data[row] for c in (copy, truth))
             return f"holds {quoted(theirs)}, but the truth in {table} is {quoted(ours)}"
 
         fix = "The files must agree on the truth. Check that they are of one test set."
@@ -139,6 +139,6 @@ def _differences(truth: Column, copy: Column, form: Form, settings: Settings) ->
             ours, theirs = (Coded(c.codes, list(map(folded, c.values or ()))) for c in (ours, theirs))
         one, other = shared_codes([ours, theirs])[1]
         return np.asarray(one != other)
-    if form == "labels":
+    if form == "label_set":
         ours, theirs = ([labels and set(labels) for labels in column] for column in (ours, theirs))
     return np.array([one != other and other is not None for one, other in zip(ours, theirs, strict=True)])

@@ -45,7 +45,7 @@ class FileSource:
     """Files of any format, read by the embedded DuckDB."""
 
     def __init__(self, database: Database, files: Files, form: Form) -> None:
-        single = form == "label"
+        single = form == "one_label"
         self._tables = [open_table(database, place, files, single_labels=single) for place in files.paths]
         self._cell_text = CellText(files.separator, files.label_type)
         self.headers = [table.header for table in self._tables]
@@ -62,7 +62,7 @@ class FileSource:
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
         for number, table in enumerate(self._tables):
             lists = [f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"]
-            table.expect_lists(lists, of_labels=plan.form == "labels")
+            table.expect_lists(lists, of_labels=plan.form == "label_set")
         scan = Scan(self._tables, plan, request, settings)
         if not scan.size:
             return Fetched({}, 0)

@@ -27,10 +27,10 @@ def read_lists(
 ) -> tuple[list[Column], tuple[str, ...]]:
     """`Coded` columns of text as lists with a value for each row, and a note if a separator was found."""
     notes: tuple[str, ...] = ()
-    if form == "labels" and separator is None and (separator := _find_separator(columns)):
+    if form == "label_set" and separator is None and (separator := _find_separator(columns)):
         notes = (f"The labels in a cell were taken to be separated by {quoted(separator)}.",)
-    parsed = [_parse_column(column, separator, names=form == "labels") for column in columns]
-    if form == "labels":
+    parsed = [_parse_column(column, separator, names=form == "label_set") for column in columns]
+    if form == "label_set":
         parsed = _type_lists(parsed, label_type)
     return [replace(column, data=column.data.tolist()) for column in parsed], notes
 

@@ -64,7 +64,7 @@ class Plan:
 
     def can_merge(self, request: Request) -> bool:
         """Whether equal rows may be merged before they are fetched."""
-        return not (request.itemize or request.costs) and self.form == "label"
+        return not (request.itemize or request.costs) and self.form == "one_label"
 
     @property
     def can_round(self) -> bool:
@@ -76,8 +76,8 @@ class Plan:
         if keyword == "y_score":
             return Field(table, tuple(places), "score")
         if len(places) == 1:
-            return Field(table, tuple(places), "label" if self.form == "label" else "cells")
-        if self.form != "labels":
+            return Field(table, tuple(places), "label" if self.form == "one_label" else "cells")
+        if self.form != "label_set":
             raise InputError(
                 f"{option(keyword)} names {len(places)} columns. Name one; for a 0/1 column for each label, "
                 f"pass {option('task', 'multilabel')}, and for a score for each class, {option('y_score')}."

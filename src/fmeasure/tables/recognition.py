@@ -20,11 +20,11 @@ def with_truth(plan: Plan, classes: Classes) -> Plan:
     place = header.recognise("y_true", plan.unused(0))
     if 0 not in plan.model_tables:
         shared = [p for p in spare if all(h.find(header.shown(p)) is not None for h in plan.headers[1:])]
-        if plan.form == "labels" and len(shared) > 1 and place not in header.usual("lists"):
+        if plan.form == "label_set" and len(shared) > 1 and place not in header.usual("lists"):
             return _with_indicators(plan, shared, [place for place in spare if place not in shared], classes)
         place = _sole(header, spare, unless=("y_pred", "y_score")) if place is None else place
     if place is None:
-        raise _not_found(header, "y_true", _other_tasks() if plan.form == "label" else "")
+        raise _not_found(header, "y_true", _other_tasks() if plan.form == "one_label" else "")
     return replace(plan, truth=plan.field(0, [place], "y_true"))
 
 
@@ -57,7 +57,7 @@ def with_models(plan: Plan, request: Request, settings: Settings, classes: Class
     found, unsure = [], []
     for table in tables:
         fields = _by_name(plan, table, wanted, logits=settings.logits)
-        if not fields and plan.form == "label" and (matrix := _by_class(plan, table, classes, settings)):
+        if not fields and plan.form == "one_label" and (matrix := _by_class(plan, table, classes, settings)):
             fields = [matrix]
             unsure += [matrix] if _is_doubtful(plan, matrix) and not settings.logits else []
         if not fields:
@@ -79,7 +79,9 @@ def _by_name(plan: Plan, table: int, wanted: str, *, logits: bool) -> list[Field
     header, unused = plan.headers[table], plan.unused(table)
     scores = [place for place in header.usual("y_score") if place in unused and plan.form != "nested"]
     if wanted == "y_pred" and (place := header.recognise("y_pred", unused)) is not None:
-        beside = [plan.field(table, scores, "y_score")] if len(scores) == 1 and plan.form == "label" else []
+        beside = (
+            [plan.field(table, scores, "y_score")] if len(scores) == 1 and plan.form == "one_label" else []
+        )
         return [plan.field(table, [place], "y_pred"), *beside]
     wanted = "y_score" if logits else wanted
     if 0 not in plan.model_tables and (places := _like_truth(plan, table, wanted, scored=bool(scores))):

@@ -30,7 +30,7 @@ class Labels(Task):
 
     name: ClassVar[str] = "labels"
     traits: ClassVar[Traits] = Traits("row", "positive", exclusive=True, negatives=True)
-    form: ClassVar[Form] = "label"
+    form: ClassVar[Form] = "one_label"
     ignores: ClassVar[bool] = True
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:

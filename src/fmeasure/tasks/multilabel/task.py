@@ -42,7 +42,7 @@ class Multilabel(Task):
 
     name: ClassVar[str] = "multilabel"
     traits: ClassVar[Traits] = Traits("row", None, negatives=True, class_noun="label")
-    form: ClassVar[Form] = "labels"
+    form: ClassVar[Form] = "label_set"
     ignores: ClassVar[bool] = True
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
