@@ -38,9 +38,18 @@ how often the 95% interval holds the population's value, which is taken from all
   is over 95%, too few are left to give a coverage.
 - **Rejected** is the share of equally good pairs of models with p ≤ 0.05. The target is at most 5.5%.
 - **Gate fails** is the share of them that fail `MEASURE.change.high >= 0`. The target is at most 5%.
+- **Missed** is the share of all runs whose chosen threshold fails its requirement on the population. The
+  target is at most 5%. **Refused** is the share in which no threshold met the bound.
+
+Scenarios named sampled, drawn or chosen take samples that are not uniform (`studies/designs.py`): by truth,
+by prediction, by score band or in proportion to the score, with weights that differ up to 2,000 times. Each
+is run with weights alone, and with `strata` where it has any; then at most 10% may be withheld. There, hits
+and errors count towards ten in units of the heaviest rows among which they are drawn. With clusters,
+coverage comes before width, so a width there is shown and is no miss.
 
 A row shows the worst of its measures. Chance moves a rate by about {error:.1f} points (one standard error),
-so the lowest of a dozen tends to lie below its true rate. Scenarios named null have four times the runs.
+so the lowest of a dozen tends to lie below its true rate. Scenarios named null have four times the runs, and
+those named chosen half.
 """
 
 SETS = {
@@ -56,7 +65,7 @@ SETS = {
 
 def runs_of(scenario: Scenario, runs: int) -> int:
     """An exact 5% test would pass 5.5% by chance in one of seven studies of 2,000 runs, so tests get more."""
-    return runs * (4 if scenario.kind == "null" else 1)
+    return {"null": 4 * runs, "chosen": runs // 2}.get(scenario.kind, runs)
 
 
 def percent(share: float) -> str:
@@ -85,6 +94,7 @@ def coverage_table(results: Results) -> str:
             worst([each for each in findings if each.withheld >= 0.005], "withheld"),
         ]
         for scenario, findings in results.items()
+        if scenario.kind != "chosen"
     ]
     return table(["scenario", "measures", "lowest coverage", "greatest width", "most withheld"], rows)
 
@@ -96,6 +106,16 @@ def null_table(results: Results) -> str:
         if scenario.kind == "null"
     ]
     return table(["scenario", "most rejected", "most gate fails"], rows)
+
+
+def chosen_table(results: Results) -> str:
+    rows = [
+        [scenario.name, f"`{each.measure}`", percent(each.flatters), percent(each.withheld)]
+        for scenario, findings in results.items()
+        for each in findings
+        if scenario.kind == "chosen"
+    ]
+    return table(["scenario", "requirement", "missed", "refused"], rows)
 
 
 def full_table(results: Results, *, only_misses: bool = False) -> str:
@@ -129,6 +149,7 @@ def page(results: Results, runs: int) -> Iterator[str]:
         )
         yield coverage_table(own)
         yield null_table(own)
+        yield chosen_table(own)
         missed = sum(bool(each.misses) for each in findings)
         yield f"Pairs that miss a target: {missed}.\n"
         if missed:

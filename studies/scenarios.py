@@ -2,6 +2,9 @@
 
 # ruff: noqa: E501 (a table, with one scenario a line)
 
+from dataclasses import replace
+
+from studies.designs import Audit, ClassAudit
 from studies.trials import Scenario
 from studies.worlds import Entities, Labels, Multilabel, Retrieval, Scores, zipf
 
@@ -17,6 +20,17 @@ QUERIES = "average_precision ndcg@10 precision@5 recall@10 reciprocal_rank r_pre
 CHANGES = "f1 precision recall accuracy macro_f1 mcc"
 CLASS_CHANGES = "macro_f1 weighted_f1 accuracy f1[1]"
 SCORE_CHANGES = "roc_auc average_precision brier log_loss"
+AUDITED = "f1 f2 precision recall specificity accuracy mcc macro_f1 roc_auc average_precision brier"
+AUDITED_CLASSES = "macro_f1 accuracy weighted_f1 recall[0] precision[0] recall[2] precision[2]"
+AUDITED_CHANGES = "f1 recall precision roc_auc"
+
+
+def told_and_not(name, world, measures, kind="value"):
+    """A scenario with weights alone, and the same with its strata."""
+    return Scenario(name, world, measures, kind), Scenario(
+        f"{name}, strata", replace(world, strata=True), measures, kind
+    )
+
 
 DEVELOPMENT = [
     Scenario("binary, 50 rows", Labels(size=50, shares=(1, 1), recall=0.8), BINARY),
@@ -90,6 +104,25 @@ DEVELOPMENT = [
     Scenario("null, scores, 200 rows", Scores(size=200, shares=(4, 1), apart=1.5), SCORE_CHANGES, "null"),
     Scenario("null, scores, 10 positives", Scores(size=100, shares=(9, 1), apart=1.5), SCORE_CHANGES, "null"),
     Scenario("null, scores, 15 clusters", Scores(size=450, shares=(7, 3), apart=1.5, clusters=15, hard=0.3), SCORE_CHANGES, "null"),
+    *told_and_not("sampled by truth, ratio 2", Audit(by="truth", prevalence=1 / 3, apart=1.8, sizes=(300, 300), threshold=0.5), AUDITED),
+    *told_and_not("sampled by truth, ratio 50", Audit(by="truth", prevalence=0.01, apart=2.8, sizes=(600, 300)), AUDITED),
+    *told_and_not("sampled by truth, ratio 2,000", Audit(by="truth", prevalence=0.0005, apart=3.5, sizes=(400, 400)), AUDITED),
+    *told_and_not("sampled by prediction, ratio 3", Audit(by="prediction", prevalence=0.25, apart=1.6, sizes=(400, 400), threshold=0.45), AUDITED),
+    *told_and_not("sampled by prediction, ratio 100", Audit(by="prediction", prevalence=0.01, apart=3, sizes=(500, 500)), AUDITED),
+    *told_and_not("sampled by prediction, ratio 1,500, no miss seen", Audit(by="prediction", prevalence=0.001, apart=3.3, sizes=(300, 300)), AUDITED),
+    *told_and_not("sampled by band, 2% positive", Audit(by="band", prevalence=0.02, apart=2, edges=(0.03, 0.3), sizes=(100, 300, 600)), AUDITED),
+    *told_and_not("sampled by band, threshold within one", Audit(by="band", prevalence=0.15, apart=1.7, edges=(0.1, 0.5), sizes=(600, 400, 400), threshold=0.25), AUDITED),
+    Scenario("sampled by score, 5% positive", Audit(by="score", prevalence=0.05, apart=2, sizes=(800,), floor=0.02), AUDITED),
+    Scenario("sampled by score, no floor", Audit(by="score", prevalence=0.1, apart=1.5, sizes=(1000,)), AUDITED),
+    *told_and_not("sampled by prediction, clusters", Audit(by="prediction", prevalence=0.05, apart=2, sizes=(100, 100), cluster_size=5, hard=0.3), AUDITED),
+    *told_and_not("sampled by prediction, heavy costs", Audit(by="prediction", prevalence=0.05, apart=2, sizes=(1000, 300), amounts=1.3), "cost mean_cost"),
+    *told_and_not("sampled by predicted class", ClassAudit(by="prediction", shares=(80, 15, 3, 2), recall=(0.97, 0.9, 0.7, 0.7), sizes=(300, 150, 75, 75)), AUDITED_CLASSES),
+    *told_and_not("sampled by true class", ClassAudit(by="truth", shares=(90, 7, 3), recall=(0.97, 0.8, 0.75), sizes=(300, 200, 200)), AUDITED_CLASSES),
+    *told_and_not("sampled by prediction, difference", Audit(by="prediction", prevalence=0.03, apart=2.2, new_apart=2.5, sizes=(600, 400)), AUDITED_CHANGES, "difference"),
+    Scenario("sampled by prediction, null", Audit(by="prediction", prevalence=0.02, apart=2.4, sizes=(300, 300), strata=True), AUDITED_CHANGES, "null"),
+    *told_and_not("chosen by band, 2% positive", Audit(by="band", prevalence=0.02, apart=2, edges=(0.03, 0.3), sizes=(100, 300, 600)), "recall.low >= 0.8, recall.low >= 0.3, precision.low >= 0.3", "chosen"),
+    *told_and_not("chosen by truth", Audit(by="truth", prevalence=0.05, apart=2.2, sizes=(600, 200)), "recall.low >= 0.8, precision.low >= 0.4", "chosen"),
+    Scenario("chosen by score", Audit(by="score", prevalence=0.1, apart=2, sizes=(800,), floor=0.05), "recall.low >= 0.7, precision.low >= 0.7", "chosen"),
 ]  # fmt: skip
 
 CHECK = [
@@ -151,4 +184,26 @@ CHECK = [
     Scenario("null, ranking, weighted", Scores(size=200, shares=(3, 1), apart=1.5, weights=0.8), SCORE_CHANGES, "null"),
     Scenario("null, entities", Entities(size=60, shares=zipf(3), recall=0.85), "f1 macro_f1", "null"),
     Scenario("null, retrieval", Retrieval(size=20, apart=1.5, documents=12), "average_precision ndcg@10 precision@5", "null"),
+    *told_and_not("drawn by truth, ratio 5", Audit(by="truth", prevalence=0.1, apart=2.1, sizes=(450, 250), threshold=0.35), AUDITED),
+    *told_and_not("drawn by truth, ratio 300", Audit(by="truth", prevalence=0.002, apart=3, sizes=(250, 150), threshold=0.1), AUDITED),
+    *told_and_not("drawn by truth, no false alarm seen", Audit(by="truth", prevalence=0.001, apart=3.8, sizes=(150, 300), threshold=0.5), AUDITED),
+    *told_and_not("drawn by prediction, ratio 10", Audit(by="prediction", prevalence=0.08, apart=2, sizes=(700, 500), threshold=0.4), AUDITED),
+    *told_and_not("drawn by prediction, 30% look negative", Audit(by="prediction", prevalence=0.01, apart=3.5, hidden=0.3, sizes=(250, 150)), AUDITED),
+    *told_and_not("drawn by prediction, ratio 2,000", Audit(by="prediction", prevalence=0.0008, apart=3.6, sizes=(150, 150), threshold=0.25), AUDITED),
+    *told_and_not("drawn by band, 4 bands", Audit(by="band", prevalence=0.01, apart=2.6, edges=(0.005, 0.05, 0.5), sizes=(150, 150, 150, 150), threshold=0.5), AUDITED),
+    *told_and_not("drawn by band, ample", Audit(by="band", prevalence=0.2, apart=1.3, edges=(0.15, 0.4), sizes=(400, 500, 600), threshold=0.4), AUDITED),
+    *told_and_not("drawn by band, flagged in the middle one", Audit(by="band", prevalence=0.03, apart=2.3, hidden=0.1, edges=(0.02, 0.4), sizes=(200, 250, 250), threshold=0.1), AUDITED),
+    Scenario("drawn by score, 1% positive", Audit(by="score", prevalence=0.01, apart=2.7, sizes=(600,), floor=0.003), AUDITED),
+    Scenario("drawn by score, 20% positive", Audit(by="score", prevalence=0.2, apart=1.6, sizes=(1200,), floor=0.1, threshold=0.5), AUDITED),
+    Scenario("drawn by score, clusters", Audit(by="score", prevalence=0.06, apart=2, sizes=(150,), floor=0.05, cluster_size=4, hard=0.4), AUDITED),
+    *told_and_not("drawn by band, clusters", Audit(by="band", prevalence=0.04, apart=2.2, edges=(0.1, 0.5), sizes=(60, 50, 50), cluster_size=8, hard=0.2), AUDITED),
+    *told_and_not("drawn by truth, heavy costs", Audit(by="truth", prevalence=0.02, apart=2.4, sizes=(500, 400), amounts=1.4), "cost mean_cost"),
+    *told_and_not("drawn by band, heavy costs", Audit(by="band", prevalence=0.03, apart=2.2, edges=(0.03, 0.3), sizes=(300, 300, 300), amounts=1.2), "cost mean_cost"),
+    *told_and_not("drawn by predicted class, 5 classes", ClassAudit(by="prediction", shares=(50, 40, 6, 3, 1), recall=(0.93, 0.95, 0.8, 0.75, 0.6), sizes=(200, 200, 80, 80, 80)), AUDITED_CLASSES),
+    *told_and_not("drawn by true class, ratio 150", ClassAudit(by="truth", shares=(300, 4, 2), recall=(0.995, 0.85, 0.7), sizes=(200, 200, 200)), AUDITED_CLASSES),
+    *told_and_not("drawn by band, difference", Audit(by="band", prevalence=0.05, apart=1.9, new_apart=2.3, edges=(0.05, 0.3), sizes=(300, 300, 300)), AUDITED_CHANGES, "difference"),
+    *told_and_not("chosen on 4 bands", Audit(by="band", prevalence=0.05, apart=2.4, edges=(0.01, 0.1, 0.5), sizes=(300, 200, 200, 200)), "recall.low >= 0.6, precision.low >= 0.6", "chosen"),
+    *told_and_not("chosen on a sample by prediction", Audit(by="prediction", prevalence=0.1, apart=2.2, sizes=(500, 300)), "recall.low >= 0.7, precision.low >= 0.55", "chosen"),
+    *told_and_not("chosen on a sample by truth, ratio 200", Audit(by="truth", prevalence=0.005, apart=3, sizes=(400, 400)), "recall.low >= 0.9, precision.low >= 0.1", "chosen"),
+    Scenario("chosen on a sample by score", Audit(by="score", prevalence=0.03, apart=2.5, sizes=(700,), floor=0.02), "recall.low >= 0.5, precision.low >= 0.6", "chosen"),
 ]  # fmt: skip

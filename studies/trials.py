@@ -1,6 +1,7 @@
 """One scenario's runs, and what they show."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Literal
 from zlib import crc32
 
@@ -9,9 +10,11 @@ import numpy as np
 import fmeasure as fm
 from fmeasure.core.counts import Counts
 from fmeasure.inference.paired import p_values
+from fmeasure.inference.ratio_influence import ONE_OF_EACH
 from fmeasure.measures.binding import bind, class_formula
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import ClassStatistic
+from studies.designs import Audit, ClassAudit
 from studies.worlds import World
 
 TOTALS = ("tp", "fp", "fn", "tn", "alerts", "support", "cost")
@@ -23,12 +26,13 @@ class Scenario:
 
     `value` tries one model's intervals, `difference` those of new minus old, and `null` the test and the
     release gate on two equally good models. `held out` tunes a threshold for the first measure in each run.
+    `chosen` picks a threshold under each of the requirements in `measures`, and holds it to the population.
     """
 
     name: str
-    world: World
+    world: World | Audit | ClassAudit
     measures: str
-    kind: Literal["value", "difference", "null", "held out"] = "value"
+    kind: Literal["value", "difference", "null", "held out", "chosen"] = "value"
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,8 @@ class Finding:
     """What the runs show for one measure. Rates are shares of the runs that gave an interval or a p-value.
 
     `width` is the mean width over the central 95% of the estimates. `rare` says that some class expects fewer
-    than five rows, and `ample` that ten or more hits and errors are expected.
+    than five rows, and `ample` that ten or more hits and errors are expected. `flatters` is the share of runs
+    in which the lower bound, or for a chosen threshold the number required, lies above the true value.
     """
 
     measure: str
@@ -47,14 +52,19 @@ class Finding:
     ample: bool
     rejected: float = np.nan
     gate: float = np.nan
+    flatters: float = np.nan
+    stratified: bool = False
+    clustered: bool = False
 
     @property
     def misses(self) -> list[str]:
         missed = {
             "coverage": self.coverage < (0.90 if self.rare else 0.93),
-            "width": self.ample and self.width > 1.3,
+            "width": self.ample and self.width > 1.3 and not self.clustered,
             "rejections": self.rejected > 0.055,
             "gate": self.gate > 0.05,
+            "withheld": self.stratified and self.withheld > 0.1,
+            "requirement": " " in self.measure and self.flatters > 0.05,
         }
         return [name for name, is_so in missed.items() if is_so]
 
@@ -64,12 +74,15 @@ def run(scenario: Scenario, runs: int) -> list[Finding]:
     sample = scenario.world.draw(np.random.default_rng(crc32(scenario.name.encode())), runs)
     if scenario.kind == "held out":
         return _held_out(sample, scenario.measures.split(), runs)
+    if scenario.kind == "chosen":
+        return [_chosen(sample, requirement, runs) for requirement in scenario.measures.split(", ")]
     if scenario.kind == "value":
         report = whole = fm.evaluate(sample.truth, **{sample.keyword: sample.old}, **sample.options)
-        groups = report.groups
+        groups, reports = report.groups, [report]
     else:
         models = {sample.keyword: {"old": sample.old, "new": sample.new}}
         comparison = fm.compare(sample.truth, **models, **sample.options)
+        reports = comparison.reports.values()
         report, whole, groups = comparison.reports["old"], comparison["new"].changes, comparison["new"].groups
     findings = []
     for measure in scenario.measures.split():
@@ -79,32 +92,58 @@ def run(scenario: Scenario, runs: int) -> list[Finding]:
         tested = {}
         if scenario.kind == "null":
             truth, tested = 0, {"rejected": _rejected(comparison, measure), "gate": _rate(high < 0, high)}
-        findings.append(
-            summary(measure, value, low, high, truth, **_expected(report, measure, runs), **tested)
-        )
+        expected = _expected(report, measure, runs) | {"clustered": "cluster" in sample.options}
+        if isinstance(scenario.world, Audit | ClassAudit):
+            ample = all(
+                _ample_in_heavy_rows(each, measure, runs, scenario.world.by == "truth") for each in reports
+            )
+            expected |= {"ample": ample, "stratified": scenario.world.strata}
+        findings.append(summary(measure, value, low, high, truth, **expected, **tested))
     return findings
+
+
+def _each_run(sample, runs: int):
+    """The truth, the scores and the keywords of each run."""
+    options = {name: column for name, column in sample.options.items() if name != "threshold"}
+    edges = np.searchsorted(options.pop("by"), np.arange(runs + 1))
+    for rows in map(slice, edges[:-1], edges[1:]):
+        yield sample.truth[rows], sample.old[rows], {name: column[rows] for name, column in options.items()}
+
+
+def _counts_at(truth, scores, thresholds) -> Counts:
+    negatives, positives = (np.sort(scores[truth == label]) for label in (0, 1))
+    tn, fn = (np.searchsorted(own, thresholds) for own in (negatives, positives))
+    return Counts(len(positives) - fn, len(negatives) - tn, fn, tn)
+
+
+def _chosen(sample, requirement: str, runs: int) -> Finding:
+    """The other of precision and recall is maximised, which drives the threshold right up to the bound."""
+    name, least = requirement.split(".")[0], float(requirement.split()[-1])
+    goal = {"maximize": "precision" if name == "recall" else "recall", "require": requirement, "folds": 0}
+    thresholds = []
+    for truth, scores, options in _each_run(sample, runs):
+        with suppress(fm.NoThresholdError):
+            thresholds.append(fm.choose_threshold(truth, scores, **goal, **options).threshold)
+    reached = class_formula(Measure.parse(name))(_counts_at(*sample.population, thresholds))
+    missed, refused = np.count_nonzero(reached < least) / runs, 1 - len(thresholds) / runs
+    return Finding(requirement, refused, np.nan, np.nan, rare=False, ample=False, flatters=missed)
 
 
 def _held_out(sample, measures: list[str], runs: int) -> list[Finding]:
     """The true value is that of the run's own threshold, on the rows of all runs."""
-    options = dict(sample.options)
-    edges = np.searchsorted(options.pop("by"), np.arange(runs + 1))
     thresholds, estimates = [], []
-    for rows in map(slice, edges[:-1], edges[1:]):
-        if sample.truth[rows].sum() > 1:
-            own = {name: column[rows] for name, column in options.items()}
-            point = fm.choose_threshold(sample.truth[rows], sample.old[rows], maximize=measures[0], **own)
+    for truth, scores, options in _each_run(sample, runs):
+        if truth.sum() > 1:
+            point = fm.choose_threshold(truth, scores, maximize=measures[0], **options)
             thresholds.append(point.threshold)
             estimates.append(
                 [(each.value, each.low, each.high) for each in map(point.held_out.__getitem__, measures)]
             )
-    negatives, positives = (np.sort(sample.old[sample.truth == label]) for label in (0, 1))
-    tn, fn = (np.searchsorted(scores, thresholds) for scores in (negatives, positives))
-    counts = Counts(len(positives) - fn, len(negatives) - tn, fn, tn).map(lambda count: count / runs)
+    counts = _counts_at(sample.truth, sample.old, thresholds).map(lambda count: count / runs)
     findings = []
     for measure, columns in zip(measures, np.transpose(estimates, (1, 2, 0)), strict=True):
         formula = class_formula(Measure.parse(measure))
-        expected = {"rare": len(positives) < 5 * runs, "ample": _ample(formula, counts.map(np.mean))}
+        expected = {"rare": sample.truth.sum() < 5 * runs, "ample": _ample(formula, counts.map(np.mean))}
         findings.append(summary(measure, *columns, formula(counts), **expected))
     return findings
 
@@ -113,7 +152,7 @@ def _ample(formula, counts: Counts) -> bool:
     """Whether a share's part and the rest of it each hold ten rows. An amount has no rest."""
     if formula.share is None:
         return formula(counts) >= 10
-    part, whole = formula.share(Counts(*np.eye(4)))
+    part, whole = formula.share(ONE_OF_EACH)
     return min(np.dot(part > 0, counts), np.dot(whole > part, counts)) >= 10
 
 
@@ -123,7 +162,7 @@ def summary(measure, value, low, high, truth, **more) -> Finding:
     central = np.diff(np.nanquantile(value - truth, (0.025, 0.975)))[0]
     width = np.mean((high - low)[given]) / central if given.any() and central else np.nan
     coverage = ((low <= truth) & (truth <= high))[given].mean() if given.any() else np.nan
-    return Finding(measure, np.isnan(low).mean(), coverage, width, **more)
+    return Finding(measure, np.isnan(low).mean(), coverage, width, flatters=np.mean(low > truth), **more)
 
 
 def _sizes(options):
@@ -159,3 +198,22 @@ def _expected(report, measure: str, runs: int) -> dict[str, bool]:
     else:
         ample = min(counts.tp.sum(), max(counts.fn.sum(), counts.fp.sum())) >= 10
     return {"rare": (counts.tp + counts.fn).min() < 4.9, "ample": ample}
+
+
+def _ample_in_heavy_rows(report, measure: str, runs: int, by_truth: bool) -> bool:
+    """Whether hits and errors each add up to ten of the heaviest rows among which such outcomes are drawn."""
+    evidence = report.evidence
+    tally, statistic, column = evidence.tally, *bind(Measure.parse(measure), evidence)[1:]
+    weight, square = (
+        np.array(tally.with_units(replace(tally.units, weight=each)).counts())[:, 0]
+        for each in (tally.units.weight, tally.units.square)
+    )
+    drawn_with = [2, 3, 0, 1] if by_truth else [1, 0, 3, 2]
+    heaviest = (square + square[drawn_with]) / (weight + weight[drawn_with])
+    sides, classes = ([0], [1, 2]), slice(None) if evidence.positive is None else [evidence.positive]
+    if isinstance(statistic, ClassStatistic):
+        formula, classes = statistic.formula, [column]
+        part, whole = formula.share(ONE_OF_EACH) if formula.share else [formula(ONE_OF_EACH)] * 2
+        sides = [side for side in (part > 0, whole > part) if side.any()]
+    rows = [weight[side][:, classes].sum(axis=0) / heaviest[side][:, classes].max(axis=0) for side in sides]
+    return np.min(rows) / runs >= 10

@@ -10,13 +10,17 @@ import fmeasure as fm
 
 
 class Sample(NamedTuple):
-    """The truth, each model's output, the keyword that takes it, and the other keywords of a verb."""
+    """The truth, each model's output, the keyword that takes it, and the other keywords of a verb.
+
+    `population` holds the truth and the old model's scores of all rows, if those are a finite set.
+    """
 
     truth: Any
     old: Any
     new: Any
     keyword: str
     options: dict[str, Any]
+    population: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)

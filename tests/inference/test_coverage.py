@@ -16,7 +16,10 @@ SLICE = (
     "entities, 100 sentences",
     "difference, binary, 300 rows",
     "null, few disagree",
+    "null, binary, 500 rows",
     "held out, 100 rows",
+    "sampled by truth, ratio 2,000",
+    "sampled by band, 2% positive, strata",
 )
 RUNS = 400
 
@@ -29,7 +32,10 @@ def test_intervals_cover_and_are_not_too_wide(name):
         assert found.coverage >= 0.915, found
         assert found.withheld < 0.01, found
         assert not found.rejected > 0.07, found
-        assert not (found.ample and found.width > 1.4 and found.measure != "uncertainty"), found
+        # Where about four rows disagree, the allowance for one more is much of the width.
+        narrow = found.ample and found.measure != "uncertainty" and name != "null, few disagree"
+        # With clusters, the allowance for one that is wrong throughout comes before width.
+        assert not (narrow and found.width > (1.6 if found.clustered else 1.4)), found
 
 
 def test_the_page_lists_every_scenario_and_each_miss():

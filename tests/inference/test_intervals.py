@@ -4,10 +4,7 @@ import numpy as np
 import pytest
 
 import fmeasure as fm
-from fmeasure.core.counts import Counts
 from fmeasure.inference import intervals
-from fmeasure.inference.shares import share_bounds
-from fmeasure.measures.counts import CLASS_FORMULAS
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -176,8 +173,8 @@ def test_counts_too_large_for_the_jackknife_give_no_interval():
 
 def test_a_value_that_no_row_moves_is_not_certain():
     found = fm.evaluate([1] * 9, [1] * 9)["mcc"]
-    assert found.low < -0.1
-    assert found.high > 0.1
+    assert isnan(found.low)
+    assert found.reason == intervals.NO_SPREAD
 
 
 @pytest.mark.parametrize("measure", ["precision[1]", "micro_precision", "macro_precision"])
@@ -193,18 +190,6 @@ def test_flagging_nothing_gives_no_bound_to_pass_a_requirement(measure, cluster)
 def test_biased_measures_of_calibration_say_why_they_have_no_interval():
     report = report_of(sample(120, "plain", 1))
     assert {report[name].reason for name in ("ece", "miscalibration[1]")} == {intervals.NO_METHOD}
-
-
-def test_share_bounds_are_those_of_a_report_at_every_threshold():
-    rng = np.random.default_rng(0)
-    truth, scores, weight = rng.random(60) < 0.4, rng.random(60), rng.lognormal(size=60)
-    flagged = scores >= np.array([[0.1], [0.5], [0.9]])
-    cells = Counts(flagged & truth, flagged & ~truth, ~flagged & truth, ~flagged & ~truth)
-    counts, squares = (cells.map(lambda rows, power=power: rows @ weight**power) for power in (1, 2))
-    bounds = share_bounds(CLASS_FORMULAS["precision"], counts, 0.9, squares)
-    for flags, low, high in zip(flagged, *bounds, strict=True):
-        found = fm.evaluate(truth, flags, sample_weight=weight, level=0.9)["precision"]
-        assert (low, high) == pytest.approx((found.low, found.high))
 
 
 def test_prices_by_row_move_no_other_interval_or_test():

@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 import fmeasure as fm
-from fmeasure.inference.intervals import effects_on
-from fmeasure.inference.paired import difference_effects
-from fmeasure.inference.quantiles import beta_low, normal_of, normal_quantile, student_of
+from fmeasure.inference.intervals import influence_on
+from fmeasure.inference.paired import difference_influence
+from fmeasure.inference.wilson import beta_low, normal_of, normal_quantile, student_of
 
 Z = stats.norm.ppf(0.975)
 
@@ -27,7 +27,9 @@ def asah(reference_data):
 def test_paired_delong_is_procs(asah, published, new, old):
     (truth, scores), expected = asah, published("proc_asah")
     result = fm.compare(truth, y_score={old: scores[old], new: scores[new]}, measure="roc_auc")
-    effects = difference_effects(result.bound.statistic, *(each.evidence for each in result.reports.values()))
+    effects = difference_influence(
+        result.bound.statistic, *(each.evidence for each in result.reports.values())
+    )
     gap, error, name = effects.value.item(), np.sqrt(effects.variance.item()), f"delong_paired/{new}-{old}"
     assert gap / error == expected[f"{name}/z"]
     assert result[new].p_value == expected[f"{name}/p"]
@@ -39,7 +41,7 @@ def test_paired_delong_is_procs(asah, published, new, old):
 def test_delongs_variance_is_procs(asah, published, name):
     truth, scores = asah
     result = fm.compare(truth, y_score={"a": scores[name], "b": scores[name]}, measure="roc_auc")
-    (effects,) = effects_on(result.bound.statistic, [result.reports["a"].evidence])
+    (effects,) = influence_on(result.bound.statistic, [result.reports["a"].evidence])
     high = effects.value + Z * np.sqrt(effects.variance)
     assert high.item() == published("proc_asah")[f"delong_ci95/{name}/high"]
 

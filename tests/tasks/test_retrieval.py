@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import fmeasure as fm
 from fmeasure.core.evidence import Observed
+from fmeasure.measures.binding import bind_ranking
 from fmeasure.measures.measure import Measure
-from fmeasure.measures.ranking import bind_ranking
 
 QRELS = {"q1": {"a": 1, "b": 0, "c": 1}, "q2": {"d": 1}, "q3": {"e": 1}}
 RUN = {"q1": {"a": 0.9, "b": 0.8, "c": 0.1}, "q2": {"x": 0.7, "d": 0.6}, "q3": {"e": 0.2}}

@@ -97,7 +97,7 @@ class Shared:
     separator: Annotated[str | None, _READING] = None
     sheet: Annotated[str | None, _READING] = None
     prevalence: Annotated[list[str] | None, _STATISTICS] = None
-    sampled_by: Annotated[Literal["truth", "prediction"] | None, _STATISTICS] = None
+    sampled_by: Annotated[Literal["truth", "prediction", "other"] | None, _STATISTICS] = None
     level: Annotated[float | None, _STATISTICS] = None
     seed: Annotated[int | None, _STATISTICS] = None
 

@@ -29,7 +29,7 @@ class Settings:
     seed: int = 0
     prices: Mapping[str, float] | None = None
     prevalence: float | Mapping[Label, float] | None = None
-    sampled_by: Literal["truth", "prediction"] | None = None
+    sampled_by: Literal["truth", "prediction", "other"] | None = None
     scores: Literal["positive", "confidence"] | None = None
     rename: Mapping[Label, Label] | None = None
     ignore: tuple[Label, ...] = ()
@@ -39,7 +39,7 @@ class Settings:
         if self.case is not None:
             require_choice("case", self.case, ("keep", "fold"))
         if self.sampled_by is not None:
-            require_choice("sampled_by", self.sampled_by, ("truth", "prediction"))
+            require_choice("sampled_by", self.sampled_by, ("truth", "prediction", "other"))
         if self.scores is not None:
             require_choice("scores", self.scores, ("positive", "confidence"))
         if self.prevalence is not None:

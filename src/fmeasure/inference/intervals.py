@@ -1,4 +1,4 @@
-"""The interval of any statistic."""
+"""The interval of any statistic of one model, or the reason why there is none."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,19 +10,33 @@ from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
-from fmeasure.inference.bounds import value_bounds
+from fmeasure.inference.contributions import canonical
 from fmeasure.inference.cross_fitted import CrossFitted
-from fmeasure.inference.effects import Effects
-from fmeasure.inference.entries import canonical
-from fmeasure.inference.pooled import pooled_effects
-from fmeasure.inference.ratios import class_effects, item_weights, mean_effects, square_counts
-from fmeasure.inference.shares import ONE_OF_EACH, Side, share_bounds, side_bounds, typical
-from fmeasure.measures.counts import Share
-from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
+from fmeasure.inference.design import Design
+from fmeasure.inference.influence import Influence
+from fmeasure.inference.pooled_influence import pooled_influence
+from fmeasure.inference.ratio_influence import (
+    class_influence,
+    mean_influence,
+    micro_influence,
+    variance_of_rows,
+)
+from fmeasure.inference.score_influence import score_influence
+from fmeasure.inference.wilson import normal_quantile, student_of, wilson_bounds
+from fmeasure.measures.counts import ClassFormula, ratio_or_zero
+from fmeasure.measures.statistics import (
+    ClassStatistic,
+    MeanStatistic,
+    PooledStatistic,
+    ScoreStatistic,
+    Statistic,
+)
+from fmeasure.measures.views import class_positives
 
 MIN_CLUSTERS = 8
-MIN_EQUAL_CLUSTERS = 3.5
-MAX_THIN_SHARE = 0.1
+MIN_EFFECTIVE_CLUSTERS = 3.5
+MAX_RARE_CLASSES = 0.1
+"""Past each of these three limits, the coverage study found intervals that covered too seldom."""
 MAX_UNITS = 10**10
 """Past this, what one unit does to a value is lost in its rounding."""
 
@@ -63,14 +77,25 @@ class Intervals:
         low, high = (np.where(where, np.nan, bound) for bound in (self.low, self.high))
         return Intervals(low, high, self.method, reasons)
 
-    def checked(self, effects: Effects, evidence: Evidence) -> "Intervals":
-        """The same intervals without those that rest on too little."""
-        defined = effects.value == effects.value
+    def if_design_allows(self, value: Floats, evidence: Evidence) -> "Intervals":
+        """The same intervals without those that nothing varies for, or whose strata give no variance."""
+        defined = value == value
         found = self.withheld(defined & np.isnan(self.low), NO_SPREAD)
+        if evidence.units.stratum is not None:
+            design, reweighted = Design.of(evidence.units, evidence), evidence.settings.prevalence is not None
+            faults = evidence.keep("faulty strata", lambda: design.faulty_strata(post_stratified=reweighted))
+            for reason, groups in faults.items():
+                found = found.withheld(defined & groups[:, None], reason)
+        return found
+
+    def if_supported(self, influence: Influence, evidence: Evidence) -> "Intervals":
+        """The same intervals without those that rest on too little."""
+        defined, support = influence.value == influence.value, influence.support
+        found = self.if_design_allows(influence.value, evidence)
         if evidence.units.cluster is None:
-            return found.withheld(defined & too_many(evidence), TOO_MANY)
-        found = found.withheld(defined & (effects.draws < MIN_EQUAL_CLUSTERS), UNEVEN_CLUSTERS)
-        return found.withheld(defined & (effects.holders < MIN_CLUSTERS - 1e-6), FEW_CLUSTERS)
+            return found.withheld(defined & too_many_units(evidence), TOO_MANY)
+        found = found.withheld(defined & (support.effective < MIN_EFFECTIVE_CLUSTERS), UNEVEN_CLUSTERS)
+        return found.withheld(defined & (support.units < MIN_CLUSTERS - 1e-6), FEW_CLUSTERS)
 
 
 def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
@@ -86,36 +111,103 @@ def intervals(statistic: Statistic, evidence: Evidence) -> Intervals:
 
 def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
     (evidence,) = canonical(statistic, [evidence])
-    if (bounds := _wilson(statistic, evidence)) is not None:
-        return Intervals(*bounds, "wilson")
-    found = effects_on(statistic, [evidence])
+    if isinstance(statistic, ClassStatistic) and evidence.traits.negatives and evidence.units.cluster is None:
+        return _of_rows(statistic.formula, evidence)
+    if isinstance(statistic, ScoreStatistic) and statistic.formula.of_prevalence and not statistic.average:
+        return _of_prevalence(statistic.formula.of_prevalence, statistic, evidence)
+    found = influence_on(statistic, [evidence])
     if not found:
-        return _of_calibration(statistic, evidence)
-    effects, units = found[0], evidence.units
-    low, high = value_bounds(effects, statistic.bounds, evidence.settings.level)
-    # The effects and the value may round differently.
-    value = statistic.values(evidence) if isinstance(statistic, MeanStatistic) else effects.value
-    low, high = np.minimum(low, value), np.maximum(high, value)
-    if isinstance(statistic, ClassStatistic) and evidence.traits.negatives and units.cluster is None:
-        high = np.minimum(high, np.maximum(units.per_group(units.weight)[:, None], value))
-    long_tail = (value == value) & (effects.thin > MAX_THIN_SHARE)
-    checked = Intervals(low, high, method_of(statistic)).checked(effects, evidence)
-    return checked.withheld(long_tail, THIN_CLASSES)
+        return Intervals.unknown(statistic.values(evidence))
+    influence, level = found[0], evidence.settings.level
+    value, unseen = influence.value, (influence.fall, influence.rise)
+    z = quantile(influence, level)
+    low, high = wilson_bounds(value, influence.variance, unseen, statistic.bounds, z, influence.bias)
+    if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:
+        low, high = _allowing_for_whole_units(low, high, extremes, influence, statistic, level)
+    checked = Intervals(low, high, method_of(statistic, evidence)).if_supported(influence, evidence)
+    return checked.withheld((value == value) & (influence.rare_classes > MAX_RARE_CLASSES), THIN_CLASSES)
 
 
-def effects_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Effects]:
-    """The effects of draws under canonical models; none if they do not tell how the statistic varies."""
+def _of_rows(formula: ClassFormula, evidence: Evidence) -> Intervals:
+    """The share or amount of each class where rows are independent, which needs no list of effects."""
+    value, (variance, fall, rise) = formula(evidence.counts), variance_of_rows(formula, evidence)
+    units, z = evidence.units, normal_quantile(evidence.settings.level)
+    most = np.maximum(units.per_group(units.weight)[:, None], value) if formula.share is None else 1.0
+    low, high = wilson_bounds(value, variance, (fall, rise), (0.0, most), z)
+    return Intervals(low, high, "wilson").if_design_allows(value, evidence)
+
+
+def influence_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Influence]:
+    """The influence under each of some canonical models, or none if the measure has no such function."""
     if isinstance(statistic, MeanStatistic):
-        return [mean_effects(statistic, model) for model in models]
+        return [mean_influence(statistic, model) for model in models]
     if isinstance(statistic, ClassStatistic):
-        return class_effects(statistic, models)
-    if isinstance(statistic, PooledStatistic):
-        return pooled_effects(statistic, models)
-    from fmeasure.inference.scored import is_smooth, score_effects
-    from fmeasure.measures.scores import ScoreStatistic
+        return class_influence(statistic, models)
+    if isinstance(statistic, ScoreStatistic):
+        return [found for model in models if (found := score_influence(statistic, model))]
+    if formula := _micro_formula(statistic):
+        return [micro_influence(statistic, formula, model) for model in models]
+    return pooled_influence(statistic, models)
 
-    assert isinstance(statistic, ScoreStatistic)
-    return [score_effects(statistic, model) for model in models if is_smooth(statistic)]
+
+def _micro_formula(statistic: Statistic) -> ClassFormula | None:
+    """The formula of a micro average that is a plain ratio of two sums over the units."""
+    if isinstance(statistic, PooledStatistic) and statistic.average == "micro" and statistic.formula:
+        return None if statistic.formula.negatives else statistic.formula
+    return None
+
+
+def degrees_of_freedom(influence: Influence) -> Floats:
+    """The number of sampling units less the number of strata (Korn and Graubard), and at least 3.
+
+    Unequal units count as e² / n, where e is the effective number of n. The variance of a variance rests on
+    fourth powers of their sizes, so Kish's discount e / n is applied twice.
+    """
+    units, effective = influence.support
+    strata = influence.effects.design.strata_per_group[:, None]
+    return np.maximum(ratio_or_zero(effective**2, units) - strata, 3)
+
+
+def quantile(influence: Influence, level: float) -> Floats | float:
+    """The normal quantile or, since clusters are often few, for them that of Student's t."""
+    z = normal_quantile(level)
+    return student_of(z, degrees_of_freedom(influence)) if influence.effects.design.clustered else z
+
+
+def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:
+    """With clusters, the values of a count statistic if all answers were right, and if all were wrong."""
+    if evidence.units.cluster is None or not isinstance(statistic, ClassStatistic | PooledStatistic):
+        return None
+    counts, traits = evidence.counts, evidence.traits
+    true, other = counts.tp + counts.fn, counts.fp + counts.tn
+    wrong = (
+        other / max(len(evidence.classes) - 1, 1) if traits.exclusive else other if traits.negatives else true
+    )
+    right_and_wrong = Counts(true, 0 * true, 0 * true, other), Counts(0 * true, wrong, true, other - wrong)
+    first, second = map(statistic.of, right_and_wrong)
+    return np.fmin(first, second), np.fmax(first, second)
+
+
+def _allowing_for_whole_units(
+    low: Floats,
+    high: Floats,
+    extremes: tuple[Floats | float, Floats | float],
+    influence: Influence,
+    statistic: Statistic,
+    level: float,
+) -> tuple[Floats, Floats]:
+    """Keep the bounds as far from the extremes as Wilson's are when n of n sampling units are right.
+
+    Units that fail as a whole leave no trace until one is drawn. They may be z² / (n + z²) of all.
+    """
+    (least, most), z = extremes, normal_quantile(level)
+    bad = influence.support.effective
+    good = bad if influence.whole_units is None else influence.whole_units
+    at_top, at_bottom = (
+        z * z / (n + z * z) for n in ((good, bad) if statistic.higher_is_better else (bad, good))
+    )
+    top, bottom = most - (most - least) * at_top, least + (most - least) * at_bottom
+    return np.where(top < low, top, low), np.where(bottom > high, bottom, high)
 
 
 def without_rows(statistic: Statistic, evidence: Evidence) -> Bools:
@@ -134,67 +226,28 @@ def without_rows(statistic: Statistic, evidence: Evidence) -> Bools:
     return empty & counts.present if empty.any() else np.zeros((), bool)
 
 
-def too_many(evidence: Evidence) -> Bools:
+def too_many_units(evidence: Evidence) -> Bools:
     units = evidence.units
     return units.per_group(units.n)[:, None] > MAX_UNITS
 
 
-def method_of(statistic: Statistic) -> str:
-    return "delong" if getattr(statistic, "name", "").startswith("roc_auc") else "jackknife"
+def method_of(statistic: Statistic, evidence: Evidence | None = None) -> str:
+    """The name of the method: that of the variance, or Wilson's where it is a plain share of rows."""
+    if isinstance(statistic, ScoreStatistic) and statistic.formula.two_sample:
+        return "delong"
+    single_rows = evidence is not None and evidence.traits.exclusive and evidence.units.cluster is None
+    return "wilson" if single_rows and _micro_formula(statistic) else "jackknife"
 
 
-def _wilson(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:
-    """Bounds for a share to which each independent row adds one hit or one error at most."""
-    if not isinstance(statistic, ClassStatistic | PooledStatistic) or evidence.units.cluster is not None:
-        return None
-    formula, level = statistic.formula, evidence.settings.level
-    if formula is None or formula.share is None or not evidence.traits.negatives:
-        return None
-    if isinstance(statistic, ClassStatistic):
-        return share_bounds(formula, evidence.counts, level, square_counts(evidence))
-    if statistic.average != "micro" or formula.negatives or not evidence.traits.exclusive:
-        return None
-    return side_bounds(*_micro_sides(statistic, formula.share, evidence), statistic.values(evidence), level)
-
-
-def _micro_sides(
-    statistic: PooledStatistic, share: Callable[[Counts], Share], evidence: Evidence
-) -> tuple[Side, Side]:
-    """A wrong row is both a false positive and a false negative, so the sums go by row and not by outcome."""
-    tally = evidence.tally
-    assert tally is not None
-    units, key = tally.units, ("row counts", statistic.classes.tobytes())
-    part, whole = share(evidence.keep(key, lambda: tally.unit_counts(statistic.classes)))
-    row = typical(units.per_group(units.weight), units.per_group(units.square), 1.0)[:, None]
-    expected = units.square
-    if units.weighted:  # As in `share_bounds`, the squares are at least what the true classes suggest.
-        of_class = item_weights(evidence).tp[units.group_codes[tally.kind], tally.true]
-        expected = units.weight * np.bincount(tally.kind, of_class, len(units))
-
-    def side(size: Floats, another: float) -> Side:
-        squares = np.maximum(units.per_group(units.square * size**2), units.per_group(expected * size**2))
-        return Side(units.per_group(units.weight * size)[:, None], squares[:, None], another * row)
-
-    return side(part, 1), side(whole - part, share(ONE_OF_EACH).whole[1:3].sum())
-
-
-def _of_calibration(statistic: Statistic, evidence: Evidence) -> Intervals:
-    """Only a class's uncertainty has an interval. It is p(1 - p), which follows from the prevalence."""
-    from fmeasure.measures.scores import ScoreStatistic
-    from fmeasure.measures.views import class_positives
-
-    assert isinstance(statistic, ScoreStatistic)
-    value = statistic.values(evidence)
-    if statistic.name != "uncertainty" or statistic.average is not None:
-        return Intervals.unknown(value)
+def _of_prevalence(
+    function: Callable[[Floats], Floats], statistic: ScoreStatistic, evidence: Evidence
+) -> Intervals:
+    """The image of the prevalence's interval under a function that is greatest at one half."""
 
     def is_positive(evidence: Evidence) -> tuple[Units, Floats]:
-        assert evidence.scored is not None
-        return evidence.scored.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
+        return evidence.scored_rows.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
 
-    found = _of_sample(MeanStatistic(is_positive), evidence)
-    ends = np.array([found.low, found.high, np.clip(0.5, found.low, found.high)])
-    ends *= 1 - ends
-    return Intervals(
-        np.minimum(ends.min(axis=0), value), np.maximum(ends[2], value), found.method, found.reasons
-    )
+    found, value = _of_sample(MeanStatistic(is_positive), evidence), statistic.values(evidence)
+    ends = function(np.array([found.low, found.high, np.clip(0.5, found.low, found.high)]))
+    low, high = np.minimum(ends.min(axis=0), value), np.maximum(ends[2], value)
+    return Intervals(low, high, found.method, found.reasons)

@@ -1,40 +1,67 @@
 """Differences between two models that were scored on the same units."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
-from fmeasure.inference.bounds import difference_bounds
-from fmeasure.inference.effects import ROUNDING, Effects, doubt, over
-from fmeasure.inference.entries import canonical
-from fmeasure.inference.intervals import NO_ROWS, Intervals, effects_on, method_of, too_many, without_rows
-from fmeasure.inference.quantiles import normal_of, normal_tail
-from fmeasure.inference.recount import recounted
-from fmeasure.inference.swaps import class_shifts, mean_shifts, pooled_shifts, swap_p_values
-from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic, Statistic
+from fmeasure.inference.contributions import canonical
+from fmeasure.inference.design import ROUNDING, are_equal
+from fmeasure.inference.influence import Influence
+from fmeasure.inference.intervals import (
+    NO_ROWS,
+    Intervals,
+    degrees_of_freedom,
+    influence_on,
+    method_of,
+    quantile,
+    too_many_units,
+    without_rows,
+)
+from fmeasure.inference.permutation import permutation_p_values
+from fmeasure.inference.unseen import in_comparison
+from fmeasure.inference.wilson import margin, normal_of, normal_tail
+from fmeasure.measures.counts import ratio_or_zero
+from fmeasure.measures.statistics import ScoreStatistic, Statistic
 
 
 def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> Intervals:
-    """Intervals for new minus old."""
-    effects = difference_effects(statistic, old, new)
-    if effects is None:
+    """Intervals for new minus old, from each sampling unit's effect on that difference.
+
+    The margins are those of `wilson`, with the skew of the effects in the place of s. For the accuracy of
+    independent rows the result is close to Tango's (1998) score interval for paired proportions.
+    """
+    influence = difference_influence(statistic, old, new)
+    if influence is None:
         return Intervals.unknown(statistic.values(new) - statistic.values(old))
-    if not isinstance(statistic, ClassStatistic | PooledStatistic):
-        # Where many rows' values differ a little, a row at one extreme says nothing of the difference.
-        unsure = doubt(effects.movers)
-        effects = replace(effects, fall=unsure * effects.fall, rise=unsure * effects.rise)
-    bounds = difference_bounds(effects, statistic.bounds, new.settings.level)
-    found = Intervals(*bounds, f"paired {method_of(statistic)}").checked(effects, new)
+    value, effects, z = influence.value, influence.effects, quantile(influence, new.settings.level)
+    skew, centre, span = effects.skew, value - influence.bias, statistic.bounds[1] - statistic.bounds[0]
+    # The skew of a few clusters is too noisy to shorten a margin.
+    least = 0 if effects.design.clustered else -np.inf
+    down, up = (_margin(influence.variance, np.maximum(s, least), influence.fall, z) for s in (-skew, skew))
+    known = np.where(down + up > 0, value, np.nan)
+    low, high = (
+        np.minimum(np.maximum(centre - down, -span), known),
+        np.maximum(np.minimum(centre + up, span), known),
+    )
+    found = Intervals(low, high, f"paired {method_of(statistic)}").if_supported(influence, new)
     return found.withheld(without_rows(statistic, old) | without_rows(statistic, new), NO_ROWS)
 
 
-def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Effects | None:
-    """The effects of the draws on new minus old."""
+def _margin(variance: Floats, seen: Floats, unseen: Floats, z: Floats | float) -> Floats:
+    """The score margin for the disagreements seen, squared and added to that for one unseen (Newcombe, 1998).
 
-    def work() -> Effects | None:
-        found = effects_on(statistic, canonical(statistic, [old, new]))
+    With s the skew and d the effect of an unseen disagreement, it is √(a² + z⁴·max(d² - max(s, 0)², 0)).
+    """
+    return np.sqrt(
+        margin(variance, seen, z) ** 2 + z**4 * np.maximum(unseen**2 - np.maximum(seen, 0) ** 2, 0)
+    )
+
+
+def difference_influence(statistic: Statistic, old: Evidence, new: Evidence) -> Influence | None:
+    """The influence of the sampling units on new minus old."""
+
+    def work() -> Influence | None:
+        found = influence_on(statistic, canonical(statistic, in_comparison([old, new])))
         return found[1].minus(found[0]) if found else None
 
     key: tuple[object, ...] = "difference", statistic, old
@@ -43,35 +70,42 @@ def difference_effects(statistic: Statistic, old: Evidence, new: Evidence) -> Ef
 
 def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
     """Two-sided p-values of shape (groups, columns) for no difference, and the name of the test."""
-    if not isinstance(statistic, ClassStatistic | PooledStatistic | MeanStatistic):
-        return _score_p_values(statistic, old, new)
-    models, gap = canonical(statistic, [old, new]), statistic.values(new) - statistic.values(old)
-    if isinstance(statistic, MeanStatistic):
-        return swap_p_values(mean_shifts(statistic, models), gap), "swap test"
-    if isinstance(statistic, ClassStatistic):
-        p = swap_p_values(class_shifts(statistic, models), gap)
+    if isinstance(statistic, ScoreStatistic):
+        p, test = _score_p_values(statistic, old, new)
     else:
-        p = swap_p_values(pooled_shifts(statistic, models), gap)
-    for group, exact in recounted(statistic, models):
-        p[group] = exact
-    return np.where(too_many(new), np.nan, p), "swap test"
+        p = permutation_p_values(statistic, canonical(statistic, [old, new]))
+        p, test = np.where(too_many_units(new), np.nan, p), "swap test"
+    return np.maximum(p, _chance_of_missing_heavy_rows(statistic, old, new)), test
 
 
-def _score_p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
-    """Scores on two scales cannot be swapped, so the gap is set against its variance."""
-    effects = difference_effects(statistic, old, new)
-    if effects is None:
+def _chance_of_missing_heavy_rows(statistic: Statistic, old: Evidence, new: Evidence) -> Floats | float:
+    """A floor for the p-value where weights are unequal, since a test sees only the rows that were drawn.
+
+    Light rows may all favour one model while heavy rows, none of them drawn, make up for it. If one has the
+    effect d, that takes |gap| / d of them on average, and none is drawn with the chance exp(-|gap| / d).
+    """
+    units = new.units
+    if not units.weighted or (influence := difference_influence(statistic, old, new)) is None:
+        return 0.0
+    equal = are_equal(*map(units.per_group, (units.n * (units.weight > 0), units.weight, units.square)))
+    chance = np.minimum(2 * np.exp(-ratio_or_zero(np.abs(influence.value), influence.fall)), 1)
+    return np.where(equal[:, None] | (influence.fall == 0), 0, chance)
+
+
+def _score_p_values(statistic: ScoreStatistic, old: Evidence, new: Evidence) -> tuple[Floats, str]:
+    """Scores on two scales cannot be swapped, so the gap is set against its standard error."""
+    influence = difference_influence(statistic, old, new)
+    if influence is None:
         gap = statistic.values(new) - statistic.values(old)
         return np.where(gap == 0, 1.0, np.nan), "no test"
-    gap, delong = np.abs(effects.value), method_of(statistic) == "delong"
-    z = over(gap, np.sqrt(effects.variance))
-    units = new.units
-    if not delong or units.weighted or units.cluster is not None:
-        z = normal_of(z, effects.freedom)
+    gap, variance, delong = np.abs(influence.value), influence.effects.variance, statistic.formula.two_sample
+    z = ratio_or_zero(gap, np.sqrt(variance))
+    if not delong or new.units.weighted or new.units.cluster is not None:
+        z = normal_of(z, degrees_of_freedom(influence))
     p = np.maximum(2 * normal_tail(z), np.finfo(float).tiny)
-    # Without any variance, every draw tells the same story, and each might have told the opposite.
-    p = np.where(effects.variance > 0, p, np.minimum(2 ** (1 - effects.draws), 1))
-    too_few = np.isnan(Intervals(gap, gap, "").checked(effects, new).low)
+    # Without any variance, every unit tells the same story, and each might have told the opposite.
+    p = np.where(variance > 0, p, np.minimum(2 ** (1 - influence.support.effective), 1))
+    too_few = np.isnan(Intervals(gap, gap, "").if_supported(influence, new).low)
     p = np.where(gap < ROUNDING, 1.0, np.where(too_few, np.nan, p))
     return p, "paired DeLong test" if delong else "paired t test"
 

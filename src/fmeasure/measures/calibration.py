@@ -32,6 +32,12 @@ def surprise(positives: Bools | bool, probability: Floats) -> Floats:
     return np.negative(np.log(given, out=given), out=given)
 
 
+def surprise_if_wrong(losses: Floats) -> Floats:
+    """The log loss that rows would have if their less likely answer came true: -log(1 - p) for -log(p)."""
+    other: Floats = -np.log(-np.expm1(-np.maximum(losses, np.finfo(np.float64).eps)))
+    return np.maximum(other, losses, out=other)
+
+
 def multiclass_squared_error(column: Ints, matrix: Floats) -> Floats:
     """Each row's squared error over all classes. `column` is that of its true class, or -1 if it has none."""
     errors = squared_error(column[:, None] == np.arange(matrix.shape[1]), matrix)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +23,20 @@ class Share(NamedTuple):
 def ratio(part: Numbers, whole: Numbers) -> Floats:
     """part / whole, and NaN where the whole is 0."""
     return np.asarray(part / (whole if _has_no_zero(whole) else np.where(whole == 0, np.nan, whole)))
+
+
+def ratio_or_zero(part: Numbers | float, whole: Numbers) -> Floats:
+    """part / whole, and 0 where the whole is not positive."""
+    return np.asarray(part / np.where(whole > 0, whole, np.inf))
+
+
+def typical_weight(weight: Numbers, square: Numbers, otherwise: Floats | float) -> Floats:
+    """Σw² / Σw: the weight of the row that stands for a random member of the population.
+
+    Σw over this weight is Kish's effective sample size. Where there are no rows, it is `otherwise`.
+    """
+    known = (weight > 0) & (square > 0)
+    return np.where(known, square / np.where(known, weight, 1), otherwise)
 
 
 def _has_no_zero(whole: Numbers) -> bool:
@@ -69,6 +83,11 @@ def npv(counts: Counts) -> Share:
     return Share(counts.tn, counts.tn + counts.fn)
 
 
+def alert_rate(counts: Counts) -> Share:
+    """Of all rows, the share flagged."""
+    return Share(counts.tp + counts.fp, counts.tp + counts.fp + counts.fn + counts.tn)
+
+
 def f_of(precision: Numbers, recall: Numbers, beta: float = 1) -> Floats:
     """F-beta from a precision and a recall, by way of counts in the same proportions."""
     tp = precision * recall
@@ -86,13 +105,16 @@ def checked_beta(beta: float) -> float:
 
 
 @dataclass(frozen=True)
-class ClassFormula:
-    """A share or an amount, worked out for each class. `negatives` says that it reads true negatives."""
+class ShareFormula:
+    """A share from 0 to 1, worked out for each class.
 
-    share: Callable[[Counts], Share] | None = None
-    amount: Callable[[Counts], Numbers] | None = None
+    `negatives` says that it reads true negatives, and `credits_negatives` that they make it better.
+    """
+
+    share: Callable[[Counts], Share]
     higher_is_better: bool = True
     negatives: bool = False
+    credits_negatives: bool = False
 
     def __call__(self, counts: Counts) -> Numbers:
         """The value for each class.
@@ -100,32 +122,47 @@ class ClassFormula:
         A share is NaN where there is nothing to score. Precision or recall of 0/0 is 0 for a class that
         does occur, so that never predicting a class cannot raise an average.
         """
-        if self.share is None:
-            assert self.amount is not None
-            return self.amount(counts)
         part, whole = self.share(counts)
         if _has_no_zero(whole):
             return np.asarray(part / whole)
         return ratio(part, whole if self.negatives else np.where(whole == 0, counts.present, whole))
 
 
-CLASS_FORMULAS = {
-    "precision": ClassFormula(precision),
-    "recall": ClassFormula(recall),
-    "f": ClassFormula(f_beta),
-    "jaccard": ClassFormula(jaccard),
-    "specificity": ClassFormula(specificity, negatives=True),
-    "npv": ClassFormula(npv, negatives=True),
-    "fpr": ClassFormula(fpr, higher_is_better=False, negatives=True),
-    "tp": ClassFormula(amount=lambda counts: counts.tp),
-    "fp": ClassFormula(amount=lambda counts: counts.fp, higher_is_better=False),
-    "fn": ClassFormula(amount=lambda counts: counts.fn, higher_is_better=False),
-    "tn": ClassFormula(amount=lambda counts: counts.tn, negatives=True),
-    "alerts": ClassFormula(amount=lambda counts: counts.tp + counts.fp, higher_is_better=False),
-    "support": ClassFormula(amount=lambda counts: counts.tp + counts.fn),
+@dataclass(frozen=True)
+class AmountFormula:
+    """A sum of some of a class's counts, which grows with the test set. The fields are a share's."""
+
+    amount: Callable[[Counts], Numbers]
+    higher_is_better: bool = True
+    negatives: bool = False
+    credits_negatives: bool = False
+    share: None = None
+
+    def __call__(self, counts: Counts) -> Numbers:
+        return self.amount(counts)
+
+
+ClassFormula: TypeAlias = ShareFormula | AmountFormula
+
+CLASS_FORMULAS: dict[str, ClassFormula] = {
+    "precision": ShareFormula(precision),
+    "recall": ShareFormula(recall),
+    "f": ShareFormula(f_beta),
+    "jaccard": ShareFormula(jaccard),
+    "specificity": ShareFormula(specificity, negatives=True, credits_negatives=True),
+    "npv": ShareFormula(npv, negatives=True, credits_negatives=True),
+    "fpr": ShareFormula(fpr, higher_is_better=False, negatives=True, credits_negatives=True),
+    "alert_rate": ShareFormula(alert_rate, higher_is_better=False, negatives=True),
+    "tp": AmountFormula(lambda counts: counts.tp),
+    "fp": AmountFormula(lambda counts: counts.fp, higher_is_better=False),
+    "fn": AmountFormula(lambda counts: counts.fn, higher_is_better=False),
+    "tn": AmountFormula(lambda counts: counts.tn, negatives=True, credits_negatives=True),
+    "alerts": AmountFormula(lambda counts: counts.tp + counts.fp, higher_is_better=False),
+    "support": AmountFormula(lambda counts: counts.tp + counts.fn),
 }
+"""Each of these is a measure by that name, for one class or in any average."""
 
 
 @lru_cache(maxsize=64)
-def f_formula(beta: float) -> ClassFormula:
-    return ClassFormula(partial(f_beta, beta=beta))
+def f_formula(beta: float) -> ShareFormula:
+    return ShareFormula(partial(f_beta, beta=beta))

@@ -1,46 +1,24 @@
 """The one spelling of a measure, in Python, on the command line, in JSON and in requirements."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import inf
+from typing import Literal
 
-from fmeasure.core.errors import InputError, quoted, suggestion
-from fmeasure.measures.counts import CLASS_FORMULAS
+from fmeasure.core.classes import ClassFinder, find_class
+from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
+from fmeasure.core.evidence import Evidence
+from fmeasure.measures.catalogue import ALIASES, CATALOGUE, Definition
+from fmeasure.measures.statistics import ScoreFormula
 
 AVERAGES = ("macro", "micro", "weighted", "samples")
 EVERY_CLASS = "*"
 THREE = ("precision", "recall", "f1")
 """What stands side by side in every table."""
 
-TABLE_MEASURES = ("accuracy", "balanced_accuracy", "mcc", "kappa", "f_of_macro", "cost", "mean_cost")
-SCORE_MEASURES = (
-    "average_precision",
-    "roc_auc",
-    "roc_auc_ovo",
-    "brier",
-    "log_loss",
-    "ece",
-    "miscalibration",
-    "discrimination",
-    "uncertainty",
-)
-RANK_MEASURES = ("ndcg", "r_precision", "reciprocal_rank", "interpolated_precision")
+SCORE_MEASURES = tuple(name for name, row in CATALOGUE.items() if isinstance(row.formula, ScoreFormula))
+RANK_MEASURES = tuple(name for name, row in CATALOGUE.items() if row.formula is None)
 
-_NAMES = (*CLASS_FORMULAS, *TABLE_MEASURES, *SCORE_MEASURES, *RANK_MEASURES)
-_BOUNDS: dict[str, tuple[float, float]] = {
-    **dict.fromkeys(("cost", "mean_cost", "log_loss"), (0, inf)),
-    **dict.fromkeys(("mcc", "kappa"), (-1, 1)),
-    **dict.fromkeys(("discrimination", "uncertainty"), (0, 0.25)),
-    "brier": (0, 2),
-}
-_ALIASES = {
-    "sensitivity": "recall",
-    "tpr": "recall",
-    "ppv": "precision",
-    "auc_pr": "average_precision",
-    "auc_roc": "roc_auc",
-}
 _NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,2})?"
 _SPELLING = re.compile(
     rf"(?:(?P<average>{'|'.join(AVERAGES)})_)?"
@@ -78,10 +56,44 @@ class Measure:
         return _parse(text)
 
     @property
+    def definition(self) -> Definition:
+        """The measure's row in the catalogue."""
+        return CATALOGUE[self.name]
+
+    @property
+    def reads(self) -> Literal["predictions", "scores", "rankings"]:
+        """What a model must give for this to be worked out."""
+        if isinstance(self.definition.formula, ScoreFormula):
+            return "scores"
+        return "rankings" if self.definition.formula is None or self.at is not None else "predictions"
+
+    @property
     def bounds(self) -> tuple[float, float]:
         """The range that no value leaves, whatever the data."""
-        amount = self.name in CLASS_FORMULAS and CLASS_FORMULAS[self.name].share is None
-        return (0, inf) if amount else _BOUNDS.get(self.name, (0, 1))
+        return self.definition.bounds
+
+    @property
+    def higher_is_better(self) -> bool:
+        return self.definition.higher_is_better
+
+    def class_index(self, evidence: Evidence) -> int:
+        """The class that a measure without an average is about: the one it names, or the positive one."""
+        classes = evidence.classes
+        if self.label is not None:
+            finder = evidence.keep("finder", lambda: ClassFinder(classes))
+            return find_class(self.label, classes, f"The class in {quoted(str(self))}", finder)
+        if evidence.positive is not None:
+            return evidence.positive
+        averages = ", ".join(str(replace(self, average=average)) for average in AVERAGES[:3])
+        one = quoted(str(replace(self, label=str(classes[-1])))) if classes else "none"
+        if evidence.traits.exclusive and len(classes) <= 2:
+            advice = f"Name it with {option('pos_label')}, or ask for an average ({averages})"
+        else:
+            advice = f"Ask for an average ({averages})"
+        raise InputError(
+            f"{self} needs a positive class, and the classes are {listed(classes)}.\n"
+            f"{advice} or for one class, as in {one}."
+        )
 
     def __str__(self) -> str:
         name = self.name if self.beta is None else f"f{_number(self.beta)}{self.name[1:]}"
@@ -105,8 +117,8 @@ def _parse(text: str) -> Measure:
     if found["beta"]:
         name, beta = "f_of_macro" if found["of"] else "f", float(found["beta"])
     else:
-        name, beta = _ALIASES.get(found["name"].lower(), found["name"].lower()), None
-        if name not in _NAMES or name in ("f", "f_of_macro"):
+        name, beta = ALIASES.get(found["name"].lower(), found["name"].lower()), None
+        if name not in CATALOGUE or name in ("f", "f_of_macro"):
             raise _unknown(text)
     average, label = found["average"] and found["average"].lower(), found["label"]
     if average and label is not None:
@@ -115,7 +127,7 @@ def _parse(text: str) -> Measure:
 
 
 def _unknown(text: str) -> InputError:
-    names = [re.sub("^f(?=_|$)", "f1", name) for name in (*_NAMES, *_ALIASES)]
+    names = [re.sub("^f(?=_|$)", "f1", name) for name in (*CATALOGUE, *ALIASES)]
     averaged = ("f1", "precision", "recall", "jaccard", "roc_auc", "average_precision")
     names += [f"{average}_{name}" for average in AVERAGES for name in averaged]
     # scikit-learn's scorers put the average last.

@@ -42,8 +42,7 @@ def reliability(evidence: Evidence, index: int, bins: int = DEFAULT_BINS) -> Rel
     if not (isinstance(bins, int | np.integer) and 1 <= bins <= MAX_BINS):
         raise InputError(f"bins is {quoted(bins)}. Pass a whole number from 1 to {MAX_BINS:,}.")
     view = scored_view(evidence, index, calibrated=True)
-    assert evidence.scored is not None
-    units, band = evidence.scored.units, None
+    units, band = evidence.scored_rows.units, None
     if units.weighted:
         tally, place = view.placed(evidence)
         squares = add_at(place, units.square, len(tally))

@@ -1,33 +1,30 @@
-"""A measure made concrete for some classes: what inference and threshold search are given.
+"""A measure made concrete for some classes: what inference and the threshold search are given.
 
 There is a type for each input that a formula can read. None holds data, so one statistic serves every model
 in a comparison. `values` always has shape (groups, columns), with one column unless it is one per class.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
-from typing import Protocol
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fmeasure.core.counts import Counts
+from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Bools, Floats, Numbers
-from fmeasure.core.units import Units, is_ones
+from fmeasure.core.units import Units, is_ones, ones
+from fmeasure.kernels.runtime import in_threads
+from fmeasure.kernels.sorting import THREAD_ROWS
+from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ClassFormula, ratio
-from fmeasure.measures.pooled import Pooling, mean_terms
-
-
-class Statistic(Protocol):
-    @property
-    def higher_is_better(self) -> bool: ...
-
-    @property
-    def bounds(self) -> tuple[float, float]:
-        """The range that no value leaves."""
-
-    def values(self, evidence: Evidence) -> Numbers: ...
+from fmeasure.measures.pooled import Pooling, defined_mean, mean_terms
+from fmeasure.measures.slopes import Runs, Slopes
+from fmeasure.measures.views import View
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ class ClassStatistic:
         return self.formula(counts)
 
     def values(self, evidence: Evidence) -> Numbers:
-        return self.of(evidence.counts)
+        return self.of(as_counted(self.formula, evidence).counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +64,179 @@ class PooledStatistic:
         return np.asarray(self.pooling(counts if every else counts.of(self.classes)))[..., None]
 
     def values(self, evidence: Evidence) -> Numbers:
-        return self.of(evidence.counts)
+        return self.of(as_counted(self.formula, evidence).counts)
+
+
+class MistakeSizes(NamedTuple):
+    """For each group: what a typical miss and false alarm add to a unit's value, and its mean if all fail.
+
+    `classes` are those whose misses and false alarms are meant, if the value is one of predictions.
+    """
+
+    miss: Floats
+    false_alarm: Floats
+    all_wrong: Floats
+    classes: Bools | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class MeanStatistic:
-    """The weighted mean, or the `total`, of a value that each unit has. Units with NaN are left out."""
+    """The weighted mean, or the `total`, of a value that each unit has. Units with NaN are left out.
+
+    A value without an upper limit says through `mistakes` how large one more error would be.
+    """
 
     per_unit: Callable[[Evidence], tuple[Units, Floats]]
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
     total: bool = False
+    mistakes: Callable[[Evidence], MistakeSizes] | None = None
 
     def values(self, evidence: Evidence) -> Numbers:
         units, values = self.per_unit(evidence)
-        if is_ones(units.weight) and not isnan((part := units.per_group(values)).sum()):
-            whole = units.per_group(units.n)
-        else:
-            # A unit without weight adds nothing, even if its value is infinite.
-            terms = mean_terms(np.where(units.weight > 0, values, np.nan), units.weight)
-            part, whole = map(units.per_group, terms)
-        return (1.0 * part if self.total else ratio(part, whole))[:, None]
+        return (weighted_total(units, values) if self.total else weighted_mean(units, values))[:, None]
+
+
+def _sums(units: Units, values: Floats) -> tuple[Numbers, Numbers]:
+    if is_ones(units.weight) and not isnan((part := units.per_group(values)).sum()):
+        return part, units.per_group(units.n)
+    # A unit without weight adds nothing, even if its value is infinite.
+    part, whole = map(units.per_group, mean_terms(np.where(units.weight > 0, values, np.nan), units.weight))
+    return part, whole
+
+
+def weighted_total(units: Units, values: Floats) -> Floats:
+    """Σ w·x within each group, over the units whose value is defined."""
+    return 1.0 * _sums(units, values)[0]
+
+
+def weighted_mean(units: Units, values: Floats) -> Floats:
+    """Σ w·x / Σ w within each group, over the units whose value is defined."""
+    return ratio(*_sums(units, values))
+
+
+@dataclass(frozen=True)
+class ScoreFormula:
+    """A measure of the scores for one yes-or-no question, and its influence function if it has one.
+
+    Attributes:
+        value: The measure of some sorted scores.
+        calibrated: Whether it reads the scores as probabilities.
+        slopes: For a measure of their order, its derivative in the weight of a row at each rank.
+        two_sample: Whether it compares the positives with the negatives, as ROC AUC does.
+        loss: For a mean over rows, the term of each row.
+        of_prevalence: For a measure that depends only on the share of positives, that function.
+        of_pairs: Whether it is averaged over pairs of classes.
+        of_top_class: Whether, without a class, it asks if each row's highest score is right.
+        at: The formula with a number after `@`, if it takes one.
+    """
+
+    value: Callable[[ScoreTally], float]
+    calibrated: bool = False
+    slopes: Callable[[Runs], Slopes] | None = None
+    two_sample: bool = False
+    loss: Loss | None = None
+    of_prevalence: Callable[[Floats], Floats] | None = None
+    of_pairs: bool = False
+    of_top_class: bool = False
+    at: "Callable[[float], ScoreFormula] | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreStatistic:
+    """A formula on the `ScoreTally` of one view, or its mean over several views that leaves out NaN.
+
+    If `average` is `weighted`, a class weighs as much as its positives, and a pair of classes as its rows.
+    """
+
+    formula: ScoreFormula
+    views: tuple[View, ...]
+    average: str | None = None
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0, 1)
+
+    def view_weight(self, tally: ScoreTally) -> float:
+        """How much a view with this tally weighs in the mean."""
+        if self.average != "weighted":
+            return 1.0
+        return sum(tally.totals) if self.formula.of_pairs else tally.totals[0]
+
+    def each(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """The value and the weight of each view, of shape (views, groups)."""
+
+        def work(view: View) -> list[tuple[float, float]]:
+            return [(self.formula.value(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
+
+        groups = len(evidence.units.groups)
+        rows = len(evidence.scored_rows.units) // groups
+        found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
+        values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
+        return values, weights
+
+    def values(self, evidence: Evidence) -> Floats:
+        return defined_mean(*self.each(evidence))[:, None]
+
+
+Statistic: TypeAlias = ClassStatistic | PooledStatistic | MeanStatistic | ScoreStatistic
+
+
+def every_class(evidence: Evidence) -> Bools:
+    return np.ones(len(evidence.classes), dtype=bool)
+
+
+def all_right(evidence: Evidence) -> tuple[Units, Floats]:
+    """1 for each kind of unit that was answered, without a miss or a false alarm."""
+    counts = evidence.outcomes.unit_counts(every_class(evidence))
+    return evidence.outcomes.units, 1.0 * ((counts.fp + counts.fn == 0) & ~unanswered(evidence))
+
+
+def answered(evidence: Evidence) -> tuple[Units, Floats]:
+    """1 for each kind of unit that the model gave a usable answer for."""
+    if evidence.rankings is not None:
+        return evidence.rankings.units, 1.0 * evidence.rankings.answered
+    if evidence.facts.get("unanswered") and not unanswered(evidence).any():
+        raise InputError("answer_rate is not known: these counts do not say which units lacked an answer.")
+    return evidence.outcomes.units, 1.0 * ~unanswered(evidence)
+
+
+def unanswered(evidence: Evidence) -> Bools:
+    """Which kinds of unit have no answer, or one that is no class."""
+
+    def find() -> Bools:
+        tally = evidence.outcomes
+        found = np.zeros(len(tally.units), bool)
+        if evidence.traits.exclusive:
+            found[tally.kind[tally.pred == NONE]] = True
+        elif evidence.facts.get("unanswered"):
+            found[tally.kind[(tally.pred == NONE) & (tally.true == NONE)]] = True
+        return found
+
+    return evidence.keep("unanswered", find)
+
+
+def as_counted(formula: ClassFormula | None, evidence: Evidence) -> Evidence:
+    """The evidence as a formula counts it.
+
+    A row without an answer rejected no class. So for a formula that credits true negatives, it counts as a
+    false positive of every class that it does not have. Otherwise, not answering would raise specificity.
+    """
+    if (
+        formula is None
+        or not formula.credits_negatives
+        or not (evidence.strays or "unanswered" in evidence.facts)
+    ):
+        return evidence
+
+    def with_false_positives() -> Evidence:
+        tally, silent = evidence.outcomes, unanswered(evidence)
+        kinds, place = np.flatnonzero(silent), silent.cumsum() - 1
+        lacks = np.ones((len(kinds), len(tally.classes)), bool)
+        own = silent[tally.kind] & (tally.true != NONE)
+        lacks[place[tally.kind[own]], tally.true[own]] = False
+        row, label = lacks.nonzero()
+        added = kinds[row], np.full(len(row), NONE), label
+        cells = map(np.concatenate, zip((tally.kind, tally.true, tally.pred), added, strict=True))
+        counted = Tally.of_pairs(tally.units, tally.classes, *cells)
+        return replace(evidence, tally=replace(counted, amount=np.append(tally.amount, ones(len(row)))))
+
+    return evidence.keep("unanswered as false positives", with_false_positives)

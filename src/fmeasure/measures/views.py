@@ -41,8 +41,7 @@ class View:
     calibrated: bool = False
 
     def rows(self, evidence: Evidence) -> BinaryRows:
-        assert evidence.scored is not None
-        weight = row_weights(evidence.scored.units)
+        weight = row_weights(evidence.scored_rows.units)
         if self.kind in ("class", "pair"):
             scores = class_scores(evidence, self.classes[0], calibrated=self.calibrated)
             if scores is None:
@@ -82,9 +81,8 @@ class View:
         return View(self.kind, self.classes)
 
     def _tallies(self, evidence: Evidence) -> list[ScoreTally]:
-        assert evidence.scored is not None
         positives, scores, weight, kinds = self.rows(evidence)
-        units = evidence.scored.units
+        units = evidence.scored_rows.units
         if units.group is None:
             return [ScoreTally.of(positives, scores, weight)]
         if kinds is None:
@@ -119,15 +117,13 @@ def unscored_classes(evidence: Evidence) -> list[Label]:
 
 def class_columns(evidence: Evidence) -> Ints:
     """The score column of each class, or -1."""
-    scored = evidence.scored
-    assert scored is not None
+    scored = evidence.scored_rows
     return evidence.keep("score columns", lambda: places(evidence.classes, scored.columns or ()))
 
 
 def class_positives(evidence: Evidence, index: int) -> Bools:
     """Which kinds truly belong to a class."""
-    assert evidence.scored is not None
-    truth = evidence.scored.truth
+    truth = evidence.scored_rows.truth
     found: Bools = (
         truth.codes == index if isinstance(truth, Coded) else truth[:, class_columns(evidence)[index]]
     )
@@ -136,7 +132,6 @@ def class_positives(evidence: Evidence, index: int) -> Bools:
 
 def class_scores(evidence: Evidence, index: int, *, calibrated: bool = False) -> Floats | None:
     """The scores of a class, if it has any. The other of two classes reads their one column backwards."""
-    assert evidence.scored is not None
     matrix = checked_probabilities(evidence) if calibrated else _ranked(evidence)
     if _mirrored(evidence, index):
         return np.subtract(1, matrix[:, 0], dtype=np.float64) if calibrated else -matrix[:, 0]
@@ -146,8 +141,7 @@ def class_scores(evidence: Evidence, index: int, *, calibrated: bool = False) ->
 
 def class_matrices(evidence: Evidence, classes: Sequence[int], *, calibrated: bool) -> tuple[Bools, Floats]:
     """The truth and the scores, as matrices, of those of some classes that have a score column."""
-    assert evidence.scored is not None
-    truth, columns = evidence.scored.truth, class_columns(evidence)[list(classes)]
+    truth, columns = evidence.scored_rows.truth, class_columns(evidence)[list(classes)]
     matrix = checked_probabilities(evidence) if calibrated else _ranked(evidence)
     scored, columns = np.array(classes, np.int64)[columns >= 0], columns[columns >= 0]
     chosen = slice(None) if np.array_equal(columns, np.arange(matrix.shape[1])) else columns
@@ -156,8 +150,7 @@ def class_matrices(evidence: Evidence, classes: Sequence[int], *, calibrated: bo
 
 def _ranked(evidence: Evidence) -> Floats:
     """The scores as given; but of two logits that compete, only their difference means anything."""
-    scored = evidence.scored
-    assert scored is not None
+    scored = evidence.scored_rows
     if not evidence.settings.logits:
         return scored.scores
     return evidence.keep("log odds", lambda: log_odds(scored.scores, exclusive=evidence.traits.exclusive))
@@ -167,11 +160,10 @@ def checked_probabilities(evidence: Evidence) -> Floats:
     """The score matrix as probabilities, or an InputError if it holds none."""
 
     def read() -> Floats:
-        assert evidence.scored is not None
-        scores = evidence.scored.scores
+        scores = evidence.scored_rows.scores
         if evidence.settings.logits:
             return probabilities(scores, exclusive=evidence.traits.exclusive)
-        if not evidence.scored.within_unit:
+        if not evidence.scored_rows.within_unit:
             raise not_probabilities(scores, f"If they are logits, pass {option('logits', True)}.")
         return scores
 
@@ -187,11 +179,14 @@ def _whole(evidence: Evidence) -> Evidence:
     return evidence if evidence.units.group is None else evidence.keep("whole", evidence.whole)
 
 
+def true_classes(evidence: Evidence) -> Ints:
+    """The index of each kind's true class, where each has exactly one."""
+    truth = evidence.scored_rows.truth
+    return truth.codes if isinstance(truth, Coded) else truth.argmax(axis=1)
+
+
 def _class_kinds(evidence: Evidence) -> list[Ints]:
-    assert evidence.scored is not None
-    truth = evidence.scored.truth
-    assert isinstance(truth, Coded)
-    return evidence.keep("class kinds", lambda: _members(truth.codes, len(evidence.classes)))
+    return evidence.keep("class kinds", lambda: _members(true_classes(evidence), len(evidence.classes)))
 
 
 def _members(codes: Ints, size: int) -> list[Ints]:

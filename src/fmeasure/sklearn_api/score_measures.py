@@ -23,11 +23,11 @@ from fmeasure.core.types import Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import sum_by, value_range
 from fmeasure.measures import areas, calibration
+from fmeasure.measures.binding import bind
 from fmeasure.measures.curves import PrCurve, RocCurve
 from fmeasure.measures.measure import AVERAGES, Measure
 from fmeasure.measures.pooled import defined_mean
-from fmeasure.measures.scores import ScoreStatistic, bind_scores
-from fmeasure.measures.statistics import MeanStatistic
+from fmeasure.measures.statistics import MeanStatistic, ScoreStatistic
 from fmeasure.sklearn_api.averaging import Values, required_positive, warn
 from fmeasure.sklearn_api.label_counts import checked_weights
 from fmeasure.tasks.classes.score_columns import match_columns
@@ -368,7 +368,7 @@ def _warned_if_nan(value: float, rule: str) -> float:
 
 def _of_matrix(name: str, at: float | None, average: str | None, evidence: Evidence, rule: str) -> Values:
     """An area for each column of a matrix, or their average. `rule` says when the area is undefined."""
-    statistic = bind_scores(Measure(name, at=at, average=average or "macro"), evidence)
+    statistic = bind(Measure(name, at=at, average=average or "macro"), evidence).statistic
     if isinstance(statistic, MeanStatistic):
         units, values = statistic.per_unit(evidence)
         weights, undefined = units.weight, counted(int(np.isnan(values).sum()), "row")

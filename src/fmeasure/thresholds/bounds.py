@@ -10,18 +10,22 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.tally import Tally
-from fmeasure.core.types import Floats, Numbers
+from fmeasure.core.tally import NONE, Tally
+from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.core.units import Units
 from fmeasure.inference.intervals import intervals
-from fmeasure.kernels.grouping import add_at
+from fmeasure.inference.unseen import as_sampled_in
+from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.thresholds.goal import Condition
 from fmeasure.thresholds.sweep import Sweep
 
 _MOST_CELLS = 1 << 18
 
-Cells = list[Numbers]
-"""Rows and, with weights, their sums and squares, each of shape (thresholds, flagged, clusters, positive)."""
+Sums = list[Numbers]
+"""Rows and, with weights, their sums and squares, each of shape (thresholds, flagged, parts, positive).
+
+A part is a cluster, a stratum, or a pair of the two.
+"""
 
 
 def bounds_at(
@@ -32,45 +36,56 @@ def bounds_at(
     Positive rows may be given thresholds of their own.
     """
     both = np.stack([thresholds, thresholds if of_positives is None else of_positives])
-    return np.concatenate([_bounds(check, cells) for cells in _cells(check, sweep, fit, both)])
+    return np.concatenate([_bounds(check, *found) for found in _sums(check, sweep, fit, both)])
 
 
-def _cells(check: Condition, sweep: Sweep, fit: int, thresholds: Floats) -> Iterator[Cells]:
+def _sums(
+    check: Condition, sweep: Sweep, fit: int, thresholds: Floats
+) -> Iterator[tuple[Sums, dict[str, Ints]]]:
+    """The sums for some thresholds at a time, with the cluster and the stratum of each part."""
     units, sweep = check.evidence.units, sweep.column(check.column)
-    if units.cluster is None and not units.weighted:
+    names = [name for name in units.keys if name != "group"]
+    if not (names or units.weighted):
         no, yes = (sweep.outcome(sweep.at(own)).counts for own in thresholds)
         cells = np.hstack([count[fit] for count in (no.tn, yes.fn, no.fp, yes.tp)])
-        yield [cells.astype(np.int64).reshape(-1, 2, 1, 2)]
+        yield [cells.astype(np.int64).reshape(-1, 2, 1, 2)], {}
         return
-    rows, clusters = sweep.rows(fit), 1 if units.cluster is None else len(units.cluster.values or ())
-    size = max(1, _MOST_CELLS // (4 * clusters))
+    rows = sweep.rows(fit)
+    keys, part = distinct([rows.units.keys[name].codes for name in names] or [0 * rows.units.n])
+    size = max(1, _MOST_CELLS // (4 * len(keys[0])))
     for start in range(0, thresholds.shape[1], size):
-        yield _row_cells(rows, clusters, thresholds[:, start : start + size])
+        sums = _sums_of_rows(rows, part, len(keys[0]), thresholds[:, start : start + size])
+        yield sums, dict(zip(names, keys, strict=False))
 
 
-def _row_cells(rows: ScoredRows, clusters: int, thresholds: Floats) -> Cells:
-    units, shape = rows.units, (thresholds.shape[1] + 1, clusters, 2)
+def _sums_of_rows(rows: ScoredRows, part: Ints, parts: int, thresholds: Floats) -> Sums:
+    units, shape = rows.units, (thresholds.shape[1] + 1, parts, 2)
     positives, first_flagged = rows.positives(0), np.empty(len(units), np.int64)
     for own, at in zip((~positives, positives), thresholds, strict=True):
         first_flagged[own] = len(at) - at[::-1].searchsorted(rows.scores[own, 0], side="right")
-    cluster = 0 if units.cluster is None else units.cluster.codes
-    place = (first_flagged * clusters + cluster) * 2 + positives
-    cells = []
-    for values in (units.n, units.weight, units.square) if units.weighted else (units.n,):
+    place = (first_flagged * parts + part) * 2 + positives
+    found = []
+    for values in (
+        (units.n * (units.weight > 0), units.weight, units.square) if units.weighted else (units.n,)
+    ):
         sums = add_at(place, values, int(np.prod(shape))).reshape(shape)
-        cells.append(np.stack([sums[:0:-1].cumsum(axis=0)[::-1], sums[:-1].cumsum(axis=0)], axis=1))
-    return cells
+        found.append(np.stack([sums[:0:-1].cumsum(axis=0)[::-1], sums[:-1].cumsum(axis=0)], axis=1))
+    return found
 
 
-def _bounds(check: Condition, cells: Cells) -> Floats:
-    evidence, found = check.evidence, cells[0].nonzero()
-    threshold, flagged, cluster, positive = found
-    n, *weights = (values[found] for values in cells)
+def _bounds(check: Condition, sums: Sums, keys_of_part: dict[str, Ints]) -> Floats:
+    evidence, found = check.evidence, sums[0].nonzero()
+    threshold, flagged, part, positive = found
+    n, *weights = (values[found] for values in sums)
     weight, square = weights or (n, n)
-    clusters = None if evidence.units.cluster is None else Coded(cluster, evidence.units.cluster.values)
-    units = Units(n, weight, square, Coded(threshold, range(len(cells[0]))), clusters)
-    assert evidence.positive is not None
-    sides = np.array([1 - evidence.positive if len(evidence.classes) > 1 else -1, evidence.positive])
+    keys = {"group": Coded(threshold, range(len(sums[0])))}
+    for name, codes in keys_of_part.items():
+        # Each threshold has the whole sample to itself, so it shares no cluster or stratum with another.
+        keys[name] = Coded(threshold * (int(evidence.units.keys[name].codes.max()) + 1) + codes[part])
+    units, index = Units(n, weight, square).with_keys(keys), evidence.positive or 0
+    sides = np.array([1 - index if len(evidence.classes) > 1 else NONE, index])
     tally = Tally.of_pairs(units, evidence.classes, np.arange(len(n)), sides[positive], sides[flagged])
-    both = intervals(check.bound.statistic, replace(evidence, tally=tally, scored=None))
+    whole = evidence.keep("whole", evidence.whole)
+    regrouped = as_sampled_in(whole, replace(evidence, tally=tally, scored=None), len(sums[0]))
+    both = intervals(check.bound.statistic, regrouped)
     return (both.low if check.requirement.bound == "low" else both.high)[:, check.bound.column]

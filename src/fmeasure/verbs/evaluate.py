@@ -37,7 +37,8 @@ def evaluate(
         strata: The part of the population that each row was drawn from, if the parts were sampled separately.
         prevalence: Report as if this were the share of positives; or a mapping from classes to their shares.
             It assumes that each class's rows look the same at the new mix.
-        sampled_by: "truth" or "prediction": what decided each row's chance to be drawn. Unless it is given,
+        sampled_by: What decided each row's chance to be drawn: its "truth", this model's "prediction" or
+            score, or something "other", such as an older model's output. Unless it is given,
             the weights show it, and where they do not, intervals allow for both.
         by: One or more columns; `report.groups` then has a report for each group.
         cluster: The customer, patient or document of each row, to be the unit of sampling.

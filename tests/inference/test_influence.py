@@ -5,14 +5,14 @@ import pytest
 from sklearn import metrics
 
 import fmeasure as fm
-from fmeasure.inference.intervals import effects_on
+from fmeasure.inference.intervals import influence_on
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
 
 
 def effects_of(report, measure):
     bound = bind(Measure.parse(measure), report.evidence)
-    return effects_on(bound.statistic, [report.evidence])[0], bound.column
+    return influence_on(bound.statistic, [report.evidence])[0].effects, bound.column
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def effects_of(report, measure):
         ("weighted_precision", lambda *rows, **w: metrics.precision_score(*rows, average="weighted", **w)),
         ("mcc", metrics.matthews_corrcoef),
         ("kappa", metrics.cohen_kappa_score),
-        ("accuracy", metrics.accuracy_score),
+        ("balanced_accuracy", metrics.balanced_accuracy_score),
     ],
 )
 def test_a_pooled_effect_is_what_leaving_the_cluster_out_does(measure, definition):
@@ -31,11 +31,12 @@ def test_a_pooled_effect_is_what_leaving_the_cluster_out_does(measure, definitio
     pred = np.where(rng.random(90) < 0.7, truth, rng.integers(6, size=90))
     left_out = np.array([definition(truth, pred, sample_weight=weight * (cluster != i)) for i in range(15)])
     effects, _ = effects_of(fm.evaluate(truth, pred, cluster=cluster, sample_weight=weight), measure)
-    assert effects.change == pytest.approx(left_out.mean() - left_out)
+    assert effects.effect == pytest.approx(left_out.mean() - left_out)
 
 
 @pytest.mark.parametrize(
-    ("measure", "tolerance"), [("f2[1]", 1e-9), ("specificity[2]", 1e-9), ("macro_npv", 0.05)]
+    ("measure", "tolerance"),
+    [("f2[1]", 1e-9), ("micro_f1", 1e-9), ("specificity[2]", 1e-9), ("macro_npv", 0.05)],
 )
 def test_the_variance_of_multilabel_clusters_is_the_jackknifes(measure, tolerance):
     rng = np.random.default_rng(1)
@@ -66,4 +67,4 @@ def test_the_effect_of_a_score_is_the_slope_in_its_weight(measure, definition, d
     effects, _ = effects_of(fm.evaluate(truth, y_score=scores), measure)
     value = definition(truth, scores)
     nudged = [definition(truth, scores, sample_weight=1 + 1e-3 * (np.arange(3000) == i)) for i in range(12)]
-    assert effects.change[:12] == pytest.approx((np.array(nudged) - value) / 1e-3, rel=0.02, abs=3e-6)
+    assert effects.effect[:12] == pytest.approx((np.array(nudged) - value) / 1e-3, rel=0.02, abs=3e-6)

@@ -1,0 +1,112 @@
+"""What each sampling unit contributes to the counts of each class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.tally import Tally
+from fmeasure.core.types import Floats, Ints, Numbers
+from fmeasure.inference.design import Design, sum_at
+from fmeasure.inference.unseen import as_sampled_in
+from fmeasure.kernels.grouping import add_at, distinct
+from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic, as_counted
+
+
+@dataclass(frozen=True, eq=False)
+class Contributions:
+    """A sparse table of sampling units by classes. An *entry* is what a unit adds to the counts of a class.
+
+    Most entries repeat, so each distinct one is kept once.
+
+    Attributes:
+        design: The sampling units.
+        classes: The number of classes.
+        unit, entry: The filled places of the table: the sampling unit `unit[i]` has the entry `entry[i]`.
+        cell, label: The cell of the design, and the class, that each entry belongs to.
+        n: How many sampling units have each entry.
+        weight: The weight of one of them.
+        counts: For each model, the counts in each entry.
+    """
+
+    design: Design
+    classes: int
+    unit: Ints
+    entry: Ints | slice
+    cell: Ints
+    label: Ints
+    n: Floats
+    weight: Floats
+    counts: tuple[Counts, ...]
+
+    @staticmethod
+    def of(models: Sequence[Evidence]) -> "Contributions":
+        return models[-1].keep(("contributions", *models[:-1]), lambda: _contributions(models))
+
+    @cached_property
+    def slot(self) -> Ints:
+        """The place of each entry's group and class in a flattened array of shape (groups, classes)."""
+        return self.design.cells.group[self.cell] * self.classes + self.label
+
+    def per_unit(self, values: Numbers) -> Floats:
+        """Sum a value of each entry within each sampling unit."""
+        size = len(self.design.n)
+        return sum_at(self.unit, size, values[self.entry]) if values.any() else np.zeros(size)
+
+    def per_class(self, values: Numbers) -> Floats:
+        """Sum a value of each entry over all sampling units, for each group and class."""
+        shape = self.design.groups, self.classes
+        return sum_at(self.slot, shape[0] * shape[1], self.n, values).reshape(shape)
+
+
+def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evidence]:
+    """The models as a count statistic counts them, with equal units merged as far as they go.
+
+    The jackknife is not linear in the weights, so its result would otherwise depend on how far a reader had
+    merged the rows. Without weights, merging only saves time.
+    """
+    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+        return models
+    models = [as_counted(statistic.formula, model) for model in models]
+    units = models[0].units
+    if units.cluster is not None or not (units.weighted or (units.single and models[0].traits.exclusive)):
+        return models
+
+    def merged() -> list[Evidence]:
+        first, *others = (model.outcomes for model in models)
+        tallies = first.with_units(replace(units, prices={}, row=None)).condensed(*others)
+        pairs = zip(models, tallies, strict=True)
+        return [as_sampled_in(model, replace(model, tally=tally)) for model, tally in pairs]
+
+    return models[-1].keep(("canonical", *models[:-1]), merged)
+
+
+def _contributions(models: Sequence[Evidence]) -> Contributions:
+    tallies = [model.outcomes for model in models]
+    design, classes = Design.of(tallies[0].units, models[0]), len(tallies[0].classes)
+    pieces = [piece for tally in tallies for piece in _by_outcome(tally, design)]
+    (unit, label), place = distinct([np.concatenate([piece[i] for piece in pieces]) for i in (0, 1)])
+    places = np.split(place, np.cumsum([len(piece[0]) for piece in pieces[:-1]]))
+    sums = [add_at(at, piece[2], len(unit)) for at, piece in zip(places, pieces, strict=True)]
+    cell, weight, n = design.cell[unit], design.weight[unit], design.n[unit]
+    entry: Ints | slice = slice(None)
+    if not design.units.weighted:
+        (cell, label, weight, *sums), entry = distinct([cell, label, weight.astype(np.int64), *sums])
+        n = np.bincount(entry, n)
+    tp, fp, fn = (np.array(sums[outcome::3], np.float64) for outcome in range(3))
+    counts = tuple(map(Counts, tp, fp, fn, weight - tp - fp - fn))
+    return Contributions(design, classes, unit, entry, cell, label, 1.0 * n, 1.0 * weight, counts)
+
+
+def _by_outcome(tally: Tally, design: Design) -> list[tuple[Ints, Ints, Numbers]]:
+    """The sampling unit, class and weight of the cells that are hits, false positives and false negatives."""
+    unit, mass = design.sampling_unit_of(tally.kind), tally.mass(design.unit_weight)
+    if not design.units.weighted:
+        mass = mass.astype(np.int64)
+    hit = tally.hits
+    sides = (tally.true, hit), (tally.pred, ~hit & (tally.pred >= 0)), (tally.true, ~hit & (tally.true >= 0))
+    chosen = ((label, np.flatnonzero(cells & (mass > 0) & (label >= 0))) for label, cells in sides)
+    return [(unit[at], label[at], mass[at]) for label, at in chosen]

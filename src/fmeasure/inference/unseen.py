@@ -1,0 +1,231 @@
+"""The weight of a row that the sample happens to lack.
+
+A sample with no heavy error shows no variance from heavy errors, though the population may be full of them.
+As Fay and Feuer (1997) do for weighted counts, an interval therefore allows for one more row, and must know
+what that row would weigh. This depends on what decided the rows' chances of being drawn:
+
+- By their truth, as when negatives are down-sampled: a miss weighs what a positive does, and a false alarm
+  what a negative does.
+- By anything else, as in an audit by prediction or score: a miss is an unflagged row that turns out positive,
+  so it weighs what an unflagged row does, and a false alarm what a flagged row does.
+
+What a set of rows weighs is Σw² / Σw or, with strata, the greatest such value of any stratum.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fmeasure.core.coded import Coded
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.core.units import Units
+from fmeasure.inference.design import Design, are_equal
+from fmeasure.kernels.grouping import sum_by
+from fmeasure.measures.counts import ratio_or_zero, typical_weight
+from fmeasure.measures.views import true_classes
+
+_BY_TRUTH, _OVERLAP = "sampled by truth", "overlapping strata"
+
+
+def outcome_sums(evidence: Evidence, per_kind: Numbers) -> Counts:
+    """The counts of each cell of the design and each class, if each kind of unit weighs so much."""
+    tally = evidence.outcomes
+    units, cells = tally.units, Design.of(tally.units, evidence).cells
+    if cells.stratum is None and per_kind is units.weight:
+        return evidence.counts
+
+    def count() -> Counts:
+        group = units.group if cells.stratum is None else Coded(cells.of_kind, range(len(cells.group)))
+        return tally.with_units(replace(units, weight=per_kind, group=group)).counts()
+
+    return evidence.keep(("outcome sums", id(per_kind)), count)
+
+
+def unseen_items(evidence: Evidence, pooled: Bools | None = None) -> Counts:
+    """The weight of one more item with each outcome: for each group and class, or for some classes as one."""
+    units = evidence.outcomes.units
+    design = Design.of(units, evidence)
+    if not units.weighted:
+        return Counts(*np.ones((4, design.groups, len(evidence.classes) if pooled is None else 1)))
+
+    def sums(per_kind: Numbers) -> Counts:
+        counts = outcome_sums(evidence, per_kind)
+        counts = counts if pooled is None else counts.of(pooled).pooled()
+        if evidence.traits.negatives:
+            return counts
+        # Without true negatives to count, any unit may hide a miss.
+        every = np.bincount(design.cells.of_kind, per_kind, len(design.cells.group))
+        return counts._replace(tn=np.broadcast_to(every[:, None], counts.tp.shape))
+
+    def weigh() -> Counts:
+        n = evidence.keep("units with weight", lambda: units.n * (units.weight > 0))
+        return unseen_weights(evidence, design, sums(n), sums(units.weight), sums(units.square))
+
+    return evidence.keep(("unseen items", None if pooled is None else pooled.tobytes()), weigh)
+
+
+def unseen_weights(evidence: Evidence, design: Design, n: Counts, weight: Counts, square: Counts) -> Counts:
+    """The weight of one more row with each outcome, from the number, Σw and Σw² of those in each cell."""
+    tp, fp, fn, tn = range(4)
+
+    def weight_of(*outcomes: int) -> Floats:
+        sums = (np.sum([table[outcome] for outcome in outcomes], axis=0) for table in (weight, square))
+        return design.over_strata(typical_weight(next(sums), next(sums), 0.0), np.maximum)
+
+    any_row = weight_of(tp, fp, fn, tn)
+    positive, negative, flagged, unflagged = (
+        np.where((found := weight_of(*outcomes)) > 0, found, any_row)
+        for outcomes in ((tp, fn), (fp, tn), (tp, fp), (fn, tn))
+    )
+
+    def unless_seen(error: int, same_truth: int, same_output: int, opposite: int) -> Floats:
+        """Where no such error was seen, the weights may follow the truth after all, at least in part.
+
+        It would then weigh what the other rows of its true class do on average, less whatever part of that
+        the rows of the other class show to be due to the prediction.
+        """
+        mean = ratio_or_zero(*(design.over_strata(1.0 * table[same_truth]) for table in (weight, n)))
+        due = np.where((other := weight_of(opposite)) > 0, ratio_or_zero(weight_of(same_output), other), 1)
+        return np.where(weight_of(error) > 0, 0, mean * np.minimum(due, 1))
+
+    false_alarm, miss = flagged, unflagged
+    if evidence.settings.sampled_by == "other":
+        # The sample was not drawn for this model, which may flag heavy rows of which none was drawn.
+        mean = ratio_or_zero(*(design.over_strata(1.0 * np.add(table.fn, table.tn)) for table in (weight, n)))
+        false_alarm = np.maximum(flagged, mean if design.cells.stratum is None else unflagged)
+    elif design.cells.stratum is not None and (reach := _overlapping_weights(evidence)) is not None:
+        has_flagged = weight.tp + weight.fp > 0
+        false_alarm = np.maximum(
+            flagged, design.over_strata(has_flagged * reach[design.cells.stratum, None], np.maximum)
+        )
+    if evidence.settings.sampled_by != "prediction":
+        false_alarm = np.maximum(false_alarm, unless_seen(fp, same_truth=tn, same_output=tp, opposite=fn))
+        miss = np.maximum(unflagged, unless_seen(fn, same_truth=tp, same_output=tn, opposite=fp))
+    by_truth = sampled_by_truth(evidence)[:, None]
+    pairs = zip(
+        (positive, negative, positive, negative), (flagged, false_alarm, miss, unflagged), strict=True
+    )
+    return Counts(*(np.where(by_truth, *pair) for pair in pairs))
+
+
+def unseen_unit(design: Design) -> Floats:
+    """The weight of one more unit of any sort, with shape (groups, 1)."""
+    units, cells = design.units, design.cells
+    if not units.weighted:
+        return np.ones((design.groups, 1))
+    weight, square = (
+        np.bincount(cells.of_kind, each, len(cells.group)) for each in (units.weight, units.square)
+    )
+    return design.over_strata(typical_weight(weight, square, 0.0), np.maximum)[:, None]
+
+
+def sampled_by_truth(evidence: Evidence) -> Bools:
+    """For each group, whether its rows were drawn by their true class, as the user says or the data shows.
+
+    The data shows it if weights, or strata, follow the true classes and not the model's outputs. A sample
+    without an error follows both, and so shows nothing.
+    """
+    return evidence.keep(_BY_TRUTH, lambda: _sampled_by_truth(evidence))
+
+
+def as_sampled_in(original: Evidence, derived: Evidence, copies: int = 1) -> Evidence:
+    """Evidence that holds the rows of another, which knows more of how they were sampled.
+
+    It may hold several `copies` of them, each as a group with its own strata, numbered copy by copy.
+    """
+    if original.units.weighted:
+        derived.keep(_BY_TRUTH, lambda: np.tile(sampled_by_truth(original), copies))
+        if (reach := _overlapping_weights(original)) is not None:
+            derived.keep(_OVERLAP, lambda: np.tile(reach, copies))
+    return derived
+
+
+def in_comparison(models: Sequence[Evidence]) -> Sequence[Evidence]:
+    """Models that share a sample. It was drawn for one of them at most, unless it was drawn by the truth."""
+    if not models[0].units.weighted:
+        return models
+
+    def of_others() -> list[Evidence]:
+        by_truth = np.any([sampled_by_truth(model) for model in models], axis=0)
+        settings = [replace(model.settings, sampled_by="other") for model in models]
+        found = [replace(model, settings=own) for model, own in zip(models, settings, strict=True)]
+        for model in found:
+            model.keep(_BY_TRUTH, lambda: by_truth)
+        return found
+
+    return models[-1].keep(("in comparison", *models[:-1]), of_others)
+
+
+def _overlapping_weights(evidence: Evidence) -> Floats | None:
+    """For each stratum, the weight of the heaviest one whose scores reach above its own lowest score.
+
+    Strata that are bands of the score do not overlap. Where strata do, a stratum without a flagged row in the
+    sample may have some in the population.
+    """
+
+    def find() -> Floats | None:
+        rows = evidence.scored
+        if rows is None or rows.scores.shape[1] > 1 or rows.units.stratum is None or rows.units.cluster:
+            return None
+        units, stratum = rows.units, rows.units.stratum.codes
+        weight = typical_weight(np.bincount(stratum, units.weight), np.bincount(stratum, units.square), 0.0)
+        least, greatest = _score_ranges(rows, stratum, len(weight))
+        order = greatest.argsort()
+        heaviest_above = np.append(np.maximum.accumulate(weight[order][::-1])[::-1], 0)
+        return np.asarray(heaviest_above[greatest[order].searchsorted(least, side="right")])
+
+    return evidence.keep(_OVERLAP, find)
+
+
+def _score_ranges(rows: ScoredRows, slot: Ints, size: int) -> tuple[Floats, Floats]:
+    """The least and the greatest score in each slot, among the rows that have any weight."""
+    kept, least, greatest = rows.units.weight > 0, np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(least, slot[kept], rows.scores[kept, 0])
+    np.maximum.at(greatest, slot[kept], rows.scores[kept, 0])
+    return least, greatest
+
+
+def _sampled_by_truth(evidence: Evidence) -> Bools:
+    settings, groups = evidence.settings, len(evidence.units.groups)
+    if settings.sampled_by is not None or not evidence.traits.exclusive:
+        return np.full(groups, settings.sampled_by == "truth")
+    tally, scored = evidence.tally, evidence.scored
+    if tally is None:
+        found = _follow(evidence.scored_rows.units, true_classes(evidence))
+    else:
+        units = tally.units.take(tally.kind)
+        found = _follow(units, tally.true)
+        if settings.prevalence is None:
+            found &= ~_follow(units, tally.pred)
+    if settings.prevalence is not None:
+        return np.asarray(found[0])  # The strata are then the classes, whatever the design was.
+    by_truth: Bools = found[0] | found[1]
+    if by_truth.any() and scored is not None and scored.scores.shape[1] == 1:
+        by_truth &= _classes_overlap(evidence)
+    return by_truth
+
+
+def _follow(units: Units, label: Ints) -> Bools:
+    """Two rows, with a column for each group: has each label one weight, and each stratum one label?"""
+    groups, kept = len(units.groups), units.weight > 0
+    group, label = units.group_codes[kept], label[kept]
+    (of_label, _), _, sums = sum_by([group, label], [units.n[kept], units.weight[kept], units.square[kept]])
+    follow = np.zeros((2, groups), bool)
+    follow[0] = np.bincount(of_label, ~are_equal(*sums), groups) == 0
+    if units.stratum is not None:
+        (of_pair, stratum, _), _, _ = sum_by([group, units.stratum.codes[kept], label])
+        mixed = (of_pair[1:] == of_pair[:-1]) & (stratum[1:] == stratum[:-1])
+        follow[1] = np.bincount(of_pair[1:], mixed, groups) == 0
+    return follow
+
+
+def _classes_overlap(evidence: Evidence) -> Bools:
+    """Whether, in each group, no threshold parts the positives from the negatives."""
+    rows = evidence.scored_rows
+    slot = 2 * rows.units.group_codes + rows.positives(0)
+    least, greatest = _score_ranges(rows, slot, 2 * len(rows.units.groups))
+    return np.asarray(least[1::2] <= greatest[::2])
