@@ -12,9 +12,9 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.inference.contributions import Contributions
-from fmeasure.inference.design import ROUNDING, at_slots, denoised
+from fmeasure.inference.design import ROUNDING, Design, at_slots, denoised
 from fmeasure.inference.influence import Effects, Influence, Support, share_of_rare_classes
-from fmeasure.inference.unseen import unseen_items
+from fmeasure.inference.unseen import sampled_by_truth, unseen_items
 from fmeasure.measures.counts import ratio_or_zero
 from fmeasure.measures.pooled import Terms
 from fmeasure.measures.statistics import PooledStatistic
@@ -53,6 +53,13 @@ def _influence(
             effect *= evidence.keep(
                 ("jackknife factor", table), lambda: _jackknife_factor(table, own, counts)
             )
+    if (
+        design.units.weighted
+        and not design.clustered
+        and design.cells.stratum is None
+        and evidence.traits.exclusive
+    ):
+        effect *= _factor_for_light_errors(design, evidence)
     fall, rise = _unseen(statistic, evidence)
     return Influence(value, Effects.of_units(design, effect), support, fall, rise, bias, rare[:, None])
 
@@ -113,6 +120,18 @@ def _jackknife_factor(table: Contributions, own: Counts, counts: Counts) -> Floa
     shares = items * ratio_or_zero(items, of_class.ravel()[table.slot])
     others = 1 - ratio_or_zero(table.per_unit(shares), table.per_unit(items))
     return np.sqrt(np.where(others < 0.5 - 1e-9, 1, others))
+
+
+def _factor_for_light_errors(design: Design, evidence: Evidence) -> Floats:
+    """As in `variance_of_rows`, errors are taken to weigh no less than the rows that they are drawn among."""
+    tally, factor = evidence.outcomes, np.ones(len(design.n))
+    wrong = ~tally.hits & (tally.pred >= 0)
+    kinds = tally.kind[wrong]
+    least = unseen_items(evidence).fp[design.group[kinds], tally.pred[wrong]]
+    if sampled_by_truth(evidence).any():
+        least *= ~sampled_by_truth(evidence)[design.group[kinds]]  # Each class then has one known weight.
+    factor[kinds] = np.sqrt(np.maximum(ratio_or_zero(least, design.weight[kinds]), 1))
+    return factor
 
 
 def _unseen(statistic: PooledStatistic, evidence: Evidence) -> tuple[Floats, Floats]:

@@ -46,8 +46,9 @@ def variance_of_rows(formula: ClassFormula, evidence: Evidence) -> tuple[Floats,
     if design.cells.stratum is None:
         if units.weighted:
             # A sample that lacks the heaviest errors has too few errors and too little variance at once.
-            # So errors are taken to weigh no less than the rows that they are drawn among.
-            squares[1:3] = np.maximum(squares, np.multiply(counts, unseen_items(evidence)))[1:3]
+            # So errors, and the rows of an amount, weigh no less than the rows that they are drawn among.
+            raised = slice(None) if formula.share is None else slice(1, 3)
+            squares[raised] = np.maximum(squares, np.multiply(counts, unseen_items(evidence)))[raised]
         variance = (slopes * slopes * squares).sum(axis=0)
     else:
         slopes, weights = slopes[:, design.cells.group], np.array(outcome_sums(evidence, units.weight))

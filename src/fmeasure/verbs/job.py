@@ -38,7 +38,7 @@ class Options(TypedDict, total=False):
     cluster: Container
     strata: Container
     prevalence: float | Mapping[Container, float] | None
-    sampled_by: Literal["truth", "prediction"] | None
+    sampled_by: Literal["truth", "prediction", "other"] | None
     ids: Container
     missing: Literal["error", "miss", "drop"]
     case: Literal["keep", "fold"] | None
