@@ -59,7 +59,7 @@ class Gaps:
     @property
     def unscored(self) -> Bools | None:
         """The rows that are dropped or ignored."""
-        return _either(*self.left_out.values())
+        return _either(*self.left_out.values()) if self.left_out else None
 
     def marks(self, model: int) -> dict[str, Bools]:
         """The rows behind each of one model's facts."""
@@ -104,6 +104,8 @@ def screen(
 ) -> Gaps:
     """Apply `missing`, or refuse what it does not allow. Nothing is asked of the rows that are `ignored`."""
     columns = [truth, *predictions]
+    if ignored is None and settings.missing != "drop" and all(column.rows is None for column in columns):
+        return Gaps([None] * len(predictions))
     unlabelled, *unanswered = lacking = [_without(column.rows, ignored) for column in columns]
     left_out = {"ignored": _without(ignored, None)}
     if settings.missing == "drop":
@@ -239,7 +241,7 @@ def without_traces(observed: Sequence[Observed]) -> Sequence[Observed]:
 
 
 def _has_traces(observed: Observed) -> bool:
-    return any(observed.facts.get(name) for name in LEFT_OUT)
+    return bool(observed.facts) and any(map(observed.facts.get, LEFT_OUT))
 
 
 def _remaining(units: Units) -> tuple[Ints, Ints, Units]:

@@ -43,7 +43,7 @@ def refuse_unshared_classes(evidence: Evidence) -> None:
     if evidence.tally is None or not evidence.traits.has_classes:
         return
     true_times, predicted_times = evidence.tally.occurrences()
-    if np.minimum(true_times, predicted_times).any():
+    if np.count_nonzero(np.minimum(true_times, predicted_times)):
         return
     true = list(compress(evidence.classes, true_times))
     predicted = [*compress(evidence.classes, predicted_times), *evidence.strays]
@@ -111,8 +111,8 @@ def _looks_like_confidences(evidence: Evidence) -> bool:
     if rows < _TELLING_SCORES:
         return False
     # Ordinary scores show themselves in a sample, which spares a pass over them all.
-    sample = scores[:: max(1, len(scores) // 1000)]
-    if scored.units.single and (sample < (0.5 if sample.max() <= 1 else 50)).mean() > 0.3:
+    sample = scores[:: max(1, len(scores) // 200)]
+    if scored.units.single and np.count_nonzero(sample < 0.5) > 0.3 * len(sample):
         return False
     least, most = scores.min(), scores.max()
     if not 0 <= least < most <= 100:

@@ -56,7 +56,8 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     positive = _positive(classes, traits, settings)
     included = _included(classes, settings)
     unlisted = _unlisted(classes, settings)
-    emptied = frozenset((group, respelled.get(label, label)) for group, label in emptied)
+    if emptied:
+        emptied = frozenset((group, respelled.get(label, label)) for group, label in emptied)
 
     evidence = []
     for column, model in enumerate(observed, 1):
