@@ -9,7 +9,6 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Bools, Numbers
-from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 
 _COMPARISON = re.compile(
@@ -22,21 +21,6 @@ _OF_THE_TRUTH = ("support", "uncertainty")
 """Measures that describe the test set, and are the same for every model."""
 _VOLUMES = ("alerts", "alert_rate")
 """Measures for which too little can be as much a fault as too much."""
-
-
-def higher_is_better(measure: Measure) -> bool:
-    """Return the direction in which a measure improves."""
-    if measure.name in CLASS_FORMULAS:
-        return CLASS_FORMULAS[measure.name].higher_is_better
-    return measure.name not in (
-        "cost",
-        "mean_cost",
-        "brier",
-        "log_loss",
-        "ece",
-        "miscalibration",
-        "uncertainty",
-    )
 
 
 @dataclass(frozen=True)
@@ -105,7 +89,7 @@ class Requirement:
     @property
     def limits_bad_side(self) -> bool:
         """Whether this stands in the way of a worse model, as a floor on recall or a cap on cost does."""
-        more_is_better = self.contrast == "gain" or higher_is_better(self.measure)
+        more_is_better = self.contrast == "gain" or self.measure.higher_is_better
         return self.operator == "==" or (">" in self.operator) == more_is_better
 
     def __str__(self) -> str:
@@ -208,7 +192,7 @@ def _only_good_side(requirement: Requirement) -> str:
         # The user capped a loss, as for a cost. Negating both sides turns that into a floor on the gain.
         bound = {"low": "high", "high": "low"}.get(requirement.bound, "value")
         meant = Requirement(measure, "gain", bound, turned, 0.0 - requirement.number)
-    better = "more" if requirement.contrast == "gain" or higher_is_better(measure) else "less"
+    better = "more" if requirement.contrast == "gain" or measure.higher_is_better else "less"
     subject = f"{measure}.gain" if requirement.contrast == "gain" else measure
     return (
         f"{quoted(str(requirement), 200)} would pass a far worse model: {better} {subject} is better, and "

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fmeasure.core.errors import counted, printable
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
-from fmeasure.measures.requirement import Requirement, higher_is_better
+from fmeasure.measures.requirement import Requirement
 from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
 from fmeasure.render.long_table import GroupCells, flattened
 from fmeasure.render.plots import Slider
@@ -55,7 +55,7 @@ class Finding:
         if self.baseline is None or not self.requirement.contrast:
             return self.measured
         change = self.baseline.change
-        if self.requirement.contrast == "change" or higher_is_better(self.requirement.measure):
+        if self.requirement.contrast == "change" or self.requirement.measure.higher_is_better:
             return change
         # Subtracting from 0, unlike negating, gives no -0.0.
         return Estimate(

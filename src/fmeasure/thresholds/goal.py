@@ -13,7 +13,7 @@ from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.measures.binding import BoundMeasure, bind_decisions
 from fmeasure.measures.costs import cost
 from fmeasure.measures.counts import ratio
-from fmeasure.measures.measure import RANK_MEASURES, SCORE_MEASURES, Measure
+from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.measures.views import class_columns
@@ -45,12 +45,12 @@ class Objective:
     @staticmethod
     def for_measure(measure: Measure, evidence: Evidence) -> "Objective":
         """Return a measure as a function of the counts, or refuse one that cannot choose a threshold."""
-        if measure.name in SCORE_MEASURES:
+        if measure.reads == "scores":
             raise InputError(
                 f"{measure} is the same at every threshold, so it cannot choose one. "
                 "Name a measure of decisions, such as f1, recall or cost."
             )
-        if measure.name in RANK_MEASURES or measure.at is not None:
+        if measure.reads == "rankings":
             raise InputError(f"{measure} is about ranked results. For a budget, require alerts <= N instead.")
         _, statistic, column = bind_decisions(measure, evidence)
         better, amount = statistic.higher_is_better, statistic.bounds[1] == inf

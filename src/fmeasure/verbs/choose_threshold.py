@@ -11,7 +11,7 @@ from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import EVERY_CLASS, Measure
-from fmeasure.measures.requirement import Requirement, higher_is_better, parse_requirements, share_advice
+from fmeasure.measures.requirement import Requirement, parse_requirements, share_advice
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
@@ -102,9 +102,9 @@ def objective_measure(maximize: str | None, minimize: str | None) -> Measure | N
         return None
     measure = Measure.parse(name)
     given, fitting = ("minimize", "maximize") if maximize is None else ("maximize", "minimize")
-    if higher_is_better(measure) != (given == "maximize"):
+    if measure.higher_is_better != (given == "maximize"):
         raise InputError(
-            f"{'More' if higher_is_better(measure) else 'Less'} {measure} is better, so "
+            f"{'More' if measure.higher_is_better else 'Less'} {measure} is better, so "
             f"{option(given, str(measure))} asks for the worst threshold.\n"
             f"Pass {option(fitting, str(measure))}."
         )
