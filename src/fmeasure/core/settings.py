@@ -77,7 +77,7 @@ class Settings:
 
 def _check_shares(prevalence: float | Mapping[Label, float]) -> None:
     shares = list(prevalence.values()) if isinstance(prevalence, Mapping) else [prevalence]
-    for share in shares or [prevalence]:
+    for share in shares or [0.0]:  # An empty mapping gives no class a share.
         if not (isinstance(share, int | float) and 0 < share < 1):
             raise InputError(
                 f"{option('prevalence')} holds {quoted(share)}, which is not a share between 0 and 1. "
