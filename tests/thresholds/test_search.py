@@ -15,7 +15,7 @@ HIGHER = (
     "balanced_accuracy", "mcc", "kappa", "macro_f1", "weighted_f1", "micro_f1", "macro_precision",
     "macro_npv", "f1_of_macro", "f1[0]", "precision[0]",
 )  # fmt: skip
-LOWER = ("fpr", "fp", "fn", "alerts", "cost", "mean_cost")
+LOWER = ("alert_rate", "fpr", "fp", "fn", "alerts", "cost", "mean_cost")
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +62,10 @@ def highest_best(tried, measure, require=()):
     return next((threshold for merit, threshold in merits if merit >= max(merits)[0] - 1e-11), None)
 
 
+def goal(measure):
+    return {"minimize" if measure in LOWER else "maximize": measure}
+
+
 def chosen(*arguments, **keywords):
     try:
         return fm.choose_threshold(*arguments, folds=0, **keywords).threshold
@@ -74,7 +78,7 @@ def test_any_measure(seed):
     y, scores, more = sample(seed)
     tried = reports(y, scores, **more)
     for measure in HIGHER + LOWER:
-        assert chosen(y, scores, maximize=measure, **more) == highest_best(tried, measure), measure
+        assert chosen(y, scores, **goal(measure), **more) == highest_best(tried, measure), measure
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -89,7 +93,7 @@ def test_requirements(seed):
         ("recall", ["cost <= 9"]),
         ("f2", ["tp == 2"]),
     ]:
-        found = chosen(y, scores, maximize=measure, require=require, **more)
+        found = chosen(y, scores, **goal(measure), require=require, **more)
         assert found == highest_best(tried, measure, require), require
 
 
@@ -111,7 +115,7 @@ def test_requirements_on_the_reports_own_bounds(seed):
         ("precision", ["macro_f1.low >= 0.7"]),
         ("recall", ["precision.low >= 0.99"]),
     ]:
-        found.append(chosen(y, scores, maximize=measure, require=require, **more))
+        found.append(chosen(y, scores, **goal(measure), require=require, **more))
         assert found[-1] == highest_best(tried, measure, require), require
     assert found[0] is not None
     assert found[-1] is None
@@ -189,9 +193,7 @@ def test_a_shared_threshold(seed):
     tried = reports(truth, scores, **more)
     measures = "macro_f1 micro_f2 weighted_f1 macro_specificity micro_npv f1_of_macro f1[1] cost mean_cost"
     for measure in measures.split():
-        assert chosen(truth, scores, maximize=measure, per_label=False, **more) == highest_best(
-            tried, measure
-        )
+        assert chosen(truth, scores, **goal(measure), per_label=False, **more) == highest_best(tried, measure)
     for require in (
         ["micro_alerts <= 3"],
         ["recall[0] >= 0.5", "macro_precision >= 0.4"],
@@ -222,7 +224,7 @@ def test_a_threshold_for_each_label(seed, precision):
         "cost": -(2 * fn + fp).sum(axis=1),
     }.items():
         found = chosen(
-            truth, scores, maximize=measure, per_label=True, min_support=1, sample_weight=weight,
+            truth, scores, **goal(measure), per_label=True, min_support=1, sample_weight=weight,
             require=[f"precision[*] >= {precision}"] * bool(precision), cost=fm.Cost(miss=2, false_alarm=1),
         )  # fmt: skip
         if allowed.any():
