@@ -244,3 +244,11 @@ def test_a_bound_on_the_alert_rate_is_searched_exactly(clusters):
     )
     allowed = [t for t in np.unique(scores) if fm.evaluate(y, scores >= t, **more)["alert_rate"].high <= 0.2]
     assert point.threshold == min(allowed)
+
+
+@pytest.mark.parametrize("measure", ["alerts", "alert_rate"])
+def test_clusters_of_independent_rows_barely_move_a_bound_on_alerts(measure):
+    random = np.random.default_rng(3)
+    y, flags = random.random(2000) < 0.3, random.random(2000) < 0.1
+    alone, paired = (fm.evaluate(y, flags, cluster=key)[measure] for key in (None, np.arange(2000) // 2))
+    assert (paired.low, paired.high) == pytest.approx((alone.low, alone.high), rel=0.03)

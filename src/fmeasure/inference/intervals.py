@@ -23,7 +23,7 @@ from fmeasure.inference.ratio_influence import (
 )
 from fmeasure.inference.score_influence import score_influence
 from fmeasure.inference.wilson import normal_quantile, student_of, wilson_bounds
-from fmeasure.measures.counts import ClassFormula, ratio_or_zero
+from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, ratio_or_zero
 from fmeasure.measures.statistics import (
     ClassStatistic,
     MeanStatistic,
@@ -184,6 +184,12 @@ def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats]
         other / max(len(evidence.classes) - 1, 1) if traits.exclusive else other if traits.negatives else true
     )
     right_and_wrong = Counts(true, 0 * true, 0 * true, other), Counts(0 * true, wrong, true, other - wrong)
+    if statistic.formula in (CLASS_FORMULAS["alerts"], CLASS_FORMULAS["alert_rate"]):
+        # Hits count as false alarms do, so the extremes are to flag nothing and to flag all that can be.
+        right_and_wrong = (
+            Counts(0 * true, 0 * true, true, other),
+            Counts(true, wrong, 0 * true, other - wrong),
+        )
     first, second = map(statistic.of, right_and_wrong)
     return np.fmin(first, second), np.fmax(first, second)
 
