@@ -42,8 +42,13 @@ def _influence(
     )
     effective = support.effective
     # Quenouille's estimate of the bias is (n - 1) times the mean value without a unit, less the value.
-    # An amount grows with the sample, which is no bias.
-    bias = -total[:, None] * ratio_or_zero(np.maximum(effective - 1, 0), effective) * (not is_amount)
+    # An amount grows with the sample, which is no bias. A bias outweighs the noise only if it adds up over
+    # many classes, and with two the score interval already allows for the curve that causes it.
+    bias = (
+        -total[:, None]
+        * ratio_or_zero(np.maximum(effective - 1, 0), effective)
+        * (not is_amount and table.classes > 2)
+    )
     rare: Floats = np.zeros(design.groups)
     if statistic.average in ("macro", None) and statistic.bounds == (0, 1):  # Each class weighs the same.
         true_rows = evidence.keep(("true rows", table), lambda: table.per_class(own.tp + own.fn > 0))

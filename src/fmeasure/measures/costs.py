@@ -59,7 +59,8 @@ def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
 def mistake_prices(evidence: Evidence) -> MistakeSizes:
     """What one more miss or false alarm may cost. Rows that went well have prices too, so many are known.
 
-    The typical price is Σ price³ / Σ price², which is the skew of a sum of prices drawn at random.
+    Dear mistakes make most of a cost, so the typical price is the root mean square of the prices, each
+    counted in proportion to itself: √(Σ price³ / Σ price).
     """
     units, counts = evidence.units, priced_counts(evidence)
     prices = prices_of(evidence, units)
@@ -70,7 +71,7 @@ def mistake_prices(evidence: Evidence) -> MistakeSizes:
         negatives = np.maximum(counts.fp, np.maximum(positives, 1))
     sides = (prices["miss"], positives), (prices["false_alarm"] + prices["alert"], negatives)
     miss, false_alarm = (
-        ratio_or_zero(weighted_total(units, items * price**3), weighted_total(units, items * price**2))
+        np.sqrt(ratio_or_zero(weighted_total(units, items * price**3), weighted_total(units, items * price)))
         for price, items in sides
     )
     all_wrong = weighted_mean(units, sides[0][0] * positives + sides[1][0] * negatives)
