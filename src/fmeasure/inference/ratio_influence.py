@@ -186,14 +186,16 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
     # mean, σ² / (highest - mean), or at the limit if none is low. Any further weight lies at the limit.
     spread = ratio_or_zero(_squared_deviations(design, values, value), weight)
     below, above = value - statistic.bounds[0], statistic.bounds[1] - value
+    bounded = statistic.bounds[1] < np.inf  # Otherwise the value counts items, and one more is the most.
     share = ratio_or_zero(heaviest, weight)
     average = np.minimum(ratio_or_zero(mean_weight(design), weight), share)
     fall, rise = (
         average * np.where(spread > 0, ratio_or_zero(spread, gap), room) + (share - average) * room
-        for room, gap in ((below, above), (above, below))
+        for room, gap in ((below, above), (above if bounded else 1.0, below))
     )
     whole_units = None if design.clustered else ratio_or_zero(1, share)
-    return Influence(value, effects, support, fall, rise, extremes=statistic.bounds, whole_units=whole_units)
+    extremes = statistic.bounds if bounded else None
+    return Influence(value, effects, support, fall, rise, extremes=extremes, whole_units=whole_units)
 
 
 def mean_weight(design: Design) -> Floats:

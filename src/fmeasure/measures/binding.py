@@ -12,7 +12,7 @@ from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures import pooled
 from fmeasure.measures.catalogue import CATALOGUE, TableFormula
-from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, f_formula
+from fmeasure.measures.counts import AmountFormula, ClassFormula, ShareFormula, f_formula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.ranking import COUNTED, counted_at, per_query
 from fmeasure.measures.scores import bind_scores
@@ -75,7 +75,10 @@ def bind_decisions(measure: Measure, evidence: Evidence) -> BoundMeasure:
 
 def class_formula(measure: Measure) -> ClassFormula:
     """The count formula that a measure names, with its beta."""
-    return CLASS_FORMULAS[measure.name] if measure.beta is None else f_formula(measure.beta)
+    formula = measure.definition.formula if measure.beta is None else f_formula(measure.beta)
+    if not isinstance(formula, ShareFormula | AmountFormula):
+        raise InputError(f"{measure} is not worked out from the counts of a class, as precision and F are.")
+    return formula
 
 
 def _bind_counts(measure: Measure, evidence: Evidence) -> BoundMeasure:
