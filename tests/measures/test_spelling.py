@@ -43,7 +43,12 @@ def test_a_measure_prints_and_parses(measure):
     assert Measure.parse(str(measure)) == measure
 
 
-@given(measures, st.booleans(), st.sampled_from(["value", "low", "high"]), st.sampled_from([">=", "<", "=="]))
+@given(
+    measures,
+    st.sampled_from(["", "change", "gain"]),
+    st.sampled_from(["value", "low", "high"]),
+    st.sampled_from([">=", "<", "=="]),
+)
 def test_a_requirement_prints_and_parses(measure, change, bound, operator):
     requirement = Requirement(measure, change, bound, operator, -0.25)
     assert Requirement.parse(str(requirement)) == requirement

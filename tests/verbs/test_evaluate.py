@@ -381,7 +381,7 @@ def test_cost_needs_to_know_which_of_two_classes_is_positive():
         with refused("pos_label", '"f"'):
             fm.evaluate(truth, predicted, cost=cost, **options)
     report = fm.evaluate(truth, ["f", "ok", "huh", "ok"], cost=cost, pos_label="f", labels=["f", "ok"])
-    assert report["cost"].value == 11
+    assert report["cost"].value == 10 + 1 + 1  # A miss, a right alert, and a stray answer on a negative row.
 
 
 def test_a_forgotten_score_column_cannot_raise_an_average():

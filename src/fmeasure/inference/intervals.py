@@ -23,7 +23,7 @@ from fmeasure.inference.ratio_influence import (
 )
 from fmeasure.inference.score_influence import score_influence
 from fmeasure.inference.wilson import normal_quantile, student_of, wilson_bounds
-from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, ratio_or_zero
+from fmeasure.measures.counts import ClassFormula, ratio_or_zero
 from fmeasure.measures.statistics import (
     ClassStatistic,
     MeanStatistic,
@@ -119,7 +119,7 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
     if not found:
         return Intervals.unknown(statistic.values(evidence))
     influence, level = found[0], evidence.settings.level
-    value, unseen = influence.value, (influence.fall, influence.rise)
+    value, unseen = influence.value, np.array([influence.fall, influence.rise])
     z = quantile(influence, level)
     low, high = wilson_bounds(value, influence.variance, unseen, statistic.bounds, z, influence.bias)
     if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:
@@ -130,10 +130,11 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
 
 def _of_rows(formula: ClassFormula, evidence: Evidence) -> Intervals:
     """The share or amount of each class where rows are independent, which needs no list of effects."""
-    value, (variance, fall, rise) = formula(evidence.counts), variance_of_rows(formula, evidence)
+    value = formula(evidence.counts)
+    variance, unseen = variance_of_rows(formula, value, evidence)
     units, z = evidence.units, normal_quantile(evidence.settings.level)
     most = np.maximum(units.per_group(units.weight)[:, None], value) if formula.share is None else 1.0
-    low, high = wilson_bounds(value, variance, (fall, rise), (0.0, most), z)
+    low, high = wilson_bounds(value, variance, unseen, (0.0, most), z)
     return Intervals(low, high, "wilson").if_design_allows(value, evidence)
 
 
@@ -175,7 +176,7 @@ def quantile(influence: Influence, level: float) -> Floats | float:
 
 
 def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:
-    """With clusters, the values of a count statistic if all answers were right, and if all were wrong."""
+    """With clusters, the least and the greatest value that any predictions would give a count statistic."""
     if evidence.units.cluster is None or not isinstance(statistic, ClassStatistic | PooledStatistic):
         return None
     counts, traits = evidence.counts, evidence.traits
@@ -183,15 +184,9 @@ def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats]
     wrong = (
         other / max(len(evidence.classes) - 1, 1) if traits.exclusive else other if traits.negatives else true
     )
-    right_and_wrong = Counts(true, 0 * true, 0 * true, other), Counts(0 * true, wrong, true, other - wrong)
-    if statistic.formula in (CLASS_FORMULAS["alerts"], CLASS_FORMULAS["alert_rate"]):
-        # Hits count as false alarms do, so the extremes are to flag nothing and to flag all that can be.
-        right_and_wrong = (
-            Counts(0 * true, 0 * true, true, other),
-            Counts(true, wrong, 0 * true, other - wrong),
-        )
-    first, second = map(statistic.of, right_and_wrong)
-    return np.fmin(first, second), np.fmax(first, second)
+    corners = [Counts(tp, fp, true - tp, other - fp) for tp in (0 * true, true) for fp in (0 * true, wrong)]
+    values = list(map(statistic.of, corners))
+    return np.fmin.reduce(values), np.fmax.reduce(values)
 
 
 def _allowing_for_whole_units(

@@ -52,9 +52,8 @@ def _margin(variance: Floats, seen: Floats, unseen: Floats, z: Floats | float) -
 
     With s the skew and d the effect of an unseen disagreement, it is √(a² + z⁴·max(d² - max(s, 0)², 0)).
     """
-    return np.sqrt(
-        margin(variance, seen, z) ** 2 + z**4 * np.maximum(unseen**2 - np.maximum(seen, 0) ** 2, 0)
-    )
+    excess = np.maximum(unseen**2 - np.maximum(seen, 0) ** 2, 0)
+    return np.asarray(np.sqrt(margin(variance, seen, z) ** 2 + z**4 * excess))
 
 
 def difference_influence(statistic: Statistic, old: Evidence, new: Evidence) -> Influence | None:

@@ -5,8 +5,9 @@ y and x has the effect (y - R·x) / Σx to first order, and (y - R·x) / (Σx - 
 such as tp or a cost, is a ratio to the size of the test set, times that size.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -30,36 +31,43 @@ LeftOut = Literal["nothing", "itself", "a typical unit"]
 """What is taken from Σx in a unit's effect. The last is linear in the weights, and near the jackknife."""
 
 
-def variance_of_rows(formula: ClassFormula, evidence: Evidence) -> tuple[Floats, Floats, Floats]:
-    """The linearised variance, fall and rise of each class's share or amount, for independent rows.
+def variance_of_rows(formula: ClassFormula, value: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
+    """The linearised variance of each class's share or amount for independent rows, and its fall and rise.
 
     A row has one of four outcomes for each class, so the sums of weights by outcome are all that is needed.
     """
-    units, counts = evidence.outcomes.units, evidence.counts
-    design, value = Design.of(units, evidence), formula(counts)
+    units, counts = evidence.outcomes.units, np.array(evidence.counts)
     if formula.share is None:
-        slopes = formula(ONE_OF_EACH)[:, None, None] - ratio_or_zero(value, np.sum(counts, axis=0))
+        slopes = formula(ONE_OF_EACH)[:, None, None] - ratio_or_zero(value, counts.sum(axis=0))
     else:
-        slopes = _slopes(formula.share(ONE_OF_EACH), value, formula.share(counts).whole)
+        slopes = _slopes(_coefficients(formula.share), value, formula.share(evidence.counts).whole)
     moves = slopes * np.array(unseen_items(evidence)) if units.weighted else slopes
-    squares = np.array(outcome_sums(evidence, units.square if units.weighted else units.weight))
-    if design.cells.stratum is None:
-        if units.weighted:
-            # A sample that lacks the heaviest errors has too few errors and too little variance at once.
-            # So errors, and the rows of an amount, weigh no less than the rows that they are drawn among.
-            raised = slice(None) if formula.share is None else slice(1, 3)
-            squares[raised] = np.maximum(squares, np.multiply(counts, unseen_items(evidence)))[raised]
-        variance = (slopes * slopes * squares).sum(axis=0)
-    else:
-        slopes, weights = slopes[:, design.cells.group], np.array(outcome_sums(evidence, units.weight))
+    unseen = np.maximum.reduce([-moves, moves], axis=1)
+    if units.stratum is not None:
+        design = Design.of(units, evidence)
+        weights, squares = (np.array(outcome_sums(evidence, each)) for each in (units.weight, units.square))
+        slopes = slopes[:, design.cells.group]
         sums = slopes * weights, slopes * slopes * squares, slopes * squares
-        variance = design.stratified_variance(*(each.sum(axis=0) for each in sums))
-    return variance, -moves.min(axis=0), moves.max(axis=0)
+        return design.stratified_variance(*(each.sum(axis=0) for each in sums)), unseen
+    squares = counts
+    if units.weighted:
+        # A sample that lacks the heaviest errors has too few errors and too little variance at once.
+        # So errors, and the rows of an amount, weigh no less than the rows that they are drawn among.
+        raised = slice(1, 3) if formula.share else slice(None)
+        squares = np.array(outcome_sums(evidence, units.square))
+        squares[raised] = np.maximum(squares, counts * unseen_items(evidence))[raised]
+    return np.add.reduce(slopes * slopes * squares), unseen
+
+
+@lru_cache(maxsize=64)
+def _coefficients(share: Callable[[Counts], Share]) -> Share:
+    """What one tp, fp, fn and tn add to the part and to the whole, along the first of three axes."""
+    return Share(*(side[:, None, None] for side in share(ONE_OF_EACH)))
 
 
 def _slopes(coefficients: Share, value: Floats, whole: Floats) -> Floats:
     """The derivative of a share in each of the four counts, along a new first axis."""
-    return ratio_or_zero(coefficients.part[:, None, None] - value * coefficients.whole[:, None, None], whole)
+    return ratio_or_zero(coefficients.part - value * coefficients.whole, whole)
 
 
 def class_influence(statistic: ClassStatistic, models: Sequence[Evidence]) -> list[Influence]:
@@ -113,7 +121,7 @@ def _count_influence(
         if entries.design.clustered and not formula(ONE_OF_EACH)[1::2].any():
             support = support.at_most(Support.of(entries.total, own.tp + own.fn, entries.design))
     else:
-        coefficients = formula.share(ONE_OF_EACH)
+        coefficients = _coefficients(formula.share)
         effects, support, whole = _ratio(entries, formula.share(own), left_out)
         moves = _slopes(coefficients, value, whole) * np.array(weights)
         if pooled or not evidence.traits.negatives:
@@ -121,7 +129,7 @@ def _count_influence(
         fall, rise = -moves.min(axis=0), moves.max(axis=0)
         if entries.design.clustered and not formula.negatives:
             # False alarms all over say nothing of how the clusters differ in what they find.
-            reads_misses = coefficients.whole[2] > 0
+            reads_misses = coefficients.whole[2].item() > 0
             perfect = Support.of(entries.total, own.tp + own.fn if reads_misses else own.tp, entries.design)
             support, whole_units = perfect if reads_misses else support, perfect.effective
     return Influence(value, effects, support, fall, rise, whole_units=whole_units)
@@ -194,8 +202,8 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
         for room, gap in ((below, above), (above if bounded else 1.0, below))
     )
     whole_units = None if design.clustered else ratio_or_zero(1, share)
-    extremes = statistic.bounds if bounded else None
-    return Influence(value, effects, support, fall, rise, extremes=extremes, whole_units=whole_units)
+    limits = statistic.bounds if bounded else None
+    return Influence(value, effects, support, fall, rise, extremes=limits, whole_units=whole_units)
 
 
 def mean_weight(design: Design) -> Floats:

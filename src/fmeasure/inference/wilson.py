@@ -34,27 +34,33 @@ _FAR = 1e200
 def wilson_bounds(
     value: Floats,
     variance: Floats,
-    unseen: tuple[Floats, Floats],
+    unseen: Floats,
     limits: tuple[Floats | float, Floats | float],
     z: Floats | float,
     bias: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
     """Bounds for a statistic within some limits, of which the upper may be infinite.
 
-    `unseen` is how far one unseen row would lower and raise it. The interval is centred on the value less its
-    bias, and widened if need be to hold the value. It is NaN if nothing shows how far the value could move.
+    `unseen` is how far one unseen row would lower and raise it, along its first axis. The interval is centred
+    on the value less its bias, and widened if need be to hold the value. It is NaN if nothing shows how far
+    the value could move.
 
     >>> p = np.array([81 / 263])
-    >>> low, high = wilson_bounds(p, p * (1 - p) / 263, (0 * p, 0 * p), (0, 1), 1.959964)
+    >>> low, high = wilson_bounds(p, p * (1 - p) / 263, np.zeros((2, 1)), (0, 1), 1.959964)
     >>> f"{low[0]:.4f} to {high[0]:.4f}"
     '0.2553 to 0.3662'
     """
-    # The first axis is the direction: towards the lower limit, and towards the upper.
-    room = np.maximum(np.array([value - limits[0], np.minimum(limits[1] - value, _FAR)]), 0)
-    seen = ratio_or_zero(variance, room).sum(axis=0)
+
+    def distances(point: Floats) -> Floats:
+        """To the lower limit and to the upper, along a new first axis."""
+        return np.maximum([point - limits[0], np.minimum(limits[1] - point, _FAR)], 0)
+
+    centre, room = value, distances(value)
+    seen = np.add.reduce(ratio_or_zero(variance, room))
     reach = margin(variance, np.maximum(seen, unseen), z)
-    centre = np.clip(value - bias, *limits)
-    room = np.maximum(np.array([centre - limits[0], np.minimum(limits[1] - centre, _FAR)]), 0)
+    if isinstance(bias, np.ndarray):
+        centre = np.clip(value - bias, *limits)
+        room = distances(centre)
     step = reach * ratio_or_zero(room, room + reach)
     few = (room < (FEW_HITS - 1e-6) * seen) & (room[::-1] > 0)
     if few.any():
