@@ -112,6 +112,8 @@ DEVELOPMENT = [
     *told_and_not("sampled by prediction, ratio 1,500, no miss seen", Audit(by="prediction", prevalence=0.001, apart=3.3, sizes=(300, 300)), AUDITED),
     *told_and_not("sampled by band, 2% positive", Audit(by="band", prevalence=0.02, apart=2, edges=(0.03, 0.3), sizes=(100, 300, 600)), AUDITED),
     *told_and_not("sampled by band, threshold within one", Audit(by="band", prevalence=0.15, apart=1.7, edges=(0.1, 0.5), sizes=(600, 400, 400), threshold=0.25), AUDITED),
+    *told_and_not("sampled by band, misses hidden in the lowest", Audit(by="band", prevalence=0.01, apart=3, hidden=0.25, edges=(0.01, 0.5), sizes=(200, 200, 200), threshold=0.5), AUDITED),
+    *told_and_not("sampled at 0.5, read at 0.3", Audit(by="band", prevalence=0.01, apart=2.8, edges=(0.5,), sizes=(300, 200)), f"{AUDITED} alert_rate"),
     Scenario("sampled by score, 5% positive", Audit(by="score", prevalence=0.05, apart=2, sizes=(800,), floor=0.02), AUDITED),
     Scenario("sampled by score, no floor", Audit(by="score", prevalence=0.1, apart=1.5, sizes=(1000,)), AUDITED),
     *told_and_not("sampled by prediction, clusters", Audit(by="prediction", prevalence=0.05, apart=2, sizes=(100, 100), cluster_size=5, hard=0.3), AUDITED),

@@ -167,3 +167,61 @@ def test_a_row_without_an_answer_is_no_true_negative():
     assert report["specificity"].high < 0.7
     silent = fm.evaluate(list("abcabc"), [None] * 6, missing="miss")
     assert silent["macro_specificity"].value == silent["answer_rate"].value == 0
+
+
+def test_no_bound_passes_what_one_unseen_miss_would_undo():
+    band, truth = np.repeat([0, 1, 2], 200), np.zeros(600, int)
+    truth[200:260] = truth[400:570] = 1
+    options = {"sample_weight": np.array([4900, 70, 30])[band], "strata": band}
+    seen, with_a_miss = (fm.evaluate(y, band == 2, **options) for y in (truth, np.append(1, truth[1:])))
+    for measure in ("f1", "macro_f1", "mcc", "kappa", "balanced_accuracy", "accuracy"):
+        assert seen[measure].low < with_a_miss[measure].value, measure
+
+
+def test_an_audit_read_below_its_cut_allows_for_the_rows_in_between():
+    scores = np.append(np.linspace(0.5, 1, 200), np.linspace(0, 0.2, 300))
+    truth, weight = np.arange(500) % 200 >= 40 + 160 * (np.arange(500) >= 200), np.repeat([1, 90], [200, 300])
+    at_cut, below = (
+        fm.evaluate(truth, y_score=scores, threshold=t, sample_weight=weight) for t in (0.5, 0.3)
+    )
+    assert at_cut["precision"].interval[:2] == wilson(160, 200)
+    assert below["precision"].low < 160 / (200 + 3 * 90)
+    assert below["alerts"].high > 200 + 3 * 90
+
+
+@pytest.mark.parametrize("odd_row", ["prediction", "truth"])
+def test_a_class_of_one_row_does_not_hide_a_drop(odd_row):
+    truth = np.repeat(list("abc"), 1000)
+    new = np.where(np.arange(3000) % 2, truth, np.roll(truth, 1000))
+    (new if odd_row == "prediction" else truth)[1] = "d"
+    result = fm.compare(truth, {"old": truth, "new": new})
+    assert not fm.check(result, "macro_f1.gain.high >= -0.1").passed
+
+
+@pytest.mark.parametrize("measure", ["macro_fpr", "micro_specificity", "fpr[1]", "macro_npv"])
+@pytest.mark.parametrize("task", ["labels", "multilabel"])
+def test_no_answer_is_judged_as_the_worst_answer_is(task, measure):
+    truth = np.array([1.0, 0] * 50 + [0] * 100)
+    truth = (
+        truth if task == "labels" else np.stack([truth, np.roll(truth, 1) * (np.arange(200) < 100)], axis=1)
+    )
+    silent, wrong = truth.copy(), truth.copy()
+    silent[-40:], wrong[-40:] = np.nan, 1
+    result = fm.compare(truth, {"old": truth, "silent": silent, "wrong": wrong}, missing="miss", task=task)
+    found, expected = (result[name].changes[measure] for name in ("silent", "wrong"))
+    assert found.value == pytest.approx(expected.value)
+    assert found.interval[:2] == pytest.approx(expected.interval[:2], abs=0.01)
+
+
+def test_dropping_rows_cannot_hide_a_low_answer_rate():
+    with pytest.raises(fm.InputError, match='missing="miss"'):
+        fm.check(fm.evaluate([1, 0, 1, 0], [1, 0, None, 0], missing="drop"), "answer_rate >= 0.99")
+    assert fm.evaluate([1, 0, 1, 0], [1, 0, None, 0], missing="miss")["answer_rate"].value == 0.75
+
+
+def test_false_alarms_do_not_pass_a_group_in_which_a_perfect_model_fails():
+    truth, group = [1, 0] * 20 + [0] * 20, ["a"] * 40 + ["b"] * 20
+    old = [*truth[:50], *[1] * 10]
+    for new in (truth, old):
+        result = fm.check(fm.compare(truth, {"old": old, "new": new}, by=group), "f1.gain >= 0")
+        assert [finding.by for finding in result.failures] == [{"group": "b"}]

@@ -82,6 +82,8 @@ class LabelTally(_RowTally):
         return LabelTally(self.units.take(kinds), self.classes, self.true[kinds], self.pred[kinds])
 
     def condensed(self, *others: Tally) -> list[Tally]:
+        if not all(isinstance(other, LabelTally) for other in others):
+            return super().condensed(*others)
         (true, *predicted), units = self.units.condense([self.true, *(one.pred for one in (self, *others))])
         return [LabelTally(units, self.classes, true, pred) for pred in predicted]
 

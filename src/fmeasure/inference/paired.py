@@ -19,9 +19,9 @@ from fmeasure.inference.intervals import (
 )
 from fmeasure.inference.permutation import permutation_p_values
 from fmeasure.inference.unseen import in_comparison
-from fmeasure.inference.wilson import margin, normal_of, normal_tail
+from fmeasure.inference.wilson import margin, normal_of, normal_quantile, normal_tail
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import ScoreStatistic, Statistic
+from fmeasure.measures.statistics import PooledStatistic, ScoreStatistic, Statistic
 
 
 def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> Intervals:
@@ -43,8 +43,30 @@ def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> 
         np.minimum(np.maximum(centre - down, -span), known),
         np.maximum(np.minimum(centre + up, span), known),
     )
+    if isinstance(statistic, PooledStatistic) and statistic.average != "micro":
+        low, high = _showing_significant_drops(low, high, value, statistic, old, new)
     found = Intervals(low, high, f"paired {method_of(statistic)}").if_supported(influence, new)
     return found.withheld(without_rows(statistic, old) | without_rows(statistic, new), NO_ROWS)
+
+
+def _showing_significant_drops(
+    low: Floats, high: Floats, change: Floats, statistic: PooledStatistic, old: Evidence, new: Evidence
+) -> tuple[Floats, Floats]:
+    """Keep an interval from admitting a gain where the test finds the new model worse.
+
+    One row in a class of its own widens the interval of an average over classes without limit, and a far
+    worse model would then pass as "no significant drop". The bound becomes Miettinen's (1976) test-based
+    one, change · (1 - z / z_p), where z_p is the normal quantile of the p-value.
+    """
+    better, level = statistic.higher_is_better, new.settings.level
+    bound = (high if better else low).copy()
+    doubtful = (change < 0) & (bound >= 0) if better else (change > 0) & (bound <= 0)
+    if doubtful.any():
+        p = p_values(statistic, old, new)[0]
+        worse = doubtful & (p < 1 - level)
+        reached = np.array([normal_quantile(1 - max(each, 1e-15)) for each in p[worse].tolist()])
+        bound[worse] = change[worse] * (1 - normal_quantile(level) / reached)
+    return (low, bound) if better else (bound, high)
 
 
 def _margin(variance: Floats, seen: Floats, unseen: Floats, z: Floats | float) -> Floats:

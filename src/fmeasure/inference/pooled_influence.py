@@ -128,34 +128,28 @@ def _jackknife_factor(table: Contributions, own: Counts, counts: Counts) -> Floa
 
 
 def _factor_for_light_errors(design: Design, evidence: Evidence) -> Floats:
-    """As in `variance_of_rows`, errors are taken to weigh no less than the rows that they are drawn among."""
+    """As in `variance_of_rows`, light errors count at the geometric mean of their weight and their peers'."""
     tally, factor = evidence.outcomes, np.ones(len(design.n))
     wrong = ~tally.hits & (tally.pred >= 0)
     kinds = tally.kind[wrong]
     least = unseen_items(evidence).fp[design.group[kinds], tally.pred[wrong]]
     if sampled_by_truth(evidence).any():
         least *= ~sampled_by_truth(evidence)[design.group[kinds]]  # Each class then has one known weight.
-    factor[kinds] = np.sqrt(np.maximum(ratio_or_zero(least, design.weight[kinds]), 1))
+    factor[kinds] = np.maximum(ratio_or_zero(least, design.weight[kinds]), 1) ** 0.25
     return factor
 
 
 def _unseen(statistic: PooledStatistic, evidence: Evidence) -> tuple[Floats, Floats]:
     """How far one more item could lower and raise the value, in the class where it matters most."""
     counts, value = evidence.counts, statistic.values(evidence)
-    before, after = (
-        _terms(statistic, counts),
-        _terms(statistic, evidence.keep("grown", lambda: _grown(evidence))),
-    )
-    sums = (old.sum(axis=1, keepdims=True) - old + new for old, new in zip(before, after, strict=True))
+    before, grown = _terms(statistic, counts), evidence.keep("grown", lambda: _grown(evidence))
+    changes = [new - old for old, new in zip(before, _terms(statistic, grown), strict=True)]
+    if evidence.traits.exclusive:
+        changes = [_with_other_class(change, evidence) for change in changes]
+    sums = (old.sum(axis=1, keepdims=True) + change for old, change in zip(before, changes, strict=True))
     moves = denoised(statistic.pooling.finish(*sums) - value, np.abs(value))
     # A class that is not in the average stays out of it. Its first true row would be no error of the model's.
-    counted = (counts.tp + counts.fn > 0) | (before[-1] > 0)
-    moves *= counted
-    if evidence.traits.exclusive:
-        # One class's miss is another's false alarm, most likely a common one's.
-        support = counts.tp + counts.fn
-        common = ratio_or_zero(support, support.sum(axis=1, keepdims=True))
-        moves[1:3] += (moves[2:0:-1] * common).sum(axis=2, keepdims=True) * counted
+    moves *= (counts.tp + counts.fn > 0) | (before[-1] > 0)
     fall, rise = -moves.min(axis=(0, 2), initial=0)[:, None], moves.max(axis=(0, 2), initial=0)[:, None]
     # These are finite changes. A share that falls by f from p has the first-order change f / (1 - f / p).
     rooms = value - statistic.bounds[0], statistic.bounds[1] - value
@@ -164,6 +158,20 @@ def _unseen(statistic: PooledStatistic, evidence: Evidence) -> tuple[Floats, Flo
         for move, room in zip((fall, rise), rooms, strict=True)
     )
     return fall, rise
+
+
+def _with_other_class(change: Floats, evidence: Evidence) -> Floats:
+    """Add what the same row does to a term in another class, since one class's miss is another's false alarm.
+
+    The other class is taken in proportion to how often each is true.
+    """
+    counts, weights = evidence.counts, np.array(unseen_items(evidence))[1:3]
+    support = counts.tp + counts.fn
+    per_weight = support * ratio_or_zero(change[1:3], weights)
+    others = per_weight.sum(axis=2, keepdims=True) - per_weight
+    joined = change.astype(np.float64)
+    joined[1:3] += weights * ratio_or_zero(others[::-1], support.sum(axis=1, keepdims=True) - support)
+    return joined
 
 
 def _grown(evidence: Evidence) -> Counts:

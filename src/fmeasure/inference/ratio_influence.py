@@ -52,10 +52,11 @@ def variance_of_rows(formula: ClassFormula, value: Floats, evidence: Evidence) -
     squares = counts
     if units.weighted:
         # A sample that lacks the heaviest errors has too few errors and too little variance at once.
-        # So errors, and the rows of an amount, weigh no less than the rows that they are drawn among.
+        # So where errors, or the rows of an amount, are lighter than the rows that they are drawn among, they
+        # count at the geometric mean of the two weights.
         raised = slice(1, 3) if formula.share else slice(None)
         squares = np.array(outcome_sums(evidence, units.square))
-        squares[raised] = np.maximum(squares, counts * unseen_items(evidence))[raised]
+        squares[raised] = np.maximum(squares, np.sqrt(squares * counts * unseen_items(evidence)))[raised]
     return np.add.reduce(slopes * slopes * squares), unseen
 
 

@@ -19,16 +19,18 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.counts import Counts
+from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored import ScoredRows
+from fmeasure.core.scored import flagged as reaching
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
-from fmeasure.inference.design import Design, are_equal
-from fmeasure.kernels.grouping import sum_by
+from fmeasure.inference.design import Design, are_equal, at_slots
+from fmeasure.kernels.grouping import distinct, sum_by
 from fmeasure.measures.counts import ratio_or_zero, typical_weight
-from fmeasure.measures.views import true_classes
+from fmeasure.measures.views import class_scores, true_classes
 
 _BY_TRUTH, _OVERLAP = "sampled by truth", "overlapping strata"
+_SCORES_BESIDE_GAP = 10
 
 
 def outcome_sums(evidence: Evidence, per_kind: Numbers) -> Counts:
@@ -63,13 +65,26 @@ def unseen_items(evidence: Evidence, pooled: Bools | None = None) -> Counts:
 
     def weigh() -> Counts:
         n = evidence.keep("units with weight", lambda: units.n * (units.weight > 0))
-        return unseen_weights(evidence, design, sums(n), sums(units.weight), sums(units.square))
+        in_gap = _weight_in_gap(evidence)[:, None]
+        if pooled is None:
+            in_gap = in_gap * (np.arange(len(evidence.classes)) == evidence.positive)
+        return unseen_weights(evidence, design, sums(n), sums(units.weight), sums(units.square), in_gap)
 
     return evidence.keep(("unseen items", None if pooled is None else pooled.tobytes()), weigh)
 
 
-def unseen_weights(evidence: Evidence, design: Design, n: Counts, weight: Counts, square: Counts) -> Counts:
-    """The weight of one more row with each outcome, from the number, Σw and Σw² of those in each cell."""
+def unseen_weights(
+    evidence: Evidence,
+    design: Design,
+    n: Counts,
+    weight: Counts,
+    square: Counts,
+    in_gap: Floats | float = 0.0,
+) -> Counts:
+    """The weight of one more row with each outcome, from the number, Σw and Σw² of those in each cell.
+
+    `in_gap` is the weight of flagged rows that the sample is known to lack.
+    """
     tp, fp, fn, tn = range(4)
 
     def weight_of(*outcomes: int) -> Floats:
@@ -102,12 +117,15 @@ def unseen_weights(evidence: Evidence, design: Design, n: Counts, weight: Counts
         false_alarm = np.maximum(
             flagged, design.over_strata(has_flagged * reach[design.cells.stratum, None], np.maximum)
         )
+    false_alarm = np.maximum(false_alarm, in_gap)
     if evidence.settings.sampled_by != "prediction":
         false_alarm = np.maximum(false_alarm, unless_seen(fp, same_truth=tn, same_output=tp, opposite=fn))
         miss = np.maximum(unflagged, unless_seen(fn, same_truth=tp, same_output=tn, opposite=fp))
     by_truth = sampled_by_truth(evidence)[:, None]
     pairs = zip(
-        (positive, negative, positive, negative), (flagged, false_alarm, miss, unflagged), strict=True
+        (positive, negative, positive, negative),
+        (np.maximum(flagged, in_gap), false_alarm, miss, unflagged),
+        strict=True,
     )
     return Counts(*(np.where(by_truth, *pair) for pair in pairs))
 
@@ -173,7 +191,7 @@ def _overlapping_weights(evidence: Evidence) -> Floats | None:
             return None
         units, stratum = rows.units, rows.units.stratum.codes
         weight = typical_weight(np.bincount(stratum, units.weight), np.bincount(stratum, units.square), 0.0)
-        least, greatest = _score_ranges(rows, stratum, len(weight))
+        least, greatest = _score_ranges(units, rows.scores[:, 0], stratum, len(weight))
         order = greatest.argsort()
         heaviest_above = np.append(np.maximum.accumulate(weight[order][::-1])[::-1], 0)
         return np.asarray(heaviest_above[greatest[order].searchsorted(least, side="right")])
@@ -181,11 +199,44 @@ def _overlapping_weights(evidence: Evidence) -> Floats | None:
     return evidence.keep(_OVERLAP, find)
 
 
-def _score_ranges(rows: ScoredRows, slot: Ints, size: int) -> tuple[Floats, Floats]:
+def _weight_in_gap(evidence: Evidence) -> Floats:
+    """For each group, the weight of the highest unflagged row, if no flagged row lies near the threshold.
+
+    Such a gap means that the threshold lies within a band of the score that was sampled thinly, as when an
+    audit that was drawn at 0.5 is read at 0.3. The population has flagged rows there, though the sample has
+    none. A gap counts if ten distinct scores lie as close above the lowest flagged one as that lies above
+    the threshold. Where the sample is as dense below as above, that has a chance of about one in a
+    thousand.
+    """
+
+    def find() -> Floats:
+        rows, rule, groups = evidence.scored, evidence.settings.threshold, len(evidence.units.groups)
+        if rows is None or evidence.positive is None or not isinstance(rule, Threshold):
+            return np.zeros(groups)
+        units, scores = (
+            rows.units,
+            class_scores(evidence, evidence.positive, calibrated=evidence.settings.logits),
+        )
+        if scores is None:
+            return np.zeros(groups)
+        group, is_flagged = units.group_codes, reaching(scores, rule.value)
+        least, greatest = _score_ranges(units, scores, 2 * group + is_flagged, 2 * groups)
+        near = is_flagged & (units.weight > 0) & (scores <= at_slots(group, 2 * least[1::2] - rule.value))
+        (of_score, _), _ = distinct([group[near], scores[near].astype(np.float64).view(np.int64)])
+        top = np.flatnonzero(scores == at_slots(group, greatest[::2]))
+        weight, square = (np.bincount(group[top], each[top], groups) for each in (units.weight, units.square))
+        return typical_weight(weight, square, 0.0) * (
+            np.bincount(of_score, minlength=groups) > _SCORES_BESIDE_GAP
+        )
+
+    return evidence.keep("weight in gap", find)
+
+
+def _score_ranges(units: Units, scores: Floats, slot: Ints, size: int) -> tuple[Floats, Floats]:
     """The least and the greatest score in each slot, among the rows that have any weight."""
-    kept, least, greatest = rows.units.weight > 0, np.full(size, np.inf), np.full(size, -np.inf)
-    np.minimum.at(least, slot[kept], rows.scores[kept, 0])
-    np.maximum.at(greatest, slot[kept], rows.scores[kept, 0])
+    kept, least, greatest = units.weight > 0, np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(least, slot[kept], scores[kept])
+    np.maximum.at(greatest, slot[kept], scores[kept])
     return least, greatest
 
 
@@ -227,5 +278,5 @@ def _classes_overlap(evidence: Evidence) -> Bools:
     """Whether, in each group, no threshold parts the positives from the negatives."""
     rows = evidence.scored_rows
     slot = 2 * rows.units.group_codes + rows.positives(0)
-    least, greatest = _score_ranges(rows, slot, 2 * len(rows.units.groups))
+    least, greatest = _score_ranges(rows.units, rows.scores[:, 0], slot, 2 * len(rows.units.groups))
     return np.asarray(least[1::2] <= greatest[::2])

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fmeasure.core.counts import Counts
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.tally import NONE, Tally
@@ -192,6 +192,11 @@ def all_right(evidence: Evidence) -> tuple[Units, Floats]:
 
 def answered(evidence: Evidence) -> tuple[Units, Floats]:
     """1 for each kind of unit that the model gave a usable answer for."""
+    if evidence.facts.get("dropped", 0) > evidence.facts.get("unlabelled", 0):
+        raise InputError(
+            f"answer_rate cannot count the rows without an answer once they are dropped. "
+            f"Pass {option('missing', 'miss')}."
+        )
     if evidence.rankings is not None:
         return evidence.rankings.units, 1.0 * evidence.rankings.answered
     if evidence.facts.get("unanswered") and not unanswered(evidence).any():
@@ -237,6 +242,8 @@ def as_counted(formula: ClassFormula | None, evidence: Evidence) -> Evidence:
         added = kinds[row], np.full(len(row), NONE), label
         cells = map(np.concatenate, zip((tally.kind, tally.true, tally.pred), added, strict=True))
         counted = Tally.of_pairs(tally.units, tally.classes, *cells)
-        return replace(evidence, tally=replace(counted, amount=np.append(tally.amount, ones(len(row)))))
+        counted = replace(counted, amount=np.append(tally.amount, ones(len(row))))
+        # Without the facts that led here, the result is not counted a second time.
+        return replace(evidence, tally=counted, facts={}, strays={})
 
     return evidence.keep("unanswered as false positives", with_false_positives)

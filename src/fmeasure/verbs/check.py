@@ -4,11 +4,14 @@ import os
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from math import nan
 from pathlib import Path
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
+from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
 from fmeasure.results.check import Baseline, Check, Finding
@@ -102,9 +105,14 @@ def _findings(
 def _baseline(difference: Difference, measure: Measure, whole: bool, group: Label) -> Baseline:
     """Return the old value and the change, on all rows or else in one group."""
     old = difference.comparison.reports[difference.comparison.baseline]
-    if whole:
-        return Baseline(old[measure].value, difference.changes[measure])
-    return Baseline(old.groups[group][measure].value, difference.groups[group][measure])
+    old, changes = (old, difference.changes) if whole else (old.groups[group], difference.groups[group])
+    formula, before = measure.definition.formula, old[measure].value
+    if isinstance(formula, ShareFormula) and not formula.negatives and measure.reads == "predictions":
+        support = Measure("support", average=measure.average and "micro", label=measure.label)
+        if not old[support].value:
+            # Without true rows a perfect model has no value, and fails. So must one with false alarms.
+            return Baseline(before, Estimate(nan, Interval()))
+    return Baseline(before, changes[measure])
 
 
 def _every_class(report: Report | SavedReport, difference: Difference | None) -> list[Label]:
