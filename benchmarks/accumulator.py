@@ -1,4 +1,4 @@
-"""An epoch of batches, as CPU tensors. Input checks are on for all."""
+"""An epoch of batches, as tensors on the CPU and, if there is one, on a GPU. Input checks are on for all."""
 
 from functools import partial
 
@@ -44,6 +44,12 @@ def probabilities(*shape, compute, **settings):
 
 
 def _calls(batches, argument, settings, peers, measure):
+    import torch
+
+    settings = dict(settings)
+    device = settings.pop("device")
+    batches = [(output.to(device), truth.to(device)) for output, truth in batches]
+
     def ours():
         total = fm.Accumulator(**settings)
         for output, truth in batches:
@@ -53,15 +59,19 @@ def _calls(batches, argument, settings, peers, measure):
         return total._counted()  # Batches that still wait are part of the work of updating.
 
     def peer(make):
-        metric = make()
+        metric = make().to(device)
         for output, truth in batches:
             metric.update(output, truth)
+        if device == "cuda":
+            torch.cuda.synchronize()
         return float(metric.compute()) if measure else None
 
     return Calls(ours, {name: partial(peer, make) for name, make in peers.items()})
 
 
 def cases():
+    import torch
+
     inputs = {
         "256 x 100 logits, scores kept": partial(epoch, 256, 100, logits=True),
         "256 x 100 logits, decisions only": partial(epoch, 256, 100, logits=True, keep_scores=False),
@@ -71,6 +81,8 @@ def cases():
         "256 binary probabilities": partial(probabilities, 256),
         "256 x 20 multilabel probabilities": partial(probabilities, 256, 20),
     }
-    for name, calls in inputs.items():
-        yield Case(f"{BATCHES} updates, {name}", partial(calls, compute=False))
-        yield Case(f"{BATCHES} updates and F1, {name}", partial(calls, compute=True))
+    for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
+        for name, calls in inputs.items():
+            name += ", on a GPU" * (device == "cuda")
+            yield Case(f"{BATCHES} updates, {name}", partial(calls, compute=False, device=device))
+            yield Case(f"{BATCHES} updates and F1, {name}", partial(calls, compute=True, device=device))
