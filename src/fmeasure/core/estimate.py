@@ -27,9 +27,11 @@ class Estimate:
     """A measure's value and its confidence interval, which is worked out when it is first read.
 
     An undefined value is NaN. So are the bounds of a withheld interval, and then `reason` says why.
+    It compares, rounds and formats as its value does; but equal estimates have equal bounds too.
 
-    >>> Estimate(0.8, Interval(0.7, 0.9, "wilson"))
-    Estimate(value=0.8, low=0.7, high=0.9, method='wilson')
+    >>> estimate = Estimate(0.8, Interval(0.7, 0.9, "wilson"))
+    >>> estimate, estimate >= 0.75
+    (Estimate(value=0.8, low=0.7, high=0.9, method='wilson'), True)
     """
 
     __slots__ = ("_interval", "_value")
@@ -75,7 +77,23 @@ class Estimate:
         return format(self.value, spec) if spec else str(self)
 
     def __eq__(self, other: object) -> bool:
-        return self.to_dict() == other.to_dict() if isinstance(other, Estimate) else NotImplemented
+        return self.to_dict() == other.to_dict() if isinstance(other, Estimate) else self.value == other
+
+    # Another estimate answers these through its own reflected method.
+    def __lt__(self, other: "float | Estimate") -> bool:
+        return self.value < other
+
+    def __le__(self, other: "float | Estimate") -> bool:
+        return self.value <= other
+
+    def __gt__(self, other: "float | Estimate") -> bool:
+        return self.value > other
+
+    def __ge__(self, other: "float | Estimate") -> bool:
+        return self.value >= other
+
+    def __round__(self, ndigits: int | None = None) -> float:
+        return round(self.value, ndigits)
 
     def __hash__(self) -> int:
         return hash(defined(self.value))

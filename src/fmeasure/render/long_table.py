@@ -1,19 +1,22 @@
 """A result's long table, as CSV or as a frame, with the user's columns kept apart from its own."""
 
-import csv
-import io
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Literal, get_args
 
+from fmeasure.core.errors import printable
 from fmeasure.core.settings import require_choice
 from fmeasure.core.types import Array, Label
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 Record = Mapping[str, object]
 Columns = Mapping[str, Sequence[object] | Array]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
 @dataclass(frozen=True)
@@ -80,19 +83,22 @@ def as_columns(records: Sequence[Record]) -> dict[str, list[object]]:
 
 
 def as_csv(columns: Columns) -> str:
-    text = io.StringIO()
+    """The table as CSV in which text stays text, in a spreadsheet and on a terminal.
+
+    The csv module is not used, because it cannot be told to quote the delimiters of other locales.
+    """
     rows = (columns, *zip(*columns.values(), strict=True))
-    csv.writer(text).writerows([_inert(cell) for cell in row] for row in rows)
-    return text.getvalue()
+    return "".join((",".join(map(_field, row)) or '""' * len(row)) + "\r\n" for row in rows)
 
 
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def _field(cell: object) -> str:
+    """Escape terminal codes, and put an apostrophe before text that a spreadsheet would run as a formula."""
+    text = "" if cell is None else _CONTROL.sub(lambda found: printable(found[0]), str(cell))
     if isinstance(cell, str) and (
-        cell.lstrip().startswith(("=", "+", "-", "@")) or cell.startswith(("\t", "\r"))
+        text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     ):
-        return "'" + cell
-    return cell
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def as_frame(columns: Columns, backend: Backend | None) -> Any:

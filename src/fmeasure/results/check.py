@@ -10,6 +10,7 @@ from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
 from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
+from fmeasure.render.flat_metrics import Metric
 from fmeasure.render.long_table import GroupCells, flattened
 from fmeasure.render.plots import Slider
 from fmeasure.results.comparison import Comparison
@@ -155,6 +156,10 @@ class Check(Result):
     def records(self) -> list[dict[str, object]]:
         return flattened([finding.record() for finding in self.findings])
 
+    def metrics(self) -> list[Metric]:
+        verdict = [Metric(("passed",), self.passed), Metric(("failures",), len(self.failures))]
+        return [*verdict, *self.result.metrics()]
+
     def plots(self) -> Mapping[str, PlotKind]:
         return self.result.plots()
 
@@ -174,7 +179,7 @@ class Check(Result):
         ]
 
     def to_junit(self) -> str:
-        """Return JUnit XML with a test case for each finding, which holds the figures of its row."""
+        """Return JUnit XML with a test case for each finding, which holds its figures, and with the notes."""
         from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
         totals = {"tests": str(len(self.findings)), "failures": str(len(self.failures)), "errors": "0"}
@@ -192,6 +197,8 @@ class Check(Result):
                 # Some readers show only the attribute, and others only the element's text.
                 failure = SubElement(case, "failure", message=f"found {finding.found}")
                 failure.text = f"{name} is not met: found {finding.found}\n{figures}"
+        if notes := self.result.notes:
+            SubElement(suite, "system-out").text = "\n".join(map(printable, notes))
         indent(root)
         return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, encoding="unicode")
 

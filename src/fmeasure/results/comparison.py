@@ -18,6 +18,7 @@ from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.render.blocks import Block
+from fmeasure.render.flat_metrics import Metric, estimate_metrics
 from fmeasure.render.long_table import GroupCells, Record, flattened
 from fmeasure.render.plots import IntervalPlot, shortened
 from fmeasure.results.class_plots import interval_plot, require_groups
@@ -295,6 +296,17 @@ class Comparison(Result, Mapping[Label, Difference]):
                 for part in result["groups"]
             ]
         return flattened(records)
+
+    def metrics(self) -> list[Metric]:
+        data = self.to_dict()
+        metrics = [Metric(("rows",), data["rows"])]
+        for model, measures in data["models"].items():
+            for name, estimate in measures.items():
+                metrics += estimate_metrics((model, name), estimate)
+        for model, result in data["comparisons"].items():
+            metrics += estimate_metrics((model, self.measure, "change"), result["difference"])
+            metrics.append(Metric((model, "p_value"), result["p_value"]))
+        return metrics
 
     def blocks(self) -> list[Block]:
         return comparison_blocks(self.to_dict())

@@ -16,6 +16,7 @@ from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.measures.counts import CLASS_FORMULAS, ratio
 from fmeasure.measures.pooled import macro
 from fmeasure.render.blocks import Block, Table, figure
+from fmeasure.render.flat_metrics import Metric
 from fmeasure.results.report_layout import class_name
 from fmeasure.results.result import Result
 from fmeasure.results.schema import ConfusionJson
@@ -79,6 +80,10 @@ class Confusion(Result):
 
     def to_dict(self) -> dict[str, object]:
         return {"classes": list(self.classes), "cells": self.records()}
+
+    def metrics(self) -> list[Metric]:
+        cells = zip(self.true.tolist(), self.pred.tolist(), self.count.tolist(), strict=True)
+        return [Metric((f"true[{self.classes[i]}]", f"pred[{self.classes[j]}]"), n) for i, j, n in cells]
 
     def blocks(self) -> list[Block]:
         names = list(map(class_name, self.classes))

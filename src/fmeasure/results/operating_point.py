@@ -18,11 +18,12 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
+from fmeasure.render.flat_metrics import Metric
 from fmeasure.render.long_table import as_frame, flattened
 from fmeasure.render.plots import Slider
 from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
-from fmeasure.results.saved import BaseReport, SavedReport, measure_records
+from fmeasure.results.saved import BaseReport, SavedReport, measure_records, report_metrics
 from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson
 from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
@@ -205,6 +206,19 @@ class OperatingPoint(Result):
             for record in measure_records(report)
         ]
         return flattened(records)
+
+    def metrics(self) -> list[Metric]:
+        data = self.to_dict()
+        rule = data["threshold"]
+        named = (
+            {f"threshold[{k}]": v for k, v in rule.items()} if isinstance(rule, dict) else {"threshold": rule}
+        )
+        metrics = [
+            Metric((name,), float(cut)) for name, cut in named.items() if isinstance(cut, int | float | str)
+        ]
+        for name, report in reports_of(data).items():
+            metrics += report_metrics(report, name.replace(" ", "_"))
+        return metrics
 
     def plots(self) -> dict[str, PlotKind]:
         """Those of the tuning rows, led by the plots against the threshold."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import require_choice
 from fmeasure.render.blocks import Block
+from fmeasure.render.flat_metrics import Metric, as_metrics
 from fmeasure.render.long_table import Backend, Record, as_columns, as_csv, as_frame
 from fmeasure.render.text import as_markdown, as_text
 
@@ -57,12 +58,21 @@ class Result(ABC):
         """The figures at other thresholds, if one threshold decides the result's rows."""
         return None
 
+    def metrics(self) -> list[Metric]:
+        """The figures to track from run to run. By default, the numbers at the top of its JSON."""
+        entries = ((name, value) for name, value in self.to_dict().items() if name != "format")
+        return [Metric((name,), value) for name, value in entries if isinstance(value, int | float)]
+
     def table(self) -> dict[str, list[object]]:
         """The long table, by column."""
         return as_columns(self.records())
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False, ensure_ascii=False, default=str)
+
+    def to_metrics(self) -> dict[str, float]:
+        """A flat dict, with names such as `f1_cat.low` that MLflow accepts, and NaN for the undefined."""
+        return as_metrics(self.metrics())
 
     def to_markdown(self) -> str:
         return as_markdown(self.blocks())

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import replace
 from math import nan
+from typing import Any
 
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.classes import ClassFinder
@@ -13,7 +14,8 @@ from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
-from fmeasure.render.long_table import GroupCells, Record, flattened
+from fmeasure.render.flat_metrics import Metric, estimate_metrics, group_path
+from fmeasure.render.long_table import Backend, GroupCells, Record, as_columns, as_frame, flattened
 from fmeasure.results.report_layout import report_blocks
 from fmeasure.results.result import Result
 from fmeasure.results.schema import GroupJson, Heading, ReportJson
@@ -39,6 +41,24 @@ class BaseReport(Result):
     def records(self) -> list[dict[str, object]]:
         return flattened(measure_records(self.to_dict()))
 
+    def metrics(self) -> list[Metric]:
+        return report_metrics(self.to_dict())
+
+    def class_table(self, backend: Backend | None = None) -> Any:
+        """A frame with a row for each class, and a column for each of its measures and their bounds.
+
+        `backend` is as for `to_frame`. A group's classes are in `report.groups[name].class_table()`.
+        """
+        data = self.to_dict()
+        rows: dict[str, dict[str, object]] = {str(label): {"class": label} for label in data["classes"]}
+        for name, estimate in data["measures"].items():
+            measure, bracket, label = name.partition("[")
+            if bracket and (row := rows.get(label.removesuffix("]"))) is not None:
+                row |= {"_".join(path): value for path, value in estimate_metrics((measure,), estimate)}
+        if not rows:
+            raise InputError(f"The task {data['task']} has no classes. For its measures, use to_frame().")
+        return as_frame(as_columns(list(rows.values())), backend)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the report's JSON, atomically."""
         write_atomically(path, self.to_json().encode())
@@ -54,6 +74,18 @@ def measure_records(data: ReportJson) -> list[Record]:
         for by, measures, rows in parts
         for name, estimate in measures.items()
     ]
+
+
+def report_metrics(data: ReportJson, *prefix: str) -> list[Metric]:
+    """The number of rows and every measure, of the whole and then of each group."""
+    parts = [(prefix, data["rows"], data["measures"])]
+    parts += [((*prefix, *group_path(one["by"])), one["rows"], one["measures"]) for one in data["groups"]]
+    metrics = []
+    for path, rows, measures in parts:
+        metrics.append(Metric((*path, "rows"), rows))
+        for name, estimate in measures.items():
+            metrics += estimate_metrics((*path, name), estimate)
+    return metrics
 
 
 class SavedReport(BaseReport):
