@@ -179,10 +179,10 @@ def test_errors_lists_each_wrong_and_each_missed_document():
     found = fm.errors(QRELS, y_score=run, task="retrieval").records()
     keys = ("true_document", "pred_document", "rank", "score", "relevance")
     assert [tuple(record[key] for key in keys) for record in found] == [
-        (None, "b", 1, 0.5, 0),
-        (None, "x", 2, 0.7, None),
         ("c", None, None, None, 1),
         ("e", None, None, None, 1),
+        (None, "b", 1, 0.5, 0),
+        (None, "x", 2, 0.7, None),
     ]
 
 

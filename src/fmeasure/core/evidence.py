@@ -107,8 +107,8 @@ class Traits:
         headline: The measure that sums a model up. None leaves the choice of an F1 to the classes found.
         measures: The measures that a report shows unasked. None shows all the usual ones that apply.
         group_measures: The measures beside the headline in a table of groups, before precision and recall.
-        mistake_order: The column of `Tally.detail` whose smallest values come first in a list of mistakes.
-            None puts the most confident first.
+        mistake_order: The column of `Tally.detail` whose smallest values come first in a list of mistakes,
+            after the items that have none. None puts the most confident first.
         empty_is_zero: Whether a unit with nothing to score counts as 0 in a mean, rather than being left out.
         graded: Whether a unit is better or worse by degrees, so that a comparison counts the units whose
             measure rose or fell, rather than those that became wholly right or wrong.

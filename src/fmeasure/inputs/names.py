@@ -38,6 +38,13 @@ _SCORE = "y_score score scores probability probabilities prob probs proba y_prob
 _QUERY = ["query_id qid q_id topic_id question_id", "query topic", "user_id user"]
 _DOCUMENT = ["doc_id document_id docno corpus_id passage_id pid did", "doc document", "item_id item"]
 _RELEVANCE = "relevance rel relevant judgement judgment grade label y_true target gold"
+_RELEVANT = (
+    "relevant relevant_ids relevant_docs relevant_doc_ids relevant_documents gold_ids gold_doc_ids "
+    "expected_ids ground_truth_ids reference_context_ids"
+)
+_RETRIEVED = (
+    "retrieved retrieved_ids retrieved_docs retrieved_doc_ids retrieved_documents retrieved_context_ids"
+)
 
 VOCABULARY: Mapping[str, Role] = {
     "y_true": Role("the truth", "y_true", [_TRUTH]),
@@ -56,6 +63,13 @@ VOCABULARY: Mapping[str, Role] = {
     "relevance": Role("the relevance", "y_true", [_RELEVANCE]),
     "ranking_score": Role("the score", "y_score", ["score y_score similarity", "prediction y_pred pred"]),
     "rank": Role("the rank", "y_pred", ["rank position"]),
+    # The columns of a table with a row for each query, and the keys of one hit.
+    "row_query": Role("the query", "query", [_QUERY[0], "id", "query question user_input", _QUERY[2]]),
+    "gold_id": Role("the relevant document", "y_true", ["gold_id gold_doc_id relevant_id relevant_doc_id"]),
+    "relevant": Role("the relevant documents", "y_true", [_RELEVANT, _TRUTH]),
+    "retrieved": Role("the retrieved documents", "y_pred", [_RETRIEVED, "hits results ctxs", _PREDICTION]),
+    "hit": Role("the id", "document", [f"{_DOCUMENT[0]} id chunk_id node_id", *_DOCUMENT[1:]]),
+    "hit_score": Role("the score", "y_score", ["score similarity relevance_score rerank_score"]),
 }
 """The usual names of columns, by role. Names are compared as `loose` spells them."""
 

@@ -44,7 +44,13 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     ):
         return BoundMeasure(measure, bind_ranking(measure))
     if measure.reads == "rankings":
-        raise InputError(f"{quoted(str(measure))} needs ranked results: pass {option('task', 'retrieval')}.")
+        if evidence.scored is not None and evidence.scored.scores.shape[1] > 1:
+            return BoundMeasure(measure, bind_ranking(measure))
+        raise InputError(
+            evidence.unscored
+            or f"{quoted(str(measure))} needs ranked results: pass {option('task', 'retrieval')}, or a "
+            f"score for each class as {option('y_score')}."
+        )
     if isinstance(formula, ScoreFormula):
         require_scores(evidence, measure)
         return BoundMeasure(measure, bind_scores(measure, formula, evidence))

@@ -109,7 +109,7 @@ def _ece(bins: float) -> ScoreFormula:
 
 CATALOGUE: dict[str, Definition] = {
     **{name: _of_counts(name) for name in CLASS_FORMULAS},
-    "precision": _of_counts("precision", "ppv", ranked=True),
+    "precision": _of_counts("precision", "ppv", "p", ranked=True),
     "recall": _of_counts("recall", "sensitivity", "tpr", ranked=True),
     "f": _of_counts("f", ranked=True),
     "jaccard": _of_counts("jaccard", ranked=True),
@@ -126,7 +126,7 @@ CATALOGUE: dict[str, Definition] = {
     "average_precision": Definition(
         ScoreFormula(areas.average_precision, slopes=slopes.precision_slopes),
         RankFormula(ranking.average_precision),
-        aliases=("auc_pr",),
+        aliases=("auc_pr", "map"),
     ),
     "roc_auc": Definition(
         ScoreFormula(areas.roc_auc, slopes=slopes.roc_slopes, two_sample=True, at=_partial_roc_auc),
@@ -153,7 +153,8 @@ CATALOGUE: dict[str, Definition] = {
     # Ranked runs only.
     "ndcg": Definition(ranked=RankFormula(ranking.ndcg)),
     "r_precision": Definition(ranked=RankFormula(ranking.r_precision, at=None)),
-    "reciprocal_rank": Definition(ranked=RankFormula(ranking.reciprocal_rank)),
+    "reciprocal_rank": Definition(ranked=RankFormula(ranking.reciprocal_rank), aliases=("mrr",)),
+    "hit_rate": Definition(ranked=RankFormula(ranking.hit_rate), aliases=("success",)),
     "interpolated_precision": Definition(ranked=RankFormula(ranking.interpolated_precision, at="recall")),
 }
 

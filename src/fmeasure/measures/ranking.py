@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fmeasure.core.coded import Coded
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
@@ -14,6 +15,7 @@ from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula
 from fmeasure.measures.statistics import weighted_mean
+from fmeasure.measures.views import class_columns
 
 RECALL_LEVELS = tuple(tenths / 10 for tenths in range(11))
 
@@ -60,6 +62,11 @@ def reciprocal_rank(hits: Relevant, k: float) -> Floats:
     return hits.total(((hits.nth == 1) & (hits.rank <= k)) / hits.rank)
 
 
+def hit_rate(hits: Relevant, k: float) -> Floats:
+    """1 if any relevant document is in the top k, and otherwise 0."""
+    return hits.total((hits.nth == 1) & (hits.rank <= k))
+
+
 def ndcg(hits: Relevant, k: float) -> Floats:
     """Discounted gain in the top k, over that of the best order. The gain is the relevance itself."""
 
@@ -94,8 +101,33 @@ COUNTED = RankFormula(counted_at)
 def per_query(
     value: Callable[[Relevant, float], Numbers], at: float, evidence: Evidence
 ) -> tuple[Units, Floats]:
-    rankings = evidence.ranked
-    return rankings.units, value(evidence.keep("hits", lambda: Relevant.of(rankings)), at)
+    """A ranked measure of each query, or else of each row's classes in the order of their scores."""
+    hits = evidence.keep("hits", lambda: Relevant.of(evidence.rankings or ranked_classes(evidence)))
+    return hits.rankings.units, value(hits, at)
+
+
+def ranked_classes(evidence: Evidence) -> Rankings:
+    """Each row as a query whose documents are the classes.
+
+    Of equal scores the first column ranks first, as it does when the largest is taken for the prediction.
+    """
+    scored = evidence.scored_rows
+    size, columns = len(scored.units), class_columns(evidence)
+    if isinstance(scored.truth, Coded):
+        scores, row, column = scored.scores, np.arange(size), columns[scored.truth.codes]
+    else:
+        kept = np.sort(columns[evidence.included & (columns >= 0)])
+        scores, (row, column) = scored.scores[:, kept], scored.truth[:, kept].nonzero()
+    ideal = Placed(row, ordinals(row), np.ones(len(row)))
+    row, column = row[column >= 0], column[column >= 0]
+    own, rank = scores[row, column], np.ones(len(row), np.int64)
+    for other in range(scores.shape[1]):
+        theirs = scores[row, other]
+        rank += (theirs > own) | ((theirs == own) & (other < column))
+    found = Placed(row, rank, np.ones(len(row))).where(np.lexsort((rank, row)))
+    return Rankings(
+        scored.units, Coded(np.zeros(size, np.int64), [None]), np.ones(size, bool), found, ideal, 1
+    )
 
 
 def eleven_point_curve(evidence: Evidence) -> tuple[Floats, Floats]:

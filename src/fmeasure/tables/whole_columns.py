@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import all_headers, by_column, common_length, family, is_frame, to_numpy
+from fmeasure.arrays.containers import (
+    all_headers,
+    by_column,
+    common_length,
+    family,
+    is_frame,
+    to_list,
+    to_numpy,
+)
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.fields import Fields
@@ -51,6 +59,11 @@ class FrameColumns:
         return Column(data, name, locate=first_at(lambda row: f"{self.header.name}, row {row}"))
 
     repeating_ids = numbers = keys
+
+    def values(self, place: int, most: int | None = None) -> Column:
+        """The first so many cells, or all, as a list of Python's values."""
+        column = self.keys(place)
+        return replace(column, data=to_list(column.data if most is None else column.data[:most]))
 
     def ids(self, place: int) -> Column:
         """A column whose data is a list; or `Fields`, if its library keeps it as bytes of composed text."""
@@ -136,6 +149,16 @@ class FileColumns:
                 fix = "Fix those rows."
                 raise column.fault(bad, lambda row: f"holds {quoted(texts[row])}, which is not a number", fix)
         return column
+
+    def values(self, place: int, most: int | None = None) -> Column:
+        """The first so many cells, or all, as a list. Those of a file of text stay text."""
+        from fmeasure.files.table import attempt
+
+        table, limit = self.table, "" if most is None else f" LIMIT {most}"
+        rows = attempt([table], lambda: table.database.rows(f"FROM ({table.select([place])}){limit}"))
+        if most is None:
+            table.require_sound([place])
+        return self._column(place, [cell for (cell,) in rows])
 
     def _cells(self, place: int) -> str:
         """SQL for a stored column, under the name v."""

@@ -143,10 +143,11 @@ def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[F
     """Return the score to show for each cell, and a number that is higher the more confident its mistake is.
 
     That number is the distance beyond the threshold, the score of the predicted class, or minus the rank.
+    An item without a rank was missed, and comes first.
     """
     scored, settings = evidence.scored, evidence.settings
     if order := evidence.traits.mistake_order:
-        return None, -np.nan_to_num(cells.detail[order].astype(np.float64), nan=np.inf)
+        return None, -np.nan_to_num(cells.detail[order].astype(np.float64), nan=-np.inf)
     if scored is None or scored.columns is None:
         if observed.scored is None or observed.scored.scores.shape[1] > 1:
             return None, np.zeros(len(cells.kind))

@@ -5,7 +5,7 @@ Every reader ends in a `Listing`. It has two implementations, so that none has t
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice, repeat
@@ -29,11 +29,18 @@ DocumentId: TypeAlias = Any
 
 
 class Entries(NamedTuple):
-    """Rows in any order: the index of each one's query, its number, and its place for a message."""
+    """Rows in any order: the index of each one's query, its number, and its place for a message.
+
+    With `keep_first`, a document that stands twice for a query keeps its best number, and is not refused.
+    """
 
     query: Ints
     values: Floats
     place: Callable[[int], str] = str
+    keep_first: bool = False
+
+    def take(self, rows: Ints) -> "Entries":
+        return Entries(self.query[rows], self.values[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,7 @@ class Listing(ABC):
     """The first `lengths[0]` rows belong to `queries[0]`, and so on. No document stands twice for a query.
 
     `values` are relevances, or else scores: the higher comes first. Unless `scored`, they only give an order.
+    `doubtful` holds the queries whose judgement was a lone text that could also be several ids.
     """
 
     name: str
@@ -48,6 +56,7 @@ class Listing(ABC):
     lengths: Ints
     values: Floats
     scored: bool = field(default=True, kw_only=True)
+    doubtful: Mapping[Label, str] = field(default_factory=dict, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -88,7 +97,7 @@ class Keyed(Listing):
     @classmethod
     def of(cls, name: str, queries: Sequence[Label], entries: Entries, ids: Sequence[Label]) -> Self:
         """Refuses a document that stands twice for a query."""
-        query, values, _ = entries
+        query, values = entries.query, entries.values
         lengths, rows = np.bincount(query, minlength=len(queries)), _grouping(query)
         if rows is not None:
             values = values[rows]
@@ -97,7 +106,8 @@ class Keyed(Listing):
         )
         dicts = [dict(islice(pairs, length)) for length in lengths.tolist()]
         if sum(map(len, dicts)) < len(ids):
-            _refuse_repeats(entries, np.arange(len(ids)), ids, queries)
+            kept = _without_repeats(entries, np.arange(len(ids)), ids, queries)
+            return cls.of(name, queries, entries.take(kept), [ids[row] for row in kept.tolist()])
         return cls(name, queries, lengths, values, dicts)
 
     @cached_property
@@ -137,12 +147,13 @@ class Hashed(Listing):
         cls, name: str, queries: Sequence[Label], entries: Entries, documents: Fields, hashes: Array
     ) -> Self:
         """Refuses a document that stands twice for a query."""
-        query, values, _ = entries
+        query, values = entries.query, entries.values
         pairs = _pairs(query, hashes)
         ordered = np.sort(pairs)
         if len(twice := ordered[1:][ordered[1:] == ordered[:-1]]):
             near = _perhaps_among(pairs, twice)
-            _refuse_repeats(entries, near, documents.take(near).tolist(), queries)
+            kept = _without_repeats(entries, near, documents.take(near).tolist(), queries)
+            query, values, documents, pairs = query[kept], values[kept], documents.take(kept), pairs[kept]
         if (rows := _grouping(query)) is not None:
             values, documents, pairs = values[rows], documents.take(rows), pairs[rows]
         lengths = np.bincount(query, minlength=len(queries))
@@ -215,12 +226,22 @@ def _grouping(query: Ints) -> Ints | None:
     return in_runs(query, query.max() + 1)
 
 
-def _refuse_repeats(entries: Entries, rows: Ints, ids: Sequence[Label], queries: Sequence[Label]) -> None:
-    seen: dict[tuple[int, Label], int] = {}
+def _without_repeats(entries: Entries, rows: Ints, ids: Sequence[Label], queries: Sequence[Label]) -> Ints:
+    """The rows to keep, of which only `rows` may repeat a document. `ids` are the documents of those."""
+    best: dict[tuple[int, Label], int] = {}
+    kept, values = np.ones(len(entries.query), bool), entries.values
     for row, owner, document in zip(rows.tolist(), entries.query[rows].tolist(), ids, strict=True):
-        if (first := seen.setdefault((owner, document), row)) != row:
+        if (first := best.setdefault((owner, document), row)) == row:
+            continue
+        if not entries.keep_first:
             twice = Repeat(str(document), entries.place(row), entries.place(first))
-            raise twice.refusal(f"the list for query {quoted(queries[owner])}", "Keep each document once.")
+            fix = f"Keep each document once. In a run, {option('keep_first', True)} keeps its best place."
+            raise twice.refusal(f"the list for query {quoted(queries[owner])}", fix)
+        if values[row] > values[first] or np.isnan(values[first]):
+            best[owner, document], kept[first] = row, False
+        else:
+            kept[row] = False
+    return np.flatnonzero(kept)
 
 
 def _pairs(query: Ints, hashes: Array) -> Array:

@@ -10,6 +10,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.rankings import ordinals
 from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import id_text, read_key
@@ -17,6 +18,7 @@ from fmeasure.inputs.names import VOCABULARY, Header
 from fmeasure.inputs.per_row import first_at, has_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
 from fmeasure.tables.whole_columns import WholeColumns
+from fmeasure.tasks.retrieval.hits import Reading
 from fmeasure.tasks.retrieval.identifiers import checked_ids, may_need_spelling, spelled_fields
 from fmeasure.tasks.retrieval.listing import (
     Entries,
@@ -36,15 +38,10 @@ _HEADINGS = {"y_true": "truth", "y_score": "score", "y_pred": "rank"}
 
 @dataclass(frozen=True, eq=False)
 class LongTable:
-    """A table, and the names that the user gave its query and document columns.
-
-    If `lenient`, a row without its number is left out. `used` gathers the role and name of each column read.
-    """
+    """A table, and how to read it. `used` gathers the role and name of each column that was read."""
 
     cells: WholeColumns
-    query_name: object
-    document_name: object
-    lenient: bool
+    reading: Reading
     used: list[tuple[str, str]] = field(default_factory=list)
 
     @property
@@ -59,12 +56,37 @@ class LongTable:
         """A table that is `alone` holds no run, and may just list the relevant pairs."""
         return self._listing(self._relevance_place(column, alone=alone), "y_true")
 
-    def run(self, column: object, side: Side) -> Listing:
+    def run(self, column: object, side: Side, scores: object = None) -> Listing:
         """Ordered by a column of scores ("y_score") or of ranks ("y_pred")."""
+        if scores is not None:
+            raise InputError(
+                f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
+            )
+        if self.header.numbered and (column is not None or len(self.header.columns) == 3):
+            place = 2 if column is None else self._require(_ROLES[side], column)
+            return self._listing(place, self._unnamed_side(place, None if column is None else side))
         if column is None:
             only_ranks = self.header.usual("rank") and not self.header.usual("ranking_score")
             side = "y_pred" if only_ranks else "y_score"
         return self._listing(self._require(_ROLES[side], column), side)
+
+    def _unnamed_side(self, place: int, said: Side | None) -> Side:
+        """Whether a column without a header holds ranks, as in MS MARCO's runs, or scores.
+
+        Ranks count up from 0 or 1 within each query, and scores have fractions. The user says of any other.
+        """
+        values, query = read_floats(self.cells.numbers(place)), self._queries[2]
+        order = query.argsort(kind="stable")
+        counts_up = np.unique(values[order] - ordinals(query[order])).tolist() in ([-1], [0])
+        name = f"Column {place + 1} of {self.name}"
+        ranks, scores = (option(side, place + 1) for side in ("y_pred", "y_score"))
+        if counts_up and said == "y_score" and len(query) > query.max() + 1:
+            raise InputError(f"{name} counts up within each query, so it holds ranks. Pass {ranks}.")
+        if not (said or counts_up or (values % 1 > 0).any()):
+            raise InputError(
+                f"{name} may hold ranks or scores.\nPass {ranks} for ranks, or {scores} for scores."
+            )
+        return said or ("y_pred" if counts_up else "y_score")
 
     def _require(self, role: str, name: object) -> int:
         """The column that was named, or else the one with a usual name for a role."""
@@ -79,12 +101,13 @@ class LongTable:
         return place
 
     @cached_property
-    def query_place(self) -> int:
-        return self._require("query", self.query_name)
+    def query_place(self) -> int | None:
+        """None if the queries have only positions."""
+        return self._require("query", self.reading.query)
 
     @cached_property
     def _document_place(self) -> int:
-        return self._require("document", self.document_name)
+        return self._require("document", self.reading.document)
 
     def _relevance_place(self, name: object, *, alone: bool) -> int | None:
         if name is None and alone and not self.header.usual("relevance"):
@@ -103,7 +126,10 @@ class LongTable:
     @cached_property
     def _queries(self) -> tuple[list[Label], Ints, Ints]:
         """The distinct queries, the first row of each, and the number of each row's."""
-        column = self.cells.repeating_ids(self.query_place)
+        return self._read_queries(self._require("query", self.reading.query))
+
+    def _read_queries(self, place: int) -> tuple[list[Label], Ints, Ints]:
+        column = self.cells.repeating_ids(place)
         refuse_missing(column, coded := encode(column), "Give every row a query.")
         firsts, codes = numbered(coded.numbered())
         locate = first_at(lambda row: _at(column, firsts[row]))
@@ -128,19 +154,21 @@ class LongTable:
 
     def _listing(self, place: int | None, side: Side) -> Listing:
         """Without a column of numbers, every row is relevant."""
-        wanted = {"query": self.query_place, "document": self._document_place}
+        wanted = {"query": self._require("query", self.reading.query), "document": self._document_place}
         if place is not None:
             wanted[_HEADINGS[side]] = place
         self.used.extend((heading, self.header.shown(own)) for heading, own in wanted.items())
         self.cells.expect(list(wanted.values()))
         (queries, _, query), documents = self._queries, self._documents
         values = np.ones(len(query)) if place is None else self._values(place, side, query)
-        entries = Entries(query, values, partial(_at, documents))
+        entries = Entries(
+            query, values, partial(_at, documents), self.reading.keep_first and side != "y_true"
+        )
         return listing_of(self.name, queries, entries, documents.data, scored=side != "y_pred")
 
     def _values(self, place: int, side: Side, query: Ints) -> Floats:
         column = self.cells.numbers(place)
-        values = checked_values(column, side, lenient=self.lenient)
+        values = checked_values(column, side, lenient=self.reading.lenient)
         if side != "y_pred":
             return values
         _refuse_non_ranks(replace(column, data=values), query)
@@ -152,7 +180,7 @@ class LongTable:
         numeric = keyword != "by" and not is_key(keyword)
         if keyword in ROW_KEYWORDS:
             self.used.append((ROW_KEYWORDS[keyword].role, self.header.shown(place)))
-        self.cells.expect([self.query_place, place])
+        self.cells.expect([place])
         column = self.cells.numbers(place) if numeric else self.cells.keys(place)
         coded = encode(replace(column, data=read_floats(column))) if numeric else read_key(column)
         codes = coded.numbered()
@@ -194,7 +222,7 @@ def _by_query(
 ) -> Mapping[Label, Label]:
     """Each query's value in the first table that has a column. The name "query" stands for its id."""
     for table in tables:
-        if (place := table.header.find(name)) == table.query_place:
+        if (place := table.header.find(name)) is not None and place == table.query_place:
             name = "query"
             break
         if place is not None:

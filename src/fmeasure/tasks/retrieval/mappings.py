@@ -1,76 +1,139 @@
 """Judgements and runs in Python containers, with an entry for each query.
 
-The entries stand in a mapping from query ids, or in a list. An entry is `{document: number}`, a list of
-documents, or a list of numbers whose positions serve as the documents.
+The entries stand in a mapping from query ids, or in a list. An entry is one of the forms of `hits`, or a list
+of numbers whose positions serve as the documents.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from itertools import chain, repeat
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import common_length, family, is_row, joined, packed, to_numpy
+from fmeasure.arrays.containers import common_length, family, is_row, joined, packed
 from fmeasure.arrays.labels import encode
-from fmeasure.core.errors import InputError, counted, quoted
+from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.per_row import first_at, refuse_shuffled
 from fmeasure.inputs.rows import Request
+from fmeasure.tasks.retrieval.hits import (
+    PADDING,
+    Hits,
+    Reading,
+    is_list,
+    items_of,
+    may_be_joined,
+    names_documents,
+    read_hits,
+    refuse_other_order,
+    with_scores,
+)
 from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
 from fmeasure.tasks.retrieval.listing import Entries, Keyed, Listing, Side, checked_values, listing_of
 
 _DICTS = {dict, defaultdict}
-_FORMS = {
-    "y_true": "{document: relevance}, or a list of its relevant documents",
-    "y_pred": "a list of documents, the best first; scores go in y_score",
-    "y_score": "{document: score}; ranked lists go in y_pred",
-}
 
 
 def is_aligned(run: Mapping[Label, Container]) -> bool:
-    """Whether entries are lists. If the truth's and the scores' are, position pairs their numbers."""
+    """Whether entries are lists of bare numbers. If the scores' are, position pairs them with the truth's."""
     entries = run.values()
-    return not set(map(type, entries)) <= _DICTS and any(len(entry) for entry in entries if _is_list(entry))
+    if set(map(type, entries)) <= _DICTS:
+        return False
+    return any(len(entry) and not names_documents(entry) for entry in entries if is_list(entry))
 
 
-def with_empty_entries(side: Column) -> Column:
-    """A mapping with an empty entry for each query whose entry is None. Other data stays as it is."""
-    if not isinstance(side.data, Mapping):
-        return side
-    return replace(side, data={query: [] if entry is None else entry for query, entry in side.data.items()})
+def side_of(run: Mapping[Label, Container], reading: Reading) -> Side:
+    """Whether a run that came without a word holds scores or ranked lists. Its first hits tell."""
+    first = next((entry for entry in run.values() if isinstance(entry, list | Mapping) and entry), None)
+    if isinstance(first, list) and isinstance(first[0], tuple | list | Mapping):
+        return (
+            "y_pred" if read_hits("The first list", first, "y_pred", reading).numbers is None else "y_score"
+        )
+    return "y_score" if isinstance(first, Mapping) else "y_pred"
+
+
+def paired_with_scores(name: str, ids: Container, scores: Container) -> dict[Label, Container]:
+    """A run of `(id, score)` pairs, from lists of ids and lists of their scores."""
+    if not (isinstance(ids, Mapping) and isinstance(scores, Mapping)):
+        raise InputError(
+            f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
+        )
+    queries = {**ids, **scores}
+    return {key: with_scores(f"{name}[{quoted(key)}]", ids.get(key), scores.get(key)) for key in queries}
 
 
 def read_mapping(
-    name: str, data: Mapping[Label, Container], side: Side, *, aligned: bool, lenient: bool
+    name: str, data: Mapping[Label, Container], side: Side, reading: Reading, *, aligned: bool = False
 ) -> Listing:
-    """Read a mapping from query ids.
-
-    If `aligned`, each entry is a list of numbers. If `lenient`, a document without a number is left out.
-    """
+    """Read a mapping from query ids. If `aligned`, each entry is a list of numbers."""
     queries, entries = list(data), list(data.values())
+    if reading.lenient:
+        entries = [[] if entry is None else entry for entry in entries]
     if not are_plain([queries]):
         keys = Column(queries, "the query", locate=first_at(lambda row: f"{name}, key {row}"))
         refuse_repeated(keys, "Give each query one entry.")
         queries = checked_ids(keys)
-    if not aligned and (ready := _without_conversion(name, queries, entries, side)):
-        return ready
-    pairs = [_entry(name, *item, side, aligned) for item in data.items()]
-    lengths = np.array([len(documents) for documents, _ in pairs], np.int64)
-    query, starts = np.arange(len(pairs)).repeat(lengths), np.cumsum(lengths) - lengths
-    given = list(chain.from_iterable(documents for documents, _ in pairs))
+    if aligned:
+        hits = [_by_position(name, *item) for item in zip(queries, entries, strict=True)]
+        return _listing(name, queries, entries, hits, side, reading, aligned=True)
+    lone = zip(queries, entries, strict=True) if side == "y_true" and str in map(type, entries) else ()
+    doubtful = {query: entry for query, entry in lone if may_be_joined(entry)}
+    listing: Listing | None = _without_conversion(name, queries, entries, side)
+    if listing is None:
+        places = (f"{name}[{quoted(query)}]" for query in queries)
+        hits = list(map(read_hits, places, entries, repeat(side), repeat(reading)))
+        listing = _listing(name, queries, entries, hits, side, reading)
+    return replace(listing, doubtful=doubtful)
+
+
+def _listing(
+    name: str,
+    queries: list[Label],
+    entries: list[Container],
+    hits: list[Hits],
+    side: Side,
+    reading: Reading,
+    *,
+    aligned: bool = False,
+) -> Listing:
+    """Check the ids and numbers of every query's hits."""
+    lengths = np.array([len(documents) for documents, _ in hits], np.int64)
+    query, starts = np.arange(len(hits)).repeat(lengths), np.cumsum(lengths) - lengths
+    given = list(chain.from_iterable(documents for documents, _ in hits))
 
     def place(row: int) -> str:
         within = given[row] if isinstance(entries[query[row]], Mapping) else row - starts[query[row]]
         return f"{name}[{quoted(queries[query[row]])}][{quoted(within)}]"
 
     ids = checked_ids(Column(given, "the document", locate=first_at(place)))
+    numbers = chain.from_iterable([1] * len(own) if numbers is None else numbers for own, numbers in hits)
     noun = "the relevance" if side == "y_true" else "the score"
-    column = Column(list(chain.from_iterable(numbers for _, numbers in pairs)), noun, locate=first_at(place))
-    values = checked_values(_numbers(column), side, lenient=lenient)
-    return listing_of(name, queries, Entries(query, values, place), ids, scored=side != "y_pred")
+    column = _numbers(Column(list(numbers), noun, locate=first_at(place)))
+    values = checked_values(column, side, lenient=reading.lenient or side == "y_pred")
+    if side != "y_true":
+        # A mapping or a set has no order, and in a list of bare numbers the order is not the model's.
+        ordered = [not isinstance(entry, Mapping | Set) and not aligned for entry in entries]
+        listed = np.array(ordered, bool)[query]
+        refuse_other_order(name, query[listed], values[listed], side)
+        if side == "y_pred":
+            values = np.where(listed, starts[query] - np.arange(len(query)), values)
+    # Judgements may repeat only what cannot disagree, nor be a row of 0/1 flags.
+    harmless = side != "y_true" or bool(ids and isinstance(ids[0], str) and (values == 1).all())
+    rows = Entries(query, values, place, reading.keep_first and harmless)
+    return listing_of(name, queries, rows, ids, scored=side != "y_pred")
+
+
+def _by_position(name: str, query: Label, entry: Container) -> Hits:
+    if not is_list(entry) or isinstance(entry, Set):
+        what = "a mapping" if isinstance(entry, Mapping) else quoted(entry)
+        raise InputError(
+            f"{name}[{quoted(query)}] is {what}.\n"
+            "Give each query a list of numbers, as y_score has no document ids."
+        )
+    return Hits(range(len(entry)), items_of(entry))
 
 
 def _without_conversion(
@@ -87,6 +150,8 @@ def _without_conversion(
         dicts = list(map(dict.fromkeys, entries, repeat(1)))
     else:
         return None
+    if dicts is not entries and any(map(dict.__contains__, dicts, repeat(PADDING))):
+        return None
     values = _ordinary(joined(map(dict.values, dicts)))
     lengths = np.fromiter(map(len, entries), np.int64, len(entries))
     if values is None or len(values) < lengths.sum():
@@ -102,32 +167,6 @@ def _ordinary(numbers: list[Container]) -> Floats | None:
     return values if fine else None
 
 
-def _is_list(entry: object) -> bool:
-    return (
-        type(entry) is not dict
-        and hasattr(entry, "__len__")
-        and not (isinstance(entry, str | bytes | Mapping) or getattr(entry, "ndim", 1) != 1)
-    )
-
-
-def _entry(
-    name: str, query: Label, entry: Container, side: Side, aligned: bool
-) -> tuple[Collection[Container], Collection[Container]]:
-    """One query's documents, and their numbers."""
-    if isinstance(entry, Mapping) and not aligned and (side != "y_pred" or not entry):
-        return entry.keys(), entry.values()
-    if not _is_list(entry) or (isinstance(entry, Set) if aligned else side == "y_score" and len(entry)):
-        what = "a mapping" if isinstance(entry, Mapping) else quoted(entry)
-        form = "a list of numbers, as y_score has no document ids" if aligned else _FORMS[side]
-        raise InputError(f"{name}[{quoted(query)}] is {what}.\nGive each query {form}.")
-    items = entry if isinstance(entry, Sequence | Set) else to_numpy(entry).tolist()
-    if aligned:
-        return range(len(items)), items
-    if side == "y_pred" and not isinstance(items, Set):  # A set has no order, so its documents all tie.
-        return items, range(0, -len(items), -1)
-    return items, [1] * len(items)
-
-
 def _numbers(column: Column) -> Column:
     """A list in the place of a number would otherwise be read as a row of a matrix."""
     if (values := _ordinary(column.data)) is not None:
@@ -140,7 +179,11 @@ def _numbers(column: Column) -> Column:
 
 
 def keyed_by_position(sides: Sequence[Column], request: Request, *, flat: bool) -> list[Column]:
-    """Lists as mappings from `ids` or from positions. If `flat`, a list of numbers is a single query."""
+    """Lists as mappings from `ids` or from positions.
+
+    If `flat`, a list of numbers is a single query, unless the scores name documents: it then holds gold ids.
+    """
+    flat = flat and not any(map(names_documents, _query_entries(sides[-1], flat=False)))
     listed = [replace(side, data=_query_entries(side, flat=flat)) for side in sides]
     ids = request.ids if request.names_ids else None
     size = common_length(listed if ids is None else [*listed, Column(ids, "ids")])
@@ -155,6 +198,8 @@ def refuse_misaligned(truth: Mapping[Label, Container], run: Mapping[Label, Cont
     """Without document ids, a query needs a score for each relevance, in the same order."""
     for query in filter(truth.__contains__, run):
         relevances, scores = truth[query], run[query]
+        if relevances is None or scores is None:
+            continue
         if len(scores) not in (0, len(relevances)):
             raise InputError(
                 f"For query {quoted(query)}, y_true has {counted(len(relevances), 'value')} but {name} has "

@@ -1,4 +1,4 @@
-"""From a verb's arguments to judgements and runs, whether they are mappings, lists, tables or TREC files."""
+"""From a verb's arguments to judgements and runs, whether they are mappings, lists, tables or files."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, islice
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.files.database import Database
+from fmeasure.files.fields import number
 from fmeasure.files.formats import SniffedFile, sniff
-from fmeasure.files.paths import Files
+from fmeasure.files.paths import Files, shards
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.names import is_usual
@@ -24,17 +26,21 @@ from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.gather import as_files
 from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumns
+from fmeasure.tasks.retrieval.hits import Reading, refuse_joined_ids
 from fmeasure.tasks.retrieval.identifiers import matched
 from fmeasure.tasks.retrieval.listing import Listing, Side
 from fmeasure.tasks.retrieval.long_tables import LongTable, with_columns_read
 from fmeasure.tasks.retrieval.mappings import (
     is_aligned,
     keyed_by_position,
+    paired_with_scores,
     read_mapping,
     refuse_misaligned,
-    with_empty_entries,
 )
+from fmeasure.tasks.retrieval.query_rows import KeyedJson, QueryRows, has_row_per_query
 from fmeasure.tasks.retrieval.trec import TrecFile, is_trec_line
+
+_Opened: TypeAlias = TrecFile | KeyedJson | LongTable
 
 _FIRST_LINES = 5
 """So many lines are enough to tell a TREC file from a table, even under a title."""
@@ -44,30 +50,50 @@ _FIRST_LINES = 5
 class _Opener:
     """Opens all of a request's files and tables alike. Their scratch copies last as long as it does.
 
-    `query` and `document` are the names that the user gave those columns. `tables` gathers all it has opened.
+    `names` gathers how messages speak of all that it has opened, and `tables` those that are tables.
     """
 
-    files: Files
-    query: object
-    document: object
-    lenient: bool
+    request: Request
+    reading: Reading
+    names: list[str] = field(default_factory=list)
     tables: list[LongTable] = field(default_factory=list)
 
     @cached_property
     def _database(self) -> Database:
         return Database()
 
-    def open(self, data: Container, name: str) -> TrecFile | LongTable:
+    @property
+    def files(self) -> Files:
+        return self.request.data if isinstance(self.request.data, Files) else Files(())
+
+    def open(self, data: Container, name: str, *, alone: bool = False, is_run: bool = False) -> _Opened:
+        """A table that is `alone` holds both the judgements and the runs."""
+        opened = self._open(data, name, alone=alone, is_run=is_run)
+        self.names.append(opened.name)
+        return opened
+
+    def _open(self, data: Container, name: str, *, alone: bool, is_run: bool) -> _Opened:
         columns: WholeColumns
+        request, files, reading = self.request, self.files, self.reading
+        names = [] if request.data is None else [request.y_true, *request.y_pred, *request.y_score]
         if as_files(data) is None:
             columns = FrameColumns.of(data, name)
-        elif self._is_trec(sniff(self._database, data, self.files.encoding)):
-            return TrecFile(Text.read(self._database, data, self.files.encoding))
         else:
+            file = sniff(self._database, data, files.encoding)
+            if reading.query is None and is_run and _is_bare_run(file):
+                files = Files((), header=False, delimiter="\t", encoding=files.encoding)
+                reading = replace(reading, query=1, document=2)
+            elif self._is_trec(file):
+                return TrecFile(Text.read(self._database, data, files.encoding), reading.keep_first)
+            elif len(shards(data)) == 1 and (keyed := KeyedJson.of(file, [*names, reading.query], reading)):
+                return keyed
             from fmeasure.files.table import open_table
 
-            columns = FileColumns(open_table(self._database, data, self.files))
-        self.tables.append(LongTable(columns, self.query, self.document, self.lenient))
+            columns = FileColumns(open_table(self._database, data, files))
+        if has_row_per_query(columns, names, files.separator):
+            self.tables.append(QueryRows(columns, reading, [], files.separator, alone, request.declines_ids))
+        else:
+            self.tables.append(LongTable(columns, reading))
         return self.tables[-1]
 
     def columns(self) -> dict[str, tuple[str, ...]]:
@@ -79,14 +105,24 @@ class _Opener:
         """A TREC file has no header, and no delimiter but white space, whatever its name ends in."""
         if file.format != "text":
             return False
-        filled = (line for line in map(str.strip, file.head.split("\n")) if line and line[0] != "#")
-        head, files = list(islice(filled, _FIRST_LINES)), self.files
+        head, files = _first_lines(file), self.files
         if any(map(_is_header, head)):
             return False
         shaped = list(map(is_trec_line, head))
-        if (files.delimiter, self.query, files.header) != (None, None, True):
+        if (files.delimiter, self.reading.query, files.header) != (None, None, True):
             return all(shaped) and files.delimiter in (None, "\t", " ")
         return any(shaped) or file.suffix not in (".csv", ".tsv")
+
+
+def _first_lines(file: SniffedFile) -> list[str]:
+    filled = (line for line in map(str.strip, file.head.split("\n")) if line and line[0] != "#")
+    return list(islice(filled, _FIRST_LINES))
+
+
+def _is_bare_run(file: SniffedFile) -> bool:
+    """Whether a file has MS MARCO's layout: a query, a document and a number between tabs, and no header."""
+    lines = [line.split("\t") for line in _first_lines(file)] if file.format == "text" else []
+    return bool(lines) and all(len(cells) == 3 and not np.isnan(number(cells[2])) for cells in lines)
 
 
 def _is_header(line: str) -> bool:
@@ -105,27 +141,23 @@ class _Sides:
     models: tuple[str, ...] = ()
 
 
-def read_queries(request: Request, query: object, document: object, settings: Settings) -> Rows:
-    """A row for each judged query. The columns' data are `Listing`s, which may have other queries too.
-
-    `query` and `document` name table columns. Under missing="miss", a row without its number is left out.
-    """
-    if request.y_pred and request.y_score:
-        raise InputError(
-            f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
-        )
+def read_queries(request: Request, reading: Reading, settings: Settings) -> Rows:
+    """A row for each judged query. The columns' data are `Listing`s, which may have other queries too."""
+    if request.y_pred and request.y_score and len(request.y_pred) != len(request.y_score):
+        raise InputError(f"Pass {option('y_score')} for each {option('y_pred')}, or only one of the two.")
     side: Side = "y_pred" if request.y_pred else "y_score"
     # The rows that are scored are the queries, so the column of ids is theirs.
-    query, lenient = request.id_name if query is None else query, settings.missing == "miss"
-    opener = _Opener(request.data if isinstance(request.data, Files) else Files(()), query, document, lenient)
+    opener = _Opener(request, replace(reading, query=reading.query or request.id_name))
     sides = (_from_arguments if request.data is None else _from_data)(request, side, opener)
+    for run in sides.runs:
+        refuse_joined_ids(sides.truth, run)
     judged = list(compress(sides.truth.queries, sides.truth.lengths.tolist()))
     if not judged:
         raise InputError(f"There is nothing to score: {sides.truth.name} has no judgements.")
     truth, runs = matched(sides.truth, sides.runs)
     keys = Keys("query", judged, truth.queries, sides.in_lists, "judged query")
     per_row, by = keys.columns(with_columns_read(request, opener.tables, judged))
-    name = ", ".join(dict.fromkeys(column.name for column in (truth, *runs))) if sides.from_files else ""
+    name = ", ".join(dict.fromkeys(opener.names)) if sides.from_files else ""
     source = Source(name, opener.columns(), tuple(by), request.models or sides.models)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
@@ -142,7 +174,8 @@ def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:
     given = model_columns(request.y_pred or request.y_score, side, request.models)
     if request.y_true is None or not given:
         raise InputError("There is nothing to score: pass y_true, and y_score or y_pred.")
-    sides = [Column(request.y_true, "y_true"), *given]
+    beside = model_columns(request.y_score, "y_score", request.models) if request.y_pred else ()
+    sides = [Column(request.y_true, "y_true"), *given, *beside]
     listed = [column for column in sides if not _names_queries(column.data)]
     if not listed:
         _refuse_other_ids(request, opener)
@@ -154,14 +187,16 @@ def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:
             f"{listed[0].name} is a list, but {named.name} names its queries.\n"
             "Pass a mapping from each query, or lists in both."
         )
-    if opener.lenient:
-        sides = list(map(with_empty_entries, sides))
+    if beside:
+        pairs = zip(sides[1 : -len(beside)], sides[-len(beside) :], strict=True)
+        scored = [replace(own, data=paired_with_scores(ids.name, ids.data, own.data)) for ids, own in pairs]
+        sides, side = [sides[0], *scored], "y_score"
     aligned = side == "y_score" and all(isinstance(s.data, Mapping) and is_aligned(s.data) for s in sides)
 
     def read(column: Column, side: Side) -> Listing:
         if isinstance(column.data, Mapping):
-            return read_mapping(column.name, column.data, side, aligned=aligned, lenient=opener.lenient)
-        opened = opener.open(column.data, column.name)
+            return read_mapping(column.name, column.data, side, opener.reading, aligned=aligned)
+        opened = opener.open(column.data, column.name, is_run=side != "y_true")
         return opened.judgements(None, alone=True) if side == "y_true" else opened.run(None, side)
 
     truth, runs = read(sides[0], "y_true"), [read(column, side) for column in sides[1:]]
@@ -177,7 +212,9 @@ def _from_data(request: Request, side: Side, opener: _Opener) -> _Sides:
     data, names = request.data, request.y_pred or request.y_score or (None,)
     if not all(isinstance(name, str | int | None) for name in (request.y_true, *names)):
         raise InputError("With data, y_true, y_score and y_pred each name one column of it.")
-    first, *others = (opener.open(one, "data") for one in (data.paths if isinstance(data, Files) else [data]))
+    places = data.paths if isinstance(data, Files) else [data]
+    first = opener.open(places[0], "data", alone=len(places) == 1)
+    others = [opener.open(place, "data", is_run=True) for place in places[1:]]
     shared = opener.files.shared_truth or not others
     if shared and not isinstance(first, LongTable):
         raise InputError(
@@ -191,8 +228,10 @@ def _from_data(request: Request, side: Side, opener: _Opener) -> _Sides:
     sources = model_sources(holders, names, side)
     paths = [holder.name for holder, _ in sources] if others else []
     models = model_names(paths, [str(name) for _, name in sources]) if len(sources) > 1 else ()
-    runs = [holder.run(name, side) for holder, name in sources]
-    return _Sides(truth, runs, as_files(data) is not None, models=models)
+    beside = dict(zip(request.y_pred, request.y_score, strict=False))
+    runs = [holder.run(name, side, beside.get(name)) for holder, name in sources]
+    by_position = isinstance(first, LongTable) and first.query_place is None
+    return _Sides(truth, runs, as_files(data) is not None, by_position, models)
 
 
 def _names_queries(data: Container) -> bool:
@@ -200,7 +239,7 @@ def _names_queries(data: Container) -> bool:
 
 
 def _refuse_other_ids(request: Request, opener: _Opener) -> None:
-    if request.names_ids and (request.id_name is None or request.id_name != opener.query):
+    if request.names_ids and (request.id_name is None or request.id_name != opener.reading.query):
         raise InputError(
             f"Queries are their own ids here, so leave out {option('ids')}. Name their column "
             f"with {option('query')}."

@@ -1,7 +1,7 @@
 """Retrieval: a ranked list of documents for each query, scored by trec_eval's conventions."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from math import inf
 from numbers import Real
@@ -14,13 +14,14 @@ from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import ModelScores, Threshold
 from fmeasure.core.errors import InputError, counted, option, quoted
-from fmeasure.core.evidence import Observed, Traits
+from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.rankings import Placed, Rankings, ordinals
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.tasks.retrieval.hits import Reading
 from fmeasure.tasks.retrieval.listing import Listing
 from fmeasure.tasks.retrieval.ranks import best_first, find
 from fmeasure.tasks.retrieval.reading import read_queries
@@ -42,8 +43,9 @@ class Retrieval(Task):
     """Each query has judged documents, and a run that scores or ranks some.
 
     A relevance of `relevance_level` or more is relevant; nDCG takes every positive relevance as a gain.
-    `query` and `document` name those columns of a table. A judged query scores 0 if the run does not answer
-    it or if nothing is relevant to it, and a query without judgements is left out.
+    `query` and `document` name those columns of a table; `document` also names the id in a hit that is a
+    mapping. `keep_first` keeps a document that a run repeats at its best place. A judged query scores 0 if
+    the run does not answer it or if nothing is relevant to it, and a query without judgements is left out.
 
     >>> from fmeasure import evaluate
     >>> qrels = {"q1": {"a": 2, "b": 1}, "q2": {"c": 2}}
@@ -58,12 +60,12 @@ class Retrieval(Task):
         bare="samples",
         item="document",
         has_classes=False,
-        headline="f1",
+        headline="ndcg@10",
         measures=(
             "precision", "recall", "f1", "average_precision", "precision@10", "recall@10", "f1@10", "ndcg@10",
-            "ndcg", "r_precision", "reciprocal_rank",
+            "ndcg", "r_precision", "reciprocal_rank", "hit_rate@10",
         ),
-        group_measures=("average_precision", "ndcg@10"),
+        group_measures=("average_precision",),
         mistake_order="rank",
         empty_is_zero=True,  # As in trec_eval.
         graded=True,
@@ -73,7 +75,8 @@ class Retrieval(Task):
 
     relevance_level: float = task_option(1, "the least relevance that counts. Default 1.", float)
     query: str | None = task_option(None, "the query column of a table.", names_column=True)
-    document: str | None = task_option(None, "the document column of a table.", names_column=True)
+    document: str | None = task_option(None, "the document column, or a hit's id key.", names_column=True)
+    keep_first: bool = task_option(False, "keep a document that a run repeats at its best place.", bool)
 
     def __post_init__(self) -> None:
         level = self.relevance_level
@@ -84,11 +87,19 @@ class Retrieval(Task):
     def gather(self, request: Request, settings: Settings) -> Rows:
         """A row for each judged query."""
         _refuse_foreign(settings)
-        return read_queries(request, self.query, self.document, settings)
+        reading = Reading(self.query, self.document, settings.missing == "miss", self.keep_first)
+        return read_queries(request, reading, settings)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth = _Judgements.of(rows, self.relevance_level)
         return [_observe(truth, _cut(run.data, settings)) for run in rows.scores or rows.predictions]
+
+    def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
+        """A run that is a set of documents, or that a threshold cuts to one, is summed up by its F1."""
+        evidence = super().settle(observed, settings)
+        if settings.threshold is None and not any("unordered" in model.facts for model in observed):
+            return evidence
+        return [replace(model, traits=replace(self.traits, headline="f1")) for model in evidence]
 
     def new_sightings(self, observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
         return sightings(observed, seen)
@@ -192,6 +203,7 @@ def _observe(truth: _Judgements, run: Listing) -> Observed:
         "unjudged": left_out and len({*truth.listing.queries, *run.queries}) - size,
         "nothing_relevant": units.n @ (truth.relevant == 0),
         "tied": tied,
+        "unordered": not run.scored and (run.values > 0).any(),  # Places in a list count down from 0.
         "retrieved": units.n @ retrieved,
         "hits": units.n @ hits,
     }

@@ -41,6 +41,7 @@ class TrecFile:
     """Offers what a `LongTable` does, but has no columns to choose among."""
 
     text: Text
+    keep_first: bool = False
 
     @property
     def name(self) -> str:
@@ -49,13 +50,13 @@ class TrecFile:
     def judgements(self, column: object, *, alone: bool) -> Listing:
         return _read(self.text, QRELS)
 
-    def run(self, column: object, side: Side) -> Listing:
+    def run(self, column: object, side: Side, scores: object = None) -> Listing:
         if column is not None:
             raise InputError(
                 f"{self.name} is a TREC run, which has no column {quoted(column)} and is ranked by its "
                 f"scores. Leave out {option(side)}."
             )
-        return _read(self.text, RUN)
+        return _read(self.text, RUN, keep_first=self.keep_first)
 
 
 def is_trec_line(line: str) -> bool:
@@ -64,7 +65,7 @@ def is_trec_line(line: str) -> bool:
     return len(words) >= 4 and not re.search("[,;]", words[0]) and not np.isnan(number(words[3]))
 
 
-def _read(text: Text, form: LineLayout) -> Listing:
+def _read(text: Text, form: LineLayout, *, keep_first: bool = False) -> Listing:
     """Cut the file at line ends, read the pieces on threads, and put them together."""
     data, cuts = text.data, [-1]
     while cuts[-1] < len(data):
@@ -83,7 +84,8 @@ def _read(text: Text, form: LineLayout) -> Listing:
     queries = _respelled(queries, rows.query_hashes, may_need_spelling(queries))
     documents = _respelled(documents, rows.hashes, rows.unspelled)
     firsts, codes = numbered(rows.query_hashes)
-    entries = Entries(codes.repeat(rows.repeats), rows.values, lambda row: text.place(rows.starts[row]))
+    query = codes.repeat(rows.repeats)
+    entries = Entries(query, rows.values, lambda row: text.place(rows.starts[row]), keep_first)
     return Hashed.of(text.name, queries.take(firsts).tolist(), entries, documents, rows.hashes)
 
 
