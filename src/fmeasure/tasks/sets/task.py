@@ -1,6 +1,5 @@
 """Extracted fields, pairs and relation triples, compared as multisets within each document."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -21,33 +20,13 @@ from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.task import Extraction, Items
+from fmeasure.tasks.normalizers import NORMALIZERS
 from fmeasure.tasks.sets.items import Record, Value, read_fields
 from fmeasure.tasks.sets.records import gather_sets
 from fmeasure.tasks.task import task_option
 
 _ABSENT, _EMPTY = 0, 1
 """The numbers of a part that an item lacks, as a pair lacks an object, and of a value that holds nothing."""
-_QUOTES = "\"'\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
-_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.(\d*?)0*)?")
-
-
-def _strip(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _casefold(text: str) -> str:
-    return unicodedata.normalize("NFC", _strip(text).casefold())
-
-
-def _loose(text: str) -> str:
-    # Other marks stay: 1.5 is not 15, (5) is minus 5 in accounts, and C++ is not C.
-    words = (word.lstrip(_QUOTES).rstrip(_QUOTES + ".,;:!?") for word in _casefold(text).split())
-    found = " ".join(filter(None, words)) or _strip(text)
-    number = _NUMBER.fullmatch(found)
-    return found if number is None else ".".join(filter(None, number.groups()))
-
-
-NORMALIZERS = {"strip": _strip, "casefold": _casefold, "loose": _loose}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from fmeasure.core.errors import InputError, counted, listed, quoted
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.tasks.cells import cells, where
 
-_TYPE_KEYS = ("label", "type", "entity_group", "entity_type")
+_TYPE_KEYS = ("label", "type", "entity_group", "entity_type", "entity")
 _PLAINLY_NO_TYPE = re.compile(r"(.+_)?(start|end)|text|word|id|score|confidence|prob|probability")
 _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 0, "end": 5, "label": "PER"}.'
 
