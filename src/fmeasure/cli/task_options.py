@@ -10,6 +10,7 @@ from typing import Annotated, Optional
 from cyclopts import Parameter
 
 from fmeasure.cli.options import TASK, Shared
+from fmeasure.core.errors import flag_of
 from fmeasure.tasks.registry import every_task, task_named
 from fmeasure.tasks.task import BUILT_IN, Task, TaskOption
 
@@ -33,7 +34,7 @@ def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
     signature = inspect.signature(command)
     if not declared or "shared" not in signature.parameters:
         return command
-    added = [(name, _annotation(by_task), None) for name, by_task in declared.items()]
+    added = [(name, _annotation(name, by_task), None) for name, by_task in declared.items()]
     namespace = {"__doc__": Shared.__doc__, "__module__": __name__}
     extended = make_dataclass(
         "Shared", added, bases=(Shared,), namespace=namespace, frozen=True, kw_only=True
@@ -51,8 +52,9 @@ def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
     return wrapper
 
 
-def _annotation(by_task: dict[str, TaskOption]) -> object:
+def _annotation(name: str, by_task: dict[str, TaskOption]) -> object:
     """Tasks that have an option of the same name share it, and each explains it."""
     text = " ".join(f"{task.title()}: {declaration.help}" for task, declaration in by_task.items())
+    flag = flag_of(name)
     kind = next(iter(by_task.values())).command_line
-    return Annotated[Optional[kind], Parameter(group=TASK, help=text)]  # noqa: UP045
+    return Annotated[Optional[kind], Parameter(name=flag, group=TASK, help=text)]  # noqa: UP045

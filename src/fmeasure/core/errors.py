@@ -31,6 +31,7 @@ class UndefinedMeasureWarning(UserWarning):
 on_command_line = ContextVar("on_command_line", default=False)
 
 _OPTIONS = {
+    "fields": "field",
     "y_true": "true",
     "y_pred": "pred",
     "y_score": "score",
@@ -49,10 +50,15 @@ def option(keyword: str, value: object = None) -> str:
     """
     if not on_command_line.get():
         return f"{keyword}={'' if value is None else quoted(value)}"
-    name = _OPTIONS.get(keyword, keyword).replace("_", "-")
+    flag = flag_of(keyword)
     if isinstance(value, bool):
-        return f"--{name}" if value else f"--no-{name}"
-    return f"--{name}" if value is None else f"--{name} {value}"
+        return flag if value else flag.replace("--", "--no-")
+    return flag if value is None else f"{flag} {value}"
+
+
+def flag_of(keyword: str) -> str:
+    """The command-line option that stands for a keyword."""
+    return "--" + _OPTIONS.get(keyword, keyword).replace("_", "-")
 
 
 def printable(text: str) -> str:

@@ -39,7 +39,8 @@ class Request:
     `y_pred` and `y_score` hold an entry for each model, or none. `models` names them, if the user did.
     `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use, and
     "models" where two or more are wanted. With `itemize`, no rows are merged and the units say which row each
-    is, in `Units.row`.
+    is, in `Units.row`. `verbatim` says which cells of text the task reads by itself, so that they are not
+    parsed as lists or mappings on the way.
     """
 
     y_true: Container = None
@@ -56,6 +57,7 @@ class Request:
     costs: Mapping[str, Container] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
     itemize: bool = False
+    verbatim: Literal["predictions", "all"] | None = None
 
     @property
     def by_names(self) -> Sequence[Container]:

@@ -60,7 +60,9 @@ def build_rows(
     if form == "one_label":
         answers = _single_labels(answers, columns.cell_text, settings)
     else:
-        answers, notes = _list_cells(answers, form, columns.cell_text, in_table=request.data is not None)
+        places = {"predictions": range(1, 1 + len(columns.predictions)), "all": range(len(answers))}
+        kept = places[request.verbatim] if request.verbatim else range(0)
+        answers, notes = _list_cells(answers, form, columns.cell_text, kept, request.data is not None)
         source = replace(source, notes=source.notes + notes)
     truth, models = answers[0], len(columns.predictions)
     for copy in answers[1 + models :]:
@@ -86,17 +88,20 @@ def _single_labels(answers: list[Column], cell_text: CellText | None, settings: 
 
 
 def _list_cells(
-    answers: list[Column], form: Form, cell_text: CellText | None, *, in_table: bool
+    answers: list[Column], form: Form, cell_text: CellText | None, verbatim: range, in_table: bool
 ) -> tuple[list[Column], tuple[str, ...]]:
     """Parse the columns whose lists and mappings are written as text, and give notes on how that went.
 
     A frame that was read from CSV holds them so. Outside a table, plain text such as "a;b" is not a list.
+    The columns at the places `verbatim` keep their text.
     """
     if cell_text is not None:
         texts = {n: column for n, column in enumerate(answers) if isinstance(column.data, Coded)}
     else:
         is_written = _holds_only_text if in_table else _starts_structured
         texts = {n: replace(c, data=encode(c)) for n, c in enumerate(answers) if is_written(c)}
+    for place in texts.keys() & verbatim:
+        answers[place] = replace(answers[place], data=texts.pop(place).data.tolist())
     if not texts:
         return answers, ()
     cell_text = cell_text or CellText()

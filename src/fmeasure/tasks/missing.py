@@ -23,7 +23,7 @@ from fmeasure.core.evidence import Observed
 from fmeasure.core.row_tallies import LabelTally
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
-from fmeasure.core.tally import NONE
+from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import distinct, sample_rows
@@ -202,6 +202,22 @@ def filled(column: Column, rows: Bools | None, value: Callable[[int], Container]
     for row in np.flatnonzero(rows).tolist():
         data[row] = value(row)
     return replace(column, data=data)
+
+
+def with_unanswered(tally: Tally, kinds: Ints) -> Tally:
+    """Give each kind without an answer a cell that has no class on either side.
+
+    Silence would otherwise look like an answer that rightly finds nothing.
+    """
+    if not len(kinds):
+        return tally
+    none = np.full(len(kinds), NONE)
+    added = kinds, none, none, np.full(len(kinds), Outcome.MISSED, np.int8), np.ones(len(kinds), np.int64)
+    cells = tally.kind, tally.true, tally.pred, tally.outcome, tally.amount
+    kind, true, pred, outcome, amount = map(np.append, cells, added)
+    detail = {name: np.append(values, np.full(len(kinds), None)) for name, values in tally.detail.items()}
+    whole = Tally(tally.units, tally.classes, kind, true, pred, outcome, amount, detail)
+    return whole.cells(kind.argsort(kind="stable"))
 
 
 def traced_classes(observed: Observed) -> frozenset[tuple[Label, Label]]:

@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, TypeVar
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings
+from fmeasure.core.tally import Tally
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.gather import gather
@@ -132,6 +133,10 @@ class Task(ABC):
 
     def require_scores(self, evidence: Evidence) -> None:  # noqa: B027
         """Refuse scores that can make predictions but cannot be searched for a threshold."""
+
+    def listed(self, evidence: Evidence) -> Tally:
+        """The cells of itemized evidence as `errors` lists them."""
+        return evidence.outcomes
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         """What a reader should know of the facts that `observe` counted."""

@@ -22,8 +22,9 @@ from fmeasure.tables.lists import FlatLists
 def gather_documents(request: Request, settings: Settings) -> Rows:
     """As `gather`, but documents may be written as text, and may stand in mappings from their ids."""
     rows = _gathered(request, settings)
-    predictions = tuple(map(with_text_parsed, rows.predictions))
-    return replace(rows, truth=with_text_parsed(rows.truth), predictions=predictions)
+    if request.verbatim is None:
+        rows = replace(rows, predictions=tuple(map(with_text_parsed, rows.predictions)))
+    return rows if request.verbatim == "all" else replace(rows, truth=with_text_parsed(rows.truth))
 
 
 def _gathered(request: Request, settings: Settings) -> Rows:

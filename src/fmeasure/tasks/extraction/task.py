@@ -22,7 +22,7 @@ from fmeasure.tasks.cells import cells
 from fmeasure.tasks.classes.renaming import of_one_type, renamed
 from fmeasure.tasks.extraction.documents import gather_documents
 from fmeasure.tasks.extraction.matching import Pairing
-from fmeasure.tasks.missing import Gaps, filled, missing_cells, screen
+from fmeasure.tasks.missing import Gaps, filled, missing_cells, screen, with_unanswered
 from fmeasure.tasks.task import Task
 
 Facts = dict[str, tuple[Ints, Array]]
@@ -73,6 +73,8 @@ class Extraction(Task):
         observed = []
         for model, predicted in enumerate(predictions):
             tally, of_pairs = self._tally(truth, predicted, units, classes, keys)
+            if (unanswered := gaps.unanswered[model]) is not None:
+                tally = with_unanswered(tally, np.flatnonzero(unanswered))
             facts = {**truth.facts, **predicted.facts, **of_pairs}
             totals = {name: _total(units, *fact) for name, fact in facts.items()}
             facts |= {name: (np.arange(len(units)), marked) for name, marked in gaps.marks(model).items()}

@@ -25,7 +25,7 @@ from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.score_columns import match_columns, model_scores
-from fmeasure.tasks.missing import Gaps
+from fmeasure.tasks.missing import Gaps, with_unanswered
 from fmeasure.tasks.multilabel.gaps import Screened, screened
 from fmeasure.tasks.task import Task
 
@@ -84,7 +84,7 @@ class Multilabel(Task):
             tally, facts, each = flags, gaps.facts(model, rows.units), {}
             if tally is not None and (unanswered := gaps.unanswered[model]) is not None:
                 tally, each["unanswered"] = (
-                    _with_unanswered(tally, np.flatnonzero(unanswered)),
+                    with_unanswered(tally, np.flatnonzero(unanswered)),
                     unanswered * 1,
                 )
             if ignored is not None:
@@ -158,18 +158,6 @@ def _merged(matrix: Container, names: Sequence[Label], classes: tuple[Label, ...
     return np.ascontiguousarray(merged) if isinstance(merged, np.ndarray) else merged.sorted_indices()
 
 
-def _with_unanswered(tally: Tally, kinds: Ints) -> Tally:
-    """Give each kind without an answer a cell that has no class on either side.
-
-    Predicting nothing would otherwise look like rightly saying no to every label that is not true.
-    """
-    if not len(kinds):
-        return tally
-    none = np.full(len(kinds), NONE)
-    kind, true, pred = map(np.append, (tally.kind, tally.true, tally.pred), (kinds, none, none))
-    return Tally.of_pairs(tally.units, tally.classes, kind, true, pred).cells(kind.argsort(kind="stable"))
-
-
 def _rematched(tally: Tally) -> Tally:
     """Once two spellings are one class, a miss of one and a false alarm of the other are a hit."""
     from scipy.sparse import csr_array
@@ -180,7 +168,7 @@ def _rematched(tally: Tally) -> Tally:
         for side in (tally.true, tally.pred)
     )
     unanswered = tally.kind[(tally.true == NONE) & (tally.pred == NONE)]
-    return _with_unanswered(FlagTally(tally.units, tally.classes, truth, predicted), unanswered)
+    return with_unanswered(FlagTally(tally.units, tally.classes, truth, predicted), unanswered)
 
 
 def _score_classes(
