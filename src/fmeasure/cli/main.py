@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -75,7 +76,16 @@ def _refuse(message: str) -> int:
     return BAD_INPUT
 
 
+def _end_in_order(number: int, frame: object) -> None:
+    """By default these signals end Python at once, which would leave copies of the user's files behind."""
+    sys.exit(128 + number)
+
+
 def main() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) == signal.SIG_DFL:  # Under nohup, a hangup stays ignored.
+            signal.signal(number, _end_in_order)
     # Collecting while the libraries load, and again on the way out, is a tenth of a small run.
     gc.set_threshold(200_000)
     try:

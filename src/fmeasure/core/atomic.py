@@ -1,6 +1,7 @@
 """Writing a file so that a failure leaves the old one whole."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from shutil import copymode
 from uuid import uuid4
@@ -25,4 +26,5 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # In a read-only folder this fails too, and would hide the first error.
+            draft.unlink()

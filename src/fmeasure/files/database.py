@@ -1,15 +1,18 @@
 """The embedded engine that reads files, and the scratch folder that lives as long as it does."""
 
+import errno
 import glob
 import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cached_property
+from io import TextIOWrapper
 from itertools import count
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -24,7 +27,19 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _MB_PER_THREAD = 400
-"""What DuckDB may hold before it spills to the scratch folder."""
+"""What DuckDB may hold before it spills to the scratch folder, unless its own default is less."""
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class TemporaryFolderFull(OSError):
+    """A copy could not be written, through no fault of the file that was being read."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(
+            f"The temporary folder {quoted(tempfile.gettempdir(), 300)} has no room for working files: "
+            f"{reason}.\nFree some space there, or set TMPDIR to another folder."
+        )
 
 
 class Database:
@@ -39,6 +54,7 @@ class Database:
     def __init__(self) -> None:
         self._folder = tempfile.mkdtemp(prefix="fmeasure-")
         self._serial = count()
+        self._frugal, self._default_limit = False, 0
         self.copies: dict[tuple[str, str | None], str] = {}
         """The plain file that stands for each path and encoding, so that a pipe is read once."""
         weakref.finalize(self, _remove, self._folder, os.getpid())
@@ -56,14 +72,48 @@ class Database:
                 "enable_external_file_cache": False,
                 "temp_directory": os.path.join(self._folder, "spill"),
                 "threads": threads,
-                "memory_limit": f"{_MB_PER_THREAD * max(threads, 2)}MB",
             }
         )
+        default = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+        ((self._default_limit,),) = connection.execute(default).fetchall()
+        if (limit := _MB_PER_THREAD * max(threads, 2) * 10**6) < self._default_limit:
+            connection.execute(f"SET memory_limit = '{limit}B'")
+            self._frugal = True
         return connection.execute("SET enable_progress_bar = false")
 
-    def scratch(self) -> str:
-        """A new path in the scratch folder."""
-        return os.path.join(self._folder, f"copy{next(self._serial)}")
+    def allow_more_memory(self) -> bool:
+        """Raise the limit to DuckDB's default, for rows too wide to spill. Say whether it was lower."""
+        was_frugal, self._frugal = self._frugal, False
+        self.connection.execute(f"SET memory_limit = '{self._default_limit}B'")
+        return was_frugal
+
+    @contextmanager
+    def new_file(self) -> Iterator[IO[bytes]]:
+        """A file to write in the scratch folder. Its `name` is its path."""
+        try:
+            with open(os.path.join(self._folder, f"copy{next(self._serial)}"), "wb") as file:
+                yield file
+        except OSError as error:
+            if error.errno in _NO_ROOM:
+                raise TemporaryFolderFull(str(error.strerror)) from None
+            raise
+
+    @contextmanager
+    def new_text_file(self) -> Iterator[IO[str]]:
+        """As `new_file`, for UTF-8 text whose line ends are left as they are."""
+        with self.new_file() as file, TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text:
+            yield text
+
+    def view(self, vectors: Mapping[str, Array]) -> str:
+        """The name of a table whose columns are some arrays, which are not copied."""
+        self.connection.register(name := f"arrays{next(self._serial)}", dict(vectors))
+        return name
+
+    def function(self, convert: Callable[[str | None], str | None]) -> str:
+        """The name by which SQL can call a function from text to text."""
+        name = f"python{next(self._serial)}"
+        self.connection.create_function(name, convert, ["VARCHAR"], "VARCHAR", null_handling="special")
+        return name
 
     def _run(self, query: Callable[["duckdb.DuckDBPyConnection"], Result]) -> Result:
         """DuckDB may not notice Ctrl-C until a query ends, so another thread runs it while this one waits."""
@@ -75,7 +125,7 @@ class Database:
                 while not wait([running], timeout=0.05).done:
                     pass
                 return running.result()
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, SystemExit):
                 connection.interrupt()
                 raise
 

@@ -10,9 +10,11 @@ or to write a tidy copy. Both readers skip the same rows, so a row's number lead
 import csv
 import os
 import re
+import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Literal
@@ -21,6 +23,7 @@ from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.files.database import Database, file_literal, literal
 from fmeasure.files.shard import Shard, aliased, sampled_lines
 from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
+from fmeasure.inputs.names import is_usual
 
 _DELIMITERS = "\t;,|"
 _SAMPLE_ROWS = 200
@@ -29,6 +32,9 @@ _SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
 _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
 _SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
 _PLAIN_FRACTION = re.compile(r"[+-]?(?:(?:0[.,]|\.)\d+|\d+[.,](?:\d{1,2}|\d{4,}))(?:[eE][+-]?\d+)?")
+_FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?")
+_LONE_BACKSLASH = re.compile(r'(\\["\\])|\\')
+_FIELD_LIMIT_LOCK = threading.Lock()
 
 Record = tuple[int, list[str]]
 """The line in which a row starts, and its fields."""
@@ -57,6 +63,8 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
     if delimiter is None:
         fits = {candidate: _fit(sample) for candidate, sample in samples.items()}
         delimiter = max(fits, key=fits.__getitem__) if any(fits.values()) else ","
+        if not any(fits.values()) and _is_spaced(spaced := _sample([s.strip() for s in head], " ")):
+            delimiter, samples = " ", {" ": spaced}
     if not (sample := samples[delimiter]):
         raise InputError(f"There is nothing to score: {name} is empty.")
     line, first = _header(sample) if header else sample[0]
@@ -67,19 +75,50 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
 
 
 def records(
-    lines: Iterable[str], delimiter: str, *, strict: bool = False, quotes: bool = True, trim: bool = True
+    lines: Iterable[str],
+    delimiter: str,
+    *,
+    strict: bool = False,
+    quotes: bool = True,
+    trim: bool = True,
+    backslashes: bool = False,
 ) -> Iterator[Record]:
-    """Every row of some lines. If `strict`, a misplaced quote raises `csv.Error` with its row's line."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    """Every row of some lines. If `strict`, a misplaced quote raises `csv.Error` with its row's line.
+
+    With `backslashes`, a quote within quotes is written \\", as Spark does.
+    """
+    if backslashes:  # Any other backslash stands for itself.
+        lines = (_LONE_BACKSLASH.sub(lambda found: found[1] or "\\\\", line) for line in lines)
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=trim, strict=strict, quoting=quoting)
-    line = 1
-    try:
-        for fields in reader:
-            yield line, fields
-            line = reader.line_num + 1
-    except csv.Error:
-        raise csv.Error(line) from None
+    escape = "\\" if backslashes else None
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=trim, strict=strict, quoting=quoting, escapechar=escape
+    )
+    line, batch = 1, list[Record]()
+    while True:
+        try:
+            with _long_fields():
+                for fields in islice(reader, _SAMPLE_ROWS):
+                    batch.append((line, fields))
+                    line = reader.line_num + 1
+        except csv.Error:
+            yield from batch
+            raise csv.Error(line) from None
+        if not batch:
+            return
+        yield from batch
+        batch = []
+
+
+@contextmanager
+def _long_fields() -> Iterator[None]:
+    """The limit on a field's length holds for the whole process, so it is raised only while reading."""
+    with _FIELD_LIMIT_LOCK:
+        limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
 
 
 def is_blank(fields: Sequence[str]) -> bool:
@@ -101,6 +140,26 @@ def _fit(sample: Sequence[Record]) -> float:
     """The share of rows that a delimiter cuts into the same number of fields."""
     width, rows = _usual_width(sample)
     return rows / len(sample) if width > 1 else 0
+
+
+def _is_spaced(sample: Sequence[Record]) -> bool:
+    """Whether spaces part the columns of some rows, and are not within labels such as "class 1".
+
+    They do under a header with usual names, or if one column holds fractions, or if the first holds ids.
+    """
+    if _fit(sample) < 1:
+        return False
+    first, *rows = (fields for _, fields in sample)
+    if (
+        sum(any(is_usual(name, role) for name in first) for role in ("y_true", "y_pred", "y_score", "ids"))
+        > 1
+    ):
+        return not is_usual("".join(first), "y_pred")  # "Predicted label" is one name.
+    columns = list(zip(*rows, strict=True))
+    if any(all(map(_FRACTION.fullmatch, column)) for column in columns):
+        return True
+    ids = {name for name in (columns or [()])[0] if re.search(r"\d", name)}
+    return len(ids) == len(rows) >= 4 and len(set(columns[-1])) < len(rows)
 
 
 def _header(sample: Sequence[Record]) -> Record:
@@ -132,7 +191,7 @@ class Delimited(Shard):
         unit: str = "line",
     ) -> None:
         self.name, self._database, self._original = name, database, local
-        self._header, self._unit = header, unit
+        self.has_header, self._unit = header, unit
         head = _head(local, name)
         self._layout = layout = find_layout(head, name, delimiter, header=header)
         self._width = width = len(layout.first)
@@ -141,7 +200,8 @@ class Delimited(Shard):
         self._local, self._wary, self._tidy = local, False, False
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         # This reads the whole file, so it runs while DuckDB starts.
-        self._quoted = ThreadPoolExecutor(1).submit(_has_quotes, local) if plain else None
+        self._quoted = ThreadPoolExecutor(1).submit(_holds, local, b'"') if plain else None
+        self._backslashes = self._needs_backslashes(lambda: head)
         self._keep_empty = False
         self._label_lists: Sequence[int] = ()
         self._stray_quotes: dict[int, int] = {}
@@ -150,7 +210,10 @@ class Delimited(Shard):
         # DuckDB does not check a header's quotes, and an odd one would swallow rows.
         names = head[layout.skip].replace(layout.delimiter, "\n")
         odd_header = header and '"' in _SIMPLY_QUOTED.sub("", names)
-        if odd_header or (width == 1 and _ends_blank(local)):
+        aligned = layout.delimiter == " " and any(
+            line.split() != line.rstrip("\n").split(" ") for line in head
+        )
+        if odd_header or aligned or (width == 1 and _ends_blank(local)):
             self._write_tidy_copy()
         elif layout.skip or _mixes_line_ends(local):
             with open_text(local) as text:
@@ -172,19 +235,20 @@ class Delimited(Shard):
             raise self._quote_fault(min(stray))
 
     def select(self, columns: Sequence[int]) -> str:
-        query = self._read(self._local, columns, f"header = {self._header and not self._tidy}")
+        query = self._read(self._local, columns, f"header = {self.has_header and not self._tidy}")
         return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
 
     def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
         path = sampled_lines(self._database, self._local, share, row_bytes)
-        if _has_quotes(path) and any(line.count('"') % 2 for line in lines(path, self.name)):
+        if _holds(path, b'"') and any(line.count('"') % 2 for line in lines(path, self.name)):
             return super().sample(columns, share, row_bytes)  # A line is not a row where cells span lines.
         return self._read(path, columns, "header = false, ignore_errors = true")
 
     def _read(self, path: str, columns: Sequence[int], options: str) -> str:
         fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
         options += ", auto_detect = false, hive_partitioning = false, compression = 'none'"
-        options += f", columns = {{{fields}}}, quote = '\"', escape = '\"', strict_mode = true"
+        options += f", columns = {{{fields}}}, quote = '\"', strict_mode = true"
+        options += ", escape = '\\'" if self._backslashes and not self._tidy else ", escape = '\"'"
         if self._tidy:
             longest = min(os.path.getsize(path), 4 * MAX_LINE) + 1000
             options += f", delim = ',', max_line_size = {longest}, buffer_size = {longest}"
@@ -226,23 +290,43 @@ class Delimited(Shard):
         return True
 
     def _write_tidy_copy(self) -> None:
+        if _holds(self._original, b"\\"):
+            self._backslashes = self._needs_backslashes(lambda: lines(self._original, self.name))
         if self._may_stray():
             self._stray_quotes = self._find_stray_quotes()
-        path = self._database.scratch()
-        with open(path, "w", encoding="utf-8", newline="") as copy:
+        with self._database.new_text_file() as copy:
             writer = csv.writer(copy, lineterminator="\n", quoting=csv.QUOTE_ALL)
             writer.writerows(map(self._checked, self._rows(strict=True)))
-        self._local, self._tidy = path, True
+        self._local, self._tidy = copy.name, True
+
+    def _needs_backslashes(self, text: Callable[[], Iterable[str]]) -> bool:
+        """Whether some lines are a table only if a backslash escapes a quote."""
+
+        def is_table(*, backslashes: bool) -> bool:
+            body = islice(text(), self._layout.skip, None)
+            rows = records(body, self._layout.delimiter, strict=True, backslashes=backslashes)
+            try:
+                return all(len(fields) == self._width or is_blank(fields) for _, fields in rows)
+            except csv.Error:
+                return False
+
+        escapes = any('\\"' in line for line in text())
+        return escapes and not is_table(backslashes=False) and is_table(backslashes=True)
 
     def _rows(self, *, strict: bool) -> Iterator[Record]:
         skip = self._layout.skip
         text = islice(lines(self._original, self.name), skip, None)
         found = records(
-            text, self._layout.delimiter, strict=strict, quotes=not self._stray_quotes, trim=self._width > 1
+            text,
+            self._layout.delimiter,
+            strict=strict,
+            quotes=not self._stray_quotes,
+            trim=self._width > 1,
+            backslashes=self._backslashes,
         )
         gap: list[Record] = []
         try:
-            for line, fields in islice(found, int(self._header), None):
+            for line, fields in islice(found, int(self.has_header), None):
                 if self._width == 1 and (not fields or (any(fields) and is_blank(fields))):
                     gap.append((line + skip, [""]))
                 elif self._width == 1 or not is_blank(fields) or (self._keep_empty and len(fields) > 1):
@@ -279,7 +363,7 @@ class Delimited(Shard):
 
     def _may_stray(self) -> bool:
         """Whether the file holds quotes, though its first lines need none."""
-        return self._quoted is not None and self._quoted.result()
+        return not self._backslashes and self._quoted is not None and self._quoted.result()
 
     def _is_plain(self, line: str) -> bool:
         return line.count(self._layout.delimiter) == self._width - 1 or line.isspace()
@@ -318,9 +402,9 @@ def _head(local: str, name: str) -> list[str]:
     return head
 
 
-def _has_quotes(local: str) -> bool:
+def _holds(local: str, byte: bytes) -> bool:
     with open(local, "rb", buffering=0) as stream:
-        return any(b'"' in piece for piece in iter(lambda: stream.read(1 << 17), b""))
+        return any(byte in piece for piece in iter(lambda: stream.read(1 << 17), b""))
 
 
 def _mixes_line_ends(local: str) -> bool:

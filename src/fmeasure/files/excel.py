@@ -41,12 +41,12 @@ class Worksheet(Delimited):
         self._uncalculated = {place - span.start: row for place, row in uncalculated.items()}
         while rows and not any(rows[-1]):
             rows.pop()
-        with open(path := database.scratch(), "w", encoding="utf-8", newline="") as copy:
+        with database.new_text_file() as copy:
             csv.writer(copy, lineterminator="\n").writerows(
                 [row[p] if p < len(row) else "" for p in span] if any(row) or len(span) > 1 else []
                 for row in rows
             )
-        super().__init__(database, path, name, ",", header=header, unit="row")
+        super().__init__(database, copy.name, name, ",", header=header, unit="row")
 
     def _cell(self, place: int) -> str:
         return f"nullif({super()._cell(place)}, '{_ERROR}')"

@@ -1,16 +1,14 @@
 """Which format a file is in. Every reader asks here, so that they all see a file alike."""
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Place, shards
 from fmeasure.files.unpacking import (
-    OLD_EXCEL,
+    NUMPY,
     PARQUET,
     ZIP,
     local_file,
@@ -18,14 +16,16 @@ from fmeasure.files.unpacking import (
     require_text,
     shown,
     signature,
+    suffix_of,
+    zip_format,
 )
 
-Format: TypeAlias = Literal["parquet", "xlsx", "json", "text"]
+Format: TypeAlias = Literal["parquet", "xlsx", "numpy", "json", "text"]
 """Plain "text" is a delimited table, unless a task finds its own layout there, such as CoNLL or TREC."""
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
-_BINARY: dict[bytes, Format] = {PARQUET: "parquet", ZIP: "xlsx"}
+_BINARY: dict[bytes, Format] = {PARQUET: "parquet", NUMPY: "numpy"}
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"([^"\\\n]|\\.)*"\s*:')
 _HEAD_CHARACTERS = 1 << 17
 
@@ -62,10 +62,9 @@ def sniff(database: Database, place: Place, encoding: str | None, *, delimited: 
     """
     path = shards(place)[0]
     local, name = local_file(database, path, encoding), shown(path)
-    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
-    start = signature(local)
-    if start == OLD_EXCEL:
-        raise InputError(f"{quoted(name, 300)} is an xls or a locked workbook. Save it as xlsx or CSV.")
+    suffix, start = suffix_of(path), signature(local)
+    if start == ZIP:
+        return SniffedFile(zip_format(local) or "xlsx", name, local, suffix)
     if start in _BINARY:
         return SniffedFile(_BINARY[start], name, local, suffix)
     with open_text(local) as text:

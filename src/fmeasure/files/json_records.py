@@ -1,21 +1,22 @@
-"""JSON Lines, a JSON array of rows, or a JSON object with a list for each column."""
+"""JSON Lines, a JSON array of rows, or one JSON value that holds a whole table."""
 
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import islice
+
+import msgspec
 
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
-from fmeasure.files.shard import Shard, aliased, sampled_lines
+from fmeasure.files.expectation import Expectation
+from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
+from fmeasure.files.shard import Shard, aliased, sampled_lines, unreadable
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
 from fmeasure.inputs.cell_syntax import Cell
-from fmeasure.inputs.names import is_usual
-
-KEY_SAMPLE = 1000
-"""The columns are the keys of this many first rows."""
 
 _PIECE = 1 << 16
 _GAP = re.compile(r"[\s,\ufeff]*")
@@ -25,29 +26,44 @@ class JsonRecords(Shard):
     """Every value is text, as in a CSV file. Rows that are not objects form one column, named 1."""
 
     def __init__(
-        self, database: Database, local: str, name: str, *, one_a_line: bool, single_labels: bool
+        self, database: Database, local: str, name: str, expected: Expectation, *, one_a_line: bool
     ) -> None:
         self.name, self._database, self._original = name, database, local
         self._local, self._tidy, self.text_bytes = local, False, os.path.getsize(local)
+        self._wary = self._bare = False
         with open_text(local) as text:
             start = text.read(_PIECE).lstrip()
-        self._array = start.startswith("[") and not (one_a_line and not start[1:].lstrip().startswith("{"))
-        head = [value for _, value in islice(self.parsed_rows(), KEY_SAMPLE)]
-        if not head:
+        of_objects = start[1:].lstrip().startswith("{")
+        self._array = start.startswith("[") and (of_objects or not one_a_line)
+        # An array of rows is left to DuckDB, which need not hold it all.
+        document = None if one_a_line or (self._array and of_objects) else load_document(local)
+        whole = document_columns(document, name, expected)
+        head = [] if whole else [value for _, value in islice(self.parsed_rows(), KEY_SAMPLE)]
+        if len(head) == 1 and not self._array and document is None:
+            if not one_a_line:
+                whole = document_columns(head[0], name, expected)
+            elif expected.form == "one_label" and isinstance(head[0], dict):  # Its lists must be columns.
+                whole = document_columns(head[0], name, replace(expected, joined=False))
+        self._whole = bool(whole)
+        if not (any(whole.values()) or head):
             raise NoRows.of(name)
+        if whole:
+            self.columns = tuple(whole)
+            self._write_columns(whole)
+            return
         self._bare = not isinstance(head[0], dict)
-        self._whole: list[dict[str, Cell]] = []
-        if len(head) == 1 and not (self._array or self._bare):
-            self._whole = [] if one_a_line else _unpack(head[0])
-            if single_labels and not self._whole:
-                self._whole = _unpack(_longest_lists(head[0]))
+        self.columns = ()
+        self.add_columns(
+            ["1"] if self._bare else (key for row in head if isinstance(row, dict) for key in row)
+        )
+
+    def add_columns(self, keys: Iterable[str]) -> None:
+        """Make columns of some keys too. A row that lacks a key has a missing value."""
         if self._whole:
-            head = self._whole[:KEY_SAMPLE]
-        keys = ["1"] if self._bare else [key for row in head if isinstance(row, dict) for key in row]
-        self.columns = tuple(dict.fromkeys(keys))
-        self._wary = False
+            return
+        self.columns = tuple(dict.fromkeys([*self.columns, *keys]))
         # DuckDB would take the keys Label and label for one.
-        if self._bare or self._whole or len(set(map(str.lower, self.columns))) < len(self.columns):
+        if self._bare or len(set(map(str.lower, self.columns))) < len(self.columns):
             self._write_tidy_copy()
 
     def select(self, columns: Sequence[int]) -> str:
@@ -88,7 +104,7 @@ class JsonRecords(Shard):
         return twin
 
     def place(self, row: int) -> str:
-        found = None if self._whole else next(islice(self.parsed_rows(), row, None), None)
+        found = None if self._whole and not self._array else next(islice(self.parsed_rows(), row, None), None)
         if found is None:
             return super().place(row)
         return f"{self.name}, line {found[0]}" + (f", item {row + 1}" if self._array else "")
@@ -101,17 +117,25 @@ class JsonRecords(Shard):
         self._wary = True
         return True
 
+    def _write_columns(self, columns: Columns) -> None:
+        row = msgspec.defstruct("Row", [f"f{place}" for place in range(len(columns))], gc=False)
+        with self._database.new_file() as tidy:
+            try:
+                tidy.write(msgspec.json.Encoder().encode_lines(map(row, *columns.values())))
+            except (ValueError, RecursionError) as error:
+                raise unreadable(self.name, error) from None
+        self._local, self._tidy = tidy.name, True
+
     def _write_tidy_copy(self) -> None:
-        path = self._database.scratch()
-        with open(path, "w", encoding="utf-8") as tidy:
-            for line, row in ((1, row) for row in self._whole) if self._whole else self.parsed_rows():
+        with self._database.new_text_file() as tidy:
+            for line, row in self.parsed_rows():
                 if not (self._bare or isinstance(row, dict)):
                     raise InputError(
                         f"{self.name}, line {line} holds {quoted(row)}, not an object with columns."
                     )
                 values = [row] if self._bare else map(row.get, self.columns)
                 print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=tidy)
-        self._local, self._tidy = path, True
+        self._local, self._tidy = tidy.name, True
 
     def parsed_rows(self) -> Iterator[tuple[int, Cell]]:
         """Each row with the line that it starts in."""
@@ -166,28 +190,3 @@ def _object(pairs: list[tuple[str, Cell]]) -> dict[str, Cell]:
         keys = [key for key, _ in pairs]
         raise ValueError(f"the key {quoted(max(found, key=keys.count))} stands twice")
     return found
-
-
-def _longest_lists(document: dict[str, Cell]) -> dict[str, Cell]:
-    """The columns of an object that also holds other things, such as a model's name or a list of classes.
-
-    They are its longest lists. If a list with a usual name for a model's output is shorter, none is taken.
-    """
-    lists = {key: value for key, value in document.items() if isinstance(value, list)}
-    rows = max(map(len, lists.values()), default=0)
-    outputs = [value for key, value in lists.items() if is_usual(key, "y_pred") or is_usual(key, "y_score")]
-    if any(len(value) < rows for value in outputs):
-        return {}
-    return {key: value for key, value in lists.items() if len(value) == rows}
-
-
-def _unpack(document: dict[str, Cell]) -> list[dict[str, Cell]]:
-    """The rows of an object of columns: lists of one length, or pandas' mappings from an index to a value."""
-    columns = list(document.values())
-    if all(isinstance(column, dict) and column.keys() == columns[0].keys() for column in columns):
-        return [{name: document[name][key] for name in document} for key in (columns or [()])[0]]
-    if all(isinstance(column, list) and len(column) == len(columns[0]) for column in columns):
-        if len(columns) == 1 and all(isinstance(row, dict) for row in columns[0]):
-            return list(columns[0])
-        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
-    return []

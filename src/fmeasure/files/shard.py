@@ -153,12 +153,12 @@ def sampled_lines(database: Database, local: str, share: float, row_bytes: float
     """The path of a copy that has the whole lines within a random share of a file's blocks."""
     size = int(BLOCK_ROWS * max(row_bytes, 10))
     draws = np.random.default_rng(0).random(os.path.getsize(local) // size + 1, np.float32)
-    with open(local, "rb", buffering=0) as file, open(path := database.scratch(), "wb") as copy:
+    with open(local, "rb", buffering=0) as file, database.new_file() as copy:
         for start in (np.flatnonzero(draws < share) * size).tolist():
             file.seek(start)
             block = file.read(size)
             copy.write(block[block.find(b"\n") + 1 : block.rfind(b"\n") + 1])
-    return path
+    return copy.name
 
 
 def aliased(expressions: Sequence[str]) -> str:

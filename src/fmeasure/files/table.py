@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,17 +12,27 @@ from urllib.parse import unquote
 
 import duckdb
 
-from fmeasure.core.errors import InputError, listed
+from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.types import Ints
-from fmeasure.files.database import Database
+from fmeasure.files.annotations import BratDocuments, brat_files, fasttext_labels, is_fasttext
+from fmeasure.files.database import Database, TemporaryFolderFull
 from fmeasure.files.delimited import Delimited
+from fmeasure.files.expectation import Expectation
 from fmeasure.files.formats import JSON_LINES_SUFFIXES, sniff
+from fmeasure.files.json_records import JsonRecords
+from fmeasure.files.nested_cells import NestedCells
+from fmeasure.files.numpy_arrays import NumpyArrays
 from fmeasure.files.paths import Files, Place, shards
 from fmeasure.files.shard import BLOCK_ROWS, Parquet, Partition, Shard, unreadable
 from fmeasure.files.unpacking import shown
-from fmeasure.inputs.names import Header
+from fmeasure.inputs.names import Header, loose
+from fmeasure.inputs.nested_paths import NestedPath, nested_paths
+from fmeasure.inputs.rows import Form
 
 Result = TypeVar("Result")
+
+_NO_ROOM = re.compile("No space left on device|Disk quota exceeded|File too large|failed to offload")
+_NO_EXPECTATION = Expectation()
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +63,22 @@ class Table:
                 f"{listed(self.header.columns)}.\nShards of one table need the same columns."
             )
         return [place for place in places if place is not None]
+
+    def with_paths(self, paths: Sequence[NestedPath]) -> "Table":
+        """The same rows, with one more column for each of some paths into their cells."""
+        if not paths:
+            return self
+        shards = tuple(
+            NestedCells(self.database, s, [replace(p, column=self._own(s, [p.column])[0]) for p in paths])
+            for s in self.shards
+        )
+        return replace(self, header=self.header.with_nested({p.name: p.column for p in paths}), shards=shards)
+
+    def first_value(self, place: int) -> object:
+        """The first cell of a column that is not empty, or None."""
+        query = "SELECT c0::VARCHAR FROM ({}) WHERE c0 IS NOT NULL LIMIT 1"
+        found = attempt([self], lambda: self.database.rows(query.format(self.select([place]))))
+        return found[0][0] if found else None
 
     def seems_distinct(self, columns: Sequence[int], rows: int) -> bool:
         """Whether a sample of the table's `rows` rows holds no two that agree in some columns.
@@ -133,32 +160,80 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
         try:
             return work()
         except duckdb.Error as error:
-            every = [shard for table in tables for shard in table.shards]
-            if isinstance(error, duckdb.OutOfMemoryException) or not [s for s in every if s.repair()]:
+            if full := re.search(
+                "No space left on device|Disk quota exceeded|File too large|failed to offload", str(error)
+            ):
+                raise TemporaryFolderFull(full[0]) from None
+            if isinstance(error, duckdb.OutOfMemoryException):
+                again = tables[0].database.allow_more_memory()
+            else:
+                again = any([shard.repair() for table in tables for shard in table.shards])  # noqa: C419
+            if not again:
                 raise unreadable(" or ".join(table.header.name for table in tables), error) from None
 
 
-def open_table(database: Database, place: Place, options: Files, *, single_labels: bool = False) -> Table:
-    """Look at the start of each shard. The options' paths are not used.
+def open_tables(database: Database, files: Files, form: Form, names: Sequence[str]) -> list[Table]:
+    """Open each of some files, with a column for each of `names` that is a path into its cells."""
+    expected = Expectation(form, tuple(names), joined=len(files.paths) > 1)
+    tables, dead_ends, reached = [], {}, set()
+    for place in files.paths:
+        table = open_table(database, place, files, expected)
+        paths, width = nested_paths(table.header, names), len(table.header.columns)
+        wide = table.with_paths(paths)
+        found = [path for n, path in enumerate(paths, width) if wide.first_value(n) is not None]
+        dead_ends |= {path.name: (path, table) for path in paths if path not in found}
+        tables.append(wide if len(found) == len(paths) else table.with_paths(found))
+        reached |= set(tables[-1].header.columns)
+    for name, (path, table) in dead_ends.items():
+        if name not in reached:
+            raise path.dead_end(table.header.name, table.first_value(path.column))
+    return tables
 
-    With `single_labels` no cell holds a list, so the lists in a lone JSON object must be columns.
-    """
+
+def open_table(
+    database: Database, place: Place, options: Files, expected: Expectation = _NO_EXPECTATION
+) -> Table:
+    """Look at the start of each shard. The options' paths are not used."""
     paths = shards(place)
+    given = os.fspath(place) if isinstance(place, str | os.PathLike) else None
+    if annotated := brat_files(paths):
+        if expected.form in ("one_label", "label_set"):
+            raise InputError(
+                f"{shown(annotated[0])} holds brat annotations.\nPass {option('task', 'spans')}."
+            )
+        documents = BratDocuments(database, annotated, given or "the .ann files", options.encoding)
+        return Table(database, Header(documents.name, documents.columns, from_file=False), (documents,))
     # Spark writes an empty file for a partition without rows.
     paths = [path for path in paths if not os.path.isfile(path) or os.path.getsize(path)] or paths[:1]
-    opened = [_open_shard(database, path, options, single_labels=single_labels) for path in paths]
-    first, delimited = opened[0], isinstance(opened[0], Delimited)
-    if isinstance(place, str | os.PathLike):
-        name = shown(os.fspath(place))
-        if os.path.isdir(place):
-            opened = [_partition(s, os.path.relpath(p, place)) for s, p in zip(opened, paths, strict=True)]
-    else:
-        name = first.name + f" and {len(opened) - 1} more" * (len(opened) > 1)
+    opened = [_open_shard(database, path, options, expected) for path in paths]
+    _share_keys([shard for shard in opened if isinstance(shard, JsonRecords)], paths)
+    first = opened[0]
+    name = shown(given) if given else first.name + f" and {len(opened) - 1} more" * (len(opened) > 1)
+    if given and os.path.isdir(given):
+        opened = [_partition(s, os.path.relpath(p, given)) for s, p in zip(opened, paths, strict=True)]
     if not first.columns:
         raise InputError(f"There is nothing to score: {name} has no columns.")
-    numbered = not options.header if delimited else first.columns == ("1",)
+    delimited = isinstance(first, Delimited)
+    numbered = not first.has_header if isinstance(first, Delimited) else first.columns == ("1",)
     header = Header(name, opened[0].columns, numbered, from_file=delimited, indexes=first.indexes)
     return Table(database, header, tuple(opened))
+
+
+def _is_spark_part(path: str) -> bool:
+    return re.match(r"part-\d{5}-", os.path.basename(path)) is not None
+
+
+def _share_keys(opened: Sequence[JsonRecords], paths: Sequence[str]) -> None:
+    """Spark leaves a null out of its row, so a shard lacks the key of a column that is null throughout.
+
+    Shards that each have a key of their own, and are not Spark's, are more likely of two different tables.
+    """
+    every = {loose(key): key for shard in opened for key in shard.columns}
+    owned = [set(map(loose, shard.columns)) for shard in opened]
+    if set(every) in owned or all(map(_is_spark_part, paths)):
+        for shard, own in zip(opened, owned, strict=True):
+            if lacking := [key for spelled, key in every.items() if spelled not in own]:
+                shard.add_columns(lacking)
 
 
 def _partition(shard: Shard, path: str) -> Shard:
@@ -167,7 +242,7 @@ def _partition(shard: Shard, path: str) -> Shard:
     return Partition(shard, keys) if keys else shard
 
 
-def _open_shard(database: Database, path: str, options: Files, *, single_labels: bool) -> Shard:
+def _open_shard(database: Database, path: str, options: Files, expected: Expectation) -> Shard:
     file = sniff(database, path, options.encoding, delimited=options.delimiter is not None)
     if file.format == "parquet":
         return Parquet(database, file.local, file.name)
@@ -175,11 +250,11 @@ def _open_shard(database: Database, path: str, options: Files, *, single_labels:
         from fmeasure.files.excel import Worksheet
 
         return Worksheet(database, file.local, file.name, options.sheet, header=options.header)
+    if file.format == "numpy":
+        return NumpyArrays(database, file.local, file.name, expected)
     if file.format == "json":
-        from fmeasure.files.json_records import JsonRecords
-
-        one_a_line = file.suffix in JSON_LINES_SUFFIXES
-        return JsonRecords(
-            database, file.local, file.name, one_a_line=one_a_line, single_labels=single_labels
-        )
+        one_a_line = file.suffix in JSON_LINES_SUFFIXES or _is_spark_part(path)
+        return JsonRecords(database, file.local, file.name, expected, one_a_line=one_a_line)
+    if options.delimiter is None and is_fasttext(file.head, expected):
+        return fasttext_labels(database, file.local, file.name)
     return Delimited(database, file.local, file.name, options.delimiter, header=options.header)

@@ -1,28 +1,48 @@
 """From a name that the user gave to a plain UTF-8 file that can be read many times."""
 
-import gzip
 import os
 import re
 import shutil
 import sys
+import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from importlib import import_module
+from typing import IO, Literal
 
-from fmeasure.core.errors import InputError, option, printable
-from fmeasure.files.database import Database
+from fmeasure.core.errors import InputError, listed, option, printable
+from fmeasure.files.database import Database, TemporaryFolderFull
+from fmeasure.files.other_formats import START_BYTES, refuse_other_format
 from fmeasure.files.paths import STANDARD_INPUT
 
 MAX_LINE = 32_000_000
 """The most characters in a line or record."""
 
-PARQUET, ZIP, OLD_EXCEL, _GZIP = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+PARQUET, ZIP, NUMPY = b"PAR1", b"PK\x03\x04", b"\x93NUM"
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_COMPRESSIONS = {
+    rb"\x1f\x8b": ("gzip", ""),
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": ("bz2", ""),
+    rb"\xfd7zXZ\0": ("lzma", "LZMAError"),
+    rb"\x28\xb5\x2f\xfd": (
+        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+        "ZstdError",
+    ),
+}
+"""By the start of a file: the module that opens it, and its error for damage if that is no OSError."""
+_PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst|zstd|zip)$")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
 def shown(path: str) -> str:
     """How messages speak of a file."""
     return "standard input" if path == STANDARD_INPUT else printable(path)
+
+
+def suffix_of(path: str) -> str:
+    """The end of a name in lower case, such as ".csv", also for "a.CSV.gz"."""
+    return os.path.splitext(_PACKED_SUFFIX.sub("", path.lower()))[1]
 
 
 def local_file(database: Database, path: str, encoding: str | None = None) -> str:
@@ -40,39 +60,75 @@ def _plain_file(database: Database, path: str, encoding: str | None) -> str:
         elif not (os.path.isfile(path) and os.path.abspath(path).isprintable()):
             with open(path, "rb") as stream:
                 local = _copy(database, stream)
-        if signature(local).startswith(_GZIP):
-            with gzip.open(local) as unpacked:
-                local = _copy(database, unpacked)
-        if encoding in (None, "utf-8", "utf-8-sig") or signature(local) in (PARQUET, ZIP, OLD_EXCEL):
+        local = _unpacked(database, local, shown(path))
+        refuse_other_format(signature(local, START_BYTES), suffix_of(path), shown(path))
+        if encoding in (None, "utf-8", "utf-8-sig") or signature(local) in (PARQUET, ZIP, NUMPY):
             return local
         with open(local, encoding=encoding, newline="") as text:
             return copy_text(database, text)
     except UnicodeError as error:
         message = f"{shown(path)} is not {encoding} text: {error}.\nPass the right {option('encoding')}."
         raise InputError(message) from None
-    except (OSError, EOFError, zlib.error) as error:
+    except TemporaryFolderFull:
+        raise
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{shown(path)} cannot be read: {reason}.") from None
 
 
-def signature(local: str) -> bytes:
+def _unpacked(database: Database, local: str, name: str) -> str:
+    start = signature(local, START_BYTES)
+    for pattern, (module, error) in _COMPRESSIONS.items():
+        if re.match(pattern, start):
+            library = import_module(module)
+            try:
+                with library.open(local) as stream:
+                    return _copy(database, stream)
+            except getattr(library, error, ()) as damage:
+                raise OSError(damage) from None
+    if not start.startswith(ZIP) or zip_format(local):
+        return local
+    refuse_other_format(start, "", name)
+    with zipfile.ZipFile(local) as archive:
+        members = [m for m in archive.namelist() if not (m.endswith("/") or m.startswith("__MACOSX/"))]
+        if len(members) != 1:
+            raise InputError(
+                f"{name} is a zip archive of {listed(members)}.\nUnpack it, and pass a file or the folder."
+            )
+        try:
+            with archive.open(members[0]) as member:
+                return _copy(database, member)
+        except RuntimeError as error:  # It has a password, or an unknown method of compression.
+            raise OSError(error) from None
+
+
+def zip_format(local: str) -> Literal["numpy", "xlsx"] | None:
+    """What a zip file is as a whole; None if it only packs other files. A damaged one counts as xlsx."""
+    if not zipfile.is_zipfile(local):
+        return "xlsx"
+    with zipfile.ZipFile(local) as archive:
+        members = archive.namelist()
+    if all(member.endswith(".npy") for member in members):
+        return "numpy"
+    return "xlsx" if "[Content_Types].xml" in members else None
+
+
+def signature(local: str, size: int = 4) -> bytes:
     with open(local, "rb") as stream:
-        return stream.read(4)
+        return stream.read(size)
 
 
-def _copy(database: Database, stream: IO[bytes] | gzip.GzipFile) -> str:
-    with open(path := database.scratch(), "wb") as copy:
+def _copy(database: Database, stream: IO[bytes]) -> str:
+    with database.new_file() as copy:
         shutil.copyfileobj(stream, copy)
-    return path
+    return copy.name
 
 
 def copy_text(database: Database, text: IO[str]) -> str:
     """Write the rest of a stream to a scratch file."""
-    with open(
-        path := database.scratch(), "w", encoding="utf-8", errors="surrogateescape", newline=""
-    ) as copy:
+    with database.new_text_file() as copy:
         shutil.copyfileobj(text, copy)
-    return path
+    return copy.name
 
 
 def open_text(local: str) -> IO[str]:

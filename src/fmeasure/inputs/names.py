@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
 from itertools import takewhile
 
@@ -47,14 +47,16 @@ _RETRIEVED = (
 )
 
 VOCABULARY: Mapping[str, Role] = {
-    "y_true": Role("the truth", "y_true", [_TRUTH]),
-    "y_pred": Role("the prediction", "y_pred", [_PREDICTION]),
+    "y_true": Role("the truth", "y_true", [_TRUTH, "y_test label_ids"]),
+    "y_pred": Role("the prediction", "y_pred", [_PREDICTION, ".pred_class"]),
     "y_score": Role("the score", "y_score", [_SCORE]),
     "ids": Role("the id", "ids", ["id", "uid guid uuid example_id sample_id row_id instance_id"]),
     # Names of the truth that files of predictions also give to their answers.
     "either": Role("the truth", "y_true", [_EITHER]),
     # Names of the truth that no 0/1 column for a single label would have.
     "lists": Role("the truth", "y_true", ["label labels tags y_true"]),
+    # A column that may say how many examples each row of a table of counts stands for.
+    "count": Role("the count", "count", ["freq frequency count counts n"]),
     # The words of a sentence, beside its tags.
     "tokens": Role("the tokens", "", ["tokens words"]),
     # The columns of a table with a row for each query and document.
@@ -79,7 +81,7 @@ NAME_WORDS: Mapping[str, frozenset[str]] = {
     "y_pred": frozenset({"pred", "preds", "predicted", "prediction", "predictions"}),
     "either": frozenset({"tag", "tags", "label", "labels", "ner"}),
 }
-"""Words that tell a column's role from within a longer name, such as "gold ner", above a CoNLL file."""
+"""Words that tell a column's role from within a longer name, such as "gold ner"."""
 
 
 def loose(name: object) -> str:
@@ -110,6 +112,20 @@ def is_usual(name: object, role: str) -> bool:
     return any(loose(name) in tier for tier in _tiers(role))
 
 
+def role_in_name(name: object) -> tuple[str, str] | None:
+    """The role, "y_true" or "y_pred", that one word of a name gives its column, and the rest of the name.
+
+    >>> role_in_name("predictedMood"), role_in_name("mood_true"), role_in_name("construe")
+    (('y_pred', 'mood'), ('y_true', 'mood'), None)
+    """
+    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
+    found = [(role, word) for word in words for role in ("y_true", "y_pred") if word in NAME_WORDS[role]]
+    if len(found) != 1:
+        return None
+    ((role, telling),) = found
+    return role, "".join(word for word in words if word != telling)
+
+
 @dataclass(frozen=True)
 class Header:
     """A table's name and its columns' names.
@@ -118,6 +134,7 @@ class Header:
         numbered: Whether the table has no header line, so that its columns are named 1, 2 and so on.
         from_file: Whether the names are a file's first line, which may really be a row.
         indexes: The columns that the file says were the index of a pandas frame.
+        nested: For each column that is a path into the cells of another, the place of that other.
     """
 
     name: str
@@ -125,6 +142,12 @@ class Header:
     numbered: bool = False
     from_file: bool = True
     indexes: tuple[str, ...] = ()
+    nested: Mapping[int, int] = field(default_factory=dict, hash=False)
+
+    def with_nested(self, paths: Mapping[str, int]) -> "Header":
+        """Add a column for each path. `paths` has the place of the column that each leads into."""
+        nested = dict(enumerate(paths.values(), len(self.columns)))
+        return replace(self, columns=(*self.columns, *paths), nested=nested)
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:

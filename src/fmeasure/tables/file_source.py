@@ -13,7 +13,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
-from fmeasure.files.table import attempt, open_table
+from fmeasure.files.table import attempt, open_tables
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, as_text
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
@@ -28,7 +28,7 @@ from fmeasure.tables.table_source import Fetched, read_table
 
 def read_files(database: Database, files: Files, request: Request, form: Form, settings: Settings) -> Rows:
     """The rows of some files. The database keeps the copies of pipes that a caller has looked into."""
-    source = FileSource(database, files, form)
+    source = FileSource(database, files, form, request.column_names)
     if not source.shared_truth and _each_holds_scores(request, source.headers):
         request, source.shared_truth = replace(request, y_score=(list(request.y_score),)), True
     return read_table(source, request, form, settings)
@@ -44,9 +44,8 @@ def _each_holds_scores(request: Request, headers: Sequence[Header]) -> bool:
 class FileSource:
     """Files of any format, read by the embedded DuckDB."""
 
-    def __init__(self, database: Database, files: Files, form: Form) -> None:
-        single = form == "one_label"
-        self._tables = [open_table(database, place, files, single_labels=single) for place in files.paths]
+    def __init__(self, database: Database, files: Files, form: Form, names: Sequence[str]) -> None:
+        self._tables = open_tables(database, files, form, names)
         self._cell_text = CellText(files.separator, files.label_type)
         self.headers = [table.header for table in self._tables]
         self.shared_truth = files.shared_truth

@@ -15,6 +15,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.nested_paths import nested_paths
 from fmeasure.inputs.rows import Request
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.table_source import Fetched
@@ -25,9 +26,18 @@ class FrameSource:
 
     shared_truth = False
 
-    def __init__(self, data: Container) -> None:
+    def __init__(self, data: Container, names: Sequence[str] = ()) -> None:
+        """Those of `names` that are paths into the table's cells become columns too."""
         self._data = by_column(data)
-        self.headers = (Header("the table", _column_names(self._data), from_file=False),)
+        self.headers = (header := Header("the table", _column_names(self._data), from_file=False),)
+        self._nested: dict[int, list[object]] = {}
+        paths = nested_paths(header, names)
+        for place, path in enumerate(paths, len(header.columns)):
+            cells = to_list(self._container(path.column))
+            self._nested[place] = values = list(map(path.follow, cells))
+            if values and all(value is None for value in values):
+                raise path.dead_end(header.name, next((cell for cell in cells if cell is not None), None))
+        self.headers = (header.with_nested({path.name: path.column for path in paths}),)
 
     def distinct_values(self, field: Field) -> Sequence[object]:
         return encode(Column(self._container(field.places[0]), "the truth")).dense()[1]
@@ -39,6 +49,8 @@ class FrameSource:
 
     def _container(self, place: int) -> Container:
         """pandas and Arrow allow two columns of one name, so theirs are taken by position."""
+        if place in self._nested:
+            return self._nested[place]
         if family(self._data) == "pandas":
             return self._data.iloc[:, place]
         return self._data[place if family(self._data) == "arrow" else self.headers[0].columns[place]]

@@ -39,7 +39,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
             from fmeasure.tables.engine_source import EngineSource
 
             return read_table(EngineSource(data, name), request, form, settings)
-    return read_table(FrameSource(data), request, form, settings)
+    return read_table(FrameSource(data, request.column_names), request, form, settings)
 
 
 def as_files(data: object) -> Files | None:

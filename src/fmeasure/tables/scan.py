@@ -1,5 +1,6 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -60,6 +61,8 @@ class Scan:
         names = [cell(field.table, place) for place in field.places]
         relation = self.database.connection.sql(f"SELECT {', '.join(names)} FROM {source}")
         cells = dict(zip(names, map(str, relation.types), strict=True))
+        if field.kind == "score" and (matrix := re.fullmatch(r"\w+\[(\d+)\]", " ".join(cells.values()))):
+            return NumberSql(f"{names[0]}::{matrix[0].partition('[')[0]}[]", int(matrix[1]))
         if field.kind == "score" and list(cells.values()) == ["VARCHAR"]:
             (name,) = cells
             first = self.database.rows(f"SELECT {name} FROM {source} WHERE {name} <> '' LIMIT 1")
