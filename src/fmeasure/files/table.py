@@ -160,9 +160,7 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
         try:
             return work()
         except duckdb.Error as error:
-            if full := re.search(
-                "No space left on device|Disk quota exceeded|File too large|failed to offload", str(error)
-            ):
+            if full := _NO_ROOM.search(str(error)):
                 raise TemporaryFolderFull(full[0]) from None
             if isinstance(error, duckdb.OutOfMemoryException):
                 again = tables[0].database.allow_more_memory()

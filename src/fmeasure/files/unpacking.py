@@ -25,10 +25,7 @@ _COMPRESSIONS = {
     rb"\x1f\x8b": ("gzip", ""),
     rb"BZh[1-9](1AY&SY|\x17rE8P)": ("bz2", ""),
     rb"\xfd7zXZ\0": ("lzma", "LZMAError"),
-    rb"\x28\xb5\x2f\xfd": (
-        "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
-        "ZstdError",
-    ),
+    rb"\x28\xb5\x2f\xfd": (_ZSTD, "ZstdError"),
 }
 """By the start of a file: the module that opens it, and its error for damage if that is no OSError."""
 _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst|zstd|zip)$")

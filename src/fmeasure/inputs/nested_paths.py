@@ -7,6 +7,7 @@ from functools import reduce
 from fmeasure.core.errors import InputError, counted, listed, quoted, suggestion
 from fmeasure.inputs.cell_syntax import Cell, is_structured, parse_cell
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.rows import Request
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class NestedPath:
         else:
             holds = f"is {quoted(value)}, which has no parts."
         return InputError(f"No row of {table} has a value at {quoted(self.name, 200)}.\n{reached} {holds}")
+
+
+def given_names(request: Request) -> list[str]:
+    """All the names that a request gives for the columns of its `data`."""
+    entries = (request.y_true, *request.y_pred, *request.y_score, request.by, *request.per_row.values())
+    entries += (request.ids,) * request.names_ids
+    names = (name for entry in entries for name in (entry if isinstance(entry, list | tuple) else [entry]))
+    return [str(name) for name in names if isinstance(name, str | int)]
 
 
 def nested_paths(header: Header, names: Iterable[str]) -> Sequence[NestedPath]:

@@ -65,15 +65,6 @@ class Request:
         return [] if self.by is None else self.by if isinstance(self.by, list | tuple) else [self.by]
 
     @property
-    def column_names(self) -> list[str]:
-        """With `data`, all the names that were given for columns."""
-        entries = (self.y_true, *self.y_pred, *self.y_score, self.by, self.ids, *self.per_row.values())
-        names = (
-            name for entry in entries for name in (entry if isinstance(entry, list | tuple) else [entry])
-        )
-        return [str(name) for name in names if isinstance(name, str | int) and name != NO_IDS]
-
-    @property
     def names_ids(self) -> bool:
         """Whether the user has said what identifies the rows."""
         return self.ids is not None and not self.declines_ids

@@ -16,6 +16,7 @@ from fmeasure.files.paths import Files
 from fmeasure.files.table import attempt, open_tables
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, as_text
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
 from fmeasure.tables.assembly import CellText
 from fmeasure.tables.joining import cell, repeated_id
@@ -28,7 +29,7 @@ from fmeasure.tables.table_source import Fetched, read_table
 
 def read_files(database: Database, files: Files, request: Request, form: Form, settings: Settings) -> Rows:
     """The rows of some files. The database keeps the copies of pipes that a caller has looked into."""
-    source = FileSource(database, files, form, request.column_names)
+    source = FileSource(database, files, form, given_names(request))
     if not source.shared_truth and _each_holds_scores(request, source.headers):
         request, source.shared_truth = replace(request, y_score=(list(request.y_score),)), True
     return read_table(source, request, form, settings)

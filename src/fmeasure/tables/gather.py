@@ -9,6 +9,7 @@ from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.files.paths import Files
 from fmeasure.inputs.ids import refuse_repeated
+from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.per_row import grouping_columns, model_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
@@ -39,7 +40,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
             from fmeasure.tables.engine_source import EngineSource
 
             return read_table(EngineSource(data, name), request, form, settings)
-    return read_table(FrameSource(data, request.column_names), request, form, settings)
+    return read_table(FrameSource(data, given_names(request)), request, form, settings)
 
 
 def as_files(data: object) -> Files | None:

@@ -93,7 +93,6 @@ class Plan:
         """A table's columns without a role. Those that only group the rows may still take another."""
         fields = [field for field in self.fields() if field.kind != "key"] + list(self.ids)
         used = {place for field in fields if field.table == table for place in field.places}
-        used |= {outer for place, outer in self.headers[table].nested.items() if place in used}
         return [place for place in range(len(self.headers[table].columns)) if place not in used]
 
     def spare(self, table: int) -> list[int]:
@@ -115,8 +114,8 @@ class Plan:
 
     def classes(self, field: Field) -> tuple[Label, ...] | None:
         """The headers of a matrix. The indicator columns true_cat and pred_cat both name the label cat."""
-        if len(field.places) == 1 or (self.headers[field.table].numbered and len(self.truth.places) == 1):
-            return None  # The numbers of columns without a header are positions, and not classes.
+        if len(field.places) == 1:
+            return None
         names, truth = self.names(field), self.names(self.truth)
         if len(truth) == 1:
             return names
