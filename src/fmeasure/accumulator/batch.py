@@ -147,6 +147,8 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     seen_ids = None
     if identified and rows.ids is not None:
         observed, seen_ids = split_off_ids(rows.ids, rows.units, observed)
+    if not keep_scores and observed.items is not None:
+        observed = replace(observed, items=None)
     if scored and not (keep_scores or largest):
         # A list of thresholds follows the columns of the first batch.
         if earlier and not job.task.traits.exclusive:

@@ -35,8 +35,8 @@ def kinds_in(observed: Observed) -> int:
 
 
 def condensed(observed: Observed, *, one_label: bool) -> Observed:
-    """Merge the equal kinds of a tally, unless each has a ranking of its own beside it."""
-    if observed.tally is None or observed.rankings is not None:
+    """Merge the equal kinds of a tally, unless each has a ranking or scored items of its own beside it."""
+    if observed.tally is None or observed.rankings is not None or observed.items is not None:
         return observed
     tally = LabelTally.of(observed.tally) if one_label and observed.units.mergeable else observed.tally
     return replace(observed, tally=tally.condensed()[0])

@@ -12,6 +12,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.rankings import Rankings
 from fmeasure.core.scored import ScoredRows
+from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Array, Bools, Label
@@ -19,7 +20,7 @@ from fmeasure.core.units import Units
 
 T = TypeVar("T")
 
-_PARTS = ("tally", "scored", "rankings")
+_PARTS = ("tally", "scored", "rankings", "items")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,7 @@ class Observed:
 
     A model gives predictions (`tally`), scores (`scored`), ranked lists (`rankings`), or two of those. Code
     that needs one reads `outcomes`, `scored_rows` or `ranked`, which say what to pass if it is lacking.
+    Beside a tally, `items` holds the scores of the spans, fields or documents that the model proposed.
     `facts` are counts that simply add up, such as rows dropped or tags repaired.
     """
 
@@ -35,6 +37,7 @@ class Observed:
     scored: ScoredRows | None = None
     rankings: Rankings | None = None
     facts: Mapping[str, int] = field(default_factory=dict)
+    items: ScoredItems | None = None
 
     @property
     def parts(self) -> dict[str, Any]:
@@ -63,6 +66,11 @@ class Observed:
         return self.scored
 
     @property
+    def scored_units(self) -> Units:
+        """The units behind the scores, whether those are of rows or of items."""
+        return (self.items or self.scored_rows).units
+
+    @property
     def ranked(self) -> Rankings:
         """The rankings, for whatever cannot do without them."""
         if self.rankings is None:
@@ -80,13 +88,14 @@ class Observed:
 
     @staticmethod
     def concat(batches: "Sequence[Observed]") -> "Observed":
-        """Join batches that have the same parts."""
+        """Join batches that have the same parts. Scored items are kept only if every batch has them."""
         facts: Counter[str] = Counter()
         for batch in batches:
             facts.update(batch.facts)
         parts = {
             name: part.concat([getattr(batch, name) for batch in batches])
             for name, part in batches[0].parts.items()
+            if name != "items" or all(batch.items is not None for batch in batches)
         }
         return Observed(**parts, facts=dict(facts))
 
@@ -109,6 +118,8 @@ class Traits:
         group_measures: The measures beside the headline in a table of groups, before precision and recall.
         mistake_order: The column of `Tally.detail` whose smallest values come first in a list of mistakes,
             after the items that have none. None puts the most confident first.
+        scored_predictions: Whether scores stand within the predictions, as a span holds its own. `y_pred` and
+            `y_score` then take the same thing.
         empty_is_zero: Whether a unit with nothing to score counts as 0 in a mean, rather than being left out.
         graded: Whether a unit is better or worse by degrees, so that a comparison counts the units whose
             measure rose or fell, rather than those that became wholly right or wrong.
@@ -125,6 +136,7 @@ class Traits:
     measures: tuple[str, ...] | None = None
     group_measures: tuple[str, ...] = ()
     mistake_order: str | None = None
+    scored_predictions: bool = False
     empty_is_zero: bool = False
     graded: bool = False
 

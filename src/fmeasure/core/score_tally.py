@@ -9,6 +9,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.scored import ScoredRows
+from fmeasure.core.scored_items import NEVER
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
 from fmeasure.kernels import sorting
@@ -20,7 +21,8 @@ class ScoreTally:
     """The distinct scores in descending order, with the weight of the positives and negatives at each.
 
     Each is a step. Weights are int64 for counts of rows and float64 otherwise. A score that only rows without
-    weight have makes no step.
+    weight have makes no step. `unproposed` is the weight of the true items that have no score at all, and are
+    misses at every threshold.
 
     >>> tally = ScoreTally.of(np.array([True, False, True]), np.array([0.9, 0.4, 0.4]))
     >>> tally.scores, tally.positive, tally.negative
@@ -30,6 +32,7 @@ class ScoreTally:
     scores: Floats
     positive: Numbers
     negative: Numbers
+    unproposed: float = 0
 
     @staticmethod
     def of(positives: Bools, scores: Floats, weight: Numbers | None = None) -> "ScoreTally":
@@ -40,6 +43,14 @@ class ScoreTally:
     def of_column(rows: ScoredRows, column: int) -> "ScoreTally":
         """Tally one score column, all groups as one."""
         return ScoreTally.of(rows.positives(column), rows.scores[:, column], row_weights(rows.units))
+
+    @staticmethod
+    def of_items(real: Bools, scores: Floats, weight: Numbers | None = None) -> "ScoreTally":
+        """Tally the entries of `ScoredItems`."""
+        every = ScoreTally.of(real, scores, weight)
+        steps = np.count_nonzero(every.scores > NEVER)
+        unproposed = every.positive[steps:].sum().item()
+        return ScoreTally(every.scores[:steps], every.positive[:steps], every.negative[:steps], unproposed)
 
     @staticmethod
     def placed(positives: Bools, scores: Floats, weight: Numbers | None = None) -> "tuple[ScoreTally, Ints]":
@@ -70,12 +81,13 @@ class ScoreTally:
         They have shape (steps,). Flagging nothing is not among them.
         """
         tp, fp = self.positive.cumsum(), self.negative.cumsum()
-        return Counts(tp, fp, tp[-1:] - tp, fp[-1:] - fp)
+        return Counts(tp, fp, tp[-1:] + self.unproposed - tp, fp[-1:] - fp)
 
     @property
     def totals(self) -> tuple[float, float]:
         """The weight of all positives and of all negatives."""
-        return sorting.totals_of_steps(self.positive, self.negative)
+        positive, negative = sorting.totals_of_steps(self.positive, self.negative)
+        return positive + self.unproposed, negative
 
     def hits(self) -> Iterator[Hits]:
         """The steps that hold positives, which are all that an area reads, a block at a time."""

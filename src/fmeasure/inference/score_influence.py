@@ -12,6 +12,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.scored_items import NEVER
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.core.units import is_ones
 from fmeasure.inference.design import Design, at_slots, denoised
@@ -75,7 +76,7 @@ class _TwoClasses:
 
 def score_influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | None:
     """The influence on a mean over views; or None for a measure without an influence function."""
-    formula, design = statistic.formula, Design.of(evidence.scored_rows.units, evidence)
+    formula, design = statistic.formula, Design.of(evidence.scored_units, evidence)
     if formula.loss is not None:
         of_view = partial(_loss_slopes, formula.loss)
     elif formula.slopes is not None:
@@ -149,7 +150,8 @@ def _rank_slopes(
     rows, design, two_sample = classes.rows, classes.design, statistic.formula.two_sample
 
     def rank() -> Runs:
-        return Runs.of(rows.positives, rows.scores, rows.weight, classes.square, classes.group, design.groups)
+        runs = Runs.of(rows.positives, rows.scores, rows.weight, classes.square, classes.group, design.groups)
+        return runs if evidence.items is None else runs.of_items(rows.scores > NEVER)
 
     runs = _shared("runs", statistic, evidence, rank)
     by_run, bias = slopes_of(runs)
@@ -165,7 +167,11 @@ def _rank_slopes(
     # An unseen error is a negative that ranks as a random positive does, or the reverse.
     at_other_class = [runs.total(by_run[:, side] * runs.weights[:, 1 - side]) for side in (0, 1)]
     moves = ratio_or_zero(np.array(at_other_class), classes.weight.T[::-1])
-    if classes.square is not None:
+    if evidence.items is not None:
+        # Or it is a true item that was never proposed, which has the derivative -AP / Σw.
+        moves[0] = np.minimum(moves[0], -ratio_or_zero(value, classes.weight[:, 1]))
+        moves *= unseen_unit(design)[:, 0]
+    elif classes.square is not None:
         weights = _shared("unseen rows", statistic, evidence, lambda: _unseen_rows(classes, runs, evidence))
         moves *= [weights.fp[:, 0], weights.fn[:, 0]]
     units, effective = (table.min(axis=1) if two_sample else table[:, 1] for table in classes.support)

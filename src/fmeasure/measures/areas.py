@@ -37,6 +37,14 @@ def average_precision(ranking: Ranking) -> Any:
     return _mean(ranking, lambda hits: hits.tp / (hits.tp + hits.fp))
 
 
+def average_precision_of_items(tally: ScoreTally) -> float:
+    """The same for scored items, where a true one that was never proposed has a precision of 0."""
+    found = float(tally.positive.sum())
+    if not found:
+        return 0.0 if tally.unproposed else nan
+    return float(average_precision(tally)) * found / (found + tally.unproposed)
+
+
 def roc_auc(ranking: Ranking) -> Any:
     """The chance that a positive outranks a negative, a tie counting half."""
     negatives = ranking.totals[1]

@@ -63,7 +63,7 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
 
 
 def require_scores(evidence: Evidence, wanted: object) -> None:
-    if evidence.scored is None:
+    if evidence.scored is None and evidence.items is None:
         advice = f"{wanted} needs a score for each row: pass {option('y_score')}."
         raise InputError(evidence.unscored or advice)
 

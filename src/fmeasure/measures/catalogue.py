@@ -124,7 +124,9 @@ CATALOGUE: dict[str, Definition] = {
     "mean_cost": _cost(total=False),
     # The order of scores.
     "average_precision": Definition(
-        ScoreFormula(areas.average_precision, slopes=slopes.precision_slopes),
+        ScoreFormula(
+            areas.average_precision, slopes=slopes.precision_slopes, of_items=areas.average_precision_of_items
+        ),
         RankFormula(ranking.average_precision),
         aliases=("auc_pr", "map"),
     ),

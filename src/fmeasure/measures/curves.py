@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.core.counts import Counts
-from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.errors import InputError, option, plural, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures import pooled
-from fmeasure.measures.binding import class_formula, require_scores
+from fmeasure.measures.binding import bind_decisions, class_formula, require_scores
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
-from fmeasure.measures.views import View, class_view, has_scores
+from fmeasure.measures.views import View, class_view, has_scores, pooled_view
 
 TABLE_COLUMNS = ("precision", "recall", "f1", "tp", "fp", "fn", "tn")
 
@@ -41,7 +41,8 @@ class PrCurve(NamedTuple):
     def of(cls, tally: ScoreTally) -> "PrCurve":
         tp, flagged = tally.positive.cumsum(), tally.negative.cumsum()
         flagged += tp
-        return cls(tally.scores, tp / flagged, tp / (tp[-1] if len(tp) and tp[-1] else np.nan))
+        positives = tp[-1] + tally.unproposed if len(tp) else 0
+        return cls(tally.scores, tp / flagged, tp / (positives or np.nan))
 
 
 class RocCurve(NamedTuple):
@@ -69,18 +70,19 @@ class RocCurve(NamedTuple):
         return curve
 
 
-def pr_curve(evidence: Evidence, index: int) -> PrCurve:
-    """The precision-recall curve of the class with this index."""
+def pr_curve(evidence: Evidence, index: int | None) -> PrCurve:
+    """The precision-recall curve of the class with this index, or with None of all classes pooled."""
     return PrCurve.of(scored_view(evidence, index).tally(evidence))
 
 
-def roc_curve(evidence: Evidence, index: int) -> RocCurve:
+def roc_curve(evidence: Evidence, index: int | None) -> RocCurve:
     """The ROC curve of the class with this index."""
+    require_scored_rows(evidence, "A ROC curve")
     return RocCurve.of(scored_view(evidence, index).tally(evidence))
 
 
 def threshold_table(
-    evidence: Evidence, index: int, measures: Iterable[str | Measure] = TABLE_COLUMNS
+    evidence: Evidence, index: int | None, measures: Iterable[str | Measure] | None = None
 ) -> dict[str, Numbers]:
     """Count measures of one class against the rest at each `threshold`, from the highest.
 
@@ -91,7 +93,10 @@ def threshold_table(
     starts = range(0, len(tally) or 1, _CACHED_STEPS)
     blocks = [Counts(*(count[at : at + _CACHED_STEPS] for count in counts)) for at in starts]
     table: dict[str, Numbers] = {"threshold": tally.scores.astype(np.float64)}
+    measures = measures or [name for name in TABLE_COLUMNS if name != "tn" or evidence.items is None]
     for measure in map(Measure.parse, [measures] if isinstance(measures, str) else measures):
+        if evidence.items is not None:
+            bind_decisions(measure, evidence)  # Refuses those that need true negatives.
         table[str(measure)] = np.concatenate([_at_thresholds(measure, block) for block in blocks])
     return table
 
@@ -115,9 +120,20 @@ def thinned(x: Numbers, y: Numbers, most: int = 500) -> Ints:
     return np.unique(np.concatenate([[0, len(x) - 1], after - 1, after]))
 
 
-def scored_view(evidence: Evidence, index: int, *, calibrated: bool = False) -> View:
-    """One class against the rest, or an InputError if it has no scores."""
+def require_scored_rows(evidence: Evidence, wanted: str) -> None:
+    """Refuse scored items where a score for every row and class is needed."""
+    if evidence.items is not None:
+        raise InputError(
+            f"{wanted} is not defined for scored {plural(evidence.traits.item)}, since those that were never "
+            "proposed have no score. Ask for the precision-recall curve."
+        )
+
+
+def scored_view(evidence: Evidence, index: int | None, *, calibrated: bool = False) -> View:
+    """One class against the rest, or with None all classes pooled. Refuses a class that has no scores."""
     require_scores(evidence, "A curve")
+    if index is None:
+        return pooled_view(evidence, calibrated=calibrated)
     if not has_scores(evidence, index):
         raise InputError(f"The class {quoted(evidence.classes[index])} has no column in {option('y_score')}.")
     return class_view(index, calibrated=calibrated)

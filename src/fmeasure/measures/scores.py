@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import InputError, listed, option, plural, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
@@ -41,6 +41,8 @@ MAX_PAIRED_CLASSES = 1_000
 def bind_scores(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> Statistic:
     """What a measure of scores means here, or an InputError that says why it means nothing."""
     formula, loss = _with_number(measure, formula), formula.loss
+    if evidence.items is not None:
+        return _bind_items(measure, formula, evidence)
     # Only a Brier score summed over more than two classes can pass 1.
     bounds = (0, 1) if loss is calibration.squared_error else measure.bounds
     if formula.calibrated:
@@ -59,6 +61,18 @@ def bind_scores(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> 
         return MeanStatistic(partial(_row_areas, cast(areas.Area, formula.value), _included(evidence)))
     views = _views(measure, formula, evidence)
     return ScoreStatistic(formula, views, measure.average, measure.higher_is_better, bounds)
+
+
+def _bind_items(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> Statistic:
+    """A measure of scored items. Without a class or an average, it pools the classes."""
+    if formula.of_items is None or measure.average == "samples":
+        raise InputError(
+            f"{measure} is not defined for scored {plural(evidence.traits.item)}, since those that were "
+            "never proposed have no score. Ask for average_precision or macro_average_precision."
+        )
+    average = "micro" if measure.average is None and measure.label is None else measure.average
+    views = _views(replace(measure, average=average), formula, evidence)
+    return ScoreStatistic(replace(formula, value=formula.of_items), views, average)
 
 
 def _with_number(measure: Measure, formula: ScoreFormula) -> ScoreFormula:

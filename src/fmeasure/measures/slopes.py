@@ -3,7 +3,7 @@
 A row's derivative depends only on its class and its rank, so it is worked out once for each run of rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class Runs:
         weights: Of shape (runs, 2): the weight of each run's negatives and of its positives.
         squares: The same for the squares of the weights.
         cell: Each row's place in the flattened `weights`.
+        proposed: For scored items, which runs have a score. The others hold the truth that was never found.
     """
 
     group: Ints
@@ -31,6 +32,7 @@ class Runs:
     weights: Floats
     squares: Floats
     cell: Ints
+    proposed: Bools | bool = True
 
     @staticmethod
     def of(
@@ -63,6 +65,10 @@ class Runs:
 
         weights = summed(weight)
         return Runs(run_group, groups, weights, weights if square is None else summed(square), cell)
+
+    def of_items(self, proposed: Bools) -> "Runs":
+        """The same runs, where the rows are the entries of scored items, of which only some were proposed."""
+        return replace(self, proposed=np.bincount(self.cell // 2, proposed, len(self.group)) > 0)
 
     def total(self, values: Floats) -> Numbers:
         """The sum over each group."""
@@ -112,12 +118,12 @@ def precision_slopes(runs: Runs) -> Slopes:
     positive counts in its own P, a sample's AP is too high by about Σ w²·(1 - P) / flagged / Σ w.
     """
     group, (negative, positive) = runs.group, runs.weights.T
-    positives, square = runs.total(positive), runs.squares[:, 1]
+    positives, square = runs.total(positive), runs.squares[:, 1] * runs.proposed
     tp, flagged = runs.so_far(positive), runs.so_far(positive + negative)
-    precision = ratio_or_zero(tp, flagged)
+    precision = ratio_or_zero(tp, flagged) * runs.proposed
     # As in the jackknife, the weight that is flagged is taken without the positive whose term it is.
     others = np.maximum(flagged - typical_weight(positive, square, 0.0), flagged / 2)
-    pull = ratio_or_zero(positive, others)
+    pull = ratio_or_zero(positive, others) * runs.proposed
 
     def from_here(values: Floats) -> Floats:
         return runs.total(values)[group] - runs.so_far(values) + values

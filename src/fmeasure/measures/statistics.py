@@ -128,6 +128,7 @@ class ScoreFormula:
         of_prevalence: For a measure that depends only on the share of positives, that function.
         of_pairs: Whether it is averaged over pairs of classes.
         of_top_class: Whether, without a class, it asks if each row's highest score is right.
+        of_items: The measure of scored items, which have no true negatives, if it has a meaning for them.
         at: The formula with a number after `@`, if it takes one.
     """
 
@@ -139,6 +140,7 @@ class ScoreFormula:
     of_prevalence: Callable[[Floats], Floats] | None = None
     of_pairs: bool = False
     of_top_class: bool = False
+    of_items: Callable[[ScoreTally], float] | None = None
     at: "Callable[[float], ScoreFormula] | None" = None
 
 
@@ -168,7 +170,7 @@ class ScoreStatistic:
             return [(self.formula.value(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
 
         groups = len(evidence.units.groups)
-        rows = len(evidence.scored_rows.units) // groups
+        rows = len(evidence.scored_units) // groups
         found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
         values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
         return values, weights

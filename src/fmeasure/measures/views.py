@@ -33,7 +33,8 @@ class View:
 
     `class` sets one class against the rest, and `pair` the first of two against the second. `pooled` has an
     entry for each row and class. `top` asks whether a row's highest score is on its true class. `calibrated`
-    reads the scores as probabilities. A class without scores gives no entries.
+    reads the scores as probabilities. A class without scores gives no entries. Scored items answer `class`
+    and `pooled`, with the entries of those classes.
     """
 
     kind: Literal["class", "pair", "pooled", "top"]
@@ -41,8 +42,12 @@ class View:
     calibrated: bool = False
 
     def rows(self, evidence: Evidence) -> BinaryRows:
-        weight = row_weights(evidence.scored_rows.units)
-        if self.kind in ("class", "pair"):
+        weight = row_weights(evidence.scored_units)
+        scores: Floats | None
+        if (items := evidence.items) is not None:
+            items = items.entries(np.flatnonzero(np.isin(items.label, self.classes)))
+            positives, scores, kinds = items.real, items.score, items.kind
+        elif self.kind in ("class", "pair"):
             scores = class_scores(evidence, self.classes[0], calibrated=self.calibrated)
             if scores is None:
                 return BinaryRows(np.empty(0, bool), np.empty(0), None, np.empty(0, np.int64))
@@ -82,22 +87,25 @@ class View:
 
     def _tallies(self, evidence: Evidence) -> list[ScoreTally]:
         positives, scores, weight, kinds = self.rows(evidence)
-        units = evidence.scored_rows.units
+        units, tally = evidence.scored_units, ScoreTally.of if evidence.items is None else ScoreTally.of_items
         if units.group is None:
-            return [ScoreTally.of(positives, scores, weight)]
+            return [tally(positives, scores, weight)]
         if kinds is None:
             members = evidence.keep("group kinds", lambda: _members(units.group_codes, len(units.groups)))
         else:
             members = _members(units.group_codes[kinds], len(units.groups))
         scores = np.ascontiguousarray(scores)
-        return [
-            ScoreTally.of(positives[at], scores[at], None if weight is None else weight[at]) for at in members
-        ]
+        return [tally(positives[at], scores[at], None if weight is None else weight[at]) for at in members]
 
 
 def class_view(index: int, *, calibrated: bool = False) -> View:
     """One class against the rest."""
     return View("class", (index,), calibrated)
+
+
+def pooled_view(evidence: Evidence, *, calibrated: bool = False) -> View:
+    """All the classes that enter averages, as one."""
+    return View("pooled", tuple(np.flatnonzero(evidence.included).tolist()), calibrated)
 
 
 def has_scores(evidence: Evidence, index: int) -> bool:
@@ -116,7 +124,9 @@ def unscored_classes(evidence: Evidence) -> list[Label]:
 
 
 def class_columns(evidence: Evidence) -> Ints:
-    """The score column of each class, or -1."""
+    """The score column of each class, or -1. Among scored items, each class counts as a column."""
+    if evidence.items is not None:
+        return np.arange(len(evidence.classes))
     scored = evidence.scored_rows
     return evidence.keep("score columns", lambda: places(evidence.classes, scored.columns or ()))
 

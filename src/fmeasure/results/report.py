@@ -62,27 +62,33 @@ class Report(Estimates, BaseReport):
 
     def thresholds(self, measures: Iterable[str] | None = None, label: Label = None) -> dict[str, Numbers]:
         """Count measures at every distinct score, from the highest, as columns beside `threshold`."""
-        from fmeasure.measures.curves import TABLE_COLUMNS, threshold_table
+        from fmeasure.measures.curves import threshold_table
 
-        return threshold_table(self.evidence, self.scored_class(label), measures or TABLE_COLUMNS)
+        return threshold_table(self.evidence, self._curve_class(label), measures)
 
     def pr_curve(self, label: Label = None) -> "PrCurve":
-        """The precision-recall curve of the positive class, or of one class against the rest."""
+        """The precision-recall curve of the positive class, of all scored items, or of one class."""
         from fmeasure.measures.curves import pr_curve
 
-        return pr_curve(self.evidence, self.scored_class(label))
+        return pr_curve(self.evidence, self._curve_class(label))
 
     def roc_curve(self, label: Label = None) -> "RocCurve":
         """The ROC curve of the positive class, or of one class against the rest."""
         from fmeasure.measures.curves import roc_curve
 
-        return roc_curve(self.evidence, self.scored_class(label))
+        return roc_curve(self.evidence, self._curve_class(label))
 
     def reliability(self, label: Label = None, bins: int = 10) -> "Reliability":
         """The data of a reliability diagram."""
+        from fmeasure.measures.curves import require_scored_rows
         from fmeasure.measures.reliability import reliability
 
+        require_scored_rows(self.evidence, "A reliability diagram")
         return reliability(self.evidence, self.scored_class(label), bins)
+
+    def _curve_class(self, label: Label) -> int | None:
+        """The class that a curve is about. Where no class can be positive, None stands for all of them."""
+        return None if label is None and not self.evidence.traits.negatives else self.scored_class(label)
 
     def eleven_point_curve(self) -> tuple[Floats, Floats]:
         """For retrieval: the recall levels 0, 0.1, ..., 1 and the mean interpolated precision at each."""

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Floats, Ints
 
 
 def same_decisions(old: Evidence, new: Evidence) -> bool:
@@ -21,9 +22,16 @@ def same_scores(old: Evidence, new: Evidence) -> bool:
     """Whether both models give every row the same scores, and every relevant document the same rank."""
     if old.rankings is not None and new.rankings is not None:
         return all(map(np.array_equal, old.rankings.found, new.rankings.found))
+    if old.items is not None and new.items is not None:
+        return np.array_equal(_sorted_entries(old.items), _sorted_entries(new.items))
     if old.scored is None or new.scored is None:
         return old.scored is new.scored
     return np.array_equal(old.scored.scores, new.scored.arranged(old.scored.columns).scores)
+
+
+def _sorted_entries(items: ScoredItems) -> Floats:
+    entries = np.stack([items.score, items.real, items.label, items.kind])
+    return np.asarray(entries[:, np.lexsort(entries)])
 
 
 def _sorted_cells(tally: Tally) -> Ints:

@@ -38,12 +38,14 @@ _DIAGONAL = Guide(np.array([0, 1]), np.array([0, 1]))
 def score_plots(report: Estimates) -> dict[str, PlotKind]:
     evidence = report.evidence
     scored, ranked = evidence.scored is not None, evidence.rankings is not None
-    one_threshold = has_one_threshold(evidence)
+    one_threshold, curves = has_one_threshold(evidence), scored or ranked or evidence.items is not None
     return {
-        "pr": PlotKind(partial(_ranked_precision if ranked else _precision_recall, report), scored or ranked),
+        "pr": PlotKind(partial(_ranked_precision if ranked else _precision_recall, report), curves),
         "roc": PlotKind(partial(_roc, report), scored),
         "thresholds": PlotKind(partial(_thresholds, report), one_threshold),
-        "cost": PlotKind(partial(_cost, report), one_threshold and evidence.settings.prices is not None),
+        "cost": PlotKind(
+            partial(_cost, report), one_threshold and scored and evidence.settings.prices is not None
+        ),
         "reliability": PlotKind(
             partial(_reliability, report), evidence.positive is not None and evidence.has_probabilities
         ),

@@ -13,7 +13,7 @@ from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.costs import cost, prices_of
 from fmeasure.measures.counts import CLASS_FORMULAS, ratio
 from fmeasure.measures.curves import scored_view, thinned
-from fmeasure.measures.views import View, class_matrices
+from fmeasure.measures.views import class_matrices
 
 _POINTS = 600
 
@@ -30,7 +30,9 @@ class Stops(NamedTuple):
 
 
 def has_one_threshold(evidence: Evidence) -> bool:
-    """Whether a threshold decides: for the positive class, or shared by all labels."""
+    """Whether a threshold decides: for the positive class, or shared by all labels or scored items."""
+    if evidence.items is not None:
+        return bool(evidence.items.proposed.any())
     return evidence.scored is not None and (evidence.positive is not None or not evidence.traits.exclusive)
 
 
@@ -45,18 +47,17 @@ def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:
 
 
 def _stops(evidence: Evidence, index: int | None, logits: bool) -> Stops:
-    classes = tuple(np.flatnonzero(evidence.included).tolist()) if index is None else (index,)
-    view = (
-        View("pooled", classes, logits) if index is None else scored_view(evidence, index, calibrated=logits)
-    )
+    view = scored_view(evidence, index, calibrated=logits)
     tally = view.tally(evidence)
     tp, fp = (np.concatenate([[0], side]).cumsum() for side in (tally.positive, tally.negative))
     thresholds = _thresholds(tally, tp[1:], fp[1:], evidence)
     flagged = len(tally) - np.searchsorted(tally.scores[::-1].astype(np.float64), thresholds)
-    counts = Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged], fp[-1] - fp[flagged])
+    counts = Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged] + tally.unproposed, fp[-1] - fp[flagged])
     settings = evidence.settings
     priced = settings.prices is not None and index == evidence.positive and logits == settings.logits
-    return Stops(thresholds, counts, _costs(evidence, classes, thresholds) if priced else None)
+    return Stops(
+        thresholds, counts, _costs(evidence, view.classes, thresholds) if priced and evidence.scored else None
+    )
 
 
 def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence) -> Floats:

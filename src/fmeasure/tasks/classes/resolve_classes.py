@@ -64,10 +64,11 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
         tally = model.tally and model.tally.relabel(
             classes, spelled(seen.labels, respelled) if respelled else None
         )
+        items = model.items and model.items.relabel(classes, spelled(model.items.classes, respelled))
         strays = _strays(seen.spellings(column), respelled, classes) if tally and settings.labels else {}
         evidence.append(
             Evidence(
-                tally, None, model.rankings, model.facts,
+                tally, None, model.rankings, model.facts, items,
                 traits=traits, settings=settings, classes=classes, included=included, positive=positive,
                 unlisted=unlisted, strays=strays, emptied=emptied,
             )
@@ -129,7 +130,13 @@ def _seen(observed: Sequence[Observed], emptied: Set[Label]) -> Seen:
 def _counted(observed: Sequence[Observed]) -> Seen:
     if tallies := [model.tally for model in observed if model.tally]:
         times = [tally.occurrences() for tally in tallies]
-        return Seen(tallies[0].classes, [times[0][0], *(predicted for _, predicted in times)])
+        classes = tallies[0].classes
+        # A class whose items are all below the threshold is still a class, or the curves would lack them.
+        predicted = [
+            own if model.items is None else model.items.relabel(classes).times_proposed()
+            for model, (_, own) in zip(observed, times, strict=False)
+        ]
+        return Seen(classes, [times[0][0], *predicted])
     scored = observed[0].scored_rows
     if not isinstance(scored.truth, Coded):  # A column of zeros is a true class too.
         return Seen(scored.columns or (), [np.maximum(count_columns(scored.truth), 1)])
