@@ -172,6 +172,11 @@ class Evidence(Observed):
         return found
 
     @property
+    def runs(self) -> "tuple[Evidence, ...]":
+        """The evidence of each training run. A fixed model has only its own."""
+        return (self,)
+
+    @property
     def counts(self) -> Counts:
         """The tally's counts, of shape (groups, classes)."""
         return self.keep("counts", self.outcomes.counts)

@@ -116,10 +116,20 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
     if isinstance(statistic, ScoreStatistic) and statistic.formula.of_prevalence and not statistic.average:
         return _of_prevalence(statistic.formula.of_prevalence, statistic, evidence)
     found = influence_on(statistic, [evidence])
-    if not found:
-        return Intervals.unknown(statistic.values(evidence))
-    influence, level = found[0], evidence.settings.level
-    value, unseen = influence.value, np.array([influence.fall, influence.rise])
+    return (
+        intervals_from(found[0], statistic, evidence)
+        if found
+        else Intervals.unknown(statistic.values(evidence))
+    )
+
+
+def intervals_from(influence: Influence, statistic: Statistic, evidence: Evidence) -> Intervals:
+    """The intervals that follow from the influence of the sampling units on one model's statistic."""
+    value, unseen, level = (
+        influence.value,
+        np.array([influence.fall, influence.rise]),
+        evidence.settings.level,
+    )
     z = quantile(influence, level)
     low, high = wilson_bounds(value, influence.variance, unseen, statistic.bounds, z, influence.bias)
     if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:

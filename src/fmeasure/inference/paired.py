@@ -1,5 +1,8 @@
 """Differences between two models that were scored on the same units."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
@@ -33,6 +36,13 @@ def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> 
     influence = difference_influence(statistic, old, new)
     if influence is None:
         return Intervals.unknown(statistic.values(new) - statistic.values(old))
+    found = difference_bounds(influence, statistic, new)
+    found = showing_drops(found, influence.value, statistic, new, lambda: p_values(statistic, old, new)[0])
+    return found.withheld(without_rows(statistic, old) | without_rows(statistic, new), NO_ROWS)
+
+
+def difference_bounds(influence: Influence, statistic: Statistic, new: Evidence) -> Intervals:
+    """The intervals that follow from the influence of the sampling units on a difference."""
     value, effects, z = influence.value, influence.effects, quantile(influence, new.settings.level)
     skew, centre, span = effects.skew, value - influence.bias, statistic.bounds[1] - statistic.bounds[0]
     # The skew of a few clusters is too noisy to shorten a margin.
@@ -43,30 +53,29 @@ def difference_intervals(statistic: Statistic, old: Evidence, new: Evidence) -> 
         np.minimum(np.maximum(centre - down, -span), known),
         np.maximum(np.minimum(centre + up, span), known),
     )
-    if isinstance(statistic, PooledStatistic) and statistic.average != "micro":
-        low, high = _showing_significant_drops(low, high, value, statistic, old, new)
-    found = Intervals(low, high, f"paired {method_of(statistic)}").if_supported(influence, new)
-    return found.withheld(without_rows(statistic, old) | without_rows(statistic, new), NO_ROWS)
+    return Intervals(low, high, f"paired {method_of(statistic)}").if_supported(influence, new)
 
 
-def _showing_significant_drops(
-    low: Floats, high: Floats, change: Floats, statistic: PooledStatistic, old: Evidence, new: Evidence
-) -> tuple[Floats, Floats]:
+def showing_drops(
+    found: Intervals, change: Floats, statistic: Statistic, new: Evidence, test: Callable[[], Floats]
+) -> Intervals:
     """Keep an interval from admitting a gain where the test finds the new model worse.
 
     One row in a class of its own widens the interval of an average over classes without limit, and a far
     worse model would then pass as "no significant drop". The bound becomes Miettinen's (1976) test-based
     one, change · (1 - z / z_p), where z_p is the normal quantile of the p-value.
     """
+    if not isinstance(statistic, PooledStatistic) or statistic.average == "micro":
+        return found
     better, level = statistic.higher_is_better, new.settings.level
-    bound = (high if better else low).copy()
+    bound = (found.high if better else found.low).copy()
     doubtful = (change < 0) & (bound >= 0) if better else (change > 0) & (bound <= 0)
     if doubtful.any():
-        p = p_values(statistic, old, new)[0]
+        p = test()
         worse = doubtful & (p < 1 - level)
         reached = np.array([normal_quantile(1 - max(each, 1e-15)) for each in p[worse].tolist()])
         bound[worse] = change[worse] * (1 - normal_quantile(level) / reached)
-    return (low, bound) if better else (bound, high)
+    return replace(found, high=bound) if better else replace(found, low=bound)
 
 
 def _margin(variance: Floats, seen: Floats, unseen: Floats, z: Floats | float) -> Floats:
@@ -96,18 +105,17 @@ def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats
     else:
         p = permutation_p_values(statistic, canonical(statistic, [old, new]))
         p, test = np.where(too_many_units(new), np.nan, p), "swap test"
-    return np.maximum(p, _chance_of_missing_heavy_rows(statistic, old, new)), test
+    influence = difference_influence(statistic, old, new) if new.units.weighted else None
+    return p if influence is None else np.maximum(p, chance_of_missing_heavy_rows(influence, new)), test
 
 
-def _chance_of_missing_heavy_rows(statistic: Statistic, old: Evidence, new: Evidence) -> Floats | float:
+def chance_of_missing_heavy_rows(influence: Influence, new: Evidence) -> Floats:
     """A floor for the p-value where weights are unequal, since a test sees only the rows that were drawn.
 
     Light rows may all favour one model while heavy rows, none of them drawn, make up for it. If one has the
     effect d, that takes |gap| / d of them on average, and none is drawn with the chance exp(-|gap| / d).
     """
     units = new.units
-    if not units.weighted or (influence := difference_influence(statistic, old, new)) is None:
-        return 0.0
     equal = are_equal(*map(units.per_group, (units.n * (units.weight > 0), units.weight, units.square)))
     chance = np.minimum(2 * np.exp(-ratio_or_zero(np.abs(influence.value), influence.fall)), 1)
     return np.where(equal[:, None] | (influence.fall == 0), 0, chance)

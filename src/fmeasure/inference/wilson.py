@@ -93,7 +93,7 @@ def normal_tail(z: Floats) -> Floats:
     return np.reshape([erfc(each) / 2 for each in (z.ravel() / sqrt(2)).tolist()], z.shape)
 
 
-def student_of(z: float, freedom: Floats) -> Floats:
+def student_of(z: Floats | float, freedom: Floats) -> Floats:
     """The quantile of Student's t that matches a normal one (Gaver and Kafadar), for 3 or more degrees."""
     return np.sqrt(freedom * np.expm1(z * z * (freedom - 1.5) / (freedom - 1) ** 2))
 

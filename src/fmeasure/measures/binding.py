@@ -38,6 +38,7 @@ class BoundMeasure(NamedTuple):
 
 def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     """What a measure means here, or an InputError that says why it means nothing."""
+    evidence = evidence.runs[0]  # All runs have the same classes and the same kind of output.
     formula, of_scores = measure.definition.formula, measure.reads == "scores"
     if evidence.rankings is not None and (
         measure.reads == "rankings" or (of_scores and measure.definition.ranked)
