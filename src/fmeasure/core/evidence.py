@@ -115,6 +115,7 @@ class Traits:
             mistakes have no true or predicted class.
         headline: The measure that sums a model up. None leaves the choice of an F1 to the classes found.
         measures: The measures that a report shows unasked. None shows all the usual ones that apply.
+        more_measures: The measures that a report shows unasked besides those.
         group_measures: The measures beside the headline in a table of groups, before precision and recall.
         mistake_order: The column of `Tally.detail` whose smallest values come first in a list of mistakes,
             after the items that have none. None puts the most confident first.
@@ -134,6 +135,7 @@ class Traits:
     has_classes: bool = True
     headline: str | None = None
     measures: tuple[str, ...] | None = None
+    more_measures: tuple[str, ...] = ()
     group_measures: tuple[str, ...] = ()
     mistake_order: str | None = None
     scored_predictions: bool = False

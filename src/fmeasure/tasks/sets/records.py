@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import common_length, family, is_frame, to_list
+from fmeasure.arrays.containers import common_length, family, is_frame, joined, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded
@@ -34,12 +34,14 @@ from fmeasure.tables.label_types import as_number, type_keys
 from fmeasure.tables.whole_columns import FrameColumns
 from fmeasure.tasks.cells import cells
 from fmeasure.tasks.extraction.documents import gather_documents, with_text_parsed
+from fmeasure.tasks.sets.outputs import UNPARSED, read_outputs, with_models_unpacked
+from fmeasure.tasks.sets.source_text import INPUT_NAMES
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table
 
-_INPUT_NAMES = frozenset({"text", "input", "prompt", "question", "document", "content", "source"})
-"""A table with such a column holds the model's input, which would be a free hit if it were scored."""
+_OUTPUT_NAMES = frozenset({"output", "rawoutput", "response", "completion", "prediction", "pred", "ypred"})
+"""Beside true records that lack it, a key with such a name holds the model's whole output."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +53,7 @@ class _Records:
 
     @cached_property
     def header(self) -> Header:
-        """Every key that some record has."""
-        keys = (key for record in self.column.data if isinstance(record, Mapping) for key in record)
-        return Header(self.column.name, tuple(dict.fromkeys(keys)), from_file=False)
+        return _keys(self.column)
 
     def values(self, name: object, keyword: str) -> Column:
         """Each record's value for the key that a setting names, typed as a table's column would be."""
@@ -87,24 +87,27 @@ class _Records:
         return replace(self, column=kept)
 
 
-def gather_sets(request: Request, settings: Settings) -> Rows:
+def gather_sets(request: Request, settings: Settings, *, align: bool) -> Rows:
     """Read flat records, or else documents that stand in the cells of a table or under their ids."""
+    files = as_files(request.data)
+    request = request if files and files.separator else replace(request, verbatim="predictions")
     read: Callable[[Request], Rows] = partial(gather_documents, settings=settings)
-    if (files := as_files(request.data)) is not None:
+    if files is not None:
         from fmeasure.tables.file_source import read_files
 
         database = Database()
-        if sides := _records_in_files(database, files, request):
-            rows = _rows(sides, request, settings)
+        if sides := _records_in_files(database, files, request, align=align):
+            rows = _rows(_with_outputs_opened(sides, request, settings), request, settings)
             names = [side.column.name for side in sides]
             models = request.models or model_names(names[1:], [])
             return replace(rows, source=replace(rows.source, name=", ".join(names), models=models))
         read = partial(read_files, database, files, form="nested", settings=settings)
-    elif request.data is None and (sides := _records_in_arguments(request)):
+    elif request.data is None and (sides := _records_in_arguments(request, settings)):
         return _rows(sides, request, settings)
     rows = read(request)
-    rows = replace(rows, truth=replace(rows.truth, data=cells(rows.truth)))
-    if not (keys := _id_keys_in_cells(rows.truth, request)):
+    predictions = tuple(read_outputs(column, settings) for column in rows.predictions)
+    rows = replace(rows, truth=with_models_unpacked(rows.truth), predictions=predictions)
+    if not (keys := _id_keys_in_cells([rows.truth, *predictions], request)):
         return rows
     ids = rows.ids
     if ids is None and "id" in rows.source.columns:
@@ -118,6 +121,7 @@ def _rows(sides: Sequence[_Records], request: Request, settings: Settings) -> Ro
     given, names = _id_key(truth.header, request), _setting_keys(truth.header, request)
     if given is None or request.declines_ids:
         common_length([side.column for side in sides])
+        names += _ids_of_models_alone(truth, models, request)
         ids, predictions = None, [replace(side.column, data=side.without(names)) for side in models]
     else:
         ids = truth.values(given, "ids")
@@ -146,6 +150,7 @@ def _rows(sides: Sequence[_Records], request: Request, settings: Settings) -> Ro
 
 def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[object]) -> Column:
     """A model's records in the order of the truth's, with None where it has none."""
+    unparsed = sum(record is UNPARSED for record in model.column.data)
     model, names = model.present(), [truth.column.name, model.column.name]
     try:
         theirs = model.values(key, "ids") if model.column.data else model.column
@@ -157,7 +162,25 @@ def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[
         ) from None
     records = [*model.without(left_out), None]
     locate = first_at(lambda row: model.column.locate(rows[row : row + 1])[1] if rows[row] >= 0 else names[1])
-    return Column([records[row] for row in rows.tolist()], model.column.name, locate=locate)
+    paired = [records[row] for row in rows.tolist()]
+    # An output that does not parse shows no id. It belongs to one of the documents that have none.
+    for row in np.flatnonzero(rows < 0)[:unparsed].tolist():
+        paired[row] = UNPARSED
+    return Column(paired, model.column.name, locate=locate)
+
+
+def _ids_of_models_alone(truth: _Records, models: Sequence[_Records], request: Request) -> list[object]:
+    """The id keys that only predictions have. Their records may be in any order, unless the user knows."""
+    keys = []
+    for model in models:
+        for key in (model.header.columns[place] for place in model.header.usual("ids")):
+            if truth.header.find(key) is None and not request.declines_ids:
+                raise InputError(
+                    f"{model.column.name} has the id {quoted(key)}, but {truth.column.name} does not.\n"
+                    f"Give the truth its ids, or pass {option('ids', NO_IDS)} if the order is the same."
+                )
+            keys.append(key)
+    return keys
 
 
 def _has_other_ids(request: Request) -> bool:
@@ -186,27 +209,28 @@ def _setting_keys(header: Header, request: Request) -> list[object]:
     return [name for name in given if isinstance(name, str)]
 
 
-def _first_keys(column: Column) -> Header:
-    """The keys of the first document that is not missing. It decides whether all have an id."""
-    first = next((document for document in column.data if plain_label(document) is not None), None)
-    return Header(column.name, tuple(first) if isinstance(first, Mapping) else (), from_file=False)
+def _keys(column: Column) -> Header:
+    """Every key that some record has. If one has an id, all must."""
+    kinds = {kind for kind in set(map(type, column.data)) if issubclass(kind, Mapping)}
+    keys = joined(record for record in column.data if type(record) in kinds) if kinds else []
+    return Header(column.name, tuple(dict.fromkeys(keys)), from_file=False)
 
 
-def _records_in_arguments(request: Request) -> list[_Records]:
+def _records_in_arguments(request: Request, settings: Settings) -> list[_Records]:
     """The truth and the predictions, if they are lists or tables of records with keys that are no fields."""
     if request.y_true is None or not request.y_pred or request.y_score:
         return []
     given = [Column(request.y_true, "y_true"), *model_columns(request.y_pred, "y_pred", request.models)]
     if any(isinstance(side.data, Mapping) for side in given) or _has_other_ids(request):
         return []
-    truth = _in_memory(given[0])
-    if not _setting_keys(_first_keys(truth), request):
+    truth = _Records(with_models_unpacked(with_text_parsed(_in_memory(given[0]))))
+    if not _setting_keys(truth.header, request):
         return []
     if family(request.y_true) == "pandas":
         refuse_shuffled(given[0], request)
-    if _id_key(_first_keys(truth), request) is None or request.declines_ids:
-        common_length([side for side in given if not _is_table(side.data)] or [truth])
-    return [_Records(truth), *(_Records(_in_memory(side)) for side in given[1:])]
+    if _id_key(truth.header, request) is None or request.declines_ids:
+        common_length([side for side in given if not _is_table(side.data)] or [truth.column])
+    return [truth, *(_Records(read_outputs(_in_memory(side), settings)) for side in given[1:])]
 
 
 def _is_table(data: Container) -> bool:
@@ -223,14 +247,16 @@ def _in_memory(column: Column) -> Column:
         records = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
         return Column(records, column.name, locate=locate)
     common_length([column])
-    return with_text_parsed(Column(cells(column), column.name, locate=locate))
+    return Column(cells(column), column.name, locate=locate)
 
 
-def _id_keys_in_cells(truth: Column, request: Request) -> list[object]:
-    """The keys of the true documents that have a usual name for an id, or the name that `ids=` gives."""
-    header = _first_keys(truth)
-    named = None if request.id_name is None else header.find(request.id_name)
-    return [header.columns[place] for place in {*header.usual("ids"), named} if place is not None]
+def _id_keys_in_cells(sides: Sequence[Column], request: Request) -> list[object]:
+    """The keys of the documents that have a usual name for an id, or the name that `ids=` gives."""
+    keys = []
+    for header in map(_keys, sides):
+        named = None if request.id_name is None else header.find(request.id_name)
+        keys += [header.columns[place] for place in {*header.usual("ids"), named} if place is not None]
+    return list(dict.fromkeys(keys))
 
 
 def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None, request: Request) -> Rows:
@@ -241,7 +267,9 @@ def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None
     truth, *models = (_Records(replace(side, data=cells(side))) for side in (rows.truth, *rows.predictions))
     if ids is not None:
         outer = list(map(id_text, encode(ids).tolist()))
-        keys = [key for key in keys if _repeats(truth.values(key, "ids"), outer)]
+        keys = [key for key in keys if _repeats(key, [truth, *models], outer)]
+    elif _id_key(truth.header, request) is None:
+        _ids_of_models_alone(truth, models, request)
     if ids is not None or request.declines_ids:
         predictions = [replace(side.column, data=side.without(keys)) for side in models]
     else:
@@ -249,19 +277,15 @@ def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None
     return replace(rows, truth=replace(rows.truth, data=truth.without(keys)), predictions=tuple(predictions))
 
 
-def _repeats(inner: Column, ids: Sequence[str | None]) -> bool:
+def _repeats(key: object, sides: Sequence[_Records], ids: Sequence[str | None]) -> bool:
+    """Whether a key only repeats the documents' ids, in the truth or else in the first model that has it."""
+    inner = next(side for side in sides if side.header.find(key) is not None).values(key, "ids")
     return all(id_text(own) in (None, outer) for own, outer in zip(inner.data, ids, strict=True))
 
 
-def _records_in_files(database: Database, files: Files, request: Request) -> list[_Records]:
-    """The records of each file, if the files have a column for each field and not one for whole documents."""
-    if (
-        len(files.paths) < 2
-        or files.shared_truth
-        or request.y_true is not None
-        or request.y_pred
-        or request.y_score
-    ):
+def _records_in_files(database: Database, files: Files, request: Request, *, align: bool) -> list[_Records]:
+    """The records of each file, if the truth has a column for each field and not one for whole documents."""
+    if len(files.paths) < 2 or files.shared_truth or request.y_true is not None or request.y_score:
         return []
     from fmeasure.files.table import open_table
 
@@ -275,26 +299,54 @@ def _records_in_files(database: Database, files: Files, request: Request) -> lis
     fields = [str(name) for place, name in enumerate(header.columns) if place not in left_out]
     shared = [name for name in fields if any(name in table.header.columns for table in tables[1:])]
     if usual := [header.shown(place) for place in header.usual("y_true")]:
-        if others := [name for name in shared if name not in usual]:
+        if not request.y_pred and (others := [name for name in shared if name not in usual]):
             _refuse_other_fields(list(map(_read, tables)), key, usual[0], others)
         return []
-    is_json = _is_json(tables[0])
-    if not is_json and (len(fields) < 2 or not shared or _INPUT_NAMES.intersection(map(loose, fields))):
+    whole_outputs = all(_output_key(header, table.header, request) is not None for table in tables[1:])
+    if request.y_pred and not whole_outputs:
+        return []
+    is_json, comparable = _is_json(tables[0]), shared or whole_outputs
+    if not is_json and (len(fields) < 2 or not comparable or INPUT_NAMES.intersection(map(loose, fields))):
         return []
     truth = _read(tables[0])
-    return (
-        [truth, *map(_read, tables[1:])] if _is_flat(truth.column.data[0], fields, may_nest=is_json) else []
-    )
+    is_flat = _is_flat(truth.column.data[0], fields, may_nest=is_json, align=align)
+    return [truth, *map(_read, tables[1:])] if is_flat else []
 
 
-def _is_flat(record: object, fields: Sequence[str], *, may_nest: bool) -> bool:
-    """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named."""
+def _output_key(truth: Header, model: Header, request: Request) -> object:
+    """The key of a model's file that holds its whole output, as in {"id": 1, "output": "..."}, or None."""
+    usual = (key for key in model.columns if loose(key) in _OUTPUT_NAMES)
+    keys = [key for key in request.y_pred or usual if isinstance(key, str) and truth.find(key) is None]
+    return keys[0] if len(keys) == 1 and model.find(keys[0]) is not None else None
+
+
+def _with_outputs_opened(sides: Sequence[_Records], request: Request, settings: Settings) -> list[_Records]:
+    """Turn each row that holds a model's whole output into the record that it spells, with the row's id."""
+    truth, *models = sides
+    opened, id_key = [truth], _id_key(truth.header, request)
+    for side in models:
+        if (key := _output_key(truth.header, side.header, request)) is not None:
+            as_written = replace(side, from_file=False)
+            outputs = read_outputs(as_written.values(key, "y_pred"), settings, only_records=True)
+            records = [
+                {**output, id_key: own_id} if isinstance(output, Mapping) else output
+                for output, own_id in zip(outputs.data, as_written.values(id_key, "ids").data, strict=True)
+            ]
+            side = replace(side, column=replace(side.column, data=records))
+        opened.append(side)
+    return opened
+
+
+def _is_flat(record: object, fields: Sequence[str], *, may_nest: bool, align: bool) -> bool:
+    """In {"id": 1, "text": "...", "output": {...}} the fields stand in one column, which must be named.
+
+    With `align`, a list beside other values is one of the fields.
+    """
     if not isinstance(record, Mapping):
         return False
     values = [record[key] for key in fields if record.get(key) is not None]
-    nested = sum(
-        is_structured(v.strip()) if isinstance(v, str) else isinstance(v, list | dict) for v in values
-    )
+    kinds = dict if align and len(values) > 1 else list | dict
+    nested = sum(is_structured(v.strip()) if isinstance(v, str) else isinstance(v, kinds) for v in values)
     return len(values) > 2 * nested if may_nest else not nested
 
 

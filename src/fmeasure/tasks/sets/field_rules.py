@@ -1,0 +1,274 @@
+"""`fields=`: when a predicted value of a field counts as the true one.
+
+A rule first reads the distinct values of its field, and returns a function that judges many pairs of them at
+once. It is asked only about values that are not equal as they stand.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from math import inf, nan
+from typing import ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fmeasure.arrays.containers import objects
+from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.types import Bools, Ints
+
+Spelling: TypeAlias = str | Callable[[str, str], object]
+"""A rule as the user gives it."""
+Judge: TypeAlias = Callable[[Ints, Ints], Bools]
+"""Whether true values match predicted ones, all given by their places among the field's distinct values."""
+
+
+class Unreadable(Exception):
+    """A value that a rule cannot judge, by its place among the distinct values."""
+
+    def __init__(self, place: int, problem: str, fix: str) -> None:
+        super().__init__(place, problem, fix)
+        self.place, self.problem, self.fix = place, problem, fix
+
+
+@dataclass(frozen=True)
+class Exact:
+    """Equal as written. Every other rule is a subclass.
+
+    Attributes:
+        as_written: Whether the rule reads values before `normalize` has changed them.
+    """
+
+    as_written: ClassVar[bool] = True
+
+    def judge(self, values: Sequence[Hashable], in_truth: Bools) -> Judge:
+        return lambda true, pred: np.zeros(len(true), bool)
+
+
+@dataclass(frozen=True)
+class Fuzzy(Exact):
+    """1 - (Levenshtein distance) / (length of the longer text) is at least `least`."""
+
+    as_written: ClassVar[bool] = False
+    least: float
+
+    def judge(self, values: Sequence[Hashable], in_truth: Bools) -> Judge:
+        from rapidfuzz.distance import Levenshtein
+        from rapidfuzz.process import cpdist
+
+        texts = objects(map(str, values))
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+
+        def matches(true: Ints, pred: Ints) -> Bools:
+            allowed = (1 - self.least + 1e-9) * np.maximum(lengths[true], lengths[pred])
+            found: Bools = np.abs(lengths[true] - lengths[pred]) <= allowed
+            if found.any():
+                sides = texts[true[found]].tolist(), texts[pred[found]].tolist()
+                edits = cpdist(*sides, scorer=Levenshtein.distance, score_cutoff=int(allowed.max()))
+                found[found] = edits <= allowed[found]
+            return found
+
+        return matches
+
+
+@dataclass(frozen=True)
+class ByFunction(Exact):
+    """The user's function of the true and the predicted text says True."""
+
+    as_written: ClassVar[bool] = False
+    function: Callable[..., object]
+
+    def judge(self, values: Sequence[Hashable], in_truth: Bools) -> Judge:
+        def matches(true: int, pred: int) -> bool:
+            verdict = self.function(values[true], values[pred])
+            if not isinstance(verdict, bool | np.bool_):
+                problem = f"for which the function returned {quoted(verdict)}"
+                raise Unreadable(pred, problem, "Return True or False, as in similarity(a, b) >= 0.9.")
+            return bool(verdict)
+
+        def each_once(true: Ints, pred: Ints) -> Bools:
+            pairs, place = np.unique(true * len(values) + pred, return_inverse=True)
+            return np.array([matches(*divmod(pair, len(values))) for pair in pairs.tolist()], bool)[place]
+
+        return each_once
+
+
+_SIGNS = "$\u00a2-\u00a5\u0e3f\u20a0-\u20c0\u5143\u5186"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[{_SIGNS}]|[A-Z]{{3}})"
+_AMOUNT = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+]?)\s*(?:{_CURRENCY}\s*){{0,2}}(?P<inner>[-+]?)"
+    rf"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]{{1,3}})?)"
+    rf"(?:\s*{_CURRENCY}){{0,2}}(?P<last>-?)(?(open)\))"
+)
+_PLAIN = re.compile(r"-?[0-9]+(?:\.(?![0-9]{3}$)[0-9]+)?")
+_WITH_MARK = {
+    mark: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}(?:(?:[{other}'\u2019\s][0-9]{{2,3}})*[{other}'\u2019\s][0-9]{{3}}))"
+        rf"(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+"""Digits with this decimal mark. Groups of two are those of India."""
+
+
+class _Amount(NamedTuple):
+    """A number as it reads with a decimal point and with a decimal comma, and its currency sign and code."""
+
+    with_point: str = "nan"
+    with_comma: str = "nan"
+    sign: str = ""
+    code: str = ""
+
+
+def _amount(text: object) -> _Amount:
+    if not isinstance(text, str):
+        return _Amount()
+    if _PLAIN.fullmatch(text):
+        return _Amount(text, text)
+    found = _AMOUNT.fullmatch(text.strip().replace("\u2212", "-"))
+    if (
+        found is None
+        or len(marks := "".join(found[part] or "" for part in ("open", "sign", "inner", "last"))) > 1
+    ):
+        return _Amount()
+    digits, minus = found["digits"], "-" * (marks not in "+")
+    readings = [
+        minus + re.sub(rf"[^0-9eE+\-{mark}]", "", digits).replace(mark, ".")
+        for mark, form in _WITH_MARK.items()
+        if form.fullmatch(digits)
+    ] or ["nan"]
+    sign, code = ("".join(re.findall(form, text)[:1]) for form in (f"[{_SIGNS}]", "[A-Z]{3}"))
+    return _Amount(readings[0], readings[-1], sign, code)
+
+
+@dataclass(frozen=True)
+class Number(Exact):
+    """The numbers differ by at most `tolerance`, and no two different currencies are named.
+
+    Only a text such as 1,250 or 1.250 needs `mark`. Without one it is read with a decimal point, and refused
+    where that may be what makes two values differ.
+    """
+
+    tolerance: Decimal
+    mark: str | None
+
+    def judge(self, values: Sequence[Hashable], in_truth: Bools) -> Judge:
+        point, comma, *currencies = zip(*map(_amount, values), strict=True)
+        texts = comma if self.mark == "comma" else point
+        numbers = np.array(list(map(float, texts)))
+        _require_read(np.isnan(numbers) & in_truth, "a number")
+        twofold = objects(point) != objects(comma)
+        others = np.array(list(map(float, comma))) if self.mark is None and twofold.any() else None
+        named = [np.unique(("", *names), return_inverse=True)[1][1:] for names in currencies if any(names)]
+
+        def matches(true: Ints, pred: Ints) -> Bools:
+            found = self._close(texts, numbers, true, pred)
+            if others is not None:
+                otherwise = self._close(comma, others, true, pred)
+                by_tolerance = twofold[true] & twofold[pred] & (numbers[true] != numbers[pred])
+                for pair in np.flatnonzero(np.where(found, by_tolerance & ~otherwise, otherwise))[:1]:
+                    raise Unreadable(
+                        int(true[pair] if twofold[true[pair]] else pred[pair]),
+                        "whose mark may stand for decimals or for thousands",
+                        f'State the decimal mark: "number:{self.tolerance}:point" or ":comma".',
+                    )
+            for name in named:
+                found &= (name[true] == name[pred]) | (name[true] == 0) | (name[pred] == 0)
+            return found
+
+        return matches
+
+    def _close(self, texts: Sequence[str], numbers: np.ndarray, true: Ints, pred: Ints) -> Bools:
+        with np.errstate(invalid="ignore"):
+            excess = np.abs(numbers[true] - numbers[pred]) - float(self.tolerance)
+        found: Bools = excess <= 0
+        # In binary, 12.51 - 12.5 is not 0.01. So pairs near the limit are judged in decimal.
+        for pair in np.flatnonzero(np.abs(excess) <= 1e-12 * (np.abs(numbers[true]) + float(self.tolerance))):
+            found[pair] = abs(Decimal(texts[true[pair]]) - Decimal(texts[pred[pair]])) <= self.tolerance
+        return found
+
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH = {name: n for n, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
+_TIME = re.compile(r"[t\s,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]m|z|[-+]\d\d:?\d\d)?$")
+_DATE_PART = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|\bof\b|([0-9]+|[^\W\d]+)")
+_ORDERS = ("dmy", "mdy", "ymd")
+
+
+def _days(text: object, order: str | None) -> set[int]:
+    """Every day that a text may mean. A month's name, or a first part of four digits, needs no order."""
+    if not isinstance(text, str):
+        return set()
+    parts = list(filter(None, _DATE_PART.findall(_TIME.sub("", text.strip().lower()))))
+    if len(parts) == 1 and len(parts[0]) == 8:
+        parts, order = [parts[0][:4], parts[0][4:6], parts[0][6:]], "ymd"
+    if len(parts) != 3:
+        return set()
+    if parts[0] in _MONTH or (len(parts[0]) == 4 and parts[0].isdigit()):
+        order = "mdy" if parts[0] in _MONTH else "ymd"
+    elif parts[1] in _MONTH and (order == "mdy" or len(parts[2]) == 4):
+        order = "dmy"
+    days = set()
+    for each in (order,) if order else _ORDERS:
+        day, month, year = (parts[each.index(letter)] for letter in "dmy")
+        try:
+            # As in POSIX, the years 69 to 99 are those of the twentieth century.
+            number = {2: 1900 + 100 * (year < "69"), 4: 0}[len(year)] + int(year)
+            days.add(date(number, _MONTH.get(month) or int(month), int(day)).toordinal())
+        except (KeyError, ValueError, OverflowError):
+            continue
+    return days
+
+
+@dataclass(frozen=True)
+class Date(Exact):
+    """The same day. `order` says how to read a date that is all numbers."""
+
+    order: str | None
+
+    def judge(self, values: Sequence[Hashable], in_truth: Bools) -> Judge:
+        readings = [_days(value, self.order) for value in values]
+        for place, days in enumerate(readings):
+            if len(days) > 1:
+                first, second = (date.fromordinal(day) for day in sorted(days)[:2])
+                fix = 'State the order of day, month and year: "date:dmy", "date:mdy" or "date:ymd".'
+                raise Unreadable(place, f"which may be {first} or {second}", fix)
+        day = np.array([min(days, default=nan) for days in readings])
+        _require_read(
+            np.isnan(day) & in_truth, f"a date in the order {self.order}" if self.order else "a date"
+        )
+        return lambda true, pred: np.asarray(day[true] == day[pred])
+
+
+def _require_read(unread_truth: Bools, kind: str) -> None:
+    """A prediction that cannot be read is simply wrong. A truth that cannot be read shows a wrong rule."""
+    if unread_truth.any():
+        fix = "Correct the truth, or give the field another rule, such as a function."
+        raise Unreadable(int(unread_truth.argmax()), f"which is not {kind}", fix)
+
+
+def rule_for(field: str, spelling: Spelling) -> Exact:
+    """Read a rule as it is spelled in `fields=`."""
+    if callable(spelling):
+        return ByFunction(spelling)
+    match spelling.split(":") if isinstance(spelling, str) else None:
+        case ["exact"]:
+            return Exact()
+        case ["number"]:
+            return Number(Decimal(0), None)
+        case ["number", limit, *mark] if _is_within(limit, inf) and mark in ([], ["point"], ["comma"]):
+            return Number(Decimal(limit), next(iter(mark), None))
+        case ["date", *order] if len(order) < 2 and set(order) <= set(_ORDERS):
+            return Date(next(iter(order), None))
+        case ["fuzzy", least] if _is_within(least, 1) and float(least) > 0:
+            return Fuzzy(float(least))
+    raise InputError(
+        f"{option('fields')} gives {quoted(field)} the rule {quoted(spelling)}.\n"
+        'A rule is "exact", "number:0.01" (a tolerance), "date:dmy" (or mdy, ymd), "fuzzy:0.9" (a similarity '
+        "above 0 and up to 1), or a function of the true and the predicted text."
+    )
+
+
+def _is_within(text: str, most: float) -> bool:
+    return bool(re.fullmatch(r"[0-9]*\.?[0-9]+(e-?[0-9]{1,2})?", text)) and float(text) <= most
