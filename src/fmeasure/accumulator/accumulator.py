@@ -13,6 +13,7 @@ from fmeasure.accumulator.storage import State, named_fields, read, reading, wri
 from fmeasure.arrays.column import Container
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, listed, quoted
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.rows import DATA_KEYWORDS
 from fmeasure.results.provenance import Provenance
@@ -41,6 +42,8 @@ class Accumulator:
         if job is None or job.request.costs:
             name = per_row[0] if per_row else "a cost for each row"
             raise TypeError(f"Pass {name} to update(), with the rows that it belongs to.")
+        if isinstance(job.settings.threshold, RowRule) and not keep_scores:
+            raise InputError("This operating point decides from whole scores. Leave out keep_scores=False.")
         # Without a task or an option of one, the first batch shows the task.
         chosen = any(options.get(name) is not None for name in ("task", *job.task.keywords()))
         self._restore(job.task if chosen else None, job.settings, bool(keep_scores), None)
@@ -59,8 +62,8 @@ class Accumulator:
         Args:
             cost: Prices that differ by row. Prices that do not are a setting of the accumulator.
             columns: The keywords of `evaluate` that belong to rows: `data`, `sample_weight`, `count`, `by`,
-                `cluster`, `strata` and `ids`. A row whose id has come before is left out, as the copies are
-                that a distributed sampler pads with.
+                `cluster`, `strata`, `per`, `period` and `ids`. A row whose id has come before is left out, as
+                the copies are that a distributed sampler pads with.
         """
         if columns:
             _refuse_settings(columns)
@@ -73,6 +76,8 @@ class Accumulator:
         job = Job.of(cast(Options, {"task": task, "cost": cost, **columns}), y_true, y_pred, y_score)
         if is_empty(job.request):
             return
+        if job.settings.cost_matrix:
+            raise TypeError("Pass a cost matrix to Accumulator(), because it is the same for every row.")
         settings = self._settings if cost is None else replace(self._settings, prices=job.settings.prices)
         earlier = None if total is None else total.schema
         if batch := read_batch(replace(job, settings=settings), earlier, keep_scores=self._keep_scores):

@@ -135,7 +135,8 @@ class AccumulatorState:
     def _rounds(self) -> bool:
         """Whether the scores are rounded once there are too many."""
         binary = self.schema.width == 1 and self.schema.task.form == "one_label"
-        return self.keep_scores and binary and self._mergeable
+        ranked = "period" in self.schema.keywords  # Rounding would tie the rows that compete for a capacity.
+        return self.keep_scores and binary and self._mergeable and not ranked
 
     def _schema_with(self, batch: Batch) -> BatchSchema:
         """The schema once a batch is added. Rows that were all dropped show no form of multilabel data."""

@@ -15,6 +15,8 @@ from fmeasure.core.decision_rule import DecisionRule, rule_from
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.rankings import Placed, Rankings
+from fmeasure.core.rules.base import RowRule
+from fmeasure.core.rules.stored import rule_json, rule_of_json
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Array
@@ -231,6 +233,7 @@ _TYPES: dict[str, tuple[type, Callable[[Json], Json], Callable[[Json], object]]]
         lambda n: timedelta.resolution * n,
     ),
     "uuid": (UUID, str, UUID),
+    "row_rule": (RowRule, rule_json, rule_of_json),
     "rule": (DecisionRule, lambda rule: to_json(rule.plain), lambda plain: rule_from(from_json(plain))),
 }
 """For the name of each type in a file: the type, how to write a value, and how to read one."""

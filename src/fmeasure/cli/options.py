@@ -38,6 +38,8 @@ class Shared:
         by: Also give figures for each value of this column. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
         strata: The part of the population that each row was drawn from, if parts were sampled separately.
+        per: The segment of each row, for a rule with a threshold for each segment.
+        period: The day or shift of each row, for a rule with a capacity.
         prevalence: Report as if this were the share of positives; or CLASS=SHARE, repeated for each class.
         sampled_by: What decided the rows' chances of being drawn. Default: what the weights show.
         weight: How much each row weighs. For sampled data: how many of the population's rows it stands for.
@@ -45,6 +47,8 @@ class Shared:
         miss_cost: The price of a miss: a number or a column.
         false_alarm_cost: The price of a false alarm: a number or a column.
         alert_cost: The price of any alert, right or wrong: a number or a column.
+        defer_cost: The price of handing a row to a person: a number or a column.
+        cost_matrix: TRUE:PREDICTED=PRICE, repeated for each kind of error that does not cost 1.
         positive: The positive class. Needed unless the classes are 0 and 1, -1 and 1, or booleans.
         label: A class; repeat it for each. A prediction outside them is a miss.
         exclude: A class to leave out of the averages. Repeatable.
@@ -74,6 +78,8 @@ class Shared:
     by: Annotated[list[str] | None, _COLUMNS] = None
     cluster: Annotated[str | None, _COLUMNS] = None
     strata: Annotated[str | None, _COLUMNS] = None
+    per: Annotated[str | None, _COLUMNS] = None
+    period: Annotated[str | None, _COLUMNS] = None
     weight: Annotated[str | None, _COLUMNS] = None
     count: Annotated[str | None, _COLUMNS] = None
     positive: Annotated[str | None, _CLASSES] = None
@@ -89,6 +95,8 @@ class Shared:
     miss_cost: Annotated[str | None, _CLASSES] = None
     false_alarm_cost: Annotated[str | None, _CLASSES] = None
     alert_cost: Annotated[str | None, _CLASSES] = None
+    defer_cost: Annotated[str | None, _CLASSES] = None
+    cost_matrix: Annotated[list[str] | None, _CLASSES] = None
     task: Annotated[str | None, Parameter(group=TASK)] = None
     delimiter: Annotated[str | None, _READING] = None
     encoding: Annotated[str | None, _READING] = None
@@ -141,8 +149,6 @@ class Shared:
 
     def keywords(self, files: Files) -> Options:
         """The verb's keywords. Most options have their keyword's name, and the rest are converted here."""
-        prices = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert")}
-        prices = {name: _number_or_name(price) for name, price in prices.items() if price is not None}
         thresholds = [_number_or_name(text) for text in self.threshold or ()]
         of_tasks = vars(self).keys() - Shared.__annotations__.keys()  # See `with_task_options`.
         same = {name: getattr(self, name, None) for name in Options.__annotations__}
@@ -159,9 +165,15 @@ class Shared:
             and {old: as_number(new) for old, new in _pairs("rename", self.rename).items()},
             "ignore": [None if text.lower() == "nan" else text for text in self.ignore or ()],
             "prevalence": self.prevalence and _shares(self.prevalence),
-            "cost": Cost(**prices) if prices else None,
+            "cost": self.cost(),
         }
         return cast(Options, same | converted)
+
+    def cost(self) -> Cost | None:
+        given = {name: getattr(self, f"{name}_cost") for name in ("miss", "false_alarm", "alert", "defer")}
+        prices = {name: _number_or_name(price) for name, price in given.items() if price is not None}
+        matrix = _error_prices(self.cost_matrix) if self.cost_matrix else None
+        return Cost(**prices, matrix=matrix) if prices or matrix else None
 
     def also_read(self) -> list[str]:
         """Files that options name, which output must not overwrite either."""
@@ -186,6 +198,19 @@ def _pairs(name: str, texts: list[str]) -> dict[str, str]:
             )
         pairs[key] = value
     return pairs
+
+
+def _error_prices(texts: list[str]) -> dict[tuple[object, object], object]:
+    prices: dict[tuple[object, object], object] = {}
+    for pair, price in _pairs("cost-matrix", texts).items():
+        if pair.count(":") != 1:
+            raise InputError(
+                f"--cost-matrix holds {quoted(pair)}. Write TRUE:PREDICTED=PRICE, as in urgent:routine=50. "
+                "If a class has a colon in its name, give it another with --rename."
+            )
+        true, predicted = pair.split(":")
+        prices[true, predicted] = _number_or_name(price)
+    return prices
 
 
 def _shares(texts: list[str]) -> float | str | dict[str, float | str]:

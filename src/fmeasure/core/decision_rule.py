@@ -2,12 +2,13 @@
 
 Every place that turns scores into decisions builds a `ModelScores` and calls a rule's `apply`, so that a rule
 decides alike in a report, an accumulator, a list of mistakes and a saved operating point. A new kind of rule
-is one subclass of `DecisionRule`. What it needs to know of each row beside the scores belongs in
-`ModelScores`.
+is one subclass of `DecisionRule`, as those in `core.rules` are. What it needs to know of each row beside the
+scores belongs in `ModelScores`.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from math import inf
 from typing import TypeAlias
 
@@ -15,9 +16,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fmeasure.core.classes import ClassFinder, find_class
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.scored import flagged, in_precision, log_odds, probabilities
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Bools, Floats, Label, Numbers
 
 PlainRule: TypeAlias = float | dict[Label, float] | tuple[float, ...]
 """A rule as users write it in `threshold=`, and as results show and store it."""
@@ -32,12 +34,27 @@ class ModelScores:
         columns: The class that each column scores, where that is known.
         logits: Whether the scores need a sigmoid or softmax to be probabilities.
         exclusive: Whether the columns compete for one label a row, so that logits take the softmax.
+        positive: The column of the positive class, if there is one.
+        segment: Each row's value of `per=`.
+        period: Each row's value of `period=`.
+        weight: How many rows each stands for, unless that is 1 for all.
+        prices: The prices that were given, by name: each a number, or one for each row.
     """
 
     values: Floats
     columns: tuple[Label, ...] = ()
     logits: bool = False
     exclusive: bool = False
+    positive: int = 0
+    segment: Coded | None = None
+    period: Coded | None = None
+    weight: Numbers | None = None
+    prices: Mapping[str, float | Floats] = field(default_factory=dict)
+
+    @property
+    def on_scale(self) -> Floats:
+        """The scores as they are shown to users: as given, except that logits become probabilities."""
+        return probabilities(self.values, exclusive=self.exclusive) if self.logits else self.values
 
     def reach(self, threshold: float | Floats) -> Bools:
         """Return which scores are at or above a threshold, which may differ by column.
@@ -71,7 +88,7 @@ class DecisionRule(ABC):
     @property
     @abstractmethod
     def plain(self) -> PlainRule:
-        """The rule in plain Python values. `rule_from` is the inverse."""
+        """The rule's numbers in plain Python values. For thresholds, `rule_from` is the inverse."""
 
     def __str__(self) -> str:
         return str(self.plain)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, PlainRule, RulePerModel
 from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.types import Label
 
 
@@ -16,6 +17,7 @@ class Settings:
 
     `threshold` is the decision rule that was given, if any. `prices` holds the costs that are the same for
     every row, and is None when no cost was given; costs that differ by row travel with the units.
+    `cost_matrix` holds the price of each (true, predicted) pair of classes that the user named.
     """
 
     labels: tuple[Label, ...] | None = None
@@ -28,6 +30,7 @@ class Settings:
     level: float = 0.95
     seed: int = 0
     prices: Mapping[str, float] | None = None
+    cost_matrix: Mapping[tuple[Label, Label], float] | None = None
     prevalence: float | Mapping[Label, float] | None = None
     sampled_by: Literal["truth", "prediction", "other"] | None = None
     scores: Literal["positive", "confidence"] | None = None
@@ -65,8 +68,8 @@ class Settings:
 
     @property
     def plain_threshold(self) -> PlainRule | None:
-        """The rule that was given, as results show and store it."""
-        return None if self.threshold is None else self.rule.plain
+        """The threshold that was given, as results show and store it. Any other kind of rule has none."""
+        return None if self.threshold is None or isinstance(self.threshold, RowRule) else self.rule.plain
 
     @property
     def cuts(self) -> tuple[float, ...]:

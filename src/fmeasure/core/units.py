@@ -10,7 +10,7 @@ from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, sum_by
 from fmeasure.kernels.runtime import blockwise, copied
 
-KEYS = ("group", "cluster", "stratum")
+KEYS = ("group", "cluster", "stratum", "segment", "period")
 """The fields of `Units` that sort the units into sets. Only units that agree on all of them are merged."""
 
 
@@ -25,6 +25,8 @@ class Units:
         group: The group of `by=` that they belong to.
         cluster: The customer, patient or document that they were sampled with.
         stratum: The part of the population that they were drawn from.
+        segment: The value of `per=`, by which a rule picks their threshold.
+        period: The value of `period=`, within which a rule has a capacity.
         prices: The costs that differ by row, by the name of the price.
         row: The position of each unit in the input, kept only to list mistakes or to track ids.
         facts: What each unit adds to a count such as the tags repaired, kept only beside `row`.
@@ -36,6 +38,8 @@ class Units:
     group: Coded | None = None
     cluster: Coded | None = None
     stratum: Coded | None = None
+    segment: Coded | None = None
+    period: Coded | None = None
     prices: Mapping[str, Floats] = field(default_factory=dict)
     row: Ints | None = None
     facts: Mapping[str, Ints] = field(default_factory=dict)
@@ -63,13 +67,13 @@ class Units:
 
     @property
     def keys(self) -> dict[str, Coded]:
-        """Those of `group`, `cluster` and `stratum` that were given, by name."""
+        """Those of the `KEYS` that were given, by name."""
         return {name: key for name in KEYS if (key := getattr(self, name)) is not None}
 
     @property
     def keyed(self) -> bool:
-        """Whether there are groups, clusters or strata."""
-        return not (self.group is self.cluster is self.stratum is None)
+        """Whether any of the `KEYS` was given."""
+        return not (self.group is self.cluster is self.stratum is self.segment is self.period is None)
 
     @property
     def mergeable(self) -> bool:
@@ -82,10 +86,9 @@ class Units:
         return np.arange(len(self)) if self.row is None else self.row
 
     def with_keys(self, keys: Mapping[str, Coded]) -> "Units":
-        """Return a copy with exactly these of `group`, `cluster` and `stratum`."""
-        return replace(
-            self, group=keys.get("group"), cluster=keys.get("cluster"), stratum=keys.get("stratum")
-        )
+        """Return a copy with exactly these of the `KEYS`."""
+        group, cluster, stratum, segment, period = map(keys.get, KEYS)
+        return replace(self, group=group, cluster=cluster, stratum=stratum, segment=segment, period=period)
 
     @property
     def rows(self) -> int:
@@ -133,7 +136,7 @@ class Units:
         return taken.with_keys({name: key.take(kinds) for name, key in self.keys.items()})
 
     def condense(self, keys: Sequence[Ints]) -> "tuple[list[Ints], Units]":
-        """Merge the kinds that agree on every key, and on their group, cluster and stratum."""
+        """Merge the kinds that agree on every key, and on their own `KEYS`."""
         if not self.mergeable:
             return [key.astype(np.int64) for key in keys], self.owned()
         own = self.keys
@@ -152,13 +155,12 @@ class Units:
         return merged, sample_rows(place, len(found[0]))[merged_place]
 
     def settled(self) -> "Units":
-        """The same units with their keys numbered from 0: groups and strata in their natural order."""
-        group, stratum = (None if key is None else Coded(*key.dense()) for key in (self.group, self.stratum))
-        cluster = self.cluster
-        if cluster is not None:
-            place = cluster.numbered()
-            cluster = Coded(place, range(place.max(initial=-1) + 1))
-        return replace(self, group=group, cluster=cluster, stratum=stratum)
+        """The same units with their keys numbered from 0: all but clusters in their natural order."""
+        keys = {name: Coded(*key.dense()) for name, key in self.keys.items() if name != "cluster"}
+        if self.cluster is not None:
+            place = self.cluster.numbered()
+            keys["cluster"] = Coded(place, range(place.max(initial=-1) + 1))
+        return self.with_keys(keys)
 
     @staticmethod
     def concat(parts: "Sequence[Units]") -> "Units":

@@ -52,6 +52,8 @@ class Request:
     count: Container = field(default=None, metadata={"row": RowKeyword("count", "number")})
     cluster: Container = field(default=None, metadata={"row": RowKeyword("cluster", "key", _NO_CLUSTER)})
     strata: Container = field(default=None, metadata={"row": RowKeyword("stratum", "key", _NO_STRATUM)})
+    per: Container = field(default=None, metadata={"row": RowKeyword("segment", "key")})
+    period: Container = field(default=None, metadata={"row": RowKeyword("period", "key")})
     by: Container = None
     ids: Container = None
     costs: Mapping[str, Container] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from math import inf
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
-from fmeasure.measures import areas, calibration, costs, pooled, ranking, slopes
+from fmeasure.measures import areas, calibration, costs, deferring, pooled, ranking, slopes
 from fmeasure.measures.calibration import MAX_BINS, Loss
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula
 from fmeasure.measures.pooled import Pooling
@@ -120,6 +120,8 @@ CATALOGUE: dict[str, Definition] = {
     "kappa": _of_confusion("kappa", pooled.kappa, (-1, 1)),
     "f_of_macro": Definition(TableFormula(_f_of_macro)),
     "answer_rate": Definition(TableFormula(lambda evidence, beta: MeanStatistic(answered))),
+    "defer_rate": Definition(TableFormula(deferring.defer_rate), higher_is_better=False),
+    "decided_accuracy": Definition(TableFormula(deferring.decided_accuracy)),
     "cost": _cost(total=True),
     "mean_cost": _cost(total=False),
     # The order of scores.

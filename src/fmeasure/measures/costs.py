@@ -4,13 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from fmeasure.core.classes import find_class
+from fmeasure.core.cost import PRICES
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, listed, on_command_line, option
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.decisions import deferred_kinds
 from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
+from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import MistakeSizes, unanswered, weighted_mean, weighted_total
+from fmeasure.measures.statistics import MistakeSizes, every_class, unanswered, weighted_mean, weighted_total
 
 
 def cost(counts: Counts, prices: Mapping[str, float | Floats]) -> Floats:
@@ -23,14 +27,47 @@ def cost(counts: Counts, prices: Mapping[str, float | Floats]) -> Floats:
 
 def prices_of(evidence: Evidence, units: Units) -> dict[str, float | Floats]:
     """Each price, as a number or with a value for each kind of unit."""
-    fixed = evidence.settings.prices or {}
-    return {name: units.prices.get(name, fixed.get(name, 0.0)) for name in ("miss", "false_alarm", "alert")}
+    fixed = fixed_prices(evidence)
+    return {name: units.prices.get(name, fixed.get(name, 0.0)) for name in PRICES}
+
+
+def fixed_prices(evidence: Evidence) -> Mapping[str, float]:
+    """The prices that are the same for every row. A matrix of two classes is a miss and a false alarm."""
+    fixed, positive = evidence.settings.prices or {}, evidence.positive
+    if evidence.settings.cost_matrix is None or positive is None:
+        return fixed
+    matrix = cost_matrix(evidence)
+    return {**fixed, "miss": matrix[positive, 1 - positive], "false_alarm": matrix[1 - positive, positive]}
+
+
+def cost_matrix(evidence: Evidence) -> Floats:
+    """The price of predicting class j for a row of class i. A last column prices a row without an answer."""
+    classes, named = evidence.classes, set()
+    matrix = 1 - np.eye(len(classes), len(classes) + 1)
+    for pair, price in (evidence.settings.cost_matrix or {}).items():
+        true, predicted = (find_class(name, classes, "The class in the cost matrix") for name in pair)
+        if (true == predicted and price) or (true, predicted) in named:
+            why = "a right answer, which costs nothing" if true == predicted else "an error twice"
+            raise InputError(f"With ({listed(pair)}), the cost matrix prices {why}. Leave that pair out.")
+        matrix[true, predicted] = price
+        named.add((true, predicted))
+    matrix[:, -1] = matrix[:, :-1].max(axis=1)
+    return matrix
+
+
+def _by_matrix(evidence: Evidence) -> bool:
+    return evidence.settings.cost_matrix is not None and evidence.positive is None
+
+
+def _per_kind(evidence: Evidence, of_cells: Floats) -> Floats:
+    tally = evidence.outcomes
+    return add_at(tally.kind, of_cells * tally.amount, len(tally.units))
 
 
 def priced_classes(evidence: Evidence) -> Bools:
     """The classes whose misses and alerts cost something: the positive one, or else those averaged."""
     if evidence.positive is None:
-        return evidence.included
+        return every_class(evidence) if _by_matrix(evidence) else evidence.included
     return np.asarray(np.arange(len(evidence.classes)) == evidence.positive)
 
 
@@ -51,9 +88,19 @@ def priced_counts(evidence: Evidence) -> Counts:
 
 
 def unit_costs(evidence: Evidence) -> tuple[Units, Floats]:
-    """The cost of one unit of each kind."""
-    units = evidence.units
-    return units, evidence.keep("costs", lambda: cost(priced_counts(evidence), prices_of(evidence, units)))
+    """The cost of one unit of each kind. One that is deferred costs the price of that, and nothing else."""
+    tally = evidence.outcomes
+
+    def work() -> Floats:
+        prices = prices_of(evidence, tally.units)
+        if _by_matrix(evidence):
+            costs = _per_kind(evidence, cost_matrix(evidence)[tally.true, tally.pred])
+        else:
+            costs = cost(priced_counts(evidence), prices)
+        deferred = deferred_kinds(tally)
+        return np.where(deferred, prices["defer"], costs) if deferred.any() else costs
+
+    return tally.units, evidence.keep("costs", work)
 
 
 def mistake_prices(evidence: Evidence) -> MistakeSizes:
@@ -64,6 +111,8 @@ def mistake_prices(evidence: Evidence) -> MistakeSizes:
     """
     units, counts = evidence.units, priced_counts(evidence)
     prices = prices_of(evidence, units)
+    if _by_matrix(evidence):  # Any row may meet the dearest error of its class.
+        prices["miss"] = _per_kind(evidence, cost_matrix(evidence)[evidence.outcomes.true, -1])
     positives, negatives = counts.tp + counts.fn, counts.fp + counts.tn
     if evidence.traits.exclusive:
         negatives = np.minimum(negatives, 1)  # A row can be taken for only one other class.
@@ -83,6 +132,13 @@ def require_prices(name: str, evidence: Evidence) -> None:
     if evidence.settings.prices is None:
         how = "--miss-cost, --false-alarm-cost or --alert-cost" if on_command_line.get() else "cost=Cost(...)"
         raise InputError(f"{name} needs prices: pass {how}.")
+    if evidence.settings.cost_matrix is not None:
+        if not evidence.traits.exclusive:
+            raise InputError(
+                "A cost matrix is for rows with one label. Here, price a miss and a false alarm."
+            )
+        cost_matrix(evidence)
+        return
     binary = len(evidence.classes) <= 2 or evidence.settings.pos_label is not None
     if evidence.traits.exclusive and evidence.positive is None and binary and evidence.included.sum() > 1:
         raise InputError(

@@ -12,6 +12,7 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
 from fmeasure.core.estimate import Estimate, EstimateJson
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.decisions import DeferringTally
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
 from fmeasure.measures.binding import BoundMeasure, bind
@@ -42,6 +43,9 @@ class Estimates:
         self.grouped = evidence
         self._group = group
         self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
+        if isinstance(evidence.tally, DeferringTally):
+            # Deferring raises every other measure, so these lead unless the user asked for others.
+            self._asked = tuple(dict.fromkeys((*self._asked, "decided_accuracy", "defer_rate")))
         # All groups share arrays with a row for each, so that a measure is computed for all of them at once.
         self._shared = evidence.whole() if group is None else evidence
         self._row = group or 0

@@ -14,6 +14,7 @@ from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.decision_rule import DecisionRule, ModelScores, rule_from
 from fmeasure.core.errors import InputError, listed
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.measures.measure import Measure
@@ -131,6 +132,11 @@ class OperatingPoint(Result):
     def pos_label(self) -> Label:
         """The class that is flagged; None for multilabel data."""
         return self.layout.pos_label
+
+    @property
+    def one_label(self) -> bool:
+        """Whether the rule is for rows with one label each."""
+        return self.pos_label is not None or isinstance(self.rule, RowRule)
 
     @property
     def logits(self) -> bool:

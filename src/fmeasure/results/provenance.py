@@ -9,6 +9,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import printable
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
 from fmeasure.results.schema import Heading
@@ -53,6 +54,7 @@ class Provenance:
             "excluded": [label for label, kept in zip(classes, evidence.included, strict=True) if not kept],
             "positive": None if positive is None else classes[positive],
             "threshold": settings.plain_threshold,
+            "rule": settings.threshold if isinstance(settings.threshold, RowRule) else None,
             "logits": settings.logits or None,
             "scores": f"rounded to {self.source.rounded} bits" if self.source.rounded else None,
             "missing": None if settings.missing == "error" else settings.missing,

@@ -69,7 +69,8 @@ class Plan:
     @property
     def can_round(self) -> bool:
         """Whether the scores are one model's single column, and no row's own score is needed again."""
-        return len(self.scores) == 1 and len(self.scores[0].places) == 1 and "cluster" not in self.named
+        single = len(self.scores) == 1 and len(self.scores[0].places) == 1
+        return single and self.named.keys().isdisjoint(("cluster", "per", "period"))
 
     def field(self, table: int, places: Sequence[int], keyword: str) -> Field:
         """Some columns as "y_true", "y_pred" or "y_score"."""

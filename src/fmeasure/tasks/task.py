@@ -13,7 +13,7 @@ from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tables.gather import gather
 from fmeasure.tasks import missing
-from fmeasure.tasks.classes.decisions import decide, with_own_thresholds
+from fmeasure.tasks.classes.decisions import decide, refuse_unread_keys, with_own_thresholds
 from fmeasure.tasks.classes.resolve_classes import settle
 
 T = TypeVar("T")
@@ -129,7 +129,10 @@ class Task(ABC):
 
     def decide(self, evidence: Sequence[Evidence], models: Sequence[str]) -> list[Evidence]:
         """Turn settled scores into predictions, unless there are predictions already."""
-        return decide(with_own_thresholds(evidence, models)) if evidence[0].tally is None else list(evidence)
+        if evidence[0].tally is None:
+            return decide(with_own_thresholds(evidence, models))
+        refuse_unread_keys(evidence[0].units)
+        return list(evidence)
 
     def require_scores(self, evidence: Evidence) -> None:  # noqa: B027
         """Refuse scores that can make predictions but cannot be searched for a threshold."""

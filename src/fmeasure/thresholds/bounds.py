@@ -44,7 +44,7 @@ def _sums(
 ) -> Iterator[tuple[Sums, dict[str, Ints]]]:
     """The sums for some thresholds at a time, with the cluster and the stratum of each part."""
     units, sweep = check.evidence.units, sweep.column(check.column)
-    names = [name for name in units.keys if name != "group"]
+    names = [name for name in units.keys if name in ("cluster", "stratum")]
     if not (names or units.weighted):
         no, yes = (sweep.outcome(sweep.at(own)).counts for own in thresholds)
         cells = np.hstack([count[fit] for count in (no.tn, yes.fn, no.fp, yes.tp)])

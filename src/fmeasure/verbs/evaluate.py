@@ -35,6 +35,8 @@ def evaluate(
         count: How many times each row was really observed, as in a table of frequencies. It is not for
             sampled data, whose intervals it would make too narrow.
         strata: The part of the population that each row was drawn from, if the parts were sampled separately.
+        per: Each row's segment, for an operating point with a threshold for each.
+        period: Each row's day or shift, for an operating point with a capacity.
         prevalence: Report as if this were the share of positives; or a mapping from classes to their shares.
             It assumes that each class's rows look the same at the new mix.
         sampled_by: What decided each row's chance to be drawn: its "truth", this model's "prediction" or

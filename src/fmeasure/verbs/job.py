@@ -37,6 +37,8 @@ class Options(TypedDict, total=False):
     by: Container
     cluster: Container
     strata: Container
+    per: Container
+    period: Container
     prevalence: float | Mapping[Container, float] | None
     sampled_by: Literal["truth", "prediction", "other"] | None
     ids: Container
@@ -50,7 +52,7 @@ class Options(TypedDict, total=False):
     seed: int
 
 
-PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "ids")
+PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "per", "period", "ids")
 
 
 @dataclass(frozen=True, eq=False)

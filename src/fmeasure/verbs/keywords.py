@@ -50,6 +50,8 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
             )
     if given.get("cost") is not None:
         values["prices"] = given["cost"].fixed
+        if pairs := given["cost"].matrix:
+            values["cost_matrix"] = {tuple(map(plain_label, pair)): float(pairs[pair]) for pair in pairs}
     return Settings(**values)
 
 
@@ -106,7 +108,7 @@ def _name_and_value(entry: object) -> tuple[str, float | str] | None:
 
 
 def _of_points(points: list[OperatingPoint], values: Mapping[str, Any]) -> dict[str, Any]:
-    """An operating point brings its own positive class, its scale, and the order of two unnamed columns."""
+    """An operating point brings its own positive class, its scale, and the order of unnamed columns."""
     if not points:
         return {}
     positive = points[0].pos_label
@@ -125,12 +127,14 @@ def _of_points(points: list[OperatingPoint], values: Mapping[str, Any]) -> dict[
             f"The operating point was chosen with{'out' * (not logits)} {option('logits', True)}.\n"
             "Pass scores of the kind that chose it, or pass its threshold as a number."
         )
-    layouts = [point.layout for point in points if positive is not None and not point.layout.headers]
-    orders = {layout.scored for layout in layouts if len(layout.scored) == 2}
+    layouts = [point.layout for point in points if point.one_label and not point.layout.headers]
+    orders = {layout.scored for layout in layouts if len(layout.scored) > 1}
     if len(orders) > 1:
         raise InputError(
             "The operating points were chosen on score columns in different orders.\n"
             "Pass each model's column for the positive class, and its threshold as a number."
         )
-    labels = values.get("labels", next(iter(orders - {(0, 1)}), None))
+    labels = values.get(
+        "labels", next((order for order in orders if order != tuple(range(len(order)))), None)
+    )
     return {"pos_label": positive, "logits": logits, "labels": labels}

@@ -7,13 +7,20 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.rules.base import RowRule
+from fmeasure.core.rules.decisions import Decisions, rule_in_words, scores_of, tally_decisions, true_codes
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
+from fmeasure.core.units import Units
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.score_columns import match_columns
 from fmeasure.tasks.classes.spelling import spelled
+from fmeasure.tasks.missing import LEFT_OUT
+
+RULE_NOTE = "The rule: "
+"""How the note that states a rule begins."""
 
 Columns = tuple[Label, ...] | str | None
 """The class of each score column; or why they have none; or None for a single vector."""
@@ -137,6 +144,10 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     first = evidence[0]
     scored = [model.scored for model in evidence if model.scored is not None]
     settings, truth, units = first.settings, scored[0].truth, scored[0].units
+    if settings.threshold is None:
+        refuse_unread_keys(units)
+    if any(isinstance(model.settings.threshold, RowRule) for model in evidence):
+        return _decided_by_row_rules(evidence)
     binary = first.positive is not None or not isinstance(truth, Coded)
     if settings.threshold is not None and not binary:
         raise InputError(
@@ -154,6 +165,50 @@ def decide(evidence: Sequence[Evidence]) -> list[Evidence]:
     else:
         return list(evidence)
     return [replace(model, tally=tally) for model, tally in zip(evidence, tallies, strict=True)]
+
+
+def refuse_unread_keys(units: Units) -> None:
+    """Refuse segments and periods where no rule reads them, since the user may expect a report for each."""
+    for keyword, key in (("per", units.segment), ("period", units.period)):
+        if key is not None:
+            raise InputError(
+                f"{option(keyword)} is read by an operating point that was chosen with it. Pass that as "
+                f"{option('threshold')}; or, to get the figures for each value, pass {option('by')} instead."
+            )
+
+
+def _decided_by_row_rules(evidence: Sequence[Evidence]) -> list[Evidence]:
+    first = evidence[0]
+    true_codes(first.scored_rows)
+    notes = [_rule_notes(model) for model in evidence]
+    decisions = [Decisions.of(model.settings.rule, model) for model in evidence]
+    tallies = tally_decisions(first.scored_rows, decisions, first.classes)
+    return [
+        replace(model, tally=tally, notes=(*model.notes, *own))
+        for model, tally, own in zip(evidence, tallies, notes, strict=True)
+    ]
+
+
+def _rule_notes(evidence: Evidence) -> list[str]:
+    rule, positive = evidence.settings.rule, evidence.positive
+    if not isinstance(rule, RowRule):
+        return []
+    if "period" in rule.needs:
+        require_every_row(evidence)
+    label = None if positive is None else evidence.classes[positive]
+    notes = [f"{RULE_NOTE}{rule_in_words(rule, label, logits=evidence.settings.logits)}."]
+    if rule.defers:
+        notes.append("A deferred row counts as settled rightly, in every measure but decided_accuracy.")
+    return notes + rule.notes(scores_of(evidence))
+
+
+def require_every_row(evidence: Evidence) -> None:
+    """Refuse a capacity on rows of which some were left out, because their places would go to the others."""
+    if any(map(evidence.facts.get, LEFT_OUT)):
+        raise InputError(
+            "Some rows were dropped or ignored, and a capacity would give their places to the others.\n"
+            "Pass only periods in which every row has a truth and a score."
+        )
 
 
 def _flags(evidence: Evidence) -> Bools:
@@ -174,6 +229,8 @@ def label_flags(scored: ScoredRows, settings: Settings) -> Bools:
     """Return which multilabel scores the rule flags. The classes need not be settled yet."""
     rule, columns = settings.rule, scored.columns or ()
     labels = settings.labels or columns
+    if isinstance(rule, RowRule):
+        true_codes(scored)
     unnamed = isinstance(rule, LabelThresholds) and rule.labels is None
     if unnamed and labels != columns and set(labels) == set(columns):
         raise InputError(

@@ -1,0 +1,275 @@
+"""Rules for two classes: a threshold for each segment, expected loss, a capacity, and a review band."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from math import inf
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from fmeasure.core.coded import Coded, places
+from fmeasure.core.decision_rule import ModelScores
+from fmeasure.core.errors import InputError, counted, listed, on_command_line, option
+from fmeasure.core.rules.base import Calibration, RowRule, name_of, require_probabilities
+from fmeasure.core.scored import log_odds
+from fmeasure.core.types import Bools, Floats, Numbers
+from fmeasure.kernels.grouping import in_runs
+
+
+def _of_every_column(flags: Bools, scores: ModelScores) -> Bools:
+    return np.broadcast_to(flags[:, None], scores.values.shape)
+
+
+def _required(key: Coded | None, keyword: str, why: str) -> Coded:
+    if key is None:
+        raise InputError(f"This rule {why}. Pass that column as {option(keyword)}.")
+    return key
+
+
+@dataclass(frozen=True)
+class SegmentThresholds(RowRule):
+    """A threshold for each of some segments. Any other segment, known or new, takes the `shared` one."""
+
+    kind: ClassVar[str] = "segments"
+
+    segments: tuple[str, ...]
+    values: tuple[float, ...]
+    shared: float
+
+    def __post_init__(self) -> None:
+        if not len(self.values) == len(self.segments) == len(set(self.segments)):
+            raise ValueError("its segments and their thresholds do not agree")
+
+    def apply(self, scores: ModelScores) -> Bools:
+        codes, labels = self._segment(scores).dense()
+        thresholds = np.array([*self.values, self.shared])[places(map(name_of, labels), self.segments)]
+        return scores.reach(thresholds[codes, None])
+
+    def notes(self, scores: ModelScores) -> list[str]:
+        own = set(self.segments)
+        others = [label for label in self._segment(scores).dense()[1] if name_of(label) not in own]
+        return [f"Small or new, so given the shared threshold: {listed(others)}."] if others else []
+
+    @staticmethod
+    def _segment(scores: ModelScores) -> Coded:
+        return _required(scores.segment, "per", "has a threshold for each segment")
+
+    def sentence(self, positive: str, score: str) -> str:
+        return (
+            f"flag {positive} when its {score} reaches the threshold of its segment, or {self.shared} in a "
+            "small or new segment"
+        )
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("per",)
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return (*self.values, self.shared)
+
+    def boundaries(self, columns: object) -> Floats:
+        return np.asarray(self.shared, np.float64)
+
+    @property
+    def plain(self) -> dict[object, float]:
+        return dict(zip(self.segments, self.values, strict=True))
+
+
+@dataclass(frozen=True)
+class Saving:
+    """What flagging a row is expected to save: p·miss - (1 - p)·false_alarm - alert.
+
+    A price of None differs by row. p is the score, or its `calibration` if there is one.
+    """
+
+    miss: float | None
+    false_alarm: float | None
+    alert: float | None
+    calibration: Calibration | None = None
+
+    @property
+    def prices(self) -> dict[str, float | None]:
+        return {"miss": self.miss, "false_alarm": self.false_alarm, "alert": self.alert}
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(name for name, price in self.prices.items() if price is None)
+
+    def __call__(self, scores: ModelScores) -> Floats:
+        if lacking := [name for name in self.needs if name not in scores.prices]:
+            name = lacking[0]
+            how = f"{name}= to apply, or cost=Cost({name}=...) to a verb"
+            how = f"its column as {option(f'{name}_cost')}" if on_command_line.get() else f"it as {how}"
+            raise InputError(
+                f"This rule ranks by expected loss, so it needs each row's {name} cost. Pass {how}."
+            )
+        miss, false_alarm, alert = (
+            scores.prices[name] if price is None else price for name, price in self.prices.items()
+        )
+        own = scores.on_scale[:, scores.positive]
+        chance = require_probabilities(own) if self.calibration is None else self.calibration(own)
+        return np.asarray(chance * miss - (1 - chance) * false_alarm - alert)
+
+    def in_words(self, score: str) -> str:
+        miss, false_alarm, alert = (
+            f"{name.replace('_', ' ')} cost" if price is None else f"{price:g}"
+            for name, price in self.prices.items()
+        )
+        formula = f"p x {miss}" + f" - (1 - p) x {false_alarm}" * (self.false_alarm != 0)
+        formula += f" - {alert}" * (self.alert != 0)
+        return f"expected saving ({formula}, where p is its {'calibrated ' * bool(self.calibration)}{score})"
+
+
+@dataclass(frozen=True)
+class ExpectedLoss(RowRule):
+    """Flag every row whose expected saving is at least `value`."""
+
+    kind: ClassVar[str] = "expected_loss"
+
+    value: float
+    saving: Saving
+
+    def apply(self, scores: ModelScores) -> Bools:
+        return _of_every_column(self.saving(scores) >= self.value, scores)
+
+    def sentence(self, positive: str, score: str) -> str:
+        return f"flag {positive} when its {self.saving.in_words(score)} is at least {self.value}"
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.saving.needs
+
+    @property
+    def plain(self) -> float:
+        return self.value
+
+
+class Places(NamedTuple):
+    """Which rows have a place within their period's capacity, and which lose one only by a tie."""
+
+    within: Bools
+    tied_out: Bools
+
+
+@dataclass(frozen=True)
+class Capacity(RowRule):
+    """Flag the rows that reach `value`, but in each period only the top ones, up to a weight of `most`.
+
+    Rows are ranked by their score, or by `saving` if there is one. Tied rows that do not all fit are all left
+    out, so the order of the rows makes no difference and the capacity is never exceeded.
+    """
+
+    kind: ClassVar[str] = "capacity"
+
+    most: int
+    value: float
+    saving: Saving | None = None
+
+    def apply(self, scores: ModelScores) -> Bools:
+        return _of_every_column(self._reaching(scores) & self.places(scores).within, scores)
+
+    def _reaching(self, scores: ModelScores) -> Bools:
+        if self.saving is None:
+            return scores.reach(self.value)[:, scores.positive]
+        return self.saving(scores) >= self.value
+
+    def places(self, scores: ModelScores) -> Places:
+        """Rank the rows of each period. No threshold changes that order."""
+        period = self._period(scores).numbered()
+        odds = log_odds(scores.values, exclusive=True) if scores.logits else scores.values
+        rank = odds[:, scores.positive] if self.saving is None else self.saving(scores)
+        sizes = np.bincount(period)
+        order, edges = in_runs(period, len(sizes)), [0, *sizes.cumsum().tolist()]
+        ranks, weight = rank[order], None if scores.weight is None else scores.weight[order]
+        limits = [
+            _first_left_out(ranks[start:stop], None if weight is None else weight[start:stop], self.most)
+            for start, stop in pairwise(edges)
+        ]
+        limit, room_left = np.reshape(limits, (-1, 2)).T
+        of_row = limit[period]
+        return Places(~(rank <= of_row), (rank == of_row) & (room_left > 0)[period])
+
+    def notes(self, scores: ModelScores) -> list[str]:
+        period, reaching, found = self._period(scores).numbered(), self._reaching(scores), self.places(scores)
+        binding, tied = (len(np.unique(period[reaching & rows])) for rows in (~found.within, found.tied_out))
+        notes = [f"The capacity binds in {binding:,} of {counted(int(period.max()) + 1, 'period')}."]
+        if tied:
+            notes.append(
+                f"In {counted(tied, 'period')} the rows at the last places are tied, or weigh more than the "
+                "room that is left, so none of them is flagged."
+            )
+        return notes
+
+    @staticmethod
+    def _period(scores: ModelScores) -> Coded:
+        return _required(scores.period, "period", "flags only so many rows in each period")
+
+    def sentence(self, positive: str, score: str) -> str:
+        rank = score if self.saving is None else self.saving.in_words(score)
+        return (
+            f"flag {positive} when its {rank} is at least {self.value}, but only the top {self.most:,} in "
+            "each period"
+        )
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("period", *(self.saving.needs if self.saving else ()))
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return () if self.saving else (self.value,)
+
+    @property
+    def plain(self) -> float:
+        return self.value
+
+
+def _first_left_out(ranks: Floats, weight: Numbers | None, most: int) -> tuple[float, float]:
+    """Return the highest rank that does not fit in one period, or NaN if all fit, and the room above it."""
+    if weight is None:
+        if len(ranks) <= most:
+            return np.nan, 0
+        limit = np.partition(ranks, len(ranks) - most - 1)[len(ranks) - most - 1]
+        return limit, most - np.count_nonzero(ranks > limit)
+    order = ranks.argsort()[::-1]
+    fitting = weight[order].cumsum().searchsorted(most * (1 + 1e-12), side="right")
+    if fitting == len(ranks):
+        return np.nan, 0
+    limit = ranks[order[fitting]]
+    return limit, np.floor(most - weight[ranks > limit].sum())
+
+
+@dataclass(frozen=True)
+class ReviewBand(RowRule):
+    """Pass a row below `low`, flag it from `high` up, and defer it in between."""
+
+    kind: ClassVar[str] = "band"
+    defers: ClassVar[bool] = True
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        if not self.low <= self.high:
+            raise ValueError("its band ends before it starts")
+
+    def apply(self, scores: ModelScores) -> Bools:
+        return scores.reach(self.high)
+
+    def deferred(self, scores: ModelScores) -> Bools:
+        return (scores.reach(self.low) & ~scores.reach(self.high))[:, scores.positive]
+
+    def sentence(self, positive: str, score: str) -> str:
+        if self.low == self.high:
+            return f"flag {positive} when its {score} is at least {self.high}, and defer nothing"
+        flag = "flag none" if self.high == inf else f"flag {positive} from {self.high} up"
+        return f"pass a row when its {score} is below {self.low}, {flag}, and defer the rest"
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return self.low, self.high
+
+    @property
+    def plain(self) -> tuple[float, ...]:
+        return self.cuts

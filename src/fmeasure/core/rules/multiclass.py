@@ -1,0 +1,135 @@
+"""Rules that pick one of several classes: offsets, the least expected cost, and a floor on the confidence."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from fmeasure.core.decision_rule import ModelScores
+from fmeasure.core.rules.base import (
+    FAR,
+    Calibration,
+    RowRule,
+    class_probabilities,
+    columns_of,
+    require_probabilities,
+)
+from fmeasure.core.types import Bools, Floats, Ints
+
+_LEAST_PROBABILITY = 1e-300
+
+
+@dataclass(frozen=True)
+class ClassRule(RowRule):
+    """Predict the class with the greatest merit; among equals, the first of `classes`."""
+
+    multiclass: ClassVar[bool] = True
+
+    classes: tuple[str, ...]
+
+    @abstractmethod
+    def merits(self, scores: ModelScores) -> Floats:
+        """Return the merit of each class in each row, with the columns in the order of `classes`."""
+
+    def chosen(self, scores: ModelScores) -> Ints:
+        """Return the score column of each row's class."""
+        return np.asarray(columns_of(self.classes, scores)[self.merits(scores).argmax(axis=1)])
+
+    def apply(self, scores: ModelScores) -> Bools:
+        return np.asarray(self.chosen(scores)[:, None] == np.arange(len(scores.columns)))
+
+    @property
+    def plain(self) -> float | dict[object, float] | tuple[float, ...]:
+        return ()
+
+
+@dataclass(frozen=True)
+class ClassOffsets(ClassRule):
+    """Add an offset to each class's score, or with `in_logs` to the logarithm of its probability."""
+
+    kind: ClassVar[str] = "offsets"
+
+    offsets: tuple[float, ...]
+    in_logs: bool
+
+    def __post_init__(self) -> None:
+        if len(self.offsets) != len(self.classes) or not np.isfinite(self.offsets).all():
+            raise ValueError("its classes and their offsets do not agree")
+
+    def merits(self, scores: ModelScores) -> Floats:
+        own = scores.values[:, columns_of(self.classes, scores)].astype(np.float64, copy=False)
+        if self.in_logs:
+            return np.asarray(
+                np.log(np.maximum(require_probabilities(own), _LEAST_PROBABILITY)) + self.offsets
+            )
+        return np.asarray(np.clip(own, -FAR, FAR) + self.offsets)
+
+    def sentence(self, positive: str, score: str) -> str:
+        scale = "log probability" if self.in_logs else "logit" if score == "probability" else score
+        return f"predict the class with the largest {scale}{' plus offset' * any(self.offsets)}"
+
+    @property
+    def plain(self) -> dict[object, float]:
+        return dict(zip(self.classes, self.offsets, strict=True))
+
+
+@dataclass(frozen=True)
+class LeastExpectedCost(ClassRule):
+    """Predict the class j with the least Σᵢ pᵢ·costs[i][j]. The pᵢ pass through any `calibrations`."""
+
+    kind: ClassVar[str] = "least_cost"
+
+    costs: tuple[tuple[float, ...], ...]
+    calibrations: tuple[Calibration, ...] = ()
+
+    def __post_init__(self) -> None:
+        size = len(self.classes)
+        if np.shape(self.costs) != (size, size) or len(self.calibrations) not in (0, size):
+            raise ValueError("its classes and their costs do not agree")
+
+    def merits(self, scores: ModelScores) -> Floats:
+        own = scores.on_scale[:, columns_of(self.classes, scores)]
+        chances = (
+            class_probabilities(own, self.calibrations) if self.calibrations else require_probabilities(own)
+        )
+        # A matrix product rounds differently with the number of rows, which could move a row across a floor.
+        expected = np.zeros(chances.shape)
+        for chance, costs in zip(chances.T, self.costs, strict=True):
+            expected += chance[:, None] * np.array(costs)
+        return -expected
+
+    def sentence(self, positive: str, score: str) -> str:
+        how = ", by the calibrated scores" * bool(self.calibrations)
+        return f"predict the class with the least expected cost{how}"
+
+
+@dataclass(frozen=True)
+class ConfidenceFloor(ClassRule):
+    """Predict the class with the largest score, and defer the row if that score is below `floor`.
+
+    With `least_cost`, that rule picks the class, and the confidence is minus its expected cost.
+    """
+
+    kind: ClassVar[str] = "floor"
+    defers: ClassVar[bool] = True
+
+    floor: float
+    least_cost: LeastExpectedCost | None = None
+
+    def merits(self, scores: ModelScores) -> Floats:
+        if self.least_cost is not None:
+            return self.least_cost.merits(scores)
+        return scores.on_scale[:, columns_of(self.classes, scores)]
+
+    def deferred(self, scores: ModelScores) -> Bools:
+        return ~ModelScores(self.merits(scores).max(axis=1)).reach(self.floor)
+
+    def sentence(self, positive: str, score: str) -> str:
+        if self.least_cost is not None:
+            return f"{self.least_cost.sentence(positive, score)}, and defer when that is above {-self.floor}"
+        return f"predict the class with the largest {score}, and defer when that is below {self.floor}"
+
+    @property
+    def plain(self) -> float:
+        return self.floor
