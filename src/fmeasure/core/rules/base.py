@@ -102,7 +102,7 @@ def columns_of(classes: tuple[str, ...], scores: ModelScores) -> Ints:
     if len(classes) != len(scores.columns) or (found < 0).any():
         raise InputError(
             f"This rule is for the classes {listed(classes)}, but the scores are for "
-            f"{listed(scores.columns)}.\nPass {option('y_score')} with a column for each of the rule's classes."
+            f"{listed(scores.columns)}.\nPass {option('y_score')} with a column for each of the former."
         )
     return found
 
