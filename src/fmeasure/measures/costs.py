@@ -40,6 +40,11 @@ def fixed_prices(evidence: Evidence) -> Mapping[str, float]:
     return {**fixed, "miss": matrix[positive, 1 - positive], "false_alarm": matrix[1 - positive, positive]}
 
 
+def prices_deferring(evidence: Evidence) -> bool:
+    """Whether the user gave deferring a price."""
+    return "defer" in (evidence.settings.prices or {}) or "defer" in evidence.units.prices
+
+
 def cost_matrix(evidence: Evidence) -> Floats:
     """The price of predicting class j for a row of class i. A last column prices a row without an answer."""
     classes, named = evidence.classes, set()

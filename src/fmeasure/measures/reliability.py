@@ -11,6 +11,7 @@ from fmeasure.core.types import Floats, Numbers
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.calibration import DEFAULT_BINS, MAX_BINS, Bins, binned, isotonic
 from fmeasure.measures.curves import scored_view
+from fmeasure.measures.views import View
 
 _DRAWS = 400
 _CELLS = 512
@@ -37,11 +38,17 @@ class Reliability(NamedTuple):
     bins: Bins
 
 
-def reliability(evidence: Evidence, index: int, bins: int = DEFAULT_BINS) -> Reliability:
-    """How often the class with this index occurs at each probability, all groups as one."""
+def reliability(evidence: Evidence, index: int | None, bins: int = DEFAULT_BINS) -> Reliability:
+    """How often the class with this index occurs at each probability, all groups as one.
+
+    With None, it is how often each row's top class is its true one.
+    """
     if not (isinstance(bins, int | np.integer) and 1 <= bins <= MAX_BINS):
         raise InputError(f"bins is {quoted(bins)}. Pass a whole number from 1 to {MAX_BINS:,}.")
-    view = scored_view(evidence, index, calibrated=True)
+    if index is None:
+        view = View("top", tuple(range(len(evidence.classes))), calibrated=True)
+    else:
+        view = scored_view(evidence, index, calibrated=True)
     units, band = evidence.scored_rows.units, None
     if units.weighted:
         tally, place = view.placed(evidence)
@@ -51,11 +58,15 @@ def reliability(evidence: Evidence, index: int, bins: int = DEFAULT_BINS) -> Rel
         squares = tally.weight
     if units.cluster is None:
         band = _band(tally, squares, evidence.settings.level, evidence.settings.seed)
+    return Reliability(*isotonic_curve(tally), band, binned(tally, bins))
+
+
+def isotonic_curve(tally: ScoreTally) -> tuple[Floats, Floats]:
+    """The scores at the corners of the isotonic fit, from low to high, and the share of positives at each."""
     pools = isotonic(tally.positive, tally.negative)
     corners = np.column_stack([pools.start, np.append(pools.start[1:], len(tally)) - 1]).ravel()
     corners, first = np.unique(corners, return_index=True)
-    predicted = tally.scores[corners[::-1]].astype(np.float64)
-    return Reliability(predicted, pools.share[first[::-1] // 2], band, binned(tally, bins))
+    return tally.scores[corners[::-1]].astype(np.float64), pools.share[first[::-1] // 2]
 
 
 def _band(tally: ScoreTally, squares: Numbers, level: float, seed: int) -> Band:

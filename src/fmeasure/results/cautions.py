@@ -6,6 +6,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import listed, on_command_line
+from fmeasure.core.rules.base import RowRule
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import checked_probabilities
@@ -98,6 +99,8 @@ def _better_threshold(report: Estimates) -> str:
     evidence = report.evidence
     if evidence.scored is None or evidence.positive is None or evidence.settings.prices is not None:
         return ""
+    if isinstance(evidence.settings.threshold, RowRule):  # A bare threshold would ignore its capacity.
+        return ""
     now = report["f1"]
     threshold, best = best_threshold(evidence, Measure.parse("f1"))
     # The best of all thresholds flatters itself, so it must beat what chance allows the present one.
@@ -129,6 +132,8 @@ def _miscalibrated(report: Estimates) -> str:
                 f"The scores are miscalibrated: recalibrating would take the Brier score from "
                 f"{figure(brier)} to {figure(brier - excess)}. They are poor probabilities."
             )
+        return ""
+    if isinstance(evidence.settings.threshold, RowRule):  # Its accuracy is not that of the top class.
         return ""
     scores = checked_probabilities(evidence)
     claimed, right = float(scores.max(axis=1) @ weight / (weight.sum() or np.nan)), report["accuracy"].value

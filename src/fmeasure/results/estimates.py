@@ -110,6 +110,12 @@ class Estimates:
             return list(self.classes)
         return [self.classes[i] for i in np.flatnonzero(self._shared.present[self._row])]
 
+    def calibrated_class(self, label: Label) -> int | None:
+        """As `scored_class`, but None for the top class of each row where several classes compete."""
+        evidence = self._shared
+        competing = evidence.traits.exclusive and evidence.scored is not None and evidence.scored.width > 1
+        return None if label is None and evidence.positive is None and competing else self.scored_class(label)
+
     def scored_class(self, label: Label) -> int:
         """The index of a named class, or else of the positive one."""
         if label is not None:

@@ -2,21 +2,29 @@
 
 import json
 import os
+from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import column_name, family
+from fmeasure.arrays.containers import column_name, common_length, family
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.atomic import write_atomically
+from fmeasure.core.coded import places
+from fmeasure.core.cost import PRICES
 from fmeasure.core.decision_rule import DecisionRule, ModelScores, rule_from
 from fmeasure.core.errors import InputError, listed
-from fmeasure.core.rules.base import RowRule
+from fmeasure.core.rules.base import Calibration, RowRule, class_probabilities
+from fmeasure.core.rules.multiclass import ClassRule
+from fmeasure.core.rules.stored import rule_of_json
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Floats, Label
+from fmeasure.core.types import Array, Floats, Label
+from fmeasure.inputs.per_row import read_units
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric
@@ -25,11 +33,11 @@ from fmeasure.render.plots import Slider
 from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import BaseReport, SavedReport, measure_records, report_metrics
-from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson
+from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
 from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 
-POINT_FORMAT = StoredFormat("an operating point", 1, PointJson, telling_key="tuned")
+POINT_FORMAT = StoredFormat("an operating point", 2, PointJson, telling_key="tuned")
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class ScoreLayout:
     """What the scores looked like when the rule was chosen, so that new scores can be read the same way.
 
     Attributes:
-        pos_label: The class that is flagged, or None for multilabel data.
+        pos_label: The class that is flagged, or None for multiclass and multilabel data.
         logits: Whether the scores were logits.
         classes: All classes of the data.
         scored: The class of each score column.
@@ -69,11 +77,13 @@ class ScoreLayout:
             raise ValueError("its classes, positive class and score columns do not agree")
         return ScoreLayout(data["positive"], data["logits"], classes, scored, headers)
 
-    def read(self, scores: Floats, headers: tuple[Label, ...] | None) -> ModelScores:
+    def read(self, scores: Floats, headers: tuple[Label, ...] | None, *, one_label: bool) -> ModelScores:
         """Return new scores with the class of each of their columns."""
         binary = self.pos_label is not None
         columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
-        return ModelScores(scores, columns, self.logits, exclusive=binary)
+        return ModelScores(
+            scores, columns, self.logits, one_label, columns.index(self.pos_label) if binary else 0
+        )
 
     def _columns(self, scores: Floats, headers: tuple[Label, ...] | None) -> tuple[Label, ...]:
         width, classes = scores.shape[1], self.scored if self.pos_label is None else self.classes
@@ -107,7 +117,7 @@ def _stored_rule(stored: ThresholdJson, labels: tuple[Label, ...]) -> DecisionRu
 
 
 class OperatingPoint(Result):
-    """A threshold, or one for each label, with an honest estimate of what it will do.
+    """A decision rule, such as a threshold, with an honest estimate of what it will do.
 
     `held_out` is the cross-fitted report, and is None without folds. `tuned` is the report on the rows that
     chose the threshold, and is usually too good. A loaded point's reports hold only the stored measures.
@@ -125,12 +135,15 @@ class OperatingPoint(Result):
 
     @property
     def threshold(self) -> Any:
-        """Scores that reach it are flagged: a number, or a dict with one for each label."""
+        """Scores that reach it are flagged: a number, or a dict with one for each label or segment.
+
+        For a review band it is (low, high), for offsets a dict by class, and for a floor that confidence.
+        """
         return self.rule.plain
 
     @property
     def pos_label(self) -> Label:
-        """The class that is flagged; None for multilabel data."""
+        """The class that is flagged; None for multiclass and multilabel data."""
         return self.layout.pos_label
 
     @property
@@ -164,20 +177,36 @@ class OperatingPoint(Result):
     def notes(self) -> list[str]:
         return list(self._data["notes"])
 
-    def apply(self, y_score: Any) -> Any:
-        """Which scores are flagged: a boolean a row, or for multilabel data a matrix or frame like them.
+    def apply(self, y_score: Any, *, per: Any = None, period: Any = None, **prices: Any) -> Any:
+        """Decide new rows.
 
-        Score columns meet their classes by name, or else stand as they did when the threshold was chosen.
+        The result is a boolean a row; with several classes, a class a row; and for multilabel data a matrix
+        or frame like the scores. A deferred row is None. Score columns meet their classes by name, or else
+        stand as they did when the rule was chosen.
+
+        Args:
+            per: Each row's segment, for a threshold for each.
+            period: Each row's period, for a capacity. Pass all rows of a period in one call.
+            prices: Each row's `miss`, `false_alarm` or `alert` cost, for a rule that ranks by expected loss.
         """
+        given = {
+            name: own for name, own in {"per": per, "period": period, **prices}.items() if own is not None
+        }
         if isinstance(y_score, Real):
-            return bool(self.apply([y_score])[0])
-        scores, headers = read_scores(Column(y_score, "y_score"))
-        if self.pos_label is not None and (name := column_name(y_score)):
-            refuse_other_class(name, self.layout.classes, self.pos_label)
-        model_scores = self.layout.read(scores, headers)
-        flags = self.rule.apply(model_scores)
-        if self.pos_label is not None:
-            return flags[:, model_scores.columns.index(self.pos_label)]
+            if period is not None:
+                raise InputError(
+                    "Rows compete for a period's capacity, so pass all of a period's scores at once."
+                )
+            return self.apply([y_score], **{name: [own] for name, own in given.items()}).tolist()[0]
+        column = Column(y_score, "y_score")
+        if self.one_label:
+            return self.decide(column, {name: Column(own, name) for name, own in given.items()})
+        if given:
+            raise InputError(
+                f"Thresholds for multilabel data read only the scores. Leave out {listed(given)}."
+            )
+        scores, headers = self.read(column)
+        flags = self.rule.apply(scores)
         if headers is None:
             return flags
         # Without their names, the columns would be taken by position when they are scored.
@@ -187,6 +216,63 @@ class OperatingPoint(Result):
             dict(zip(map(str, headers), flags.T, strict=True)),
             "polars" if family(y_score) == "polars" else "pyarrow",
         )
+
+    def decide(self, y_score: Column, columns: Mapping[str, Column]) -> Array:
+        """Decide rows with one label, given their scores and the other columns that the rule reads."""
+        rule, scores = self.rule, self.read(y_score)[0]
+        needs = rule.needs if isinstance(rule, RowRule) else ()
+        # A point that was chosen with segments takes them even if all of them came to share one threshold.
+        if unread := [name for name in columns if name not in (*needs, "per")]:
+            raise InputError(f"This rule does not read {listed(unread)}. Leave that out.")
+        fixed = {
+            name: own.data for name, own in columns.items() if name in PRICES and isinstance(own.data, Real)
+        }
+        columns = {**columns, **{n: Column(np.full(len(scores.values), own), n) for n, own in fixed.items()}}
+        units = read_units(common_length([y_score, *columns.values()]), columns, (), itemize=False)
+        scores = replace(scores, segment=units.segment, period=units.period, prices=units.prices)
+        if isinstance(rule, ClassRule):
+            decided = np.array(scores.columns, None if len(set(map(type, scores.columns))) == 1 else object)
+            decided = decided[rule.chosen(scores)]
+        else:
+            decided = rule.apply(scores)[:, scores.positive].copy()
+        deferred = rule.deferred(scores) if isinstance(rule, RowRule) else None
+        return decided if deferred is None else np.where(deferred, np.array(None), decided.astype(object))
+
+    def calibrated(self, y_score: Any) -> Floats:
+        """Turn scores into probabilities, by the isotonic fit to the rows that chose the rule.
+
+        For two classes that is the positive one's probability. Otherwise each column is fitted against the
+        rest, and competing classes are scaled to a sum of 1.
+        """
+        if isinstance(y_score, Real):
+            return self.calibrated([y_score]).reshape(())
+        scores, fits = self.read(Column(y_score, "y_score"))[0], self.calibrations
+        if self.pos_label is not None:
+            return fits[0](scores.on_scale[:, scores.positive])
+        in_order = [fits[place] for place in places(scores.columns, self.layout.scored)]
+        if self.one_label:
+            return class_probabilities(scores.on_scale, in_order)
+        return np.column_stack([fit(own) for fit, own in zip(in_order, scores.on_scale.T, strict=True)])
+
+    @cached_property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        """The isotonic fit of the positive class's scores, or else of each score column."""
+        if "calibration" not in self._data:
+            raise InputError(
+                "This rule needs no probabilities, so its calibration was not saved. Call calibrated on the "
+                "point that choose_threshold returns."
+            )
+        return tuple(
+            Calibration(tuple(fit["scores"]), tuple(fit["probabilities"]))
+            for fit in self._data["calibration"]
+        )
+
+    def read(self, column: Column) -> tuple[ModelScores, tuple[Label, ...] | None]:
+        """Return new scores with the class of each column, and the names that their columns came with."""
+        scores, headers = read_scores(column)
+        if self.pos_label is not None and (name := column_name(column.data)):
+            refuse_other_class(name, self.layout.classes, self.pos_label)
+        return self.layout.read(scores, headers, one_label=self.one_label), headers
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the point's JSON, atomically."""
@@ -205,7 +291,7 @@ class OperatingPoint(Result):
         records = [
             {
                 "estimate": name,
-                "threshold": _threshold_of(str(record["measure"]), data["threshold"]),
+                "threshold": _threshold_of(str(record["measure"]), data),
                 **record,
             }
             for name, report in reports_of(data).items()
@@ -219,6 +305,8 @@ class OperatingPoint(Result):
         named = (
             {f"threshold[{k}]": v for k, v in rule.items()} if isinstance(rule, dict) else {"threshold": rule}
         )
+        if isinstance(rule, list):
+            named = dict(zip(("threshold_low", "threshold_high"), rule, strict=False))
         metrics = [
             Metric((name,), float(cut)) for name, cut in named.items() if isinstance(cut, int | float | str)
         ]
@@ -242,17 +330,23 @@ class OperatingPoint(Result):
         return OperatingPoint, (self.rule, self.layout, json.loads(self.to_json()))
 
 
-def _threshold_of(measure: str, threshold: ThresholdJson) -> float | None:
+def _threshold_of(measure: str, data: PointJson) -> float | None:
     """Return the threshold behind a measure. With one for each label, an average has none."""
+    threshold = data["threshold"]
     if not isinstance(threshold, dict | list):
         return float(threshold)
-    label = Measure.parse(measure).label
+    label = None if "rule" in data else Measure.parse(measure).label
     return float(threshold[label]) if isinstance(threshold, dict) and label in threshold else None
 
 
 def _opened(data: PointJson) -> OperatingPoint:
     layout = ScoreLayout.from_dict(data)
-    point = OperatingPoint(_stored_rule(data["threshold"], layout.scored), layout, data)
+    rule = rule_of_json(data["rule"]) if "rule" in data else _stored_rule(data["threshold"], layout.scored)
+    if isinstance(rule, RowRule):
+        agrees = json_threshold(rule.plain) == data["threshold"]
+        if not agrees or rule.multiclass != (layout.pos_label is None):
+            raise ValueError("its rule does not agree with its threshold and classes")
+    point = OperatingPoint(rule, layout, data)
     str(point.tuned), str(point.held_out), str(point.test)  # Damage in its reports shows now, too.
     return point
 

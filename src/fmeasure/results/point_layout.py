@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from fmeasure.core.errors import counted, quoted
+from fmeasure.core.errors import counted, option, quoted
+from fmeasure.core.rules.decisions import rule_in_words
+from fmeasure.core.rules.stored import rule_of_json
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
 from fmeasure.results.report_layout import (
     MOST_ROWS,
@@ -36,7 +38,10 @@ def point_blocks(data: PointJson) -> list[Block]:
     if data["requirements"]:
         blocks.append(_requirement_table(data))
     if isinstance(data["threshold"], dict):
-        blocks.append(_label_table(data["threshold"], leading, where))
+        thresholds = data["threshold"]
+        blocks.append(
+            _number_table(thresholds, data) if "rule" in data else _label_table(thresholds, leading, where)
+        )
     if leading["groups"]:
         blocks.append(group_table(leading, where))
     return [*blocks, *footer(data)]
@@ -46,10 +51,26 @@ def _answer(data: PointJson) -> str:
     if not data["met"]:
         return f"No threshold meets the requirements. The nearest: {_rule(data)}."
     goal = f"{'highest' if data['higher_is_better'] else 'lowest'} {data['measure']}"
-    return f"For the {goal}{' under the requirements' * bool(data['requirements'])}: {_rule(data)}."
+    goal += " under the requirements" * bool(data["requirements"])
+    return f"For the {goal}: {_rule(data)}.{_cheaper_rule(data)}"
+
+
+def _cheaper_rule(data: PointJson) -> str:
+    """Name the rule that ranks by expected loss, if it stands beside the chosen one and costs less."""
+    for other in data["alternatives"]:
+        if other["name"] == "expected loss" and data["held_out"]:
+            ours, theirs = data["held_out"]["measures"]["cost"]["value"], other["measures"]["cost"]
+            if ours is not None and theirs is not None and theirs < ours:
+                return (
+                    f" Ranking by expected loss is cheaper: {figure(theirs)} against {figure(ours)} held "
+                    f"out. To choose that rule, pass {option('rank', 'expected_loss')}."
+                )
+    return ""
 
 
 def _rule(data: PointJson) -> str:
+    if "rule" in data:
+        return rule_in_words(rule_of_json(data["rule"]), data["positive"], logits=data["logits"])
     threshold = data["threshold"]
     if isinstance(threshold, dict | list):
         return "a threshold for each label"
@@ -57,17 +78,23 @@ def _rule(data: PointJson) -> str:
         return "flag nothing with a finite score (threshold inf)"
     what = "any label" if data["positive"] is None else quoted(data["positive"])
     scale = "score" if not data["logits"] else "probability" if 0 <= float(threshold) <= 1 else "logit"
-    return f"flag {what} when its {scale} is at least {_in_full(threshold)}"
+    return f"flag {what} when its {scale} is at least {threshold}"
 
 
-def _in_full(threshold: ThresholdJson) -> str:
+def _in_full(threshold: ThresholdJson, data: PointJson) -> str:
     """Return a threshold with all its digits, because a rounded one may no longer flag the rows at it."""
-    return "per label" if isinstance(threshold, dict | list) else str(threshold)
+    if isinstance(threshold, list):
+        return " to ".join(map(str, threshold))
+    if not isinstance(threshold, dict):
+        return str(threshold)
+    if data["positive"] is not None:
+        return "per segment"
+    return "per label" if "rule" not in data else "per class" * any(threshold.values())
 
 
 def _expectation(data: PointJson) -> Iterator[str]:
     """Yield sentences on how the rule does: held out, on the tuning rows and on the test data."""
-    measure = data["measure"]
+    measure, noun = data["measure"], "rule" if "rule" in data else "threshold"
     if held_out := data["held_out"]:
         tuned, held = (report["measures"][measure]["value"] for report in (data["tuned"], held_out))
         flatters = (
@@ -77,9 +104,9 @@ def _expectation(data: PointJson) -> Iterator[str]:
             and (tuned > held) == data["higher_is_better"]
         )
         yield f"Held out, over {data['folds']} folds: {in_words(held_out, measure)}."
-        yield f"The rows that chose the threshold give {figure(tuned)}{', which is optimistic' * flatters}."
+        yield f"The rows that chose the {noun} give {figure(tuned)}{', which is optimistic' * flatters}."
     else:
-        yield f"On the rows that chose the threshold: {in_words(data['tuned'], measure)}."
+        yield f"On the rows that chose the {noun}: {in_words(data['tuned'], measure)}."
         yield "No rows were held out, and new ones tend to do worse."
     if test := data["test"]:
         source = test["source"] or "the test data"
@@ -89,7 +116,7 @@ def _expectation(data: PointJson) -> Iterator[str]:
 def _choice_table(data: PointJson) -> Table:
     names, chosen = data["compared"], "chosen" if data["met"] else "nearest"
     rows = [
-        [chosen, _MEASURED_ON[key], _in_full(data["threshold"])]
+        [chosen, _MEASURED_ON[key], _in_full(data["threshold"], data)]
         + [figure(report["measures"][name]["value"]) for name in names]
         for key, report in reports_of(data).items()
     ]
@@ -97,7 +124,7 @@ def _choice_table(data: PointJson) -> Table:
         [
             other["name"],
             _MEASURED_ON["held_out" if other["held_out"] else "tuned"],
-            _in_full(other["threshold"]),
+            _in_full(other["threshold"], data),
         ]
         + [figure(other["measures"][name]) for name in names]
         for other in data["alternatives"]
@@ -126,12 +153,21 @@ def _outcome_cell(outcome: OutcomeJson, entry: RequirementJson) -> str:
     return f"{which}{figure(outcome['value'])}, {'met' if outcome['met'] else 'NOT met'}"
 
 
+def _number_table(numbers: Mapping[str, ThresholdJson], data: PointJson) -> Table:
+    """The threshold of each segment, or the offset of each class."""
+    header = ["class", "offset"] if data["positive"] is None else ["segment", "threshold"]
+    caption = f"The first {MOST_ROWS} of {len(numbers):,}:" if len(numbers) > MOST_ROWS else ""
+    return Table(
+        header, [[name, str(own)] for name, own in list(numbers.items())[:MOST_ROWS]], caption=caption
+    )
+
+
 def _label_table(thresholds: Mapping[str, ThresholdJson], report: ReportJson, where: str) -> Table:
     measures = report["measures"]
     rows = [
         [
             label,
-            _in_full(threshold),
+            str(threshold),
             *three_cells(measures, f"{{}}[{label}]"),
             figure(measures[f"support[{label}]"]["value"]),
         ]

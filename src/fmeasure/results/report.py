@@ -79,12 +79,12 @@ class Report(Estimates, BaseReport):
         return roc_curve(self.evidence, self._curve_class(label))
 
     def reliability(self, label: Label = None, bins: int = 10) -> "Reliability":
-        """The data of a reliability diagram."""
+        """The data of a reliability diagram. Without a label or a positive class, of each row's top class."""
         from fmeasure.measures.curves import require_scored_rows
         from fmeasure.measures.reliability import reliability
 
         require_scored_rows(self.evidence, "A reliability diagram")
-        return reliability(self.evidence, self.scored_class(label), bins)
+        return reliability(self.evidence, self.calibrated_class(label), bins)
 
     def _curve_class(self, label: Label) -> int | None:
         """The class that a curve is about. Where no class can be positive, None stands for all of them."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.decisions import deferred_kinds
 from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats, Ints
@@ -35,5 +36,14 @@ def _sorted_entries(items: ScoredItems) -> Floats:
 
 
 def _sorted_cells(tally: Tally) -> Ints:
-    cells = np.stack([tally.amount, tally.outcome, tally.pred, tally.true, tally.kind])
+    cells = np.stack(
+        [
+            tally.amount,
+            tally.outcome,
+            tally.pred,
+            tally.true,
+            tally.per_cell(deferred_kinds(tally)),
+            tally.kind,
+        ]
+    )
     return np.asarray(cells[:, np.lexsort(cells)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from math import isfinite
-from typing import Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -171,10 +171,21 @@ class ScoreLayoutJson(TypedDict):
     headers: list[str]
 
 
+class CalibrationJson(TypedDict):
+    scores: list[float]
+    probabilities: list[float]
+
+
 class PointJson(ResultJson, ScoreLayoutJson):
-    """An operating point: its rule, what it was chosen for, and its reports."""
+    """An operating point: its rule, what it was chosen for, and its reports.
+
+    Format 2 adds `rule`, for one that is more than a threshold, whose main numbers `threshold` then repeats;
+    and `calibration`, the isotonic fit of each score column, for a rule that needs probabilities.
+    """
 
     threshold: ThresholdJson
+    rule: NotRequired[dict[str, Any]]
+    calibration: NotRequired[list[CalibrationJson]]
     measure: str
     higher_is_better: bool
     prices: dict[str, Figure] | None

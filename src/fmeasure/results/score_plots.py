@@ -47,7 +47,7 @@ def score_plots(report: Estimates) -> dict[str, PlotKind]:
             partial(_cost, report), one_threshold and scored and evidence.settings.prices is not None
         ),
         "reliability": PlotKind(
-            partial(_reliability, report), evidence.positive is not None and evidence.has_probabilities
+            partial(_reliability, report), evidence.traits.exclusive and evidence.has_probabilities
         ),
     }
 
@@ -138,7 +138,7 @@ def _cost(report: Estimates) -> CurvePlot:
 
 
 def _reliability(report: Estimates, label: Label = None, bins: int = 10) -> CurvePlot:
-    diagram = reliability(report.evidence, report.scored_class(label), bins)
+    diagram = reliability(report.evidence, index := report.calibrated_class(label), bins)
     kept, binned = thinned(diagram.predicted, diagram.observed), diagram.bins
     layers: list[Layer] = [] if diagram.band is None else [Band(*diagram.band, "by chance, if calibrated")]
     layers += [
@@ -146,9 +146,12 @@ def _reliability(report: Estimates, label: Label = None, bins: int = 10) -> Curv
         Line(diagram.predicted[kept], diagram.observed[kept], "isotonic fit"),
         Bubbles(binned.predicted, binned.observed, binned.weight, f"{bins} bins", series=1),
     ]
-    return CurvePlot(
-        "Reliability", "predicted probability", "share of positives", layers, legend="upper left"
+    title, share = (
+        ("Reliability of the top class", "accuracy")
+        if index is None
+        else ("Reliability", "share of positives")
     )
+    return CurvePlot(title, "predicted probability", share, layers, legend="upper left")
 
 
 class _ClassCurve(NamedTuple):

@@ -6,6 +6,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import are_probabilities
 from fmeasure.core.types import Floats, Numbers
@@ -31,6 +32,8 @@ class Stops(NamedTuple):
 
 def has_one_threshold(evidence: Evidence) -> bool:
     """Whether a threshold decides: for the positive class, or shared by all labels or scored items."""
+    if isinstance(evidence.settings.threshold, RowRule):
+        return False
     if evidence.items is not None:
         return bool(evidence.items.proposed.any())
     return evidence.scored is not None and (evidence.positive is not None or not evidence.traits.exclusive)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from math import inf
 
-from fmeasure.core.decision_rule import DEFAULT_RULE, Threshold
 from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.base import Calibration, RowRule
+from fmeasure.core.rules.stored import rule_json
 from fmeasure.core.types import Label
-from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.results.notes import data_notes
 from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
@@ -24,10 +23,11 @@ from fmeasure.results.schema import (
     RequirementJson,
     json_threshold,
 )
-from fmeasure.thresholds.goal import Goal
+from fmeasure.tasks.classes.decisions import RULE_NOTE
+from fmeasure.thresholds.calibrating import calibrations
 from fmeasure.thresholds.per_label import PerLabelSearch
-from fmeasure.thresholds.search import search
-from fmeasure.thresholds.tuning import Candidate, Tuning
+from fmeasure.thresholds.rule_tuning import expected_loss_beside
+from fmeasure.thresholds.tuning import Candidate, Swept, Tuning
 
 
 class TunedPoint(OperatingPoint):
@@ -67,6 +67,10 @@ class TunedPoint(OperatingPoint):
         note = f"Cross-fitted: each of {self._tuning.folds} folds is decided by what the other folds choose."
         return self._report(replace(evidence, notes=(*evidence.notes, note)))
 
+    @cached_property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        return calibrations(self._tuning.evidence)
+
     @property
     def notes(self) -> list[str]:
         chosen = self._chosen
@@ -74,10 +78,11 @@ class TunedPoint(OperatingPoint):
             *data_notes(self.tuned),
             *_fold_notes(chosen, self.held_out),
             *_label_notes(chosen, self._rivals),
+            *_rule_notes(chosen),
         ]
         if isinstance(self.test, Report):
             found += [f"In the test data: {note}" for note in data_notes(self.test)]
-        return found
+        return [note for note in found if RULE_NOTE not in note]  # The answer states the rule.
 
     def add_test(self, provenance: Provenance, evidence: Evidence) -> None:
         """Add the report on other data, which this point has decided."""
@@ -93,7 +98,7 @@ class TunedPoint(OperatingPoint):
         }
         leading = stored.get("held_out", stored["tuned"])
         prices = tuning.evidence.settings.prices
-        return {
+        data: PointJson = {
             "format": POINT_FORMAT.newest,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **self._provenance.heading(tuning.evidence),
@@ -101,7 +106,7 @@ class TunedPoint(OperatingPoint):
             **self.layout.to_dict(),
             "measure": self.measure,
             "higher_is_better": tuning.goal.objective.higher_is_better,
-            "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.rows.units.prices)},
+            "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.evidence.units.prices)},
             "met": self.met,
             "requirements": [
                 _requirement_json(requirement, stored) for requirement in tuning.spec.requirements
@@ -114,6 +119,14 @@ class TunedPoint(OperatingPoint):
             "alternatives": [self._alternative_json(*alternative) for alternative in self._alternatives()],
             "notes": self.notes,
         }
+        if isinstance(self.rule, RowRule):
+            data["rule"] = rule_json(self.rule)
+            if self.rule.reads_probabilities:
+                data["calibration"] = [
+                    {"scores": list(fit.scores), "probabilities": list(fit.probabilities)}
+                    for fit in self.calibrations
+                ]
+        return data
 
     def _report(self, evidence: Evidence) -> Report:
         return Report(self._provenance, evidence, self._tuning.reported)
@@ -129,18 +142,13 @@ class TunedPoint(OperatingPoint):
 
     def _alternatives(self) -> Iterator[tuple[str, Evidence, bool]]:
         """Yield other choices: the name, the evidence, and whether that is cross-fitted."""
-        tuning, evidence = self._tuning, self._tuning.evidence
-        for rival in self._rivals if tuning.folds else ():
-            yield "per label" if isinstance(rival.search, PerLabelSearch) else "shared", rival.held_out, True
-        if evidence.has_probabilities:
-            yield "default", tuning.decided_by(DEFAULT_RULE), False
-        f1 = Measure.parse(tuning.compared[2])
-        if tuning.spec.measure != f1 or tuning.spec.requirements:
-            found = search(tuning.sweep, Goal.of(f1, (), evidence)).thresholds[0]
-            yield f"best {f1}", tuning.decided_by(tuning.rule(found)), False
-        yield "flag everything", tuning.decided_by(Threshold(-inf)), False
-        if evidence.settings.prices is not None and tuning.sweep.scores[0] < inf:
-            yield "flag nothing", tuning.decided_by(Threshold(inf)), False
+        tuning = self._tuning
+        rivals = [*self._rivals, *filter(None, [expected_loss_beside(tuning)])]
+        for rival in rivals if tuning.folds else ():
+            if rival.met or rival in self._rivals:
+                yield rival.name, rival.held_out, True
+        for name, rule in tuning.landmarks():
+            yield name, tuning.decided_by(rule), False
 
 
 def _without_score_measures(report: Report, measures: Sequence[str]) -> ReportJson:
@@ -169,7 +177,8 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
     tuning = chosen.tuning
     spec, folds = tuning.spec, tuning.folds
     if folds < spec.folds:
-        unit = "row" if tuning.rows.units.cluster is None else "cluster"
+        units = tuning.evidence.units
+        unit = "period" if units.period else "cluster" if units.cluster else "row"
         yield f"With {counted(folds or 1, unit)}, there are {folds or 'no'} folds, not {spec.folds}."
     if held_out is None:
         return
@@ -177,11 +186,11 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
         yield f"No interval for {spec.measure}: {reason}."
     if not chosen.met:
         return
-    if failed := int((~chosen.in_folds.met).sum()):
+    if failed := chosen.failed_folds:
         yield f"In {failed} of {folds} folds no threshold met the requirements, and the nearest was used."
     for condition in tuning.goal.conditions:
         requirement = condition.requirement
-        boundable = condition.bound.statistic.bounds[1] == 1 and condition.evidence.positive is not None
+        boundable = condition.bound.statistic.bounds[1] == 1 and condition.evidence.traits.exclusive
         if (
             boundable
             and not condition.on_bound
@@ -196,7 +205,7 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
 
 
 def _label_notes(chosen: Candidate, rivals: Sequence[Candidate]) -> Iterator[str]:
-    tuning, searched = chosen.tuning, chosen.search
+    tuning, searched = chosen.tuning, chosen.search if isinstance(chosen, Swept) else None
     if isinstance(searched, PerLabelSearch) and (
         rare := [label for column, label in enumerate(tuning.columns) if column not in searched.goals]
     ):
@@ -204,8 +213,17 @@ def _label_notes(chosen: Candidate, rivals: Sequence[Candidate]) -> Iterator[str
             f"Excluded, or with fewer than {counted(tuning.spec.min_support, 'true row')}, so given the "
             f"shared threshold: {listed(rare)}."
         )
-    if rivals and not tuning.folds:
+    if searched and rivals and not tuning.folds:
         yield (
             "Without folds nothing shows that a threshold for each label would do better, so all share one. "
             f"To have one for each, pass {option('per_label', True)}."
         )
+
+
+def _rule_notes(chosen: Candidate) -> Iterator[str]:
+    tuning = chosen.tuning
+    if tuning.evidence.units.segment is not None and not isinstance(chosen.rule, RowRule):
+        why = "was not clearly better on held-out rows" if tuning.folds else "needs folds to prove itself"
+        yield f"A threshold for each segment {why}, so all share one."
+    if chosen.name == "offsets":
+        yield "The offsets come from a local search: none improves alone, but another set may be better."

@@ -69,6 +69,12 @@ class FileSource:
         fetched = _ScannedColumns(scan, settings).fetched(request)
         return replace(fetched, cell_text=self._cell_text, repeat=self._repeated_id(plan, fetched.rows))
 
+    def whole_table(self, rows: int) -> dict[str, list[object]]:
+        """All cells of a lone table with so many rows, by column."""
+        (table,) = self._tables
+        places = range(len(table.header.columns))
+        return dict(zip(map(table.header.shown, places), table.fetch(places, np.arange(rows)), strict=True))
+
     def _repeated_id(self, plan: Plan, rows: int) -> Repeat | None:
         """A full check takes another pass, so of many ids that were not named, a sample is tried first."""
         if plan.unique is None:

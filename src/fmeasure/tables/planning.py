@@ -47,7 +47,7 @@ def make_plan(
     if request.y_true is None:
         plan = with_truth(plan, classes)
     else:
-        plan = replace(plan, truth=_named(plan, 0, request.y_true, "y_true"))
+        plan = replace(plan, truth=named_field(plan, 0, request.y_true, "y_true"))
     if not (predictions or scores):
         plan = with_models(plan, request, settings, classes)
     _refuse_truth_as_output(plan)
@@ -93,7 +93,7 @@ def _names(given: object, keyword: str) -> list[object]:
     return names
 
 
-def _named(plan: Plan, table: int, entry: object, keyword: str) -> Field:
+def named_field(plan: Plan, table: int, entry: object, keyword: str) -> Field:
     """The columns of one role. A name with a star, such as prob_*, stands for all that it fits."""
     header, places = plan.headers[table], []
     for name in _names(entry, keyword):
@@ -119,7 +119,7 @@ def _anywhere(headers: Sequence[Header], name: object, keyword: str, kind: Kind)
 
 def _models(plan: Plan, entries: Sequence[object], keyword: str) -> tuple[Field, ...]:
     sources = model_sources(plan.model_tables, entries, keyword)
-    return tuple(_named(plan, table, entry, keyword) for table, entry in sources)
+    return tuple(named_field(plan, table, entry, keyword) for table, entry in sources)
 
 
 def _ids(headers: Sequence[Header], names: Sequence[object]) -> tuple[Field, ...]:

@@ -268,7 +268,8 @@ def _content_hashes(rows: ScoredRows) -> Ints:
     # float32 forgets the rounding of a weight that was multiplied by a count.
     weight = [(units.weight / np.maximum(units.n, 1)).astype(np.float32)] if units.weighted else []
     hashes = np.zeros(len(units), np.uint64)
-    for values in (rows.truth_matrix, rows.scores, *weight, *units.prices.values()):
+    segment = [] if units.segment is None else [units.segment.codes]
+    for values in (rows.truth_matrix, rows.scores, *weight, *units.prices.values(), *segment):
         hashes = scrambled(hashes + _row_hashes(values.reshape(len(units), -1)))
     return hashes.view(np.int64)
 

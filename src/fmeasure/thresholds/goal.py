@@ -11,7 +11,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.measures.binding import BoundMeasure, bind_decisions
-from fmeasure.measures.costs import cost
+from fmeasure.measures.costs import cost, fixed_prices
 from fmeasure.measures.counts import ratio
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
@@ -56,6 +56,10 @@ class Objective:
         better, amount = statistic.higher_is_better, statistic.bounds[1] == inf
         if measure.name in ("cost", "mean_cost"):
             return Objective(_cost(evidence, mean=measure.name == "mean_cost"), False, measure.name == "cost")
+        if measure.name == "defer_rate":
+            return Objective(lambda outcome: ratio(np.asarray(outcome.deferred), outcome.weight), False)
+        if measure.name == "decided_accuracy":
+            return Objective(_decided_accuracy)
         if isinstance(statistic, ClassStatistic):
             counts = _class_counts(evidence, np.array([column]))
             return Objective(lambda outcome: statistic.of(counts(outcome))[..., 0], better, amount)
@@ -70,8 +74,16 @@ class Objective:
         return Objective(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
 
 
+def _decided_accuracy(outcome: Outcome) -> Floats:
+    decided = outcome.weight - outcome.deferred
+    decided = decided * (decided > 1e-12 * outcome.weight)  # Deferring every row leaves a rounding residue.
+    return ratio(decided - outcome.errors, decided)
+
+
 def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Counts]:
     """Return a function from the counts of the score columns to those of some classes."""
+    if evidence.positive is None and evidence.traits.exclusive:
+        return lambda outcome: outcome.counts.of(classes)
     if evidence.positive is None:
         columns = class_columns(evidence)[classes]
         # A label without scores is neither true nor flagged, and adds nothing to an average.
@@ -92,14 +104,17 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Coun
 
 
 def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Outcome], Numbers]:
-    prices = evidence.settings.prices or {}
-    columns = slice(None) if evidence.positive is not None else included_columns(evidence)
+    prices = fixed_prices(evidence)
+    columns = (
+        slice(None)
+        if evidence.positive is not None or evidence.traits.exclusive
+        else included_columns(evidence)
+    )
 
     def of(outcome: Outcome) -> Numbers:
-        counts, priced = outcome.of_columns(columns)
+        counts, priced, _ = outcome.of_columns(columns)
         total: Numbers = (cost(counts, prices) if priced is None else priced).sum(axis=-1)
-        tp, fp, fn, tn = (count[..., 0] for count in counts)
-        return ratio(total, tp + fp + fn + tn) if mean else total
+        return ratio(total, outcome.weight) if mean else total
 
     return of
 
@@ -141,11 +156,11 @@ class Condition:
         if requirement.contrast:
             raise InputError(f"{quoted(str(requirement))} needs a baseline, which a threshold does not have.")
         objective, bound = Objective.for_measure(measure, evidence), bind_decisions(measure, evidence)
-        if evidence.positive is None and isinstance(bound.statistic, ClassStatistic):
+        if not evidence.traits.exclusive and isinstance(bound.statistic, ClassStatistic):
             column, evidence = int(class_columns(evidence)[bound.column]), as_two_classes(evidence)
             bound = bind_decisions(replace(measure, label=None), evidence)
         priced = measure.name in ("cost", "mean_cost") and evidence.units.prices
-        if requirement.bound != "value" and (evidence.positive is None or priced):
+        if requirement.bound != "value" and (not evidence.traits.exclusive or priced):
             what = "a cost with prices for each row" if priced else "an average over labels"
             raise InputError(
                 f"{option('require')} cannot hold a bound of {what}, as in {quoted(str(requirement))}. "
@@ -183,18 +198,41 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """What to make best, what must hold, and the total weight of all rows."""
+    """What to make best, what must hold, the total weight of all rows, and the objective's measure."""
 
     objective: Objective
     conditions: tuple[Condition, ...]
     weight: float
+    measure: Measure
 
     @staticmethod
     def of(measure: Measure, requirements: Iterable[Requirement], evidence: Evidence) -> "Goal":
         conditions = tuple(Condition.of(requirement, evidence) for requirement in requirements)
         units = evidence.units
         weight = float(units.weight.sum()) if units.weighted else units.rows
-        return Goal(Objective.for_measure(measure, evidence), conditions, weight)
+        return Goal(Objective.for_measure(measure, evidence), conditions, weight, measure)
+
+    @property
+    def rewards_right_answers(self) -> bool:
+        """Whether one more hit, or one false alarm fewer, never counts against a rule."""
+        requirements = [condition.requirement for condition in self.conditions]
+        names = {self.measure.name, *(requirement.measure.name for requirement in requirements)}
+        floors = all(own.limits_bad_side and own.operator != "==" for own in requirements)
+        return floors and names.isdisjoint(("alerts", "alert_rate"))
+
+    def rating(self, outcome: Outcome) -> tuple[Floats, Floats]:
+        """Return the shortfall and the merit of outcomes on one training set, by their values alone.
+
+        The merit is the objective, signed so that more is better, and rounded so that equal ones tie.
+        """
+        values = self.objective.of(outcome)
+        merit = np.fmax(values if self.objective.higher_is_better else -values, -np.inf)
+        if not self.objective.is_amount:
+            merit = merit.round(12)
+        shortfall = np.zeros(merit.shape)
+        for condition in self.conditions:
+            shortfall += condition.shortfall(condition.objective.of(outcome))
+        return shortfall, merit
 
     def scale(self, objective: Objective, sweep: Sweep) -> Numbers | int:
         """Return the factor that scales each training set's value up to all the rows.

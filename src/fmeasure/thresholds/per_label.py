@@ -70,7 +70,9 @@ class PerLabelSearch:
             conditions[condition.column].append(replace(condition, objective=required, column=0))
         objective = Objective.for_measure(replace(measure, average=None), binary)
         columns = sorted({*np.flatnonzero(included & (support >= least)).tolist(), *conditions})
-        goals = {column: Goal(objective, tuple(conditions[column]), goal.weight) for column in columns}
+        goals = {
+            column: Goal(objective, tuple(conditions[column]), goal.weight, measure) for column in columns
+        }
         micro = class_formula(measure).share if measure.average == "micro" else None
         return PerLabelSearch(replace(goal, conditions=()), goals, micro, included.tolist())
 

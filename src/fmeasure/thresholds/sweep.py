@@ -117,10 +117,26 @@ def _accumulated(channels: Sequence[Numbers]) -> Numbers:
 
 
 class Outcome(NamedTuple):
-    """Counts of shape (..., training sets, thresholds, columns), and their cost if prices differ by row."""
+    """Counts of shape (..., training sets, thresholds, columns).
+
+    `cost` is given where the counts do not tell it. `deferred` is the weight of the rows that a person
+    settles, which are among the counts as right answers.
+    """
 
     counts: Counts
     cost: Floats | None
+    deferred: Numbers | float = 0.0
+
+    @property
+    def weight(self) -> Numbers:
+        """The weight of all rows."""
+        return np.asarray(sum(count[..., 0] for count in self.counts))
+
+    @property
+    def errors(self) -> Numbers:
+        """The weight of the wrong rows with one label. Of two classes, only the positive one has counts."""
+        _, fp, fn, _ = self.counts
+        return np.asarray(fn.sum(axis=-1) if fn.shape[-1] > 1 else fn[..., 0] + fp[..., 0])
 
     def of_columns(self, columns: Array | slice) -> "Outcome":
         counts = self.counts.map(lambda count: count[..., columns])

@@ -1,13 +1,16 @@
 """From scored evidence to a decision rule, with the evidence of its decisions on tuned and held-out rows."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from math import inf
+from typing import NamedTuple, Self, TypeVar
 
-from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, Threshold
+from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, LabelThresholds, Threshold
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
@@ -23,11 +26,13 @@ from fmeasure.thresholds.search import Choice, search
 from fmeasure.thresholds.sweep import Sweep, as_thresholds, search_rows
 
 _CLEARLY_BETTER = 0.99
-"""The confidence level at which thresholds for each label must beat the shared one on held-out rows.
+"""The confidence level at which a rule with more numbers must beat a simpler one on held-out rows.
 
 It is above the usual 0.95 because a paired interval covers the sampling of the rows, but not the chance in
 how they fell into folds.
 """
+
+C = TypeVar("C", bound="Candidate")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,9 @@ class ThresholdSpec:
     folds: int
     per_label: bool | None
     min_support: int
+    capacity: int | None = None
+    by_loss: bool = False
+    defer: bool = False
 
 
 class Counting(NamedTuple):
@@ -60,9 +68,15 @@ class Tuning:
         self.evidence, self.spec, self.counting = evidence, spec, counting
         self.columns = evidence.scored_rows.columns or ()
         self.goal = Goal.of(spec.measure, spec.requirements, evidence)
-        self.rows = search_rows(evidence)
-        self.sweep = Sweep.of(self.rows, evidence)
         self.folds = possible_folds(evidence.units, spec.folds)
+
+    @cached_property
+    def rows(self) -> ScoredRows:
+        return search_rows(self.evidence)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return Sweep.of(self.rows, self.evidence)
 
     @cached_property
     def split(self) -> Folds:
@@ -70,7 +84,7 @@ class Tuning:
 
     def candidates(self) -> "list[Candidate]":
         """Return the kinds of rule that are allowed, with the one to ship first."""
-        spec, shared = self.spec, Candidate(self, partial(search, goal=self.goal))
+        spec, shared = self.spec, Swept(self, "shared", partial(search, goal=self.goal))
         if self.evidence.positive is not None or spec.per_label is False:
             return [shared]
         if why := why_only_shared(spec.measure, self.goal):
@@ -78,15 +92,33 @@ class Tuning:
                 raise InputError(f"{option('per_label', True)} cannot be searched exactly here: {why}.")
             return [shared]
         each = PerLabelSearch.of(spec.measure, self.goal, self.evidence, support(self.rows), spec.min_support)
-        per_label = Candidate(self, each)
+        per_label = Swept(self, "per label", each)
         if spec.per_label:
             return [per_label]
         if not each.goals:
             return [shared]
         # Labels that are searched alone meet whatever a shared threshold meets, and come nearer otherwise.
-        if not shared.met:
-            return [per_label]
-        return [per_label, shared] if self.folds and per_label.clearly_beats(shared) else [shared, per_label]
+        return self.simplest_first(shared, per_label) if shared.met else [per_label]
+
+    def simplest_first(self, simple: C, elaborate: C) -> "list[Candidate]":
+        """Order two candidates. The simple one wins if it meets the requirements and is not clearly worse."""
+        if simple.met != elaborate.met:
+            return [simple, elaborate] if simple.met else [elaborate]
+        return [elaborate, simple] if self.folds and elaborate.clearly_beats(simple) else [simple, elaborate]
+
+    def landmarks(self) -> list[tuple[str, DecisionRule]]:
+        """Return the thresholds that any choice is set beside, with their names."""
+        evidence, spec = self.evidence, self.spec
+        found: list[tuple[str, DecisionRule]] = [("default", DEFAULT_RULE)] * evidence.has_probabilities
+        f1 = Measure.parse("f1" if evidence.positive is not None else self.compared[2])
+        if spec.measure != f1 or spec.requirements:
+            found.append(
+                (f"best {f1}", self.rule(search(self.sweep, Goal.of(f1, (), evidence)).thresholds[0]))
+            )
+        found.append(("flag everything", Threshold(-inf)))
+        if evidence.settings.prices is not None and self.sweep.scores[0] < inf:
+            found.append(("flag nothing", Threshold(inf)))
+        return found
 
     def rule(self, chosen: Floats) -> DecisionRule:
         """Return the rule for one row of a search's thresholds."""
@@ -116,11 +148,61 @@ class Tuning:
         return list(dict.fromkeys([str(self.spec.measure), *self.compared, *required]))
 
 
-@dataclass(eq=False)
-class Candidate:
+class Candidate(ABC):
     """One kind of rule, given by its search: what it chooses on all rows, and how it does on unseen ones."""
 
     tuning: Tuning
+    name: str
+
+    @cached_property
+    @abstractmethod
+    def rule(self) -> DecisionRule:
+        """The rule that all rows choose."""
+
+    @property
+    @abstractmethod
+    def met(self) -> bool:
+        """Whether that rule meets the requirements."""
+
+    @property
+    @abstractmethod
+    def failed_folds(self) -> int:
+        """In how many folds no rule met the requirements."""
+
+    @abstractmethod
+    def held_out_tallies(self, *others: Self) -> list[Tally]:
+        """Tally the held-out decisions of this and other candidates, over shared kinds."""
+
+    @cached_property
+    def tuned(self) -> Evidence:
+        return self.tuning.decided_by(self.rule)
+
+    @cached_property
+    def held_out(self) -> Evidence:
+        return CrossFitted.of(self.held_out_tallies()[0], self.tuned)
+
+    def clearly_beats(self, simpler: Self) -> bool:
+        """Whether the paired interval of the held-out gain over another candidate lies above 0."""
+        tuning = self.tuning
+        evidence = replace(tuning.evidence, settings=replace(tuning.evidence.settings, level=_CLEARLY_BETTER))
+        old, new = (
+            replace(evidence, tally=own, scored=None).whole() for own in simpler.held_out_tallies(self)
+        )
+        bound, higher_is_better = bind(tuning.spec.measure, new), tuning.goal.objective.higher_is_better
+        before, after = (bound.statistic.values(model)[0, bound.column] for model in (old, new))
+        # The values come first, to spare the interval where there is no gain at all.
+        if not (after > before if higher_is_better else after < before):
+            return False
+        change = difference_intervals(bound.statistic, old, new).at(0, bound.column)
+        return change.low > 0 if higher_is_better else change.high < 0
+
+
+@dataclass(eq=False)
+class Swept(Candidate):
+    """Thresholds, which one sweep of the sorted scores serves in all folds at once."""
+
+    tuning: Tuning
+    name: str
     search: Callable[[Sweep], Choice]
 
     @cached_property
@@ -135,36 +217,16 @@ class Candidate:
     def met(self) -> bool:
         return bool(self.on_all_rows.met[0])
 
+    @property
+    def failed_folds(self) -> int:
+        return int((~self.in_folds.met).sum())
+
     @cached_property
     def rule(self) -> DecisionRule:
         return self.tuning.rule(self.on_all_rows.thresholds[0])
 
-    @cached_property
-    def tuned(self) -> Evidence:
-        return self.tuning.decided_by(self.rule)
-
-    @cached_property
-    def held_out(self) -> Evidence:
-        return CrossFitted.of(self._held_out_tally, self.tuned)
-
-    @cached_property
-    def _held_out_tally(self) -> Tally:
-        units, truth, flags = self.tuning.split.decide(self.in_folds.thresholds)
-        return self.tuning.counting.tally_flags([self.tuning.evidence], [truth], [flags], units)[0]
-
-    def clearly_beats(self, simpler: "Candidate") -> bool:
-        """Whether the paired interval of the held-out gain over another candidate lies above 0."""
+    def held_out_tallies(self, *others: Self) -> list[Tally]:
         tuning = self.tuning
-        units, truth, old_flags = tuning.split.decide(simpler.in_folds.thresholds)
-        new_flags = tuning.split.decide(self.in_folds.thresholds).flags
-        settings = replace(tuning.evidence.settings, level=_CLEARLY_BETTER)
-        evidence = replace(tuning.evidence, settings=settings)
-        tallies = tuning.counting.tally_flags([evidence] * 2, [truth] * 2, [old_flags, new_flags], units)
-        old, new = (replace(evidence, tally=tally, scored=None).whole() for tally in tallies)
-        bound, higher_is_better = bind(tuning.spec.measure, new), tuning.goal.objective.higher_is_better
-        before, after = (bound.statistic.values(model)[0, bound.column] for model in (old, new))
-        # The values come first, to spare the interval where there is no gain at all.
-        if not (after > before if higher_is_better else after < before):
-            return False
-        change = difference_intervals(bound.statistic, old, new).at(0, bound.column)
-        return change.low > 0 if higher_is_better else change.high < 0
+        decided = [tuning.split.decide(own.in_folds.thresholds) for own in (self, *others)]
+        truths, flags = [own.truth for own in decided], [own.flags for own in decided]
+        return tuning.counting.tally_flags([tuning.evidence] * len(decided), truths, flags, decided[0].units)

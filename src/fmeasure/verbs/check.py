@@ -11,6 +11,7 @@ from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
 from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
+from fmeasure.measures.costs import prices_deferring
 from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
@@ -44,15 +45,34 @@ def check(
     if not isinstance(result, Report | SavedReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
     findings: list[Finding] = []
+    reports = []
     for model in result.values() if isinstance(result, Comparison) else [result]:
         report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
         _refuse_lost_classes(report)
+        reports.append(report)
         findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
     verdict = Check(result, tuple(findings))
     if verdict.passed:
         # Even "f1 <= 1" fails where F1 is undefined, and then that failure is the more useful answer.
         refuse_idle_gates(wanted, with_baseline=isinstance(result, Comparison))
+        for report in reports:
+            _refuse_free_deferring(report, wanted)
     return verdict
+
+
+def _refuse_free_deferring(report: Report | SavedReport, requirements: Sequence[Requirement]) -> None:
+    """A deferred row counts as right, so without a limit on them, deferring every row would pass."""
+    limiting = {"defer_rate"}
+    if isinstance(report, Report) and prices_deferring(report.evidence):
+        limiting |= {"cost", "mean_cost"}
+    shown = report.shown if isinstance(report, Report) else report.measures
+    limited = any(own.measure.name in limiting and own.limits_bad_side for own in requirements)
+    if "defer_rate" in shown and report["defer_rate"].value > 0 and not limited:
+        raise InputError(
+            f"The rule defers {report['defer_rate'].value:.1%} of the rows, which count as settled rightly, "
+            "so "
+            'deferring more would pass this check too.\nAdd a limit such as "defer_rate <= 0.2".'
+        )
 
 
 def refuse_unguarded(requirements: Sequence[Requirement]) -> None:

@@ -1,10 +1,10 @@
-"""Which threshold should we ship?"""
+"""Which decision rule should we ship?"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
 from numbers import Integral
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from fmeasure.arrays.containers import headers_of
 from fmeasure.core.errors import InputError, listed, option, quoted
@@ -17,8 +17,10 @@ from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
 from fmeasure.tasks.classes.counting import tally_flags
 from fmeasure.tasks.classes.decisions import decide
-from fmeasure.thresholds.tuning import Counting, ThresholdSpec, Tuning
+from fmeasure.thresholds.rule_tuning import tuning_for
+from fmeasure.thresholds.tuning import Counting, ThresholdSpec
 from fmeasure.verbs.job import Job, Options
+from fmeasure.verbs.rule_request import RuleRequest
 
 MAX_FOLDS = 100
 
@@ -33,23 +35,34 @@ def choose_threshold(
     folds: int = 10,
     per_label: bool | None = None,
     min_support: int = 10,
+    capacity: int | None = None,
+    rank: Literal["score", "expected_loss"] = "score",
+    defer: bool | None = None,
     test: Any = None,
     **options: Unpack[Options],
 ) -> TunedPoint:
-    """Find the best of all thresholds, and estimate by cross-fitting what it will do on new rows.
+    """Find the best threshold or other decision rule, and cross-fit it to see what it will do on new rows.
 
     Among equally good thresholds the highest wins; an infinite one flags nothing. If none meets the
     requirements, this raises a `NoThresholdError`, whose `nearest` is the point that comes closest.
+    With `per=`, each segment gets a threshold of its own if that is clearly better. With a score for each of
+    several classes, the rule is an offset for each class, or under a cost matrix the least expected cost.
     `evaluate` describes the keywords that are not listed here.
 
     Args:
-        maximize: A measure to make as high as possible. The default is F1, or macro F1 for multilabel data.
+        maximize: A measure to make as high as possible. The default is F1, or for several classes macro F1.
         minimize: Instead, a measure where less is better, such as "fpr". With `cost`, the default is "cost".
         require: Conditions such as "precision >= 0.9", "precision.low >= 0.9" or "alerts <= 200".
         folds: How many folds give `point.held_out`; 0 for none.
         per_label: Whether each label of multilabel data gets its own threshold. Unless this is given, the
             labels share one unless their own are clearly better on held-out rows.
-        min_support: A label with fewer true rows takes the shared threshold.
+        min_support: A label or segment with fewer true rows takes the shared threshold, and a class no
+            offset.
+        capacity: With `period=`, the most rows that may be flagged in each period.
+        rank: "expected_loss" cuts on what flagging a row is expected to save, given prices for each row.
+        defer: Whether to hand doubtful rows to a person. A price for that implies it, and so does naming
+            `defer_rate` or `decided_accuracy`. The default goal is then the least cost, the fewest deferrals
+            that meet the requirements, or the best `decided_accuracy` within a limit on `defer_rate`.
         test: With `data`, another table with the same columns, for `point.test`.
 
     >>> point = choose_threshold([1, 0, 1, 0, 0], [0.9, 0.6, 0.4, 0.3, 0.1], maximize="f2")
@@ -63,22 +76,23 @@ def choose_threshold(
         raise InputError("test= is a table like data=. For arrays, pass the point to evaluate as threshold=.")
     provenance, evidence, headers = _scored(Job.of(options, y_true, None, y_score, needs="scores"))
     binary = evidence.positive is not None
-    if per_label and binary:
+    if per_label and evidence.traits.exclusive:
         raise InputError(
-            f"{option('per_label', True)} is for multilabel data. Two classes have one threshold."
+            f"{option('per_label', True)} is for multilabel data, and these rows have one label each."
         )
     priced = evidence.settings.prices is not None
-    measure = measure or Measure.parse("cost" if priced else "f1" if binary else "macro_f1")
+    asked = RuleRequest.of(evidence, measure, requirements, capacity, rank, defer)
+    measure = measure or asked.default_measure(evidence, requirements)
     if measure.label == EVERY_CLASS:
         raise InputError(
             f"{measure} is several measures. Name one, such as macro_{replace(measure, label=None)}."
         )
     _refuse_fraction_of_an_alert(requirements, evidence)
     spec = ThresholdSpec(
-        measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support)
+        measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support), *asked
     )
-    tuning = Tuning(evidence, spec, Counting(decide, tally_flags))
-    if not (priced or tuning.sweep.totals[0].any()):
+    tuning = tuning_for(evidence, spec, Counting(decide, tally_flags))
+    if (binary or not evidence.traits.exclusive) and not (priced or tuning.sweep.totals[0].any()):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)
     if test is not None:
@@ -145,7 +159,7 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
     if job.settings.threshold is not None:
         raise InputError(f"{option('threshold')} is what this finds, so leave it out.")
     prices = job.settings.prices
-    if prices is not None and not (request.costs or any(prices.values())):
+    if prices is not None and not (request.costs or any(prices.values()) or job.settings.cost_matrix):
         raise InputError(
             "With these prices nothing costs anything. Price a miss, and an alert or false alarm."
         )
@@ -155,7 +169,8 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
     (evidence,) = job.undecided(job.observe(rows), rows.source)
     task.require_scores(evidence)
     classes = evidence.classes
-    if evidence.traits.exclusive and evidence.positive is None:
+    several = len(classes) > 2 and evidence.scored_rows.width > 1 and job.settings.pos_label is None
+    if evidence.traits.exclusive and evidence.positive is None and not several:
         fix = (
             f"Name the positive one with {option('pos_label')}."
             if len(classes) <= 2
@@ -165,7 +180,10 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
             f"A threshold needs two classes, one of them positive, but the classes are "
             f"{listed(classes)}.\n{fix}"
         )
-    return Provenance(task, rows.source), evidence, headers_of(rows.scores[0]) or ()
+    # `fmeasure apply` finds the columns of prices by these names.
+    named = {f"{name}_cost": (column,) for name, column in request.costs.items() if isinstance(column, str)}
+    source = replace(rows.source, columns={**rows.source.columns, **named})
+    return Provenance(task, source), evidence, headers_of(rows.scores[0]) or ()
 
 
 def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
@@ -187,6 +205,7 @@ def _unmet(point: TunedPoint, requirements: Iterable[Requirement]) -> NoThreshol
             missed.append(
                 f"{requirement.subject} is {why}, not {requirement.operator} {requirement.number:g}"
             )
+    missed = missed or ["the bounds hold, but not with the margin that a search over several numbers needs"]
     where = "" if isinstance(point.threshold, dict) else f", {point.threshold!r}"
     more = f"; and {len(missed) - 5} more" if len(missed) > 5 else ""
     error = NoThresholdError(

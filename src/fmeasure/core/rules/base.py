@@ -24,12 +24,10 @@ class RowRule(DecisionRule):
     Attributes:
         kind: Its name in a saved file.
         multiclass: Whether it picks one of several score columns. Any other flags the positive class.
-        defers: Whether it may hand rows to a person.
     """
 
     kind: ClassVar[str]
     multiclass: ClassVar[bool] = False
-    defers: ClassVar[bool] = False
 
     @abstractmethod
     def sentence(self, positive: str, score: str) -> str:
@@ -47,6 +45,11 @@ class RowRule(DecisionRule):
     def needs(self) -> tuple[str, ...]:
         """What the rule reads of each row beside the scores: "per", "period", or the name of a price."""
         return ()
+
+    @property
+    def reads_probabilities(self) -> bool:
+        """Whether the rule weighs prices by the scores, so that it matters how well they are calibrated."""
+        return False
 
     @property
     def cuts(self) -> tuple[float, ...]:

@@ -12,7 +12,7 @@ from fmeasure.core.decision_rule import ModelScores
 from fmeasure.core.errors import InputError, counted, listed, on_command_line, option
 from fmeasure.core.rules.base import Calibration, RowRule, name_of, require_probabilities
 from fmeasure.core.scored import log_odds
-from fmeasure.core.types import Bools, Floats, Numbers
+from fmeasure.core.types import Bools, Floats, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
 
 
@@ -72,7 +72,7 @@ class SegmentThresholds(RowRule):
         return np.asarray(self.shared, np.float64)
 
     @property
-    def plain(self) -> dict[object, float]:
+    def plain(self) -> dict[Label, float]:
         return dict(zip(self.segments, self.values, strict=True))
 
 
@@ -139,6 +139,10 @@ class ExpectedLoss(RowRule):
     @property
     def needs(self) -> tuple[str, ...]:
         return self.saving.needs
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return True
 
     @property
     def plain(self) -> float:
@@ -217,6 +221,10 @@ class Capacity(RowRule):
         return ("period", *(self.saving.needs if self.saving else ()))
 
     @property
+    def reads_probabilities(self) -> bool:
+        return self.saving is not None
+
+    @property
     def cuts(self) -> tuple[float, ...]:
         return () if self.saving else (self.value,)
 
@@ -245,7 +253,6 @@ class ReviewBand(RowRule):
     """Pass a row below `low`, flag it from `high` up, and defer it in between."""
 
     kind: ClassVar[str] = "band"
-    defers: ClassVar[bool] = True
 
     low: float
     high: float

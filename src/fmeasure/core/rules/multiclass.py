@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.core.decision_rule import ModelScores
+from fmeasure.core.decision_rule import ModelScores, PlainRule
 from fmeasure.core.rules.base import (
     FAR,
     Calibration,
@@ -15,7 +15,7 @@ from fmeasure.core.rules.base import (
     columns_of,
     require_probabilities,
 )
-from fmeasure.core.types import Bools, Floats, Ints
+from fmeasure.core.types import Bools, Floats, Ints, Label
 
 _LEAST_PROBABILITY = 1e-300
 
@@ -40,7 +40,7 @@ class ClassRule(RowRule):
         return np.asarray(self.chosen(scores)[:, None] == np.arange(len(scores.columns)))
 
     @property
-    def plain(self) -> float | dict[object, float] | tuple[float, ...]:
+    def plain(self) -> PlainRule:
         return ()
 
 
@@ -70,7 +70,7 @@ class ClassOffsets(ClassRule):
         return f"predict the class with the largest {scale}{' plus offset' * any(self.offsets)}"
 
     @property
-    def plain(self) -> dict[object, float]:
+    def plain(self) -> dict[Label, float]:
         return dict(zip(self.classes, self.offsets, strict=True))
 
 
@@ -103,6 +103,10 @@ class LeastExpectedCost(ClassRule):
         how = ", by the calibrated scores" * bool(self.calibrations)
         return f"predict the class with the least expected cost{how}"
 
+    @property
+    def reads_probabilities(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class ConfidenceFloor(ClassRule):
@@ -112,7 +116,6 @@ class ConfidenceFloor(ClassRule):
     """
 
     kind: ClassVar[str] = "floor"
-    defers: ClassVar[bool] = True
 
     floor: float
     least_cost: LeastExpectedCost | None = None
@@ -129,6 +132,10 @@ class ConfidenceFloor(ClassRule):
         if self.least_cost is not None:
             return f"{self.least_cost.sentence(positive, score)}, and defer when that is above {-self.floor}"
         return f"predict the class with the largest {score}, and defer when that is below {self.floor}"
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return self.least_cost is not None
 
     @property
     def plain(self) -> float:

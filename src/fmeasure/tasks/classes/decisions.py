@@ -8,9 +8,17 @@ from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScor
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.rules.base import RowRule
-from fmeasure.core.rules.decisions import Decisions, rule_in_words, scores_of, tally_decisions, true_codes
+from fmeasure.core.rules.decisions import (
+    Decisions,
+    deferred_kinds,
+    rule_in_words,
+    scores_of,
+    tally_decisions,
+    true_codes,
+)
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
+from fmeasure.core.tally import Tally
 from fmeasure.core.types import Bools, Label
 from fmeasure.core.units import Units
 from fmeasure.tasks.classes.counting import tally_flags, tally_labels
@@ -184,7 +192,7 @@ def _decided_by_row_rules(evidence: Sequence[Evidence]) -> list[Evidence]:
     decisions = [Decisions.of(model.settings.rule, model) for model in evidence]
     tallies = tally_decisions(first.scored_rows, decisions, first.classes)
     return [
-        replace(model, tally=tally, notes=(*model.notes, *own))
+        replace(model, tally=tally, notes=(*model.notes, *own, *_deferral_notes(tally, first.positive)))
         for model, tally, own in zip(evidence, tallies, notes, strict=True)
     ]
 
@@ -197,9 +205,24 @@ def _rule_notes(evidence: Evidence) -> list[str]:
         require_every_row(evidence)
     label = None if positive is None else evidence.classes[positive]
     notes = [f"{RULE_NOTE}{rule_in_words(rule, label, logits=evidence.settings.logits)}."]
-    if rule.defers:
-        notes.append("A deferred row counts as settled rightly, in every measure but decided_accuracy.")
     return notes + rule.notes(scores_of(evidence))
+
+
+def _deferral_notes(tally: Tally, positive: int | None) -> list[str]:
+    """Precision and NPV take in the rows that a person settled, so say how the rule's own decisions do."""
+    deferred, weight = deferred_kinds(tally), tally.units.weight
+    if not deferred.any():
+        return []
+    note = (
+        f"{weight[deferred].sum() / weight.sum():.1%} of these rows are deferred. They count as settled "
+        "rightly in every measure but decided_accuracy."
+    )
+    sides = {} if positive is None else {"flagged": tally.pred == positive, "passed": tally.pred != positive}
+    for name, side in sides.items():
+        if decided := weight[side & ~deferred].sum():
+            right = weight[side & ~deferred & tally.hits].sum() / decided
+            note += f" Of those {name} without review, {right:.1%} are right."
+    return [note]
 
 
 def require_every_row(evidence: Evidence) -> None:

@@ -1,0 +1,175 @@
+"""Picking one of several classes: an offset for each class, or the least expected cost.
+
+The offsets come from coordinate ascent, which is a local search. Raising one class's offset takes rows from
+the other classes in a known order, so one sort rates every value of it. The best one is kept, and the classes
+take turns until none can improve the measure.
+"""
+
+import numpy as np
+
+from fmeasure.core.coded import places
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.base import name_of
+from fmeasure.core.rules.decisions import scores_of, true_codes
+from fmeasure.core.rules.multiclass import ClassOffsets, LeastExpectedCost
+from fmeasure.core.types import Floats, Ints
+from fmeasure.kernels.grouping import in_runs
+from fmeasure.measures.costs import cost_matrix
+from fmeasure.measures.statistics import PooledStatistic
+from fmeasure.thresholds.calibrating import calibrations
+from fmeasure.thresholds.goal import Goal
+from fmeasure.thresholds.rule_search import Fit, RuleSearch
+
+_MOST_ROUNDS = 20
+_LEAST_GAIN = 1e-9
+_LEAST_GAP = 1e-9
+"""An offset is never put between two rows that are closer than this, where rounding would decide them."""
+_GROWTH = 3
+"""In one turn, a class may come to be predicted this many times as often as it is now, or as it is true."""
+
+
+def least_expected_cost(evidence: Evidence, *, calibrated: bool) -> LeastExpectedCost:
+    """Return the rule for the cost matrix in the settings."""
+    columns = evidence.scored_rows.columns or ()
+    scored = places(columns, evidence.classes)
+    costs = tuple(map(tuple, cost_matrix(evidence)[np.ix_(scored, scored)].tolist()))
+    return LeastExpectedCost(
+        tuple(map(name_of, columns)), costs, calibrations(evidence) if calibrated else ()
+    )
+
+
+def largest_score(evidence: Evidence) -> ClassOffsets:
+    """Return the rule without offsets."""
+    rows = evidence.scored_rows
+    in_logs = rows.within_unit and not evidence.settings.logits
+    return ClassOffsets(tuple(map(name_of, rows.columns or ())), (0.0,) * rows.width, in_logs)
+
+
+class LargestScore(RuleSearch):
+    """Tunes nothing, and is what the other rules are held against."""
+
+    def __call__(self, goal: Goal) -> Fit:
+        return Fit(largest_score(self.evidence))
+
+
+class LeastCostSearch(RuleSearch):
+    """Tunes nothing but, if asked, the calibration."""
+
+    def __init__(self, evidence: Evidence, *, calibrated: bool) -> None:
+        super().__init__(evidence)
+        self._calibrated = calibrated
+
+    def __call__(self, goal: Goal) -> Fit:
+        return Fit(least_expected_cost(self.evidence, calibrated=self._calibrated))
+
+
+class OffsetSearch(RuleSearch):
+    """Gives an offset to each class that has `min_support` true rows. The others keep 0."""
+
+    def __init__(
+        self, evidence: Evidence, start: ClassOffsets, statistic: PooledStatistic, min_support: int
+    ) -> None:
+        super().__init__(evidence)
+        rows, self._start, self._statistic = evidence.scored_rows, start, statistic
+        kept = np.flatnonzero(rows.units.weight > 0) if rows.units.weighted else slice(None)
+        self._merits = np.asfortranarray(start.merits(scores_of(evidence))[kept])
+        self._true, self._weight = true_codes(rows)[kept].astype(np.intp), 1.0 * rows.units.weight[kept]
+        self._class_of = places(rows.columns or (), evidence.classes)
+        self._support = np.bincount(self._true, self._weight, len(evidence.classes))
+        true_rows = np.bincount(self._true, rows.units.n[kept], len(evidence.classes))
+        self._tuned = np.flatnonzero(true_rows[self._class_of] >= min_support).tolist()
+        self._offsets = np.zeros(rows.width)
+        self._chosen, self._top = self._merits.argmax(axis=1), self._merits.max(axis=1, initial=-np.inf)
+
+    def __call__(self, goal: Goal) -> Fit:
+        unchanged = 0
+        for column in self._tuned * _MOST_ROUNDS:
+            unchanged = 1 if self._move(column) else unchanged + 1
+            if unchanged >= len(self._tuned):
+                break
+        return Fit(ClassOffsets(self._start.classes, tuple(self._offsets.tolist()), self._start.in_logs))
+
+    def _move(self, column: int) -> bool:
+        """Give one class its best offset, and return whether that raised the measure."""
+        own, label = np.flatnonzero(self._chosen == column), self._class_of[column]
+        others = self._merits[own] + self._offsets
+        others[:, column] = -np.inf
+        rival, rival_merit = self._chosen.copy(), self._top.copy()
+        rival[own], rival_merit[own] = others.argmax(axis=1), others.max(axis=1)
+        needed = rival_merit - self._merits[:, column]  # The offset above which a row goes to this class.
+
+        reach = _GROWTH * max(self._weight[own].sum(), self._support[label])
+        order = _first_in_order(needed, self._weight, reach)
+        steps = needed[order]
+        values = self._values(label, self._class_of[rival], order)
+        # With k rows taken, the offset lies between steps k - 1 and k.
+        beyond = needed.min(where=needed > steps[-1], initial=np.inf)
+        gaps = np.diff(steps, prepend=-np.inf, append=beyond)
+        best = int(np.where((gaps > _LEAST_GAP) & (values == values), values, -np.inf).argmax())
+        now = self._sign * self._statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
+        if not values[best] > now + _LEAST_GAIN:
+            return False
+        self._offsets[column] = steps[best - 1] + min(gaps[best] / 2, 1) if best else steps[0] - 1
+        taken = order[:best]
+        rival[taken], rival_merit[taken] = column, self._merits[taken, column] + self._offsets[column]
+        self._chosen, self._top = rival, rival_merit
+        return True
+
+    @property
+    def _sign(self) -> int:
+        return 1 if self._statistic.higher_is_better else -1
+
+    def _sums(self, predicted: Ints) -> tuple[Floats, Floats]:
+        """Return the weight of each class's hits, and of its false alarms."""
+        sums = np.bincount(2 * predicted + (predicted != self._true), self._weight, 2 * len(self._support))
+        return sums[::2], sums[1::2]
+
+    def _counts(self, tp: Floats, fp: Floats, classes: Ints | slice = slice(None)) -> Counts:
+        total, support = self._support.sum(), self._support[classes]
+        # Weights that are taken away again leave a rounding residue, which must not pass for a row.
+        tp, fp, fn = (count * (count > 1e-13 * total) for count in (tp, fp, support - tp))
+        return Counts.among(total, tp, fp, fn)
+
+    def _terms(self, tp: Floats, fp: Floats, classes: Ints) -> Floats:
+        """Return what classes with these counts add to the sums that the measure is made of."""
+        statistic = self._statistic
+        return np.array(statistic.pooling.terms(self._counts(tp, fp, classes))) * statistic.classes[classes]
+
+    def _values(self, label: int, rival: Ints, order: Ints) -> Floats:
+        """Return the merit when the first 0, 1, 2, ... rows of an order go from their rival to one class."""
+        (tp, fp), every = self._sums(rival), np.arange(len(self._support))
+        before = self._terms(tp, fp, every)
+        true, weight, loser = self._true[order], self._weight[order], rival[order]
+
+        by_loser = in_runs(loser, len(every))
+        losers, hit = loser[by_loser], (true == loser)[by_loser]
+        first = np.flatnonzero(np.diff(losers, prepend=-1))
+        lost = np.array([hit, ~hit]) * weight[by_loser]
+        running = lost.cumsum(axis=1)
+        running -= np.repeat((running - lost)[:, first], np.diff(first, append=len(losers)), axis=1)
+        after = self._terms(tp[losers] - running[0], fp[losers] - running[1], losers)
+        previous = np.roll(after, 1, axis=1)
+        previous[:, first] = before[:, losers[first]]
+        changes = np.empty(after.shape)
+        changes[:, by_loser] = after - previous
+
+        gained = (np.array([true == label, true != label]) * weight).cumsum(axis=1)
+        own = self._terms(gained[0], gained[1], np.full(len(order), label)) - before[:, label, None]
+        sums = before.sum(axis=1, keepdims=True) + np.pad(changes.cumsum(axis=1) + own, ((0, 0), (1, 0)))
+        return np.asarray(self._sign * self._statistic.pooling.finish(*sums))
+
+
+def _first_in_order(keys: Floats, weight: Floats, reach: float) -> Ints:
+    """Return the rows with the least keys in order, until they weigh `reach`. Ties are taken together."""
+    size = int(reach / weight.mean()) + 1
+    while True:
+        limit = np.partition(keys, size)[size] if size < len(keys) else np.inf
+        rows = np.flatnonzero(keys <= limit)
+        rows = rows[keys[rows].argsort()]
+        enough = weight[rows].cumsum().searchsorted(reach)
+        if enough < len(rows):
+            return rows[: keys[rows].searchsorted(keys[rows[enough]], side="right")]
+        if limit == np.inf:
+            return rows
+        size *= 2

@@ -1,0 +1,210 @@
+"""The exact best rows to defer: a band of binary scores, or the least confident rows of several classes.
+
+A *pair* (i, j) of cuts defers the distinct scores between them. Widening it removes errors and adds
+deferrals. So no pair in a box of pairs can beat one that had the errors of the box's widest pair and the
+deferrals of its narrowest. Boxes whose ceiling does not beat the best pair so far are dropped, and the others
+are split.
+
+A *rating* has three numbers, of which more is better and the first counts most: minus the shortfall, the
+merit, and minus whichever of the deferrals and the errors the goal leaves open.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from fmeasure.core.coded import places
+from fmeasure.core.counts import Counts
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.rules.base import name_of
+from fmeasure.core.rules.binary import ReviewBand
+from fmeasure.core.rules.decisions import scores_of, true_codes
+from fmeasure.core.rules.multiclass import ConfidenceFloor
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.costs import cost, cost_matrix, prices_of
+from fmeasure.thresholds.classes import least_expected_cost
+from fmeasure.thresholds.goal import Goal
+from fmeasure.thresholds.rule_search import Fit, RuleSearch, binary_rows, sweep_of
+from fmeasure.thresholds.sweep import Outcome, RunningSums
+
+_BRANCHES = 4
+"""Each side of a box is split into this many."""
+_FIRST_BOXES = 32
+"""How many boxes the longer side starts with, at most."""
+
+
+class _DeferralSearch(RuleSearch):
+    """Branch and bound over the pairs (i, j) with i <= j, up to `last`."""
+
+    last: tuple[int, int]
+
+    @abstractmethod
+    def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
+        """Return the errors of some pairs with the deferrals of others. Each has the shape (2, pairs)."""
+
+    def best_pair(self, goal: Goal) -> tuple[Ints, bool]:
+        """Return the best pair, and whether it meets the requirements."""
+        last, size = np.array(self.last)[:, None], 1
+        while last.max() // size >= _FIRST_BOXES:
+            size *= _BRANCHES
+        starts = np.stack(np.meshgrid(*(np.arange(0, end + 1, size) for end in self.last))).reshape(2, -1)
+        best, best_rating = np.zeros((2, 1), np.int64), np.full((3, 1), -np.inf)
+        while (starts := starts[:, (starts <= last).all(axis=0) & (starts[0] <= starts[1])]).size:
+            ends = np.minimum(starts + size - 1, last)
+            wide, narrow = np.stack([starts[0], ends[1]]), np.stack([ends[0], starts[1]])
+            pairs = np.hstack([wide, np.stack([narrow.min(axis=0), narrow[1]])]) if size > 1 else wide
+            ratings = np.hstack([best_rating, self.rating(goal, pairs, pairs)])
+            first = _first_best(ratings)
+            best, best_rating = np.hstack([best, pairs])[:, first, None], ratings[:, first, None]
+            if size == 1:
+                break
+            starts, size = starts[:, _beats(self.rating(goal, wide, narrow), best_rating)], size // _BRANCHES
+            steps = size * np.stack(np.divmod(np.arange(_BRANCHES**2), _BRANCHES))
+            starts = (starts[:, :, None] + steps[:, None]).reshape(2, -1)
+        return best[:, 0], bool(best_rating[0, 0] == 0)
+
+    def rating(self, goal: Goal, wide: Ints, narrow: Ints) -> Floats:
+        outcome = self.outcome(wide, narrow)
+        shortfall, merit = goal.rating(outcome)
+        left_open = outcome.errors if goal.measure.name == "defer_rate" else outcome.deferred
+        return np.stack([-shortfall, merit, -1.0 * left_open])
+
+
+def _first_best(ratings: Floats) -> int:
+    tied = np.arange(ratings.shape[1])
+    for row in ratings:
+        tied = tied[row[tied] == row[tied].max()]
+    return int(tied[0])
+
+
+def _beats(ratings: Floats, other: Floats) -> Bools:
+    above, level = ratings > other, ratings == other
+    return np.asarray(above[0] | (level[0] & (above[1] | (level[1] & above[2]))))
+
+
+class BandSearch(_DeferralSearch):
+    """Cut i flags the i highest distinct scores, and the scores below cut j pass."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence)
+        rows = binary_rows(evidence)
+        self._sweep, self._prices = sweep_of(rows, evidence), prices_of(evidence, rows.units)
+        self.last = (len(self._sweep.scores),) * 2
+        self._reviews = None
+        if "defer" in rows.units.prices:
+            prices = rows.units.weight * rows.units.prices["defer"]
+            self._reviews = RunningSums.of_tally(ScoreTally.of(prices > 0, rows.scores[:, 0], prices))
+
+    def __call__(self, goal: Goal) -> Fit:
+        # A cost is flat near its least value, so the bounds of boxes would rule out few of them.
+        pair = self._cheapest() if goal.measure.name in ("cost", "mean_cost") else None
+        met = pair is not None and self.rating(goal, pair[:, None], pair[:, None])[0, 0] == 0
+        if pair is None or not met:
+            pair, met = self.best_pair(goal)
+        high, low = self._sweep.thresholds(pair).tolist()
+        return Fit(ReviewBand(low, high), bool(met), parameters=2)
+
+    def _sums(self, cuts: Ints) -> Array:
+        return self._sweep.at(self._sweep.thresholds(cuts))[:, 0]
+
+    def _costs(self, cuts: Ints, sums: Array) -> tuple[Floats, Floats, Floats]:
+        """Return what it costs to flag the rows above each cut, to pass the rest, and to defer the first."""
+        tp, fp, none = sums[0], sums[1], np.zeros(1)
+        if self._reviews is None:
+            deferring = self._prices["defer"] * (tp + fp)
+        else:
+            deferring = self._reviews.at(self._sweep.thresholds(cuts))[0].T
+        if len(sums) > 2:
+            return sums[3], sums[2], deferring
+        flagged, passed = Counts(tp, fp, none, none), Counts(none, none, self._sweep.totals[0, 0] - tp, none)
+        return cost(flagged, self._prices), cost(passed, self._prices), deferring
+
+    def _cheapest(self) -> Ints:
+        """A cost is a term in i plus a term in j, so each j takes the best i up to it."""
+        cuts = np.arange(self.last[0] + 1)
+        flagging, passing, deferring = (side[:, 0] for side in self._costs(cuts, self._sums(cuts)))
+        of_i = flagging - deferring
+        j = int((np.minimum.accumulate(of_i) + passing + deferring).argmin())
+        return np.array([j - int(of_i[j::-1].argmin()), j])
+
+    def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
+        cuts = [*wide] if narrow is wide else [*wide, *narrow]
+        sums, totals = [self._sums(own) for own in cuts], self._sweep.totals[:, 0]
+        tp, fp = sums[1][0], sums[0][1]
+        deferred = np.maximum(sums[-1][:2].sum(axis=0) - sums[-2][:2].sum(axis=0), 0)
+        priced = None
+        if self.evidence.settings.prices is not None:
+            costs = [self._costs(*at) for at in zip(cuts, sums, strict=True)]
+            priced = costs[0][0] + costs[1][1] + np.maximum(costs[-1][2] - costs[-2][2], 0)
+        return Outcome(Counts(tp, fp, totals[0] - tp, totals[1] - fp), priced, deferred[:, 0])
+
+
+class FloorSearch(_DeferralSearch):
+    """Cut j defers the j lowest distinct confidences, and i is 0. A cost matrix picks the classes."""
+
+    def __init__(self, evidence: Evidence, *, calibrated: bool = False) -> None:
+        super().__init__(evidence)
+        scores, units, classes = scores_of(evidence), evidence.scored_rows.units, evidence.classes
+        by_cost = evidence.settings.cost_matrix is not None
+        least_cost = least_expected_cost(evidence, calibrated=calibrated) if by_cost else None
+        self._rule = ConfidenceFloor(tuple(map(name_of, scores.columns)), 0, least_cost)
+        kept = np.flatnonzero(units.weight > 0)
+        merits, weight = self._rule.merits(scores)[kept], units.weight[kept]
+        true, predicted = (
+            true_codes(evidence.scored_rows)[kept],
+            places(scores.columns, classes)[merits.argmax(axis=1)],
+        )
+        confidences, step = np.unique(merits.max(axis=1), return_inverse=True)
+        # No floor defers an infinite confidence.
+        self._floors = confidences if np.inf in confidences[-1:] else np.append(confidences, np.inf)
+        self.last = 0, len(self._floors) - 1
+
+        def below(values: Numbers) -> Numbers:
+            return np.append(0, add_at(step, values, len(confidences)).cumsum())
+
+        wrong = np.flatnonzero(true != predicted)
+        self._support, self._deferred = add_at(true, weight, len(classes)), below(weight)
+        self._fn, self._fp = (
+            _Errors(side[wrong], step[wrong], weight[wrong], self.last[1]) for side in (true, predicted)
+        )
+        prices = prices_of(evidence, units.take(kept))
+        if by_cost:
+            each = cost_matrix(evidence)[true, predicted]
+        else:
+            is_true, is_predicted = evidence.included[true], evidence.included[predicted]
+            hit = 1 * (is_true & (true == predicted))
+            each = cost(Counts(hit, is_predicted - hit, is_true - hit, hit), prices)
+        self._deferring = below(weight * prices["defer"])
+        self._deciding = np.append(add_at(step, weight * each, len(confidences))[::-1].cumsum()[::-1], 0)
+
+    def __call__(self, goal: Goal) -> Fit:
+        (_, j), met = self.best_pair(goal)
+        floor = float(self._floors[j]) if j else -np.inf
+        return Fit(ConfidenceFloor(self._rule.classes, floor, self._rule.least_cost), met)
+
+    def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
+        fn, fp = (errors.decided(wide[1], len(self._support)) for errors in (self._fn, self._fp))
+        counts = Counts.among(self._support.sum(), self._support - fn, fp, fn)
+        priced = self._deciding[wide[1]] + self._deferring[narrow[1]]
+        return Outcome(counts, priced[:, None], self._deferred[narrow[1]])
+
+
+class _Errors:
+    """Errors sorted by their class and then by their step, so that no table of steps by classes is needed."""
+
+    def __init__(self, classes: Ints, step: Ints, weight: Numbers, last: int) -> None:
+        self._stride = last + 1
+        keys = classes.astype(np.int64) * self._stride + step
+        order = keys.argsort()
+        self._keys, self._sums = keys[order], np.append(0, weight[order].cumsum())
+
+    def decided(self, cuts: Ints, classes: int) -> Numbers:
+        """Return the weight of each class's errors from each cut up, with shape (cuts, classes)."""
+        starts = np.arange(classes) * self._stride
+        first, end = (
+            self._keys.searchsorted(starts + cuts[:, None]),
+            self._keys.searchsorted(starts + self._stride),
+        )
+        return np.asarray(self._sums[end] - self._sums[first])
