@@ -278,7 +278,7 @@ def test_several_classes_take_the_largest_score_or_one_class_against_the_rest():
     truth, scores = np.arange(400) % 3, np.random.default_rng(1).dirichlet([1, 1, 1], 400)
     assert "Leave it out" in refusal(fm.evaluate, truth, y_score=scores, threshold=0.5)
     assert fm.evaluate(truth, y_score=scores)["accuracy"].value == (scores.argmax(axis=1) == truth).mean()
-    assert "against the rest" in refusal(fm.choose_threshold, truth, scores)
+    assert "against the rest" in refusal(fm.choose_threshold, truth, scores, pos_label=2)
     expected = best(lambda flags: f1(flags, truth == 2), scores=scores[:, 2])
     assert fm.choose_threshold(truth == 2, scores[:, 2]).threshold == expected
 

@@ -25,6 +25,7 @@ def test_the_cheapest_threshold_is_tested_saved_and_used(command):
     assert (status, point["threshold"]) == (0, 0.4)
     assert [point[name]["measures"]["cost"]["value"] for name in ("tuned", "test")] == [3 * 2 + 1, 2 + 7]
     costs = {other["name"]: other["measures"]["cost"] for other in point["alternatives"]}
+    assert costs.pop("expected loss") >= 7
     assert costs == {"default": 2 * 2 + 21, "best f1": 7, "flag everything": 14, "flag nothing": 71}
     assert json.loads(Path("point.json").read_text()) == point
     report = json.loads(command("report test.csv --threshold point.json --format json")[1])

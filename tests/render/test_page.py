@@ -87,6 +87,8 @@ def test_labels_stay_text(opened):
     assert page.evaluate("window.ran") is None
     for source in page.eval_on_selector_all("img", "all => all.map(image => image.src)"):
         words = "".join(ElementTree.fromstring(b64decode(source.partition(",")[2])).itertext())
+        if "Reliability of the top class" in words:  # It names no class.
+            continue
         assert "<b>x</b>" in words
         assert "$a^$" in words
 

@@ -164,7 +164,7 @@ def test_format_1_still_opens():
 
 @pytest.mark.parametrize(
     ("change", "words"),
-    [({"format": 2}, "Upgrade"), ({"threshold": None}, "damaged"), ({"threshold": "nan"}, "damaged"),
+    [({"format": 3}, "Upgrade"), ({"threshold": None}, "damaged"), ({"threshold": "nan"}, "damaged"),
      ({"logits": "no"}, "damaged"), ({"scored": 3}, "damaged"), ({"tuned": {}}, "damaged")],
 )  # fmt: skip
 def test_other_files_are_refused(change, words, tmp_path):
@@ -185,7 +185,7 @@ MATRIX = {"task": "multilabel", "y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.
         ({"y_score": [0.9, np.nan, 0.1, 0.1, 0.1]}, "NaN"),
         ({"y_score": None}, "pass y_true and y_score"),
         ({"y_true": list("aabbb")}, "pos_label"),
-        ({"y_true": [0, 1, 2], "y_score": np.eye(3)}, "needs two classes"),
+        ({"y_true": [0, 1, 2], "y_score": np.eye(3), "pos_label": 2}, "needs two classes"),
         ({"y_true": [0] * 5}, "No row is truly positive"),
         ({"task": "entities"}, "not for the task"),
         ({"threshold": 0.5}, "leave it out"),

@@ -9,7 +9,7 @@ from fmeasure.core.cost import PRICES
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, listed, on_command_line, option
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import deferred_kinds
+from fmeasure.core.row_decisions import deferred_kinds
 from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import add_at

@@ -4,7 +4,7 @@ import numpy as np
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import deferred_kinds
+from fmeasure.core.row_decisions import deferred_kinds
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures.statistics import MeanStatistic, Statistic, all_right

@@ -12,7 +12,7 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
 from fmeasure.core.estimate import Estimate, EstimateJson
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import DeferringTally
+from fmeasure.core.row_decisions import DeferringTally
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
 from fmeasure.measures.binding import BoundMeasure, bind

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from fmeasure.core.errors import counted, option, quoted
-from fmeasure.core.rules.decisions import rule_in_words
+from fmeasure.core.row_decisions import rule_in_words
 from fmeasure.core.rules.stored import rule_of_json
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
 from fmeasure.results.report_layout import (

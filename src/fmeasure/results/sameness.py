@@ -3,7 +3,7 @@
 import numpy as np
 
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import deferred_kinds
+from fmeasure.core.row_decisions import deferred_kinds
 from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats, Ints

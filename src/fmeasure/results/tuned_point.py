@@ -98,7 +98,7 @@ class TunedPoint(OperatingPoint):
         }
         leading = stored.get("held_out", stored["tuned"])
         prices = tuning.evidence.settings.prices
-        data: PointJson = {
+        data: PointJson = {  # type: ignore[typeddict-item]
             "format": POINT_FORMAT.newest,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **self._provenance.heading(tuning.evidence),

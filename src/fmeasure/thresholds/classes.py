@@ -10,8 +10,8 @@ import numpy as np
 from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.base import name_of
-from fmeasure.core.rules.decisions import scores_of, true_codes
 from fmeasure.core.rules.multiclass import ClassOffsets, LeastExpectedCost
 from fmeasure.core.types import Floats, Ints
 from fmeasure.kernels.grouping import in_runs
@@ -123,7 +123,7 @@ class OffsetSearch(RuleSearch):
     def _sums(self, predicted: Ints) -> tuple[Floats, Floats]:
         """Return the weight of each class's hits, and of its false alarms."""
         sums = np.bincount(2 * predicted + (predicted != self._true), self._weight, 2 * len(self._support))
-        return sums[::2], sums[1::2]
+        return 1.0 * sums[::2], 1.0 * sums[1::2]
 
     def _counts(self, tp: Floats, fp: Floats, classes: Ints | slice = slice(None)) -> Counts:
         total, support = self._support.sum(), self._support[classes]
@@ -134,7 +134,8 @@ class OffsetSearch(RuleSearch):
     def _terms(self, tp: Floats, fp: Floats, classes: Ints) -> Floats:
         """Return what classes with these counts add to the sums that the measure is made of."""
         statistic = self._statistic
-        return np.array(statistic.pooling.terms(self._counts(tp, fp, classes))) * statistic.classes[classes]
+        terms = statistic.pooling.terms(self._counts(tp, fp, classes))
+        return np.asarray(np.array(terms) * statistic.classes[classes])
 
     def _values(self, label: int, rival: Ints, order: Ints) -> Floats:
         """Return the merit when the first 0, 1, 2, ... rows of an order go from their rival to one class."""

@@ -16,9 +16,9 @@ import numpy as np
 from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.base import name_of
 from fmeasure.core.rules.binary import ReviewBand
-from fmeasure.core.rules.decisions import scores_of, true_codes
 from fmeasure.core.rules.multiclass import ConfidenceFloor
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers

@@ -12,8 +12,8 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DecisionRule, Threshold
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.binary import Capacity, ExpectedLoss, Saving
-from fmeasure.core.rules.decisions import scores_of, true_codes
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.units import Units
 from fmeasure.measures.costs import fixed_prices

@@ -18,7 +18,7 @@ import numpy as np
 
 from fmeasure.core.decision_rule import DecisionRule
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import Decisions, scores_of, tally_decisions
+from fmeasure.core.row_decisions import Decisions, scores_of, tally_decisions
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Floats
 from fmeasure.inference.intervals import intervals

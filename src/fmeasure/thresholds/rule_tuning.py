@@ -13,7 +13,7 @@ from typing import Self
 from fmeasure.core.decision_rule import DecisionRule, Threshold
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.rules.decisions import Decisions, tally_decisions
+from fmeasure.core.row_decisions import Decisions, tally_decisions
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Tally
 from fmeasure.core.units import Units

@@ -151,4 +151,4 @@ def _unbeaten(sums: Array) -> Ints:
     """Return the pairs for which no other has as many tp with as few fp, from the fewest fp up."""
     order = np.lexsort((-sums[0], sums[1]))
     tp = sums[0, order]
-    return order[np.append(True, tp[1:] > np.maximum.accumulate(tp)[:-1])]
+    return np.asarray(order[np.append(True, tp[1:] > np.maximum.accumulate(tp)[:-1])])

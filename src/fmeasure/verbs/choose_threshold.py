@@ -78,7 +78,8 @@ def choose_threshold(
     binary = evidence.positive is not None
     if per_label and evidence.traits.exclusive:
         raise InputError(
-            f"{option('per_label', True)} is for multilabel data, and these rows have one label each."
+            f"{option('per_label', True)} is for multilabel data. Two classes have one threshold, and more "
+            "have offsets."
         )
     priced = evidence.settings.prices is not None
     asked = RuleRequest.of(evidence, measure, requirements, capacity, rank, defer)

@@ -239,7 +239,7 @@ def _first_left_out(ranks: Floats, weight: Numbers | None, most: int) -> tuple[f
         if len(ranks) <= most:
             return np.nan, 0
         limit = np.partition(ranks, len(ranks) - most - 1)[len(ranks) - most - 1]
-        return limit, most - np.count_nonzero(ranks > limit)
+        return limit, most - int(np.count_nonzero(ranks > limit))
     order = ranks.argsort()[::-1]
     fitting = weight[order].cumsum().searchsorted(most * (1 + 1e-12), side="right")
     if fitting == len(ranks):

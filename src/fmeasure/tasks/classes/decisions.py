@@ -7,8 +7,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.rules.base import RowRule
-from fmeasure.core.rules.decisions import (
+from fmeasure.core.row_decisions import (
     Decisions,
     deferred_kinds,
     rule_in_words,
@@ -16,6 +15,7 @@ from fmeasure.core.rules.decisions import (
     tally_decisions,
     true_codes,
 )
+from fmeasure.core.rules.base import RowRule
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally

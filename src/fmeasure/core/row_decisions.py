@@ -105,7 +105,7 @@ def true_codes(rows: ScoredRows) -> Ints:
 
 def tally_decisions(rows: ScoredRows, models: Sequence[Decisions], classes: tuple[Label, ...]) -> list[Tally]:
     """Return a tally for each model's decisions on the same rows, over shared kinds."""
-    true, keys = true_codes(rows), []
+    true, keys = true_codes(rows), list[Array]()
     for predicted, deferred in models:
         keys += (
             [predicted] if deferred is None else [np.where(deferred, true, predicted), deferred.view(np.int8)]
