@@ -93,7 +93,7 @@ def _decided_table(
     point: OperatingPoint, files: Files, scores: list[str], names: dict[str, str]
 ) -> dict[str, list[object]]:
     """Return the table's own columns, and then the decisions."""
-    source = FileSource(Database(), files, "one_label")
+    source = FileSource(Database(), files, "one_label", [*scores, *names.values()])
     (header,) = source.headers
     named = {
         keyword: Field(
