@@ -9,10 +9,18 @@ from fmeasure.core.types import Label
 
 BOOLEAN_WORDS = {"true": True, "false": False}
 
+SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
+"""What is ignored around a label, a group or an id."""
+
+
+def trimmed(label: Label) -> Label:
+    """A label without the spaces around it, and with each accent in its composed form."""
+    return unicodedata.normalize("NFC", label.strip(SPACES)) if isinstance(label, str) else label
+
 
 def folded(label: Label) -> Label:
-    """A label without regard to letter case."""
-    return unicodedata.normalize("NFC", label.casefold()) if isinstance(label, str) else label
+    """A label without regard to letter case, or to the spaces around it."""
+    return trimmed(label.casefold()) if isinstance(label, str) else label
 
 
 def is_binary(classes: Iterable[Label]) -> bool:
@@ -42,7 +50,7 @@ class ClassFinder:
         self._exact = {label: place for place, label in enumerate(classes)}
         self._loose: dict[Label, int | None] = {}
         for place, label in enumerate(classes):
-            key = folded(str(label)) if fold else str(label)
+            key = folded(str(label)) if fold else trimmed(str(label))
             self._loose[key] = None if key in self._loose else place
         self._fold = fold
 
@@ -51,7 +59,7 @@ class ClassFinder:
         for reading in readings(name):
             if reading in self._exact:
                 return self._exact[reading]
-        return self._loose.get(folded(str(name).strip()) if self._fold else str(name))
+        return self._loose.get(folded(str(name)) if self._fold else trimmed(str(name)))
 
 
 def find_class(name: Label, classes: Sequence[Label], what: str, finder: ClassFinder | None = None) -> int:

@@ -153,7 +153,8 @@ class Database:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
         both = f"{column} AS v, {column}::VARCHAR AS text"  # 0.0 and -0.0 are one value, but two texts.
         found = self.store(f"SELECT DISTINCT {both} FROM {table} WHERE v IS NOT NULL ORDER BY ALL")
-        values = [value for (value,) in self.rows(f"SELECT v FROM {found}")]
+        # A row of a NumPy matrix comes as a tuple, and is written as any list in a file is.
+        values = [str(list(v)) if type(v) is tuple else v for (v,) in self.rows(f"SELECT v FROM {found}")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
         self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")

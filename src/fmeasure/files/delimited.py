@@ -154,7 +154,7 @@ def _is_spaced(sample: Sequence[Record]) -> bool:
         sum(any(is_usual(name, role) for name in first) for role in ("y_true", "y_pred", "y_score", "ids"))
         > 1
     ):
-        return not is_usual("".join(first), "y_pred")  # "Predicted label" is one name.
+        return not re.fullmatch("(?i)pred(icted)? (labels?|tags)", " ".join(first))  # That is one name.
     columns = list(zip(*rows, strict=True))
     if any(all(map(_FRACTION.fullmatch, column)) for column in columns):
         return True

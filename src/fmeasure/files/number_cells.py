@@ -1,11 +1,14 @@
 """SQL that turns cells into numbers, and into NULL where they are none."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fmeasure.core.errors import InputError
 from fmeasure.files.database import literal
 from fmeasure.inputs.cell_syntax import parse_cell
+
+_CALL = r"^\s*(?:tensor|array|np\.\w+)\((\[[^\]]*\]|[^,)]*)"
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,10 @@ def _from_text(cell: str, decimal_mark: str, *, booleans: bool) -> str:
 
 def listed_numbers(cell: str, first: object) -> NumberSql | None:
     """A score for each class within each cell, if the first cell is of that shape."""
+    if isinstance(first, str) and re.match(_CALL, first):  # Such as tensor([0.2, 0.8], device='cuda:0').
+        inner = f"regexp_extract({cell}, {literal(_CALL)}, 1)"
+        within = re.split(_CALL, first)[1]
+        return listed_numbers(inner, within) or NumberSql(f"try_cast({inner} AS DOUBLE)")
     structured = isinstance(first, str) and first.lstrip().startswith(("[", "{"))
     try:
         value = parse_cell(str(first)) if structured else None

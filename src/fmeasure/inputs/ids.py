@@ -4,7 +4,6 @@ Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0
 """
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +13,7 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
+from fmeasure.core.classes import SPACES, trimmed
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Ints, Label
@@ -25,7 +25,6 @@ NO_IDS = "none"
 MAX_CHECKED_IDS = 20_000
 """Past this many rows, an id column that the user did not name is checked for repeats on a sample."""
 
-_SPACES = " \t\r\n\xa0\u200b\u202f\u3000\ufeff"
 _WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
 """pandas writes the id 7 as 7.0 once its column has held a NaN."""
 
@@ -33,7 +32,7 @@ _WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
 def as_text(value: object) -> str:
     """A cell without the spaces around it, and with each accent in its composed form. None is empty."""
     value = value.decode(errors="backslashreplace") if isinstance(value, bytes) else value
-    return "" if value is None else unicodedata.normalize("NFC", str(value).strip(_SPACES))
+    return "" if value is None else str(trimmed(str(value)))
 
 
 def id_text(value: object) -> str | None:
@@ -49,7 +48,7 @@ def id_text(value: object) -> str | None:
 def id_sql(column: str) -> str:
     """DuckDB's SQL for the spelling of the ids in a column, with NULL where one is missing or empty."""
     raw = f"{column}::VARCHAR"
-    tidy = f"regexp_replace(nfc_normalize(trim({raw}, '{_SPACES}')), '{_WHOLE_FLOAT}', '\\1')"
+    tidy = f"regexp_replace(nfc_normalize(trim({raw}, '{SPACES}')), '{_WHOLE_FLOAT}', '\\1')"
     # Most ids are ASCII and need no tidying, which is far quicker to see than to do.
     plain = f"strlen({raw}) = length({raw}) AND {raw} >= '!' AND right({raw}, 1) >= '!'"
     return f"CASE WHEN {plain} AND NOT suffix({raw}, '.0') THEN {raw} ELSE nullif({tidy}, '') END"

@@ -19,6 +19,7 @@ from fmeasure.inputs.per_row import read_units, with_keys
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.tables.label_types import LabelType, type_labels
 from fmeasure.tables.lists import read_lists, read_score_cells, refuse_lists
+from fmeasure.tables.printed_cells import read_flag_cells, unwrapped
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def build_rows(
     truth, models = answers[0], len(columns.predictions)
     for copy in answers[1 + models :]:
         _require_same_truth(columns.truth_table, truth, copy, form, settings)
-    scores = columns.scores if form == "nested" else map(read_score_cells, columns.scores)
+    scores = columns.scores if form == "nested" else map(read_score_cells, map(_plain_scores, columns.scores))
     if columns.merged is None:
         units = read_units(columns.size, columns.per_row, columns.by, itemize=request.itemize)
     else:
@@ -77,6 +78,8 @@ def build_rows(
 
 def _single_labels(answers: list[Column], cell_text: CellText | None, settings: Settings) -> list[Column]:
     """Type the labels of files, and refuse lists that were written as text, which would each be a class."""
+    if not (cell_text and cell_text.label_type == "text") and not _names_lists(settings):
+        answers = list(map(unwrapped, answers))
     if cell_text is not None:
         for column in answers if cell_text.label_type is None else ():
             refuse_lists(column, option("label_type", "text"))
@@ -87,6 +90,20 @@ def _single_labels(answers: list[Column], cell_text: CellText | None, settings: 
     return answers
 
 
+def _plain_scores(column: Column) -> Column:
+    plain = unwrapped(column)
+    return column if plain is column else replace(plain, data=plain.data.tolist())
+
+
+def _names_lists(settings: Settings) -> bool:
+    """Whether the user has named classes such as "[1]", which then stand as they are written."""
+    names = (*(settings.labels or ()), *(settings.rename or ()), settings.pos_label)
+    return any(
+        isinstance(name, str) and name.endswith(("]", ")")) and name.startswith(("[", "tensor"))
+        for name in names
+    )
+
+
 def _list_cells(
     answers: list[Column], form: Form, cell_text: CellText | None, verbatim: range, in_table: bool
 ) -> tuple[list[Column], tuple[str, ...]]:
@@ -95,6 +112,8 @@ def _list_cells(
     A frame that was read from CSV holds them so. Outside a table, plain text such as "a;b" is not a list.
     The columns at the places `verbatim` keep their text.
     """
+    if form == "label_set":
+        answers = list(map(read_flag_cells, answers))
     if cell_text is not None:
         texts = {n: column for n, column in enumerate(answers) if isinstance(column.data, Coded)}
     else:

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.names import VOCABULARY, Header, is_usual
+from fmeasure.inputs.names import VOCABULARY, Header, is_usual, loose, role_in_name
 from fmeasure.inputs.rows import Request
 from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.summaries import confusion_matrix_refusal, has_confusion_layout
 
 Classes = Callable[[Field], Sequence[object]]
 """Reads the distinct values of a column."""
@@ -23,9 +24,25 @@ def with_truth(plan: Plan, classes: Classes) -> Plan:
         if plan.form == "label_set" and len(shared) > 1 and place not in header.usual("lists"):
             return _with_indicators(plan, shared, [place for place in spare if place not in shared], classes)
         place = _sole(header, spare, unless=("y_pred", "y_score")) if place is None else place
+    if place is None and len(pairs := _named_pairs(header)) == 1 and pairs[0][0] in plan.unused(0):
+        place = pairs[0][0]
     if place is None:
+        if has_confusion_layout(plan, classes):
+            raise confusion_matrix_refusal(plan)
         raise _not_found(header, "y_true", _other_tasks() if plan.form == "one_label" else "")
     return replace(plan, truth=plan.field(0, [place], "y_true"))
+
+
+def _named_pairs(header: Header) -> list[tuple[int, int]]:
+    """Columns of truth and prediction whose names say so: true_mood or mood, beside predicted_mood."""
+    roles = [role_in_name(name) or ("", loose(name)) for name in header.columns]
+    marked = {rest: place for place, (role, rest) in enumerate(roles) if role == "y_true"}
+    truths = {rest: place for place, (role, rest) in enumerate(roles) if not role} | marked
+    return [
+        (truths[rest], place)
+        for place, (role, rest) in enumerate(roles)
+        if role == "y_pred" and rest and rest in truths
+    ]
 
 
 def _with_indicators(plan: Plan, shared: Sequence[int], left: Sequence[int], classes: Classes) -> Plan:
@@ -60,6 +77,8 @@ def with_models(plan: Plan, request: Request, settings: Settings, classes: Class
         if not fields and plan.form == "one_label" and (matrix := _by_class(plan, table, classes, settings)):
             fields = [matrix]
             unsure += [matrix] if _is_doubtful(plan, matrix) and not settings.logits else []
+        if not fields and plan.truth.places == (0,) and has_confusion_layout(plan, classes):
+            raise confusion_matrix_refusal(plan)
         if not fields:
             star = f"\nA star stands for a column for each class, as in {option('y_score', 'prob_*')}."
             raise _not_found(plan.headers[table], wanted, star * (len(plan.spare(table)) > 1))
@@ -78,7 +97,11 @@ def with_models(plan: Plan, request: Request, settings: Settings, classes: Class
 def _by_name(plan: Plan, table: int, wanted: str, *, logits: bool) -> list[Field]:
     header, unused = plan.headers[table], plan.unused(table)
     scores = [place for place in header.usual("y_score") if place in unused and plan.form != "nested"]
-    if wanted == "y_pred" and (place := header.recognise("y_pred", unused)) is not None:
+    place = header.recognise("y_pred", unused) if wanted == "y_pred" else None
+    if place is None and wanted == "y_pred" and table == plan.truth.table and not logits:
+        partners = [p for true, p in _named_pairs(header) if (true,) == plan.truth.places and p in unused]
+        place = partners[0] if len(partners) == 1 else None
+    if place is not None:
         beside = (
             [plan.field(table, scores, "y_score")] if len(scores) == 1 and plan.form == "one_label" else []
         )

@@ -20,6 +20,7 @@ from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
 from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
+from fmeasure.tables.summaries import confusion_matrix_refusal, has_confusion_layout, refuse_unused_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,11 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         fix = keep_once() if request.names_ids else repeats_unnamed_id(plan.names(plan.unique)[0])
         raise fetched.repeat.refusal(plan.title(plan.unique), fix)
     column = fetched.columns
+    refuse_unused_counts(plan, request, column)
+    square = fetched.rows == len(plan.headers[0].columns) - 1 and plan.truth.places == (0,)
+    unnamed = plan.scores and not (request.y_score or plan.predictions)
+    if square and unnamed and has_confusion_layout(plan, source.distinct_values):
+        raise confusion_matrix_refusal(plan)
     for field in set(plan.unsure) & set(plan.scores):
         _require_probabilities(plan, field, column[field])
     roles = RoleColumns(

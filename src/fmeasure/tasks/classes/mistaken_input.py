@@ -1,5 +1,6 @@
 """Input that could be scored, but is near-certain to be a mistake."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -65,6 +66,33 @@ def refuse_unshared_classes(evidence: Evidence) -> None:
             f"and the prediction {listed(predicted, most=4)}.\n{rename_advice(predicted[0])} If the model is "
             f"always wrong, name the {plural(noun)} of both sides with {option('labels')}."
         )
+
+
+def refuse_joined_labels(evidence: Evidence) -> None:
+    """Refuse true classes such as "calm, glad" beside "calm" and "glad", where no task says how to read them.
+
+    Each combination of labels would count as a class of its own.
+    """
+    if not evidence.traits.exclusive or evidence.tally is None or evidence.settings.labels:
+        return
+    if not isinstance(evidence.classes[-1], str):
+        return
+    true = [str(label).strip() for label in compress(evidence.classes, evidence.tally.occurrences()[0])]
+    every = {str(label).strip() for label in evidence.classes}
+    for mark in ",;| ":
+        joined = {label: {part.strip() for part in label.split(mark)} for label in true if mark in label}
+        uses = Counter(part for parts in joined.values() for part in parts)
+        combined = [
+            label
+            for label, parts in joined.items()
+            if parts & every and all(part in every or (uses[part] > 1 and mark != " ") for part in parts)
+        ]
+        if len(combined) > (mark == " "):  # "science fiction" may well stand beside "science" and "fiction".
+            raise InputError(
+                f"The truth holds {quoted(combined[0])}, whose parts are labels too, so a row may have "
+                f"several.\nIf so, pass {option('task', 'multilabel')}, on a table or on lists. "
+                f"If each combination is one class, pass {option('task', 'labels')}."
+            )
 
 
 def rename_advice(predicted: Label) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from fmeasure.core.classes import folded, readings
+from fmeasure.core.classes import folded, readings, trimmed
 from fmeasure.core.coded import Coded
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
@@ -17,7 +17,7 @@ def renamed(labels: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
         return tuple(labels)
 
     def key(label: Label) -> Label:
-        return folded(str(label)) if settings.case == "fold" else str(label)
+        return folded(str(label)) if settings.case == "fold" else trimmed(str(label))
 
     new = {key(old): name for old, name in settings.rename.items()}
     return tuple(label if label is None else new.get(key(label), label) for label in labels)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.arrays.labels import refuse_mixed
-from fmeasure.core.classes import ClassFinder, folded, readings
+from fmeasure.core.classes import ClassFinder, folded, readings, trimmed
 from fmeasure.core.coded import in_order, naturally
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.settings import Settings
@@ -64,9 +64,9 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     for place, column in enumerate(columns):
         commonest: dict[Label, Label] = {}
         for label in sorted(column, key=lambda label: (-column[label], str(label))):
-            key = folded(label)
+            key = _class_key(label, settings)
             first = commonest.setdefault(key, label)
-            if first != label and settings.case is None and (known is None or key in known):
+            if trimmed(first) != trimmed(label) and settings.case is None and (known is None or key in known):
                 raise _ambiguous(first, label, column, place)
             if classes.setdefault(key, label) != label:
                 respelled[label] = classes[key]
@@ -75,7 +75,12 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
 
 def _differ(labels: Collection[Label], settings: Settings) -> bool:
     """Whether no two of some distinct labels are one class."""
-    return settings.case == "keep" or len(set(map(folded, labels))) == len(labels)
+    return len({_class_key(label, settings) for label in labels}) == len(labels)
+
+
+def _class_key(label: Label, settings: Settings) -> Label:
+    """What the spellings of one class share. The spaces around a label never count, as in a file."""
+    return trimmed(label) if settings.case == "keep" else folded(label)
 
 
 def spelled(labels: Iterable[Label], respelled: Mapping[Label, Label]) -> tuple[Label, ...]:

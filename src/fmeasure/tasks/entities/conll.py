@@ -25,7 +25,14 @@ from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.file_source import read_files
 from fmeasure.tables.label_types import type_keys
 from fmeasure.tasks.entities.conll_corpus import Corpus, Place
-from fmeasure.tasks.entities.conll_file import MARK, ConllFile, column_for, column_names, has_token_lines
+from fmeasure.tasks.entities.conll_file import (
+    MARK,
+    ConllFile,
+    column_for,
+    column_names,
+    has_sentence_lines,
+    has_token_lines,
+)
 from fmeasure.tasks.entities.tags import Tagged
 
 _LIST_IN_A_CELL = re.compile(r"""^[^#\n]*?\[(["']+(O["']|[BIELSUM][-_])|-?\d+, )""", re.M)
@@ -39,7 +46,12 @@ def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
     if request.y_score:
         raise InputError(f"A CoNLL file holds tags, not scores. Name their column with {option('y_pred')}.")
     texts = (Text.read(database, place, files.encoding) for place in files.paths)
-    opened = [ConllFile(text, may_have_header=files.header) for text in texts]
+    shared = files.shared_truth or len(files.paths) == 1
+    opened = []
+    for number, text in enumerate(texts):
+        named = bool(request.y_pred) if number else request.y_true is not None
+        whole = has_sentence_lines(text, may_be_columns=shared or named)
+        opened.append(ConllFile(text, may_have_header=files.header, sentence_a_line=whole))
     truths, predictions = _tag_columns(opened, request, shared_truth=files.shared_truth)
     words = [Place(n, column_for(file.header, "token") or 0) for n, file in enumerate(opened)]
     corpus = Corpus.of(opened, dict(place for place in words if place not in (*truths, *predictions)))

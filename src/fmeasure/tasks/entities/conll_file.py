@@ -22,6 +22,9 @@ MAX_FIELD = 10_000
 MARK = "-DOCSTART-"
 """The first field of a line that starts a document."""
 
+_BOUNDARY = b"-X-"
+"""conlleval takes a line that starts with this field for an empty one."""
+
 _HEADER_WORDS = frozenset().union(*NAME_WORDS.values())
 _TAGS_IN_A_CELL = re.compile(r"\t\"?(O|[BIELSUM][-_]\S+) (O|[BIELSUM][-_]\S+)")
 _TAG = re.compile(r"[OBIELSUM]|[BIELSUM]-.+")
@@ -38,16 +41,23 @@ class ConllFile:
         opens: Which rows start a sentence.
     """
 
-    def __init__(self, text: Text, *, may_have_header: bool) -> None:
+    def __init__(self, text: Text, *, may_have_header: bool, sentence_a_line: bool = False) -> None:
         self.name, self._text = text.name, text
         self.header: Header | None = None
         if may_have_header:
             self.header, text = _without_header(text)
         every = Lines.of(text.data)
         filled = every.widths > 0
+        if _BOUNDARY in text.data:
+            filled[filled] = ~_are(_BOUNDARY.decode(), every.where(filled).field(0))
         lines, opens = every.where(filled), np.append(True, ~filled[:-1])[filled]
+        if sentence_a_line:  # Each tag becomes a row.
+            tags = len(every.fields.starts)
+            opens = np.zeros(tags, bool)
+            opens[lines.firsts] = True
+            lines = Lines(every.fields, np.arange(tags), np.ones(tags, np.int64))
         first = lines.field(0)
-        marks, hashed = _are_marks(first), first.initials() == ord("#")
+        marks, hashed = _are(MARK, first), first.initials() == ord("#")
         usual = lines.widths[~(hashed | marks)]
         self.width = int(np.bincount(usual if len(usual) else lines.widths, minlength=1).argmax())
         comments = _comments(lines, hashed, opens | np.append(False, marks)[:-1], self.width)
@@ -136,6 +146,20 @@ def column_names(line: str) -> list[str] | None:
     return names if len(set(filled)) == len(filled) and len(known) >= min(2, len(names)) else None
 
 
+def has_sentence_lines(text: Text, *, may_be_columns: bool) -> bool:
+    """Whether each line holds the tags of a whole sentence, and nothing else.
+
+    Lines of one length could also be columns of tags without words. They are, if empty lines stand between
+    them or if the caller expects several columns.
+    """
+    head = text.data[: text.data.find(b"\n", 1 << 16) % (len(text.data) + 1)].decode().strip()
+    rows = [line.split() for line in head.split("\n")]
+    widths = set(map(len, rows))
+    if max(widths) < 2 or not all(map(_PLAIN_TAG.fullmatch, set(head.split()))):
+        return False
+    return len(widths - {0}) > 1 or not (may_be_columns or 0 in widths)
+
+
 def has_token_lines(names: Sequence[str], body: str) -> bool:
     """Whether the text under a header has a line for each token, and an empty one after each sentence.
 
@@ -172,10 +196,10 @@ def _without_header(text: Text) -> tuple[Header | None, Text]:
     return Header(text.name, tuple(names), from_file=False), replace(text, data=data[1:-1])
 
 
-def _are_marks(first: Fields) -> Bools:
-    marks: Bools = (first.sizes == len(MARK)) & (first.initials() == ord(MARK[0]))
-    marks[marks] = [word.upper() == MARK for word in first.take(marks).tolist()]
-    return marks
+def _are(word: str, first: Fields) -> Bools:
+    found: Bools = (first.sizes == len(word)) & (first.initials() == ord(word[0]))
+    found[found] = [own.upper() == word for own in first.take(found).tolist()]
+    return found
 
 
 def _comments(lines: Lines, hashed: Bools, opens: Bools, width: int) -> Bools:
