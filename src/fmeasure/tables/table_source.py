@@ -95,7 +95,7 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         size=fetched.size,
         truth=column[plan.truth],
         predictions=[column[field] for field in plan.predictions],
-        scores=[column[field] for field in plan.scores],
+        scores=[_scores(plan, field, column[field]) for field in plan.scores],
         by=[column[field] for field in plan.by],
         per_row={keyword: column[field] for keyword, field in plan.named.items() if field in column},
         truth_copies=[column[field] for field in plan.copies],
@@ -105,6 +105,12 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
     )
     rows = build_rows(roles, plan.source(request.models, rounded=fetched.rounded), request, form, settings)
     return replace(rows, ids=fetched.ids, context=fetched.context)
+
+
+def _scores(plan: Plan, field: Field, scores: Column) -> Column:
+    """Without a header, the numbers of a matrix's columns are positions, and not classes."""
+    by_position = plan.headers[field.table].numbered and len(field.places) > 1 == len(plan.truth.places)
+    return replace(scores, headers=None) if by_position else scores
 
 
 def _require_probabilities(plan: Plan, field: Field, scores: Column) -> None:
