@@ -62,6 +62,15 @@ FORMATS[2] = KEPT | {
         | {"sample_weight": [2, 2, 2, 50, 50, 50], "strata": ["high"] * 3 + ["low"] * 3},
         {"sampled_by": "prediction", "scores": "positive", "seed": 7},
     ),
+    "rules": (
+        {"y_true": ["billing", "urgent", "routine", "urgent", "urgent", "billing"], "y_score": MATRIX / 6}
+        | {"per": list("aabbaa"), "period": [1, 1, 1, 2, 2, 2]},
+        {
+            "threshold": SAMPLES / "operating-point-format-2-floor.json",
+            "labels": ["billing", "routine", "urgent"],
+        }
+        | {"cost": fm.Cost(defer=0.5, matrix={("urgent", "billing"): 5})},
+    ),
     "prevalence": (
         {"y_true": [*PETS, "?"], "y_pred": ["CAT", "cat", "kitten", "emu", "dog", None, "dog"]},
         {
@@ -96,7 +105,10 @@ def test_the_newest_samples_set_every_setting_and_keyword():
     """Only then would they notice that a field was renamed."""
     newest = FORMATS[storage.FORMAT].values()
     given = {name for columns, options in newest for name in (*columns, *options)}
-    assert given >= {*ROW_KEYWORDS, *(field.name for field in fields(Settings))} - {"prices"} | {"cost"}
+    assert given >= {*ROW_KEYWORDS, *(field.name for field in fields(Settings))} - {
+        "prices",
+        "cost_matrix",
+    } | {"cost"}
 
 
 def test_a_new_setting_is_saved_without_a_change_to_the_accumulator(tmp_path, monkeypatch):

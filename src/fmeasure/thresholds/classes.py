@@ -11,7 +11,7 @@ from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import scores_of, true_codes
-from fmeasure.core.rules.base import name_of
+from fmeasure.core.rules.base import FAR, name_of
 from fmeasure.core.rules.multiclass import ClassOffsets, LeastExpectedCost
 from fmeasure.core.types import Floats, Ints
 from fmeasure.kernels.grouping import in_runs
@@ -25,6 +25,7 @@ _MOST_ROUNDS = 20
 _LEAST_GAIN = 1e-9
 _LEAST_GAP = 1e-9
 """An offset is never put between two rows that are closer than this, where rounding would decide them."""
+_LARGEST_IN_LOGS = 300
 _GROWTH = 3
 """In one turn, a class may come to be predicted this many times as often as it is now, or as it is true."""
 
@@ -105,12 +106,19 @@ class OffsetSearch(RuleSearch):
         values = self._values(label, self._class_of[rival], order)
         # With k rows taken, the offset lies between steps k - 1 and k.
         beyond = needed.min(where=needed > steps[-1], initial=np.inf)
-        gaps = np.diff(steps, prepend=-np.inf, append=beyond)
-        best = int(np.where((gaps > _LEAST_GAP) & (values == values), values, -np.inf).argmax())
+        low, high = np.append(-FAR, steps), np.append(steps, min(beyond, FAR))
+        clearance = np.minimum((high - low) / 2, 1)
+        offsets = np.clip(0, low + clearance, high - clearance)
+        # An offset must not outweigh a probability of 0, or an infinite score.
+        usable = (clearance > _LEAST_GAP) & (
+            np.abs(offsets) < (_LARGEST_IN_LOGS if self._start.in_logs else FAR / 2)
+        )
+        values = np.where(usable & (values == values), values, -np.inf)
+        best = int(values.argmax())
         now = self._sign * self._statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
         if not values[best] > now + _LEAST_GAIN:
             return False
-        self._offsets[column] = steps[best - 1] + min(gaps[best] / 2, 1) if best else steps[0] - 1
+        self._offsets[column] = offsets[best]
         taken = order[:best]
         rival[taken], rival_merit[taken] = column, self._merits[taken, column] + self._offsets[column]
         self._chosen, self._top = rival, rival_merit
