@@ -190,7 +190,7 @@ class AccumulatorState:
                 labels = labels if ClassFinder(labels)(true[0]) is not None else (*labels, *true)
             settings = replace(settings, pos_label=None, labels=labels)
         every = Observed.concat(parts).with_units(
-            lambda units: replace(units, weight=units.n, square=units.n)
+            lambda units: replace(units, weight=units.n, square=units.n, stratum=None)
         )
         job = replace(self.job, settings=settings, trusted=True)
         self.scorable = set(self._settled(every, source, job).classes)

@@ -59,6 +59,7 @@ class Shared:
         rename: OLD=NEW: give a class or type another name, in the truth and the predictions. Repeatable.
         ignore: Do not score rows, tokens or multilabel cells with this truth; nan for empty ones. Repeatable.
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
+            estimate lets the rows that have a truth stand for similar rows that have none.
         case: Keep or fold labels that differ only in letter case within a column.
         task: labels (the default), multilabel, entities, spans, sets, retrieval, or an installed one.
         delimiter: The character between fields.
@@ -90,7 +91,7 @@ class Shared:
     scores: Annotated[Literal["positive", "confidence"] | None, _CLASSES] = None
     rename: Annotated[list[str] | None, _CLASSES] = None
     ignore: Annotated[list[str] | None, _CLASSES] = None
-    missing: Annotated[Literal["error", "miss", "drop"] | None, _CLASSES] = None
+    missing: Annotated[Literal["error", "miss", "drop", "estimate"] | None, _CLASSES] = None
     case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
     miss_cost: Annotated[str | None, _CLASSES] = None
     false_alarm_cost: Annotated[str | None, _CLASSES] = None

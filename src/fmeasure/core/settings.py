@@ -24,7 +24,7 @@ class Settings:
     exclude: tuple[Label, ...] = ()
     pos_label: Label = None
     threshold: DecisionRule | RulePerModel | None = None
-    missing: Literal["error", "miss", "drop"] = "error"
+    missing: Literal["error", "miss", "drop", "estimate"] = "error"
     case: Literal["keep", "fold"] | None = None
     logits: bool = False
     level: float = 0.95
@@ -38,7 +38,7 @@ class Settings:
     ignore: tuple[Label, ...] = ()
 
     def __post_init__(self) -> None:
-        require_choice("missing", self.missing, ("error", "miss", "drop"))
+        require_choice("missing", self.missing, ("error", "miss", "drop", "estimate"))
         if self.case is not None:
             require_choice("case", self.case, ("keep", "fold"))
         if self.sampled_by is not None:

@@ -4,7 +4,7 @@ A *sampling unit* is what was drawn independently: a row, sentence, document or 
 whole cluster of them. Units are taken to be drawn with replacement, so there is no finite-population factor.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ from fmeasure.measures.counts import ratio_or_zero, typical_weight
 
 EQUAL_WEIGHTS = 0.01
 """Weights whose coefficient of variation is below this are one weight, perhaps rounded in a file."""
+
+AUDITED, ESTIMATED = "audited", "estimated"
+"""The facts that count the rows of a sheet, and the rows whose missing truth was estimated."""
 
 _MANY_TERMS = 1 << 14
 
@@ -48,6 +51,7 @@ class Design:
         n: How many sampling units each kind stands for.
         unit_weight: For each kind of unit, the weight that it has within one sampling unit.
         cluster_of_kind: With clusters, the sampling unit that each kind of unit belongs to.
+        two_phase: Whether the strata are cells of a larger sample, of whose rows the weights are counts.
     """
 
     units: Units
@@ -56,10 +60,12 @@ class Design:
     n: Numbers
     unit_weight: Numbers
     cluster_of_kind: Ints | None = None
+    two_phase: bool = False
 
     @staticmethod
     def of(units: Units, evidence: Evidence) -> "Design":
-        return evidence.keep(("design", units), lambda: _design(units))
+        two_phase = ESTIMATED in evidence.facts
+        return evidence.keep(("design", units), lambda: replace(_design(units), two_phase=two_phase))
 
     @property
     def groups(self) -> int:
@@ -117,11 +123,14 @@ class Design:
 
         A group is a domain: the inner sums run over the whole stratum, with e = 0 outside the group, since
         the design did not fix how many of a stratum's units fall into the group.
+
+        In two phases the sizes N_h of the strata are themselves sampled, which adds Σ_h (Σ_i e_i)² / N_h
+        (Cochran, section 12.3).
         """
         sizes, square_sizes = (column[self.cells.stratum, None] for column in self._stratum_sizes)
         mean, n = ratio_or_zero(total, sizes), np.maximum(ratio_or_zero(sizes**2, square_sizes), 2)
         within = squares - 2 * mean * by_size + mean**2 * square_sizes
-        return self.over_strata(n / (n - 1) * denoised(within, squares))
+        return self.over_strata(n / (n - 1) * denoised(within, squares) + self.two_phase * mean * total)
 
     @cached_property
     def strata_per_group(self) -> Floats:
@@ -146,10 +155,11 @@ class Design:
     def _per_stratum(self, values: Numbers) -> Numbers:
         return np.bincount(self.units.keys["stratum"].codes, values)
 
-    def faulty_strata(self, *, post_stratified: bool) -> dict[str, Bools]:
+    def faulty_strata(self, *, post_stratified: bool, counted: bool = False) -> dict[str, Bools]:
         """For each way in which the strata may give no variance, the groups that it affects.
 
-        Post-strata are classes that were reweighted afterwards, so weights may differ within them.
+        Post-strata are classes that were reweighted afterwards, so weights may differ within them. Where
+        weights are `counted` rows, a lone row that weighs 1 is its whole stratum, which then does not vary.
         """
         if self.cells.stratum is None:
             return {}
@@ -158,10 +168,10 @@ class Design:
         one = "cluster" if self.clustered else "row"
         faults = {
             f"a stratum has only one {one}, which cannot show how it varies; merge it with a similar one": (
-                (square_sizes if self.clustered else n) == 1
+                ((square_sizes if self.clustered else n) == 1) & ~(counted & (weight == 1))
             ),
             "the weights differ within a stratum, which contradicts it; correct them or drop the strata": (
-                ~are_equal(n, weight, square) & (not post_stratified)
+                ~are_equal(n, weight, square) & (not (post_stratified or counted))
             ),
         }
         if self.clustered:

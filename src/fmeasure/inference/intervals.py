@@ -12,7 +12,7 @@ from fmeasure.core.types import Array, Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.inference.contributions import canonical
 from fmeasure.inference.cross_fitted import CrossFitted
-from fmeasure.inference.design import Design
+from fmeasure.inference.design import AUDITED, ESTIMATED, Design
 from fmeasure.inference.influence import Influence
 from fmeasure.inference.pooled_influence import pooled_influence
 from fmeasure.inference.ratio_influence import (
@@ -83,7 +83,10 @@ class Intervals:
         found = self.withheld(defined & np.isnan(self.low), NO_SPREAD)
         if evidence.units.stratum is not None:
             design, reweighted = Design.of(evidence.units, evidence), evidence.settings.prevalence is not None
-            faults = evidence.keep("faulty strata", lambda: design.faulty_strata(post_stratified=reweighted))
+            counted = AUDITED in evidence.facts or ESTIMATED in evidence.facts
+            faults = evidence.keep(
+                "faulty strata", lambda: design.faulty_strata(post_stratified=reweighted, counted=counted)
+            )
             for reason, groups in faults.items():
                 found = found.withheld(defined & groups[:, None], reason)
         return found

@@ -179,7 +179,9 @@ class _ScannedColumns:
     def _context(self, rows: Ints) -> dict[str, list[object]]:
         context: dict[str, list[object]] = {}
         for number, table in enumerate(self.scan.tables):
-            places = [place for place in self.plan.unused(number) if table.header.shown(place) not in context]
+            places = [
+                place for place in self.plan.context(number) if table.header.shown(place) not in context
+            ]
             if places:
                 found = table.fetch(places, self.scan.origins(number)[rows])
                 context |= dict(zip(map(table.header.shown, places), found, strict=True))

@@ -11,12 +11,14 @@ from typing import Protocol
 import numpy as np
 
 from fmeasure.arrays.column import Column
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
+from fmeasure.inputs.sheet import with_sheet_columns
 from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
@@ -74,6 +76,7 @@ class TableSource(Protocol):
 
 def read_table(source: TableSource, request: Request, form: Form, settings: Settings) -> Rows:
     """Read the columns that a request names, and those that have usual names."""
+    request = with_sheet_columns(request, source.headers)
     plan = make_plan(
         request, form, settings, source.headers, source.distinct_values, shared_truth=source.shared_truth
     )
@@ -93,7 +96,7 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         _require_probabilities(plan, field, column[field])
     roles = RoleColumns(
         size=fetched.size,
-        truth=column[plan.truth],
+        truth=column[plan.truth] if plan.truth.places else _no_truth(fetched.size),
         predictions=[column[field] for field in plan.predictions],
         scores=[_scores(plan, field, column[field]) for field in plan.scores],
         by=[column[field] for field in plan.by],
@@ -111,6 +114,10 @@ def _scores(plan: Plan, field: Field, scores: Column) -> Column:
     """Without a header, the numbers of a matrix's columns are positions, and not classes."""
     by_position = plan.headers[field.table].numbered and len(field.places) > 1 == len(plan.truth.places)
     return replace(scores, headers=None) if by_position else scores
+
+
+def _no_truth(size: int) -> Column:
+    return Column(Coded(np.zeros(size, np.int8), [None]), "the truth")
 
 
 def _require_probabilities(plan: Plan, field: Field, scores: Column) -> None:

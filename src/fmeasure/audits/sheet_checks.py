@@ -1,0 +1,180 @@
+"""Reading a sheet back: whether it is still as it was drawn, and whether it was drawn for these outputs."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fmeasure.arrays.column import Column
+from fmeasure.arrays.labels import encode
+from fmeasure.core.coded import Coded
+from fmeasure.core.decision_rule import Threshold
+from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.row_tallies import FlagTally
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Ints, Label
+from fmeasure.inference.design import AUDITED, are_equal
+from fmeasure.inference.unseen import outcome_sums
+from fmeasure.inputs.names import loose
+from fmeasure.inputs.rows import Rows
+from fmeasure.inputs.sheet import STRATUM, WEIGHT, SheetStratum
+from fmeasure.measures.counts import ratio_or_zero
+
+_RESTORE = "Copy the column back from the sheet as it was drawn. The same seed draws the same sheet again."
+
+
+def is_sheet(rows: Rows) -> bool:
+    """Whether the strata are those of a sheet, by the name of their column or by their own."""
+    if rows.units.stratum is None:
+        return False
+    named = loose(STRATUM) in map(loose, rows.source.columns.get("stratum", ()))
+    return named or any(map(SheetStratum.parse, (rows.units.stratum.values or ())[:2]))
+
+
+def as_drawn(rows: Rows) -> Rows:
+    """Undo what saving a sheet does to it, and refuse any other change of weights."""
+    units, (place, names) = rows.units, rows.units.keys["stratum"].dense()
+    if not units.weighted:
+        raise InputError(f"These rows are a sample, and need their weights. Pass {option('sample_weight')}.")
+    n, weight, square = (np.bincount(place, each) for each in (units.n, units.weight, units.square))
+    strata, mean = list(map(SheetStratum.parse, names)), ratio_or_zero(weight, n)
+    if any(strata) and None in strata:
+        raise InputError(
+            f"{STRATUM} holds {quoted(names[strata.index(None)])}, which was not drawn.\n{_RESTORE}"
+        )
+    exact = np.array([own.weight if own else found for own, found in zip(strata, mean, strict=True)])
+    each = ratio_or_zero(units.weight, units.n)
+    # A spreadsheet saves a number as it shows it, perhaps with two decimals.
+    edited = (np.abs(each - exact[place]) > 0.0051 + 1e-4 * exact[place]) & (units.n > 0)
+    if (edited := edited | ~are_equal(n, weight, square)[place] * (not edited.any())).any():
+        kind = int(edited.argmax())
+        raise InputError(
+            f"{WEIGHT} was changed in {quoted(names[place[kind]], 200)}: it holds {each[kind]:.6g}, but all "
+            f"rows of that stratum weigh {exact[place[kind]]:.6g}.\n{_RESTORE}"
+        )
+    units = replace(units, weight=units.n * exact[place], square=units.n * exact[place] ** 2)
+    truth, *predictions = map(_unescaped, (rows.truth, *rows.predictions))
+    return replace(rows, truth=truth, predictions=tuple(predictions), units=units)
+
+
+def _unescaped(column: Column) -> Column:
+    """In CSV, a class such as "+" was given an apostrophe so that no spreadsheet runs it as a formula."""
+    try:
+        coded = encode(column)
+    except InputError:  # The cells are lists, which start with a bracket.
+        return column
+    escapes = ("'=", "'+", "'-", "'@")
+    values = [v[1:] if isinstance(v, str) and v.startswith(escapes) else v for v in coded.values or ()]
+    return column if values == list(coded.values or ()) else replace(column, data=Coded(coded.codes, values))
+
+
+def require_all_rows(names: Sequence[Label], rows: Ints, dropped: int) -> None:
+    """Refuse a sheet that has lost or gained rows. The lost ones may have been the hard ones."""
+    found: Counter[SheetStratum] = Counter()
+    for name, number in zip(names, rows.tolist(), strict=True):
+        if own := SheetStratum.parse(name):
+            found[own] += number
+    for own, number in found.items():
+        if number > own.drawn:
+            raise InputError(
+                f"The sheet has {counted(number, 'row')} in {quoted(str(own), 200)}, but {own.drawn:,} were "
+                "drawn.\nKeep each row once, with one truth."
+            )
+    lost = sum(own.drawn - number for own, number in found.items()) - dropped
+    # Several sheets, each of its own rows, may stand in one table.
+    lost_strata = sum(-number % strata for strata, number in Counter(own.strata for own in found).items())
+    if lost > 0 or lost_strata:
+        what = counted(lost, "row") if lost > 0 else f"{lost_strata:,} of the strata"
+        raise InputError(
+            f"The sheet lacks {what} that were drawn.\nPut the rows back, with an empty truth if they have "
+            f"none. For figures on a part of the rows, pass {option('by')}."
+        )
+
+
+def refuse_blank_for_no_label(labelled: Observed) -> None:
+    """In a multilabel sheet, an empty cell may be meant as "no label applies", and not as "not looked at"."""
+    tally = labelled.tally
+    if isinstance(tally, FlagTally):
+        counts = tally.unit_counts(np.ones(len(tally.classes), bool))
+        if (counts.tp + counts.fn > 0).all() and (counts.tp + counts.fp == 0).any():
+            raise InputError(
+                "Some rows of the sheet have an empty truth, and none has an empty list. Those rows may "
+                "have no label, or may not have been labelled yet.\nWrite [] where no label applies, or "
+                "fill in all rows."
+            )
+
+
+def _drawn_for(names: Iterable[Label]) -> dict[str, str]:
+    """What all the strata were drawn for."""
+    found = {own.drawn_for for own in map(SheetStratum.parse, names) if own}
+    if len(found) > 1:
+        raise InputError(
+            "These sheets were drawn with different thresholds or classes. Score each by itself."
+        )
+    return dict(found.pop()) if found else {}
+
+
+def settings_of(names: Iterable[Label], settings: Settings) -> Settings:
+    """A sheet brings its positive class, and says whether its scores are logits."""
+    drawn_for = _drawn_for(names)
+    if settings.pos_label is None and "positive" in drawn_for:
+        settings = replace(settings, pos_label=drawn_for["positive"])
+    return replace(settings, logits=True) if "logits" in drawn_for else settings
+
+
+def _threshold(evidence: Evidence) -> Threshold | None:
+    text = _drawn_for(evidence.units.keys["stratum"].values or ()).get("threshold")
+    try:
+        return None if text is None else Threshold(float(text))
+    except ValueError:
+        raise InputError(
+            f"{STRATUM} names the threshold {quoted(text)}, which is no number.\n{_RESTORE}"
+        ) from None
+
+
+def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
+    """Unless they have a threshold, a sheet's scores are cut where they were when it was drawn."""
+    first = models[0]
+    if AUDITED not in first.facts or first.tally or first.settings.threshold or first.positive is None:
+        return models
+    return [replace(model, settings=replace(model.settings, threshold=_threshold(first))) for model in models]
+
+
+def with_sheet_design(models: Sequence[Evidence], given: Settings) -> list[Evidence]:
+    """Say of each model whether the sheet was drawn by its outputs, unless the user has said so."""
+    if AUDITED not in models[0].facts or given.sampled_by is not None:
+        return list(models)
+    return [
+        replace(model, settings=replace(model.settings, sampled_by="prediction" if _fits(model) else "other"))
+        for model in models
+    ]
+
+
+def _fits(model: Evidence) -> bool:
+    """Whether no stratum can hold flagged rows of which the sample shows nothing."""
+    drawn, used = _threshold(model), model.settings.threshold
+    if model.tally is None:
+        return _in_bands(model)
+    if drawn is not None and used is not None and used != drawn:
+        return isinstance(used, Threshold) and used.value > drawn.value and _in_bands(model)
+    # In a stratum that was drawn for this model, all rows share a predicted class, or none has any.
+    whole = model.whole()
+    counts = outcome_sums(whole, whole.outcomes.units.n)
+    commonest = (counts.tp + counts.fp).max(axis=1)
+    return bool(((commonest == 0) | (commonest == np.sum(counts, axis=0)[:, 0])).all())
+
+
+def _in_bands(model: Evidence) -> bool:
+    """Whether the strata are bands of this model's score."""
+    scored = model.scored
+    if scored is None or scored.width > 1:
+        return False
+    place, names = scored.units.keys["stratum"].dense()
+    strata = [own for own in map(SheetStratum.parse, names) if own]
+    if len(strata) < len(names) or len({own.part for own in strata}) == len(strata):
+        return False
+    part, number = np.array([(own.part, own.number) for own in strata])[place].T
+    order = np.lexsort((number, scored.scores[:, 0], part))
+    return bool((np.diff(number[order]) >= 0).all())

@@ -1,0 +1,214 @@
+"""Which rows should be labelled?"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Unpack
+
+import numpy as np
+
+from fmeasure.arrays.column import Container
+from fmeasure.audits.allocation import Goal, allocate
+from fmeasure.audits.census import Census, drawn_places
+from fmeasure.audits.outputs import require_classes
+from fmeasure.core.decision_rule import Threshold
+from fmeasure.core.errors import InputError, NoRows, counted, listed, option, quoted
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Ints, Label
+from fmeasure.inputs.names import is_usual
+from fmeasure.inputs.rows import Source
+from fmeasure.inputs.sheet import OUTPUTS, TRUTH, SheetStratum
+from fmeasure.measures.binding import bind_decisions
+from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
+from fmeasure.render.long_table import free_headers
+from fmeasure.results.sample import Sample, Stratum
+from fmeasure.tables.pieces import is_partitioned
+from fmeasure.verbs.drawing import Cells, Drawn, InEngine, InMemory, Order
+from fmeasure.verbs.job import Job, Options
+
+_NOT_FOR_DRAWING = (
+    "sample_weight",
+    "count",
+    "by",
+    "cluster",
+    "prevalence",
+    "sampled_by",
+    "cost",
+    "ignore",
+    "missing",
+)
+
+
+def sample(
+    y_pred: Container = None,
+    *,
+    y_score: Container = None,
+    n: int,
+    measure: str | None = None,
+    **options: Unpack[Options],
+) -> Sample:
+    """Choose n rows to label, so that a measure's interval comes out as narrow as it can.
+
+    Every row has a chance of being drawn, so scores that mislead cost width and never coverage. The same seed
+    draws the same rows. Of the keywords of `evaluate`, those that describe the outputs apply.
+
+    Args:
+        y_pred: The predictions. For the difference of two models, a mapping from their names to theirs.
+        y_score: The same for scores.
+        n: How many rows can be labelled.
+        measure: A measure of counts, such as "recall" or "f2[urgent]". By default `f1` or `macro_f1`.
+        strata: Parts of the rows that are each to be drawn from, such as languages.
+
+    >>> chosen = sample([1] * 10 + [0] * 990, n=50)
+    >>> len(chosen.rows), round(chosen.weight.sum())
+    (50, 1000)
+    """
+    job = _job(y_pred, y_score, n, options)
+    aim = None if measure is None else Measure.parse(measure)
+    table = InEngine(job, aim) if is_partitioned(job.request.data) else InMemory(job, aim)
+    counts = table.count()
+    if not counts:
+        raise NoRows.of("the table")
+    source, census = (
+        next(iter(counts.values())).source,
+        Census.merged([own.census for own in counts.values()]),
+    )
+    population, cells = census.population()
+    _refuse_size(n, population.rows, population.part)
+    aim = aim or Measure.parse("macro_f1" if census.evidence.positive is None else "f1")
+    plan = allocate(population, _goal(aim, census.evidence), int(n))
+
+    stratum_of = dict(zip(cells, plan.stratum.tolist(), strict=True))
+    sizes = np.array([own.census.sizes(stratum_of, len(plan.drawn)) for own in counts.values()])
+    rng = np.random.default_rng(job.settings.seed)
+    wanted = zip(counts, sizes, drawn_places(sizes, plan.drawn, rng), strict=True)
+    drawn = table.draw(Order(stratum_of, {place: rest for place, *rest in wanted}, _cut_again(job, census)))
+
+    strata, drawn_for = [], _drawn_for(job, census, len(population.flags))
+    for number, first in enumerate(np.flatnonzero(np.diff(plan.stratum, prepend=-1)).tolist()):
+        counted_as = int(population.part[first]) + 1, int(plan.drawn[number]), int(sizes[:, number].sum())
+        name = SheetStratum(number + 1, len(plan.drawn), *counted_as, drawn_for)
+        decisions = {cell.decisions for cell, own in stratum_of.items() if own == number}
+        strata.append(Stratum(name, cells[first].stratum, _described(decisions, census.evidence)))
+    order = rng.permutation(int(n))
+    columns = {name: [values[row] for row in order] for name, values in _sheet_columns(drawn, source).items()}
+    return Sample(
+        drawn.rows[order],
+        drawn.stratum[order],
+        tuple(strata),
+        columns,
+        source,
+        job.task.name,
+        str(aim),
+        job.settings.level,
+        plan.width,
+        plan.uniform_width,
+        calibrated=population.chances is not None,
+    )
+
+
+def _job(y_pred: Container, y_score: Container, n: object, options: Options) -> Job:
+    for name in _NOT_FOR_DRAWING:
+        value = options.get(name)
+        if value is not None and not (isinstance(value, list) and not value):
+            advice = f"To draw within parts of the rows, pass {option('strata')}." * (name == "by")
+            raise InputError(
+                f"{option(name)} has no meaning for drawing rows. Leave it out. {advice}".strip()
+            )
+    if not isinstance(n, Integral) or isinstance(n, bool) or int(n) < 2:
+        raise InputError(f"{option('n')} is {quoted(n)}. Pass how many rows can be labelled, such as 500.")
+    in_table = options.get("data") is not None
+    given = {name: own for name, own in {"y_pred": y_pred, "y_score": y_score}.items() if own is not None}
+    if not (given or in_table):
+        raise InputError("There is nothing to draw from: pass y_pred or y_score.")
+    models = tuple(next((own for own in given.values() if isinstance(own, Mapping)), ()))
+    if models and (
+        len(models) > 2 or any(not isinstance(o, Mapping) or set(o) != set(models) for o in given.values())
+    ):
+        raise InputError('A sample is drawn for one model, or for two as in {"old": a, "new": b}.')
+    outputs = {name: tuple(own[key] for key in models) if models else (own,) for name, own in given.items()}
+    # The predictions show the task as a truth would. A matrix of scores alone is one of competing classes.
+    job = Job.of(options, outputs.get("y_pred", (None,))[0], models=tuple(map(str, models)), **outputs)
+    require_classes(job.task, "Drawing a sample")
+    stand_in = None if in_table else next(iter(outputs.values()))[0]
+    return replace(job, request=replace(job.request, y_true=stand_in, needs="outputs", itemize=True))
+
+
+def _refuse_size(n: int, rows: Ints, part: Ints) -> None:
+    if n > rows.sum():
+        raise InputError(
+            f"{option('n', n)} is more than the {counted(rows.sum(), 'row')} that there are.\n"
+            f"Draw at most {rows.sum():,}, or label them all."
+        )
+    if n < (least := int(np.minimum(np.bincount(part, rows), 2).sum())):
+        raise InputError(
+            f"{option('n', n)} is too few: each of the {part.max() + 1:,} combinations of a predicted class "
+            f"and a stratum needs two rows.\nDraw at least {least:,}, or pass fewer {option('strata')} or "
+            f"{option('labels')}."
+        )
+
+
+def _goal(measure: Measure, evidence: Evidence) -> Goal:
+    of_counts = measure.reads == "predictions" and measure.label != EVERY_CLASS
+    bound = bind_decisions(measure, evidence) if of_counts and "cost" not in measure.name else None
+    if bound is None or not isinstance(bound.statistic, ClassStatistic | PooledStatistic):
+        raise InputError(
+            "A sample aims at one measure of the classes' counts, such as f1, recall[urgent] or macro_f1, "
+            f"and {measure} is none.\nLeave out {option('measure')}: the labelled sheet still gives "
+            f"{measure}."
+        )
+    return Goal(bound.statistic, bound.column, evidence.settings.level)
+
+
+def _cut_again(job: Job, census: Census) -> bool:
+    """Whether the sheet holds scores alone, for its reader to cut at the same threshold.
+
+    Predictions would need the name of the negative class, which a lone score does not tell.
+    """
+    return census.lone_score and isinstance(job.settings.threshold, Threshold | None)
+
+
+def _drawn_for(job: Job, census: Census, models: int) -> tuple[tuple[str, str], ...]:
+    settings = job.settings
+    found = {
+        "threshold": settings.rule.plain if _cut_again(job, census) else None,
+        "positive": settings.pos_label,
+        "logits": "yes" if settings.logits else None,
+        "models": models if models > 1 else None,
+    }
+    return tuple((name, str(value)) for name, value in found.items() if value is not None)
+
+
+def _described(decisions: set[tuple[tuple[Label, ...], ...]], evidence: Evidence) -> str:
+    """What the first model predicts throughout a stratum, and whether the second differs."""
+    shared = set.intersection(*(set(own[0]) for own in decisions))
+    words = listed(sorted(shared, key=str), most=3) or "nothing"
+    if evidence.positive is not None:
+        words = "positive" if evidence.classes[evidence.positive] in shared else "negative"
+    return words + ", models differ" * any(own[0] != own[-1] for own in decisions)
+
+
+def _sheet_columns(drawn: Drawn, source: Source) -> Cells:
+    """The user's columns, and the outputs under names that a verb finds by itself.
+
+    Any other column that a verb would take for the truth or for an output gets another name.
+    """
+    ours: Cells = {}
+    for (keyword, model), values in drawn.outputs.items():
+        role = OUTPUTS[keyword]
+        own = source.columns.get(role, ())
+        if any(number for _, number in drawn.outputs):
+            ours[f"{role}:{source.models[model]}"] = values
+        else:
+            ours[own[0] if len(own) == 1 and is_usual(own[0], keyword) else role] = values
+    paired = any(number for _, number in drawn.outputs)
+    roles = ("y_true",) if paired else ("y_true", *OUTPUTS)
+    used = {name for names in source.columns.values() for name in names}
+    clashing = [
+        name
+        for name in drawn.theirs
+        if any(is_usual(name, role) for role in roles) and not (name in ours and name in used)
+    ]
+    headers = free_headers(drawn.theirs, [TRUTH, *clashing], "{} (input)")
+    return {headers[name]: values for name, values in drawn.theirs.items()} | ours
