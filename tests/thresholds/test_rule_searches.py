@@ -140,7 +140,7 @@ def test_review_band(seed):
 def classes(seed, rows=80):
     random = np.random.default_rng(seed)
     scores = random.multinomial(40, [0.45, 0.33, 0.22], rows) / 40
-    truth = (scores**4 * random.exponential(size=scores.shape)).argmax(axis=1)
+    truth = (scores**2 * random.exponential(size=scores.shape)).argmax(axis=1)
     weight = random.choice([0, 0.5, 1, 2.25], rows) if seed % 2 else np.ones(rows)
     return truth, scores, weight, {"sample_weight": weight} if seed % 2 else {}
 
