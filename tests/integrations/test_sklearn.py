@@ -216,3 +216,47 @@ def test_margins_for_each_label():
     expected = metrics.f1_score(truth, model.decision_function(features) >= [-0.3, 0.2], average="macro")
     for threshold in ([-0.3, 0.2], {0: -0.3, 1: 0.2}):
         assert fm.scorer("macro_f1", threshold=threshold)(model, features, truth) == pytest.approx(expected)
+
+
+def test_scorers_agree_with_scikit_learns_on_awkward_estimators():
+    from sklearn.datasets import make_classification
+    from sklearn.ensemble import IsolationForest
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import get_scorer
+    from sklearn.model_selection import TunedThresholdClassifierCV
+
+    rows, flags = make_classification(120, weights=[0.7], flip_y=0.2, random_state=0)
+    letters = np.array(["c", "C"])[flags]
+    model = LogisticRegression().fit(rows, letters)
+    assert fm.scorer("macro_f1")(model, rows, letters) == pytest.approx(
+        get_scorer("f1_macro")(model, rows, letters)
+    )
+    forest, signs = IsolationForest(n_estimators=10, random_state=0).fit(rows), 1 - 2 * flags
+    for name in ("roc_auc", "average_precision", "f1"):
+        assert fm.scorer(name)(forest, rows, signs) == pytest.approx(get_scorer(name)(forest, rows, signs))
+    ours = [
+        fm.scorer("f1"),
+        fm.scorer("f1", pos_label="C"),
+        fm.scorer("cost", cost=fm.Cost(miss=1, false_alarm=1)),
+    ]
+    for scoring, truth, theirs in zip(ours, (flags, letters, flags), ("f1", "f1", "accuracy"), strict=True):
+        tuned, expected = (
+            TunedThresholdClassifierCV(LogisticRegression(), scoring=one, thresholds=10, cv=2).fit(rows, y)
+            for one, y in ((scoring, truth), (theirs, flags))
+        )
+        assert tuned.best_threshold_ == pytest.approx(expected.best_threshold_, abs=1e-3)
+
+
+def test_a_search_that_picks_one_against_one_scores_is_refused():
+    from sklearn.datasets import load_iris
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import SVC
+
+    rows, truth = load_iris(return_X_y=True)
+    search = GridSearchCV(make_pipeline(SVC()), {"svc__decision_function_shape": ["ovo"]}, cv=2)
+    with pytest.raises(fm.InputError, match='"ovr"'):
+        fm.scorer("macro_roc_auc")(search.fit(rows, truth), rows, truth)
+    wrapped = OneVsRestClassifier(SVC(decision_function_shape="ovo")).fit(rows, truth)
+    assert fm.scorer("macro_roc_auc")(wrapped, rows, truth) > 0.9

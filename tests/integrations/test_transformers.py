@@ -34,7 +34,9 @@ def test_measures_of_scores_and_of_named_classes():
 
 
 def test_one_output_and_several_labels():
-    found = compute_metrics("f1", id2label={0: "LABEL_0"})((LOGITS[:, :1], (TRUTH % 2).astype(float)))
+    found = compute_metrics("f1", id2label={0: "LABEL_0"}, logits=True)(
+        (LOGITS[:, :1], (TRUTH % 2).astype(float))
+    )
     assert found == pytest.approx({"f1": metrics.f1_score(TRUTH % 2, LOGITS[:, 0] >= 0)})
     flags = (LOGITS[::-1] > 0).astype(np.float32)
     found = compute_metrics("f1[bad]", id2label=NAMES)((LOGITS, flags))
@@ -57,7 +59,7 @@ def test_tokens_as_entities_and_by_themselves(output):
 def test_each_evaluation_starts_afresh_even_after_a_failure():
     compute = compute_metrics("accuracy", id2label=NAMES)
     compute((LOGITS[:9], TRUTH[:9]), compute_result=False)
-    with pytest.raises(fm.InputError, match="no name for -100"):
+    with pytest.raises(fm.InputError, match="holds -100"):
         compute((LOGITS[:1], np.array([-100])), compute_result=False)
     expected = pytest.approx({"accuracy": np.mean(LOGITS.argmax(axis=1) == TRUTH)})
     for _ in range(2):
@@ -65,6 +67,69 @@ def test_each_evaluation_starts_afresh_even_after_a_failure():
         assert compute((LOGITS[25:], TRUTH[25:]), compute_result=True) == expected
     assert compute(([LOGITS[:25], LOGITS[25:]], [TRUTH[:25], TRUTH[25:]])) == expected
     assert compute.report.rows == 40
+
+
+CHANCES, FLAGS = 1 / (1 + np.exp(-LOGITS)), (LOGITS + LOGITS[::-1] > 0).astype(np.float32)
+
+
+def _in_batches(compute, output, truth):
+    return [compute((output[n : n + 1], truth[n : n + 1]), compute_result=n == 39) for n in range(40)][-1]
+
+
+@pytest.mark.parametrize("how", [lambda compute, *given: compute(given), _in_batches])
+def test_outputs_that_may_not_be_logits_are_refused_until_the_user_says(how):
+    regressed = 1.4 * CHANCES[:, :1] - 0.2
+    for output, truth, measure in ((CHANCES, FLAGS, "micro_f1"), (regressed, FLAGS[:, 0], "f1")):
+        with pytest.raises(fm.InputError, match="may not be logits"):
+            how(compute_metrics(measure), output, truth)
+        expected = metrics.f1_score(truth.ravel(), output.ravel() >= 0.5)
+        assert how(compute_metrics(measure, threshold=0.5), output, truth) == pytest.approx(
+            {measure: expected}
+        )
+    expected = pytest.approx({"micro_f1": metrics.f1_score(FLAGS, LOGITS >= 0, average="micro")})
+    assert how(compute_metrics("micro_f1", logits=False), CHANCES, FLAGS) == expected
+    # The first rows of real logits may lie from 0 to 1 by chance.
+    order = np.argsort(~((LOGITS >= 0) & (LOGITS <= 1)).all(axis=1))
+    assert how(compute_metrics("micro_f1"), LOGITS[order], FLAGS[order]) == expected
+    with pytest.raises(fm.InputError, match="may not be logits"):
+        how(compute_metrics(threshold=0.3), 3 * LOGITS[:, :1], FLAGS[:, 0])
+
+
+def test_the_default_names_of_a_binary_model_make_class_1_positive():
+    given = LOGITS[:, :2], TRUTH % 2
+    found = compute_metrics(id2label={0: "LABEL_0", 1: "LABEL_1"})(given)
+    assert found["f1"] == pytest.approx(metrics.f1_score(TRUTH % 2, LOGITS[:, :2].argmax(axis=1)))
+    assert "f1" not in compute_metrics(id2label=["toxic", "clean"])(given)
+
+
+def test_an_interrupted_evaluation_leaves_no_rows_behind():
+    compute = compute_metrics("accuracy")
+
+    def evaluation_loop(batches):
+        for n in range(batches):
+            compute((LOGITS[10 * n : 10 * n + 10], TRUTH[10 * n : 10 * n + 10]), compute_result=n == 3)
+
+    evaluation_loop(2)
+    evaluation_loop(4)
+    assert compute.report.rows == 40
+
+
+@pytest.mark.parametrize("dtype", [bool, int, np.float32])
+@pytest.mark.parametrize("id2label", [None, NAMES])
+def test_multilabel_decisions_in_a_mapping(id2label, dtype):
+    found = compute_metrics(id2label=id2label)(({"loss": 0.3, "logits": (LOGITS > 0).astype(dtype)}, FLAGS))
+    assert found["macro_f1"] == pytest.approx(metrics.f1_score(FLAGS, LOGITS > 0, average="macro"))
+
+
+def test_a_scheme_implies_entities_and_an_absent_class_is_undefined():
+    ids = LOGITS.argmax(axis=1).reshape(8, 5)
+    found = compute_metrics(id2label=["O", "PER", "LOC"], scheme="IO")((ids, TOKENS))
+    tags = ["O", "I-PER", "I-LOC"]
+    assert found["f1"] == pytest.approx(
+        seqeval.f1_score(_tags(TOKENS, TOKENS, tags), _tags(ids, TOKENS, tags))
+    )
+    assert np.isnan(compute_metrics("f1[LOC]", id2label=[*TAGS, "B-LOC"])((ids, TOKENS))["f1[LOC]"])
+    assert np.isnan(compute_metrics("f1[good]", id2label=NAMES)((TRUTH % 2, TRUTH % 2))["f1[good]"])
 
 
 # The last sentence's tags are wrong on purpose, so that the model is not perfect.
@@ -139,3 +204,102 @@ def test_a_sequence_classifier_that_also_returns_hidden_states(arguments, tmp_pa
     expected = metrics.f1_score(TRUTH[:15], chances.argmax(axis=1), average="macro")
     assert result.metrics["test_macro_f1"] == pytest.approx(expected)
     assert result.metrics["test_log_loss"] == pytest.approx(metrics.log_loss(TRUTH[:15], chances), rel=1e-4)
+
+
+def _tiny_classifier(rows):
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=9, hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8
+    )
+    tokens = torch.randint(1, 9, (rows, 4))
+    return BertForSequenceClassification(config), [{"input_ids": t, "labels": int(t[0] > 4)} for t in tokens]
+
+
+@pytest.mark.integration
+def test_a_trainer_that_is_interrupted_and_then_keeps_its_best_checkpoint(tmp_path):
+    from transformers import Trainer, TrainerCallback, TrainingArguments
+
+    class Interrupt(TrainerCallback):
+        steps = 0
+
+        def on_prediction_step(self, *arguments, **keywords):
+            self.steps += 1
+            if self.steps == 3:
+                raise KeyboardInterrupt
+
+    model, rows = _tiny_classifier(32)
+    compute = compute_metrics(["f1", "brier"], id2label=model.config.id2label)
+    arguments = TrainingArguments(
+        tmp_path, report_to=[], use_cpu=True, batch_eval_metrics=True, num_train_epochs=3, learning_rate=0.02,
+        eval_strategy="epoch", save_strategy="epoch", load_best_model_at_end=True,
+        metric_for_best_model="brier", greater_is_better=False,
+    )  # fmt: skip
+    trainer = Trainer(
+        model,
+        arguments,
+        train_dataset=rows,
+        eval_dataset=rows,
+        compute_metrics=compute,
+        callbacks=[Interrupt],
+    )
+    with pytest.raises(KeyboardInterrupt):
+        trainer.evaluate()
+    trainer.evaluate()
+    assert compute.report.rows == 32
+    trainer.train()
+    briers = [entry["eval_brier"] for entry in trainer.state.log_history if "eval_brier" in entry]
+    assert trainer.state.best_metric == min(briers) < max(briers)
+
+
+@pytest.mark.integration
+def test_a_real_sentiment_pipeline_on_a_dataset():
+    import datasets
+    from transformers import pipeline
+
+    texts = [
+        "A wonderful film.",
+        "Dull and far too long.",
+        "I loved it.",
+        "Not bad at all.",
+        "Awful.",
+        "Fine.",
+    ]
+    truth = [1, 0, 0, 1, 0, 0]  # Two are wrong on purpose.
+    names = datasets.ClassLabel(names=["negative", "positive"])
+    rows = datasets.Dataset.from_dict({"text": texts, "label": truth}).cast_column("label", names)
+    classify = pipeline(model="distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    chance = [
+        next(e["score"] for e in row if e["label"] == "POSITIVE") for row in classify(texts, top_k=None)
+    ]
+    for arguments in ({}, {"top_k": 1}, {"top_k": None}):
+        output = classify(texts, **arguments)
+        table = rows.add_column("pred", output).shuffle(seed=0)
+        for report in (fm.evaluate(rows["label"], output), fm.evaluate(data=table)):
+            assert report["f1[positive]"] == pytest.approx(metrics.f1_score(truth, np.array(chance) >= 0.5))
+            assert report["brier"] == pytest.approx(metrics.brier_score_loss(truth, chance), abs=1e-6)
+
+
+@pytest.mark.integration
+def test_a_real_entity_pipeline():
+    from transformers import pipeline
+
+    found = pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="first")(["Anna flew to New York"])
+    report = fm.evaluate([[(0, 4, "PER"), (13, 21, "ORG")]], found, task="spans")
+    assert (report["f1"].value, report["fp[LOC]"].value) == (0.5, 1)
+
+
+@pytest.mark.integration
+def test_the_names_of_a_dataset_reach_tags_and_lists_of_labels():
+    import datasets
+
+    ids = datasets.List(datasets.ClassLabel(names=TAGS))
+    columns = {"ner_tags": [[1, 2, 0], [1]], "pred": [[1, 0, 2], [1]]}
+    rows = datasets.Dataset.from_dict(columns, datasets.Features({"ner_tags": ids, "pred": ids}))
+    assert fm.evaluate(data=rows, task="entities")["recall[PER]"] == 0.5
+    assert fm.evaluate(data=rows, task="labels")["recall[B-PER]"] == 1
+    assert fm.evaluate(rows["ner_tags"], rows["pred"], task="multilabel")["recall[I-PER]"] == 1
+    with pytest.raises(fm.InputError, match=r'data\["test"\]'):
+        fm.evaluate(data=datasets.DatasetDict(test=rows))

@@ -15,6 +15,7 @@ from fmeasure.accumulator.compaction import decidable, is_float_matrix, largest_
 from fmeasure.accumulator.state import AccumulatorState
 from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import family, to_numpy
+from fmeasure.arrays.precision import is_narrow
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.types import Array, Label
 from fmeasure.inputs.rows import Request, Source
@@ -48,6 +49,8 @@ class Queue:
             return False
         if total.job.settings.ignore or total.job.settings.rename:  # They change which labels are known.
             return False
+        if any(getattr(schema.task, name) for name in schema.task.keywords() if name != "any_shape"):
+            return False  # So do the options of a task.
         if total.job.settings.scores == "confidence":  # Reading those may refuse a score that is no NaN.
             return False
         if schema.indicators is None:
@@ -146,6 +149,8 @@ class Queue:
             return None
         if scores.shape != (rows, width) and (width > 1 or scores.shape != (rows,)):
             return None
+        if total.job.settings.threshold is not None and is_narrow(scores):
+            return None  # They are to be compared in their own precision.
         if total.holds_largest:
             if not is_float_matrix(scores):
                 return None

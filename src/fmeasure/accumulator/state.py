@@ -9,6 +9,7 @@ from fmeasure.accumulator.batch import Batch, BatchSchema
 from fmeasure.accumulator.compaction import condensed, kinds_in, merged_decisions, within_limit
 from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
 from fmeasure.accumulator.vocabulary import Vocabulary
+from fmeasure.arrays.precision import as_float64, raw_cuts
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
@@ -197,7 +198,7 @@ class AccumulatorState:
 
     def _keep(self, observed: Observed) -> None:
         """Join small parts now and then, and merge all whenever they have doubled."""
-        self._parts.append(observed)
+        self._parts.append(self._in_one_precision(observed))
         self._merged = False
         self._has_rows = self._has_rows or observed.units.rows > 0
         self._kinds += kinds_in(observed)
@@ -208,6 +209,22 @@ class AccumulatorState:
         shrinks = self._mergeable and not only_scores
         if (shrinks or self._past_limit) and self._kinds > 2 * kinds_in(self._parts[0]) + 4 * _FEW_KINDS:
             self._merge_all()
+
+    def _in_one_precision(self, observed: Observed) -> Observed:
+        """Once float32 and float64 scores meet, widen the former so that they are decided as before."""
+        if not self._parts or (ours := self._parts[0].scored) is None or (theirs := observed.scored) is None:
+            return observed
+        if ours.scores.dtype == theirs.scores.dtype:
+            return observed
+
+        def widened(part: Observed) -> Observed:
+            scores = as_float64(part.scored_rows.scores, raw_cuts(self.job.settings))
+            return replace(part, scored=replace(part.scored_rows, scores=scores))
+
+        if ours.scores.dtype == np.float64:
+            return widened(observed)
+        self._parts[:] = map(widened, self._parts)
+        return observed
 
     @property
     def _past_limit(self) -> bool:

@@ -6,6 +6,7 @@ from types import NoneType
 
 import numpy as np
 
+from fmeasure.arrays.class_names import names_by_id as names_by_id
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import (
     family,
@@ -87,18 +88,6 @@ def read_classes(labels: Container, name: str = "labels") -> tuple[Label, ...]:
     return naturally(found) if isinstance(labels, set | frozenset) else found
 
 
-def names_by_id(id2label: Container) -> dict[int, str]:
-    """A model's id2label. In its config.json, the ids are text."""
-    try:
-        pairs = id2label.items() if hasattr(id2label, "items") else enumerate(id2label)
-        found = {int(key): name for key, name in pairs}
-    except (TypeError, ValueError):
-        found = {}
-    if not found or isinstance(id2label, str | set) or not all(isinstance(n, str) for n in found.values()):
-        raise InputError('id2label must name each id, as in {0: "O", 1: "B-PER"} or ["O", "B-PER"].')
-    return found
-
-
 def _vector(column: Column) -> Container:
     """A `Coded`, a list, an array of one dimension, or a library's column of text or categories."""
     data = column.data
@@ -116,7 +105,8 @@ def _vector(column: Column) -> Container:
         if data.ndim != 1 and data.shape[1:] != (1,):
             raise InputError(
                 f"{column.name} has shape {data.shape}, but one label a row is needed.\nIf these are scores "
-                f"for each class, pass them as {option('y_score')}, or take their argmax."
+                f"for each class, pass them as {option('y_score')}, or take their argmax. To score each "
+                f"position of masks or sequences, pass {option('task', 'labels')}."
             )
         data = data.reshape(len(data))
     elif not (has_list_type(data) or isinstance(data, list | tuple)):

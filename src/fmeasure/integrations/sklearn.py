@@ -10,12 +10,13 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import headers_of, is_frame
 from fmeasure.arrays.labels import encode, read_classes
+from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, import_extra, quoted
-from fmeasure.core.types import Floats
-from fmeasure.measures.binding import bind
-from fmeasure.measures.measure import EVERY_CLASS, SCORE_MEASURES, Measure
-from fmeasure.verbs.job import PER_ROW, Job, Options
+from fmeasure.core.types import Array, Floats
+from fmeasure.integrations.one_measure import check_setup, value_of
+from fmeasure.measures.measure import SCORE_MEASURES, Measure
+from fmeasure.verbs.job import Job, Options
 
 _RANKING = ("average_precision", "roc_auc", "roc_auc_ovo")
 
@@ -38,18 +39,7 @@ class Scorer:
     """What scikit-learn calls with a fitted estimator and a fold."""
 
     def __init__(self, measure: Measure, options: Options) -> None:
-        if measure.label == EVERY_CLASS:
-            raise InputError(
-                f"{measure} is several numbers, and a scorer gives one. Name a class or an average."
-            )
-        for name in PER_ROW:
-            if options.get(name) is not None:
-                raise TypeError(
-                    f"A scorer takes no {name}, since each fold has other rows. Pass weights to fit()."
-                )
-        Job.of(options, None)  # A search would turn the error for a bad setting into a score of NaN.
-        if measure.name in ("cost", "mean_cost") and options.get("cost") is None:
-            raise InputError(f"{measure} needs prices: pass cost=Cost(...).")
+        check_setup(measure, options, "a scorer")
         self._measure, self._options = measure, options
         self._requests: dict[str, bool | str | None] = dict.fromkeys(_price_names(options.get("cost")), True)
         self._requests["sample_weight"] = None
@@ -57,22 +47,49 @@ class Scorer:
     def __call__(
         self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any
     ) -> float:
+        job = self._job(X, y_true, sample_weight, metadata)
+        if not self._reads_scores(job):
+            return self._sign * self._of_predictions(job, estimator.predict(X))
+        scores = self._scores(estimator, X, y_true, job)
+        job = replace(job, request=replace(job.request, y_score=(scores.data,)))
+        rows = replace(job.rows(), scores=(as_float32(scores, raw_cuts(job.settings)),))
+        return self._sign * value_of(self._measure, job, rows)
+
+    def _job(self, X: Any, y_true: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Job:
         cost = cost_of_rows(self._options.get("cost"), X, metadata)
-        job = Job.of(self._options | Options(sample_weight=sample_weight, cost=cost), y_true)
-        if self._measure.name in SCORE_MEASURES or job.settings.threshold is not None:
-            scores = self._scores(estimator, X, y_true, job)
-            job = replace(job, request=replace(job.request, y_score=(scores.data,)))
-            rows = replace(job.rows(), scores=(scores,))
-        else:
-            rows = replace(job, request=replace(job.request, y_pred=(estimator.predict(X),))).rows()
-        _, (evidence,) = replace(job, trusted=True).settle(job.task.observe(rows, job.settings), rows.source)
-        bound = bind(self._measure, evidence)
-        value = float(bound.statistic.values(evidence)[0, bound.column])
-        return value if bound.statistic.higher_is_better else -value
+        # To an estimator, "c" and "C" are two classes.
+        exact = Options(case="keep") | self._options
+        return Job.of(exact | Options(sample_weight=sample_weight, cost=cost), y_true)
+
+    def _reads_scores(self, job: Job) -> bool:
+        return self._measure.name in SCORE_MEASURES or job.settings.threshold is not None
+
+    def _of_predictions(self, job: Job, y_pred: Any) -> float:
+        job = replace(job, request=replace(job.request, y_pred=(y_pred,)))
+        return value_of(self._measure, job, job.rows())
+
+    # `TunedThresholdClassifierCV` takes a scorer apart into these three.
+    @property
+    def _sign(self) -> int:
+        return 1 if self._measure.higher_is_better else -1
+
+    @property
+    def _kwargs(self) -> dict[str, object]:
+        return {name: value for name, value in self._options.items() if name == "pos_label"}
+
+    def _score_func(self, y_true: Any, y_pred: Any, sample_weight: Any = None, **metadata: Any) -> float:
+        job = self._job(None, y_true, sample_weight, metadata)
+        if self._reads_scores(job):
+            raise InputError(
+                f"{self!r} reads scores, so it cannot tune a threshold. Name a measure of counts."
+            )
+        return self._of_predictions(job, y_pred)
 
     def _scores(self, estimator: Any, X: Any, y_true: Any, job: Job) -> Column:
         """A score column for each class, under the class's name."""
         methods = ["predict_proba", "decision_function"]
+        # An outlier detector has no `classes_`, and its margin is for the greater of the two true labels.
+        own = estimator.classes_ if hasattr(estimator, "classes_") else _detected_classes(y_true)
         if job.settings.threshold is not None and hasattr(estimator, "operating_point_"):
             raise InputError("A ThresholdClassifier applies its own threshold. Leave out threshold=.")
         if 0 in job.settings.cuts and not job.settings.logits and all(hasattr(estimator, m) for m in methods):
@@ -83,7 +100,7 @@ class Scorer:
             )
         if job.settings.logits:
             methods = ["decision_function"]
-        elif self._measure.name in _RANKING and len(estimator.classes_) == 2:
+        elif self._measure.name in _RANKING and len(own) == 2:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
         elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
             methods = ["predict_proba"]
@@ -92,9 +109,9 @@ class Scorer:
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
         if job.task.form == "label_set":
-            scores = _of_each_label(scores, estimator.classes_) if isinstance(scores, list) else scores
+            scores = _of_each_label(scores, own) if isinstance(scores, list) else scores
             return Column(scores, name, headers=headers_of(Column(y_true, "y")))
-        classes, scores = read_classes(estimator.classes_), np.asarray(scores)
+        classes, scores = read_classes(own), np.asarray(scores)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores) if job.settings.logits else -scores, scores])
         if scores.shape[1] != len(classes) or (
@@ -144,10 +161,18 @@ def _is_margin(threshold: float) -> bool:
 
 def _is_one_against_one(estimator: Any) -> bool:
     """Three classes make three pairs, so the shape of such scores does not give them away."""
-    parameters = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    return any(
-        name.endswith("decision_function_shape") and value == "ovo" for name, value in parameters.items()
-    )
+    if hasattr(estimator, "decision_function_shape"):
+        return bool(estimator.decision_function_shape == "ovo")
+    # A search's own parameters do not show what it has picked, so follow the fitted estimators inward.
+    names = ("best_estimator_", "_final_estimator", "final_estimator_", "estimator_", "estimator")
+    inner = next((found for name in names if (found := getattr(estimator, name, None)) is not None), None)
+    combines = type(estimator).__name__.startswith("OneVs")  # These make a column for each class.
+    return inner is not None and not combines and _is_one_against_one(inner)
+
+
+def _detected_classes(y_true: Any) -> Array:
+    found = np.unique(y_true)
+    return np.array([-1, 1]) if set(found.tolist()) <= {-1, 1} else found
 
 
 def _of_each_label(outputs: list[Floats], classes: Sequence[Any]) -> Floats:

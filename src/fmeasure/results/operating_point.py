@@ -14,6 +14,7 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import column_name, common_length, family
 from fmeasure.arrays.numbers import read_scores
+from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.coded import places
 from fmeasure.core.cost import PRICES
@@ -269,7 +270,8 @@ class OperatingPoint(Result):
 
     def read(self, column: Column) -> tuple[ModelScores, tuple[Label, ...] | None]:
         """Return new scores with the class of each column, and the names that their columns came with."""
-        scores, headers = read_scores(column)
+        cuts = raw_cuts(Settings(threshold=self.rule, logits=self.logits))
+        scores, headers = read_scores(as_float32(column, cuts))
         if self.pos_label is not None and (name := column_name(column.data)):
             refuse_other_class(name, self.layout.classes, self.pos_label)
         return self.layout.read(scores, headers, one_label=self.one_label), headers

@@ -8,6 +8,7 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import to_list
 from fmeasure.arrays.labels import encode
+from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded, shared_codes
 from fmeasure.core.errors import option, quoted
@@ -19,6 +20,7 @@ from fmeasure.inputs.per_row import read_units, with_keys
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.tables.label_types import LabelType, type_labels
 from fmeasure.tables.lists import read_lists, read_score_cells, refuse_lists
+from fmeasure.tables.pipeline_output import unpacked
 from fmeasure.tables.printed_cells import read_flag_cells, unwrapped
 
 
@@ -57,6 +59,9 @@ def build_rows(
     columns: RoleColumns, source: Source, request: Request, form: Form, settings: Settings
 ) -> Rows:
     """Give cells their types, refuse what cannot be meant, and make a unit of each row."""
+    if form == "one_label":
+        predictions, own = unpacked(columns.predictions, columns.scores, settings)
+        columns = replace(columns, predictions=predictions, scores=own)
     answers = [columns.truth, *columns.predictions, *columns.truth_copies]
     if form == "one_label":
         answers = _single_labels(answers, columns.cell_text, settings)
@@ -69,6 +74,7 @@ def build_rows(
     for copy in answers[1 + models :]:
         _require_same_truth(columns.truth_table, truth, copy, form, settings)
     scores = columns.scores if form == "nested" else map(read_score_cells, map(_plain_scores, columns.scores))
+    scores = [as_float32(column, raw_cuts(settings)) for column in scores]
     if columns.merged is None:
         units = read_units(columns.size, columns.per_row, columns.by, itemize=request.itemize)
     else:

@@ -10,6 +10,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import by_column, common_length, family, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.numbers import read_scores
+from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
@@ -97,6 +98,9 @@ class ColumnsInMemory:
         parts = [self.column(replace(field, places=(p,)), self.container(p)) for p in field.places]
         if len(parts) > 1:
             common_length(parts)
+            parts = (
+                [as_float32(part, raw_cuts(settings)) for part in parts] if field.kind == "score" else parts
+            )
             # The task says what becomes of a missing cell among the labels.
             allowed = settings.missing == "drop" or field.kind == "indicator"
             matrix = np.hstack([read_scores(part, allow_nan=allowed, droppable=True)[0] for part in parts])

@@ -14,6 +14,7 @@ from fmeasure.inputs.per_row import grouping_columns, model_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.frame_source import FrameSource
+from fmeasure.tables.hub_datasets import in_arrow
 from fmeasure.tables.table_source import read_table
 
 _ENGINES = {
@@ -27,6 +28,7 @@ _ENGINES = {
 
 def gather(request: Request, form: Form, settings: Settings) -> Rows:
     """The rows of a request. DuckDB and Narwhals are imported only for the tables that need them."""
+    request = in_arrow(request)
     data = request.data
     if data is None:
         return _read_containers(request, form, settings)

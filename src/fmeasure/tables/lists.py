@@ -18,6 +18,7 @@ from fmeasure.inputs.cell_syntax import Cell, first_cell, is_structured, parse_c
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.rows import Form
 from fmeasure.tables.label_types import MISSING_WORDS, LabelType, type_labels
+from fmeasure.tables.pipeline_output import label_scores
 
 _SEPARATORS = "|;,"
 
@@ -153,13 +154,19 @@ def read_score_cells(column: Column) -> Column:
 
 
 def _as_mapping(cell: object) -> Mapping[Label, object]:
-    """A mapping, which Arrow gives as a list of pairs and Polars as a list of records; or else empty."""
+    """A mapping, which Arrow gives as a list of pairs, and Polars and pipelines as records; or else empty."""
+    if scores := label_scores(cell):
+        return scores
     if isinstance(cell, list) and cell:
         if isinstance(cell[0], tuple) and len(cell[0]) == 2:
             return dict(cell)
         if isinstance(cell[0], dict) and cell[0].keys() == {"key", "value"}:
             return {entry["key"]: entry["value"] for entry in cell}
     return cell if isinstance(cell, Mapping) else {}
+
+
+class ListsAsLabels(InputError):
+    """A column that was to hold one label a row holds lists, written as text."""
 
 
 def refuse_lists(column: Column, otherwise: str) -> None:
@@ -171,13 +178,14 @@ def refuse_lists(column: Column, otherwise: str) -> None:
         except InputError:
             return
         if len(parsed) != 1 or any(mark in text for text in texts for mark in "'\","):
-            raise column.fault(
+            error = column.fault(
                 np.ones(len(column.data), bool),
                 lambda row: f"holds {quoted(column.data.label(row))}, not a single label",
                 "If a list holds the labels of many examples, give each example a row of its own. If it "
                 f"belongs to one example, pass {option('task', 'multilabel')}, or entities, spans or sets; "
                 f"for scores, pass {option('y_score')}. If these are names of classes, pass {otherwise}.",
             )
+            raise ListsAsLabels(str(error)) if isinstance(parsed, list) else error
 
 
 @dataclass(frozen=True, eq=False)

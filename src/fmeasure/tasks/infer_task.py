@@ -50,5 +50,6 @@ def _refuse_other_tasks(rows: Container) -> None:
     if labels and sum(map(len, map(set, rows))) < 0.95 * len(items):
         raise InputError(
             "The lists in y_true repeat their labels, as those of a sentence's tokens do. To score each "
-            f"position, flatten them; or pass {option('task', 'multilabel')} to score each list as a set."
+            f"position, pass {option('task', 'labels')}. To score each list as a set, pass "
+            f"{option('task', 'multilabel')}."
         )

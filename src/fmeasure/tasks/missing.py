@@ -33,6 +33,9 @@ from fmeasure.tasks.cells import cells, where
 LEFT_OUT = ("dropped", "unlabelled", "ignored")
 """The facts that count units which were left out. The unlabelled ones are among the dropped."""
 
+PADDING = -100
+"""What PyTorch and transformers put in the truth where there is nothing to score."""
+
 _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 
 

@@ -7,6 +7,7 @@ from importlib import import_module
 from fmeasure.core.errors import InputError, option, suggestion
 from fmeasure.core.settings import require_choice
 from fmeasure.inputs.rows import Request
+from fmeasure.tables.hub_datasets import true_class_names
 from fmeasure.tasks.infer_task import evident_task
 from fmeasure.tasks.task import BUILT_IN, DEFINED, Task
 
@@ -42,9 +43,11 @@ def task_for(
     """
     given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(task, Task):
-        if task is None:
-            task = "labels" if given else evident_task(request)
+        if task is None and (task := evident_task(request)) == "labels":
+            given.setdefault("any_shape", False)  # Only the user can say that a matrix is a mask.
         task = task_named(task)()
+    if getattr(task, "id2label", False) is None and (names := true_class_names(request)):
+        given.setdefault("id2label", names)
     for name in sorted(options.keys() - task.keywords()) if options else ():
         _refuse_foreign(name, name in given, task, shared)
     return replace(task, **given) if given else task

@@ -124,7 +124,9 @@ class Job:
         first = evidence[0]
         if first.scored is not None and first.positive is not None and first.scored.scores.shape[1] == 1:
             for header in source.columns.get("score", ()):
-                refuse_other_class(header, first.classes, first.classes[first.positive], self.settings.rename)
+                refuse_other_class(
+                    header, first.classes, first.classes[first.positive], first.settings.rename
+                )
         if notes := group_notes(first.units.groups):
             evidence = [replace(own, notes=(*own.notes, *notes)) for own in evidence]
         if not self.trusted:

@@ -10,7 +10,8 @@ import numpy as np
 
 from fmeasure.core.errors import listed, option
 from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.tasks.entities.tags import PADDING, Tagged
+from fmeasure.tasks.entities.tags import Tagged
+from fmeasure.tasks.missing import PADDING
 
 SCHEMES = {
     "IOB1": "IB",

@@ -1,44 +1,132 @@
 """Binary and multiclass classification: one label a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.class_names import distinct_names
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import read_labels
 from fmeasure.core.classes import folded
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
-from fmeasure.core.evidence import Observed, Traits
+from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.settings import Settings
+from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.types import Bools, Floats, Label
-from fmeasure.inputs.rows import Form, Rows
+from fmeasure.files.paths import Files
+from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
+from fmeasure.tables.gather import as_files, gather
+from fmeasure.tables.lists import ListsAsLabels
+from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.counting import tally_labels
-from fmeasure.tasks.classes.renaming import as_number, renamed_columns
+from fmeasure.tasks.classes.renaming import as_number, renamed, renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
-from fmeasure.tasks.missing import Lacking, ignored_labels, screen
-from fmeasure.tasks.task import Task
+from fmeasure.tasks.id2label import ID2LABEL
+from fmeasure.tasks.labels.naming import (
+    NORMALIZE_CHOICES,
+    Normalize,
+    id_names,
+    named_settings,
+    normalized,
+    with_names,
+)
+from fmeasure.tasks.labels.positions import by_position, has_positions
+from fmeasure.tasks.missing import Gaps, Lacking, ignored_labels, screen
+from fmeasure.tasks.task import Task, task_option
 
 
 @dataclass(frozen=True)
 class Labels(Task):
-    """Each row has one true class, and a predicted class, a score, or a score for each class."""
+    """Each row has one true class, and a predicted class, a score, or a score for each class.
+
+    When this task is named, a row may also have a class at each of many positions, as a mask or a tagged
+    sentence has. Each position is then scored, and its row is its cluster.
+
+    Args:
+        id2label: The name of each class id: a mapping, a list, a `ClassLabel` or the path of a config.json.
+        normalize: How text is read as a class: "strip", "casefold", "loose", a function, or "find", which
+            takes the one class that an answer names, and none if it names several.
+        any_shape: Whether rows may have positions. It is false where the task was not named.
+
+    >>> from fmeasure import evaluate
+    >>> evaluate([0, 1], ["Ham.", "It is spam"], id2label=["ham", "spam"], normalize="find")["f1"].value
+    1.0
+    """
 
     name: ClassVar[str] = "labels"
     traits: ClassVar[Traits] = Traits("row", "positive", exclusive=True, negatives=True)
     form: ClassVar[Form] = "one_label"
     ignores: ClassVar[bool] = True
 
+    id2label: Container = field(default=None, metadata=ID2LABEL, repr=False, hash=False)
+    normalize: Normalize | None = task_option(  # noqa: RUF009
+        None, "loose ignores case, quotes and stops; find takes the one class that an answer names."
+    )
+    any_shape: bool = field(default=True, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.id2label is not None:
+            object.__setattr__(self, "id2label", distinct_names(self.id2label))
+        if self.normalize is not None and not callable(self.normalize):
+            require_choice("normalize", self.normalize, NORMALIZE_CHOICES)
+
+    def check_batches(self, settings: Settings) -> None:
+        """Refuse what would make the result depend on how the rows are split into batches."""
+        if self.normalize == "find" and not (settings.labels or self.id2label):
+            raise InputError(
+                f"{option('normalize', 'find')} looks for the classes, and one batch may not show them all.\n"
+                f"Name them with {option('labels')}."
+            )
+
+    def gather(self, request: Request, settings: Settings) -> Rows:
+        rows = self._read(request, settings)
+        if self.any_shape and has_positions(rows.truth):
+            return by_position(rows, settings)
+        if settings.threshold is None and request.needs != "scores":
+            return rows
+        if rows.scores and isinstance(rows.scores[0], PipelineScores):
+            # A pipeline's labels come with its scores, so the user cannot leave them out for a threshold.
+            pairs = zip(rows.scores, rows.predictions, strict=True)
+            scores = tuple(
+                replace(own, predicted=labels) for own, labels in pairs if isinstance(own, PipelineScores)
+            )
+            return replace(rows, predictions=(), scores=scores)
+        return rows
+
+    def _read(self, request: Request, settings: Settings) -> Rows:
+        """Read one label a row; or, where an option allows what that refuses, lists or free text."""
+        try:
+            return super().gather(request, settings)
+        except InputError as refusal:
+            files = as_files(request.data)
+            if files is not None and "-" in files.paths:  # Standard input cannot be read twice.
+                raise
+            if self.any_shape and isinstance(refusal, ListsAsLabels):
+                return gather(request, "label_set", settings)
+            if self.normalize is None or files is None or files.label_type is not None:
+                raise
+            return super().gather(replace(request, data=_with_text_labels(files)), settings)
+
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        settings = self._named(settings)
+        piped = [own for own in rows.scores if isinstance(own, PipelineScores)]
+        answers = rows.predictions or [own.predicted for own in piped if own.predicted]
+        free_text = bool(settings.labels or self.normalize)
         truth, units = read_labels(rows.truth), rows.units
-        predictions = [read_labels(column, free_text=bool(settings.labels)) for column in rows.predictions]
+        predictions = [read_labels(column, free_text=free_text) for column in answers]
         scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
         ignored = ignored_labels(truth, settings)
-        lacking = map(_lacking, rows.predictions, predictions)
+        if self.id2label:
+            truth = with_names(rows.truth, truth, self.id2label, ignored)
+            if ignored is not None:
+                ignored = ignored | ignored_labels(truth, settings)
+            pairs = zip(answers, predictions, strict=True)
+            predictions = [with_names(column, labels, self.id2label, ignored) for column, labels in pairs]
+        lacking = map(_lacking, answers, predictions)
         matrices = [matrix for matrix, _ in scores]
         gaps = screen(_lacking(rows.truth, truth), list(lacking), matrices, settings, "row", ignored)
         kept = gaps.kept(units, truth)
@@ -48,9 +136,14 @@ class Labels(Task):
             predictions = [_blanked(column, unscored) for column in predictions]
             matrices = [np.where(unscored[:, None], 0, matrix) for matrix in matrices]
             units = gaps.emptied(units)
+        if self.normalize is not None:
+            truth, *read = normalized(truth, predictions, self.normalize, settings)
+            predictions, gaps = read, _with_unread(gaps, read)
         truth, *predictions = renamed_columns([truth, *predictions], settings)
-        if settings.scores == "confidence":
-            matrices = _of_positive_class(rows, truth, predictions, matrices, units.n > 0, settings)
+        if piped[0].confidences if piped else settings.scores == "confidence":
+            told = replace(rows, predictions=tuple(answers))
+            matrices = _of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
+        predictions = predictions if rows.predictions else []
         if kept is not None:
             truth, *predictions = (column.take(kept) for column in (truth, *predictions))
             units, matrices = units.take(kept), [matrix[kept] for matrix in matrices]
@@ -70,6 +163,46 @@ class Labels(Task):
             )
             for model in range(max(len(tallies), len(scored)))
         ]
+
+    def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
+        if not self.id2label:
+            return super().settle(observed, settings)
+        # Score columns are numbered by id, whether by their position or in a name such as LABEL_1 or p_1.
+        settings, names = self._named(settings), tuple(self.id2label.values())
+        spellings = {old: name for old, name in id_names(self.id2label).items() if str(old) not in names}
+        rename = dict(zip(spellings, renamed(spellings.values(), settings), strict=True))
+        observed = [_with_columns(model, names) for model in observed]
+        return super().settle(observed, replace(settings, rename={**rename, **(settings.rename or {})}))
+
+    def _named(self, settings: Settings) -> Settings:
+        return named_settings(settings, self.id2label) if self.id2label else settings
+
+
+def _with_text_labels(files: Files) -> Files:
+    """Leave an answer such as "1." for `normalize` to read."""
+    options = {name: value for name, value in vars(files).items() if name != "paths"}
+    return Files(*files.paths, **options | {"label_type": "text"})
+
+
+def _with_columns(observed: Observed, names: tuple[Label, ...]) -> Observed:
+    """Name the score columns in the order of the ids, unless they have names."""
+    scored = observed.scored
+    if scored is None or scored.width == 1 or scored.columns not in (None, tuple(range(scored.width))):
+        return observed
+    if scored.width != len(names):
+        raise InputError(
+            f"There are {scored.width:,} score columns, but {option('id2label')} has {len(names):,} names.\n"
+            "Pass the id2label of the model that gave the scores."
+        )
+    return replace(observed, scored=replace(scored, columns=names))
+
+
+def _with_unread(gaps: Gaps, predictions: Sequence[Coded]) -> Gaps:
+    """An answer in which `normalize` finds no class is a miss, whatever `missing` says."""
+    unread = [column.missing() for column in predictions]
+    if (unscored := gaps.unscored) is not None:
+        unread = [None if rows is None else rows & ~unscored for rows in unread]
+    return replace(gaps, unanswered=unread)
 
 
 def _lacking(column: Column, labels: Coded) -> Lacking:
@@ -110,7 +243,10 @@ def _of_positive_class(
     for model, (predicted, matrix) in enumerate(zip(predictions, confidences, strict=True)):
         codes, labels = predicted.dense()
         if (stray := np.array([key(label) not in classes for label in labels])[codes] & scored).any():
-            fix = f"A confidence in no class says nothing of the positive one. Leave out {option('y_score')}."
+            fix = (
+                f"If it means one of them, say which with {option('rename')}. Or pass only the labels, "
+                f"without {option('y_score')}: a confidence in no class says nothing of the positive one."
+            )
             raise rows.predictions[model].fault(stray, lambda row: "holds neither of the two classes", fix)
         if not settings.logits and (outside := (matrix[:, 0] < 0) | (matrix[:, 0] > 1)).any():
             fix = f"Divide percentages by 100, or pass {option('logits', True)} for logits."

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
 from typing import ClassVar
 
 import numpy as np
 
+from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.indicators import ordered_like, read_indicators
 from fmeasure.core.classes import folded
@@ -25,6 +26,7 @@ from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.score_columns import match_columns, model_scores
+from fmeasure.tasks.id2label import ID2LABEL, renaming_ids
 from fmeasure.tasks.missing import Gaps, with_unanswered
 from fmeasure.tasks.multilabel.gaps import Screened, screened
 from fmeasure.tasks.task import Task
@@ -45,7 +47,14 @@ class Multilabel(Task):
     form: ClassVar[Form] = "label_set"
     ignores: ClassVar[bool] = True
 
+    id2label: Container = field(default=None, metadata=ID2LABEL, repr=False, hash=False)
+
+    def __post_init__(self) -> None:
+        if self.id2label is not None:
+            object.__setattr__(self, "id2label", distinct_names(self.id2label))
+
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
+        settings = renaming_ids(settings, self.id2label) if self.id2label else settings
         scores = model_scores(
             [ordered_like(rows.truth, own) for own in rows.scores], allow_nan=settings.missing == "drop"
         )
@@ -58,6 +67,10 @@ class Multilabel(Task):
         if ignored is not None:
             truth, ignored = _dense(truth), np.pad(ignored, ((0, 0), (0, width - ignored.shape[1])))
             predictions = [_dense(matrix) & ~ignored for matrix in predictions]
+        if self.id2label and (unnamed := [c for c in classes if type(c) is int and c not in self.id2label]):
+            raise InputError(
+                f"{option('id2label')} has no name for {listed(unnamed)}. Name every label's id."
+            )
         if (names := renamed(classes, settings)) != classes:
             classes = tuple(dict.fromkeys(names))
             truth, *predictions = (_merged(matrix, names, classes) for matrix in (truth, *predictions))

@@ -1,0 +1,68 @@
+"""Scores of a narrow floating-point type, widened so that a threshold still decides them in that type.
+
+In float16, 0.1 is 0.09998. It reaches a threshold of 0.1, as under NumPy's and PyTorch's `>=`, but its
+exact value does not. So such a score is raised to the threshold, which changes no order and no tie.
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import all_headers, family, headers_of, is_frame, only_column, to_numpy
+from fmeasure.core.scored import in_precision
+from fmeasure.core.settings import Settings
+from fmeasure.core.types import Floats
+
+_HALF_NAMES = {"float16", "Float16", "halffloat", "halffloat[pyarrow]"}
+
+
+def raw_cuts(settings: Settings) -> tuple[float, ...]:
+    """The thresholds that are compared with the scores as they came, and not with a sigmoid of them."""
+    cuts = () if settings.threshold is None else settings.cuts
+    return tuple(cut for cut in cuts if not (settings.logits and 0 <= cut <= 1))
+
+
+def is_narrow(data: Container) -> bool:
+    """Whether a container holds floats of fewer than 32 bits."""
+    if family(data) == "torch":
+        return bool(data.is_floating_point() and data.element_size() < 4)
+    if is_frame(data := only_column(data)):
+        types = data.schema.types if family(data) == "arrow" else data.dtypes
+        return _HALF_NAMES.issuperset(map(str, types))
+    return str(getattr(data, "dtype", getattr(data, "type", ""))) in _HALF_NAMES
+
+
+def as_float32(column: Column, cuts: Sequence[float]) -> Column:
+    """Widen a column of float16, bfloat16 or float8 that some thresholds will decide. Any other stays."""
+    data = column.data
+    if not (cuts and is_narrow(data)):
+        return column
+    if family(data) == "torch":
+        torch = sys.modules["torch"]
+        nearest = torch.tensor(cuts, dtype=torch.float64).to(data.dtype).double().numpy()
+    else:
+        with np.errstate(over="ignore"):
+            nearest = np.array(cuts).astype(np.float16)
+    headers = headers_of(column) and all_headers(column)
+    return replace(column, data=_raised(to_numpy(data), np.float32, cuts, nearest), headers=headers)
+
+
+def as_float64(scores: Floats, cuts: Sequence[float]) -> Floats:
+    """Widen float32 scores that are to be joined with float64 ones."""
+    return _raised(scores, np.float64, cuts, in_precision(np.array(cuts), scores.dtype))
+
+
+def _raised(scores: Floats, dtype: DTypeLike, cuts: Sequence[float], nearest: Floats) -> Floats:
+    """Return a wider copy, in which each score that stands for a higher threshold is that threshold."""
+    wide = scores.astype(dtype)
+    # A threshold too small for the type does not become 0, as that would flag every row.
+    raised = {near: cut for cut, near in sorted(zip(cuts, nearest.tolist(), strict=True)) if 0 != near < cut}
+    if raised:
+        old, new = np.array(list(raised), dtype), np.array(list(raised.values()), dtype)
+        found = np.isin(wide, old) & np.isfinite(wide)
+        wide[found] = new[np.searchsorted(old, wide[found])]
+    return wide

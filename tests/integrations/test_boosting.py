@@ -1,0 +1,89 @@
+"""Early stopping keeps the round that scikit-learn's measure finds best, through every interface."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+from sklearn.datasets import make_classification
+
+import fmeasure as fm
+from fmeasure.integrations.boosting import eval_metric
+
+ROUNDS = 12
+WEIGHTS = np.random.default_rng(0).integers(1, 5, 200).astype(float)
+CASES = [
+    ("precision", 2, lambda y, p, w: metrics.precision_score(y, p >= 0.5, sample_weight=w)),
+    ("brier", 2, lambda y, p, w: -metrics.brier_score_loss(y, p, sample_weight=w)),
+    ("macro_f1", 3, lambda y, p, w: metrics.f1_score(y, p.argmax(axis=1), average="macro", sample_weight=w)),
+]
+
+
+def lightgbm_train(metric, classes, train, held_out, weights):
+    import lightgbm
+
+    objective = {"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}
+    settings = {**objective, "metric": "None", "learning_rate": 0.7, "verbose": -1, "num_threads": 1}
+    given = {"valid_sets": [lightgbm.Dataset(*held_out, weight=weights)], "feval": metric}
+    stop = lightgbm.early_stopping(ROUNDS, verbose=False)
+    model = lightgbm.train(settings, lightgbm.Dataset(*train), ROUNDS, **given, callbacks=[stop])
+    return model.best_iteration, lightgbm.train(settings, lightgbm.Dataset(*train), ROUNDS)
+
+
+def lightgbm_fit(metric, classes, train, held_out, weights):
+    import lightgbm
+
+    settings = {"n_estimators": ROUNDS, "metric": "None", "learning_rate": 0.7, "verbose": -1, "n_jobs": 1}
+    given = {"eval_X": held_out[0], "eval_y": held_out[1], "eval_sample_weight": [weights]}
+    stop = lightgbm.early_stopping(ROUNDS, verbose=False)
+    model = lightgbm.LGBMClassifier(**settings).fit(*train, **given, eval_metric=metric, callbacks=[stop])
+    return model.best_iteration_, lightgbm.LGBMClassifier(**settings).fit(*train).booster_
+
+
+def xgboost_train(metric, classes, train, held_out, weights):
+    import xgboost
+
+    objective = (
+        {"objective": "multi:softprob", "num_class": 3} if classes > 2 else {"objective": "binary:logistic"}
+    )
+    given = {"evals": [(xgboost.DMatrix(*held_out, weight=weights), "held_out")], "custom_metric": metric}
+    model = xgboost.train(
+        {**objective, "nthread": 1}, xgboost.DMatrix(*train), ROUNDS, **given, early_stopping_rounds=ROUNDS
+    )
+    return model.best_iteration + 1, model
+
+
+def xgboost_fit(metric, classes, train, held_out, weights):
+    import xgboost
+
+    model = xgboost.XGBClassifier(
+        n_estimators=ROUNDS, eval_metric=metric, early_stopping_rounds=ROUNDS, n_jobs=1
+    )
+    model.fit(*train, eval_set=[held_out], sample_weight_eval_set=[weights])
+    return model.best_iteration + 1, model.get_booster()
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize(("measure", "classes", "goodness"), CASES)
+@pytest.mark.parametrize("fit", [lightgbm_train, lightgbm_fit, xgboost_train, xgboost_fit])
+def test_the_best_round_is_kept(fit, measure, classes, goodness, weights):
+    rows, truth = make_classification(500, n_informative=4, n_classes=classes, flip_y=0.2, random_state=0)
+    held_out = rows[300:], truth[300:]
+    best, booster = fit(eval_metric(measure), classes, (rows[:300], truth[:300]), held_out, weights)
+
+    def chances(rounds):
+        if fit in (lightgbm_train, lightgbm_fit):
+            return booster.predict(held_out[0], num_iteration=rounds)
+        return booster.inplace_predict(held_out[0], iteration_range=(0, rounds))
+
+    values = [goodness(held_out[1], chances(rounds), weights) for rounds in range(1, ROUNDS + 1)]
+    assert values[best - 1] == pytest.approx(max(values), abs=1e-6)
+    assert max(values) > min(values) + 1e-3
+
+
+def test_classes_margins_and_what_cannot_guide_a_booster():
+    assert eval_metric("accuracy")(np.array([0, 1, 2, 2]), np.array([0.0, 1, 2, 1])) == -0.75
+    assert eval_metric("fn", logits=True)(np.array([1, 1, 0]), np.array([0.2, -3, 1])) == 1
+    with pytest.raises(fm.InputError, match="undefined on this evaluation set"):
+        eval_metric("recall")(np.array([0, 0]), np.array([0.1, 0.2]))
+    with pytest.raises(fm.InputError, match="several numbers"):
+        eval_metric("f1[*]")
