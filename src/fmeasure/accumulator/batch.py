@@ -11,6 +11,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.indicators import read_indicators
+from fmeasure.audits.partial_truth import marked
 from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
@@ -128,11 +129,12 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     largest = indicators = None
     if job.task.form == "label_set":
         rows, indicators = _with_label_columns(rows, earlier, job.settings)
+    rows, settings = marked(job.task, rows, job.settings)
     if rows.scores and not (keep_scores or rows.predictions):
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
         rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
-    (observed,) = job.task.observe(rows, job.settings)
+    (observed,) = job.task.observe(rows, settings)
     scored, prices = observed.scored, job.settings.prices
     schema = BatchSchema(
         task=job.task,

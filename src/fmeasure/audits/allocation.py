@@ -152,6 +152,9 @@ def _moments(population: Population, chances: Floats, goal: Goal) -> Moments:
         variance, effects = (chances * gain**2).sum(axis=1) - mean**2, base[:, None] + gain
     else:
         variance, effects = (chances * (1 - chances) * gain**2).sum(axis=1), np.hstack([if_true, if_false])
+    if paired and not (population.exclusive and chances.shape[1] == 2):
+        # Only with two classes do the strata show an interval where the models may disagree.
+        effects = np.full((len(rows), 1), np.abs(effects).max())
     fall, rise = (np.maximum(side, 0) for side in (-effects.min(axis=1), effects.max(axis=1)))
     return Moments(None if paired else value, base + mean, variance + (base + mean) ** 2, fall, rise)
 

@@ -142,6 +142,10 @@ def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
     first = units.stratum.values[0] if units.stratum and units.stratum.values else None
     if not (isinstance(first, tuple) and first[:1] in ((_OF_SHEET,), (_OF_TABLE,))):
         return Reweighted(observed, settings)
+    if observed[0].facts.get("ignored"):  # The task has left out rows that the marks took for labelled.
+        raise InputError(
+            f"Where only some rows have a truth, give {option('ignore')} the value as the truth holds it."
+        )
     of_sheet = first[0] == _OF_SHEET
     keys, place = _cells(units, of_sheet=of_sheet)
     marks, rows = [mark for _, mark in keys], np.bincount(place, units.n).astype(np.int64)

@@ -15,7 +15,8 @@ from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
-from fmeasure.inference.design import AUDITED, are_equal
+from fmeasure.inference.design import AUDITED, ESTIMATED, are_equal
+from fmeasure.inference.drawn_for_pair import DRAWN_FOR_PAIR
 from fmeasure.inference.unseen import outcome_sums
 from fmeasure.inputs.names import loose
 from fmeasure.inputs.rows import Rows
@@ -144,12 +145,36 @@ def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
 
 def with_sheet_design(models: Sequence[Evidence], given: Settings) -> list[Evidence]:
     """Say of each model whether the sheet was drawn by its outputs, unless the user has said so."""
-    if AUDITED not in models[0].facts or given.sampled_by is not None:
+    facts = models[0].facts
+    if given.sampled_by is not None or not (AUDITED in facts or ESTIMATED in facts):
         return list(models)
+    fits = [ESTIMATED in facts or _fits(model) for model in models]
+    pair = {DRAWN_FOR_PAIR: 1} if all(fits) and _parts_disagreements(models) else {}
     return [
-        replace(model, settings=replace(model.settings, sampled_by="prediction" if _fits(model) else "other"))
-        for model in models
+        replace(
+            model,
+            settings=replace(model.settings, sampled_by="prediction" if own else "other"),
+            facts={**model.facts, **pair},
+        )
+        for model, own in zip(models, fits, strict=True)
     ]
+
+
+def _parts_disagreements(models: Sequence[Evidence]) -> bool:
+    """Whether the strata were made for two models with these decisions, given that each fits them alone."""
+    first = models[0]
+    if len(models) != 2 or first.tally is None or not first.traits.exclusive:
+        return False
+    if ESTIMATED in first.facts:
+        return True
+    # Two other models that agree on every drawn row would fit as well.
+    return (
+        "models" in _drawn_for(first.units.keys["stratum"].values or ())
+        and all(
+            model.settings.threshold in (None, _threshold(model)) for model in models if _threshold(model)
+        )
+        and bool((first.tally.pred != models[1].outcomes.pred).any())
+    )
 
 
 def _fits(model: Evidence) -> bool:

@@ -9,6 +9,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.inference.contributions import canonical
 from fmeasure.inference.design import ROUNDING, are_equal
+from fmeasure.inference.drawn_for_pair import with_known_disagreements
 from fmeasure.inference.influence import Influence
 from fmeasure.inference.intervals import (
     NO_ROWS,
@@ -92,7 +93,7 @@ def difference_influence(statistic: Statistic, old: Evidence, new: Evidence) -> 
 
     def work() -> Influence | None:
         found = influence_on(statistic, canonical(statistic, in_comparison([old, new])))
-        return found[1].minus(found[0]) if found else None
+        return with_known_disagreements(found[1].minus(found[0]), statistic, old, new) if found else None
 
     key: tuple[object, ...] = "difference", statistic, old
     return new.keep(key, work)

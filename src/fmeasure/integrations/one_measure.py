@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fmeasure.audits.partial_truth import marked
 from fmeasure.core.errors import InputError
 from fmeasure.inputs.rows import DATA_KEYWORDS, Rows
 from fmeasure.measures.binding import bind
@@ -25,6 +26,8 @@ def check_setup(measure: Measure, options: Options, who: str) -> None:
 
 def value_of(measure: Measure, job: Job, rows: Rows) -> float:
     """The measure's value on rows that came straight from a model, with no interval and no report."""
-    _, (evidence,) = replace(job, trusted=True).settle(job.task.observe(rows, job.settings), rows.source)
+    _, (evidence,) = replace(job, trusted=True).settle(
+        job.task.observe(*marked(job.task, rows, job.settings)), rows.source
+    )
     bound = bind(measure, evidence)
     return float(bound.statistic.values(evidence)[0, bound.column])

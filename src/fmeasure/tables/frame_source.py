@@ -143,7 +143,7 @@ class ColumnsInMemory:
 
     def _context(self, rows: Ints) -> dict[str, list[object]]:
         header = self.plan.headers[0]
-        unused = {header.shown(place): self.container(place) for place in self.plan.unused(0)}
+        unused = {header.shown(place): self.container(place) for place in self.plan.context(0)}
         return {name: list(to_list(_taken(column, rows))) for name, column in unused.items()}
 
 

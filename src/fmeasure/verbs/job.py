@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypedDict
 
 from fmeasure.arrays.column import Container
+from fmeasure.audits.partial_truth import marked, reweighted
+from fmeasure.audits.sheet_checks import with_sheet_design, with_sheet_threshold
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
@@ -42,7 +44,7 @@ class Options(TypedDict, total=False):
     prevalence: float | Mapping[Container, float] | None
     sampled_by: Literal["truth", "prediction", "other"] | None
     ids: Container
-    missing: Literal["error", "miss", "drop"]
+    missing: Literal["error", "miss", "drop", "estimate"]
     case: Literal["keep", "fold"] | None
     scores: Literal["positive", "confidence"] | None
     rename: Mapping[Container, Label] | None
@@ -110,15 +112,16 @@ class Job:
 
     def observe(self, rows: Rows) -> list[Observed]:
         """Count the rows, for each model."""
-        observed = self.task.observe(rows, self.settings)
+        observed = self.task.observe(*marked(self.task, rows, self.settings))
         if self.inferred:
             refuse_one_hot(observed[0])
         return observed
 
     def undecided(self, observed: Sequence[Observed], source: Source) -> list[Evidence]:
         """Settle the classes, and make no predictions of scores."""
+        observed, settings, of_sample = reweighted(observed, self.settings)
         try:
-            evidence = self.task.settle(observed, self.settings)
+            evidence = self.task.settle(observed, settings)
         except CaseClash as clash:
             raise InputError(f"{_place(source, clash.column)}{clash}") from None
         first = evidence[0]
@@ -127,18 +130,18 @@ class Job:
                 refuse_other_class(
                     header, first.classes, first.classes[first.positive], first.settings.rename
                 )
-        if notes := group_notes(first.units.groups):
+        if notes := [*of_sample, *group_notes(first.units.groups)]:
             evidence = [replace(own, notes=(*own.notes, *notes)) for own in evidence]
         if not self.trusted:
             for model in evidence:
                 refuse_unshared_classes(model)
             evidence = without_confidences(evidence)
-        return at_prevalence(evidence)
+        return at_prevalence(with_sheet_design(evidence, self.settings))
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[Provenance, list[Evidence]]:
         """Settle the classes, and turn scores into predictions."""
-        evidence = self.task.decide(self.undecided(observed, source), source.models)
-        return Provenance(self.task, source), evidence
+        evidence = self.task.decide(with_sheet_threshold(self.undecided(observed, source)), source.models)
+        return Provenance(self.task, source), with_sheet_design(evidence, self.settings)
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle."""

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
-from typing import Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from fmeasure.arrays.column import Container
-from fmeasure.audits.allocation import Goal, allocate
+from fmeasure.audits.allocation import Allocation, Goal, Population, allocate
 from fmeasure.audits.census import Census, drawn_places
-from fmeasure.audits.outputs import require_classes
+from fmeasure.audits.outputs import Cell, require_classes
 from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.errors import InputError, NoRows, counted, listed, option, quoted
 from fmeasure.core.evidence import Evidence
@@ -23,8 +23,8 @@ from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.render.long_table import free_headers
 from fmeasure.results.sample import Sample, Stratum
-from fmeasure.tables.pieces import is_partitioned
-from fmeasure.verbs.drawing import Cells, Drawn, InEngine, InMemory, Order
+from fmeasure.tables.pieces import Place, is_partitioned
+from fmeasure.verbs.drawing import Cells, Count, Drawn, InEngine, InMemory, Order
 from fmeasure.verbs.job import Job, Options
 
 _NOT_FOR_DRAWING = (
@@ -64,21 +64,8 @@ def sample(
     >>> len(chosen.rows), round(chosen.weight.sum())
     (50, 1000)
     """
-    job = _job(y_pred, y_score, n, options)
-    aim = None if measure is None else Measure.parse(measure)
-    table = InEngine(job, aim) if is_partitioned(job.request.data) else InMemory(job, aim)
-    counts = table.count()
-    if not counts:
-        raise NoRows.of("the table")
-    source, census = (
-        next(iter(counts.values())).source,
-        Census.merged([own.census for own in counts.values()]),
-    )
-    population, cells = census.population()
-    _refuse_size(n, population.rows, population.part)
-    aim = aim or Measure.parse("macro_f1" if census.evidence.positive is None else "f1")
-    plan = allocate(population, _goal(aim, census.evidence), int(n))
-
+    job, table, census, cells, plan, counts, population, aim = planned(y_pred, y_score, n, measure, options)
+    source = next(iter(counts.values())).source
     stratum_of = dict(zip(cells, plan.stratum.tolist(), strict=True))
     sizes = np.array([own.census.sizes(stratum_of, len(plan.drawn)) for own in counts.values()])
     rng = np.random.default_rng(job.settings.seed)
@@ -106,6 +93,34 @@ def sample(
         plan.uniform_width,
         calibrated=population.chances is not None,
     )
+
+
+class Planned(NamedTuple):
+    """All that is known before a row is drawn. The population and the allocation list the `cells`."""
+
+    job: Job
+    table: InMemory | InEngine
+    census: Census
+    cells: list[Cell]
+    allocation: Allocation
+    counts: dict[Place, Count]
+    population: Population
+    measure: Measure
+
+
+def planned(y_pred: Container, y_score: Container, n: int, measure: str | None, options: Options) -> Planned:
+    """Count the cells of the rows, and allocate the sample."""
+    job = _job(y_pred, y_score, n, options)
+    aim = None if measure is None else Measure.parse(measure)
+    table = InEngine(job, aim) if is_partitioned(job.request.data) else InMemory(job, aim)
+    if not (counts := table.count()):
+        raise NoRows.of("the table")
+    census = Census.merged([own.census for own in counts.values()])
+    population, cells = census.population()
+    _refuse_size(n, population.rows, population.part)
+    aim = aim or Measure.parse("macro_f1" if census.evidence.positive is None else "f1")
+    allocation = allocate(population, _goal(aim, census.evidence), int(n))
+    return Planned(job, table, census, cells, allocation, counts, population, aim)
 
 
 def _job(y_pred: Container, y_score: Container, n: object, options: Options) -> Job:
