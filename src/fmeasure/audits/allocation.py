@@ -63,13 +63,15 @@ class Goal(NamedTuple):
 class Allocation(NamedTuple):
     """Each cell's stratum, the rows to draw from each stratum, and the expected width of the interval.
 
-    The widths are those under the first working model. `uniform_width` is that of as many uniform rows.
+    `uniform_width` is that of as many uniform rows. `calibrated` says whether both widths take the scores at
+    their word, and not only their order.
     """
 
     stratum: Ints
     drawn: Ints
     width: float
     uniform_width: float
+    calibrated: bool
 
 
 class Moments(NamedTuple):
@@ -112,9 +114,12 @@ def allocate(population: Population, goal: Goal, n: int) -> Allocation:
     # More than the two rows that a variance needs, so that a sheet which is only partly filled still works.
     least = np.minimum(sizes, np.clip(n // (3 * len(sizes)), 2, 8))
     drawn = _whole_numbers(_best_shares(of_strata, sizes, least, n, goal), n)
-    as_one = of_cells[0].pooled(0 * stratum, rows)
-    uniform = _widths(as_one, np.array([rows.sum()]), np.array([[n]]), goal)
-    return Allocation(stratum, drawn, _widths(of_strata[0], sizes, drawn[None], goal).item(), uniform.item())
+    widths = [_widths(own, sizes, drawn[None], goal).item() for own in of_strata]
+    # Scores that are all near a half promise so many positives that any sample would do.
+    calibrated = len(widths) > 1 and widths[0] > widths[1] / 3
+    as_one = of_cells[0 if calibrated else -1].pooled(0 * stratum, rows)
+    uniform = _widths(as_one, np.array([rows.sum()]), np.array([[n]]), goal).item()
+    return Allocation(stratum, drawn, widths[0 if calibrated else -1], uniform, calibrated)
 
 
 def _by_rank(population: Population, flags: Bools) -> Floats:

@@ -91,7 +91,7 @@ def sample(
         job.settings.level,
         plan.width,
         plan.uniform_width,
-        calibrated=population.chances is not None,
+        calibrated=plan.calibrated,
     )
 
 
