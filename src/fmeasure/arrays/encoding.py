@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import count
 from numbers import Integral, Number
 from operator import itemgetter
@@ -37,6 +38,9 @@ def plain_label(value: Container) -> Label:
         return int(value)
     if isinstance(value, Number) and not isinstance(value, complex | np.complexfloating):
         number = float(value)  # type: ignore[arg-type]
+        if isinstance(value, Decimal) and value.is_finite() and value not in (number, Decimal(repr(number))):
+            # A float would lose digits, and two keys could become one.
+            return int(value) if value == value.to_integral_value() else value
         return int(value) if number.is_integer() else number if number == number else None  # type: ignore[call-overload]
     if kind.__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
@@ -132,6 +136,8 @@ def _from_whole_numbers(items: Sequence[Container]) -> Coded | None:
 
 
 def _from_pandas(data: Container) -> Coded:
+    if hasattr(data.dtype, "pyarrow_dtype") and _is_nanoseconds(data.dtype.pyarrow_dtype):
+        return _from_arrow(sys.modules["pyarrow"].array(data))
     if data.dtype.name == "category":
         categorical = data.array if hasattr(data, "array") else data
         codes, values = categorical.codes, categorical.categories
@@ -156,7 +162,16 @@ def _from_polars(data: Container) -> Coded:
     return _from_list(data.to_list())  # Two values share a hash.
 
 
+def _is_nanoseconds(arrow_type: Container) -> bool:
+    """Whether these are times of day or durations that Python's own types would cut to microseconds."""
+    return str(arrow_type) in ("time64[ns]", "duration[ns]")
+
+
 def _from_arrow(data: Container) -> Coded:
+    if _is_nanoseconds(data.type):
+        times = np.asarray(data.cast("int64").cast("duration[ns]"))
+        if (times.view(np.int64)[~np.isnat(times)] % 1000).any():
+            return _from_numpy(times)
     if not hasattr(data.type, "index_type"):
         data = data.dictionary_encode()
     if hasattr(data, "chunks"):

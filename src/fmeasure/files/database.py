@@ -111,8 +111,10 @@ class Database:
 
     def function(self, convert: Callable[[str | None], str | None]) -> str:
         """The name by which SQL can call a function from text to text."""
+        from duckdb.func import SPECIAL  # The function may give None.
+
         name = f"python{next(self._serial)}"
-        self.connection.create_function(name, convert, ["VARCHAR"], "VARCHAR", null_handling="special")
+        self.connection.create_function(name, convert, [str], str, null_handling=SPECIAL)
         return name
 
     def _run(self, query: Callable[["duckdb.DuckDBPyConnection"], Result]) -> Result:

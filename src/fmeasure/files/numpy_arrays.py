@@ -5,6 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ def _arrays_in(local: str) -> dict[str, _Stored]:
         with zipfile.ZipFile(local) as archive:
             members = archive.namelist()
         return {m.removesuffix(".npy"): _described(zipfile.Path(local, m).open) for m in members}
-    whole = _described(partial(open, local))
+    whole = _described(Path(local).open)
     if whole.dtype.names is None or whole.dtype.hasobject:
         return {"arr_0": whole}
     records = whole.load()

@@ -173,7 +173,8 @@ def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
 def open_tables(database: Database, files: Files, form: Form, names: Sequence[str]) -> list[Table]:
     """Open each of some files, with a column for each of `names` that is a path into its cells."""
     expected = Expectation(form, tuple(names), joined=len(files.paths) > 1)
-    tables, dead_ends, reached = [], {}, set()
+    tables, reached = [], set()
+    dead_ends: dict[str, tuple[NestedPath, Table]] = {}
     for place in files.paths:
         table = open_table(database, place, files, expected)
         paths, width = nested_paths(table.header, names), len(table.header.columns)

@@ -6,6 +6,7 @@ Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 
 import numpy as np
 
@@ -62,6 +63,8 @@ def read_key(column: Column) -> Coded:
     coded = encode(column)
     if coded.values is None or _are_tidy(coded.values) or _holds_bytes(column):
         return coded
+    if any(isinstance(key, Decimal) for key in coded.values):  # Too long for a float, so text as in a file.
+        return Coded(coded.codes, [as_text(key) or None for key in coded.values])
     return Coded(coded.codes, [as_text(key) or None if isinstance(key, str) else key for key in coded.values])
 
 

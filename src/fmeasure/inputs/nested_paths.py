@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
+from fmeasure.arrays.containers import is_row
 from fmeasure.core.errors import InputError, counted, listed, quoted, suggestion
 from fmeasure.inputs.cell_syntax import Cell, is_structured, parse_cell
 from fmeasure.inputs.names import Header
@@ -89,7 +90,7 @@ def _step(value: Cell, step: str) -> Cell:
     place = position(step)
     if isinstance(value, Mapping):
         return value.get(step, None if place is None else value.get(place))
-    if not (isinstance(value, list | tuple) or getattr(value, "ndim", 0)):
+    if not is_row(value) or isinstance(value, set | frozenset):
         return None
     if place is None:  # Arrow gives a map as a list of pairs.
         return next((pair[1] for pair in value if isinstance(pair, tuple) and pair[0] == step), None)
