@@ -64,6 +64,8 @@ def test_a_sample_is_read(report, monkeypatch, folder, arguments, expected):
     [
         ("r_table_freq", "cm.csv", "--count Freq", {"f1": 0.4, "n": 100}),
         ("r_table_freq", "cm.csv", "--id none", {"f1": 0.5, "n": 4}),
+        ("comma_labels_as_classes", "p.csv", "--task multilabel", {"macro_f1": 37 / 45}),
+        ("comma_labels_as_classes", "p.csv", "--task labels", {"accuracy": 4 / 6}),
         ("brat_folders", "gold system", "--task spans", {"f1": 2 / 3}),
     ],
 )

@@ -17,7 +17,7 @@ def answer(*texts, score=0.5, weight=1):
         "choices": [{"text": text} for text in texts],
         "p": score,
         "w": weight,
-        "lang": texts[:1] and "en" or "fr",
+        "lang": (texts[:1] and "en") or "fr",
     }
 
 
@@ -58,7 +58,7 @@ def test_scores_weights_and_groups(table):
 
 @every_kind
 def test_a_path_that_no_row_has_is_never_all_misses(table):
-    with pytest.raises(fm.InputError, match='(keys|fields) "text"'):
+    with pytest.raises(fm.InputError, match=r'(keys|fields) "text"'):
         fm.evaluate(y_pred="out.choices.0.txt", data=table(COLUMNS), missing="miss")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime
+from decimal import Decimal
 from types import NoneType
 
 import numpy as np
@@ -47,7 +48,7 @@ def read_labels(column: Column, *, free_text: bool = False) -> Coded:
         _refuse_ids(column, data)
     coded = _encode(column, data)
     if coded.values is not None and not {str, int, bool}.issuperset(map(type, coded.values)):
-        if (bad := _rows_where(coded, lambda label: isinstance(label, float))).any():
+        if (bad := _rows_where(coded, lambda label: isinstance(label, float | Decimal))).any():
             raise _probabilities(column, bad, coded.label)
         if (bad := _rows_where(coded, lambda label: isinstance(label, tuple | frozenset | complex))).any():
             raise _not_labels(column, bad, coded.label)

@@ -20,8 +20,10 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.nested_paths import nested_paths
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
+from fmeasure.tables.engine_paths import with_path
 from fmeasure.tables.frame_source import ColumnsInMemory
 from fmeasure.tables.group_by import Frame, Grouping
 from fmeasure.tables.plan import Field, Plan
@@ -36,7 +38,7 @@ MAX_DISTINCT_ROWS = 50_000_000
 _SAMPLED_IDS = 2000
 
 _EXACT_DIGITS = 15
-"""A float holds every whole number of this many digits."""
+"""A float holds every number of this many digits."""
 
 
 class EngineSource:
@@ -48,7 +50,8 @@ class EngineSource:
 
     shared_truth = False
 
-    def __init__(self, data: Container, name: str) -> None:
+    def __init__(self, data: Container, name: str, given: Sequence[str] = ()) -> None:
+        """Those of the `given` names that are paths into the table's cells become columns too."""
         is_polars = nw.dependencies.is_polars_lazyframe(data)
         names = tuple(data.collect_schema() if is_polars else data.columns)
         aliases = list(map(_alias, range(len(names))))
@@ -61,7 +64,11 @@ class EngineSource:
             data.columns = aliases
         else:
             data = data.toDF(*aliases)
-        self.headers = (Header(name, names, from_file=False),)
+        header = Header(name, names, from_file=False)
+        paths = nested_paths(header, given)
+        for place, path in enumerate(paths, len(names)):
+            data = with_path(data, _alias(path.column), path, _alias(place))
+        self.headers = (header.with_nested({path.name: path.column for path in paths}),)
         self._name = name
         self._frame: Frame = nw.from_native(data)
 
@@ -167,12 +174,13 @@ def collect(frame: Frame, order: list[str] | None = None) -> Collected:
 
 
 def _collect_duckdb(frame: Frame) -> Collected:
-    """DuckDB would send wide integers as floats, which makes distinct keys equal. So they travel as text."""
+    """DuckDB would round wide numbers and nanoseconds, making distinct keys equal. So they travel as text."""
     relation = frame.to_native()
     types = dict(zip(relation.columns, relation.types, strict=True))
     wide = [name for name, kind in types.items() if _is_wide(str(kind))]
-    if wide:
-        relation = frame.with_columns(nw.col(wide).cast(nw.String)).to_native()
+    times = [name for name, kind in types.items() if str(kind) == "TIME_NS"]
+    if wide or times:
+        relation = frame.with_columns(nw.col(wide + times).cast(nw.String)).to_native()
     found: Collected = relation.fetchnumpy()
     blobs = [name for name, kind in types.items() if kind.id == "blob"]  # A bytearray cannot be a key.
     for name in wide + blobs:
@@ -182,9 +190,9 @@ def _collect_duckdb(frame: Frame) -> Collected:
 
 
 def _is_wide(kind: str) -> bool:
-    """Whether a type of DuckDB has whole numbers that a float cannot hold, and that NumPy has no type for."""
-    if decimal := re.fullmatch(r"DECIMAL\((\d+),(\d+)\)", kind):
-        return int(decimal[1]) - int(decimal[2]) > _EXACT_DIGITS
+    """Whether a type of DuckDB has numbers that a float cannot hold, and that NumPy has no type for."""
+    if decimal := re.fullmatch(r"DECIMAL\((\d+),\d+\)", kind):
+        return int(decimal[1]) > _EXACT_DIGITS
     return kind in ("HUGEINT", "UHUGEINT")
 
 

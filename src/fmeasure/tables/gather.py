@@ -1,6 +1,7 @@
 """From a verb's data arguments to rows: containers as they are, or whatever was passed as `data=`."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 
 from fmeasure.arrays.column import Column
@@ -15,6 +16,7 @@ from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.frame_source import FrameSource
 from fmeasure.tables.hub_datasets import in_arrow
+from fmeasure.tables.keyed import read_keyed
 from fmeasure.tables.table_source import read_table
 
 _ENGINES = {
@@ -41,7 +43,7 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
         if name := _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__)):
             from fmeasure.tables.engine_source import EngineSource
 
-            return read_table(EngineSource(data, name), request, form, settings)
+            return read_table(EngineSource(data, name, given_names(request)), request, form, settings)
     return read_table(FrameSource(data, given_names(request)), request, form, settings)
 
 
@@ -58,6 +60,8 @@ def _read_containers(request: Request, form: Form, settings: Settings) -> Rows:
     """Without `data=`, each argument is a list, an array or a column, and has its role already."""
     if request.y_true is None or not (request.y_pred or request.y_score):
         raise InputError("There is nothing to score: pass y_true, and y_pred or y_score.")
+    if any(isinstance(side, Mapping) for side in (request.y_true, *request.y_pred)):
+        return read_keyed(request, form, settings)
     truth = Column(request.y_true, "y_true")
     predictions = model_columns(request.y_pred, "y_pred", request.models)
     scores = model_columns(request.y_score, "y_score", request.models)

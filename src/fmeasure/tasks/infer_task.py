@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from itertools import chain
+from itertools import chain, islice
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import head, to_list
+from fmeasure.arrays.containers import head, is_row, to_list
 from fmeasure.arrays.indicators import is_matrix
 from fmeasure.core.errors import InputError, option
 from fmeasure.inputs.rows import Request
@@ -19,6 +19,10 @@ def evident_task(request: Request) -> str:
     if request.data is not None or truth is None:
         return "multilabel" if isinstance(truth, list | tuple) and len(truth) > 1 else "labels"
     if isinstance(truth, Mapping):
+        sides = (side for side in (truth, *request.y_pred) if isinstance(side, Mapping))
+        cells = (cell for side in sides for cell in islice(side.values(), 1000))
+        if not any(is_row(cell) or isinstance(cell, Mapping) for cell in cells):
+            return "labels"
         raise InputError(
             f"y_true is a mapping. Pass {option('task', 'retrieval')} for queries, {option('task', 'sets')} "
             "for documents, or a list of labels."

@@ -15,7 +15,12 @@ from fmeasure.core.types import Label
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
-from fmeasure.tasks.classes.mistaken_input import refuse_one_hot, refuse_unshared_classes, without_confidences
+from fmeasure.tasks.classes.mistaken_input import (
+    refuse_joined_labels,
+    refuse_one_hot,
+    refuse_unshared_classes,
+    without_confidences,
+)
 from fmeasure.tasks.classes.prevalence import at_prevalence
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 from fmeasure.tasks.classes.spelling import CaseClash
@@ -135,6 +140,8 @@ class Job:
         if not self.trusted:
             for model in evidence:
                 refuse_unshared_classes(model)
+            if self.inferred:
+                refuse_joined_labels(first)
             evidence = without_confidences(evidence)
         return at_prevalence(with_sheet_design(evidence, self.settings))
 

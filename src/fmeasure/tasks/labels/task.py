@@ -9,7 +9,7 @@ import numpy as np
 from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import read_labels
-from fmeasure.core.classes import folded
+from fmeasure.core.classes import folded, trimmed
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -116,8 +116,8 @@ class Labels(Task):
         piped = [own for own in rows.scores if isinstance(own, PipelineScores)]
         answers = rows.predictions or [own.predicted for own in piped if own.predicted]
         free_text = bool(settings.labels or self.normalize)
-        truth, units = read_labels(rows.truth), rows.units
-        predictions = [read_labels(column, free_text=free_text) for column in answers]
+        truth, units = _read_labels(rows.truth), rows.units
+        predictions = [_read_labels(column, free_text=free_text) for column in answers]
         scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
         ignored = ignored_labels(truth, settings)
         if self.id2label:
@@ -205,6 +205,14 @@ def _with_unread(gaps: Gaps, predictions: Sequence[Coded]) -> Gaps:
     return replace(gaps, unanswered=unread)
 
 
+def _read_labels(column: Column, *, free_text: bool = False) -> Coded:
+    """Text that is empty, or only spaces, is missing, as it is in a file."""
+    labels = read_labels(column, free_text=free_text)
+    if labels.values is None or "" not in map(trimmed, labels.values):
+        return labels
+    return Coded(labels.codes, [None if trimmed(label) == "" else label for label in labels.values])
+
+
 def _lacking(column: Column, labels: Coded) -> Lacking:
     return Lacking(column, labels.missing(), "is empty or missing")
 
@@ -232,7 +240,7 @@ def _of_positive_class(
         )
 
     def key(label: Label) -> Label:
-        return as_number(label if settings.case == "keep" else folded(label))
+        return as_number(trimmed(label) if settings.case == "keep" else folded(label))
 
     found = (label for column in (truth, *predictions) for label in column.take(scored).dense()[1])
     classes = {key(label) for label in settings.labels or found if label is not None}

@@ -12,7 +12,7 @@ import numpy as np
 from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.indicators import ordered_like, read_indicators
-from fmeasure.core.classes import folded
+from fmeasure.core.classes import folded, trimmed
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -203,14 +203,14 @@ def _score_classes(
                 f"{option('labels')} and the columns of y_true stand in different orders, so unnamed score "
                 "columns could follow either.\nPass the scores as a frame with named columns."
             )
-    if settings.case == "fold":
-        classes = tuple({folded(label): label for label in classes}.values())
+    key = folded if settings.case == "fold" else trimmed
+    classes = tuple({key(label): label for label in classes}.values())
     return match_columns(headers, width, classes, settings)
 
 
 def _score_columns_of(classes: tuple[Label, ...], columns: tuple[Label, ...], settings: Settings) -> Ints:
     """The score column of each class, or -1."""
-    key = folded if settings.case == "fold" else lambda label: label
+    key = folded if settings.case == "fold" else trimmed
     return places(map(key, classes), list(map(key, columns)))
 
 
