@@ -67,6 +67,16 @@ def test_id_1_stays_positive_and_names_may_be_digits():
         fm.evaluate("y", y_score="p_0", data={"y": [0, 1], "p_0": [0.9, 0.1]}, id2label=["ham", "spam"])
 
 
+@pytest.mark.parametrize(
+    "rename", [{"N": 0, "P": 1}, {"N": "no", "P": "yes"}, {0: "N", 1: "P"}, {"no": "N", "yes": "P"}]
+)
+def test_rename_beside_id2label_takes_ids_or_names(rename, tmp_path):
+    total = fm.Accumulator(id2label=["no", "yes"], rename=rename)
+    total.update([0, 1, 1], ["N", "P", "N"])
+    total.save(tmp_path / "total.npz")
+    assert fm.Accumulator.load(tmp_path / "total.npz").report()["recall"] == 0.5
+
+
 def test_ids_without_a_name_are_refused_until_ignored():
     with pytest.raises(fm.InputError, match=r"row 2: y_true holds -1.*\n.*ignore=-1"):
         fm.evaluate([0, 1, -1], [0, 1, 1], id2label=["a", "b"])

@@ -56,7 +56,7 @@ def _unpacked(id2label: Container) -> Container:
         except (OSError, ValueError) as error:
             raise InputError(f"{option('id2label')} names a file that cannot be read: {error}") from None
         return stored.get("id2label", stored) if isinstance(stored, dict) else stored
-    pairs = [found.groups() for entry in entries if (found := _PAIR.fullmatch(str(entry)))]
+    pairs = [(found[1], found[2]) for entry in entries if (found := _PAIR.fullmatch(str(entry)))]
     return dict(pairs) if len(pairs) == len(entries) else id2label
 
 

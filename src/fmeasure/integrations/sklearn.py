@@ -1,6 +1,6 @@
 """scikit-learn: any measure as a scorer, and `ThresholdClassifier`. The library is imported on first need."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import isfinite
 from typing import Any, Self, Unpack
@@ -175,7 +175,7 @@ def _detected_classes(y_true: Any) -> Array:
     return np.array([-1, 1]) if set(found.tolist()) <= {-1, 1} else found
 
 
-def _of_each_label(outputs: list[Floats], classes: Sequence[Any]) -> Floats:
+def _of_each_label(outputs: list[Floats], classes: Iterable[Any]) -> Floats:
     """The probability of 1 from each output, some of which may have seen only one value."""
     return np.column_stack(
         [scores @ (np.asarray(own) == 1) for scores, own in zip(outputs, classes, strict=True)]

@@ -54,7 +54,8 @@ class BaseReport(Result):
         for name, estimate in data["measures"].items():
             measure, bracket, label = name.partition("[")
             if bracket and (row := rows.get(label.removesuffix("]"))) is not None:
-                row |= {"_".join(path): value for path, value in estimate_metrics((measure,), estimate)}
+                figures = list(estimate_metrics((measure,), estimate))[: 1 if measure == "support" else None]
+                row |= {"_".join(path): value for path, value in figures}
         if not rows:
             raise InputError(f"The task {data['task']} has no classes. For its measures, use to_frame().")
         return as_frame(as_columns(list(rows.values())), backend)

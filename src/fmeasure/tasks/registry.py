@@ -43,9 +43,10 @@ def task_for(
     """
     given = {name: value for name, value in options.items() if value is not None}
     if not isinstance(task, Task):
-        if task is None and (task := evident_task(request)) == "labels":
+        name = evident_task(request) if task is None else task
+        if task is None and name == "labels":
             given.setdefault("any_shape", False)  # Only the user can say that a matrix is a mask.
-        task = task_named(task)()
+        task = task_named(name)()
     if getattr(task, "id2label", False) is None and (names := true_class_names(request)):
         given.setdefault("id2label", names)
     for name in sorted(options.keys() - task.keywords()) if options else ():

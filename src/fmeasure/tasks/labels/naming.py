@@ -9,6 +9,7 @@ import numpy as np
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.encoding import plain_label
+from fmeasure.core.classes import is_binary
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
@@ -52,18 +53,28 @@ def named_settings(settings: Settings, names: Mapping[int, str]) -> Settings:
     Classes may be given to other keywords by their ids.
     """
     known = id_names(names)
-
-    def by_name(labels: Iterable[Label]) -> tuple[Label, ...]:
-        return tuple(
-            label if label in names.values() or label not in known else renamed([known[label]], settings)[0]
-            for label in labels
-        )
-
+    if settings.rename:
+        # The truth no longer holds ids. So renaming "POSITIVE" to 1 means giving it the name of 1.
+        rename = {
+            known.get(old, old): new if old in names.values() else known.get(new, new)
+            for old, new in settings.rename.items()
+        }
+        settings = replace(settings, rename=rename)
     ignored = {known.get(value) for value in settings.ignore}
     scored = {id_: name for id_, name in names.items() if name not in ignored}
     classes = tuple(dict.fromkeys(renamed(scored.values(), settings)))
-    positive = 1 if settings.pos_label is None and scored.keys() == {0, 1} and not settings.rename else None
-    (pos_label,) = by_name([positive or settings.pos_label])
+
+    def by_name(labels: Iterable[Label]) -> tuple[Label, ...]:
+        return tuple(
+            label if label in classes or label not in known else renamed([known[label]], settings)[0]
+            for label in labels
+        )
+
+    (pos_label,) = by_name([settings.pos_label])
+    if pos_label is None and scored.keys() == {0, 1} and len(classes) == 2 and not is_binary(classes):
+        pos_label = classes[1]
+    if isinstance(shares := settings.prevalence, Mapping):
+        settings = replace(settings, prevalence=dict(zip(by_name(shares), shares.values(), strict=True)))
     labels = by_name(settings.labels) if settings.labels else classes
     return replace(settings, labels=labels, exclude=by_name(settings.exclude), pos_label=pos_label)
 

@@ -122,8 +122,8 @@ class Labels(Task):
         ignored = ignored_labels(truth, settings)
         if self.id2label:
             truth = with_names(rows.truth, truth, self.id2label, ignored)
-            if ignored is not None:
-                ignored = ignored | ignored_labels(truth, settings)
+            if ignored is not None and (by_name := ignored_labels(truth, settings)) is not None:
+                ignored = ignored | by_name
             pairs = zip(answers, predictions, strict=True)
             predictions = [with_names(column, labels, self.id2label, ignored) for column, labels in pairs]
         lacking = map(_lacking, answers, predictions)
@@ -180,8 +180,9 @@ class Labels(Task):
 
 def _with_text_labels(files: Files) -> Files:
     """Leave an answer such as "1." for `normalize` to read."""
-    options = {name: value for name, value in vars(files).items() if name != "paths"}
-    return Files(*files.paths, **options | {"label_type": "text"})
+    options: dict[str, Container] = {name: value for name, value in vars(files).items() if name != "paths"}
+    options["label_type"] = "text"
+    return Files(*files.paths, **options)
 
 
 def _with_columns(observed: Observed, names: tuple[Label, ...]) -> Observed:
