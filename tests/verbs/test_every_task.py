@@ -83,7 +83,7 @@ def test_accumulator(case, tmp_path):
 def test_choose_threshold(case):
     task, truth, old, _ = case
     if task not in ("labels", "multilabel"):
-        with pytest.raises(fm.InputError, match=task):
+        with pytest.raises(fm.InputError, match=f"{task}|no score|without scores"):
             fm.choose_threshold(truth, old, task=task)
         return
     truth = np.arange(40) % 3 == 0 if task == "labels" else np.arange(80).reshape(40, 2) % 3 == 0

@@ -120,7 +120,7 @@ class AccumulatorState:
             unnumbered = observed.with_units(lambda units: replace(units, row=None))
             observed = condensed(unnumbered, one_label=self.schema.task.form == "one_label")
         evidence = self._settled(observed, self.source, self.job)
-        if self.keep_scores or not self.schema.width:
+        if self.keep_scores or not (self.schema.width or evidence.traits.scored_predictions):
             return evidence
         settings = evidence.settings
         if settings.threshold is None and not (self.schema.predictions or evidence.traits.exclusive):

@@ -18,6 +18,7 @@ from fmeasure.core.rankings import Placed, Rankings
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.rules.stored import rule_json, rule_of_json
 from fmeasure.core.scored import ScoredRows
+from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Array
 from fmeasure.core.units import KEYS, Units
@@ -61,6 +62,7 @@ def write_rows(observed: Observed, seen_ids: SeenIds | None, arrays: Arrays) -> 
         "tally": observed.tally and _write_tally(observed.tally, arrays),
         "scores": observed.scored and _write_scores(observed.scored, arrays),
         "rankings": observed.rankings and _write_rankings(observed.rankings, arrays),
+        "items": observed.items and _write_items(observed.items, arrays),
         "ids": seen_ids and {"values": to_json(tuple(seen_ids.ids)), "facts": list(seen_ids.facts)},
     }
 
@@ -71,6 +73,7 @@ def read_rows(stored: Json, arrays: Arrays) -> tuple[Observed, SeenIds | None]:
         stored["scores"] and _read_scores(stored["scores"], arrays),
         stored["rankings"] and _read_rankings(stored["rankings"], arrays),
         {name: int(n) for name, n in stored["facts"].items()},
+        stored.get("items") and _read_items(stored["items"], arrays),
     )
     if stored["ids"] is None:
         return observed, None
@@ -155,6 +158,23 @@ def _read_scores(stored: Json, arrays: Arrays) -> ScoredRows:
     else:
         truth = _read_labels(stored["truth"], "scores.truth", len(units), arrays)
     return ScoredRows(units, truth, scores, from_json(stored["columns"]))
+
+
+def _write_items(items: ScoredItems, arrays: Arrays) -> Json:
+    columns = {"unit": items.kind, "label": items.label, "real": items.real, "score": items.score}
+    for name, column in columns.items():
+        arrays.put(f"items.{name}", column)
+    return {"classes": to_json(items.classes), "units": _write_units(items.units, "items", arrays)}
+
+
+def _read_items(stored: Json, arrays: Arrays) -> ScoredItems:
+    units, classes = _read_units(stored["units"], "items", arrays), from_json(stored["classes"])
+    kind = arrays.take("items.unit", "i", end=len(units))
+    label, real = (
+        arrays.take("items.label", "i", len(kind), -1, len(classes)),
+        arrays.take("items.real", "b", len(kind)),
+    )
+    return ScoredItems(units, classes, kind, label, real, arrays.take("items.score", "f", len(kind), -np.inf))
 
 
 def _write_rankings(rankings: Rankings, arrays: Arrays) -> Json:

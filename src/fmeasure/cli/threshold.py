@@ -28,6 +28,7 @@ def threshold(
     capacity: Annotated[int | None, _OWN] = None,
     rank: Annotated[Literal["score", "expected_loss"], _OWN] = "score",
     defer: Annotated[bool | None, Parameter(group=OWN, negative="--no-defer")] = None,
+    cut: Annotated[Literal["score", "rank"], _OWN] = "score",
     test: Annotated[list[str] | None, _OWN] = None,
     save: Annotated[str | None, _OWN] = None,
     shared: Shared = NO_OPTIONS,
@@ -54,6 +55,7 @@ def threshold(
         capacity: With --period: the most rows that may be flagged in each period.
         rank: expected_loss cuts on what flagging a row is expected to save, given prices for each row.
         defer: Hand doubtful rows to a person. Implied by --defer-cost, defer_rate and decided_accuracy.
+        cut: Retrieval: find the least score to keep (the default), or the last rank.
         test: Also measure the threshold on this table. Give it twice for the truth and then the scores.
         save: Write the operating point to this file, for --threshold and apply, if one is found.
     """
@@ -72,7 +74,7 @@ def threshold(
             point = choose_threshold(
                 columns["y_true"], columns["y_score"], maximize=maximize, minimize=minimize,
                 require=require or (), folds=folds, per_label=per_label, min_support=min_support, test=other,
-                capacity=capacity, rank=rank, defer=defer, **shared.keywords(files),
+                capacity=capacity, rank=rank, defer=defer, cut=cut, **shared.keywords(files),
             )  # fmt: skip
         except NoThresholdError as error:
             point, unmet = error.nearest, str(error)

@@ -46,7 +46,7 @@ class Observed:
     @property
     def units(self) -> Units:
         """The units of the smallest part. All parts agree on the totals of each group."""
-        return (self.tally or self.scored or self.ranked).units
+        return (self.tally or self.scored or self.items or self.ranked).units
 
     @property
     def outcomes(self) -> Tally:

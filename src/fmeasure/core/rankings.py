@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.core.coded import Coded
+from fmeasure.core.decision_rule import LabelThresholds
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.core.units import Units, renumbered
 
@@ -54,6 +55,11 @@ class Rankings:
             units, queries, answered, self.found.moved(place), self.ideal.moved(place), self.level
         )
 
+    def top(self, lengths: Ints) -> "Rankings":
+        """The same queries with each one's list cut to a length."""
+        found = self.found.where(self.found.rank <= lengths[self.found.query])
+        return replace(self, answered=lengths > 0, found=found)
+
     @staticmethod
     def concat(parts: "Sequence[Rankings]") -> "Rankings":
         """The queries of several batches end to end."""
@@ -71,6 +77,25 @@ class Rankings:
             joined([part.ideal for part in parts]),
             parts[0].level,
         )
+
+
+_TOP = ("top",)
+
+
+def top_k_rule(k: int) -> LabelThresholds:
+    """The rule that keeps the k best items of each unit. As `{"top": k}`, it cannot be taken for a score."""
+    return LabelThresholds((k,), _TOP)
+
+
+def top_k(rule: object) -> int | None:
+    """How many items of each unit a rule keeps, if it is one that `top_k_rule` makes."""
+    if (
+        isinstance(rule, LabelThresholds)
+        and rule.labels == _TOP
+        and rule.values[0] >= 0 == rule.values[0] % 1
+    ):
+        return int(rule.values[0])
+    return None
 
 
 def ordinals(query: Ints) -> Ints:

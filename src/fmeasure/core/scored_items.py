@@ -74,6 +74,17 @@ class ScoredItems:
         kind, label = self.kind[chosen], self.label[chosen]
         return ScoredItems(self.units, self.classes, kind, label, self.real[chosen], self.score[chosen])
 
+    def with_unanswered(self, kinds: Ints) -> "ScoredItems":
+        """Mark some kinds as having no answer, so that every tally does."""
+        size = len(kinds)
+        return replace(
+            self,
+            kind=np.append(self.kind, kinds),
+            label=np.append(self.label, np.full(size, NONE)),
+            real=np.append(self.real, np.ones(size, bool)),
+            score=np.append(self.score, np.full(size, NEVER, self.score.dtype)),
+        )
+
     def with_units(self, units: Units) -> "ScoredItems":
         return replace(self, units=units)
 

@@ -97,7 +97,10 @@ def threshold_table(
     for measure in map(Measure.parse, [measures] if isinstance(measures, str) else measures):
         if evidence.items is not None:
             bind_decisions(measure, evidence)  # Refuses those that need true negatives.
-        table[str(measure)] = np.concatenate([_at_thresholds(measure, block) for block in blocks])
+        # Where a bare name is a mean over queries, the name must say that these counts are pooled.
+        table[("micro_" if evidence.traits.bare == "samples" else "") + str(measure)] = np.concatenate(
+            [_at_thresholds(measure, block) for block in blocks]
+        )
     return table
 
 

@@ -77,7 +77,7 @@ class Mistakes(Result):
             columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
         if self.repeated:
             columns["count"] = cells.units.n[cells.kind].tolist()
-        if self.scores is not None:
+        if self.scores is not None and "score" not in cells.detail:
             columns["score"] = self.scores[:most].tolist()
         columns |= {name: values.tolist() for name, values in cells.detail.items()}
         theirs = dict(self.rows.context(rows))

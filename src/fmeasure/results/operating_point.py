@@ -19,7 +19,7 @@ from fmeasure.core.atomic import write_atomically
 from fmeasure.core.coded import places
 from fmeasure.core.cost import PRICES
 from fmeasure.core.decision_rule import DecisionRule, ModelScores, rule_from
-from fmeasure.core.errors import InputError, listed
+from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.rules.base import Calibration, RowRule, class_probabilities
 from fmeasure.core.rules.multiclass import ClassRule
 from fmeasure.core.rules.stored import rule_of_json
@@ -37,6 +37,7 @@ from fmeasure.results.saved import BaseReport, SavedReport, measure_records, rep
 from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
 from fmeasure.results.stored import StoredFormat
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
+from fmeasure.tasks.proposing import ProposingTask, proposing_task
 
 POINT_FORMAT = StoredFormat("an operating point", 2, PointJson, telling_key="tuned")
 
@@ -51,6 +52,7 @@ class ScoreLayout:
         classes: All classes of the data.
         scored: The class of each score column.
         headers: The names of the score columns, if they had any.
+        items_of: The task, if the scores were those of its items, such as spans, and not of rows.
     """
 
     pos_label: Label
@@ -58,6 +60,7 @@ class ScoreLayout:
     classes: tuple[Label, ...]
     scored: tuple[Label, ...]
     headers: tuple[str, ...]
+    items_of: type[ProposingTask] | None = None
 
     def to_dict(self) -> ScoreLayoutJson:
         return {
@@ -183,7 +186,8 @@ class OperatingPoint(Result):
 
         The result is a boolean a row; with several classes, a class a row; and for multilabel data a matrix
         or frame like the scores. A deferred row is None. Score columns meet their classes by name, or else
-        stand as they did when the rule was chosen.
+        stand as they did when the rule was chosen. For spans, sets and retrieval, it is the model's output
+        with only the items that the rule keeps.
 
         Args:
             per: Each row's segment, for a threshold for each.
@@ -193,6 +197,8 @@ class OperatingPoint(Result):
         given = {
             name: own for name, own in {"per": per, "period": period, **prices}.items() if own is not None
         }
+        if self.layout.items_of and not given:
+            return self.layout.items_of.cut(y_score, self.rule)
         if isinstance(y_score, Real):
             if period is not None:
                 raise InputError(
@@ -270,6 +276,11 @@ class OperatingPoint(Result):
 
     def read(self, column: Column) -> tuple[ModelScores, tuple[Label, ...] | None]:
         """Return new scores with the class of each column, and the names that their columns came with."""
+        if task := self.layout.items_of:
+            raise InputError(
+                f"This rule is for the task {task.name}, and not for a score in each row. Pass it as "
+                f"{option('threshold')} to a report, or in Python pass only the output to point.apply."
+            )
         cuts = raw_cuts(Settings(threshold=self.rule, logits=self.logits))
         scores, headers = read_scores(as_float32(column, cuts))
         if self.pos_label is not None and (name := column_name(column.data)):
@@ -342,7 +353,7 @@ def _threshold_of(measure: str, data: PointJson) -> float | None:
 
 
 def _opened(data: PointJson) -> OperatingPoint:
-    layout = ScoreLayout.from_dict(data)
+    layout = replace(ScoreLayout.from_dict(data), items_of=proposing_task(data["task"]))
     rule = rule_of_json(data["rule"]) if "rule" in data else _stored_rule(data["threshold"], layout.scored)
     if isinstance(rule, RowRule):
         agrees = json_threshold(rule.plain) == data["threshold"]

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
+from fmeasure.core.decision_rule import rule_from
 from fmeasure.core.errors import counted, option, quoted
+from fmeasure.core.evidence import Traits
+from fmeasure.core.rankings import top_k
 from fmeasure.core.row_decisions import rule_in_words
 from fmeasure.core.rules.stored import rule_of_json
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
@@ -16,6 +19,7 @@ from fmeasure.results.report_layout import (
     title,
 )
 from fmeasure.results.schema import OutcomeJson, PointJson, ReportJson, RequirementJson, ThresholdJson
+from fmeasure.tasks.proposing import proposing_task
 
 _MEASURED_ON = {"held_out": "held out", "tuned": "tuning rows", "test": "test"}
 
@@ -37,7 +41,7 @@ def point_blocks(data: PointJson) -> list[Block]:
     ]
     if data["requirements"]:
         blocks.append(_requirement_table(data))
-    if isinstance(data["threshold"], dict):
+    if isinstance(data["threshold"], dict) and _top(data["threshold"], data) is None:
         thresholds = data["threshold"]
         blocks.append(
             _number_table(thresholds, data) if "rule" in data else _label_table(thresholds, leading, where)
@@ -72,6 +76,8 @@ def _rule(data: PointJson) -> str:
     if "rule" in data:
         return rule_in_words(rule_of_json(data["rule"]), data["positive"], logits=data["logits"])
     threshold = data["threshold"]
+    if task := proposing_task(data["task"]):
+        return _rule_of_items(threshold, data, task.traits)
     if isinstance(threshold, dict | list):
         return "a threshold for each label"
     if threshold == "inf":
@@ -81,8 +87,29 @@ def _rule(data: PointJson) -> str:
     return f"flag {what} when its {scale} is at least {threshold}"
 
 
+def _rule_of_items(threshold: ThresholdJson, data: PointJson, traits: Traits) -> str:
+    if (k := _top(threshold, data)) is not None:
+        return f"keep the top {counted(k, traits.item)} of each {traits.unit}"
+    if isinstance(threshold, dict):
+        return f"a threshold for each {traits.class_noun}"
+    return f"keep each {traits.item} whose score is at least {threshold}"
+
+
+def _top(threshold: ThresholdJson, data: PointJson) -> int | None:
+    """How many items of each unit a rule keeps, if it is a top k, and not the threshold of a class."""
+    if (
+        proposing_task(data["task"])
+        and isinstance(threshold, dict)
+        and threshold.keys().isdisjoint(map(str, data["classes"]))
+    ):
+        return top_k(rule_from({name: float(number) for name, number in threshold.items()}))
+    return None
+
+
 def _in_full(threshold: ThresholdJson, data: PointJson) -> str:
     """Return a threshold with all its digits, because a rounded one may no longer flag the rows at it."""
+    if (k := _top(threshold, data)) is not None:
+        return f"top {k}"
     if isinstance(threshold, list):
         return " to ".join(map(str, threshold))
     if not isinstance(threshold, dict):

@@ -24,10 +24,16 @@ from fmeasure.results.schema import (
     json_threshold,
 )
 from fmeasure.tasks.classes.decisions import RULE_NOTE
+from fmeasure.tasks.proposing import proposing_task
 from fmeasure.thresholds.calibrating import calibrations
 from fmeasure.thresholds.per_label import PerLabelSearch
 from fmeasure.thresholds.rule_tuning import expected_loss_beside
 from fmeasure.thresholds.tuning import Candidate, Swept, Tuning
+
+_UNPAIRED = (
+    "Here every error is called missed or spurious. For wrong types and other kinds of error, evaluate with "
+    "this threshold."
+)
 
 
 class TunedPoint(OperatingPoint):
@@ -42,7 +48,8 @@ class TunedPoint(OperatingPoint):
         evidence = tuning.evidence
         positive = None if evidence.positive is None else evidence.classes[evidence.positive]
         columns = evidence.classes, tuning.columns, tuple(map(str, headers))
-        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns)
+        items_of = proposing_task(provenance.task.name)
+        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns, items_of)
         # The base class reads its reports from stored JSON. Here they are made from the rows instead.
         self.rule, self.layout, self.test = self._chosen.rule, layout, None
 
@@ -82,7 +89,8 @@ class TunedPoint(OperatingPoint):
         ]
         if isinstance(self.test, Report):
             found += [f"In the test data: {note}" for note in data_notes(self.test)]
-        return [note for note in found if RULE_NOTE not in note]  # The answer states the rule.
+        # The answer states the rule, and shows no kinds of error.
+        return [note for note in found if RULE_NOTE not in note and note != _UNPAIRED]
 
     def add_test(self, provenance: Provenance, evidence: Evidence) -> None:
         """Add the report on other data, which this point has decided."""
@@ -129,6 +137,8 @@ class TunedPoint(OperatingPoint):
         return data
 
     def _report(self, evidence: Evidence) -> Report:
+        if self.layout.items_of and evidence.traits.has_classes:
+            evidence = replace(evidence, notes=(*evidence.notes, _UNPAIRED))
         return Report(self._provenance, evidence, self._tuning.reported)
 
     def _alternative_json(self, name: str, evidence: Evidence, held_out: bool) -> AlternativeJson:
@@ -153,7 +163,7 @@ class TunedPoint(OperatingPoint):
 
 def _without_score_measures(report: Report, measures: Sequence[str]) -> ReportJson:
     """Return a report's JSON without the measures of scores, which no threshold changes."""
-    return Report(report.provenance, replace(report.grouped, scored=None), measures).to_dict()
+    return Report(report.provenance, replace(report.grouped, scored=None, items=None), measures).to_dict()
 
 
 def _requirement_json(requirement: Requirement, reports: Mapping[str, ReportJson]) -> RequirementJson:
@@ -178,7 +188,7 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
     spec, folds = tuning.spec, tuning.folds
     if folds < spec.folds:
         units = tuning.evidence.units
-        unit = "period" if units.period else "cluster" if units.cluster else "row"
+        unit = "period" if units.period else "cluster" if units.cluster else tuning.evidence.traits.unit
         yield f"With {counted(folds or 1, unit)}, there are {folds or 'no'} folds, not {spec.folds}."
     if held_out is None:
         return
@@ -190,7 +200,9 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
         yield f"In {failed} of {folds} folds no threshold met the requirements, and the nearest was used."
     for condition in tuning.goal.conditions:
         requirement = condition.requirement
-        boundable = condition.bound.statistic.bounds[1] == 1 and condition.evidence.traits.exclusive
+        boundable = condition.bound.statistic.bounds[1] == 1 and (
+            condition.evidence.traits.exclusive or condition.evidence.items
+        )
         if (
             boundable
             and not condition.on_bound

@@ -17,6 +17,7 @@ from fmeasure.inference.intervals import intervals
 from fmeasure.inference.unseen import as_sampled_in
 from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.thresholds.goal import Condition
+from fmeasure.thresholds.item_sweep import ItemSweep, Proposals
 from fmeasure.thresholds.sweep import Sweep
 
 _MOST_CELLS = 1 << 18
@@ -36,7 +37,18 @@ def bounds_at(
     Positive rows may be given thresholds of their own.
     """
     both = np.stack([thresholds, thresholds if of_positives is None else of_positives])
+    if isinstance(sweep, ItemSweep):
+        proposals = sweep.training(fit)
+        return np.array([_bound_of_items(check, proposals, *pair) for pair in both.T.tolist()])
     return np.concatenate([_bounds(check, *found) for found in _sums(check, sweep, fit, both)])
+
+
+def _bound_of_items(check: Condition, proposals: Proposals, of_others: float, of_real: float) -> float:
+    """Items share their units, so each threshold takes a tally and an interval of its own."""
+    items = proposals.items
+    decided = proposals.decided(np.where(items.real, items.reach(of_real), items.reach(of_others)))
+    both = intervals(check.bound.statistic, decided.whole())
+    return float((both.low if check.requirement.bound == "low" else both.high)[0, check.bound.column])
 
 
 def _sums(

@@ -63,7 +63,7 @@ def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Fol
     columns, many = range(len(whole.sums)), rows.scores.size >= THREAD_CELLS
     by_fold = in_threads(lambda part: [RunningSums.of(part, c, evidence) for c in columns], parts, if_so=many)
     sums = [
-        RunningSums(whole.sums[c].scores, _leaving_one_out([fold[c] for fold in by_fold])) for c in columns
+        RunningSums(whole.sums[c].scores, leaving_one_out([fold[c] for fold in by_fold])) for c in columns
     ]
 
     def decide(thresholds: Floats) -> HeldOutDecisions:
@@ -78,7 +78,7 @@ def _all_but(parts: list[ScoredRows], fold: int) -> ScoredRows:
     return ScoredRows.concat(parts[:fold] + parts[fold + 1 :])
 
 
-def _leaving_one_out(folds: Sequence[RunningSums]) -> Callable[[Floats], Array]:
+def leaving_one_out(folds: Sequence[RunningSums]) -> Callable[[Floats], Array]:
     """Return a function that gives, for each fold, the sums of all the other folds."""
 
     def at(thresholds: Floats) -> Array:

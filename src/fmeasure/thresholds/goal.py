@@ -121,9 +121,8 @@ def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Outcome], Numbers]:
 
 def included_columns(evidence: Evidence) -> Bools:
     """Return which score columns of multilabel evidence enter averages."""
-    return np.isin(
-        np.arange(evidence.scored_rows.scores.shape[1]), class_columns(evidence)[evidence.included]
-    )
+    width = len(evidence.classes) if evidence.items else evidence.scored_rows.scores.shape[1]
+    return np.isin(np.arange(width), class_columns(evidence)[evidence.included])
 
 
 def as_two_classes(evidence: Evidence) -> Evidence:

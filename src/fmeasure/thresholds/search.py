@@ -138,7 +138,8 @@ def _shortfalls_with_bounds(
     Bounds are slow, so the most promising cuts go first. Those that they rule out keep an infinite shortfall.
     """
     rating = np.stack([np.full(len(cuts), np.inf), ceiling[_MERIT]])
-    clustered = goal.conditions[0].evidence.units.cluster is not None
+    evidence = goal.conditions[0].evidence
+    clustered = evidence.units.cluster is not None or evidence.items is not None
     waiting = np.lexsort((-ceiling[_MERIT], ceiling[_SHORTFALL]))
     size = _SLOW_BRANCHES if clustered else _FIRST_BOUNDS
     while len(waiting):
@@ -157,7 +158,7 @@ def _shortfalls_with_bounds(
 
 
 def _worth_screening(condition: Condition) -> bool:
-    """Whether a bound takes a pass over so many clusters that whole runs must be ruled out by one bound.
+    """Whether a bound takes a pass over so many clusters or items that one must rule out a whole run.
 
     Screening assumes that one more hit, or one false alarm fewer, does not worsen a bound. That is untrue of
     `alert_rate`, and unsafe with few clusters, where a single one can move the bound. Either way, the cut
@@ -165,6 +166,7 @@ def _worth_screening(condition: Condition) -> bool:
     """
     cluster, requirement = condition.evidence.units.cluster, condition.requirement
     many = cluster is not None and len(cluster.values or ()) >= _MANY_CLUSTERS
+    many = many or condition.evidence.items is not None
     rewards_hits = not condition.objective.is_amount and requirement.measure.name != "alert_rate"
     limits_bad_side = condition.objective.higher_is_better == (">" in requirement.operator)
     return many and condition.on_bound and condition.limited_by_value and limits_bad_side and rewards_hits

@@ -9,6 +9,7 @@ from typing import Any, Literal, Unpack
 from fmeasure.arrays.containers import headers_of
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.settings import require_choice
 from fmeasure.core.types import Label
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, share_advice
@@ -17,8 +18,10 @@ from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
 from fmeasure.tasks.classes.counting import tally_flags
 from fmeasure.tasks.classes.decisions import decide
+from fmeasure.tasks.proposing import ProposingTask
+from fmeasure.thresholds.item_tuning import ItemTuning
 from fmeasure.thresholds.rule_tuning import tuning_for
-from fmeasure.thresholds.tuning import Counting, ThresholdSpec
+from fmeasure.thresholds.tuning import Counting, ThresholdSpec, Tuning
 from fmeasure.verbs.job import Job, Options
 from fmeasure.verbs.rule_request import RuleRequest
 
@@ -38,6 +41,7 @@ def choose_threshold(
     capacity: int | None = None,
     rank: Literal["score", "expected_loss"] = "score",
     defer: bool | None = None,
+    cut: Literal["score", "rank"] = "score",
     test: Any = None,
     **options: Unpack[Options],
 ) -> TunedPoint:
@@ -47,6 +51,7 @@ def choose_threshold(
     requirements, this raises a `NoThresholdError`, whose `nearest` is the point that comes closest.
     With `per=`, each segment gets a threshold of its own if that is clearly better. With a score for each of
     several classes, the rule is an offset for each class, or under a cost matrix the least expected cost.
+    For spans, sets and retrieval, it is the score that an item must reach, with folds by document or query.
     `evaluate` describes the keywords that are not listed here.
 
     Args:
@@ -63,6 +68,7 @@ def choose_threshold(
         defer: Whether to hand doubtful rows to a person. A price for that implies it, and so does naming
             `defer_rate` or `decided_accuracy`. The default goal is then the least cost, the fewest deferrals
             that meet the requirements, or the best `decided_accuracy` within a limit on `defer_rate`.
+        cut: For retrieval, whether to find the least "score" to keep, or the last "rank".
         test: With `data`, another table with the same columns, for `point.test`.
 
     >>> point = choose_threshold([1, 0, 1, 0, 0], [0.9, 0.6, 0.4, 0.3, 0.1], maximize="f2")
@@ -74,7 +80,11 @@ def choose_threshold(
     measure = objective_measure(maximize, minimize)
     if test is not None and options.get("data") is None:
         raise InputError("test= is a table like data=. For arrays, pass the point to evaluate as threshold=.")
-    provenance, evidence, headers = _scored(Job.of(options, y_true, None, y_score, needs="scores"))
+    require_choice("cut", cut, ("score", "rank"))
+    job = Job.of(options, y_true, None, y_score, needs="scores")
+    provenance, evidence, headers = _scored(job, by_rank=cut == "rank")
+    if cut == "rank" and evidence.rankings is None:
+        raise InputError(f"{option('cut', cut)} needs ranked results. Leave it out to cut at a score.")
     binary = evidence.positive is not None
     if per_label and evidence.traits.exclusive:
         raise InputError(
@@ -92,7 +102,10 @@ def choose_threshold(
     spec = ThresholdSpec(
         measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support), *asked
     )
-    tuning = tuning_for(evidence, spec, Counting(decide, tally_flags))
+    if evidence.items is not None:
+        tuning: Tuning = ItemTuning(evidence, evidence.items, spec, by_rank=cut == "rank")
+    else:
+        tuning = tuning_for(evidence, spec, Counting(decide, tally_flags))
     if (binary or not evidence.traits.exclusive) and not (priced or tuning.sweep.totals[0].any()):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)
@@ -148,14 +161,13 @@ def _check_numbers(folds: object, min_support: object) -> None:
         )
 
 
-def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
+def _scored(job: Job, *, by_rank: bool) -> tuple[Provenance, Evidence, Sequence[Label]]:
     """Scores with their classes settled, and no decisions made; and the names of their columns."""
     task, request = job.task, job.request
-    if not task.traits.negatives:
+    if not (task.traits.negatives or isinstance(task, ProposingTask)):
         raise InputError(
-            f"A threshold is chosen from a yes or no for each row or label, not for the task {task.name}. "
-            "Keep the items whose score reaches each of a few cut-offs, and compare those outputs. A row for "
-            "each candidate would leave out the true items that were never proposed."
+            f"The task {task.name} has no scores to cut. A threshold is chosen for rows or labels with "
+            f"scores, or for the scored items of {option('task', 'spans')}, sets or retrieval."
         )
     if job.settings.threshold is not None:
         raise InputError(f"{option('threshold')} is what this finds, so leave it out.")
@@ -167,6 +179,9 @@ def _scored(job: Job) -> tuple[Provenance, Evidence, Sequence[Label]]:
     if request.data is None and (request.y_true is None or not request.y_score):
         raise InputError("A threshold is chosen from the truth and the scores: pass y_true and y_score.")
     rows = job.rows()
+    if isinstance(task, ProposingTask):
+        observed = task.observe_items(rows, job.settings, by_rank=by_rank)
+        return Provenance(task, rows.source), job.undecided([observed], rows.source)[0], ()
     (evidence,) = job.undecided(job.observe(rows), rows.source)
     task.require_scores(evidence)
     classes = evidence.classes

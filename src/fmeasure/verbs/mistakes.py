@@ -148,6 +148,9 @@ def _confidence(evidence: Evidence, observed: Observed, cells: Tally) -> tuple[F
     scored, settings = evidence.scored, evidence.settings
     if order := evidence.traits.mistake_order:
         return None, -np.nan_to_num(cells.detail[order].astype(np.float64), nan=-np.inf)
+    if evidence.items is not None and "score" in cells.detail:
+        own = cells.detail["score"].astype(np.float64)  # A miss has none, and comes last.
+        return own, own
     if scored is None or scored.columns is None:
         if observed.scored is None or observed.scored.scores.shape[1] > 1:
             return None, np.zeros(len(cells.kind))

@@ -78,7 +78,8 @@ class RuleRequest(NamedTuple):
         """Return the goal for a user who named none."""
         priced = evidence.settings.prices is not None
         if not self.defer:
-            return Measure.parse("cost" if priced else "macro_f1" if evidence.positive is None else "f1")
+            averaged = evidence.positive is None and evidence.items is None
+            return Measure.parse("cost" if priced else "macro_f1" if averaged else "f1")
         budget = any(requirement.measure.name == "defer_rate" for requirement in requirements)
         if prices_deferring(evidence) or (priced and budget):
             return Measure.parse("cost")

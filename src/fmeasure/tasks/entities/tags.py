@@ -189,10 +189,11 @@ def read_words(rows: Rows, chosen: Ints) -> list[list[str]] | None:
     """The words of some rows, if the table has a column "tokens" or "words"."""
     context = rows.context(chosen)
     name = next((name for name in context if is_usual(name, "tokens")), None)
-    return None if name is None else list(map(_words, context[name]))
+    return None if name is None else list(map(words_in, context[name]))
 
 
-def _words(cell: Container) -> list[str]:
+def words_in(cell: Container) -> list[str]:
+    """The words of a list, of a list written as text, or of text that is parted by spaces."""
     if isinstance(cell, str):
         with suppress(InputError):
             cell = parse_cell(cell) if is_structured(cell) else cell

@@ -35,7 +35,7 @@ from fmeasure.tasks.entities.schemes import (
 )
 from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
-from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys
+from fmeasure.tasks.extraction.task import OUTSIDE, Extraction, Facts, Items, class_keys, removed_types
 from fmeasure.tasks.missing import ignored_labels
 from fmeasure.tasks.task import task_option
 
@@ -117,6 +117,11 @@ class Entities(Extraction):
         given = read_tags(columns, self.id2label)
         tagged = _without_ignored(given, self.scheme, settings) if settings.ignore else given
         vocabularies = [parse_tags(column, self.scheme) for column in tagged]
+        if settings.rename:
+            tagged = [
+                _without_removed(*column, settings) for column in zip(tagged, vocabularies, strict=True)
+            ]
+            vocabularies = [parse_tags(column, self.scheme) for column in tagged]
         tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
         sentence = np.arange(len(tagged[0]), dtype=np.int32).repeat(tagged[0].lengths)
         found = [decode(column, sentence) for column in tokens]
@@ -149,7 +154,7 @@ class Entities(Extraction):
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
         # Offsets count the tokens of all sentences, so they tell sentences apart.
-        pair_spans(pairing, [], key, *identity, overlap=False)
+        pair_spans(pairing, [], key, *identity)
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         if self.scheme is None:
@@ -215,6 +220,12 @@ def _without_ignored(columns: Sequence[Tagged], scheme: str | None, settings: Se
         )
 
     return list(map(without, columns))
+
+
+def _without_removed(tagged: Tagged, vocabulary: Tagset, settings: Settings) -> Tagged:
+    """Turn the tags of the types that are renamed to O into O."""
+    tags = zip(tagged.tags.values or (), removed_types(vocabulary.types, settings), strict=True)
+    return replace(tagged, tags=Coded(tagged.tags.codes, [OUTSIDE if gone else tag for tag, gone in tags]))
 
 
 def _type_keys(tagged: Sequence[Tagged], vocabularies: Sequence[Tagset], settings: Settings) -> list[Ints]:

@@ -1,26 +1,35 @@
 """Pairing true items with predicted ones, one to one and whatever their order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 
 import numpy as np
 
+from fmeasure.core.errors import InputError
 from fmeasure.core.tally import NONE, Outcome
-from fmeasure.core.types import Bools, Ints
+from fmeasure.core.types import Bools, Floats, Ints
 from fmeasure.kernels.dense import pack, size_of
 from fmeasure.kernels.grouping import distinct, value_range
+from fmeasure.tasks.extraction.augmenting import matched_in_turn
+
+MAX_OVERLAPS = 20_000_000
+"""Scores and a least overlap need a list of all pairs that overlap, which takes about 100 bytes for each."""
 
 
 class Pairing:
     """Items, numbered with the true ones first, that are paired off in stages.
 
     The stage that finds hits comes first and alone decides the counts; later ones only name the errors.
+    Where the predicted items have `scores`, the higher ones are served first in that stage. The hits that
+    reach any threshold are then as many as if only the items that reach it had been paired.
     """
 
-    def __init__(self, true_items: int, items: int) -> None:
-        self._true_items = true_items
+    def __init__(self, true_items: int, items: int, scores: Floats | None = None) -> None:
+        self._true_items, self._scores = true_items, scores
         self._left: Ints = np.arange(items)
         """The items that have no partner yet."""
+        if scores is not None:
+            self._left[true_items:] = true_items + np.argsort(-scores)
         self._pairs: list[tuple[Outcome, Ints, Ints]] = []
 
     def pair_equal(self, outcome: Outcome, columns: Sequence[Ints]) -> None:
@@ -42,9 +51,18 @@ class Pairing:
             self._pair(outcome, last, last + 1)
 
     def pair_overlapping(
-        self, outcome: Outcome, within: Sequence[Ints], start: Ints, end: Ints, key: Ints
+        self,
+        outcome: Outcome,
+        within: Sequence[Ints],
+        start: Ints,
+        end: Ints,
+        key: Ints,
+        enough: Callable[[Ints, Ints], Bools] | None = None,
     ) -> None:
-        """Pair as many overlapping spans as can be, among those that agree in the columns `within`."""
+        """Pair as many overlapping spans as can be, among those that agree in the columns `within`.
+
+        If any overlap is not `enough`, that function says which true and predicted items may be paired.
+        """
         *groups, start, end, key = self._of_left([*within, start, end, key])
         # All groups on one line, so that spans of different groups lie apart.
         line = _packed([np.concatenate(two) for two in (*((group, group) for group in groups), (start, end))])
@@ -52,6 +70,11 @@ class Pairing:
         order = _packed([start, end, key]).argsort(kind="stable")
         self._left, start, end = self._left[order], start[order], end[order]
         predicted = self._left >= self._true_items
+        if enough is not None or (outcome == Outcome.HIT and self._scores is not None):
+            true, pred = _overlapping_pairs(start, end, predicted)
+            allowed = slice(None) if enough is None else enough(self._left[true], self._left[pred])
+            self._pair_in_turn(outcome, true[allowed], pred[allowed])
+            return
         # Spans that overlap form clumps, and nearly all clumps hold one span or two.
         opens = np.ones(len(start) + 1, bool)
         opens[1:-1] = start[1:] >= np.maximum.accumulate(end)[:-1]
@@ -80,6 +103,16 @@ class Pairing:
     def _of_left(self, columns: Sequence[Ints]) -> list[Ints]:
         return [column.take(self._left) for column in columns]
 
+    def _pair_in_turn(self, outcome: Outcome, true: Ints, pred: Ints) -> None:
+        """Choose among the allowed pairs, which are given as places among the items that are left."""
+        (queue,) = (self._left >= self._true_items).nonzero()
+        if self._scores is not None:
+            queue = queue[np.argsort(-self._scores[self._left[queue] - self._true_items], kind="stable")]
+        turn = np.empty(len(self._left), np.int64)
+        turn[queue] = np.arange(len(queue))
+        true, chosen = matched_in_turn(true, turn[pred])
+        self._pair(outcome, true, queue[chosen])
+
     def _pair(self, outcome: Outcome, true: Ints, pred: Ints) -> None:
         self._pairs.append((outcome, self._left[true], self._left[pred]))
         alone = np.ones(len(self._left), bool)
@@ -87,20 +120,33 @@ class Pairing:
         self._left = self._left[alone]
 
 
-def pair_spans(
-    pairing: Pairing, within: list[Ints], key: Ints, start: Ints, end: Ints, *, overlap: bool
-) -> None:
-    """A hit has the right type, and the right boundaries or, with `overlap`, any shared position.
+def pair_spans(pairing: Pairing, within: list[Ints], key: Ints, start: Ints, end: Ints) -> None:
+    """A hit has the right type and the right boundaries.
 
     Two spans that are wrong in both type and boundaries stay apart, as a miss and an invention.
     """
-    if overlap:
-        pairing.pair_overlapping(Outcome.HIT, [*within, key], start, end, key)
-        pairing.pair_overlapping(Outcome.WRONG_TYPE, within, start, end, key)
-    else:
-        pairing.pair_equal(Outcome.HIT, [*within, start, end, key])
-        pairing.pair_equal(Outcome.WRONG_TYPE, [*within, start, end])
-        pairing.pair_overlapping(Outcome.WRONG_BOUNDARY, [*within, key], start, end, key)
+    pairing.pair_equal(Outcome.HIT, [*within, start, end, key])
+    pairing.pair_equal(Outcome.WRONG_TYPE, [*within, start, end])
+    pairing.pair_overlapping(Outcome.WRONG_BOUNDARY, [*within, key], start, end, key)
+
+
+def _overlapping_pairs(start: Ints, end: Ints, predicted: Bools) -> tuple[Ints, Ints]:
+    """Every true span with every predicted one that it overlaps. The spans come sorted by start."""
+    # A span overlaps those of the later ones that start before it ends.
+    reach = np.searchsorted(start, end)
+    (true,), (pred,) = (~predicted).nonzero(), predicted.nonzero()
+    pairs = []
+    for own, others in ((true, pred), (pred, true)):
+        first = np.searchsorted(others, own)
+        sizes = np.searchsorted(others, reach[own]) - first
+        if sizes.sum() > MAX_OVERLAPS:
+            raise InputError(
+                f"Over {MAX_OVERLAPS:,} pairs of spans overlap, which is the limit for spans with scores or "
+                "a least overlap.\nCut the documents into parts, or give an Accumulator a few at a time."
+            )
+        later = np.arange(sizes.sum()) + (first + sizes - np.cumsum(sizes)).repeat(sizes)
+        pairs.append((own.repeat(sizes), others[later]))
+    return np.concatenate([pairs[0][0], pairs[1][1]]), np.concatenate([pairs[0][1], pairs[1][0]])
 
 
 def _packed(columns: Sequence[Ints]) -> Ints:

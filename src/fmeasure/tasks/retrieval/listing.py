@@ -66,6 +66,11 @@ class Listing(ABC):
         """The number of each row's query."""
         return np.arange(len(self)).repeat(self.lengths)
 
+    @property
+    def unordered(self) -> bool:
+        """Whether a run holds sets, whose documents have the value 1. Places in a list count down from 0."""
+        return not self.scored and bool((self.values > 0).any())
+
     @abstractmethod
     def ids(self, rows: Ints) -> list[DocumentId]:
         """The documents in some rows."""

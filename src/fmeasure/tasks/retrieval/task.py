@@ -9,26 +9,33 @@ from typing import ClassVar
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import objects
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.coded import Coded
-from fmeasure.core.decision_rule import ModelScores, Threshold
-from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.core.decision_rule import DecisionRule, Threshold
+from fmeasure.core.errors import InputError, counted, on_command_line, option, quoted
 from fmeasure.core.evidence import Evidence, Observed, Traits
-from fmeasure.core.rankings import Placed, Rankings, ordinals
+from fmeasure.core.rankings import Placed, Rankings, ordinals, top_k
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
+from fmeasure.tasks.proposing import ProposingTask
+from fmeasure.tasks.retrieval.cutting import CLASSES, cut_run, kept_rows, lists_as_predictions, scored_items
 from fmeasure.tasks.retrieval.hits import Reading
 from fmeasure.tasks.retrieval.listing import Listing
 from fmeasure.tasks.retrieval.ranks import best_first, find
 from fmeasure.tasks.retrieval.reading import read_queries
 from fmeasure.tasks.retrieval.repeats import each_query_once, sightings
-from fmeasure.tasks.task import Sighting, Task, task_option
+from fmeasure.tasks.task import Sighting, task_option
 
 _OUTCOMES = np.array([Outcome.HIT, Outcome.MISSED, Outcome.SPURIOUS], np.int8)
+_NO_CURVE = (
+    "A report of retrieval keeps ranks, and no scores. Ask for eleven_point_curve(), or for the curves over "
+    "all scores take choose_threshold(...).tuned."
+)
 _NOTES = {
     "unanswered": "Judged, but not answered by the run, and so scored 0: {}.",
     "unjudged": "Left out for lack of judgements: {}.",
@@ -39,7 +46,7 @@ _NOTES = {
 
 
 @dataclass(frozen=True)
-class Retrieval(Task):
+class Retrieval(ProposingTask):
     """Each query has judged documents, and a run that scores or ranks some.
 
     A relevance of `relevance_level` or more is relevant; nDCG takes every positive relevance as a gain.
@@ -88,18 +95,39 @@ class Retrieval(Task):
         """A row for each judged query."""
         _refuse_foreign(settings)
         reading = Reading(self.query, self.document, settings.missing == "miss", self.keep_first)
-        return read_queries(request, reading, settings)
+        if request.needs != "scores" and top_k(settings.threshold) is None:
+            return read_queries(request, reading, settings)
+        # A top k needs only an order, so here ranked lists stand for scores.
+        rows = read_queries(
+            lists_as_predictions(request, reading) if request.needs == "scores" else request,
+            reading,
+            settings,
+        )
+        return replace(rows, predictions=(), scores=rows.scores or rows.predictions)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth = _Judgements.of(rows, self.relevance_level)
         return [_observe(truth, _cut(run.data, settings)) for run in rows.scores or rows.predictions]
 
+    def observe_items(self, rows: Rows, settings: Settings, *, by_rank: bool) -> Observed:
+        truth, run = _Judgements.of(rows, self.relevance_level), rows.scores[0].data
+        observed = _observe(truth, run)
+        return replace(
+            observed, items=scored_items(run, truth.kinds_of(run), observed.ranked, by_rank=by_rank)
+        )
+
+    @classmethod
+    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
+        return cut_run(outputs, rule, Reading())
+
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """A run that is a set of documents, or that a threshold cuts to one, is summed up by its F1."""
         evidence = super().settle(observed, settings)
-        if settings.threshold is None and not any("unordered" in model.facts for model in observed):
-            return evidence
-        return [replace(model, traits=replace(self.traits, headline="f1")) for model in evidence]
+        sets = any("unordered" in model.facts or model.items is not None for model in observed)
+        traits = (
+            replace(self.traits, headline="f1") if sets or settings.threshold is not None else self.traits
+        )
+        return [replace(model, traits=traits, unscored=_NO_CURVE) for model in evidence]
 
     def new_sightings(self, observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
         return sightings(observed, seen)
@@ -133,15 +161,18 @@ def _refuse_foreign(settings: Settings) -> None:
             f"{option('missing', 'miss')}: a document without a score is then not retrieved, and one "
             "without a relevance is not judged."
         )
-    if not isinstance(settings.threshold, Threshold | None):
-        raise InputError(f"For retrieval, {option('threshold')} is one number: the least score to retrieve.")
+    if not isinstance(settings.threshold, Threshold | None) and top_k(settings.threshold) is None:
+        top = "top=5" if on_command_line.get() else {"top": 5}
+        raise InputError(
+            f"For retrieval, {option('threshold')} is one number, the least score to retrieve; or how many "
+            f"documents to keep, as in {option('threshold', top)}."
+        )
 
 
 def _cut(run: Listing, settings: Settings) -> Listing:
     if settings.threshold is None:
         return run
-    flags = settings.rule.apply(ModelScores(run.values[:, None], logits=settings.logits))
-    return run.where(flags[:, 0])
+    return run.where(kept_rows(run, settings.rule, logits=settings.logits))
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,10 +208,14 @@ class _Judgements:
             level,
         )
 
+    def kinds_of(self, run: Listing) -> Ints:
+        """The kind of each query of a run, or NONE for one that has no judgements."""
+        return np.fromiter(map(self.kinds.get, run.queries, repeat(NONE)), np.int64, len(run))
+
 
 def _observe(truth: _Judgements, run: Listing) -> Observed:
     units, level, size = truth.units, truth.level, len(truth.units)
-    kind = np.fromiter(map(truth.kinds.get, run.queries, repeat(NONE)), np.int64, len(run))
+    kind = truth.kinds_of(run)
     in_run = np.full(size + 1, NONE)
     in_run[kind] = np.arange(len(run))
     in_run = in_run[:size]
@@ -203,7 +238,7 @@ def _observe(truth: _Judgements, run: Listing) -> Observed:
         "unjudged": left_out and len({*truth.listing.queries, *run.queries}) - size,
         "nothing_relevant": units.n @ (truth.relevant == 0),
         "tied": tied,
-        "unordered": not run.scored and (run.values > 0).any(),  # Places in a list count down from 0.
+        "unordered": run.unordered,
         "retrieved": units.n @ retrieved,
         "hits": units.n @ hits,
     }
@@ -213,7 +248,7 @@ def _observe(truth: _Judgements, run: Listing) -> Observed:
 
 def _tally(units: Units, kind: Ints, outcome: Ints, amount: Ints, detail: Mapping[str, Array]) -> Tally:
     true, pred = NONE * (outcome == Outcome.SPURIOUS), NONE * (outcome == Outcome.MISSED)
-    return Tally(units, ("relevant",), kind, true, pred, outcome, amount, detail)
+    return Tally(units, CLASSES, kind, true, pred, outcome, amount, detail)
 
 
 def _itemized(truth: _Judgements, run: Listing, kind: Ints, in_run: Ints) -> Tally:

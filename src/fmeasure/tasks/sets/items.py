@@ -205,7 +205,7 @@ class _Walk:
         if self.align:
             singles, records, rows = listed.by_kind()
             listed, mappings = _Nodes.concat([singles, rows]), _Nodes.concat([mappings, self._added(records)])
-        items = self._each(_item, listed)
+        items = self._each(class_and_value, listed)
         listed = listed._replace(values=[value for _, value in items])
         self.found.append(self._under(listed, [name for name, _ in items]))
         depth = 0
@@ -283,7 +283,7 @@ def _holds_records(row: Container, depth: int = 0) -> bool:
     )
 
 
-def _item(item: Container) -> tuple[Container, Container]:
+def class_and_value(item: Container) -> tuple[Container, Container]:
     """The class and the value of an element of a document's list."""
     if type(item) is str:
         return UNNAMED, item

@@ -1,13 +1,15 @@
 """Extracted fields, pairs and relation triples, compared as multisets within each document."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import objects
+from fmeasure.core.coded import places
+from fmeasure.core.decision_rule import DecisionRule
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
@@ -15,9 +17,12 @@ from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Bools, Ints
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Request, Rows
+from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import cells
+from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.extraction.matching import Pairing
-from fmeasure.tasks.extraction.task import Extraction, Facts, Items
+from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_documents, rule_of_each_model
+from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction
 from fmeasure.tasks.normalizers import NORMALIZERS
 from fmeasure.tasks.sets.comparing import Side, field_key, identified
 from fmeasure.tasks.sets.differences import with_differences
@@ -25,16 +30,18 @@ from fmeasure.tasks.sets.field_rules import Spelling, rule_for
 from fmeasure.tasks.sets.items import read_fields
 from fmeasure.tasks.sets.outputs import UNPARSED
 from fmeasure.tasks.sets.records import gather_sets
+from fmeasure.tasks.sets.scores import ScoredValues
 from fmeasure.tasks.sets.source_text import refuse_source_text
 from fmeasure.tasks.sets.values import Normalizer, Record
 from fmeasure.tasks.task import task_option
 
 
 @dataclass(frozen=True)
-class Sets(Extraction):
+class Sets(ScoredExtraction):
     """The items extracted from each document: a record of fields, or a list of strings, pairs or triples.
 
-    The classes are the fields or relations. With no item on either side, every measure is NaN.
+    The classes are the fields or relations. With no item on either side, every measure is NaN. For
+    `y_score=`, `threshold=` and `choose_threshold`, a value is written as `{"value": 12, "score": 0.9}`.
 
     Args:
         normalize: A function from text to text that every value passes through, or the name of one: "strip"
@@ -56,7 +63,13 @@ class Sets(Extraction):
 
     name: ClassVar[str] = "sets"
     traits: ClassVar[Traits] = Traits(
-        "document", "micro", item="value", class_noun="field", headline="f1", more_measures=("exact_match",)
+        "document",
+        "micro",
+        item="value",
+        class_noun="field",
+        headline="f1",
+        more_measures=("exact_match",),
+        scored_predictions=True,
     )
 
     normalize: str | Normalizer | None = task_option(  # noqa: RUF009
@@ -78,11 +91,22 @@ class Sets(Extraction):
         object.__setattr__(self, "align", bool(self.align) or None)
         object.__setattr__(self, "fields", _checked_fields(self.fields) or None)
 
-    def gather(self, request: Request, settings: Settings) -> Rows:
+    def gather_outputs(self, request: Request, settings: Settings) -> Rows:
         return gather_sets(request, settings, align=bool(self.align))
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
-        pairs = zip(super().observe(rows, settings), rows.predictions, strict=True)
+        if rows.scores and settings.threshold is None:
+            settings = replace(settings, threshold=KEEP_ALL)
+        elif settings.threshold not in (None, KEEP_ALL) and (self.align or self.fields):
+            # Which values pair best depends on which are left, so they are cut before they are paired.
+            rules = rule_of_each_model(settings, rows.source.models, len(rows.scores))
+            scored = (ScoredValues.of(column, align=bool(self.align)) for column in rows.scores)
+            cut = [
+                replace(own.column, data=own.cut(rule or KEEP_ALL, settings))
+                for own, rule in zip(scored, rules, strict=True)
+            ]
+            rows, settings = replace(rows, scores=tuple(cut)), replace(settings, threshold=None)
+        pairs = zip(super().observe(rows, settings), self.answers(rows), strict=True)
         return [
             _with_unparsed(observed, np.array([cell is UNPARSED for cell in cells(column)]), rows.units)
             if observed.facts.get("unanswered")
@@ -92,12 +116,26 @@ class Sets(Extraction):
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         rules = {name: rule_for(name, spelling) for name, spelling in (self.fields or {}).items()}
+        scored = []
+        if settings.threshold is not None:
+            scored = [ScoredValues.of(column, align=bool(self.align)) for column in columns[1:]]
+            columns = [columns[0], *(own.column for own in scored)]
         found = [read_fields(column, align=bool(self.align)) for column in columns]
         for column, own in zip(columns, found, strict=True):
             refuse_source_text(column, own, rules, settings)
         sides = identified(columns, found, self._normalizer, rules, settings)
         items = [self._items(side, itemize=itemize) for side in sides]
+        for place, values in enumerate(scored, 1):
+            _refuse_rival_values(sides[place], rules, settings)
+            items[place] = replace(items[place], score=values.of_items()[sides[place].kept])
         return [replace(items[0], facts={} if self.align else _whole_records(sides[0])), *items[1:]]
+
+    @classmethod
+    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
+        """Return the values that reach a threshold, without their scores. Records in lists stay whole."""
+        return cut_documents(
+            outputs, lambda column: ScoredValues.of(column, align=False).cut(rule, Settings())
+        )
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
         record = identity[2] if self.align else unit
@@ -161,6 +199,24 @@ def _checked_fields(given: object) -> dict[str, Spelling]:
     for name, spelling in spellings.items():
         rule_for(name, spelling)
     return dict(sorted(spellings.items()))
+
+
+def _refuse_rival_values(model: Side, ruled: Iterable[str], settings: Settings) -> None:
+    """One pass cannot give every threshold where the pairing itself chose among the model's values."""
+    found, keys = model.found, {field_key(name, settings) for name in ruled}
+    names = [field_key(name, settings) for name in renamed(found.fields.values or (), settings)]
+    field, document = places(names, sorted(keys))[found.fields.codes[model.kept]], found.document[model.kept]
+    slot = distinct([document, field + 1])[1]
+    in_record = found.tree.depth[found.record[model.kept]] > 0
+    if len(rivals := np.flatnonzero(in_record | ((field >= 0) & (np.bincount(slot)[slot] > 1)))):
+        item = int(rivals[0])
+        what = "stands in a record to be aligned" if in_record[item] else "has a rule and several values"
+        raise InputError(
+            f"{model.place(item)}: the field {quoted(found.fields.label(int(model.kept[item])))} {what}, so "
+            "which values pair best changes with the threshold, and there is no one curve.\n"
+            f"Pass a {option('threshold')} to evaluate or compare; or compare whole values, without "
+            f"{option('align')} and this field's rule."
+        )
 
 
 def _whole_records(truth: Side) -> Facts:

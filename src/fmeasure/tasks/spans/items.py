@@ -3,17 +3,20 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from operator import itemgetter
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import flattened, to_numpy
+from fmeasure.arrays.containers import flattened, objects, to_numpy
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, listed, quoted
-from fmeasure.core.types import Array, Bools, Ints
+from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.tasks.cells import cells, where
+from fmeasure.tasks.extraction.scores import as_scores, score_in, scores_in
+from fmeasure.tasks.spans.texts import RECORD
 
 _TYPE_KEYS = ("label", "type", "entity_group", "entity_type", "entity")
 _PLAINLY_NO_TYPE = re.compile(r"(.+_)?(start|end)|text|word|id|score|confidence|prob|probability")
@@ -30,6 +33,34 @@ class SpanColumn:
     types: Coded
     fault: Callable[[Bools, str, str], InputError]
     given: Sequence[Container]
+
+    def where(self, chosen: Bools) -> "SpanColumn":
+        """Only some of the spans."""
+        kept = np.flatnonzero(chosen)
+
+        def fault(bad: Bools, problem: str, fix: str) -> InputError:
+            return self.fault(np.isin(np.arange(len(chosen)), kept[bad]), problem, fix)
+
+        offsets, given = (self.start[kept], self.end[kept]), list(compress(self.given, chosen.tolist()))
+        return SpanColumn(self.document[kept], *offsets, self.types.take(kept), fault, given)
+
+    def scores(self, *, required: bool) -> Floats | None:
+        """The score of each span. If one has none, that is an error where they are `required`."""
+        if self.given and not required and _score(self.given[0]) is None:
+            return None
+        mappings = set(map(type, self.given)) == {dict}
+        scores = as_scores(scores_in(self.given) if mappings else list(map(_score, self.given)))
+        if not (lacking := np.isnan(scores)).any():
+            return scores
+        if required:
+            fix = 'Give every predicted span a finite number under "score", or as in (0, 5, "PER", 0.9).'
+            raise self.fault(lacking, "which has no score to hold against a threshold", fix)
+        return None
+
+    def own_texts(self) -> Array:
+        """What each span holds under "text" or "word", or None."""
+        each = (span if isinstance(span, Mapping) else {} for span in self.given)
+        return objects(span.get("text", span.get("word")) for span in each)
 
     def refuse_unknown_keys(self, otherwise: str) -> None:
         """Where no span has a type, another key may hold it; and ignoring types would raise the score."""
@@ -58,7 +89,9 @@ def read_spans(column: Column) -> SpanColumn:
     if fields is None:
         triples = list(map(_triple, spans))
         if None in triples:
-            raise fault(np.array([triple is None for triple in triples]), "which is not a span", _FORM)
+            tags = f" Tags need their tokens and their text, as in {RECORD}."
+            fix = _FORM + tags * isinstance(spans[triples.index(None)], str)
+            raise fault(np.array([triple is None for triple in triples]), "which is not a span", fix)
         fields = _columns(triples, 0, 1, 2)
     start, end = (_offsets(values, fault) for values in fields[:2])
     if (bad := start >= end).any():
@@ -76,7 +109,8 @@ def _uniform_fields(spans: Sequence[Container]) -> list[list[Container]] | None:
     kinds = set(map(type, spans))
     sizes = set(map(len, spans)) if kinds <= {tuple, list, dict} else set()
     if dict not in kinds:
-        return _columns(spans, 0, 1, 2) if sizes == {3} else None
+        scored = sizes == {4} and all(map(_is_score, _columns(spans, 3)[0]))
+        return _columns(spans, 0, 1, 2) if sizes == {3} or scored else None
     keys = set().union(*spans).intersection(_TYPE_KEYS) if kinds == {dict} else set()
     try:
         return _columns(spans, "start", "end", *keys) if len(keys) == 1 else None
@@ -89,7 +123,17 @@ def _triple(span: Container) -> tuple[Container, ...] | None:
         kind = next((span[key] for key in _TYPE_KEYS if span.get(key) is not None), None)
         return (span["start"], span["end"], kind) if span.keys() >= {"start", "end"} else None
     span = span.tolist() if hasattr(span, "tolist") else span
-    return (*span, None)[:3] if isinstance(span, tuple | list) and len(span) in (2, 3) else None
+    fits = isinstance(span, tuple | list) and (len(span) in (2, 3) or (len(span) == 4 and _is_score(span[3])))
+    return (*span, None)[:3] if fits else None
+
+
+def _is_score(value: Container) -> bool:
+    """Whether a fourth field is a number, and not the type of a span such as (text, start, end, type)."""
+    return isinstance(value, float | int | np.number | None)
+
+
+def _score(span: Container) -> Container:
+    return score_in(span) if isinstance(span, Mapping) else span[3] if len(span) == 4 else None
 
 
 def _offsets(values: list[Container], fault: Callable[[Bools, str, str], InputError]) -> Array:
