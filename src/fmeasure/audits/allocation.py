@@ -182,7 +182,7 @@ def _best_shares(models: Sequence[Moments], rows: Floats | Ints, least: Floats, 
     reach = _mean_share([np.maximum(own.fall, own.rise) for own in models], rows)
     # With κ at its greatest, every rate follows the reach.
     rates = np.maximum(deviation, _KAPPAS[:, None] * ratio_or_zero(deviation, reach).max() * reach)
-    least = np.maximum(least, UNIFORM_SHARE * (n - least.sum()) * rows / rows.sum())
+    least = np.maximum(least, min(UNIFORM_SHARE * n, n - least.sum()) * rows / rows.sum())
     shares = _spent(rows * (rates + 1e-9 / rows.sum()), least, rows, n)
     widths = np.array([_widths(own, rows, shares, goal) for own in models])
     return np.asarray(shares[ratio_or_zero(widths, widths.min(axis=1, keepdims=True)).sum(axis=0).argmin()])

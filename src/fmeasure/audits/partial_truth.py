@@ -44,7 +44,7 @@ class Mark(NamedTuple):
         origin: Whether the row is of a sheet, or of a table with `missing="estimate"`.
         decision: Words for the rows whose cells may be joined with this one's.
         stratum: The sheet's stratum, or the user's.
-        labels: For multilabel data, the labels that were predicted.
+        labels: For multilabel data, the labels that were predicted; in a sheet, any text.
         band: The fine band of its score.
         state: Whether it is labelled, unlabelled, or labelled with a truth that is ignored.
     """
@@ -74,7 +74,9 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
     if of_sheet:
         rows = sheet_checks.as_drawn(rows)
         place, names = rows.units.keys["stratum"].dense()
-        marks = [_sheet_mark(name) for name in names]
+        marks = [
+            _sheet_mark(name)._replace(labels="" if task.traits.exclusive else "several") for name in names
+        ]
     else:
         _refuse_other_designs(rows.units, settings)
         place, cells = cells_of(decided(task, rows, settings))
@@ -185,9 +187,9 @@ def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
         )
     if labelled == every:
         return Reweighted(found, settings)
-    if of_sheet:
+    if of_sheet and marks[0].labels:
         sheet_checks.refuse_blank_for_no_label(found[0])
-    else:
+    if not of_sheet:
         settings = replace(settings, sampled_by=settings.sampled_by or "prediction")
     return Reweighted(found, settings, _notes(labelled, every, unseen, of_sheet=of_sheet))
 

@@ -14,8 +14,8 @@ from fmeasure.core.types import Bools, Floats, Ints
 LABELS_PER_BAND = 20
 """A band is halved only if each half keeps about this many labels."""
 
-_UNEVEN = 3.5
-"""A band is cut where the share of labelled rows changes by this many standard errors."""
+_UNEVEN = 16
+"""A band is cut where a change in the rate of labels has this Poisson deviance: four standard errors."""
 
 _IMPLAUSIBLE = 1e-4
 """A cell whose lack of labels has a smaller chance than this was passed over on purpose."""
@@ -44,11 +44,13 @@ def bands(rows: Ints, labelled: Ints) -> Ints:
         share, side = found[-1] / below[-1], below[:-1] / below[-1]
         if stop - start < 2 or share in (0, 1):
             return
-        # The 1 under the root keeps one label among a few rows from counting as a change.
-        spread = np.sqrt(1 + found[-1] * (1 - share) * side * (1 - side))
-        excess = np.abs(found[:-1] - share * below[:-1]) / spread
-        cut = int(excess.argmax())
-        if excess[cut] < _UNEVEN:
+        seen, expected = (
+            np.array([found[:-1], found[-1] - found[:-1]]),
+            found[-1] * np.array([side, 1 - side]),
+        )
+        deviance = 2 * (seen * np.log(np.maximum(seen, 1) / expected)).sum(axis=0)
+        cut = int(deviance.argmax())
+        if deviance[cut] < _UNEVEN:
             cut = int(np.abs(found[:-1] - found[-1] / 2).argmin())
             if min(found[cut], found[-1] - found[cut]) < LABELS_PER_BAND:
                 return

@@ -12,7 +12,6 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
 from fmeasure.inference.design import AUDITED, ESTIMATED, are_equal
@@ -96,8 +95,7 @@ def require_all_rows(names: Sequence[Label], rows: Ints, dropped: int) -> None:
 
 def refuse_blank_for_no_label(labelled: Observed) -> None:
     """In a multilabel sheet, an empty cell may be meant as "no label applies", and not as "not looked at"."""
-    tally = labelled.tally
-    if isinstance(tally, FlagTally):
+    if (tally := labelled.tally) is not None:
         counts = tally.unit_counts(np.ones(len(tally.classes), bool))
         if (counts.tp + counts.fn > 0).all() and (counts.tp + counts.fp == 0).any():
             raise InputError(
