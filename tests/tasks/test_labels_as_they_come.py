@@ -174,7 +174,10 @@ def ranked(names, chances, top_k):
 
 
 @pytest.mark.parametrize("top_k", ["default", 1, 2, None, "zero-shot"])
-def test_pipeline_output_on_every_route(top_k, tmp_path):
+@pytest.mark.parametrize("large", [False, True])
+def test_pipeline_output_on_every_route(top_k, large, tmp_path, monkeypatch):
+    if large:
+        monkeypatch.setattr("fmeasure.tables.file_source.MAX_CLASSES", 10)
     truth, output = [NAMES[n] for n in IDS], ranked(NAMES, CHANCES, top_k)
     columns = {"label": truth, "pred": output}
     pd.DataFrame(columns).to_csv(tmp_path / "p.csv", index=False)

@@ -14,6 +14,7 @@ from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
 from fmeasure.files.table import attempt, open_tables
+from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, as_text
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
@@ -22,6 +23,7 @@ from fmeasure.tables.assembly import CellText
 from fmeasure.tables.joining import cell, repeated_id
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.lists import flat_lists
+from fmeasure.tables.pipeline_output import stored_entries
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.scan import Scan
 from fmeasure.tables.table_source import Fetched, read_table
@@ -117,11 +119,15 @@ class _ScannedColumns:
     def _coded(self, field: Field) -> Column:
         database, stored, alias = self.scan.database, self.scan.stored, self.scan.aliases[field]
         free_text = self.settings.labels is not None and field != self.plan.truth
-        if field.kind == "label" and self.scan.size > MAX_CLASSES and not free_text:
+        many = field.kind == "label" and self.scan.size > MAX_CLASSES
+        if many and field in self.plan.predictions and (entries := stored_entries(database, stored, alias)):
+            return self._column(field, entries)
+        if many and not free_text:
             ((number, example),) = database.rows(
                 f"SELECT count(DISTINCT {alias}), max({alias}) FROM {stored}"
             )
-            if number > MAX_CLASSES:
+            # The task takes lists and mappings apart, or says why it cannot.
+            if number > MAX_CLASSES and not is_structured(str(example)):
                 raise InputError(
                     f"{self.plan.headers[field.table].name}: {self.plan.title(field)} holds {number:,} "
                     f"different values, such as {quoted(example)}, past the limit of {MAX_CLASSES:,} "
