@@ -87,7 +87,8 @@ class TestNumpy:
         np.savez("p.npz", y_true=np.eye(3), y_pred=np.eye(3))
         refused("not a single label", "p.npz")
         np.save("p.npy", np.ones((2, 3, 3), int))
-        refused("ravel", "p.npy", "p.npy")
+        refused('task="labels"', "p.npy", "p.npy")
+        assert fm.evaluate(np.load("p.npy"), np.load("p.npy"), task="labels")["accuracy"].value == 1
 
     def test_many_text_ids_join_with_a_table(self):
         ids, labels = np.array([f"row{n}" for n in range(3000)]), np.arange(3000) % 3
@@ -149,6 +150,34 @@ class TestJsonDocuments:
         )
         assert value("recall", *spans, task="spans") == 0.5
 
+    def test_a_list_of_some_rows_is_not_the_table(self):
+        row = {"true": 1, "pred": 0}
+        assert value("f1", write("p.json", {"y_true": TRUE, "y_pred": PRED, "cases": [row]})) == 0.8
+        refused("only some", write("p.json", {"accuracy": 0.8, "misclassified": [row]}))
+        refused("only some", write("p.json", {"num_samples": 6, "samples": [row]}))
+
+    def test_a_matrix_is_never_read_the_wrong_way_round(self):
+        true, pred = np.random.default_rng(0).integers(2, size=(2, 9, 3))
+        expected = pytest.approx(metrics.f1_score(true, pred, average="macro"))
+
+        def files(keys, turn):
+            sides = {"t.json": true, "p.json": pred}
+            return [
+                write(name, dict(zip(keys, turn(side).tolist(), strict=True))) for name, side in sides.items()
+            ]
+
+        assert value("macro_f1", *files("abc", np.transpose), task="multilabel") == expected
+        assert value("macro_f1", *files("123456789", np.array), task="multilabel") == expected
+        refused("ids or the names of labels", *files(["t1", "t2", "t3"], np.transpose), task="multilabel")
+        for name, side in {"t.json": true, "p.json": pred}.items():
+            write(name, {"id": list(range(9))} | dict(zip(["t1", "t2", "t3"], side.T.tolist(), strict=True)))
+        assert value("macro_f1", "t.json", "p.json", task="multilabel") == expected
+
+    def test_ids_with_a_score_for_each_class(self):
+        truth = write("t.json", {"a": 1, "b": 0, "c": 1})
+        scores = write("p.json", {"c": [0.6, 0.4], "b": [0.9, 0.1], "a": [0.2, 0.8]})
+        assert value("recall", truth, scores, y_score="value") == 0.5
+
     def test_ids_must_match_and_stand_once(self):
         truth = write("t.json", {"a": 1, "b": 0})
         refused("1 missing id", truth, write("p.json", {"a": 1}))
@@ -190,6 +219,11 @@ class TestText:
         pred = write("p.txt", "__label__a 0.9\n__label__b 0.6 __label__a 0.3\n")
         assert value("micro_f1", gold, pred, task="multilabel") == pytest.approx(2 / 3)
         refused("multilabel", gold, pred)
+        refused(
+            "line 2.*missing",
+            write("g.txt", "__label__a x\nno label\n__label__a\n"),
+            write("p.txt", "__label__a\n" * 3),
+        )
 
     def test_columns_parted_by_spaces(self):
         assert value("f1", write("p.txt", FRAME.to_string(index=False))) == 0.8

@@ -15,6 +15,7 @@ from fmeasure.files.unpacking import lines, local_file, open_text, require_text,
 _FASTTEXT_START = re.compile(r"\s*__label__[^\s,;|]+(\s|$)")
 _AFTER_LABEL = re.compile(r"[ \t](?![ \t]*__label__)[^\n_]*+(?:_(?!_label__)[^\n_]*+)*+")
 """A probability or the text of an example: all from a label up to the next one, or to the end of its line."""
+_NO_LABEL = re.compile(r"\n(?![ \t]*__label__)[^\n_]++(?:_(?!_label__)[^\n_]*+)*+")
 _BRAT_SPAN = re.compile(r"T[^\t]*\t(\S+) (\d{1,18}) (\d{1,18})(\t|$)")
 
 
@@ -28,7 +29,7 @@ def fasttext_labels(database: Database, local: str, name: str) -> Delimited:
     with open_text(local) as stream:
         text = stream.read()
     require_text(text, name, 1)
-    text = _AFTER_LABEL.sub("", text)
+    text = _NO_LABEL.sub("\n", _AFTER_LABEL.sub("", text))
     if re.search("[^\n]__label__", text):
         labels = (re.findall(r"__label__(?:(?!__label__)\S)+", line) for line in text.rstrip().split("\n"))
         text = "\n".join(map(repr, labels))

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from fmeasure.core.errors import InputError, listed
+from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.files.expectation import Expectation
 from fmeasure.inputs.cell_syntax import Cell
 from fmeasure.inputs.names import is_usual
@@ -21,6 +22,14 @@ KEY_SAMPLE = 1000
 
 INDEX = "index"
 """The name of the column for a pandas index."""
+
+_SOME_ROWS = re.compile(
+    "error|mistake|misclass|mismatch|wrong|correct|fail|false|worst|hardest|top|first|preview", re.I
+)
+"""Words in the name of a list that holds only some of the rows."""
+_NUMBER_OF_ROWS = re.compile(
+    r"(n|num|total)(_?(rows|samples|examples|items|instances|predictions))?|count", re.I
+)
 
 
 def load_document(local: str) -> Cell:
@@ -56,9 +65,9 @@ def document_columns(document: Cell, name: str, expected: Expectation) -> Column
     return (
         _from_split(document)
         or _wrapped_rows(document, name, expected)
-        or _by_id(document, expected)
+        or _by_id(document, name, expected)
         or _from_columns(document)
-        or (_from_columns(_longest_lists(document)) if expected.form == "one_label" else {})
+        or (_among_other_things(document, expected) if expected.form == "one_label" else {})
     )
 
 
@@ -86,17 +95,28 @@ def _from_split(document: Mapping[str, Cell]) -> Columns:
 def _wrapped_rows(document: Mapping[str, Cell], name: str, expected: Expectation) -> Columns:
     """A list of rows that stands beside other things, such as a model's name or its measures."""
     found = dict(_lists_of_rows(document, expected, depth=2))
+    beside = dict(islice(document.items(), KEY_SAMPLE))
     # In {"y_true": [0], "y_pred": [{"label": 0}]}, the list of objects is a column and not the table.
-    if any(
-        isinstance(value, list) and key not in found and expected.is_wanted(key)
-        for key, value in islice(document.items(), KEY_SAMPLE)
-    ):
-        found = {key: rows for key, rows in found.items() if _has_both_sides(rows[0])}
+    columns = [
+        v for k, v in beside.items() if isinstance(v, list) and k not in found and expected.is_wanted(k)
+    ]
+    if columns:
+        most = max(map(len, columns))
+        found = {key: rows for key, rows in found.items() if len(rows) >= most and _has_both_sides(rows[0])}
     if len(found) > 1:
         raise InputError(
             f"{name} holds several lists of rows: {listed(found)}.\nSave the one to score by itself."
         )
-    return _from_rows(*found.values()) if found else {}
+    if not found:
+        return {}
+    ((key, rows),) = found.items()
+    stated = [v for k, v in beside.items() if type(v) is int and _NUMBER_OF_ROWS.fullmatch(k)]
+    if _SOME_ROWS.search(key) or max(stated, default=0) > len(rows):
+        raise InputError(
+            f"In {name}, the list {quoted(key)} seems to hold only some of the examples.\n"
+            "Pass a file that has them all. If this list does, save it by itself."
+        )
+    return _from_rows(rows)
 
 
 def _lists_of_rows(
@@ -119,7 +139,7 @@ def _has_both_sides(row: Mapping[str, Cell]) -> bool:
     return all(any(is_usual(key, role) for key in row) for role in ("y_true", "y_pred"))
 
 
-def _by_id(document: Mapping[str, Cell], expected: Expectation) -> Columns:
+def _by_id(document: Mapping[str, Cell], name: str, expected: Expectation) -> Columns:
     """An object whose keys are the ids of the examples, and whose values are their rows or their labels."""
     keys = list(islice(document, KEY_SAMPLE))
     if expected.form is None or any(expected.is_wanted(key) or is_usual(key, "ids") for key in keys):
@@ -129,12 +149,41 @@ def _by_id(document: Mapping[str, Cell], expected: Expectation) -> Columns:
     if _are_rows(values) and any(map(expected.is_wanted, islice(values[0], KEY_SAMPLE))):
         columns = _from_rows(values)
         return {"key" if any(is_usual(name, "ids") for name in columns) else "id": list(document)} | columns
-    if dict in kinds:  # pandas writes {"column": {"0": ..., "1": ...}}.
-        inner = next(value for value in values if isinstance(value, dict))
-        fits = expected.form != "one_label" and kinds == {dict} and not all(map(str.isdigit, inner))
+    if not expected.joined:
+        return {}
+    if expected.form == "nested":  # pandas writes {"column": {"0": ..., "1": ...}}.
+        fits = list in kinds or any(isinstance(v, dict) and not all(map(str.isdigit, v)) for v in values)
+    elif width := _matrix_width(values):
+        fits = _rows_are_keyed(document, width, name, expected)
     else:
-        fits = expected.form != "nested" if list not in kinds else expected.form != "one_label"
-    return {"id": list(document), "value": values} if expected.joined and fits else {}
+        fits = expected.form == "label_set" or not kinds & {list, dict}
+    return {"id": list(document), "value": values} if fits else {}
+
+
+def _matrix_width(values: list[Cell]) -> int:
+    """The length that some lists or mappings of numbers share, or 0 if they are anything else."""
+    first = values[0]
+    if not isinstance(first, list | dict) or any(
+        type(v) is not type(first) or len(v) != len(first) for v in values
+    ):
+        return 0
+    cells = first.values() if isinstance(first, dict) else first
+    return len(first) if all(isinstance(cell, int | float) for cell in cells) else 0
+
+
+def _rows_are_keyed(document: Mapping[str, Cell], width: int, name: str, expected: Expectation) -> bool:
+    """Whether the keys of a matrix are ids and not classes. Ids are more, and have digits.
+
+    With several labels a row, a matrix that is read the wrong way round still gives a number.
+    """
+    many, numbered = len(document) > width, all(re.search(r"\d", key) for key in islice(document, KEY_SAMPLE))
+    if many != numbered and expected.form == "label_set":
+        raise InputError(
+            f"In {name}, the keys {listed(document, most=3)} may be ids or the names of labels.\n"
+            'If they are ids, write rows such as {"id": ..., "labels": [...]}. If they are labels, add a '
+            'list "id" beside them.'
+        )
+    return many
 
 
 def _from_columns(document: Mapping[str, Cell]) -> Columns:
@@ -151,11 +200,15 @@ def _from_columns(document: Mapping[str, Cell]) -> Columns:
     return {}
 
 
-def _longest_lists(document: Mapping[str, Cell]) -> Columns:
-    """The columns of an object that also holds other things, such as a model's name or a list of classes.
+def _among_other_things(document: Mapping[str, Cell], expected: Expectation) -> Columns:
+    """The columns of an object that also holds other things, such as a model's name or a list of classes."""
+    mappings = {k: v for k, v in document.items() if isinstance(v, dict) and expected.is_wanted(k)}
+    by_id = mappings if all(len(mapping) > 1 for mapping in mappings.values()) and expected.joined else {}
+    return _from_columns(_longest_lists(document)) or _from_columns(by_id)
 
-    They are its longest lists. If a list with a usual name for a model's output is shorter, none is taken.
-    """
+
+def _longest_lists(document: Mapping[str, Cell]) -> Columns:
+    """An object's longest lists; but none if one with a usual name for a model's output is shorter."""
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     rows = max(map(len, lists.values()), default=0)
     outputs = [value for key, value in lists.items() if is_usual(key, "y_pred") or is_usual(key, "y_score")]

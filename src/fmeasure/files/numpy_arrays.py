@@ -141,7 +141,7 @@ def _unfitness(array: _Stored) -> str:
     if not 1 <= len(array.shape) <= 2 or 0 in array.shape[1:] or array.dtype.kind in "cV":
         return (
             f"has shape {array.shape} and type {array.dtype}, not a value or a list of values for each row.\n"
-            "To score masks pixel by pixel, save array.ravel()."
+            'To score masks pixel by pixel, load them in Python and pass them with task="labels".'
         )
     return ""
 

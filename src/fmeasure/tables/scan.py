@@ -62,7 +62,9 @@ class Scan:
         relation = self.database.connection.sql(f"SELECT {', '.join(names)} FROM {source}")
         cells = dict(zip(names, map(str, relation.types), strict=True))
         if field.kind == "score" and (matrix := re.fullmatch(r"\w+\[(\d+)\]", " ".join(cells.values()))):
-            return NumberSql(f"{names[0]}::{matrix[0].partition('[')[0]}[]", int(matrix[1]))
+            return NumberSql(
+                f"{names[0]}::{matrix[0].partition('[')[0]}[]", int(matrix[1]), "a list of numbers"
+            )
         if field.kind == "score" and list(cells.values()) == ["VARCHAR"]:
             (name,) = cells
             first = self.database.rows(f"SELECT {name} FROM {source} WHERE {name} <> '' LIMIT 1")
