@@ -15,6 +15,7 @@ from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.errors import InputError, NoRows, counted, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Ints, Label
+from fmeasure.inputs.ids import NO_IDS
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Source
 from fmeasure.inputs.sheet import OUTPUTS, TRUTH, SheetStratum
@@ -147,7 +148,8 @@ def _job(y_pred: Container, y_score: Container, n: object, options: Options) -> 
     job = Job.of(options, outputs.get("y_pred", (None,))[0], models=tuple(map(str, models)), **outputs)
     require_classes(job.task, "Drawing a sample")
     stand_in = None if in_table else next(iter(outputs.values()))[0]
-    return replace(job, request=replace(job.request, y_true=stand_in, needs="outputs", itemize=True))
+    ids = NO_IDS if in_table else job.request.ids  # A table's ids are fetched with the drawn rows.
+    return replace(job, request=replace(job.request, y_true=stand_in, ids=ids, needs="outputs", itemize=True))
 
 
 def _refuse_size(n: int, rows: Ints, part: Ints) -> None:
