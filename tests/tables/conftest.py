@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import duckdb
 import polars as pl
@@ -56,6 +57,7 @@ def spark():
     from pyspark.sql import SparkSession
 
     os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     settings = {
         "driver.bindAddress": "127.0.0.1",
         "driver.host": "127.0.0.1",

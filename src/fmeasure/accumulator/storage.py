@@ -16,10 +16,11 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from fmeasure.accumulator.batch import Batch, BatchSchema, keywords_of
-from fmeasure.accumulator.stored_rows import Arrays, Json, from_json, read_rows, to_json, write_rows
+from fmeasure.accumulator.seen_ids import SeenIds
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
+from fmeasure.core.stored_rows import Arrays, Json, from_json, read_rows, to_json, write_rows
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
 from fmeasure.tasks.registry import task_named
@@ -56,7 +57,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
             "task": _task_json(batch.schema.task),
             "layout": _record_json(batch.schema, but="task"),
             "source": _record_json(batch.source),
-            "rows": write_rows(batch.observed, batch.seen_ids, arrays),
+            "rows": write_rows(batch.observed, arrays) | {"ids": _write_ids(batch.seen_ids, arrays)},
         },
     }
     arrays.put("header", np.frombuffer(json.dumps(header, allow_nan=False).encode(), np.uint8))
@@ -76,7 +77,8 @@ def read(path: str | os.PathLike[str]) -> State:
     batch = None
     if stored := header["batches"]:
         schema = _record_from(BatchSchema, stored["layout"], task=_task_from(stored["task"]))
-        batch = Batch(schema, _record_from(Source, stored["source"]), *read_rows(stored["rows"], arrays))
+        observed, seen_ids = read_rows(stored["rows"], arrays), _read_ids(stored["rows"]["ids"], arrays)
+        batch = Batch(schema, _record_from(Source, stored["source"]), observed, seen_ids)
     settings, keep_scores = header["settings"], header["keep_scores"]
     if arrays.named or not _FIRST_SETTINGS.issubset(settings) or not isinstance(keep_scores, bool):
         raise ValueError("The header is incomplete.")
@@ -98,6 +100,19 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         raise InputError(
             f"{os.fspath(path)} is damaged, or is not a file from Accumulator.save. Save it again."
         ) from error
+
+
+def _write_ids(seen_ids: SeenIds | None, arrays: Arrays) -> Json:
+    for name, shares in seen_ids.facts.items() if seen_ids else ():
+        arrays.put(f"ids.facts.{name}", shares)
+    return seen_ids and {"values": to_json(tuple(seen_ids.ids)), "facts": list(seen_ids.facts)}
+
+
+def _read_ids(stored: Json, arrays: Arrays) -> SeenIds | None:
+    if stored is None:
+        return None
+    ids = from_json(stored["values"])
+    return SeenIds(ids, {name: arrays.take(f"ids.facts.{name}", "i", len(ids)) for name in stored["facts"]})
 
 
 def _migrated(header: Json) -> Json:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fmeasure.core.errors import InputError
 from fmeasure.files.database import literal
-from fmeasure.inputs.cell_syntax import parse_cell
+from fmeasure.inputs.cell_syntax import parse_cell, spark_vector
 
 _CALL = r"^\s*(?:tensor|array|np\.\w+)\((\[[^\]]*\]|[^,)]*)"
 
@@ -79,6 +79,8 @@ def listed_numbers(cell: str, first: object) -> NumberSql | None:
         return None
     if not value:
         return None
+    if isinstance(value, dict) and (dense := spark_vector(value)):
+        return NumberSql(_vector_sql(cell, len(dense)), len(dense), f"a vector of {len(dense)} numbers")
     if isinstance(value, dict):
         text = f"CASE WHEN json_valid({cell}) THEN {cell} ELSE replace({cell}, '''', '\"') END"
         keys = tuple(map(str, value))
@@ -91,3 +93,12 @@ def listed_numbers(cell: str, first: object) -> NumberSql | None:
     text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
     found = f"[l FOR l IN [try_cast({text} AS DOUBLE[])] IF len(l) = {len(value)}][1]"
     return NumberSql(found, len(value), f"a list of {len(value)} numbers")
+
+
+def _vector_sql(cell: str, width: int) -> str:
+    """SQL for `spark_vector` of a cell of JSON, or NULL if its length is not `width`."""
+    shape = literal('{"size": "INTEGER", "indices": ["INTEGER"], "values": ["DOUBLE"]}')
+    sparse = f'[coalesce(v."values"[list_position(v.indices, i)], 0) FOR i IN range({width})]'
+    dense = f'CASE WHEN v.indices IS NULL THEN v."values" ELSE {sparse} END'
+    vector = f"try(from_json({cell}, {shape}))"
+    return f'[{dense} FOR v IN [{vector}] IF coalesce(v.size, len(v."values")) = {width}][1]'

@@ -157,3 +157,22 @@ def _word(text: str) -> Cell:
     if number := _NUMBER.fullmatch(text):
         return float(text) if number["real"] else int(text)
     return None if text in _MISSING else _WORDS.get(text, text)
+
+
+def spark_vector(cell: Cell) -> list[Cell] | None:
+    """The numbers of a Spark ML vector, as an object or as Spark stores one. None for any other cell.
+
+    >>> spark_vector({"type": 0, "size": 3, "indices": [2], "values": [1.0]})
+    [0.0, 0.0, 1.0]
+    """
+    if hasattr(cell, "toArray"):
+        return list(cell.toArray())
+    keys = set(cell) if isinstance(cell, dict) else set()
+    if not {"type", "values"} <= keys <= {"type", "size", "indices", "values"}:
+        return None
+    if not hasattr(cell["values"], "__len__"):
+        return None
+    if cell.get("indices") is None:
+        return list(cell["values"])
+    given = dict(zip(map(int, cell["indices"]), cell["values"], strict=True))
+    return [given.get(place, 0.0) for place in range(int(cell["size"]))]

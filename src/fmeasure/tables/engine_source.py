@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -12,7 +12,7 @@ import narwhals as nw
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import objects
+from fmeasure.arrays.containers import is_row, objects, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError
 from fmeasure.core.limits import MAX_CLASSES
@@ -54,11 +54,11 @@ class EngineSource:
         """Those of the `given` names that are paths into the table's cells become columns too."""
         is_polars = nw.dependencies.is_polars_lazyframe(data)
         names = tuple(data.collect_schema() if is_polars else data.columns)
-        aliases = list(map(_alias, range(len(names))))
+        aliases = list(map(alias, range(len(names))))
         if is_polars:
             data = data.rename(dict(zip(names, aliases, strict=True)))
         elif nw.dependencies.is_duckdb_relation(data):
-            data = data.project(", ".join(f"#{n} AS {alias}" for n, alias in enumerate(aliases, 1)))
+            data = data.project(", ".join(f"#{n} AS {own}" for n, own in enumerate(aliases, 1)))
         elif nw.dependencies.is_dask_dataframe(data):
             data = data.copy()
             data.columns = aliases
@@ -67,41 +67,108 @@ class EngineSource:
         header = Header(name, names, from_file=False)
         paths = nested_paths(header, given)
         for place, path in enumerate(paths, len(names)):
-            data = with_path(data, _alias(path.column), path, _alias(place))
+            data = with_path(data, alias(path.column), path, alias(place))
         self.headers = (header.with_nested({path.name: path.column for path in paths}),)
         self._name = name
         self._frame: Frame = nw.from_native(data)
 
     def distinct_values(self, field: Field) -> Sequence[object]:
-        column = _alias(field.places[0])
+        column = alias(field.places[0])
         found = collect(self._frame.select(column).unique().head(MAX_CLASSES))
         return encode(Column(found[column], "the truth")).dense()[1]
 
-    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
-        used = [_alias(place) for place in sorted({place for f in plan.fields() for place in f.places})]
+    @property
+    def is_distributed(self) -> bool:
+        return self._frame.implementation.is_dask() or self._frame.implementation.is_spark_like()
+
+    def size(self) -> int:
+        """The number of rows, which takes a query."""
+        return int(np.asarray(collect(self._frame.select(rows=nw.len()))["rows"])[0])
+
+    def planned(self, plan: Plan | None) -> Frame:
+        """The columns that a plan reads, with its ids; or else all."""
+        if plan is None:
+            return self._frame
+        return self._readable(plan).select(_aliases([*plan.fields(), *plan.ids]))
+
+    def holds_matrix(self, field: Field) -> bool:
+        """Whether a field of scores has several in each row."""
+        return len(field.places) > 1 or self._is_nested(alias(field.places[0]))
+
+    def can_group(self, plan: Plan) -> bool:
+        """Whether every column of a plan holds single values, which a group-by can take for keys."""
         schema = self._frame.collect_schema()
-        if plan.can_merge(request) and not any(schema[c].is_nested() or schema[c] == nw.Object for c in used):
+        return not (
+            any(schema[name].is_nested() or schema[name] == nw.Object for name in _aliases(plan.fields()))
+            or any(map(self._is_nested, _aliases(plan.scores)))
+        )
+
+    def _is_nested(self, name: str) -> bool:
+        """Dask does not know what a column of objects holds, so its first value is fetched."""
+        kind = self._frame.collect_schema()[name]
+        if kind.is_numeric() or not self._frame.implementation.is_dask():
+            return kind.is_nested() or kind in (nw.Object, nw.Unknown)
+        first = self._first(self._frame, name)
+        return isinstance(first, Mapping) or is_row(first)
+
+    def _first(self, frame: Frame, name: str) -> Container:
+        """The first value of a column that is not null, or None."""
+        return next(iter(to_list(collect(frame.select(name).drop_nulls().head(1))[name])), None)
+
+    def _readable(self, plan: Plan) -> Frame:
+        """Spark ML's vectors as lists where a plan reads them. Any other stays sparse, as text."""
+        if not self._frame.implementation.is_spark_like():
+            return self._frame
+        from pyspark.sql.functions import col, when
+
+        table, used = self._frame.to_native(), _aliases(plan.fields())
+        for name in (own.name for own in table.schema if type(own.dataType).__name__ == "VectorUDT"):
+            from pyspark.ml.functions import vector_to_array
+
+            cells = vector_to_array(col(name)) if name in used else col(name).cast("string")
+            table = table.withColumn(name, when(col(name).isNotNull(), cells))
+        frame: Frame = nw.from_native(table)
+        return frame
+
+    def _every_row(self, frame: Frame, plan: Plan) -> Collected:
+        """Fetch all rows, unless their scores are past the limit."""
+        firsts = (self._first(frame, name) for name in _aliases(plan.scores) if plan.form != "nested")
+        if not (
+            width := sum(len(cell) if isinstance(cell, Mapping) or is_row(cell) else 1 for cell in firsts)
+        ):
+            return collect(frame)
+        if self.size() * width > group_by.MAX_HELD_SCORES:
+            raise InputError(
+                f"In {self._name}, there are more than the limit of {group_by.MAX_HELD_SCORES:,} scores.\n"
+                "Score a sample, or pass its batches to an Accumulator with keep_scores=False."
+            )
+        return collect(frame)
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        used = _aliases(plan.fields())
+        if plan.can_merge(request) and self.can_group(plan):
             fetched = self._distinct_rows(self._frame.select(used), plan, settings)
         else:
-            found = collect(self._frame if request.itemize else self._frame.select(used))
-            fetched = ColumnsInMemory(plan, lambda place: found[_alias(place)]).every_row(request, settings)
+            frame = self._readable(plan)
+            found = self._every_row(frame if request.itemize else frame.select(used), plan)
+            fetched = ColumnsInMemory(plan, lambda place: found[alias(place)]).every_row(request, settings)
         if plan.unique is None or not fetched.size:
             return fetched
         return replace(
-            fetched, repeat=self._repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
+            fetched, repeat=self.repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
         )
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
         schema = frame.collect_schema()
         for field in plan.named.values():
-            kind = schema[_alias(field.places[0])]
+            kind = schema[alias(field.places[0])]
             if field.kind == "number" and not (kind.is_numeric() or kind == nw.Boolean):
                 raise InputError(
                     f"In {self._name}, {plan.title(field)} is of type {kind}, not a number.\n"
                     "Cast it to numbers."
                 )
-        grouping = Grouping.of(plan, {field: list(map(_alias, field.places)) for field in plan.fields()})
-        if plan.can_round and schema[score := _alias(plan.scores[0].places[0])].is_numeric():
+        grouping = Grouping.of(plan, {field: list(map(alias, field.places)) for field in plan.fields()})
+        if plan.can_round and schema[score := alias(plan.scores[0].places[0])].is_numeric():
             grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
         width = sum(len(field.places) for field in plan.scores)
         most = min(MAX_DISTINCT_ROWS, group_by.MAX_HELD_SCORES // max(width, 1))
@@ -116,18 +183,18 @@ class EngineSource:
             )
         if grouping.bits:
             found[grouping.score] = grouping.finish(_reals(found, grouping.score))
-        merged = ColumnsInMemory(plan, lambda place: found[_alias(place)], repeats)
+        merged = ColumnsInMemory(plan, lambda place: found[alias(place)], repeats)
         columns = {field: merged.field(field, settings) for field in plan.fields() if field.kind != "number"}
         units = grouping.units(plan, partial(_reals, found), merged.column)
         return Fetched(columns, len(repeats), merged=units, rounded=grouping.bits)
 
-    def _repeated_id(self, field: Field, rows: int, *, every: bool) -> Repeat | None:
+    def repeated_id(self, field: Field, rows: int, *, every: bool) -> Repeat | None:
         """Few ids are fetched and checked as a frame's are. Many are grouped by the engine.
 
         Of many ids that the user did not name, only those whose hash is a multiple of a step are checked. If
         there is no such id, the table has far fewer ids than rows.
         """
-        names = list(map(_alias, field.places))
+        names = list(map(alias, field.places))
         ids = self._frame.select(names).drop_nulls()
         if rows <= MAX_CHECKED_IDS:
             found = collect(ids, names)
@@ -141,8 +208,13 @@ class EngineSource:
         return repeat and Repeat(repeat.id, self._name)
 
 
-def _alias(place: int) -> str:
+def alias(place: int) -> str:
+    """The name that the column at a place has within the engine."""
     return f"c{place}"
+
+
+def _aliases(fields: Iterable[Field]) -> list[str]:
+    return list(map(alias, sorted({place for field in fields for place in field.places})))
 
 
 def _hashed_sample(ids: Frame, step: int) -> Frame:

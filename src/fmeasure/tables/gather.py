@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import column_name, common_length
@@ -17,7 +17,7 @@ from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.frame_source import FrameSource
 from fmeasure.tables.hub_datasets import in_arrow
 from fmeasure.tables.keyed import read_keyed
-from fmeasure.tables.table_source import read_table
+from fmeasure.tables.table_source import TableSource, read_table
 
 _ENGINES = {
     ("polars", "LazyFrame"): "the LazyFrame",
@@ -26,6 +26,13 @@ _ENGINES = {
     ("pyspark", "DataFrame"): "the Spark DataFrame",
 }
 """How messages speak of each lazy table, by its library and class."""
+
+
+@dataclass(frozen=True)
+class ReadySource:
+    """Stands as `data` for a source that the package has made itself, such as a worker's chunk of rows."""
+
+    source: TableSource
 
 
 def gather(request: Request, form: Form, settings: Settings) -> Rows:
@@ -39,12 +46,19 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
         from fmeasure.tables.file_source import read_files
 
         return read_files(Database(), files, request, form, settings)
-    for kind in type(data).__mro__:
-        if name := _ENGINES.get((kind.__module__.partition(".")[0], kind.__name__)):
-            from fmeasure.tables.engine_source import EngineSource
+    if isinstance(data, ReadySource):
+        return read_table(data.source, request, form, settings)
+    if name := engine_name(data):
+        from fmeasure.tables.engine_source import EngineSource
 
-            return read_table(EngineSource(data, name, given_names(request)), request, form, settings)
+        return read_table(EngineSource(data, name, given_names(request)), request, form, settings)
     return read_table(FrameSource(data, given_names(request)), request, form, settings)
+
+
+def engine_name(data: object) -> str | None:
+    """How messages speak of a lazy table. None for anything else."""
+    kinds = ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(data).__mro__)
+    return next(filter(None, map(_ENGINES.get, kinds)), None)
 
 
 def as_files(data: object) -> Files | None:

@@ -14,7 +14,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.files.database import Database
-from fmeasure.inputs.cell_syntax import Cell, first_cell, is_structured, parse_cell
+from fmeasure.inputs.cell_syntax import Cell, first_cell, is_structured, parse_cell, spark_vector
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.rows import Form
 from fmeasure.tables.label_types import MISSING_WORDS, LabelType, type_labels
@@ -132,6 +132,10 @@ def read_score_cells(column: Column) -> Column:
     if isinstance(first, str) and is_structured(first.strip()):
         parsed = _parse_column(replace(column, data=encode(column)), None, names=False)
         column = replace(column, data=parsed.data.tolist())
+    elif spark_vector(first) is not None:
+        column = replace(
+            column, data=[spark_vector(cell) or cell for cell in to_list(only_column(column.data))]
+        )
     elif not (_as_mapping(first) and headers_of(column) is None):
         return column
     cells = to_list(only_column(column.data))

@@ -83,9 +83,7 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
     fetched = source.fetch(plan, request, settings)
     if not fetched.size:
         raise NoRows.of(plan.headers[0].name)
-    if fetched.repeat and plan.unique:
-        fix = keep_once() if request.names_ids else repeats_unnamed_id(plan.names(plan.unique)[0])
-        raise fetched.repeat.refusal(plan.title(plan.unique), fix)
+    refuse_repeat(fetched.repeat, plan, request)
     column = fetched.columns
     refuse_unused_counts(plan, request, column)
     square = fetched.rows == len(plan.headers[0].columns) - 1 and plan.truth.places == (0,)
@@ -118,6 +116,13 @@ def _scores(plan: Plan, field: Field, scores: Column) -> Column:
 
 def _no_truth(size: int) -> Column:
     return Column(Coded(np.zeros(size, np.int8), [None]), "the truth")
+
+
+def refuse_repeat(repeat: Repeat | None, plan: Plan, request: Request) -> None:
+    """Refuse a repeat that a source found among the ids in `Plan.unique`."""
+    if repeat and plan.unique:
+        fix = keep_once() if request.names_ids else repeats_unnamed_id(plan.names(plan.unique)[0])
+        raise repeat.refusal(plan.title(plan.unique), fix)
 
 
 def _require_probabilities(plan: Plan, field: Field, scores: Column) -> None:

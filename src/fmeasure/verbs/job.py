@@ -15,6 +15,7 @@ from fmeasure.core.types import Label
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.results.provenance import Provenance
+from fmeasure.tables.gather import engine_name
 from fmeasure.tasks.classes.mistaken_input import (
     refuse_joined_labels,
     refuse_one_hot,
@@ -115,6 +116,9 @@ class Job:
             )
         return replace(rows, predictions=()) if request.needs == "scores" else rows
 
+    def _rows_of(self, data: object) -> Rows:
+        return replace(self, request=replace(self.request, data=data)).rows()
+
     def observe(self, rows: Rows) -> list[Observed]:
         """Count the rows, for each model."""
         observed = self.task.observe(*marked(self.task, rows, self.settings))
@@ -151,7 +155,16 @@ class Job:
         return Provenance(self.task, source), with_sheet_design(evidence, self.settings)
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
-        """Read, count and settle."""
+        """Read, count and settle. Spark and Dask do the first two on their workers."""
+        if name := engine_name(self.request.data):
+            from fmeasure.verbs.on_workers import count_on_workers
+
+            bare = replace(self, request=replace(self.request, data=None))
+            if counted := count_on_workers(name, bare._rows_of, self.task, self.request, self.settings):
+                if self.inferred:
+                    refuse_one_hot(counted.models[0])
+                provenance, evidence = self.settle(counted.models, counted.source)
+                return provenance, counted.finished(evidence)
         rows = self.rows()
         return self.settle(self.observe(rows), rows.source)
 

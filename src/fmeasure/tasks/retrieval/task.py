@@ -21,6 +21,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Outcome, Tally
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
+from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.tasks.retrieval.cutting import CLASSES, cut_run, kept_rows, lists_as_predictions, scored_items
@@ -128,6 +129,16 @@ class Retrieval(ProposingTask):
             replace(self.traits, headline="f1") if sets or settings.threshold is not None else self.traits
         )
         return [replace(model, traits=traits, unscored=_NO_CURVE) for model in evidence]
+
+    def id_column(self, request: Request, header: Header) -> int | None:
+        """The query column, by which a cluster brings each query's rows to one worker."""
+        if (name := self.query or request.id_name) is not None:
+            return header.require(name, "query")
+        return (
+            None
+            if request.declines_ids
+            else header.recognise("query" if header.usual("document") else "row_query")
+        )
 
     def new_sightings(self, observed: Observed, seen: Mapping[Label, Sighting]) -> dict[Label, Sighting]:
         return sightings(observed, seen)

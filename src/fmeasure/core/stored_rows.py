@@ -1,4 +1,4 @@
-"""The content of an accumulator's file: which arrays hold its rows, and how JSON holds its labels."""
+"""What a task observed, as plain arrays and JSON: for an accumulator's file, or to leave a worker."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from uuid import UUID
 
 import numpy as np
 
-from fmeasure.accumulator.seen_ids import SeenIds
 from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DecisionRule, rule_from
 from fmeasure.core.errors import InputError, quoted
@@ -53,33 +52,25 @@ class Arrays:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def write_rows(observed: Observed, seen_ids: SeenIds | None, arrays: Arrays) -> Json:
+def write_rows(observed: Observed, arrays: Arrays) -> Json:
     """Put the rows' arrays in place, and return the rest for the header."""
-    for name, shares in seen_ids.facts.items() if seen_ids else ():
-        arrays.put(f"ids.facts.{name}", shares)
     return {
         "facts": dict(observed.facts),
         "tally": observed.tally and _write_tally(observed.tally, arrays),
         "scores": observed.scored and _write_scores(observed.scored, arrays),
         "rankings": observed.rankings and _write_rankings(observed.rankings, arrays),
         "items": observed.items and _write_items(observed.items, arrays),
-        "ids": seen_ids and {"values": to_json(tuple(seen_ids.ids)), "facts": list(seen_ids.facts)},
     }
 
 
-def read_rows(stored: Json, arrays: Arrays) -> tuple[Observed, SeenIds | None]:
-    observed = Observed(
+def read_rows(stored: Json, arrays: Arrays) -> Observed:
+    return Observed(
         stored["tally"] and _read_tally(stored["tally"], arrays),
         stored["scores"] and _read_scores(stored["scores"], arrays),
         stored["rankings"] and _read_rankings(stored["rankings"], arrays),
         {name: int(n) for name, n in stored["facts"].items()},
         stored.get("items") and _read_items(stored["items"], arrays),
     )
-    if stored["ids"] is None:
-        return observed, None
-    ids = from_json(stored["ids"]["values"])
-    facts = {name: arrays.take(f"ids.facts.{name}", "i", len(ids)) for name in stored["ids"]["facts"]}
-    return observed, SeenIds(ids, facts)
 
 
 def _write_labels(column: Coded, name: str, arrays: Arrays) -> Json:
