@@ -158,6 +158,7 @@ def test_normalize_without_labels_and_with_rename():
             [1, 1, 0], ["Yes.", "eh", "No!"], normalize=normalize, rename={"yes": 1, "no": 0}
         )
         assert (report["recall"].value, report["accuracy"].value) == (0.5, 2 / 3)
+    assert fm.errors(["a", "b"], ["a", "a or b"], normalize="find")["answer"] == ["a or b"]
     with pytest.raises(fm.InputError, match="Name them with labels"):
         in_batches(["a", "b"], ["a", "b"], normalize="find")
 
@@ -276,7 +277,9 @@ def test_masks_with_ignored_pixels_weights_groups_and_ids():
 def test_tags_token_by_token_on_every_route(tmp_path):
     truth, tags = [["DET", "NOUN", "NOUN"], [], ["VERB"]], [["DET", "NOUN", "VERB"], [], ["VERB"]]
     columns = {"label": truth, "pred": tags}
-    for data in (columns, pl.DataFrame(columns), pl.LazyFrame(columns), written(tmp_path, **columns)):
+    pd.DataFrame(columns).to_csv(tmp_path / "p.csv", index=False)
+    files = written(tmp_path, **columns), tmp_path / "p.csv"
+    for data in (columns, pl.DataFrame(columns), pl.LazyFrame(columns), *files):
         assert fm.evaluate(data=data, task="labels")["accuracy"] == 0.75
     assert (
         fm.evaluate([[0, 1, -100], [1, -100, -100]], [[0, 0, 1], [1, 0, 0]], task="labels")["recall"] == 0.5

@@ -7,7 +7,6 @@ from types import NoneType
 
 import numpy as np
 
-from fmeasure.arrays.class_names import names_by_id as names_by_id
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import (
     family,

@@ -70,7 +70,8 @@ class Mistakes(Result):
             columns["id"] = encode(self.rows.ids).take(rows).tolist()
         if traits.has_classes:
             columns |= {side: Coded(getattr(cells, side), classes).tolist() for side in ("true", "pred")}
-        if self.evidence.strays and traits.exclusive:
+        read = getattr(self.provenance.task, "normalize", None) and self.rows.predictions
+        if (self.evidence.strays or read) and traits.exclusive:
             answers = self.rows.predictions[0 if self.change == "fixed" else -1]
             columns["answer"] = encode(answers).take(rows).tolist()
         if not traits.exclusive:

@@ -34,7 +34,7 @@ LEFT_OUT = ("dropped", "unlabelled", "ignored")
 """The facts that count units which were left out. The unlabelled ones are among the dropped."""
 
 PADDING = -100
-"""What PyTorch and transformers put in the truth where there is nothing to score."""
+"""The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
 
 _NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
 

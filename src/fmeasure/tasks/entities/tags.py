@@ -19,9 +19,7 @@ from fmeasure.kernels.dense import greatest
 from fmeasure.kernels.largest import largest
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.cells import cells, where
-
-PADDING = -100
-"""The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
+from fmeasure.tasks.missing import PADDING
 
 
 @dataclass(frozen=True, eq=False)

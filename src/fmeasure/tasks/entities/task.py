@@ -8,9 +8,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from fmeasure.arrays.class_names import names_by_id
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_row, objects
-from fmeasure.arrays.labels import names_by_id
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -36,6 +36,7 @@ from fmeasure.tasks.entities.schemes import (
 from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import OUTSIDE, Extraction, Facts, Items, class_keys, removed_types
+from fmeasure.tasks.id2label import ID2LABEL
 from fmeasure.tasks.missing import ignored_labels
 from fmeasure.tasks.task import task_option
 
@@ -75,7 +76,7 @@ class Entities(Extraction):
     repair: Literal["conlleval", "discard", "error"] = task_option(
         "conlleval", "what an invalid transition does: conlleval (the default), discard or error."
     )
-    id2label: Container = field(default=None, repr=False, hash=False)
+    id2label: Container = field(default=None, metadata=ID2LABEL, repr=False, hash=False)
 
     def __post_init__(self) -> None:
         require_choice("repair", self.repair, ("conlleval", "discard", "error"))

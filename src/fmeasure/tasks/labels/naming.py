@@ -132,8 +132,10 @@ def _meaning(known: Sequence[Label], clean: Callable[[str], Label]) -> Callable[
     def meaning(value: Label) -> Label:
         if not isinstance(value, str) or value in exact:
             return exact.get(str(value), value)
-        if (found := cleaned(value)) is None or str(found) in exact:
-            return None if found is None else exact[str(found)]
+        if (found := cleaned(value)) is None:
+            return None
+        if str(found) in exact and clean not in NORMALIZERS.values():  # The function has named it.
+            return exact[str(found)]
         if len(fitting := forms.get(found, [found])) > 1:
             raise InputError(
                 f"With {option('normalize')}, {quoted(value)} could be any of {listed(fitting)}.\n"

@@ -17,6 +17,7 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.rows import Rows
+from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.missing import PADDING, ignored_values
 
 
@@ -28,7 +29,7 @@ class _Flat(NamedTuple):
 
 
 def has_positions(truth: Column) -> bool:
-    return getattr(truth.data, "ndim", 1) > 2 or is_matrix(truth)
+    return isinstance(truth.data, FlatLists) or getattr(truth.data, "ndim", 1) > 2 or is_matrix(truth)
 
 
 def by_position(rows: Rows, settings: Settings) -> Rows:
@@ -87,6 +88,8 @@ def by_position(rows: Rows, settings: Settings) -> Rows:
 
 def _flat(column: Column) -> _Flat:
     data = only_column(column.data)
+    if isinstance(data, FlatLists) and not data.is_null().any():
+        return _Flat(data.lengths[:, None], data.items)
     if getattr(data, "ndim", len(getattr(data, "shape", "1"))) > 1:
         array = to_numpy(data)
         return _Flat(np.tile(array.shape[1:], (len(array), 1)), array.ravel())

@@ -106,7 +106,10 @@ class Labels(Task):
             if files is not None and "-" in files.paths:  # Standard input cannot be read twice.
                 raise
             if self.any_shape and isinstance(refusal, ListsAsLabels):
-                return gather(request, "label_set", settings)
+                rows = gather(request, "nested", settings)
+                if has_positions(rows.truth):
+                    return rows
+                raise
             if self.normalize is None or files is None or files.label_type is not None:
                 raise
             return super().gather(replace(request, data=_with_text_labels(files)), settings)
