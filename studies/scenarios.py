@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from studies.designs import Audit, ClassAudit
 from studies.trials import Scenario
-from studies.worlds import Entities, Labels, Multilabel, Retrieval, Scores, zipf
+from studies.worlds import Answers, Entities, Invoices, Labels, Multilabel, Retrieval, Scores, Values, zipf
 
 BINARY = "f1 f2 f0.5 precision recall specificity accuracy macro_f1 balanced_accuracy mcc kappa tp fp"
 CLASSES = (
@@ -17,6 +17,7 @@ MATRIX = "macro_roc_auc weighted_roc_auc macro_average_precision micro_average_p
 LABELS = "micro_f1 macro_f1 samples_f1 accuracy f1[1] macro_roc_auc macro_average_precision macro_brier"
 TAGS = "f1 precision recall macro_f1 f1[T1] tp"
 QUERIES = "average_precision ndcg@10 precision@5 recall@10 reciprocal_rank r_precision"
+ANSWERS = "f1 precision recall exact_match"
 CHANGES = "f1 precision recall accuracy macro_f1 mcc"
 CLASS_CHANGES = "macro_f1 weighted_f1 accuracy f1[1]"
 SCORE_CHANGES = "roc_auc average_precision brier log_loss"
@@ -129,6 +130,24 @@ DEVELOPMENT = [
     *told_and_not("drawn by truth, heavy costs", Audit(by="truth", prevalence=0.02, apart=2.4, sizes=(500, 400), amounts=1.4), "cost mean_cost"),
     *told_and_not("drawn by band, heavy costs", Audit(by="band", prevalence=0.03, apart=2.2, edges=(0.03, 0.3), sizes=(300, 300, 300), amounts=1.2), "cost mean_cost"),
     Scenario("weighted widely, 2 classes, 1,500 rows", Labels(size=1500, shares=(5, 1), recall=(0.94, 0.75), weights=1.3), BINARY),
+    Scenario("invoices, 60 documents", Invoices(size=60, right=0.9), "f1 f1[items.qty] macro_f1 exact_match"),
+    Scenario("answers, 50 questions", Answers(size=50, right=0.7), ANSWERS),
+    Scenario("answers, 200 questions, 97% right", Answers(size=200, right=0.97), ANSWERS),
+    Scenario("answers, 20 clusters", Answers(size=200, right=0.75, clusters=20, hard=0.3), ANSWERS),
+    Scenario("answers, difference", Answers(size=150, right=0.7, new_right=0.78), ANSWERS, "difference"),
+    Scenario("answers, null", Answers(size=150, right=0.8), ANSWERS, "null"),
+    Scenario("values, normal, 5 examples", Values(size=5, shape="normal"), "mean"),
+    Scenario("values, normal, 200 examples", Values(size=200, shape="normal"), "mean"),
+    Scenario("values, log-normal, 20 examples", Values(size=20, shape="log-normal"), "mean"),
+    Scenario("values, log-normal, 200 examples", Values(size=200, shape="log-normal"), "mean"),
+    Scenario("values, very skewed, 100 examples", Values(size=100, shape="log-normal", spread=1.5), "mean"),
+    Scenario("values, very skewed, 1,000 examples", Values(size=1000, shape="log-normal", spread=1.5), "mean"),
+    Scenario("values, ratings, 40 examples", Values(size=40, shape="ratings"), "mean"),
+    Scenario("values, 5% ones, 100 examples", Values(size=100, shape="rare"), "mean"),
+    Scenario("values, skewed to the left, weights", Values(size=200, shape="falling", weights=1), "mean"),
+    Scenario("values, log-normal, 15 clusters", Values(size=300, shape="log-normal", clusters=15, uneven=0.5, hard=0.3), "mean"),
+    Scenario("values, difference", Values(size=100, shape="log-normal", gain=0.3), "mean", "difference"),
+    Scenario("values, null", Values(size=100, shape="log-normal"), "mean", "null"),
 ]  # fmt: skip
 
 CHECK = [

@@ -186,11 +186,15 @@ def _rejected(comparison, measure: str) -> float:
 def _expected(report, measure: str, runs: int) -> dict[str, bool]:
     """Whether a class is rare, and whether the hits and errors that the measure reads are ample, in rows."""
     evidence = report.evidence
+    if not evidence.traits.has_truth:
+        return {"rare": False, "ample": report.rows >= 100 * runs}
     tally = evidence.with_units(lambda units: type(units)(units.n, units.n, units.n)).tally
     counts = tally.counts().map(lambda count: count[0] / runs)
     bound = bind(Measure.parse(measure), evidence)
     if isinstance(bound.statistic, ClassStatistic):
         ample = _ample(bound.statistic.formula, counts.of(bound.column))
+    elif evidence.traits.unit == "question" or measure == "exact_match":
+        ample = report.rows / runs * min(report[measure].value, 1 - report[measure].value) >= 10
     elif evidence.rankings is not None:
         ample = (counts.tp + counts.fn).sum() * min(report[measure].value, 1 - report[measure].value) >= 10
     elif evidence.positive is not None and measure != "accuracy":

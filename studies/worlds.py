@@ -218,3 +218,68 @@ class Retrieval(World):
             for table in tables
         )
         return Sample(*nested, "y_score", options | {"task": "retrieval"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Values(World):
+    """A number for each example, of some `shape`. The new model's numbers are greater by `gain` deviations
+    of the underlying normal."""
+
+    shape: str
+    spread: float = 1.0
+    gain: float = 0.0
+
+    def draw(self, rng, runs):
+        options = self.units(rng, runs)
+        of_normal = {
+            "normal": lambda x: x,
+            "log-normal": np.exp,
+            "falling": lambda x: -np.exp(-x),
+            "ratings": lambda x: np.clip(np.rint(4.4 + x), 1, 5),
+            "rare": lambda x: 1.0 * (x > 1.645),
+        }[self.shape]
+        old, new = self.luck(rng, options)
+        outputs = (of_normal(self.spread * x) for x in (old, new + self.gain))
+        return Sample(None, *outputs, "y_score", options | {"task": "values"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answers(World):
+    """Answers of one to four words, or none. A wrong one is another text, a word short or two words long."""
+
+    right: float
+    new_right: float | None = None
+
+    def draw(self, rng, runs):
+        options = self.units(rng, runs)
+        words, slip = rng.integers(5, size=len(options["by"])), rng.integers(1, 4, len(options["by"]))
+        texts = np.array([["w " * n, "x", "w " * (n - 1), "w " * (n + 2)] for n in range(5)], object)
+        rights = self.right, self.new_right or self.right
+        outputs = (
+            texts[words, slip * (luck > ndtri(right))].tolist()
+            for luck, right in zip(self.luck(rng, options), rights, strict=True)
+        )
+        return Sample(texts[words, 0].tolist(), *outputs, "y_pred", options | {"task": "answers"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invoices(World):
+    """Documents of one to four records of two cells. A document explains half of whether a cell is right."""
+
+    right: float
+
+    def draw(self, rng, runs):
+        options = self.units(rng, runs)
+        lengths = rng.integers(1, 5, len(options["by"])).tolist()
+
+        def documents(wrong):
+            return [
+                {"items": [{"name": n + 9 * own[n], "qty": n + 9 * own[4 + n]} for n in range(length)]}
+                for length, own in zip(lengths, wrong.tolist(), strict=True)
+            ]
+
+        lucks = zip(self.luck(rng, options, 1), self.luck(rng, options, 8), strict=True)
+        wrong = [(row + own) / np.sqrt(2) > ndtri(self.right) for row, own in lucks]
+        return Sample(
+            *map(documents, (0 * wrong[0], *wrong)), "y_pred", options | {"task": fm.Sets(align=True)}
+        )

@@ -33,6 +33,7 @@ from .sklearn_api.score_measures import log_loss as log_loss
 from .sklearn_api.score_measures import precision_recall_curve as precision_recall_curve
 from .sklearn_api.score_measures import roc_auc_score as roc_auc_score
 from .sklearn_api.score_measures import roc_curve as roc_curve
+from .tasks.answers.task import Answers as Answers
 from .tasks.entities.task import Entities as Entities
 from .tasks.labels.task import Labels as Labels
 from .tasks.multilabel.task import Multilabel as Multilabel
@@ -41,6 +42,7 @@ from .tasks.sets.task import Sets as Sets
 from .tasks.spans.task import Spans as Spans
 from .tasks.task import Task as Task
 from .tasks.task import task_option as task_option
+from .tasks.values.task import Values as Values
 from .verbs.check import check as check
 from .verbs.choose_threshold import choose_threshold as choose_threshold
 from .verbs.compare import compare as compare

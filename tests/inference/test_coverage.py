@@ -14,6 +14,8 @@ SLICE = (
     "costs, few misses",
     "scores, 50 rows",
     "entities, 100 sentences",
+    "answers, 50 questions",
+    "values, log-normal, 200 examples",
     "difference, binary, 300 rows",
     "null, few disagree",
     "null, binary, 500 rows",

@@ -31,7 +31,7 @@ class Case:
         return self.options["task"]
 
     def __len__(self):
-        return len(self.columns["y_true"])
+        return len(next(iter(self.columns.values())))
 
     def rows(self, rows):
         return replace(self, columns={name: [cells[i] for i in rows] for name, cells in self.columns.items()})
@@ -118,6 +118,25 @@ def fields(rng, classes):
     return true, {name: value if rng.random() < 0.7 else pick(rng, values) for name, value in true.items()}
 
 
+def records(rng, classes):
+    """Fields, of which the last is a list of records. Those differ in their numbers, so no pairings tie."""
+    true, pred = fields(rng, classes[:-1])
+    rows = [{"n": 10 * n, "m": 10 * n, "city": pick(rng, ["Oslo", "Rio"])} for n in range(rng.integers(4))]
+    found = [row | {"n": row["n"] + int(rng.integers(3)), "city": "Oslo"} for row in some(rng, rows, 0.8)]
+    return true | {"rows": rows}, pred | {"rows": found[::-1]}
+
+
+def answer(rng, words):
+    def text():
+        return " ".join(some(rng, ["The", *words], 0.6) or words[:1])
+
+    return [text() for _ in range(rng.integers(3))], text()
+
+
+def value(rng, classes):
+    return None, round(float(rng.lognormal()) - 2, 3)
+
+
 def scored_documents(rng, documents):
     judged = {name: int(rng.integers(3)) for name in some(rng, documents, 0.6) or documents[:1]}
     retrieved = some(rng, documents, 0.7) or documents[-1:]
@@ -140,6 +159,9 @@ KINDS = {
     "sets": ("sets", "y_pred", fields),
     "retrieval": ("retrieval", "y_pred", ranked_documents),
     "retrieval-scores": ("retrieval", "y_score", scored_documents),
+    "records": ("sets", "y_pred", records),
+    "answers": ("answers", "y_pred", answer),
+    "values": ("values", "y_score", value),
 }
 """For each kind of data: its task, the keyword of the model's output, and what draws one unit."""
 
@@ -155,8 +177,11 @@ def plain_case(kind, rng):
         classes = tuple(f"d{number}" for number in range(7))
     elif kind == "binary-scores" and not numbered:
         options["pos_label"] = classes[1]
+    elif kind == "records":
+        options |= {"align": True, "fields": {"rows.n": "number:1"}}
     truth, output = zip(*(draw(rng, classes) for _ in range(rng.integers(24, 60))), strict=True)
-    return Case({"y_true": list(truth), keyword: list(output)}, options, classes)
+    columns = {} if task == "values" else {"y_true": list(truth)}
+    return Case(columns | {keyword: list(output)}, options, classes)
 
 
 def with_random_options(case, rng):
@@ -164,7 +189,7 @@ def with_random_options(case, rng):
     size, chosen = len(case), some(rng, OPTIONS)
     columns, options = {name: list(cells) for name, cells in case.columns.items()}, {}
     output = "y_pred" if "y_pred" in columns else "y_score"
-    has_classes = case.task != "retrieval"
+    has_classes = case.task not in ("retrieval", "answers", "values")
     if "by" in chosen:
         regions = ["north", "south", "west", *some(rng, [None] * has_classes)]
         columns["by"] = [pick(rng, regions) for _ in range(size)]
@@ -186,7 +211,7 @@ def with_random_options(case, rng):
             ["y_true", output] if options["missing"] == "drop" else [pick(rng, ["y_true", *[output] * 4])]
         ):
             for row in rng.choice(size, 2, replace=False):
-                columns[name][row] = None
+                columns[name if name in columns else output][row] = None
     if "exclude" in chosen and has_classes:
         options["exclude"] = [case.classes[0]]
     if "labels" in chosen and has_classes:
@@ -194,7 +219,8 @@ def with_random_options(case, rng):
         options["labels"] = (
             order[: pick(rng, [None, max(2, len(order) - 1)])] if output == "y_pred" else order
         )
-    if "threshold" in chosen and output == "y_score" and (case.task != "labels" or len(case.classes) == 2):
+    cuts = output == "y_score" and case.task != "values" and (case.task != "labels" or len(case.classes) == 2)
+    if "threshold" in chosen and cuts:
         options["threshold"] = pick(rng, [0.3, 0.42, 0.6])
         if case.task == "labels":
             options["pos_label"] = case.classes[1]

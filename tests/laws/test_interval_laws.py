@@ -23,9 +23,12 @@ MEASURES = {
     "multilabel": "macro_f1 micro_f1 micro_precision samples_f1 accuracy recall[1] macro_specificity",
     "entities": "f1 precision recall macro_f1 f1[A]",
     "spans": "f1 precision recall macro_f1 f1[A]",
-    "sets": "f1 precision recall macro_f1",
+    "sets": "f1 precision recall macro_f1 exact_match",
+    "answers": "f1 precision recall exact_match",
+    "values": "mean_score",
     "retrieval": "f1 recall@4 ndcg@4 average_precision precision@2",
 }
+SCORED = ("scores", "values")
 DESIGNS = ["plain", "weights", "strata", "clusters"]
 
 
@@ -42,6 +45,8 @@ def outputs(case, types, wrong, silent=None):
         return truth, flagged if case == "binary" else 0.5 + np.where(flagged, sureness, -sureness)
     if case == "multilabel":
         return (types == 0) * 1, ((types == 0) ^ wrong) * ~silent[:, None] * 1
+    if case == "values":
+        return None, np.exp(types[:, 1]) - (1 + types[:, 2]) * wrong[:, 0]
     sides = TYPES[types], TYPES[(types + wrong) % 3]
     if case == "labels":
         return sides[0][:, 0], np.where(silent, "B", sides[1][:, 0])
@@ -49,6 +54,7 @@ def outputs(case, types, wrong, silent=None):
         "entities": (lambda row: [f"B-{name}" for name in row], ["O"] * ITEMS),
         "spans": (lambda row: [(i, i + 1, name) for i, name in enumerate(row)], []),
         "sets": (lambda row: {f"field{i}": name for i, name in enumerate(row)}, {}),
+        "answers": (lambda row: " ".join(f"{name}{i}" for i, name in enumerate(row)), ""),
         "retrieval": (lambda row: [f"{name}{i}" for i, name in enumerate(row)], []),
     }[case]
     truth, pred = ([unit(row) for row in side.tolist()] for side in sides)
@@ -70,7 +76,7 @@ def keywords(case, design, units, rng):
 
 def evaluated(case, types, wrong, options, silent=None):
     truth, output = outputs(case, types, wrong, silent)
-    return fm.evaluate(truth, **{"y_score" if case == "scores" else "y_pred": output}, **options)
+    return fm.evaluate(truth, **{"y_score" if case in SCORED else "y_pred": output}, **options)
 
 
 def guarantee(estimate, measure):
@@ -122,7 +128,7 @@ def test_unflagged_units_do_not_move_precision(case, measure, design):
 def test_correcting_errors_never_costs_a_bound(case, design, bursts):
     rng = np.random.default_rng([len(case), len(design), bursts])
     types, wrong = rng.integers(3, size=(90, ITEMS)), np.zeros((90, ITEMS), bool)
-    columns = 1 if case in ("binary", "scores", "labels") else ITEMS
+    columns = 1 if case in ("binary", "scores", "labels", "values") else ITEMS
     wrong[:, :columns].flat[np.arange(10) if bursts else rng.choice(90 * columns, 10, replace=False)] = True
     options, reports = keywords(case, design, 90, rng), []
     for place in [None, *rng.permutation(np.flatnonzero(wrong))]:
@@ -151,7 +157,7 @@ def test_identical_outputs_pass_any_bound_that_worse_ones_pass(case, design, err
         outputs(case, types, wrong)[0],
         {n: outputs(case, types, wrong | b)[1] for n, b in broken.items()},
     )
-    given = {"y_score" if case == "scores" else "y_pred": models}
+    given = {"y_score" if case in SCORED else "y_pred": models}
     result = fm.compare(truth, **given, **keywords(case, design, 90, rng))
     for measure in MEASURES[case].split():
         same, *worse = (guarantee(result[name].changes[measure], measure) for name in ("same", "one", "many"))

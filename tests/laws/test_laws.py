@@ -20,6 +20,7 @@ MEASURES = [
     *["accuracy", "balanced_accuracy", "mcc", "kappa", "f1_of_macro", "ece", "miscalibration"],
     *(average + name for average in ("", "macro_") for name in OF_SCORES),
     *OF_RANKS,
+    *["exact_match", "answer_rate", "mean"],
 ]
 WITH_BOUNDS = ("value", "low", "high")
 
@@ -40,7 +41,7 @@ def estimates(report):
     for name in [*MEASURES, *(f"f1[{label}]" for label in report.present)]:
         with suppress(fm.InputError):
             found[name] = report[name]
-    assert len(found) > len(FORMULAS)
+    assert len(found) > len(FORMULAS) or "mean" in found
     return found
 
 
@@ -83,7 +84,7 @@ def renamed(value, names):
     return value if isinstance(value, float) else names.get(value, value)
 
 
-@law()
+@law([kind for kind in KINDS if kind not in ("answers", "values")])
 def test_relabelling_changes_nothing(kind, rng):
     case = plain_case(kind, rng)
     # The new names sort in another order, unless the order of documents breaks ties between their scores.
@@ -150,9 +151,11 @@ def test_swapping_truth_and_prediction_inverts_beta(kind, rng):
     truth, predicted = case.columns.values()
     if kind == "retrieval":
         truth = [list(judged) for judged in truth]  # Grades have no place in a ranked list.
+    elif kind == "answers":
+        truth = [gold[:1] for gold in truth]  # A model gives one answer.
     report = case.with_columns(y_true=truth).evaluate()
     swapped = case.with_columns(y_true=predicted, y_pred=truth).evaluate()
-    for average in ("" if kind == "retrieval" else "macro_", "micro_"):
+    for average in ("" if kind in ("retrieval", "answers") else "macro_", "micro_"):
         for ours, theirs in (("f1", "f1"), ("f2", "f0.5"), ("precision", "recall")):
             assert report[average + ours].value == close_to(swapped[average + theirs].value)
 

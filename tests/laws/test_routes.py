@@ -16,7 +16,7 @@ import fmeasure as fm
 from tests.laws.cases import KINDS, OPTIONS, plain_case, with_random_options
 
 SEEDS = range(5)
-PLACES = [r"(\S+\.\w+, )?(line|row|sentence|document) \d+", "the LazyFrame", "the DuckDB relation"]
+PLACES = [r"(\S+\.\w+, )?(line|row|sentence|document|question) \d+", "the LazyFrame", "the DuckDB relation"]
 
 
 def draw(kind, seed):

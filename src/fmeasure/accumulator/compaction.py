@@ -125,6 +125,8 @@ def decisions_only(observed: Observed, task: Task, settings: Settings) -> Observ
     """Return a batch without the scores that its decisions do not need."""
     if observed.tally is not None:
         return replace(observed, scored=None)
+    if not task.traits.has_truth:
+        raise InputError(f"The task {task.name} reads nothing but its scores. Leave out keep_scores=False.")
     scored = observed.scored_rows
     if not decidable(scored.scores, task, settings):
         raise InputError(

@@ -113,6 +113,7 @@ class Traits:
         class_noun: What a class is called, in the singular: "class", "type" or "field".
         has_classes: Whether items fall into classes. If not, class tables and confusions mean nothing, and
             mistakes have no true or predicted class.
+        has_truth: Whether outputs are held to a truth. If not, each unit's one score is simply its value.
         headline: The measure that sums a model up. None leaves the choice of an F1 to the classes found.
         measures: The measures that a report shows unasked. None shows all the usual ones that apply.
         more_measures: The measures that a report shows unasked besides those.
@@ -133,6 +134,7 @@ class Traits:
     item: str = "label"
     class_noun: str = "class"
     has_classes: bool = True
+    has_truth: bool = True
     headline: str | None = None
     measures: tuple[str, ...] | None = None
     more_measures: tuple[str, ...] = ()

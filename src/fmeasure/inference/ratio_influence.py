@@ -191,6 +191,9 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
             extremes=extremes,
             graded=sizes.classes is None,
         )
+    if statistic.bounds[0] == -np.inf:
+        fall, rise = _tail_sizes(design, values, value) * ratio_or_zero(heaviest, weight)
+        return Influence(value, effects, support, fall, rise)
     # An unseen unit of average weight lies as far below the mean as the low ones do at their size-biased
     # mean, σ² / (highest - mean), or at the limit if none is low. Any further weight lies at the limit.
     spread = ratio_or_zero(_squared_deviations(design, values, value), weight)
@@ -222,6 +225,23 @@ def _squared_deviations(design: Design, values: Floats, mean: Floats) -> Floats:
     units = design.units
     apart = blockwise(lambda x, m: denoised(x - m, 1.0), values, at_slots(units.group_codes, mean))
     return sum_at(units.group_codes, design.groups, units.weight, apart, apart)[:, None]
+
+
+def _tail_sizes(design: Design, values: Floats, mean: Floats) -> Floats:
+    """How far below and above the mean an unseen value may lie, where no limit says so.
+
+    As for prices, each distance d on that side counts in proportion to itself: √(Σ w·d³ / Σ w·d). With
+    clusters, a distance is that of a cluster's mean.
+    """
+    part, weight = mean_terms(design, values)
+    group = design.cells.group[design.cell]
+    own = ratio_or_zero(part, weight)
+    apart = denoised(own - at_slots(group, mean), np.abs(own))
+    sizes = []
+    for side in (np.maximum(-apart, 0), np.maximum(apart, 0)):
+        first, third = (design.column_per_group(weight * side**power) for power in (1, 3))
+        sizes.append(np.sqrt(ratio_or_zero(third, first)))
+    return np.array(sizes)
 
 
 def mean_terms(design: Design, values: Floats) -> Share:

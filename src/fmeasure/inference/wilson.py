@@ -39,7 +39,7 @@ def wilson_bounds(
     z: Floats | float,
     bias: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """Bounds for a statistic within some limits, of which the upper may be infinite.
+    """Bounds for a statistic within some limits, which may be infinite.
 
     `unseen` is how far one unseen row would lower and raise it, along its first axis. The interval is centred
     on the value less its bias, and widened if need be to hold the value. It is NaN if nothing shows how far
@@ -53,7 +53,7 @@ def wilson_bounds(
 
     def distances(point: Floats) -> Floats:
         """To the lower limit and to the upper, along a new first axis."""
-        return np.maximum([point - limits[0], np.minimum(limits[1] - point, _FAR)], 0)
+        return np.clip([point - limits[0], limits[1] - point], 0, _FAR)
 
     centre, room = value, distances(value)
     seen = np.add.reduce(ratio_or_zero(variance, room))

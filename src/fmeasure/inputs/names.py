@@ -57,6 +57,7 @@ VOCABULARY: Mapping[str, Role] = {
     "lists": Role("the truth", "y_true", ["label labels tags y_true"]),
     # A column that may say how many examples each row of a table of counts stands for.
     "count": Role("the count", "count", ["freq frequency count counts n"]),
+    "value": Role("the value", "y_score", ["value values score scores y_score"]),
     # The words of a sentence, beside its tags.
     "tokens": Role("the tokens", "", ["tokens words"]),
     # The columns of a table with a row for each query and document.

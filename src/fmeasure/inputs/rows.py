@@ -40,7 +40,7 @@ class Request:
     `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use, and
     "models" where two or more are wanted. With `itemize`, no rows are merged and the units say which row each
     is, in `Units.row`. `verbatim` says which cells of text the task reads by itself, so that they are not
-    parsed as lists or mappings on the way.
+    parsed as lists or mappings on the way. Without `has_truth`, only scores are read.
     """
 
     y_true: Container = None
@@ -59,6 +59,7 @@ class Request:
     costs: Mapping[str, Container] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
     itemize: bool = False
+    has_truth: bool = True
     verbatim: Literal["predictions", "all"] | None = None
 
     @property

@@ -11,7 +11,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures import pooled
-from fmeasure.measures.catalogue import CATALOGUE, TableFormula
+from fmeasure.measures.catalogue import CATALOGUE, TableFormula, ValueFormula
 from fmeasure.measures.counts import AmountFormula, ClassFormula, ShareFormula, f_formula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.ranking import COUNTED, counted_at, per_query
@@ -40,6 +40,8 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     """What a measure means here, or an InputError that says why it means nothing."""
     evidence = evidence.runs[0]  # All runs have the same classes and the same kind of output.
     formula, of_scores = measure.definition.formula, measure.reads == "scores"
+    if isinstance(formula, ValueFormula) or not evidence.traits.has_truth:
+        return BoundMeasure(measure, _bind_values(measure, evidence))
     if evidence.rankings is not None and (
         measure.reads == "rankings" or (of_scores and measure.definition.ranked)
     ):
@@ -61,6 +63,18 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
             f"for them. Pass {option('threshold')}, or {option('logits', True)} if they are logits."
         )
     return bind_decisions(measure, evidence)
+
+
+def _bind_values(measure: Measure, evidence: Evidence) -> MeanStatistic:
+    if evidence.traits.has_truth:
+        raise InputError(f"{measure} is that of a number for each example: pass {option('task', 'values')}.")
+    if not isinstance(measure.definition.formula, ValueFormula) or measure != Measure(measure.name):
+        raise InputError(f"{measure} needs a truth. Of plain values, ask for mean, mean_score or mean_loss.")
+    return MeanStatistic(_given_values, measure.higher_is_better, measure.bounds)
+
+
+def _given_values(evidence: Evidence) -> tuple[Units, Floats]:
+    return evidence.scored_rows.units, evidence.scored_rows.scores[:, 0]
 
 
 def require_scores(evidence: Evidence, wanted: object) -> None:

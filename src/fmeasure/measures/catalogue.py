@@ -7,6 +7,8 @@ from math import inf
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Floats
+from fmeasure.core.units import Units
 from fmeasure.measures import areas, calibration, costs, deferring, pooled, ranking, slopes
 from fmeasure.measures.calibration import MAX_BINS, Loss
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula
@@ -20,6 +22,7 @@ from fmeasure.measures.statistics import (
     all_right,
     answered,
     every_class,
+    unanswered,
 )
 
 
@@ -31,6 +34,11 @@ class TableFormula:
 
 
 @dataclass(frozen=True)
+class ValueFormula:
+    """The mean of a number that was given for each unit, where there is no truth."""
+
+
+@dataclass(frozen=True)
 class Definition:
     """A row of the catalogue.
 
@@ -39,15 +47,17 @@ class Definition:
             Inference derives the influence of a unit on counts by itself; a `ScoreFormula` brings its own.
         ranked: The measure's value for each query of a ranked run, if it has one.
         higher_is_better: The direction in which a model improves.
+        directed: Whether that direction is known. If not, it only orders tables, and nothing is judged by it.
         bounds: The range that no value leaves, whatever the data.
         aliases: Other names that users may type.
     """
 
-    formula: ClassFormula | TableFormula | ScoreFormula | None = None
+    formula: ClassFormula | TableFormula | ScoreFormula | ValueFormula | None = None
     ranked: RankFormula | None = None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
     aliases: tuple[str, ...] = ()
+    directed: bool = True
 
 
 def _of_counts(name: str, *aliases: str, ranked: bool = False) -> Definition:
@@ -75,6 +85,14 @@ def _accuracy(evidence: Evidence, beta: float) -> Statistic:
     if not evidence.traits.negatives:
         raise InputError("accuracy is defined for one label a row. Here, ask for micro_f1 or macro_f1.")
     return MeanStatistic(all_right)
+
+
+def _exact_match(evidence: Evidence) -> tuple[Units, Floats]:
+    """1 for each kind of unit that is wholly right. An excluded type or field does not count against it."""
+    if evidence.traits.negatives or not evidence.traits.has_classes:
+        return all_right(evidence)
+    counts = evidence.outcomes.unit_counts(evidence.included)
+    return evidence.outcomes.units, 1.0 * ((counts.fp + counts.fn == 0) & ~unanswered(evidence))
 
 
 def _f_of_macro(evidence: Evidence, beta: float) -> Statistic:
@@ -119,11 +137,16 @@ CATALOGUE: dict[str, Definition] = {
     "mcc": _of_confusion("mcc", pooled.mcc, (-1, 1)),
     "kappa": _of_confusion("kappa", pooled.kappa, (-1, 1)),
     "f_of_macro": Definition(TableFormula(_f_of_macro)),
+    "exact_match": Definition(TableFormula(lambda evidence, beta: MeanStatistic(_exact_match))),
     "answer_rate": Definition(TableFormula(lambda evidence, beta: MeanStatistic(answered))),
     "defer_rate": Definition(TableFormula(deferring.defer_rate), higher_is_better=False),
     "decided_accuracy": Definition(TableFormula(deferring.decided_accuracy)),
     "cost": _cost(total=True),
     "mean_cost": _cost(total=False),
+    # Any number for each unit.
+    "mean": Definition(ValueFormula(), bounds=(-inf, inf), directed=False),
+    "mean_score": Definition(ValueFormula(), bounds=(-inf, inf)),
+    "mean_loss": Definition(ValueFormula(), higher_is_better=False, bounds=(-inf, inf)),
     # The order of scores.
     "average_precision": Definition(
         ScoreFormula(

@@ -76,6 +76,14 @@ class Measure:
     def higher_is_better(self) -> bool:
         return self.definition.higher_is_better
 
+    def require_direction(self, purpose: str) -> None:
+        """Refuse to judge models by a measure of which it is not known whether more is better."""
+        if not self.definition.directed:
+            raise InputError(
+                f"{purpose} needs to know whether a higher {self} is better.\n"
+                "Name the measure mean_score if it is, and mean_loss if a lower one is."
+            )
+
     def class_index(self, evidence: Evidence) -> int:
         """The class that a measure without an average is about: the one it names, or the positive one."""
         classes = evidence.classes

@@ -67,6 +67,8 @@ class Requirement:
             {"≥": ">=", "≤": "<="}.get(operator, operator),
             float(number) / (100 if percent else 1),
         )
+        if contrast == "gain":
+            requirement.measure.require_direction(f"{requirement.measure}.gain")
         if percent and requirement.measure.bounds[1] == inf:
             raise InputError(
                 f"In {quoted(text.strip())}, {requirement.measure} is an amount, not a share, so it has no "
@@ -90,7 +92,8 @@ class Requirement:
     def limits_bad_side(self) -> bool:
         """Whether this stands in the way of a worse model, as a floor on recall or a cap on cost does."""
         more_is_better = self.contrast == "gain" or self.measure.higher_is_better
-        return self.operator == "==" or (">" in self.operator) == more_is_better
+        either_side = self.operator == "==" or not self.measure.definition.directed
+        return either_side or (">" in self.operator) == more_is_better
 
     def __str__(self) -> str:
         return f"{self.subject} {self.operator} {self.number:.15g}"

@@ -193,7 +193,7 @@ def expand(measure: Measure, evidence: Evidence) -> dict[str, BoundMeasure]:
 
 def headline(evidence: Evidence) -> str:
     """The one measure that best sums up a model: the task's own choice, or else the F1 that suits it."""
-    if evidence.tally is None:
+    if evidence.tally is None and evidence.traits.has_truth:
         return "roc_auc" if evidence.positive is not None else "macro_roc_auc"
     return evidence.traits.headline or ("f1" if evidence.positive is not None else "macro_f1")
 
@@ -211,7 +211,7 @@ def companions(name: str) -> list[str]:
 def _default_measures(evidence: Evidence) -> dict[str, BoundMeasure]:
     """Those of the task's measures, or of the usual ones, that mean something for this evidence."""
     shown: dict[str, BoundMeasure] = {}
-    for name in evidence.traits.measures or _usual_measures(evidence):
+    for name in (*(evidence.traits.measures or _usual_measures(evidence)), *evidence.traits.more_measures):
         with suppress(InputError):
             shown |= expand(Measure.parse(name), evidence)
     # A task may name a headline without listing it among its measures.

@@ -47,7 +47,7 @@ def data_notes(report: Estimates) -> list[str]:
             f"There were too many scores to keep, so they were rounded down to {provenance.source.rounded} "
             f"binary digits. Counts are exact. For the unrounded scores, {ranges}."
         )
-    if evidence.tally is None:
+    if evidence.tally is None and evidence.traits.has_truth:
         found.append(
             "The scores are not probabilities, so they are only ranked. For precision, recall and F, pass "
             f"{option('threshold')}, or {option('logits', True)} if they are logits."
@@ -57,7 +57,7 @@ def data_notes(report: Estimates) -> list[str]:
 
 def _undefined(evidence: Evidence) -> Iterator[str]:
     """The classes whose precision or recall is 0/0, or that have no scores, and what became of them."""
-    if evidence.scored is not None and evidence.positive is None:
+    if evidence.scored is not None and evidence.positive is None and evidence.traits.has_truth:
         from fmeasure.measures.views import unscored_classes
 
         if lacking := unscored_classes(evidence):

@@ -84,7 +84,7 @@ def _short(value: object) -> str:
     if callable(value):
         return str(getattr(value, "__name__", type(value).__name__))
     if isinstance(value, Mapping):
-        value = [f"{key}={item}" for key, item in value.items()]
+        value = [f"{key}={_short(item) if callable(item) else item}" for key, item in value.items()]
     if not isinstance(value, list | tuple):
         return printable(str(value))
     text = printable(",".join(map(str, value)))

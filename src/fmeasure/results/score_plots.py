@@ -37,6 +37,8 @@ _DIAGONAL = Guide(np.array([0, 1]), np.array([0, 1]))
 
 def score_plots(report: Estimates) -> dict[str, PlotKind]:
     evidence = report.evidence
+    if not evidence.traits.has_truth:
+        return {}
     scored, ranked = evidence.scored is not None, evidence.rankings is not None
     one_threshold, curves = has_one_threshold(evidence), scored or ranked or evidence.items is not None
     return {

@@ -36,7 +36,11 @@ def has_one_threshold(evidence: Evidence) -> bool:
         return False
     if evidence.items is not None:
         return bool(evidence.items.proposed.any())
-    return evidence.scored is not None and (evidence.positive is not None or not evidence.traits.exclusive)
+    return (
+        evidence.scored is not None
+        and evidence.traits.has_truth
+        and (evidence.positive is not None or not evidence.traits.exclusive)
+    )
 
 
 def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:

@@ -137,7 +137,7 @@ class Plan:
         columns = {
             role: tuple(dict.fromkeys(name for field in fields for name in self.names(field)))
             for role, fields in roles.items()
-            if fields
+            if fields and not (role == "truth" and self.truth in self.scores)
         }
         columns |= {"unmatched": self.unmatched} if self.unmatched else {}
         name = ", ".join(header.name for header in self.headers)

@@ -13,7 +13,7 @@ from fmeasure.inputs.model_names import model_sources
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, is_key
 from fmeasure.tables.plan import Field, Kind, Plan
-from fmeasure.tables.recognition import Classes, with_copies, with_models, with_truth
+from fmeasure.tables.recognition import Classes, with_copies, with_models, with_truth, with_values
 
 
 def make_plan(
@@ -29,7 +29,7 @@ def make_plan(
     plan = Plan(
         tuple(headers),
         form,
-        shared_truth,
+        shared_truth or not request.has_truth,
         by=tuple(_anywhere(headers, name, "by", "key") for name in _names(request.by, "by")),
         named={
             keyword: _anywhere(headers, name, keyword, "key" if is_key(keyword) else "number")
@@ -44,6 +44,8 @@ def make_plan(
     if predictions and scores and len(predictions) != len(scores):
         raise InputError(f"Name as many columns with {option('y_pred')} as with {option('y_score')}.")
     plan = replace(plan, predictions=predictions, scores=scores)
+    if not request.has_truth:
+        return with_values(plan)
     if request.y_true is None:
         plan = with_truth(plan, classes)
     else:

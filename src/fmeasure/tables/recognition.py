@@ -45,6 +45,18 @@ def _named_pairs(header: Header) -> list[tuple[int, int]]:
     ]
 
 
+def with_values(plan: Plan) -> Plan:
+    """Where there is no truth: each table's column of numbers, of which the first also stands in for one."""
+    scores = list(plan.scores)
+    for table, header in enumerate(() if scores else plan.headers):
+        place = header.recognise("value", plan.unused(table))
+        place = _sole(header, plan.spare(table), unless=()) if place is None else place
+        if place is None:
+            raise _not_found(header, "y_score")
+        scores.append(plan.field(table, [place], "y_score"))
+    return replace(plan, truth=scores[0], scores=tuple(scores))
+
+
 def _with_indicators(plan: Plan, shared: Sequence[int], left: Sequence[int], classes: Classes) -> Plan:
     header, bits = plan.headers[0], {"0", "1", "true", "false"}
     names = [header.shown(place) for place in left]

@@ -36,7 +36,7 @@ LEFT_OUT = ("dropped", "unlabelled", "ignored")
 PADDING = -100
 """The id that PyTorch's loss ignores, and that transformers gives to padding and to later word pieces."""
 
-_NEVER_MISSING = frozenset({list, tuple, dict, set, frozenset, np.ndarray})
+_NEVER_MISSING = frozenset({str, list, tuple, dict, set, frozenset, np.ndarray})
 
 
 class Lacking(NamedTuple):

@@ -18,7 +18,7 @@ from fmeasure.tasks.classes.resolve_classes import settle
 
 T = TypeVar("T")
 
-BUILT_IN = ("labels", "multilabel", "entities", "spans", "sets", "retrieval")
+BUILT_IN = ("labels", "multilabel", "entities", "spans", "sets", "retrieval", "answers", "values")
 """The folders of this package that hold a task. Each is imported when its task is first asked for."""
 
 DEFINED: "dict[str, type[Task]]" = {}
@@ -106,6 +106,13 @@ class Task(ABC):
                 f"{option('ignore')} has no meaning for the task {self.name}. "
                 + (advice if self.traits.has_classes else "Leave it out.")
             )
+
+    def refuse_class_settings(self, settings: Settings) -> None:
+        """For a task without classes or decisions: refuse the settings that are about those."""
+        for name in ("labels", "exclude", "pos_label", "case", "prices", "rename", "threshold", "logits"):
+            if getattr(settings, name) not in (None, ()) and (name != "logits" or settings.logits):
+                given = "A cost" if name == "prices" else option(name)
+                raise InputError(f"{given} has no meaning for the task {self.name}. Leave it out.")
 
     def gather(self, request: Request, settings: Settings) -> Rows:
         """Read the columns that a request names."""

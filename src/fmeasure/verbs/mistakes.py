@@ -68,10 +68,10 @@ def errors(
     if paired and len(evidence) != 2:
         raise InputError(f"{option('change')} compares two models. Pass the old one as {option('baseline')}.")
     shown = 0 if change == "fixed" else -1
-    tally = _tally(evidence[shown])
+    tally = job.task.listed(evidence[shown])
     cells = _selected_cells(tally, true, pred)
     if paired:
-        cells = _unshared(tally, cells, _tally(evidence[-1 - shown]))
+        cells = _unshared(tally, cells, job.task.listed(evidence[-1 - shown]))
     mistakes = tally.cells(cells)
     scores, confidences = _confidence(evidence[shown], observed[shown], mistakes)
     order = _most_confident(confidences, mistakes.kind, int(limit or len(cells) or 1))
@@ -90,14 +90,6 @@ def _most_confident(confidences: Floats, kind: Ints, limit: int) -> Ints:
     most = np.partition(sample, limit)[limit] if limit < len(sample) else np.inf
     near = np.flatnonzero(~(key > most))
     return near[np.lexsort((kind[near], key[near]))[:limit]]
-
-
-def _tally(evidence: Evidence) -> Tally:
-    if evidence.tally is None:
-        raise InputError(
-            f"These scores are not probabilities, so they need {option('threshold')} to be wrong."
-        )
-    return evidence.tally
 
 
 def _selected_cells(tally: Tally, true: Label, pred: Label) -> Ints:

@@ -1,0 +1,1 @@
+"""Question answering, scored by token overlap and exact match."""

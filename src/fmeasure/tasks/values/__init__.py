@@ -1,0 +1,1 @@
+"""The mean of any number that each example has."""
