@@ -9,6 +9,7 @@ from sklearn.metrics import f1_score, matthews_corrcoef
 
 import fmeasure as fm
 from studies import rules as study
+from studies.rule_peers import classes as biased_classes
 
 SEEDS = range(12)
 
@@ -188,7 +189,9 @@ def test_least_expected_cost(seed):
 
 
 @pytest.mark.parametrize(("seed", "measure"), [(0, "macro_f1"), (1, "macro_f1"), (3, "mcc")])
-def test_no_one_offset_can_be_improved(seed, measure):
+def test_no_one_offset_can_be_improved_without_smoothing(seed, measure, monkeypatch):
+    monkeypatch.setattr("fmeasure.thresholds.classes._smoothed", lambda values, rows, radius: values)
+    monkeypatch.setattr("fmeasure.thresholds.classes._GROWTH", 100)
     truth, scores, weight, weighted = classes(seed, 50)
     oracle = (
         matthews_corrcoef
@@ -206,6 +209,21 @@ def test_no_one_offset_can_be_improved(seed, measure):
         for step in np.unique((np.delete(merits, column, 1).max(axis=1) - merits[:, column]).round(7)):
             moved = merits + (np.clip(step, -99, 99) + 1e-6) * (np.arange(3) == column)
             assert oracle(truth, moved.argmax(axis=1), sample_weight=weight) <= best + 1e-9
+
+
+def test_offsets_undo_a_bias_on_new_rows():
+    random = np.random.default_rng(0)
+    (truth, scores), (new_truth, new) = (biased_classes(random, rows, 5, blur=2) for rows in (2_000, 20_000))
+    unbiased = (np.log(new) - 2 * np.sin(np.arange(5) * 2.0)).argmax(axis=1)
+    ours, ideal, plain = (
+        f1_score(new_truth, predicted, average="macro")
+        for predicted in (
+            fm.choose_threshold(truth, scores, folds=0).apply(new),
+            unbiased,
+            new.argmax(axis=1),
+        )
+    )
+    assert ours > ideal - 0.01 > plain + 0.05
 
 
 def test_calibrated_scores_are_the_isotonic_fit():

@@ -238,4 +238,4 @@ def _rule_notes(chosen: Candidate) -> Iterator[str]:
         why = "was not clearly better on held-out rows" if tuning.folds else "needs folds to prove itself"
         yield f"A threshold for each segment {why}, so all share one."
     if chosen.name == "offsets":
-        yield "The offsets come from a local search: none improves alone, but another set may be better."
+        yield "The offsets come from a local search, so better ones may exist."

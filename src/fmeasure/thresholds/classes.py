@@ -1,8 +1,11 @@
 """Picking one of several classes: an offset for each class, or the least expected cost.
 
 The offsets come from coordinate ascent, which is a local search. Raising one class's offset takes rows from
-the other classes in a known order, so one sort rates every value of it. The best one is kept, and the classes
-take turns until none can improve the measure.
+the other classes in a known order, so one sort rates every value of it. The classes take turns until none
+moves.
+
+The very best value mostly fits the luck of a few rows. So the ratings are smoothed first, and the offset
+moves to their peak if that raises the measure.
 """
 
 import numpy as np
@@ -26,6 +29,10 @@ _LEAST_GAIN = 1e-9
 _LEAST_GAP = 1e-9
 """An offset is never put between two rows that are closer than this, where rounding would decide them."""
 _LARGEST_IN_LOGS = 300
+_SMOOTHING = 0.75
+"""Ratings are averaged over this many times n^0.8 rows to each side, for a class of n. The power is that of a
+kernel's best width, and the factor did best on new rows in simulation."""
+_GRID = 1024
 _GROWTH = 3
 """In one turn, a class may come to be predicted this many times as often as it is now, or as it is true."""
 
@@ -78,8 +85,9 @@ class OffsetSearch(RuleSearch):
         self._true, self._weight = true_codes(rows)[kept].astype(np.intp), 1.0 * rows.units.weight[kept]
         self._class_of = places(rows.columns or (), evidence.classes)
         self._support = np.bincount(self._true, self._weight, len(evidence.classes))
-        true_rows = np.bincount(self._true, rows.units.n[kept], len(evidence.classes))
-        self._tuned = np.flatnonzero(true_rows[self._class_of] >= min_support).tolist()
+        self._n = rows.units.n[kept]
+        self._true_rows = np.bincount(self._true, self._n, len(evidence.classes))
+        self._tuned = np.flatnonzero(self._true_rows[self._class_of] >= min_support).tolist()
         self._offsets = np.zeros(rows.width)
         self._chosen, self._top = self._merits.argmax(axis=1), self._merits.max(axis=1, initial=-np.inf)
 
@@ -103,23 +111,26 @@ class OffsetSearch(RuleSearch):
         reach = _GROWTH * max(self._weight[own].sum(), self._support[label])
         order = _first_in_order(needed, self._weight, reach)
         steps = needed[order]
-        values = self._values(label, self._class_of[rival], order)
-        # With k rows taken, the offset lies between steps k - 1 and k.
-        beyond = needed.min(where=needed > steps[-1], initial=np.inf)
-        low, high = np.append(-FAR, steps), np.append(steps, min(beyond, FAR))
+        # With k rows taken, the offset lies between steps k - 1 and k. Tied rows are taken together.
+        beyond = needed.min(where=needed > steps[-1], initial=FAR)
+        low, high = np.append(-FAR, steps), np.append(steps, beyond)
+        cuts = np.flatnonzero(high - low > _LEAST_GAP)
+        if len(cuts) < 2:
+            return False
+        low, high, rows = low[cuts], high[cuts], np.append(0, self._n[order].cumsum())[cuts]
+        values = np.nan_to_num(self._values(label, self._class_of[rival], order)[cuts])
         clearance = np.minimum((high - low) / 2, 1)
         offsets = np.clip(0, low + clearance, high - clearance)
         # An offset must not outweigh a probability of 0, or an infinite score.
-        usable = (clearance > _LEAST_GAP) & (
-            np.abs(offsets) < (_LARGEST_IN_LOGS if self._start.in_logs else FAR / 2)
+        usable = np.abs(offsets) < (_LARGEST_IN_LOGS if self._start.in_logs else FAR / 2)
+        smooth = _smoothed(values, rows, _SMOOTHING * self._true_rows[label] ** 0.8)
+        best = int(np.where(usable, smooth, -np.inf).argmax())
+        present = (
+            self._sign * self._statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
         )
-        values = np.where(usable & (values == values), values, -np.inf)
-        best = int(values.argmax())
-        now = self._sign * self._statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
-        if not values[best] > now + _LEAST_GAIN:
+        if not (usable[best] and values[best] > present + _LEAST_GAIN):
             return False
-        self._offsets[column] = offsets[best]
-        taken = order[:best]
+        self._offsets[column], taken = offsets[best], order[: cuts[best]]
         rival[taken], rival_merit[taken] = column, self._merits[taken, column] + self._offsets[column]
         self._chosen, self._top = rival, rival_merit
         return True
@@ -167,6 +178,16 @@ class OffsetSearch(RuleSearch):
         own = self._terms(gained[0], gained[1], np.full(len(order), label)) - before[:, label, None]
         sums = before.sum(axis=1, keepdims=True) + np.pad(changes.cumsum(axis=1) + own, ((0, 0), (1, 0)))
         return np.asarray(self._sign * self._statistic.pooling.finish(*sums))
+
+
+def _smoothed(values: Floats, rows: Ints, radius: float) -> Floats:
+    """Return the values at rising numbers of rows under a triangular kernel, which is two running means."""
+    grid, spacing = np.linspace(rows[0], rows[-1], _GRID, retstep=True)
+    smooth, reach = np.interp(grid, rows, values), min(int(radius / spacing), _GRID)
+    for _ in range(2):
+        sums = np.concatenate([np.full(reach + 1, smooth[0]), smooth, np.full(reach, smooth[-1])]).cumsum()
+        smooth = (sums[2 * reach + 1 :] - sums[:_GRID]) / (2 * reach + 1)
+    return np.interp(rows, grid, smooth)
 
 
 def _first_in_order(keys: Floats, weight: Floats, reach: float) -> Ints:
