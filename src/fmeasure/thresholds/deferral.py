@@ -31,6 +31,8 @@ from fmeasure.thresholds.sweep import Outcome, RunningSums
 
 _BRANCHES = 4
 """Each side of a box is split into this many."""
+_RUN = 32
+"""The cheapest band is first looked for among every so many cuts."""
 _FIRST_BOXES = 32
 """How many boxes the longer side starts with, at most."""
 
@@ -122,12 +124,27 @@ class BandSearch(_DeferralSearch):
         return cost(flagged, self._prices), cost(passed, self._prices), deferring
 
     def _cheapest(self) -> Ints:
-        """A cost is a term in i plus a term in j, so each j takes the best i up to it."""
-        cuts = np.arange(self.last[0] + 1)
-        flagging, passing, deferring = (side[:, 0] for side in self._costs(cuts, self._sums(cuts)))
+        """A cost is a term in i plus a term in j, so each j takes the best i up to it.
+
+        Runs of cuts are first ruled out by the least that either term can be within them.
+        """
+
+        def costs(cuts: Ints) -> list[Floats]:
+            return [side[:, 0] for side in self._costs(cuts, self._sums(cuts))]
+
+        last = self.last[0]
+        starts = np.arange(0, last + 1, _RUN)
+        (flagging, passing, deferring), ends = costs(starts), costs(np.minimum(starts + _RUN - 1, last))
+        reached = (np.minimum.accumulate(flagging - deferring) + passing + deferring).min()
+        least_i, least_j = flagging - ends[2], ends[1] + deferring
+        as_i = least_i + np.minimum.accumulate(least_j[::-1])[::-1]
+        as_j = least_j + np.minimum.accumulate(least_i)
+        kept = starts[np.minimum(as_i, as_j) <= reached + 1e-9 * (reached + ends[2][-1])]
+        cuts = np.minimum(kept[:, None] + np.arange(_RUN), last).ravel()
+        flagging, passing, deferring = costs(cuts)
         of_i = flagging - deferring
         j = int((np.minimum.accumulate(of_i) + passing + deferring).argmin())
-        return np.array([j - int(of_i[j::-1].argmin()), j])
+        return cuts[[j - int(of_i[j::-1].argmin()), j]]
 
     def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
         cuts = [*wide] if narrow is wide else [*wide, *narrow]
