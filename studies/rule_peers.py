@@ -8,7 +8,7 @@ MAPIE's guarantee is one-sided, so its confidence level of 0.975 is that of our 
 
 import sys
 import warnings
-from itertools import combinations
+from itertools import product
 
 import numpy as np
 from scipy.special import softmax
@@ -45,7 +45,7 @@ def mapie_decisions(truth, scores, new, method):
         def band(rows, low, high):
             return np.where(rows[:, 1] >= high, 1, np.where(rows[:, 1] < low, 0, np.nan))
 
-        pairs = np.array(list(combinations(np.linspace(0, 1, 21), 2)))
+        pairs = np.array(list(product(np.linspace(0.05, 0.5, 10), np.linspace(0.5, 0.95, 10))))
         controller = control.BinaryClassificationController(
             band, right, ACCURACY, list_predict_params=pairs, **shared
         )

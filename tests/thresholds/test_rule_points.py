@@ -253,3 +253,17 @@ def test_a_damaged_rule_is_refused(change, tmp_path):
     (tmp_path / "rule.json").write_text(json.dumps(data | {"rule": data["rule"] | change}))
     with pytest.raises(fm.InputError, match="damaged"):
         fm.OperatingPoint.load(tmp_path / "rule.json")
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_capacity_of_many_rows_in_uneven_periods(weighted):
+    random = np.random.default_rng(0)
+    day, weight = random.geometric(0.2, 4000), random.choice([0.5, 1, 2], 4000) if weighted else np.ones(4000)
+    scores = (random.random(4000) / day).round(3)
+    truth = random.random(4000) < 0.9
+    keywords = {"period": day, "sample_weight": weight if weighted else None, "by": day}
+    point = fm.choose_threshold(truth, scores, capacity=5, folds=0, **keywords)
+    above = ((day[:, None] == day) & (scores >= scores[:, None])) @ weight
+    flags = (above <= 5) & (scores >= point.threshold)
+    alerts = {name: group["alerts"].value for name, group in point.tuned.groups.items()}
+    assert alerts == {name: weight[flags & (day == name)].sum() for name in np.unique(day)}

@@ -35,8 +35,8 @@ class ModelScores:
         logits: Whether the scores need a sigmoid or softmax to be probabilities.
         exclusive: Whether the columns compete for one label a row, so that logits take the softmax.
         positive: The column of the positive class, if there is one.
-        segment: Each row's value of `per=`.
-        period: Each row's value of `period=`.
+        segment: Each row's value of `per=`, numbered from 0 as in settled units.
+        period: Each row's value of `period=`, likewise.
         weight: How many rows each stands for, unless that is 1 for all.
         prices: The prices that were given, by name: each a number, or one for each row.
     """

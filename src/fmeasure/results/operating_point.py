@@ -235,7 +235,7 @@ class OperatingPoint(Result):
             name: own.data for name, own in columns.items() if name in PRICES and isinstance(own.data, Real)
         }
         columns = {**columns, **{n: Column(np.full(len(scores.values), own), n) for n, own in fixed.items()}}
-        units = read_units(common_length([y_score, *columns.values()]), columns, (), itemize=False)
+        units = read_units(common_length([y_score, *columns.values()]), columns, (), itemize=False).settled()
         scores = replace(scores, segment=units.segment, period=units.period, prices=units.prices)
         if isinstance(rule, ClassRule):
             decided = np.array(scores.columns, None if len(set(map(type, scores.columns))) == 1 else object)

@@ -32,7 +32,7 @@ _LARGEST_IN_LOGS = 300
 _SMOOTHING = 0.75
 """Ratings are averaged over this many times n^0.8 rows to each side, for a class of n. The power is that of a
 kernel's best width, and the factor did best on new rows in simulation."""
-_GRID = 1024
+_GRID = 512
 _GROWTH = 3
 """In one turn, a class may come to be predicted this many times as often as it is now, or as it is true."""
 

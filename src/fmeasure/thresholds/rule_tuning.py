@@ -20,6 +20,7 @@ from fmeasure.core.units import Units
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.measures.binding import bind_decisions
 from fmeasure.measures.statistics import PooledStatistic
+from fmeasure.measures.views import class_positives
 from fmeasure.thresholds.classes import LargestScore, LeastCostSearch, OffsetSearch, largest_score
 from fmeasure.thresholds.deferral import BandSearch, FloorSearch
 from fmeasure.thresholds.folds import possible_folds, rows_of_each_fold
@@ -58,6 +59,13 @@ class RuleTuning(Tuning):
         super().__init__(evidence, spec, counting)
         self.searched = evidence if spec.capacity is None else within_capacity(evidence, spec.capacity)
         self.folds = possible_folds(self._fold_units, spec.folds)
+
+    @property
+    def has_positives(self) -> bool:
+        searched = self.searched
+        return searched.positive is None or bool(
+            searched.units.weight[class_positives(searched, searched.positive)].any()
+        )
 
     @property
     def _fold_units(self) -> Units:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
+from fmeasure.core.coded import Coded, places
 from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import name_of
@@ -45,10 +45,16 @@ class _Segment(NamedTuple):
     def of(name: str, running: RunningSums) -> "_Segment":
         thresholds = np.append(np.inf, running.scores[running.scores < np.inf])
         sums = running.at(thresholds)[:, 0]
-        steps = np.diff(sums[:2])
-        weighty = np.flatnonzero(steps.sum(axis=0) > 0)
-        starts = weighty[isotonic(*steps[:, weighty]).start[1:]]
-        return _Segment(name, thresholds, sums, np.unique([0, *starts, len(thresholds) - 1]))
+        # A corner follows a step with positives, and comes before one with negatives.
+        tp, fp = sums[0], sums[1]
+        cuts = np.concatenate(
+            [[0], 1 + np.flatnonzero((tp[1:-1] > tp[:-2]) & (fp[2:] > fp[1:-1])), [len(tp) - 1]]
+        )
+        if len(cuts) == 2:
+            return _Segment(name, thresholds, sums, np.unique(cuts))
+        return _Segment(
+            name, thresholds, sums, np.append(cuts[isotonic(*np.diff(sums[:2, cuts])).start], cuts[-1])
+        )
 
 
 class SegmentSearch(RuleSearch):
@@ -59,18 +65,28 @@ class SegmentSearch(RuleSearch):
         rows = binary_rows(evidence)
         units, segment = rows.units, rows.units.segment or Coded(np.zeros(len(rows.units), np.int64), (None,))
         # Two values with one spelling could not be told apart in a saved rule, so they are one segment.
-        codes, names = Coded(segment.codes, list(map(name_of, segment.values or ()))).dense()
+        spelled = list(map(name_of, segment.values or ()))
+        names = tuple(dict.fromkeys(spelled))
+        codes = segment.codes if len(names) == len(spelled) else places(spelled, names)[segment.codes]
         n = units.n * (units.weight > 0) if units.weighted else units.n
         support = add_at(2 * codes.astype(np.int64) + rows.positives(0), n, 2 * len(names)).reshape(-1, 2)
         large = support.min(axis=1) >= min_support
-        order, edges = in_runs(codes, len(names)), [0, *np.bincount(codes).cumsum().tolist()]
+        order, edges = (
+            in_runs(codes, len(names)),
+            [0, *np.bincount(codes, minlength=len(names)).cumsum().tolist()],
+        )
         self._sweep = sweep_of(rows, evidence)
+        rows = rows.with_units(units.with_keys({}))
         self._segments = [
-            _Segment.of(str(name), RunningSums.of(rows.take(order[start:stop]), 0, evidence))
+            _Segment.of(name, RunningSums.of(rows.take(order[start:stop]), 0, evidence))
             for name, (start, stop), own in zip(names, pairwise(edges), large, strict=True)
             if own
         ]
-        self._small = None if large.all() else sweep_of(rows.take(np.flatnonzero(~large[codes])), evidence)
+        self._small = (
+            None
+            if large[support.any(axis=1)].all()
+            else sweep_of(rows.take(np.flatnonzero(~large[codes])), evidence)
+        )
 
     def __call__(self, goal: Goal) -> Fit:
         choice, segments = search(self._sweep, goal), self._segments

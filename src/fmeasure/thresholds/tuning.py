@@ -78,6 +78,11 @@ class Tuning:
     def sweep(self) -> Sweep:
         return Sweep.of(self.rows, self.evidence)
 
+    @property
+    def has_positives(self) -> bool:
+        """Whether some row with weight is truly positive."""
+        return bool(self.sweep.totals[0].any())
+
     @cached_property
     def split(self) -> Folds:
         return split(self.rows, self.sweep, self.evidence, self.folds)

@@ -12,7 +12,7 @@ from fmeasure.core.decision_rule import ModelScores
 from fmeasure.core.errors import InputError, counted, listed, on_command_line, option
 from fmeasure.core.rules.base import Calibration, RowRule, name_of, require_probabilities
 from fmeasure.core.scored import log_odds
-from fmeasure.core.types import Bools, Floats, Label, Numbers
+from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
 
 
@@ -41,13 +41,13 @@ class SegmentThresholds(RowRule):
             raise ValueError("its segments and their thresholds do not agree")
 
     def apply(self, scores: ModelScores) -> Bools:
-        codes, labels = self._segment(scores).dense()
-        thresholds = np.array([*self.values, self.shared])[places(map(name_of, labels), self.segments)]
-        return scores.reach(thresholds[codes, None])
+        segment = self._segment(scores)
+        own = places(map(name_of, segment.values or ()), self.segments)
+        return scores.reach(np.array([*self.values, self.shared])[own][segment.codes, None])
 
     def notes(self, scores: ModelScores) -> list[str]:
         own = set(self.segments)
-        others = [label for label in self._segment(scores).dense()[1] if name_of(label) not in own]
+        others = [label for label in self._segment(scores).values or () if name_of(label) not in own]
         return [f"Small or new, so given the shared threshold: {listed(others)}."] if others else []
 
     @staticmethod
@@ -180,28 +180,34 @@ class Capacity(RowRule):
 
     def places(self, scores: ModelScores) -> Places:
         """Rank the rows of each period. No threshold changes that order."""
-        period = self._period(scores).numbered()
+        period, weight = self._period(scores).codes, scores.weight
         odds = log_odds(scores.values, exclusive=True) if scores.logits else scores.values
         rank = odds[:, scores.positive] if self.saving is None else self.saving(scores)
-        sizes = np.bincount(period)
-        order, edges = in_runs(period, len(sizes)), [0, *sizes.cumsum().tolist()]
-        ranks, weight = rank[order], None if scores.weight is None else scores.weight[order]
+        periods = int(period.max(initial=0)) + 1
+        rows = _contenders(rank, period, weight, self.most, periods)
+        rows = rows[in_runs(period[rows], periods)]
+        edges = [0, *np.bincount(period[rows], minlength=periods).cumsum().tolist()]
+        ranks, weights = rank[rows], None if weight is None else weight[rows]
         limits = [
-            _first_left_out(ranks[start:stop], None if weight is None else weight[start:stop], self.most)
+            _first_left_out(ranks[start:stop], None if weights is None else weights[start:stop], self.most)
             for start, stop in pairwise(edges)
         ]
-        limit, room_left = np.reshape(limits, (-1, 2)).T
-        of_row = limit[period]
-        return Places(~(rank <= of_row), (rank == of_row) & (room_left > 0)[period])
+        limit, room_left = (side[period[rows]] for side in np.reshape(limits, (-1, 2)).T)
+        found = Places(np.zeros(len(rank), bool), np.zeros(len(rank), bool))
+        found.within[rows], found.tied_out[rows] = ~(ranks <= limit), (ranks == limit) & (room_left > 0)
+        return found
 
     def notes(self, scores: ModelScores) -> list[str]:
-        period, reaching, found = self._period(scores).numbered(), self._reaching(scores), self.places(scores)
-        binding, tied = (len(np.unique(period[reaching & rows])) for rows in (~found.within, found.tied_out))
-        notes = [f"The capacity binds in {binding:,} of {counted(int(period.max()) + 1, 'period')}."]
+        period, reaching, found = self._period(scores), self._reaching(scores), self.places(scores)
+        binding, tied = (
+            np.count_nonzero(np.bincount(period.codes[reaching & rows]))
+            for rows in (~found.within, found.tied_out)
+        )
+        notes = [f"The capacity binds in {binding:,} of {counted(len(period.values or ()), 'period')}."]
         if tied:
             notes.append(
-                f"In {counted(tied, 'period')} the rows at the last places are tied, or weigh more than the "
-                "room that is left, so none of them is flagged."
+                f"In {counted(int(tied), 'period')} the rows at the last places are tied, or weigh more than "
+                "the room that is left, so none of them is flagged."
             )
         return notes
 
@@ -231,6 +237,21 @@ class Capacity(RowRule):
     @property
     def plain(self) -> float:
         return self.value
+
+
+def _contenders(rank: Floats, period: Ints, weight: Numbers | None, most: int, periods: int) -> Ints:
+    """Return some rows that hold all that fit into their period's capacity, and the first that does not.
+
+    They are the top rows of all periods together, and every row of a period that those do not overfill.
+    """
+    share = 4 * most * periods / max(len(rank) if weight is None else weight.sum(), 1)
+    if share > 0.5:
+        return np.arange(len(rank))
+    some = np.sort(rank[:: len(rank) // 4096 + 1])
+    top = rank >= some[int(len(some) * (1 - share)) - 1]
+    rows = np.flatnonzero(top)
+    has_room = np.bincount(period[rows], None if weight is None else weight[rows], periods) < most + 1
+    return np.flatnonzero(top | has_room[period]) if has_room.any() else rows
 
 
 def _first_left_out(ranks: Floats, weight: Numbers | None, most: int) -> tuple[float, float]:
