@@ -5,7 +5,6 @@ are put below every cut, and the ordinary search then gives the exact best one w
 """
 
 from dataclasses import replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -26,8 +25,6 @@ from fmeasure.thresholds.search import search
 class RankedSearch(RuleSearch):
     """Ranks by score, or `by_loss`, where the score may be `calibrated` first."""
 
-    takes_bounds: ClassVar[bool] = True
-
     def __init__(
         self,
         evidence: Evidence,
@@ -38,6 +35,8 @@ class RankedSearch(RuleSearch):
     ) -> None:
         super().__init__(evidence)
         self._capacity, self._saving = capacity, _saving(evidence, calibrated=calibrated) if by_loss else None
+        # A calibration is tuned too, so the bound that a report would show leaves too little margin.
+        self.takes_bounds = not calibrated
         scores = scores_of(evidence)
         rank = scores.on_scale[:, scores.positive] if self._saving is None else self._saving(scores)
         if capacity is not None:
@@ -49,7 +48,7 @@ class RankedSearch(RuleSearch):
 
     def __call__(self, goal: Goal) -> Fit:
         choice = search(self._sweep, goal)
-        return Fit(self._rule(choice.thresholds.item()), bool(choice.met[0]))
+        return Fit(self._rule(choice.thresholds.item()), bool(choice.met[0]), 1 if self.takes_bounds else 2)
 
     def _rule(self, value: float) -> DecisionRule:
         if self._capacity is not None:

@@ -12,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from math import erf, inf, sqrt
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class RuleSearch(ABC):
         takes_bounds: Whether it meets requirements on confidence bounds by itself.
     """
 
-    takes_bounds: ClassVar[bool] = False
+    takes_bounds = False
 
     def __init__(self, evidence: Evidence) -> None:
         self.evidence = evidence
