@@ -21,6 +21,10 @@ from fmeasure.measures.requirement import Requirement
 DAYS, ROWS_A_DAY, DAYS_DRAWN = 600, 100, 20
 
 
+def _flipped(random, truth, wrong):
+    return np.where(random.random(len(truth)) < 0.105, wrong(truth), truth)
+
+
 @cache
 def population():
     random, rows = np.random.default_rng(17), DAYS * ROWS_A_DAY
@@ -41,6 +45,9 @@ def population():
         "day": day,
         "class": (chances.cumsum(axis=1) < random.random((rows, 1))).sum(axis=1).clip(max=5),
         "matrix": chances,
+        # However sure the model is, it is right a little under 90% of the time.
+        "noisy y": _flipped(random, odds > 0, lambda y: ~y),
+        "noisy class": _flipped(random, chances.argmax(axis=1), lambda y: (y + 1) % 6),
     }
 
 
@@ -68,6 +75,7 @@ def _priced(**prices):
 
 _PRECISE = {"maximize": "recall", "require": "precision.low >= 0.7"}
 _ACCURATE = {"require": "decided_accuracy.low >= 0.93"}
+_OUT_OF_REACH = {"maximize": "recall", "require": "precision.low >= 0.9"}
 _BY_LOSS = {"rank": "expected_loss"}
 
 HELD_OUT = {
@@ -98,6 +106,11 @@ BOUNDS = {
         "y", "score", {"require": "recall.low >= 0.95"}, _priced(miss=5, false_alarm=10, defer=3)
     ),
     "floor": Rule("class", "matrix", _ACCURATE),
+    "noisy threshold": Rule("noisy y", "score", _OUT_OF_REACH),
+    "noisy segments": Rule("noisy y", "score", _OUT_OF_REACH, lambda table: {"per": table["few"]}),
+    "noisy capacity": Rule("noisy y", "score", {**_OUT_OF_REACH, "capacity": 30}, _days),
+    "noisy band": Rule("noisy y", "score", {"require": "decided_accuracy.low >= 0.9"}),
+    "noisy floor": Rule("noisy class", "matrix", {"require": "decided_accuracy.low >= 0.9"}),
 }
 
 

@@ -250,3 +250,13 @@ def test_a_slice_of_the_study():
     shipped, broken = study.failures(study.BOUNDS["band"], 20)
     assert shipped == 20
     assert broken <= 2
+
+
+def test_a_bound_that_only_luck_meets_ships_no_floor():
+    """The most confident 40 rows are right, as one of so many runs of rows will be at an accuracy of 0.89."""
+    confidence = np.linspace(0.99, 0.4, 2000)
+    scores = np.column_stack([confidence, (1 - confidence) / 2, (1 - confidence) / 2])
+    truth = np.where((np.arange(2000) >= 40) & (np.arange(2000) % 8 == 0), 1 + np.arange(2000) % 16 // 8, 0)
+    assert fm.evaluate(truth[:40], truth[:40])["accuracy"].low >= 0.9
+    with pytest.raises(fm.NoThresholdError, match="luck"):
+        fm.choose_threshold(truth, scores, require="decided_accuracy.low >= 0.9", folds=0)

@@ -6,10 +6,14 @@ which is raised until the bound of the rule that they find holds.
 
 A rule with d numbers can be fitted to the sample's luck in d directions, so its bound is taken at the
 quantile √χ²(d) in place of z (Scheffé). For d = 1 that is the bound which the report shows.
+
+That is enough where the measure falls through its limit. Where it runs level just below the limit, as
+accuracy does under label noise, every cut is another chance to pass by luck. So a rule ships only if some
+rule of its kind also passes at √χ²(d + 2), which luck does in under 5% of such samples.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import erf, inf, sqrt
 from typing import NamedTuple
@@ -31,6 +35,8 @@ from fmeasure.thresholds.sweep import RunningSums, Sweep
 
 _MOST_TRIES = 12
 """How often a requirement's margin is adjusted. It usually settles within four tries."""
+_LUCK = 2
+"""The degrees of freedom that are added for trying every cut."""
 _LARGEST_QUANTILE = 6.0
 """Beyond this, a confidence level rounds to 1, so the margin is scaled up instead."""
 
@@ -63,18 +69,36 @@ class RuleSearch(ABC):
         """Search, with a margin for each requirement that is about a bound."""
         if self.takes_bounds or all(requirement.bound == "value" for requirement in requirements):
             return self(Goal.of(measure, requirements, self.evidence))
-        targets = [_Target(requirement) for requirement in requirements]
-        merits: dict[Fit, float] = {}
+        tried = dict(self._tries(measure, requirements, 0))
+        return max((fit for fit in tried if fit.met), key=tried.__getitem__, default=list(tried)[-1])
+
+    def beyond_luck(self, measure: Measure, requirements: Sequence[Requirement]) -> bool:
+        """Whether some rule meets the bounds by more than trying so many rules would give by chance."""
+        if all(requirement.bound == "value" for requirement in requirements):
+            return True
+        if self.takes_bounds:
+            return self(Goal.of(measure, requirements, _allowing_for(1 + _LUCK, self.evidence))).met
+        return any(fit.met for fit, _ in self._tries(measure, requirements, _LUCK))
+
+    def _tries(
+        self, measure: Measure, requirements: Sequence[Requirement], extra: int
+    ) -> Iterator[tuple[Fit, float]]:
+        """Yield each rule, with its merit, as the margins are adjusted, until one comes a second time."""
+        evidence, targets, seen = self.evidence, list(map(_Target, requirements)), set()
         for _ in range(_MOST_TRIES):
-            fit = self(Goal.of(measure, [target.on_value for target in targets], self.evidence))
-            tuned, level = _decided(self.evidence, fit), self.evidence.settings.level
-            holding = [target.adjust(tuned, level, fit.parameters) for target in targets]
-            if (fit := fit._replace(met=all(holding))) in merits:
-                break
-            bound = bind_decisions(measure, tuned)
-            value = np.nan_to_num(bound.statistic.values(tuned)[0, bound.column], nan=0.0)
-            merits[fit] = value if measure.higher_is_better else -value
-        return max((tried for tried in merits if tried.met), key=merits.__getitem__, default=fit)
+            fit = self(Goal.of(measure, [target.on_value for target in targets], evidence))
+            if fit.rule in seen:
+                return
+            seen.add(fit.rule)
+            (tally,) = tally_decisions(
+                evidence.scored_rows, [Decisions.of(fit.rule, evidence)], evidence.classes
+            )
+            freedom = fit.parameters + extra
+            tuned = replace(_allowing_for(freedom, evidence), tally=tally).whole()
+            holding = [target.adjust(tuned, evidence.settings.level, freedom) for target in targets]
+            _, statistic, column = bind_decisions(measure, tuned)
+            value = float(np.nan_to_num(statistic.values(tuned)[0, column]))
+            yield fit._replace(met=all(holding)), value if measure.higher_is_better else -value
 
 
 def _quantile(level: float, parameters: int) -> float:
@@ -83,11 +107,10 @@ def _quantile(level: float, parameters: int) -> float:
     return sqrt(chdtri(parameters, 1 - level))
 
 
-def _decided(evidence: Evidence, fit: Fit) -> Evidence:
-    """Return the rule's decisions on all groups as one, at the level that allows for the search."""
-    z = min(_quantile(evidence.settings.level, fit.parameters), _LARGEST_QUANTILE)
-    (tally,) = tally_decisions(evidence.scored_rows, [Decisions.of(fit.rule, evidence)], evidence.classes)
-    return replace(evidence, tally=tally, settings=replace(evidence.settings, level=erf(z / sqrt(2)))).whole()
+def _allowing_for(parameters: int, evidence: Evidence) -> Evidence:
+    """Return the evidence at the confidence level that allows for tuning so many numbers."""
+    z = min(_quantile(evidence.settings.level, parameters), _LARGEST_QUANTILE)
+    return replace(evidence, settings=replace(evidence.settings, level=erf(z / sqrt(2))))
 
 
 class _Target:

@@ -175,7 +175,9 @@ class Refitted(Candidate):
 
     @cached_property
     def on_all_rows(self) -> Fit:
-        return self._fit(self.tuning.searched)
+        spec, search = self.tuning.spec, self.search(self.tuning.searched)
+        fit = search.fit(spec.measure, spec.requirements)
+        return fit._replace(met=fit.met and search.beyond_luck(spec.measure, spec.requirements))
 
     @cached_property
     def in_folds(self) -> list[Fit]:
@@ -189,7 +191,7 @@ class Refitted(Candidate):
     def _fit(self, training: Evidence) -> Fit:
         """A required amount is for all rows, so nine tenths of them get nine tenths of it."""
         spec, goal = self.tuning.spec, self.tuning.goal
-        share = 1.0 if training is self.tuning.searched else float(training.units.weight.sum()) / goal.weight
+        share = float(training.units.weight.sum()) / goal.weight
         requirements = [
             replace(
                 own.requirement, number=own.requirement.number * (share if own.objective.is_amount else 1)

@@ -85,7 +85,6 @@ def choose_threshold(
     provenance, evidence, headers = _scored(job, by_rank=cut == "rank")
     if cut == "rank" and evidence.rankings is None:
         raise InputError(f"{option('cut', cut)} needs ranked results. Leave it out to cut at a score.")
-    binary = evidence.positive is not None
     if per_label and evidence.traits.exclusive:
         raise InputError(
             f"{option('per_label', True)} is for multilabel data. Two classes have one threshold, and more "
@@ -106,7 +105,7 @@ def choose_threshold(
         tuning: Tuning = ItemTuning(evidence, evidence.items, spec, by_rank=cut == "rank")
     else:
         tuning = tuning_for(evidence, spec, Counting(decide, tally_flags))
-    if (binary or not evidence.traits.exclusive) and not (priced or tuning.sweep.totals[0].any()):
+    if not (priced or tuning.has_positives):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)
     if test is not None:
@@ -221,7 +220,7 @@ def _unmet(point: TunedPoint, requirements: Iterable[Requirement]) -> NoThreshol
             missed.append(
                 f"{requirement.subject} is {why}, not {requirement.operator} {requirement.number:g}"
             )
-    missed = missed or ["the bounds hold, but not with the margin that a search over several numbers needs"]
+    missed = missed or ["the bounds hold, but by no more than luck could give when so many rules are tried"]
     where = "" if isinstance(point.threshold, dict) else f", {point.threshold!r}"
     more = f"; and {len(missed) - 5} more" if len(missed) > 5 else ""
     error = NoThresholdError(
