@@ -48,8 +48,18 @@ def require_classes(task: Task, what: str) -> None:
         )
 
 
+def refuse_capacity(rows: Rows) -> None:
+    """A rule with a capacity decides a row by all the others of its period, which a sample does not hold."""
+    if rows.units.period is not None:
+        raise InputError(
+            f"A rule with a capacity for each {option('period')} needs all rows at once.\n"
+            f"Apply it first, and pass its decisions as {option('y_pred')}."
+        )
+
+
 def decided(task: Task, rows: Rows, settings: Settings) -> list[Evidence]:
     """Each model's evidence with a kind for each row. Its truth is a stand-in that must not be read."""
+    refuse_capacity(rows)
     size = len(rows.units)
     units = replace(rows.units, n=ones(size), weight=ones(size), square=ones(size), group=None)
     rows = replace(

@@ -16,7 +16,7 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.labels import read_labels
 from fmeasure.audits import sheet_checks
-from fmeasure.audits.outputs import Cell, cells_of, decided, require_classes, stand_in_truth
+from fmeasure.audits.outputs import Cell, cells_of, decided, refuse_capacity, require_classes, stand_in_truth
 from fmeasure.audits.post_strata import bands, passed_over, post_strata
 from fmeasure.core.coded import Coded, naturally
 from fmeasure.core.errors import InputError, counted, option, quoted
@@ -72,6 +72,7 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
         return rows, settings
     require_classes(task, "A sheet" if of_sheet else option("missing", "estimate"))
     if of_sheet:
+        refuse_capacity(rows)
         rows = sheet_checks.as_drawn(rows)
         place, names = rows.units.keys["stratum"].dense()
         marks = [

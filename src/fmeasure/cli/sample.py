@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared, one_or_all
 from fmeasure.cli.output import TO_SCREEN, Output
 from fmeasure.core.errors import InputError
+from fmeasure.kernels.cutover import forced
 from fmeasure.results.sample import SHEET_SUFFIXES, refuse_existing
 from fmeasure.verbs import sample as api
 
@@ -50,7 +51,8 @@ def sample(
     target = None if output.output == "-" else output.output
     if target is not None:
         refuse_existing(target)
-    with output.working(files.inputs()):
+    # Blocks of rows gain nothing from compiled loops, and loading those takes 100 MB.
+    with output.working(files.inputs()), forced(compiled=False):
         chosen = api.sample(
             outputs["y_pred"], y_score=outputs["y_score"], n=n, measure=measure, **shared.keywords(files)
         )

@@ -105,7 +105,10 @@ class InMemory:
     """Arrays, frames and files. Only the outputs are held, and they are decided a block at a time."""
 
     def __init__(self, job: Job, aim: Measure | None) -> None:
-        self.job, self.focus, self.rows = job, aim and aim.label, job.rows()
+        self.job, self.focus, rows = job, aim and aim.label, job.rows()
+        self.rows = replace(
+            rows, truth=(*rows.predictions, *rows.scores)[0], units=replace(rows.units, row=None)
+        )
         self.counted: list[tuple[Census, Ints]] = []
 
     def count(self) -> dict[Place, Count]:
