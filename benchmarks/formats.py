@@ -32,12 +32,12 @@ def beside(script, *arguments):
         f"{script}\nprint(f1_score(t, p, average='macro'))"
     )
     return Calls(
-        report("macro_f1", *arguments, "--measure", "macro_f1"),
+        report("macro_f1", *arguments),
         {"the usual script": Command.python(code, float)},
     )
 
 
-def npy(scores=False):
+def npy(scores=False, areas=False):
     true, pred = labels(int)
     if scores:
         noise = np.random.default_rng(1).random((ROWS, 10), np.float32) + np.eye(10, dtype=np.float32)[pred]
@@ -45,7 +45,11 @@ def npy(scores=False):
     t, p = str(scratch_folder() / "t.npy"), str(scratch_folder() / "p.npy")
     np.save(t, true)
     np.save(p, pred)
-    return beside(f"t, p = np.load({t!r}), np.load({p!r})" + ".argmax(1)" * scores, t, p)
+    script = f"t, p = np.load({t!r}), np.load({p!r})"
+    if areas:  # The report gives these too.
+        script += "\nfrom sklearn.metrics import average_precision_score, roc_auc_score"
+        script += "\nroc_auc_score(t, p, multi_class='ovr'); average_precision_score(t, p)"
+    return beside(script + "\np = p.argmax(1)" * scores, t, p)
 
 
 def npz():
@@ -127,6 +131,7 @@ def cases():
     for name, calls in {
         "two npy files of labels": npy,
         "npy scores for 10 classes": partial(npy, scores=True),
+        "the same, where the script gives ROC AUC and AP too": partial(npy, scores=True, areas=True),
         "npz": npz,
         "JSON columns": columns,
         "JSON rows in a wrapper": wrapped,
