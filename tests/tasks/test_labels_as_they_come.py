@@ -193,7 +193,7 @@ def test_pipeline_output_on_every_route(top_k, large, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("top_k", ["default", 1, None])
-def test_a_binary_pipeline_has_scores_of_the_positive_class(top_k):
+def test_a_binary_pipeline_has_scores_of_the_positive_class(top_k, tmp_path):
     truth, chance = IDS % 2, CHANCES[:, 0]
     output = ranked(["NEGATIVE", "POSITIVE"], np.column_stack([1 - chance, chance]), top_k)
     for options in ({"id2label": ["negative", "positive"]}, {"rename": {"NEGATIVE": 0, "POSITIVE": 1}}):
@@ -203,6 +203,9 @@ def test_a_binary_pipeline_has_scores_of_the_positive_class(top_k):
         expected = pytest.approx(metrics.f1_score(truth, chance >= 0.2))
         assert fm.evaluate(truth, output, threshold=0.2, **options)["f1"] == expected
         assert in_batches(truth, output, threshold=0.2, **options)["f1"] == expected
+        for data in (written(tmp_path, label=truth.tolist(), pred=output), {"label": truth, "pred": output}):
+            for named in (None, "pred"):
+                assert fm.evaluate(data=data, y_score=named, threshold=0.2, **options)["f1"] == expected
         best = max(metrics.f1_score(truth, chance >= cut) for cut in chance)
         assert fm.choose_threshold(truth, output, **options).tuned["f1"] == pytest.approx(best)
     with pytest.raises(fm.InputError, match="rename"):
@@ -215,6 +218,8 @@ def test_pipeline_output_with_gaps_with_one_output_and_for_several_labels():
         fm.evaluate(list("bba"), output, pos_label="b", missing=way)["recall"] for way in ("miss", "drop")
     ]
     assert found == [0.5, 1]
+    with pytest.raises(fm.InputError, match="under a half"):
+        fm.evaluate(["a", "b"], [{"label": "a", "score": 0.4}] * 2, pos_label="b", threshold=0.5)
     with pytest.raises(fm.InputError, match="Pass only the scores"):
         fm.evaluate(IDS % 2, ranked(["LABEL_0"], CHANCES[:, :1], "default"), id2label=["no", "yes"])
     flags = rng.random((60, 3)) < 0.5
@@ -284,6 +289,10 @@ def test_tags_token_by_token_on_every_route(tmp_path):
     assert (
         fm.evaluate([[0, 1, -100], [1, -100, -100]], [[0, 0, 1], [1, 0, 0]], task="labels")["recall"] == 0.5
     )
+    as_text = pd.read_csv(tmp_path / "p.csv")
+    assert fm.evaluate(data=as_text, task="labels", labels=["DET", "NOUN", "VERB"])["accuracy"] == 0.75
+    with pytest.raises(fm.InputError, match="in the same order"):
+        fm.evaluate(pd.DataFrame({"a": [1], "b": [2]}), pd.DataFrame({"b": [2], "a": [1]}), task="labels")
     with pytest.raises(fm.InputError, match=r"row 1: y_pred has shape \(2,\), but the truth \(1,\)"):
         fm.evaluate([["a", "b"], ["a"]], [["a", "b"], ["a", "b"]], task="labels")
     with pytest.raises(fm.InputError, match="row 1, position 0: y_pred is empty"):

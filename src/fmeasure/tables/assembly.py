@@ -90,7 +90,9 @@ def _single_labels(answers: list[Column], cell_text: CellText | None, settings: 
         for column in answers if cell_text.label_type is None else ():
             refuse_lists(column, option("label_type", "text"))
         return type_labels(answers, cell_text.label_type)
-    for column in answers if settings.labels is None else ():
+    # With `labels`, a prediction may be any text, and the truth a list only if they name one.
+    named = any(isinstance(name, str) and is_structured(name) for name in settings.labels or ())
+    for column in answers if settings.labels is None else () if named else answers[:1]:
         if _starts_structured(column):
             refuse_lists(replace(column, data=encode(column)), option("labels"))
     return answers

@@ -90,7 +90,9 @@ def unpacked(
         raise InputError(f"Only some models' scores are a pipeline's output. Pass all as {option('y_pred')}.")
     # Scores are of use only if every model has them alike, and a row that counts as a miss has none.
     alike = len(found) == len(given) and len({own.confidences for own in found}) == 1
-    usable = alike and (settings.missing != "miss" or settings.threshold is not None)
+    # The logit of the best label alone says nothing of the other's.
+    usable = alike and not (settings.logits and found[0].confidences)
+    usable = usable and (settings.missing != "miss" or settings.threshold is not None)
     return [labels for labels, _ in parts], scores or (found if usable else ())
 
 

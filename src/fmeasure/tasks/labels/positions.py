@@ -9,11 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import flattened, has_list_type, is_row, only_column, to_list, to_numpy
+from fmeasure.arrays.containers import (
+    all_headers,
+    flattened,
+    has_list_type,
+    is_row,
+    only_column,
+    to_list,
+    to_numpy,
+)
 from fmeasure.arrays.indicators import is_matrix
 from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, option
+from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.rows import Rows
@@ -39,6 +47,8 @@ def by_position(rows: Rows, settings: Settings) -> Rows:
             "Rows with a label at each position cannot be counted as repeats of each other.\n"
             f"Pass every row by itself, from memory or a file, and without {option('count')}."
         )
+    for column in (*rows.predictions, *rows.scores):
+        _refuse_other_columns(rows.truth, column)
     shapes, items = _flat(rows.truth)
     sizes = shapes.prod(axis=1)
     starts, owner = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
@@ -169,6 +179,16 @@ def _by_class(column: Column, scores: Array, shape: list[int]) -> Array:
 def _unpadded(truth: Coded) -> Ints | None:
     padding = truth.codes == PADDING if truth.values is None else truth.among((PADDING,)) == 0
     return np.flatnonzero(~padding) if padding.any() else None
+
+
+def _refuse_other_columns(truth: Column, column: Column) -> None:
+    """Two frames are paired by position, which must not contradict their columns' names."""
+    ours, theirs = all_headers(truth), all_headers(column)
+    if ours and theirs and ours != theirs and not set(ours).isdisjoint(theirs):
+        raise InputError(
+            f"{truth.name} has the columns {listed(ours)}, but {column.name} has {listed(theirs)}.\n"
+            "Give both the same columns in the same order."
+        )
 
 
 def _refuse_one_hot(truth: Coded, shapes: Ints) -> None:

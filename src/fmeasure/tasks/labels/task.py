@@ -16,11 +16,8 @@ from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.types import Bools, Floats, Label
-from fmeasure.files.paths import Files
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
-from fmeasure.tables.gather import as_files, gather
-from fmeasure.tables.lists import ListsAsLabels
 from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.counting import tally_labels
 from fmeasure.tasks.classes.renaming import as_number, renamed, renamed_columns
@@ -34,7 +31,7 @@ from fmeasure.tasks.labels.naming import (
     normalized,
     with_names,
 )
-from fmeasure.tasks.labels.positions import by_position, has_positions
+from fmeasure.tasks.labels.reading import read_rows
 from fmeasure.tasks.missing import Gaps, Lacking, ignored_labels, screen
 from fmeasure.tasks.task import Task, task_option
 
@@ -83,36 +80,7 @@ class Labels(Task):
             )
 
     def gather(self, request: Request, settings: Settings) -> Rows:
-        rows = self._read(request, settings)
-        if self.any_shape and has_positions(rows.truth):
-            return by_position(rows, settings)
-        if settings.threshold is None and request.needs != "scores":
-            return rows
-        if rows.scores and isinstance(rows.scores[0], PipelineScores):
-            # A pipeline's labels come with its scores, so the user cannot leave them out for a threshold.
-            pairs = zip(rows.scores, rows.predictions, strict=True)
-            scores = tuple(
-                replace(own, predicted=labels) for own, labels in pairs if isinstance(own, PipelineScores)
-            )
-            return replace(rows, predictions=(), scores=scores)
-        return rows
-
-    def _read(self, request: Request, settings: Settings) -> Rows:
-        """Read one label a row; or, where an option allows what that refuses, lists or free text."""
-        try:
-            return super().gather(request, settings)
-        except InputError as refusal:
-            files = as_files(request.data)
-            if files is not None and "-" in files.paths:  # Standard input cannot be read twice.
-                raise
-            if self.any_shape and isinstance(refusal, ListsAsLabels):
-                rows = gather(request, "nested", settings)
-                if has_positions(rows.truth):
-                    return rows
-                raise
-            if self.normalize is None or files is None or files.label_type is not None:
-                raise
-            return super().gather(replace(request, data=_with_text_labels(files)), settings)
+        return read_rows(request, settings, any_shape=self.any_shape, free_text=self.normalize is not None)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         settings = self._named(settings)
@@ -179,13 +147,6 @@ class Labels(Task):
 
     def _named(self, settings: Settings) -> Settings:
         return named_settings(settings, self.id2label) if self.id2label else settings
-
-
-def _with_text_labels(files: Files) -> Files:
-    """Leave an answer such as "1." for `normalize` to read."""
-    options: dict[str, Container] = {name: value for name, value in vars(files).items() if name != "paths"}
-    options["label_type"] = "text"
-    return Files(*files.paths, **options)
 
 
 def _with_columns(observed: Observed, names: tuple[Label, ...]) -> Observed:
@@ -265,6 +226,12 @@ def _of_positive_class(
             raise rows.scores[model].fault(
                 outside, lambda row: f"is not from 0 to 1, as {setting} needs", fix
             )
+        # Without any of these settings, a batch may hold just two of many classes.
+        of_two = settings.labels or settings.pos_label is not None or settings.threshold is not None
+        piped = isinstance(rows.scores[model], PipelineScores)
+        if piped and of_two and (unsure := (matrix[:, 0] < 0.5) & scored).any():
+            fix = "So the model has more classes. Run the pipeline with top_k=None, or pass only its labels."
+            raise rows.scores[model].fault(unsure, lambda row: "has a best score under a half", fix)
         flagged = np.array([key(label) == positive for label in labels])[codes]
         converted.append(np.where(flagged[:, None], matrix, -matrix if settings.logits else 1 - matrix))
     return converted
