@@ -100,7 +100,7 @@ def test_each_model_may_have_its_own_threshold():
 def test_outputs_are_called_identical_only_if_they_are_so_in_every_unit(task, truth, one, other):
     result = fm.compare(truth, {"old": one, "copy": one, "other": other}, task=task)
     assert (result["copy"].identical, result["other"].identical) == (True, False)
-    assert "copy and old have identical outputs" in str(result)
+    assert "outputs of copy and old are identical" in str(result)
     assert "copy and old are identical" in str(fm.check(result, "micro_f1.gain >= 0"))
 
 

@@ -4,14 +4,18 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
+from fmeasure.cli.options import FIXED_MODEL, NO_OPTIONS, OWN, Paths, Shared, Training
 from fmeasure.cli.output import TO_SCREEN, Output
+from fmeasure.core.errors import InputError
+from fmeasure.inputs.model_names import model_names
 from fmeasure.measures.requirement import parse_requirements
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
+from fmeasure.results.saved import is_saved_report
 from fmeasure.verbs import check as api
 from fmeasure.verbs.compare import compare
 from fmeasure.verbs.evaluate import evaluate
+from fmeasure.verbs.job import Options
 
 _OWN = Parameter(group=OWN)
 
@@ -23,7 +27,9 @@ def check(
     require: Annotated[list[str] | None, _OWN] = None,
     requirements: Annotated[str | None, _OWN] = None,
     baseline: Annotated[str | None, _OWN] = None,
+    unpaired: Annotated[bool, _OWN] = False,
     shared: Shared = NO_OPTIONS,
+    training: Training = FIXED_MODEL,
     output: Output = TO_SCREEN,
 ) -> int:
     """May it be released? Exits with 0 if all requirements are met, and 1 if not.
@@ -37,21 +43,30 @@ def check(
         require: MEASURE[.change|.gain][.low|.high] OP NUMBER. With --by, every group must meet it too.
             Repeatable.
         requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
-        baseline: The file or column of the old model's predictions, for .change and .gain.
+        baseline: The file or column of the old model's predictions, for .change and .gain; or a saved report.
+        unpaired: The baseline is a table of other rows, with its own truth. A saved report implies it.
     """
     wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
     api.refuse_unguarded(wanted)
-    files, columns = shared.against(baseline, paths)
-    with output.working([*files.inputs(), *shared.also_read(), *([requirements] if requirements else [])]):
+    if unpaired and baseline is None:
+        raise InputError("--unpaired says what kind of baseline there is. Pass its file with --baseline.")
+    unpaired = unpaired or is_saved_report(baseline)
+    files, columns = shared.against(None if unpaired else baseline, paths)
+    with output.working([*files.inputs(), *shared.also_read(), *filter(None, (requirements, baseline))]):
         keywords = shared.keywords(files)
         result: Report | Comparison
         if baseline is None:
-            result = evaluate(**columns, **keywords)
+            result = evaluate(**columns, **vars(training), **keywords)
+        elif unpaired:
+            tables = dict(
+                zip(model_names([baseline, paths[-1]], []), (shared.files(baseline), files), strict=True)
+            )
+            result = compare(**columns, unpaired=True, **vars(training), **keywords | Options(data=tables))
         else:
             pred, score = (columns[name] and [columns[name]] for name in ("y_pred", "y_score"))
             if "baseline" in columns:
                 (pred or score).insert(0, baseline)
-            result = compare(columns["y_true"], pred, y_score=score, **keywords)
+            result = compare(columns["y_true"], pred, y_score=score, **vars(training), **keywords)
         verdict = api.check(result, wanted)
         text = output.render(verdict)
     output.write(text)

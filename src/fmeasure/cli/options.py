@@ -184,6 +184,23 @@ class Shared:
 NO_OPTIONS = Shared()
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """Options of the subcommands that can judge a recipe, and not only a fixed model.
+
+    Attributes:
+        run: In a long table, the seed or run of each row. Figures are then means over the runs.
+        fold: The fold of a cross-validation in which each row was held out.
+    """
+
+    run: Annotated[str | None, _COLUMNS] = None
+    fold: Annotated[str | None, _COLUMNS] = None
+
+
+FIXED_MODEL = Training()
+
+
 def one_or_all(names: list[str] | None) -> str | list[str] | None:
     return names[0] if names and len(names) == 1 else names
 

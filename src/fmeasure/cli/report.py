@@ -4,7 +4,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from fmeasure.cli.options import NO_OPTIONS, OWN, Paths, Shared
+from fmeasure.cli.options import FIXED_MODEL, NO_OPTIONS, OWN, Paths, Shared, Training
 from fmeasure.cli.output import TO_SCREEN, Output
 from fmeasure.verbs.evaluate import evaluate
 
@@ -16,6 +16,7 @@ def report(
     measure: Annotated[list[str] | None, Parameter(group=OWN)] = None,
     confusion: Annotated[bool, Parameter(group=OWN)] = False,
     shared: Shared = NO_OPTIONS,
+    training: Training = FIXED_MODEL,
     output: Output = TO_SCREEN,
 ) -> int:
     """How good is the model? Precision, recall and F1, with intervals.
@@ -31,7 +32,9 @@ def report(
     """
     files = shared.one_model(paths)
     with output.working([*files.inputs(), *shared.also_read()]):
-        result = evaluate(**shared.columns(), measures=measure or (), **shared.keywords(files))
+        result = evaluate(
+            **shared.columns(), measures=measure or (), **vars(training), **shared.keywords(files)
+        )
         text = output.render(result.confusion if confusion else result)
     output.write(text)
     return 0

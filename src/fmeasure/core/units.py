@@ -10,7 +10,7 @@ from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, sum_by
 from fmeasure.kernels.runtime import blockwise, copied
 
-KEYS = ("group", "cluster", "stratum", "segment", "period")
+KEYS = ("group", "cluster", "stratum", "segment", "period", "fold")
 """The fields of `Units` that sort the units into sets. Only units that agree on all of them are merged."""
 
 
@@ -27,6 +27,7 @@ class Units:
         stratum: The part of the population that they were drawn from.
         segment: The value of `per=`, by which a rule picks their threshold.
         period: The value of `period=`, within which a rule has a capacity.
+        fold: The fold of a cross-validation that they were held out in.
         prices: The costs that differ by row, by the name of the price.
         row: The position of each unit in the input, kept only to list mistakes or to track ids.
         facts: What each unit adds to a count such as the tags repaired, kept only beside `row`.
@@ -40,6 +41,7 @@ class Units:
     stratum: Coded | None = None
     segment: Coded | None = None
     period: Coded | None = None
+    fold: Coded | None = None
     prices: Mapping[str, Floats] = field(default_factory=dict)
     row: Ints | None = None
     facts: Mapping[str, Ints] = field(default_factory=dict)
@@ -73,7 +75,9 @@ class Units:
     @property
     def keyed(self) -> bool:
         """Whether any of the `KEYS` was given."""
-        return not (self.group is self.cluster is self.stratum is self.segment is self.period is None)
+        return not (
+            self.group is self.cluster is self.stratum is self.segment is self.period is self.fold is None
+        )
 
     @property
     def mergeable(self) -> bool:
@@ -87,8 +91,10 @@ class Units:
 
     def with_keys(self, keys: Mapping[str, Coded]) -> "Units":
         """Return a copy with exactly these of the `KEYS`."""
-        group, cluster, stratum, segment, period = map(keys.get, KEYS)
-        return replace(self, group=group, cluster=cluster, stratum=stratum, segment=segment, period=period)
+        group, cluster, stratum, segment, period, fold = map(keys.get, KEYS)
+        return replace(
+            self, group=group, cluster=cluster, stratum=stratum, segment=segment, period=period, fold=fold
+        )
 
     @property
     def rows(self) -> int:

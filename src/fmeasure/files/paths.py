@@ -4,6 +4,7 @@ import codecs
 import glob
 import os
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -73,6 +74,12 @@ class Files:
             sheet=sheet,
             shared_truth=shared_truth,
         )
+
+    def with_paths(self, *paths: Place) -> "Files":
+        """Other files that are read in the same way: one table, or the truth and then predictions."""
+        other = copy(self)
+        other.__dict__.update(paths=paths, shared_truth=False)
+        return other
 
     def inputs(self) -> list[Path]:
         """Every file on disk that will be read."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Literal, TypeAlias
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import NO_IDS
 
@@ -54,11 +54,14 @@ class Request:
     strata: Container = field(default=None, metadata={"row": RowKeyword("stratum", "key", _NO_STRATUM)})
     per: Container = field(default=None, metadata={"row": RowKeyword("segment", "key")})
     period: Container = field(default=None, metadata={"row": RowKeyword("period", "key")})
+    fold: Container = field(default=None, metadata={"row": RowKeyword("fold", "key")})
     by: Container = None
     ids: Container = None
     costs: Mapping[str, Container] = field(default_factory=dict)
     needs: Literal["scores", "models"] | None = None
     itemize: bool = False
+    stacked: Mapping[str, Container] = field(default_factory=dict)
+    """For a task that `keeps_ids`: the "model" and "run" columns of a long table."""
     has_truth: bool = True
     verbatim: Literal["predictions", "all"] | None = None
 
@@ -97,8 +100,8 @@ ROW_KEYWORDS: Mapping[str, RowKeyword] = {
 }
 """The keywords that give each row a number or a key. To add one, add its field to `Request`."""
 
-DATA_KEYWORDS = ("data", "by", "ids", *ROW_KEYWORDS)
-"""The keywords of a verb that go into its `Request` unchanged."""
+DATA_KEYWORDS = ("data", "by", "ids", *(keyword for keyword in ROW_KEYWORDS if keyword != "fold"))
+"""The keywords of a verb that go into its `Request` unchanged. Only some verbs take `fold`."""
 
 
 def is_key(keyword: str) -> bool:
@@ -121,6 +124,8 @@ class Source:
     models: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     rounded: int = 0
+    parts: tuple[Mapping[str, Label], ...] = ()
+    """For each output, its values in the columns of `Request.stacked`."""
 
 
 Context: TypeAlias = Callable[[Ints], dict[str, list[object]]]

@@ -109,7 +109,7 @@ class Scorer:
         method = response_method(estimator, methods)
         scores, name = getattr(estimator, method)(X), f"the result of {method}"
         if job.task.form == "label_set":
-            scores = _of_each_label(scores, own) if isinstance(scores, list) else scores
+            scores = of_each_label(scores, own) if isinstance(scores, list) else scores
             return Column(scores, name, headers=headers_of(Column(y_true, "y")))
         classes, scores = read_classes(own), np.asarray(scores)
         if scores.ndim == 1:
@@ -175,7 +175,7 @@ def _detected_classes(y_true: Any) -> Array:
     return np.array([-1, 1]) if set(found.tolist()) <= {-1, 1} else found
 
 
-def _of_each_label(outputs: list[Floats], classes: Iterable[Any]) -> Floats:
+def of_each_label(outputs: list[Floats], classes: Iterable[Any]) -> Floats:
     """The probability of 1 from each output, some of which may have seen only one value."""
     return np.column_stack(
         [scores @ (np.asarray(own) == 1) for scores, own in zip(outputs, classes, strict=True)]

@@ -1,232 +1,82 @@
 """The answer of `compare`."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Final, Literal
+from math import isnan, nan
+from typing import Final
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, UnknownKey, listed, quoted
-from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.errors import InputError, UnknownKey, listed, plural, quoted
+from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Bools, Floats, Label, Numbers
-from fmeasure.inference.intervals import Intervals
-from fmeasure.inference.paired import difference_intervals, holm, p_values
-from fmeasure.kernels.grouping import add_at
-from fmeasure.measures.binding import BoundMeasure, bind
+from fmeasure.core.types import Floats, Label
+from fmeasure.inference.paired import holm
+from fmeasure.inference.selection import covariance_of
+from fmeasure.inference.wilson import normal_quantile
+from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
-from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, estimate_metrics
 from fmeasure.render.long_table import GroupCells, Record, flattened
 from fmeasure.render.plots import IntervalPlot, shortened
+from fmeasure.results.class_mix import class_mix_notes
 from fmeasure.results.class_plots import interval_plot, require_groups
 from fmeasure.results.comparison_layout import comparison_blocks
-from fmeasure.results.estimates import companions, headline, values_of
-from fmeasure.results.notes import data_notes
+from fmeasure.results.difference import Difference, PairedDifference
+from fmeasure.results.estimates import companions, headline
+from fmeasure.results.leaderboard import not_told_from_first, ranked, without_optimism
+from fmeasure.results.notes import data_notes, shared_and_own
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import group_name
 from fmeasure.results.result import PlotKind, Result
-from fmeasure.results.sameness import same_decisions, same_scores
-from fmeasure.results.schema import (
-    ChangeJson,
-    ComparisonJson,
-    DifferenceJson,
-    Heading,
-    json_figures,
-    json_group,
-    json_threshold,
-)
+from fmeasure.results.runs_report import RunsReport, report_of, training_of
+from fmeasure.results.schema import ChangeJson, ComparisonJson, Heading, ThresholdJson, json_threshold
+from fmeasure.results.unpaired import EitherReport, UnpairedDifference, of_class, refuse_incomparable
 
 FORMAT = 1
 _VERDICT: Final = ("p_value", "verdict", "fixed", "broken")
 
 
-class Changes:
-    """New minus old for any measure, by the name that a report would take: `changes["recall[cat]"]`."""
-
-    def __init__(self, old: Evidence, new: Evidence, group: int = 0) -> None:
-        self._old, self._new, self._group = old, new, group
-
-    def __getitem__(self, measure: str | Measure) -> Estimate:
-        return self.estimate(bind(Measure.parse(measure), self._new))
-
-    def estimate(self, bound: BoundMeasure) -> Estimate:
-        before, after = (values[bound.column].item() for values in self._values(bound))
-        return Estimate(after - before, lambda: self._intervals(bound).at(self._group, bound.column))
-
-    def json_changes(self, bound: BoundMeasure, columns: slice | list[int]) -> list[ChangeJson]:
-        """For some of a statistic's columns: the old value, the new one and their difference."""
-        (old, new), bounds = self._values(bound), self._intervals(bound)
-        rows = old, new, new - old, bounds.low[self._group], bounds.high[self._group]
-        figures = (json_figures(row[None, columns])[0] for row in rows)
-        return [
-            {"old": old, "new": new, "difference": {"value": change, "low": low, "high": high}}
-            for old, new, change, low, high in zip(*figures, strict=True)
-        ]
-
-    def _values(self, bound: BoundMeasure) -> list[Numbers]:
-        return [values_of(bound, model)[self._group] for model in (self._old, self._new)]
-
-    def _intervals(self, bound: BoundMeasure) -> Intervals:
-        old, new = self._old, self._new
-        return new.keep(("change", bound.key), lambda: difference_intervals(bound.statistic, old, new))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Difference:
-    """One model against the baseline. Each figure is worked out when it is first read."""
-
-    comparison: "Comparison"
-    name: Label
-
-    @property
-    def report(self) -> Report:
-        return self.comparison.reports[self.name]
-
-    @cached_property
-    def changes(self) -> Changes:
-        return Changes(self._baseline.evidence, self.report.evidence)
-
-    @cached_property
-    def groups(self) -> dict[Label, Changes]:
-        """The changes within each group."""
-        return {
-            name: Changes(self._baseline.grouped, self.report.grouped, i)
-            for i, name in enumerate(self.report.groups)
-        }
-
-    @property
-    def difference(self) -> Estimate:
-        """The compared measure, new minus old."""
-        return self.changes[self.comparison.measure]
-
-    @property
-    def raw_p_value(self) -> float:
-        """The two-sided p-value of this pair alone."""
-        return float(self._test[0][0, self.comparison.bound.column])
-
-    @property
-    def p_value(self) -> float:
-        """The p-value after Holm's correction for the other models that meet the baseline."""
-        raw = [difference.raw_p_value for difference in self.comparison.values()]
-        return float(holm(np.array(raw))[list(self.comparison).index(self.name)])
-
-    @property
-    def test(self) -> str:
-        return self._test[1]
-
-    @property
-    def verdict(self) -> Literal["better", "worse", "inconclusive"]:
-        change = self.difference.value
-        if not (self.p_value < 1 - self.report.evidence.settings.level and change):
-            return "inconclusive"
-        return "better" if (change > 0) == self.comparison.bound.statistic.higher_is_better else "worse"
-
-    @property
-    def fixed(self) -> int | None:
-        """Units that only this model gets right; for retrieval, queries that improved."""
-        return self._moved(1)
-
-    @property
-    def broken(self) -> int | None:
-        """The reverse of `fixed`. Both are None for scores without a threshold."""
-        return self._moved(-1)
-
-    @cached_property
-    def identical(self) -> bool:
-        """Whether this model and the baseline have the same hits, errors, scores and ranks in every unit."""
-        old, new = self._baseline.evidence, self.report.evidence
-        return same_scores(old, new) and same_decisions(old, new)
-
-    @cached_property
-    def classes(self) -> dict[Label, Estimate]:
-        """The change in each class's F1."""
-        bound, labels = self._class_f1, enumerate(self.report.classes)
-        return (
-            {label: self.changes.estimate(bound._replace(column=i)) for i, label in labels} if bound else {}
-        )
-
-    @property
-    def _class_f1(self) -> BoundMeasure | None:
-        evidence = self.report.evidence
-        if not (evidence.classified and evidence.classes):
-            return None
-        return bind(Measure("f", 1.0, label=str(evidence.classes[0])), evidence)
-
-    @property
-    def _baseline(self) -> Report:
-        return self.comparison.reports[self.comparison.baseline]
-
-    @cached_property
-    def _test(self) -> tuple[Floats, str]:
-        statistic = self.comparison.bound.statistic
-        return p_values(statistic, self._baseline.evidence, self.report.evidence)
-
-    def _moved(self, direction: int) -> int | None:
-        """How many units got better (direction 1) or worse (-1)."""
-        old, new, statistic = self._baseline.evidence, self.report.evidence, self.comparison.bound.statistic
-        if new.tally is None:
-            return None
-        if new.traits.graded and isinstance(statistic, MeanStatistic):
-            (units, before), (_, after) = statistic.per_unit(old), statistic.per_unit(new)
-            gain = (after - before) * (1 if statistic.higher_is_better else -1)
-        else:
-            units, gain = new.tally.units, 1.0 * _flawless(new) - _flawless(old)
-        return int(units.n[gain * direction > 1e-12].sum())
-
-    def to_dict(self) -> DifferenceJson:
-        report, bound = self.report, self.comparison.bound
-        classes = self.changes.json_changes(self._class_f1, slice(None)) if self._class_f1 else []
-        return {
-            "difference": self.difference.to_dict(),
-            "p_value": defined(self.p_value),
-            "raw_p_value": defined(self.raw_p_value),
-            "test": self.test,
-            "verdict": self.verdict,
-            "fixed": self.fixed,
-            "broken": self.broken,
-            "identical": self.identical,
-            "classes": [{"class": c, **entry} for c, entry in zip(report.classes, classes, strict=False)],
-            "groups": [
-                {
-                    "by": json_group(group.by),
-                    "rows": group.rows,
-                    **changes.json_changes(bound, [bound.column])[0],
-                }
-                for group, changes in zip(report.groups.values(), self.groups.values(), strict=True)
-            ],
-        }
-
-    def __repr__(self) -> str:
-        test = f"p_value={self.p_value:.4g}, verdict={self.verdict!r}"
-        return f"Difference({self.name!r}, {self.difference}, {test})"
-
-
-def _flawless(evidence: Evidence) -> Bools:
-    """For each kind of unit, whether the model made no error in it."""
-    tally = evidence.outcomes
-    found: Bools = add_at(tally.kind, tally.amount * ~tally.hits, len(tally.units)) == 0
-    return found
-
-
-class Comparison(Result, Mapping[Label, Difference]):
+class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
     """Maps each model but the baseline to its `Difference`. `reports` has every model's own report."""
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
-    def __init__(self, provenance: Provenance, models: Mapping[Label, Evidence], measure: str | None) -> None:
-        self.provenance = provenance
-        self.baseline, *others = models
-        self.measure = str(Measure.parse(measure or headline(models[self.baseline])))
-        self.reports = {name: Report(provenance, evidence, self.measure) for name, evidence in models.items()}
-        self.bound: BoundMeasure = bind(Measure.parse(self.measure), self.reports[self.baseline].evidence)
-        self._differences = {name: Difference(self, name) for name in others}
+    paired: bool
+    _seed = 0
 
-    def __getitem__(self, name: Label) -> Difference:
+    def __init__(self, reports: Mapping[Label, EitherReport], measure: str) -> None:
+        self.baseline, *others = reports
+        self.reports, self.measure = reports, str(Measure.parse(measure))
+        self._differences = {name: self._against(self.baseline, name) for name in others}
+
+    @abstractmethod
+    def _against(self, old: Label, new: Label) -> Difference[EitherReport]:
+        """One model against another."""
+
+    @abstractmethod
+    def _covariance(self, names: Sequence[Label]) -> Floats | None:
+        """The covariance of the measure between some models, if it is known."""
+
+    @abstractmethod
+    def _own_notes(self) -> list[str]:
+        """What to know of the data."""
+
+    @property
+    @abstractmethod
+    def question(self) -> str:
+        """What the verdicts are about, in a sentence."""
+
+    @property
+    @abstractmethod
+    def signature(self) -> str:
+        """All that must be the same for two comparisons to be comparable, in one line."""
+
+    def __getitem__(self, name: Label) -> Difference[EitherReport]:
         if name not in self._differences:
             raise UnknownKey(f"{quoted(name)} is not compared with the baseline. These are: {listed(self)}.")
         return self._differences[name]
@@ -238,46 +88,77 @@ class Comparison(Result, Mapping[Label, Difference]):
         return len(self._differences)
 
     @cached_property
+    def ranking(self) -> list[Label]:
+        """The names of all models, the best first."""
+        return ranked(self._figures, Measure.parse(self.measure))
+
+    @cached_property
+    def best(self) -> list[Label]:
+        """The models that cannot be told from the best. They hold the truly best one at the set `level`."""
+        defined = [name for name in self.ranking if not isnan(self._figures[name].value)]
+        return not_told_from_first(defined, self._p_value_against_first, self.heading["level"])
+
+    @cached_property
+    def winner(self) -> Estimate:
+        """What to expect of the first in `ranking`: its figure without the optimism of having been picked."""
+        if not self.best:
+            return Estimate(nan, Interval())
+        covariance = self._covariance(self.best) if len(self.best) > 1 else None
+        contenders = [self._figures[name] for name in self.best]
+        return without_optimism(contenders, covariance, Measure.parse(self.measure), self._seed)
+
+    @cached_property
+    def _figures(self) -> dict[Label, Estimate]:
+        return {name: of_class(report, Measure.parse(self.measure)) for name, report in self.reports.items()}
+
+    def _p_value_against_first(self, name: Label) -> float:
+        first = self.ranking[0]
+        if self.baseline in (first, name):
+            return self[first if name == self.baseline else name].raw_p_value
+        return self._against(first, name).raw_p_value
+
+    def _corrected(self) -> Mapping[Label, float]:
+        return self._holm
+
+    @cached_property
+    def _holm(self) -> dict[Label, float]:
+        raw = np.array([difference.raw_p_value for difference in self.values()])
+        return dict(zip(self, holm(raw).tolist(), strict=True))
+
+    @cached_property
     def notes(self) -> list[str]:
         """What to know of the data, and why an interval is missing."""
-        each = {name: data_notes(report) for name, report in self.reports.items()}
-        common = [note for note in each[self.baseline] if all(note in notes for notes in each.values())]
-        own = [f"{name}: {note}" for name, notes in each.items() for note in notes if note not in common]
-        own += [
-            f"The outputs of {name} and {self.baseline} are identical in all that is scored. "
-            "If they should differ, check that one model's were not given twice."
-            for name, difference in self.items()
-            if difference.identical
-        ]
         reasons = dict.fromkeys(found.difference.reason for found in self.values())
-        return common + own + [f"No interval for the difference: {reason}." for reason in reasons if reason]
+        return self._own_notes() + [f"No interval for the difference: {why}." for why in reasons if why]
 
     @property
     def heading(self) -> Heading:
-        return self.reports[self.baseline].heading
-
-    @property
-    def signature(self) -> str:
-        first = next(iter(self.values()))
-        own = self.provenance.signature(first.report.evidence, self.measure, first.difference.method)
-        return f"{own}|test:{first.test}"
+        """What the last model was scored on. Unless the comparison is unpaired, so were all."""
+        return list(self.reports.values())[-1].heading
 
     def to_dict(self) -> ComparisonJson:
-        names = [*companions(self.measure), self.measure]
+        reports = {str(name): report for name, report in self.reports.items()}
+        beside = companions(self.measure)
+        shown = [name for name in beside if all(_holds(report, name) for report in reports.values())]
         return {
             "format": FORMAT,
             "signature": self.signature,
             **self.heading,
             "measure": self.measure,
-            "higher_is_better": self.bound.statistic.higher_is_better,
+            "higher_is_better": Measure.parse(self.measure).higher_is_better,
+            "question": self.question,
+            "paired": self.paired,
             "baseline": str(self.baseline),
-            "thresholds": {
-                str(name): None if report.threshold is None else json_threshold(report.threshold)
-                for name, report in self.reports.items()
-            },
+            "ranking": list(map(str, self.ranking)),
+            "best": list(map(str, self.best)),
+            "winner": self.winner.to_dict(),
+            "thresholds": {name: _json_threshold(report) for name, report in reports.items()},
+            "model_rows": {name: report.rows for name, report in reports.items()},
             "models": {
-                str(model): {name: report[name].to_dict() for name in names}
-                for model, report in self.reports.items()
+                model: {
+                    name: of_class(report, Measure.parse(name)).to_dict() for name in (*shown, self.measure)
+                }
+                for model, report in reports.items()
             },
             "comparisons": {str(name): difference.to_dict() for name, difference in self.items()},
             "notes": list(self.notes),
@@ -306,7 +187,7 @@ class Comparison(Result, Mapping[Label, Difference]):
         for model, result in data["comparisons"].items():
             metrics += estimate_metrics((model, self.measure, "change"), result["difference"])
             metrics.append(Metric((model, "p_value"), result["p_value"]))
-        return metrics
+        return [*metrics, *estimate_metrics(("winner",), data["winner"])] if len(self) > 1 else metrics
 
     def blocks(self) -> list[Block]:
         return comparison_blocks(self.to_dict())
@@ -314,10 +195,116 @@ class Comparison(Result, Mapping[Label, Difference]):
     def plots(self) -> dict[str, PlotKind]:
         first = next(iter(self.values()))
         return {
+            "ranking": PlotKind(partial(_ranking_plot, self), len(self) > 1),
             "differences": PlotKind(partial(_model_plot, self)),
             "classes": PlotKind(partial(_class_plot, self), bool(first.classes)),
             "groups": PlotKind(partial(_group_plot, self), bool(first.groups)),
         }
+
+
+class PairedComparison(Comparison):
+    """Models, or recipes, that were scored on the same units."""
+
+    paired = True
+    reports: Mapping[Label, Report]
+
+    def __init__(self, provenance: Provenance, models: Mapping[Label, Evidence], measure: str | None) -> None:
+        first = next(iter(models.values()))
+        self.provenance, self._seed, measure = provenance, first.settings.seed, measure or headline(first)
+        super().__init__({name: report_of(provenance, own, measure) for name, own in models.items()}, measure)
+        self.bound = bind(Measure.parse(measure), first)
+
+    def _against(self, old: Label, new: Label) -> PairedDifference:
+        return PairedDifference(new, self.reports[new], self.reports[old], self.measure, self._corrected)
+
+    def _covariance(self, names: Sequence[Label]) -> Floats | None:
+        return covariance_of(self.bound, [self.reports[name].evidence for name in names])
+
+    def _own_notes(self) -> list[str]:
+        notes = shared_and_own({str(name): _input_notes(report) for name, report in self.reports.items()})
+        notes += [
+            f"The outputs of {name} and {self.baseline} are identical in all that is scored. "
+            "If they should differ, check that one model's were not given twice."
+            for name, difference in self.items()
+            if difference.identical
+        ]
+        fixed = [name for name, report in self.reports.items() if not isinstance(report, RunsReport)]
+        if 0 < len(fixed) < len(self.reports):
+            notes.append(f"Taken as fixed models, whose training adds no variation: {listed(fixed)}.")
+        return notes
+
+    @property
+    def question(self) -> str:
+        units = plural(self.heading["unit"])
+        if training := training_of(*(report.grouped for report in self.reports.values())):
+            return (
+                f"This compares the recipes: what each achieves on average if it is trained again. It allows "
+                f"for the sampling of {units}, and for the variation of {training}."
+            )
+        return f"This compares these fixed models on more {units} like these. It does not cover retraining."
+
+    @property
+    def signature(self) -> str:
+        name, first = next(iter(self.items()))
+        own = self.provenance.signature(self.reports[name].evidence, self.measure, first.difference.method)
+        return f"{own}|test:{first.test}"
+
+
+class UnpairedComparison(Comparison):
+    """Reports whose rows were drawn independently, such as those of last week and of this."""
+
+    paired = False
+
+    def __init__(self, reports: Mapping[Label, EitherReport], measure: str | None) -> None:
+        refuse_incomparable(reports)
+        super().__init__(reports, measure or next(iter(reports.values())).headline)
+        for difference in self.values():
+            difference.changes[self.measure]  # What cannot be compared is refused now, not when it is shown.
+
+    def _against(self, old: Label, new: Label) -> UnpairedDifference:
+        return UnpairedDifference(new, self.reports[new], self.reports[old], self.measure, self._corrected)
+
+    def _covariance(self, names: Sequence[Label]) -> Floats:
+        widths = np.array([self._figures[name].high - self._figures[name].low for name in names])
+        return np.diag((widths / (2 * normal_quantile(self.heading["level"]))) ** 2)
+
+    def _own_notes(self) -> list[str]:
+        notes = []
+        for name in self:
+            difference = self._against(self.baseline, name)
+            notes += class_mix_notes(difference, self.baseline) + difference.notes(self.baseline)
+        return notes + shared_and_own({str(name): _input_notes(one) for name, one in self.reports.items()})
+
+    @property
+    def question(self) -> str:
+        return (
+            f"This compares results on different {plural(self.heading['unit'])}, so a difference may come "
+            "from the data as well as from the model."
+        )
+
+    @property
+    def signature(self) -> str:
+        name, first = next(iter(self.items()))
+        own = {"measure": self.measure, "interval": f"square-and-add@{self.heading['level']:g}"}
+        parts = (part.partition(":")[::2] for part in self.reports[name].signature.split("|"))
+        return "|".join([*(f"{key}:{own.get(key, value)}" for key, value in parts), f"test:{first.test}"])
+
+
+def _json_threshold(report: EitherReport) -> ThresholdJson | None:
+    if isinstance(report, Report):
+        return None if report.threshold is None else json_threshold(report.threshold)
+    return report.threshold
+
+
+def _holds(report: EitherReport, measure: str) -> bool:
+    return isinstance(report, Report) or measure in report.measures
+
+
+def _input_notes(report: EitherReport) -> list[str]:
+    """A saved report does not tell the notes on its input from the others."""
+    if isinstance(report, RunsReport):
+        return report.input_notes
+    return data_notes(report) if isinstance(report, Report) else report.notes
 
 
 def _record(model: str, measure: str, change: ChangeJson) -> dict[str, object]:
@@ -331,6 +318,17 @@ def _record(model: str, measure: str, change: ChangeJson) -> dict[str, object]:
         "low": difference["low"],
         "high": difference["high"],
     }
+
+
+def _ranking_plot(comparison: Comparison) -> IntervalPlot:
+    measure = Measure.parse(comparison.measure)
+    return interval_plot(
+        f"{measure} of each model",
+        comparison.measure,
+        [(str(name), of_class(report, measure)) for name, report in comparison.reports.items()],
+        level=comparison.heading["level"],
+        higher_is_better=measure.higher_is_better,
+    )
 
 
 def _model_plot(comparison: Comparison) -> IntervalPlot:
@@ -349,8 +347,8 @@ def _class_plot(comparison: Comparison, model: Label = None) -> IntervalPlot:
 def _group_plot(comparison: Comparison, model: Label = None) -> IntervalPlot:
     chosen = comparison[next(iter(comparison)) if model is None else model]
     require_groups(chosen.groups)
-    groups = zip(chosen.report.groups.values(), chosen.groups.values(), strict=True)
-    rows = [(group_name(group.by), changes[comparison.measure]) for group, changes in groups]
+    groups = chosen.report.groups
+    rows = [(group_name(groups[name].by), own[comparison.measure]) for name, own in chosen.groups.items()]
     return _change_plot(comparison, f"{shortened(chosen.name)}, by group,", rows)
 
 
@@ -363,6 +361,6 @@ def _change_plot(
         f"change in {'f1' if of_f1 else comparison.measure}",
         rows,
         level=comparison.heading["level"],
-        higher_is_better=of_f1 or comparison.bound.statistic.higher_is_better,
+        higher_is_better=of_f1 or Measure.parse(comparison.measure).higher_is_better,
         reference=0,
     )

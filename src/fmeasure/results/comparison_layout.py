@@ -8,18 +8,45 @@ from fmeasure.results.report_layout import footer, group_name, interval_name, ti
 from fmeasure.results.schema import ChangeJson, ComparisonJson
 
 _MOST_CHANGES = 30
+_MOST_NAMES = 4
 
 
 def comparison_blocks(data: ComparisonJson) -> list[Block]:
-    """A verdict on each new model, the table of all models, and then where each one gained and lost."""
-    comparisons = data["comparisons"]
+    """For two models, a verdict and where the new one gained and lost. For more, one leaderboard."""
+    first, *others = data["comparisons"]
     return [
-        title(data),
-        *(Paragraph(_verdict(data, model), "answer") for model in comparisons),
+        title(data) if data["paired"] else _unpaired_title(data),
+        Paragraph(_leader(data) if others else _verdict(data, first), "answer"),
         _model_table(data),
-        *(block for model in comparisons for block in _details(data, model)),
+        *(() if others else _details(data, first)),
+        Paragraph(data["question"]),
         *footer(data),
     ]
+
+
+def _unpaired_title(data: ComparisonJson) -> Paragraph:
+    sizes = [f"{model}: {counted(rows, data['unit'])}" for model, rows in data["model_rows"].items()]
+    return Paragraph("; ".join(sizes) if len(sizes) <= _MOST_NAMES else f"{len(sizes)} reports", "title")
+
+
+def _leader(data: ComparisonJson) -> str:
+    measure, size = data["measure"], len(data["ranking"])
+    if not data["best"]:
+        return f"{measure} is undefined for all {size} models."
+    first, *close = data["best"]
+    if not close:
+        value, bounds = value_and_span(data["winner"])
+        return f"{first} is the best of {size}: {measure} {value}{_in_brackets(data, bounds)}."
+    rivals = ", ".join(close) if len(close) <= _MOST_NAMES else counted(len(close), "other")
+    text = f"{first} leads of {size}, but cannot be told from {rivals}."
+    if data["winner"]["value"] is None:
+        return text
+    value, bounds = value_and_span(data["winner"])
+    return f"{text} Without the luck of being picked, expect {measure} {value}{_in_brackets(data, bounds)}."
+
+
+def _in_brackets(data: ComparisonJson, bounds: str) -> str:
+    return f" ({interval_name(data['level'])} {bounds})" if bounds else ""
 
 
 def _p_value(value: float | None) -> str:
@@ -43,8 +70,9 @@ def _verdict(data: ComparisonJson, model: str) -> str:
 
 def _model_table(data: ComparisonJson) -> Table:
     names, rows = list(data["models"][data["baseline"]]), []
-    for model, measures in data["models"].items():
-        result = data["comparisons"].get(model)
+    many, best = len(data["models"]) > 2, set(data["best"])
+    for model in data["ranking"] if many else data["models"]:
+        measures, result = data["models"][model], data["comparisons"].get(model)
         against = ["", "", "", "baseline"]
         if result:
             against = [
@@ -54,9 +82,18 @@ def _model_table(data: ComparisonJson) -> Table:
             ]
         threshold = data["thresholds"][model]
         name = f"{model} at {threshold}" if isinstance(threshold, float) else model
+        name += " *" * (many and model in best)
         rows.append([name, *(figure(measures[name]["value"]) for name in names), *against])
-    p = "p (Holm)" if len(rows) > 2 else "p"
-    return Table(["model", *names, "difference", interval_name(data["level"]), p, "verdict"], rows)
+    header = [
+        "model",
+        *names,
+        "difference",
+        interval_name(data["level"]),
+        "p (Holm)" if many else "p",
+        "verdict",
+    ]
+    caption = f"Best first; * may be the best. Differences and verdicts are against {data['baseline']}:"
+    return Table(header, rows, caption=caption * many)
 
 
 def _details(data: ComparisonJson, model: str) -> Iterator[Block]:

@@ -15,6 +15,8 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import DeferringTally
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
+from fmeasure.inference.recipe import Recipe, mean_values
+from fmeasure.inference.retraining import recipe_intervals
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import EVERY_CLASS, THREE, Measure
 from fmeasure.measures.statistics import ClassStatistic
@@ -173,11 +175,16 @@ class _Groups(dict[Label, T]):
 
 def values_of(bound: BoundMeasure, evidence: Evidence) -> Numbers:
     """A measure's statistic, with a row for each group. The measure is the column `bound.column`."""
-    return evidence.keep(("values", bound.key), lambda: bound.statistic.values(evidence))
+    return evidence.keep(("values", bound.key), lambda: mean_values(bound.statistic, evidence))
 
 
 def intervals_of(bound: BoundMeasure, evidence: Evidence) -> Intervals:
-    return evidence.keep(("intervals", bound.key), lambda: intervals(bound.statistic, evidence))
+    def work() -> Intervals:
+        if isinstance(evidence, Recipe):
+            return recipe_intervals(bound.statistic, evidence)
+        return intervals(bound.statistic, evidence)
+
+    return evidence.keep(("intervals", bound.key), work)
 
 
 def expand(measure: Measure, evidence: Evidence) -> dict[str, BoundMeasure]:

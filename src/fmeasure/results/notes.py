@@ -1,7 +1,7 @@
 """What a report says of its data, and of the figures that a rule decided or that are withheld."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fmeasure.results.estimates import Estimates, intervals_of
 
 def notes(report: Estimates) -> list[str]:
     """All notes of a report: on its input, on undefined values, on misleading ones and on withheld bounds."""
-    return [*data_notes(report), *_undefined(report.evidence), *cautions(report), *_withheld(report)]
+    return [*data_notes(report), *_undefined(report.evidence), *cautions(report), *withheld(report)]
 
 
 def data_notes(report: Estimates) -> list[str]:
@@ -55,6 +55,12 @@ def data_notes(report: Estimates) -> list[str]:
     return found
 
 
+def shared_and_own(each: Mapping[str, list[str]]) -> list[str]:
+    """The notes that all models or runs have, once, and then the others under the name of their own."""
+    shared = [note for note in next(iter(each.values())) if all(note in own for own in each.values())]
+    return shared + [f"{name}: {note}" for name, own in each.items() for note in own if note not in shared]
+
+
 def _undefined(evidence: Evidence) -> Iterator[str]:
     """The classes whose precision or recall is 0/0, or that have no scores, and what became of them."""
     if evidence.scored is not None and evidence.positive is None and evidence.traits.has_truth:
@@ -80,7 +86,7 @@ def _undefined(evidence: Evidence) -> Iterator[str]:
         yield "Neither the truth nor the prediction holds anything, so there is nothing to score."
 
 
-def _withheld(report: Estimates) -> Iterator[str]:
+def withheld(report: Estimates) -> Iterator[str]:
     """Why measures have no interval, for the whole and for the groups."""
     names, headline = defaultdict(list), report.headline
     for name, bound in report.shown.items():

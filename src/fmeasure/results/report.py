@@ -104,11 +104,11 @@ class Report(Estimates, BaseReport):
     def slider(self) -> "Slider | None":
         from fmeasure.results.score_plots import threshold_slider
 
-        return threshold_slider(self.evidence)
+        return threshold_slider(self.evidence) if len(self.evidence.runs) == 1 else None
 
     def to_dict(self) -> ReportJson:
         evidence = self.evidence
-        classes, classified = evidence.classes, evidence.classified
+        classes, classified = evidence.classes, evidence.classified and len(evidence.runs) == 1
         return {
             "format": REPORT_FORMAT.newest,
             "signature": self.signature,
@@ -148,4 +148,4 @@ class Report(Estimates, BaseReport):
     def __reduce__(self) -> tuple[object, ...]:
         # A copy of the evidence leaves behind all that was cached on it.
         uncached = self.grouped.with_units(lambda units: units)
-        return Report, (self.provenance, uncached, self._asked, self._group)
+        return type(self), (self.provenance, uncached, self._asked, self._group)

@@ -1,6 +1,7 @@
 """A report as its JSON holds it: what all reports share, and one that was opened from a file."""
 
 import os
+import re
 from abc import abstractmethod
 from copy import deepcopy
 from dataclasses import replace
@@ -22,6 +23,16 @@ from fmeasure.results.schema import GroupJson, Heading, ReportJson
 from fmeasure.results.stored import StoredFormat
 
 REPORT_FORMAT = StoredFormat("a report", 1, ReportJson, telling_key="measures")
+
+_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"format"\s*:\s*\d+\s*,\s*"signature"\s*:\s*"fmeasure:')
+
+
+def is_saved_report(path: object) -> bool:
+    """Whether this names a file that opens as the JSON of a result does, and so is no table of rows."""
+    if not (isinstance(path, str | os.PathLike) and os.path.isfile(path)):
+        return False
+    with open(path, "rb") as file:
+        return _OPENING.match(file.read(200)) is not None
 
 
 class BaseReport(Result):
@@ -101,6 +112,8 @@ class SavedReport(BaseReport):
         self.by = by or {}
         self.notes = data["notes"]
         self.signature = data["signature"]
+        self.headline = data["headline"]
+        self.threshold = data["threshold"]
         self.groups: dict[Label, SavedReport] = {}
         for group in data["groups"]:
             values = tuple(group["by"].values())

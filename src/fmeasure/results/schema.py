@@ -114,8 +114,14 @@ class DifferenceJson(TypedDict):
 class ComparisonJson(ResultJson):
     measure: str
     higher_is_better: bool
+    question: str
+    paired: bool
     baseline: str
+    ranking: list[str]
+    best: list[str]
+    winner: EstimateJson
     thresholds: dict[str, ThresholdJson | None]
+    model_rows: dict[str, int]
     models: dict[str, dict[str, EstimateJson]]
     comparisons: dict[str, DifferenceJson]
 

@@ -7,6 +7,7 @@ each field. Their readers fetch columns here, and reshape them.
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partialmethod
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -23,12 +24,14 @@ from fmeasure.arrays.containers import (
 )
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.types import Ints
 from fmeasure.files.fields import Fields
 from fmeasure.files.number_cells import numbers
 from fmeasure.inputs.ids import as_text, id_sql
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.per_row import first_at
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
+from fmeasure.tables.stacked import taken
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table
@@ -169,4 +172,28 @@ class FileColumns:
         return Column(data, f"column {quoted(self.header.shown(place))}", locate=first_at(self.table.place))
 
 
-WholeColumns: TypeAlias = FrameColumns | FileColumns
+@dataclass(frozen=True, eq=False)
+class SomeRows:
+    """A part of a table, such as one model's rows. All parts share `read`, the columns read so far."""
+
+    whole: "WholeColumns"
+    rows: Ints
+    header: Header
+    read: dict[tuple[str, int], Column]
+
+    def expect(self, places: Sequence[int]) -> None:
+        self.whole.expect(places)
+
+    def _part(self, kind: str, place: int, most: int | None = None) -> Column:
+        if (kind, place) not in self.read:
+            self.read[kind, place] = getattr(self.whole, kind)(place)
+        return taken(self.read[kind, place], self.rows[:most])
+
+    keys = partialmethod(_part, "keys")
+    repeating_ids = partialmethod(_part, "repeating_ids")
+    ids = partialmethod(_part, "ids")
+    numbers = partialmethod(_part, "numbers")
+    values = partialmethod(_part, "values")
+
+
+WholeColumns: TypeAlias = FrameColumns | FileColumns | SomeRows

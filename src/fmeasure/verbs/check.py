@@ -9,27 +9,31 @@ from pathlib import Path
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
-from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.costs import prices_deferring
 from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
 from fmeasure.results.check import Baseline, Check, Finding
-from fmeasure.results.comparison import Comparison, Difference
+from fmeasure.results.comparison import Comparison, UnpairedComparison
+from fmeasure.results.difference import Difference
 from fmeasure.results.report import Report
 from fmeasure.results.saved import SavedReport
+from fmeasure.results.unpaired import UNDEFINED, EitherReport, has_true_rows, of_class
 
 
 def check(
     result: Report | SavedReport | Comparison,
     requirements: str | os.PathLike[str] | Iterable[str | Requirement],
+    *,
+    baseline: Report | SavedReport | None = None,
 ) -> Check:
     """Hold a report, or each new model of a comparison, to requirements: as a whole and in every group.
 
     An undefined value or a withheld bound fails. An unknown measure or class is an `InputError`, and so is a
     requirement that the worst model would meet, such as "cost.change >= 0".
     `requirements` is one text, several, or the path of a TOML file with a list named `require`.
+    `baseline` is an earlier report on other rows, for `.change` and `.gain` to be measured from.
 
     >>> from fmeasure import evaluate
     >>> report = evaluate([1, 1, 0, 0], [1, 0, 0, 0])
@@ -44,13 +48,20 @@ def check(
     refuse_unguarded(wanted)
     if not isinstance(result, Report | SavedReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
+    if baseline is not None:
+        if isinstance(result, Comparison) or not isinstance(baseline, Report | SavedReport):
+            raise InputError("baseline is a report to hold another report against. Pass one in both places.")
+        result = UnpairedComparison({"baseline": baseline, "new": result}, None)
     findings: list[Finding] = []
     reports = []
+    # A paired comparison settles its models' classes together, so one's stray answer is a class of all.
+    together = result.reports.values() if isinstance(result, Comparison) and result.paired else ()
+    of_others = {label for report in together for label in report.present}
     for model in result.values() if isinstance(result, Comparison) else [result]:
         report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
         _refuse_lost_classes(report)
         reports.append(report)
-        findings += [found for requirement in wanted for found in _findings(requirement, report, difference)]
+        findings += [found for one in wanted for found in _findings(one, report, difference, of_others)]
     verdict = Check(result, tuple(findings))
     if verdict.passed:
         # Even "f1 <= 1" fails where F1 is undefined, and then that failure is the more useful answer.
@@ -106,7 +117,10 @@ def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
 
 
 def _findings(
-    requirement: Requirement, report: Report | SavedReport, difference: Difference | None
+    requirement: Requirement,
+    report: EitherReport,
+    difference: Difference[EitherReport] | None,
+    of_others: set[Label],
 ) -> Iterator[Finding]:
     if requirement.contrast and difference is None:
         how = "--baseline" if on_command_line.get() else "the result of compare"
@@ -115,27 +129,28 @@ def _findings(
     for name, part in [(None, report), *report.groups.items()]:
         measures = [requirement.measure]
         if requirement.measure.label == EVERY_CLASS:
-            classes = _every_class(part, difference)
+            classes = _every_class(part, of_others)
             measures = [replace(requirement.measure, label=str(label)) for label in classes]
         for measure in measures:
             baseline = None if difference is None else _baseline(difference, measure, part is report, name)
             yield Finding(replace(requirement, measure=measure), part[measure], part.by, model, baseline)
 
 
-def _baseline(difference: Difference, measure: Measure, whole: bool, group: Label) -> Baseline:
+def _baseline(difference: Difference[EitherReport], measure: Measure, whole: bool, group: Label) -> Baseline:
     """Return the old value and the change, on all rows or else in one group."""
-    old = difference.comparison.reports[difference.comparison.baseline]
+    old = difference.baseline
+    if not (whole or group in old.groups):
+        return Baseline(nan, UNDEFINED)
     old, changes = (old, difference.changes) if whole else (old.groups[group], difference.groups[group])
-    formula, before = measure.definition.formula, old[measure].value
-    if isinstance(formula, ShareFormula) and not formula.negatives and measure.reads == "predictions":
-        support = Measure("support", average=measure.average and "micro", label=measure.label)
-        if not old[support].value:
-            # Without true rows a perfect model has no value, and fails. So must one with false alarms.
-            return Baseline(before, Estimate(nan, Interval()))
+    formula, before = measure.definition.formula, of_class(old, measure).value
+    of_positives = isinstance(formula, ShareFormula) and not formula.negatives
+    if of_positives and measure.reads == "predictions" and not has_true_rows(old, measure):
+        # Without true rows a perfect model has no value, and fails. So must one with false alarms.
+        return Baseline(before, UNDEFINED)
     return Baseline(before, changes[measure])
 
 
-def _every_class(report: Report | SavedReport, difference: Difference | None) -> list[Label]:
+def _every_class(report: EitherReport, of_others: set[Label]) -> list[Label]:
     """Return the classes that `[*]` stands for.
 
     Left out are those that the user excluded, and those that occur only in other groups or other models.
@@ -143,13 +158,8 @@ def _every_class(report: Report | SavedReport, difference: Difference | None) ->
     skipped, present = set(report.excluded) - set(report.unlisted), set(report.present)
     if report.by and present - skipped:
         skipped |= set(report.classes) - present
-    elif difference is not None:
-        skipped |= {
-            label
-            for other in difference.comparison.reports.values()
-            for label in other.present
-            if label not in present and not report.by
-        }
+    elif not report.by:
+        skipped |= of_others - present
     classes = [label for label in report.classes if label not in skipped]
     if not classes:
         raise InputError("A requirement is about every class, and there is none.")

@@ -5,7 +5,8 @@ from typing import Unpack
 
 from fmeasure.arrays.column import Container
 from fmeasure.results.report import Report
-from fmeasure.verbs.job import Job, Options
+from fmeasure.verbs.job import Options
+from fmeasure.verbs.recipes import Reading
 
 
 def evaluate(
@@ -14,6 +15,8 @@ def evaluate(
     *,
     y_score: Container = None,
     measures: str | Iterable[str] = (),
+    run: Container = None,
+    fold: Container = None,
     **options: Unpack[Options],
 ) -> Report:
     """Score predictions, scores or both against the truth, and return a report with intervals.
@@ -22,6 +25,10 @@ def evaluate(
 
     Args:
         measures: Measures to show beside the defaults. Any other can still be asked for, as `report["f2"]`.
+        run: In a long table, the column that names each row's training run; rows are paired by `ids`.
+            Figures are then means over the runs, as they are if `y_pred` or `y_score` is `Runs`.
+        fold: The fold of a cross-validation in which each row was held out. Counts are pooled, and
+            intervals allow for how the folds vary.
         task: "labels", "multilabel", "entities", "spans", "sets", "retrieval", or a task object.
             A task's options, such as `scheme` or `id2label`, may also be given as keywords.
         data: A path, a `Files` or a table. The other column arguments are then names.
@@ -59,5 +66,5 @@ def evaluate(
     >>> report["f1[dog]"].value
     0.8
     """
-    provenance, (evidence,) = Job.of(options, y_true, y_pred, y_score).run()
-    return Report(provenance, evidence, measures)
+    outputs = {name: [one] for name, one in {"y_pred": y_pred, "y_score": y_score}.items() if one is not None}
+    return Reading(options, y_true, outputs, run=run, fold=fold).paired().report(measures)

@@ -14,6 +14,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.inputs.runs import Runs
 from fmeasure.results.provenance import Provenance
 from fmeasure.tables.gather import engine_name
 from fmeasure.tasks.classes.mistaken_input import (
@@ -98,6 +99,8 @@ class Job:
         columns: dict[str, Container] = {
             name: (value,) for name, value in outputs.items() if value is not None
         }
+        if isinstance(y_pred, Runs) or isinstance(y_score, Runs):
+            raise InputError("Runs is for evaluate and compare. Here, pass the output of one run.")
         columns |= {name: given.get(name) for name in PER_ROW}
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__

@@ -11,21 +11,25 @@ from typing import TypeAlias
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.labels import refuse_missing
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Label
 from fmeasure.files.database import Database
 from fmeasure.files.fields import number
 from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files, shards
 from fmeasure.files.plain_text import Text
+from fmeasure.inputs.ids import read_key
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.per_row import Keys, model_columns
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.gather import as_files
-from fmeasure.tables.whole_columns import FileColumns, FrameColumns, WholeColumns
+from fmeasure.tables.stacked import parts_of, title_of
+from fmeasure.tables.whole_columns import FileColumns, FrameColumns, SomeRows, WholeColumns
 from fmeasure.tasks.retrieval.hits import Reading, refuse_joined_ids
 from fmeasure.tasks.retrieval.identifiers import matched
 from fmeasure.tasks.retrieval.listing import Listing, Side
@@ -139,6 +143,7 @@ class _Sides:
     from_files: bool
     in_lists: bool = False
     models: tuple[str, ...] = ()
+    parts: tuple[Mapping[str, Label], ...] = ()
 
 
 def read_queries(request: Request, reading: Reading, settings: Settings) -> Rows:
@@ -148,7 +153,10 @@ def read_queries(request: Request, reading: Reading, settings: Settings) -> Rows
     side: Side = "y_pred" if request.y_pred else "y_score"
     # The rows that are scored are the queries, so the column of ids is theirs.
     opener = _Opener(request, replace(reading, query=reading.query or request.id_name))
-    sides = (_from_arguments if request.data is None else _from_data)(request, side, opener)
+    if request.stacked:
+        sides = _from_stacked(request, side, opener)
+    else:
+        sides = (_from_arguments if request.data is None else _from_data)(request, side, opener)
     for run in sides.runs:
         refuse_joined_ids(sides.truth, run)
     judged = list(compress(sides.truth.queries, sides.truth.lengths.tolist()))
@@ -158,7 +166,7 @@ def read_queries(request: Request, reading: Reading, settings: Settings) -> Rows
     keys = Keys("query", judged, truth.queries, sides.in_lists, "judged query")
     per_row, by = keys.columns(with_columns_read(request, opener.tables, judged))
     name = ", ".join(dict.fromkeys(opener.names)) if sides.from_files else ""
-    source = Source(name, opener.columns(), tuple(by), request.models or sides.models)
+    source = Source(name, opener.columns(), tuple(by), request.models or sides.models, parts=sides.parts)
     columns = tuple(Column(run, run.name) for run in runs)
     predictions, scores = ((), columns) if all(run.scored for run in runs) else (columns, ())
     nameless = sides.in_lists and not request.names_ids
@@ -232,6 +240,41 @@ def _from_data(request: Request, side: Side, opener: _Opener) -> _Sides:
     runs = [holder.run(name, side, beside.get(name)) for holder, name in sources]
     by_position = isinstance(first, LongTable) and first.query_place is None
     return _Sides(truth, runs, as_files(data) is not None, by_position, models)
+
+
+def _from_stacked(request: Request, side: Side, opener: _Opener) -> _Sides:
+    """`data` is one table with the judgements and all runs; or the judgements, and then such a table."""
+    _refuse_other_ids(request, opener)
+    places = request.data.paths if isinstance(request.data, Files) else [request.data]
+    usable = request.data is not None and len(places) <= 2 and len(request.y_pred or request.y_score) <= 1
+    judged = [opener.open(place, "data") for place in places] if usable else []
+    table = judged.pop() if judged else None
+    if not isinstance(table, LongTable):
+        raise InputError(
+            f"With {option(next(iter(request.stacked)))}, pass one table with a header that holds every "
+            "ranking, alone or after the file of judgements."
+        )
+    keys = {}
+    for role, name in request.stacked.items():
+        column = table.cells.keys(place := table.header.require(name, role))
+        keys[role] = read_key(column)
+        refuse_missing(column, keys[role], f"Give every row its {role}.")
+        table.used.append((role, table.header.shown(place)))
+    parts, read = parts_of(keys), dict[tuple[str, int], Column]()
+    headers = (replace(table.header, name=f"{table.name} ({title_of(names)})") for names, _ in parts)
+    holders = [
+        replace(table, cells=SomeRows(table.cells, rows, header, read))
+        for (_, rows), header in zip(parts, headers, strict=True)
+    ]
+    truth = (judged[0] if judged else holders[0]).judgements(request.y_true, alone=bool(judged))
+    for other in () if judged else holders[1:]:
+        _refuse_other_truth(truth, other.judgements(request.y_true, alone=False))
+    # A query's weight or group must be the same for all models, which reading the whole table checks.
+    query = None if holders[0].query_place is None else table.header.columns[holders[0].query_place]
+    opener.tables[-1] = LongTable(table.cells, replace(table.reading, query=query), table.used)
+    name, *scores = (*request.y_pred, *request.y_score) or (None,)
+    runs = [holder.run(name, side, *scores) for holder in holders]
+    return _Sides(truth, runs, as_files(request.data) is not None, parts=tuple(names for names, _ in parts))
 
 
 def _names_queries(data: Container) -> bool:

@@ -1,0 +1,255 @@
+"""One model against another: the change in any measure, a test and a verdict."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from typing import Generic, Literal, Protocol, TypeVar
+
+from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.types import Bools, Label, Numbers
+from fmeasure.inference.intervals import Intervals
+from fmeasure.inference.paired import difference_intervals, p_values
+from fmeasure.inference.recipe import Recipe
+from fmeasure.inference.retraining import recipe_difference_intervals, recipe_p_values
+from fmeasure.kernels.grouping import add_at
+from fmeasure.measures.binding import BoundMeasure, bind
+from fmeasure.measures.measure import Measure
+from fmeasure.measures.statistics import MeanStatistic
+from fmeasure.results.estimates import values_of
+from fmeasure.results.report import Report
+from fmeasure.results.sameness import same_decisions, same_scores
+from fmeasure.results.saved import SavedReport
+from fmeasure.results.schema import ChangeJson, DifferenceJson, json_figures, json_group
+
+AnyReport = TypeVar("AnyReport", bound=Report | SavedReport, covariant=True)
+
+
+class Changes(Protocol):
+    """New minus old for any measure, by the name that a report would take: `changes["recall[cat]"]`."""
+
+    def __getitem__(self, measure: str | Measure) -> Estimate: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Difference(ABC, Generic[AnyReport]):
+    """One model against the baseline. Each figure is worked out when it is first read.
+
+    Attributes:
+        name: The model's name.
+        report, baseline: Its own report, and that of the model which it is held against.
+        measure: What the test and the verdict are about.
+        corrected: Gives the p-value of each model that meets this baseline, corrected for their number.
+    """
+
+    name: Label
+    report: AnyReport
+    baseline: AnyReport
+    measure: str
+    corrected: Callable[[], Mapping[Label, float]]
+
+    @property
+    @abstractmethod
+    def changes(self) -> Changes:
+        """The change in any measure."""
+
+    @property
+    @abstractmethod
+    def groups(self) -> Mapping[Label, Changes]:
+        """The changes within each of this model's groups."""
+
+    @property
+    @abstractmethod
+    def classes(self) -> dict[Label, Estimate]:
+        """The change in each class's F1."""
+
+    @property
+    @abstractmethod
+    def _test(self) -> tuple[float, str]:
+        """The p-value, and the name of its test."""
+
+    @abstractmethod
+    def _json_classes(self) -> list[ChangeJson]:
+        """The old and new F1 of each class, and the change."""
+
+    @property
+    def difference(self) -> Estimate:
+        """The compared measure, new minus old."""
+        return self.changes[self.measure]
+
+    @property
+    def raw_p_value(self) -> float:
+        """The two-sided p-value of this pair alone."""
+        return self._test[0]
+
+    @property
+    def p_value(self) -> float:
+        """The p-value after Holm's correction for the other models that meet the baseline."""
+        return self.corrected()[self.name]
+
+    @property
+    def test(self) -> str:
+        return self._test[1]
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "inconclusive"]:
+        change = self.difference.value
+        if not (self.p_value < 1 - self.report.heading["level"] and change):
+            return "inconclusive"
+        return "better" if (change > 0) == Measure.parse(self.measure).higher_is_better else "worse"
+
+    @property
+    def fixed(self) -> int | None:
+        """Units that only this model gets right; for retrieval, queries that improved."""
+        return self._moved(1)
+
+    @property
+    def broken(self) -> int | None:
+        """The reverse of `fixed`. Both are None for runs, different rows, and scores without a threshold."""
+        return self._moved(-1)
+
+    @property
+    def identical(self) -> bool:
+        """Whether this model and the baseline have the same hits, errors, scores and ranks in every unit."""
+        return False
+
+    def _moved(self, direction: int) -> int | None:
+        """How many units got better (direction 1) or worse (-1)."""
+        return None
+
+    def old_value(self, measure: str | Measure, group: Label) -> float:
+        """The baseline's value in one group. On other rows it may lack the group."""
+        return self.baseline.groups[group][measure].value if group in self.baseline.groups else nan
+
+    def to_dict(self) -> DifferenceJson:
+        report, measure = self.report, self.measure
+        classes = zip(report.classes, self._json_classes(), strict=False)
+        return {
+            "difference": self.difference.to_dict(),
+            "p_value": defined(self.p_value),
+            "raw_p_value": defined(self.raw_p_value),
+            "test": self.test,
+            "verdict": self.verdict,
+            "fixed": self.fixed,
+            "broken": self.broken,
+            "identical": self.identical,
+            "classes": [{"class": label, **entry} for label, entry in classes],
+            "groups": [
+                {
+                    "by": json_group(group.by),
+                    "rows": group.rows,
+                    "old": defined(self.old_value(measure, name)),
+                    "new": defined(group[measure].value),
+                    "difference": self.groups[name][measure].to_dict(),
+                }
+                for name, group in report.groups.items()
+            ],
+        }
+
+    def __repr__(self) -> str:
+        test = f"p_value={self.p_value:.4g}, verdict={self.verdict!r}"
+        return f"Difference({self.name!r}, {self.difference}, {test})"
+
+
+@dataclass(frozen=True, eq=False)
+class PairedChanges:
+    """The changes between two models or recipes on the same units, in one of their groups."""
+
+    old: Evidence
+    new: Evidence
+    group: int = 0
+
+    def __getitem__(self, measure: str | Measure) -> Estimate:
+        return self.estimate(bind(Measure.parse(measure), self.new))
+
+    @property
+    def of_recipes(self) -> bool:
+        """Whether the variation of training counts."""
+        return isinstance(self.old, Recipe) or isinstance(self.new, Recipe)
+
+    def estimate(self, bound: BoundMeasure) -> Estimate:
+        before, after = (values[bound.column].item() for values in self._values(bound))
+        return Estimate(after - before, lambda: self._intervals(bound).at(self.group, bound.column))
+
+    def json_changes(self, bound: BoundMeasure) -> list[ChangeJson]:
+        """For each of a statistic's columns: the old value, the new one and their difference."""
+        (old, new), bounds = self._values(bound), self._intervals(bound)
+        rows = old, new, new - old, bounds.low[self.group], bounds.high[self.group]
+        return [
+            {"old": old, "new": new, "difference": {"value": change, "low": low, "high": high}}
+            for old, new, change, low, high in zip(*(json_figures(row[None])[0] for row in rows), strict=True)
+        ]
+
+    def _values(self, bound: BoundMeasure) -> list[Numbers]:
+        return [values_of(bound, model)[self.group] for model in (self.old, self.new)]
+
+    def _intervals(self, bound: BoundMeasure) -> Intervals:
+        old, new = self.old, self.new
+        method = recipe_difference_intervals if self.of_recipes else difference_intervals
+        return new.keep(("change", bound.key, old), lambda: method(bound.statistic, old, new))
+
+
+class PairedDifference(Difference[Report]):
+    """The difference between two models, or recipes, that were scored on the same units."""
+
+    @cached_property
+    def changes(self) -> PairedChanges:
+        return PairedChanges(self.baseline.evidence, self.report.evidence)
+
+    @cached_property
+    def groups(self) -> dict[Label, PairedChanges]:
+        old, new = self.baseline.grouped, self.report.grouped
+        return {name: PairedChanges(old, new, group) for group, name in enumerate(self.report.groups)}
+
+    @cached_property
+    def classes(self) -> dict[Label, Estimate]:
+        bound, labels = self._class_f1, enumerate(self.report.classes)
+        return (
+            {label: self.changes.estimate(bound._replace(column=i)) for i, label in labels} if bound else {}
+        )
+
+    @cached_property
+    def identical(self) -> bool:
+        old, new = self.baseline.evidence.runs, self.report.evidence.runs
+        pairs = zip(old, new, strict=False)
+        return len(old) == len(new) and all(same_scores(*pair) and same_decisions(*pair) for pair in pairs)
+
+    @cached_property
+    def bound(self) -> BoundMeasure:
+        return bind(Measure.parse(self.measure), self.report.evidence)
+
+    @property
+    def _class_f1(self) -> BoundMeasure | None:
+        evidence = self.report.evidence
+        if not (evidence.classified and evidence.classes):
+            return None
+        return bind(Measure("f", 1.0, label=str(evidence.classes[0])), evidence)
+
+    def _json_classes(self) -> list[ChangeJson]:
+        return self.changes.json_changes(self._class_f1) if self._class_f1 else []
+
+    @cached_property
+    def _test(self) -> tuple[float, str]:
+        test = recipe_p_values if self.changes.of_recipes else p_values
+        p, name = test(self.bound.statistic, self.baseline.evidence, self.report.evidence)
+        return float(p[0, self.bound.column]), name
+
+    def _moved(self, direction: int) -> int | None:
+        old, new, statistic = self.baseline.evidence, self.report.evidence, self.bound.statistic
+        if new.tally is None or len(old.runs) + len(new.runs) > 2:
+            return None
+        if new.traits.graded and isinstance(statistic, MeanStatistic):
+            (units, before), (_, after) = statistic.per_unit(old.runs[0]), statistic.per_unit(new.runs[0])
+            gain = (after - before) * (1 if statistic.higher_is_better else -1)
+        else:
+            units, gain = new.tally.units, 1.0 * _flawless(new) - _flawless(old)
+        return int(units.n[gain * direction > 1e-12].sum())
+
+
+def _flawless(evidence: Evidence) -> Bools:
+    """For each kind of unit, whether the model made no error in it."""
+    tally = evidence.outcomes
+    found: Bools = add_at(tally.kind, tally.amount * ~tally.hits, len(tally.units)) == 0
+    return found

@@ -1,0 +1,161 @@
+"""Reports on different rows."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fmeasure as fm
+from fmeasure.cli.main import run as command
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+def week(positives, negatives, recall=0.8, fpr=0.1):
+    tp, fp = round(positives * recall), round(negatives * fpr)
+    rows = np.repeat([[1, 1], [1, 0], [0, 1], [0, 0]], [tp, positives - tp, fp, negatives - fp], axis=0)
+    return pd.DataFrame(rows, columns=["label", "pred"])
+
+
+def reports(last, this, **options):
+    return {"last": fm.evaluate(data=last, **options), "this": fm.evaluate(data=this, **options)}
+
+
+def mix_notes(result):
+    return [note for note in result.notes if "class mix" in note]
+
+
+def test_newcombes_published_interval():
+    # Newcombe (1998), on the difference between independent proportions: 56/70 less 48/80.
+    result = fm.compare(reports(week(80, 10, 48 / 80), week(70, 10, 56 / 70)), measure="recall")["this"]
+    assert result.difference.to_dict() == pytest.approx(
+        {"value": 0.2, "low": 0.0524, "high": 0.3339}, abs=1e-4
+    )
+    assert (result.verdict, result.fixed) == ("better", None)
+
+
+def test_every_route_gives_the_same_difference(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tables = {"last": week(300, 700), "this": week(240, 560, 0.65)}
+    live = reports(*tables.values())
+    for name, table in tables.items():
+        table.to_csv(f"{name}.csv", index=False)
+        live[name].save(f"{name}.json")
+    long = pd.concat(table.assign(week=name) for name, table in tables.items())
+    long.to_csv("long.csv", index=False)
+    expected = fm.compare(live)["this"].to_dict()
+    assert expected["verdict"] == "worse"
+    for result in (
+        fm.compare({"last": fm.Report.load("last.json"), "this": live["this"]}),
+        fm.compare({"last": "last.json", "this": "this.json"}),
+        fm.compare(data=tables, unpaired=True),
+        fm.compare("label", "pred", data=fm.Files("last.csv", "this.csv"), unpaired=True),
+        fm.compare(data=long, model="week", unpaired=True),
+    ):
+        assert result["this"].to_dict() == expected
+        assert "<img" in result.to_html()
+    for line in (
+        "last.csv this.csv --unpaired",
+        "last.json this.csv --pred pred",
+        "long.csv --model week --unpaired",
+    ):
+        assert command(["compare", *line.split(), "--format", "json"]) == 0
+        assert json.loads(capsys.readouterr().out)["comparisons"]["this"] == expected
+    for baseline in ("last.json", "last.csv --unpaired"):
+        assert (
+            command(f"check this.csv --baseline {baseline} --require f1.gain.high>=0 --format json".split())
+            == 1
+        )
+        assert json.loads(capsys.readouterr().out)["requirements"][0]["change"] == expected["difference"]
+    assert not fm.check(live["this"], "f1.gain.high >= 0", baseline=fm.Report.load("last.json"))
+
+
+def test_a_shift_in_the_mix_is_named_and_prevalence_removes_it():
+    last, this = week(3000, 7000), week(1000, 9000)
+    result = fm.compare(reports(last, this))
+    assert result["this"].verdict == "worse"
+    assert f"by about {result['this'].difference.value:+.3f}" in mix_notes(result)[0]
+    assert mix_notes(fm.check(result, "f1.change >= 0").result)
+    at_one_mix = fm.compare(reports(last, this, prevalence=0.3))
+    assert at_one_mix["this"].difference.value == pytest.approx(0)
+    assert not mix_notes(at_one_mix)
+
+
+def test_a_friendlier_mix_that_hides_a_drop_is_named():
+    result = fm.compare(reports(week(1000, 9000), week(2000, 8000, 0.58)))
+    assert result["this"].verdict == "inconclusive"
+    assert mix_notes(result)
+
+
+@pytest.mark.parametrize(
+    ("this", "measure"),
+    [
+        (week(3000, 7000, 0.5), "f1"),
+        (week(1000, 9000), "recall"),
+        (week(2800, 7200, 0.3), "f1"),
+        (week(1000, 9000), "fpr"),
+    ],
+)
+def test_a_mix_that_explains_nothing_is_not_named(this, measure):
+    assert not mix_notes(fm.compare(reports(week(3000, 7000), this, measures=measure)))
+
+
+def test_the_mix_of_entity_types_counts_too():
+    def tagged(easy, hard):
+        truth = [["B-PER"]] * easy + [["B-ORG"]] * hard
+        return fm.evaluate(truth, [["B-PER"]] * easy + [["O"], ["B-ORG"]] * (hard // 2), task="entities")
+
+    assert mix_notes(fm.compare({"last": tagged(800, 200), "this": tagged(200, 800)}))
+
+
+def test_classes_and_groups_that_one_side_lacks_fail_a_check():
+    last = fm.evaluate(list("aabb"), list("aabb"), by=list("xxxz"))
+    this = fm.evaluate(list("aabbcc"), list("aabbcc"), by=list("xxxyyy"))
+    result = fm.compare({"last": last, "this": this}, measure="micro_f1")
+    assert any('"z"' in note for note in result.notes)
+    failed = fm.check(result, "recall[*].change >= 0").failures
+    assert [(one.requirement.measure.label, *one.by.values()) for one in failed] == [
+        ("c",),
+        ("b", "y"),
+        ("c", "y"),
+    ]
+    with pytest.raises(fm.InputError, match='true rows of "c"'):
+        fm.compare({"last": last, "this": this})
+    shared = fm.evaluate(list("aabbcc"), list("aabbcc"), labels=["a", "b"])
+    assert fm.compare({"last": last, "this": shared}, measure="macro_f1")["this"].difference.value == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "measure", "message"),
+    [
+        ({"level": 0.9}, None, "level"),
+        ({"pos_label": 0}, None, "positive"),
+        ({"prevalence": 0.1}, None, "prevalence"),
+        ({}, "fp", "total"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(options, measure, message):
+    table = week(30, 70)
+    with pytest.raises(fm.InputError, match=message):
+        fm.compare({"a": fm.evaluate(data=table), "b": fm.evaluate(data=table, **options)}, measure=measure)
+
+
+def test_a_saved_report_lacks_what_was_not_asked_for(tmp_path):
+    report = fm.evaluate(data=week(30, 70))
+    report.save(tmp_path / "last.json")
+    with pytest.raises(fm.InputError, match='does not hold "f2"'):
+        fm.compare({"last": tmp_path / "last.json", "this": report}, measure="f2")
+
+
+def test_a_report_of_the_first_format_is_a_baseline():
+    saved = fm.Report.load(SAMPLES / "report-format-1.json")
+    assert fm.compare({"a": saved, "b": saved})["b"].difference.value == 0
+
+
+def test_several_reports_are_ranked():
+    weeks = {"one": week(300, 700, 0.5), "two": week(300, 700, 0.8), "three": week(300, 700, 0.81)}
+    result = fm.compare(data=weeks, unpaired=True)
+    assert (result.ranking, result.best) == (["three", "two", "one"], ["three", "two"])
+    assert result.winner.value < result.reports["three"]["f1"].value
