@@ -18,7 +18,7 @@ from fmeasure.tasks.task import Task
 
 BAD_INPUT, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
-_COMMANDS = ("report", "compare", "threshold", "apply", "check", "errors")
+_COMMANDS = ("sample", "report", "compare", "threshold", "apply", "check", "errors")
 
 
 def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:

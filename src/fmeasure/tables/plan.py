@@ -88,13 +88,17 @@ class Plan:
     def fields(self) -> Iterator[Field]:
         """All that is read, but for the ids."""
         every = (self.truth, *self.predictions, *self.scores, *self.by, *self.named.values(), *self.copies)
-        return iter(dict.fromkeys(every))
+        return iter(dict.fromkeys(field for field in every if field.places))
 
     def unused(self, table: int) -> list[int]:
         """A table's columns without a role. Those that only group the rows may still take another."""
         fields = [field for field in self.fields() if field.kind != "key"] + list(self.ids)
         used = {place for field in fields if field.table == table for place in field.places}
         return [place for place in range(len(self.headers[table].columns)) if place not in used]
+
+    def context(self, table: int) -> list[int]:
+        """The columns to show beside a row: the unused ones, or all where rows are drawn to be labelled."""
+        return self.unused(table) if self.truth.places else list(range(len(self.headers[table].columns)))
 
     def spare(self, table: int) -> list[int]:
         """The unused columns that are no group, cluster, id or index."""
@@ -118,7 +122,7 @@ class Plan:
         if len(field.places) == 1:
             return None
         names, truth = self.names(field), self.names(self.truth)
-        if len(truth) == 1:
+        if len(truth) <= 1:
             return names
         matrices = {
             frozenset(map(loose, self.names(f))) for f in (self.truth, *self.predictions, *self.scores)

@@ -46,10 +46,10 @@ def make_plan(
     plan = replace(plan, predictions=predictions, scores=scores)
     if not request.has_truth:
         return with_values(plan)
-    if request.y_true is None:
-        plan = with_truth(plan, classes)
-    else:
+    if request.y_true is not None:
         plan = replace(plan, truth=named_field(plan, 0, request.y_true, "y_true"))
+    elif request.needs != "outputs":
+        plan = with_truth(plan, classes)
     if not (predictions or scores):
         plan = with_models(plan, request, settings, classes)
     _refuse_truth_as_output(plan)

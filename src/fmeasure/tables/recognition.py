@@ -160,7 +160,7 @@ def _by_class(plan: Plan, table: int, read: Classes, settings: Settings) -> Fiel
     """Score columns named after the classes, perhaps with the same words around each: prob_cat, prob_dog."""
     header = plan.headers[table]
     names = {place: header.shown(place).casefold() for place in plan.spare(table)}
-    if len(names) < 2 or header.numbered:
+    if len(names) < 2 or header.numbered or not plan.truth.places:
         return None
     classes = {_spelled(label) for label in read(plan.truth) if label is not None} - {""}
     if not 1 < len(classes) <= len(names):

@@ -145,7 +145,11 @@ def _advice_for_truth(unit: str) -> str:
     """People label the flagged rows first. Dropping the others would hide most misses."""
     units = plural(unit)
     return (
-        f"Fix those {units}, or pass {option('missing', 'drop')} if the labelled {units} are a random "
+        f"Pass {option('missing', 'estimate')} if only some rows were labelled, even if they were picked by "
+        "prediction or score: they then stand for the others with the same output. Otherwise fix those "
+        f"rows, or pass {option('missing', 'drop')} if the labelled rows are a random sample of all."
+        if unit == "row"
+        else f"Fix those {units}, or pass {option('missing', 'drop')} if the labelled {units} are a random "
         f"sample. If they were picked by prediction or score, also pass that as {option('strata')}, and as "
         f"{option('sample_weight')} each stratum's {units} divided by its labelled {units}."
     )
