@@ -128,7 +128,8 @@ def group_table(data: ReportJson, remark: str = "") -> Table:
         for group in groups[:MOST_ROWS]
     ]
     many = len(groups) > MOST_ROWS
-    caption = f"The {MOST_ROWS} weakest of {len(groups):,} groups" if many else "Weakest group first"
+    least = "weakest" if Measure.parse(name).definition.directed else "lowest"
+    caption = f"The {MOST_ROWS} {least} of {len(groups):,} groups" if many else f"{least.title()} group first"
     header = [", ".join(groups[0]["by"]), *beside, name, interval_name(data["level"]), plural(data["unit"])]
     return Table(header, rows, caption=f"{caption}, {remark}:" if remark else f"{caption}:")
 
