@@ -208,6 +208,8 @@ def test_a_binary_pipeline_has_scores_of_the_positive_class(top_k, tmp_path):
                 assert fm.evaluate(data=data, y_score=named, threshold=0.2, **options)["f1"] == expected
         best = max(metrics.f1_score(truth, chance >= cut) for cut in chance)
         assert fm.choose_threshold(truth, output, **options).tuned["f1"] == pytest.approx(best)
+    point = fm.choose_threshold(truth, output, id2label=["negative", "positive"])
+    assert metrics.f1_score(truth, point.apply(output)) == pytest.approx(best)
     with pytest.raises(fm.InputError, match="rename"):
         fm.evaluate(truth, output)
 

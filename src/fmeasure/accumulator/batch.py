@@ -19,7 +19,6 @@ from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
 from fmeasure.tasks.classes.mistaken_input import refuse_one_hot
-from fmeasure.tasks.labels.task import Labels
 from fmeasure.tasks.multilabel.gaps import with_zeros_in_gaps
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.job import Job
@@ -118,8 +117,7 @@ def _has_no_rows(column: Container) -> bool:
 
 def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> Batch | None:
     """Read and count a batch, or return None if it has no rows."""
-    if isinstance(job.task, Labels):
-        job.task.check_batches(job.settings)
+    job.task.check_batches(job.settings)
     identified = job.request.names_ids and not job.task.keeps_ids
     job = replace(job, request=replace(job.request, itemize=identified))
     try:

@@ -36,6 +36,7 @@ from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import BaseReport, SavedReport, measure_records, report_metrics
 from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
 from fmeasure.results.stored import StoredFormat
+from fmeasure.tables.pipeline_output import class_scores
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 from fmeasure.tasks.proposing import ProposingTask, proposing_task
 
@@ -282,7 +283,9 @@ class OperatingPoint(Result):
                 f"{option('threshold')} to a report, or in Python pass only the output to point.apply."
             )
         cuts = raw_cuts(Settings(threshold=self.rule, logits=self.logits))
-        scores, headers = read_scores(as_float32(column, cuts))
+        scores, headers = read_scores(
+            as_float32(class_scores(column, self.layout.classes) if self.one_label else column, cuts)
+        )
         if self.pos_label is not None and (name := column_name(column.data)):
             refuse_other_class(name, self.layout.classes, self.pos_label)
         return self.layout.read(scores, headers, one_label=self.one_label), headers

@@ -114,6 +114,9 @@ class Task(ABC):
                 given = "A cost" if name == "prices" else option(name)
                 raise InputError(f"{given} has no meaning for the task {self.name}. Leave it out.")
 
+    def check_batches(self, settings: Settings) -> None:  # noqa: B027
+        """Refuse what would make the result depend on how the rows are split into batches."""
+
     def gather(self, request: Request, settings: Settings) -> Rows:
         """Read the columns that a request names."""
         return gather(request, self.form, settings)

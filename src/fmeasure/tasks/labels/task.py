@@ -72,7 +72,6 @@ class Labels(Task):
             require_choice("normalize", self.normalize, NORMALIZE_CHOICES)
 
     def check_batches(self, settings: Settings) -> None:
-        """Refuse what would make the result depend on how the rows are split into batches."""
         if self.normalize == "find" and not (settings.labels or self.id2label):
             raise InputError(
                 f"{option('normalize', 'find')} looks for the classes, and one batch may not show them all.\n"
