@@ -19,7 +19,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DEFAULT_RULE, ModelScores, Threshold
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Observed
-from fmeasure.core.row_tallies import FlagTally, LabelTally
+from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import ScoredRows, are_probabilities
 from fmeasure.core.settings import Settings
@@ -27,19 +27,6 @@ from fmeasure.core.types import Array, Floats
 from fmeasure.core.units import Units, ones
 from fmeasure.tasks.classes.decisions import label_flags
 from fmeasure.tasks.task import Task
-
-
-def kinds_in(observed: Observed) -> int:
-    """How many entries the largest part holds, which is what memory grows with."""
-    return max(len(part.units) for part in observed.parts.values())
-
-
-def condensed(observed: Observed, *, one_label: bool) -> Observed:
-    """Merge the equal kinds of a tally, unless each has a ranking or scored items of its own beside it."""
-    if observed.tally is None or observed.rankings is not None or observed.items is not None:
-        return observed
-    tally = LabelTally.of(observed.tally) if one_label and observed.units.mergeable else observed.tally
-    return replace(observed, tally=tally.condensed()[0])
 
 
 def with_shared_ones(units: Units) -> Units:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fmeasure.accumulator.batch import Batch, BatchSchema
-from fmeasure.accumulator.compaction import condensed, kinds_in, merged_decisions, within_limit
+from fmeasure.accumulator.compaction import merged_decisions, within_limit
 from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.arrays.precision import as_float64, raw_cuts
@@ -16,6 +16,7 @@ from fmeasure.core.coded import Coded, places
 from fmeasure.core.decision_rule import DEFAULT_RULE
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.merging import condensed, kinds_in
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.rows import Request, Source
@@ -118,7 +119,7 @@ class AccumulatorState:
         observed = self.as_batch().observed
         if self.schema.identified:
             unnumbered = observed.with_units(lambda units: replace(units, row=None))
-            observed = condensed(unnumbered, one_label=self.schema.task.form == "one_label")
+            (observed,) = condensed([unnumbered], one_label=self.schema.task.form == "one_label")
         evidence = self._settled(observed, self.source, self.job)
         if self.keep_scores or not (self.schema.width or evidence.traits.scored_predictions):
             return evidence
@@ -232,7 +233,7 @@ class AccumulatorState:
 
     def _merge_all(self) -> None:
         merged = self._parts[0] if len(self._parts) == 1 else Observed.concat(self._parts)
-        merged = condensed(merged, one_label=self.schema.task.form == "one_label")
+        (merged,) = condensed([merged], one_label=self.schema.task.form == "one_label")
         merged = self.schema.task.without_repeats(merged)
         if (scored := merged.scored) is not None and len(scored.units):
             if self._past_limit:

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError
 from fmeasure.core.types import Bools, Ints, Label
 
@@ -14,6 +15,17 @@ Container: TypeAlias = Any
 
 The libraries are optional and share no protocol, so a container's type is known only when it is inspected.
 """
+
+
+@dataclass(frozen=True)
+class Unfetched:
+    """Single values that stay in a database until they are read: those of some rows, or with None all."""
+
+    size: int
+    fetch: Callable[[Ints | None], Coded]
+
+    def __len__(self) -> int:
+        return self.size
 
 
 def _first_row(rows: Ints) -> tuple[int, str]:

@@ -7,7 +7,7 @@ from types import NoneType
 
 import numpy as np
 
-from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.column import Column, Container, Unfetched
 from fmeasure.arrays.containers import (
     family,
     flattened,
@@ -23,7 +23,7 @@ from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.coded import Coded, naturally
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
-from fmeasure.core.types import Bools, Label
+from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.kernels.grouping import sum_by
 
 _PROBE = 1000
@@ -32,6 +32,12 @@ _PROBE = 1000
 def encode(column: Column) -> Coded:
     """Any container of single values as a `Coded`, with None for each kind of missing value."""
     return _encode(column, _vector(column))
+
+
+def values_at(column: Column, rows: Ints) -> list[Label]:
+    """The values of some rows. Of an `Unfetched` column, no others are read."""
+    data = column.data
+    return (data.fetch(rows) if isinstance(data, Unfetched) else encode(column).take(rows)).tolist()
 
 
 def read_labels(column: Column, *, free_text: bool = False) -> Coded:
@@ -90,7 +96,7 @@ def read_classes(labels: Container, name: str = "labels") -> tuple[Label, ...]:
 
 def _vector(column: Column) -> Container:
     """A `Coded`, a list, an array of one dimension, or a library's column of text or categories."""
-    data = column.data
+    data = column.data.fetch(None) if isinstance(column.data, Unfetched) else column.data
     if isinstance(data, Coded) or (type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"):
         return data
     data = only_column(data)

@@ -42,6 +42,6 @@ def errors(
     with output.working([*files.inputs(), *shared.also_read()]):
         cell = {"true": true_class, "pred": pred_class}
         result = api.errors(**columns, **cell, change=change, limit=limit, **shared.keywords(files))
-        text = output.render(result)
+        text = output.pieces(result)
     output.write(text)
     return 0

@@ -42,19 +42,28 @@ class Output:
         with _progress():
             yield
 
+    @property
+    def _form(self) -> str:
+        return self.format or _SUFFIXES.get(Path(self.output or "").suffix.lower(), "text")
+
+    def pieces(self, result: Result) -> Iterable[str]:
+        """As `render`, but CSV is only made while it is written."""
+        return result.csv_pieces() if self._form == "csv" else [self.render(result)]
+
     def render(self, result: Result) -> str:
-        form = self.format or _SUFFIXES.get(Path(self.output or "").suffix.lower(), "text")
+        form = self._form
         if form != "text" and not hasattr(result, f"to_{form}"):
             raise InputError(f"--format {form} is for fmeasure check.")
         text: str = str(result) if form == "text" else getattr(result, f"to_{form}")()
         return text if text.endswith("\n") else text + "\n"
 
-    def write(self, text: str) -> None:
-        content = text.encode(errors="backslashreplace")
+    def write(self, text: str | Iterable[str]) -> None:
+        pieces = [text] if isinstance(text, str) else text
+        content = (piece.encode(errors="backslashreplace") for piece in pieces)
         if self.output not in (None, "-"):
             write_atomically(self.output, content)
         else:
-            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.writelines(content)
             sys.stdout.buffer.flush()
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import chain
 from typing import Any, Literal, get_args
 
 from fmeasure.core.errors import printable
@@ -16,6 +17,7 @@ Record = Mapping[str, object]
 Columns = Mapping[str, Sequence[object] | Array]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_PLAIN = re.compile(r"\w[\w .-]*").fullmatch
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
 
 
@@ -82,17 +84,19 @@ def as_columns(records: Sequence[Record]) -> dict[str, list[object]]:
     return {name: [record.get(name) for record in records] for name in names}
 
 
-def as_csv(columns: Columns) -> str:
+def as_csv(columns: Columns, *, header: bool = True) -> str:
     """The table as CSV in which text stays text, in a spreadsheet and on a terminal.
 
     The csv module is not used, because it cannot be told to quote the delimiters of other locales.
     """
-    rows = (columns, *zip(*columns.values(), strict=True))
+    rows = chain([columns] * header, zip(*columns.values(), strict=True))
     return "".join((",".join(map(_field, row)) or '""' * len(row)) + "\r\n" for row in rows)
 
 
 def _field(cell: object) -> str:
     """Escape terminal codes, and put an apostrophe before text that a spreadsheet would run as a formula."""
+    if type(cell) is int or (type(cell) is str and _PLAIN(cell)):
+        return str(cell)
     text = "" if cell is None else _CONTROL.sub(lambda found: printable(found[0]), str(cell))
     if isinstance(cell, str) and (
         text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))

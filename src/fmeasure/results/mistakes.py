@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from fmeasure.arrays.labels import encode
+from fmeasure.arrays.labels import values_at
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence
@@ -12,7 +12,7 @@ from fmeasure.core.tally import Outcome, Tally
 from fmeasure.core.types import Floats
 from fmeasure.inputs.rows import Rows
 from fmeasure.render.blocks import Block, Paragraph, Table
-from fmeasure.render.long_table import free_headers
+from fmeasure.render.long_table import as_csv, free_headers
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report_layout import title
 from fmeasure.results.result import Result
@@ -22,6 +22,8 @@ FORMAT = 1
 _CHANGES = {None: "", "broken": " that the new model broke", "fixed": " that the new model fixed"}
 _OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
 _SHOWN, _CELL_WIDTH = 50, 60
+_PIECE = 200_000
+"""So many mistakes are turned into CSV at a time."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,34 +61,34 @@ class Mistakes(Result):
 
     @cached_property
     def columns(self) -> dict[str, list[object]]:
-        return self._columns(len(self))
+        return self._columns(slice(None))
 
-    def _columns(self, most: int) -> dict[str, list[object]]:
-        """The first so many mistakes: our own columns, and then the user's."""
-        cells, traits = self.cells.cells(slice(most)), self.evidence.traits
+    def _columns(self, part: slice, *, drops_copies: bool = True) -> dict[str, list[object]]:
+        """Some of the mistakes: our own columns, and then the user's, but for those that only copy ours."""
+        cells, traits = self.cells.cells(part), self.evidence.traits
         rows, classes = cells.units.positions[cells.kind], (*cells.classes, None)
         columns: dict[str, list[object]] = {"row": rows.tolist()}
         if self.rows.ids is not None:
-            columns["id"] = encode(self.rows.ids).take(rows).tolist()
+            columns["id"] = values_at(self.rows.ids, rows)
         if traits.has_classes:
             columns |= {side: Coded(getattr(cells, side), classes).tolist() for side in ("true", "pred")}
         read = getattr(self.provenance.task, "normalize", None) and self.rows.predictions
         if (self.evidence.strays or read) and traits.exclusive:
             answers = self.rows.predictions[0 if self.change == "fixed" else -1]
-            columns["answer"] = encode(answers).take(rows).tolist()
+            columns["answer"] = values_at(answers, rows)
         if not traits.exclusive:
             columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
         if self.repeated:
             columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None and "score" not in cells.detail:
-            columns["score"] = self.scores[:most].tolist()
+            columns["score"] = self.scores[part].tolist()
         columns |= {name: values.tolist() for name, values in cells.detail.items()}
         theirs = dict(self.rows.context(rows))
         by = self.provenance.source.by
         if cells.units.group is not None and len(by) == 1:
             theirs = {by[0]: cells.units.group.take(cells.kind).tolist()} | theirs
-        # A user's column that merely repeats one of ours is shown once.
-        theirs = {name: values for name, values in theirs.items() if columns.get(name) != values}
+        if drops_copies:
+            theirs = {name: values for name, values in theirs.items() if columns.get(name) != values}
         headers = free_headers(theirs, columns, "{} (input)")
         return columns | {headers[name]: values for name, values in theirs.items()}
 
@@ -98,6 +100,14 @@ class Mistakes(Result):
 
     def table(self) -> dict[str, list[object]]:
         return self.columns
+
+    def csv_pieces(self) -> Iterator[str]:
+        # A file's other columns are read again for each piece, so there are few pieces.
+        size = max(_PIECE, len(self) // 16 + 1)
+        for start in range(0, max(len(self), 1), size):
+            # Whether a column is a copy cannot be told from one piece of several.
+            columns = self._columns(slice(start, start + size), drops_copies=len(self) <= size)
+            yield as_csv(columns, header=not start)
 
     def to_dict(self) -> dict[str, object]:
         records = json_value(self.records())
@@ -112,7 +122,7 @@ class Mistakes(Result):
         text += f"; these are the first {shown:,}" * (shown < self.total)
         blocks: list[Block] = [title(self.provenance.heading(self.evidence)), Paragraph(text + ".", "answer")]
         if shown:
-            columns = self._columns(shown)
+            columns = self._columns(slice(shown))
             rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
             blocks.append(Table(list(columns), rows, names=len(columns)))
         return [*blocks, *(Paragraph(note, "note") for note in self.notes)]

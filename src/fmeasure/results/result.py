@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fmeasure.core.errors import InputError
@@ -86,7 +86,11 @@ class Result(ABC):
 
     def to_csv(self) -> str:
         """The long table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-        return as_csv(self.table())
+        return "".join(self.csv_pieces())
+
+    def csv_pieces(self) -> Iterator[str]:
+        """The text of `to_csv` in pieces, so that a long table can be written without being held."""
+        yield as_csv(self.table())
 
     def to_frame(self, backend: Backend | None = None) -> Any:
         """The long table as a frame of pandas, or of Polars or Arrow if that is asked for or all there is."""

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Unfetched
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
@@ -96,13 +97,14 @@ class _ScannedColumns:
 
     def fetched(self, request: Request) -> Fetched:
         scan, plan, grouping = self.scan, self.plan, self.scan.grouping
+        wanted = set(plan.fields())
         columns = {
             field: self._numbers(field) if field in scan.numbers else self._coded(field)
             for field in scan.fields
-            if grouping is None or field.kind != "number"
+            if field in wanted and (grouping is None or field.kind != "number")
         }
         if grouping is None:
-            ids = columns[plan.ids[0]] if request.itemize and plan.ids else None
+            ids = self._ids(plan.ids[0]) if request.itemize and plan.ids else None
             return Fetched(
                 columns, scan.size, ids=ids, context=self._context if request.itemize else no_context
             )
@@ -139,6 +141,21 @@ class _ScannedColumns:
             return self._column(field, lists)
         coded = database.coded(stored, alias)
         return self._column(field, type_keys(coded) if field.kind == "key" else coded)
+
+    def _ids(self, field: Field) -> Column:
+        """Millions of ids would take longer to fetch than all else, and a list of mistakes shows a few."""
+        database, stored, alias = self.scan.database, self.scan.stored, self.scan.aliases[field]
+
+        def fetch(rows: Ints | None) -> Coded:
+            if rows is None or self.scan.size <= MAX_CHECKED_IDS:
+                every = type_keys(database.coded(stored, alias))
+                return every if rows is None else every.take(rows)
+            distinct, place = np.unique(rows, return_inverse=True)
+            wanted = f"rowid IN (FROM {database.view({'row': distinct})})"
+            found = database.rows(f"SELECT {alias} FROM {stored} WHERE {wanted} ORDER BY rowid")
+            return type_keys(Coded(place, [value for (value,) in found]))
+
+        return self._column(field, Unfetched(self.scan.size, fetch))
 
     def _reals(self, alias: str) -> Array:
         expression = f"{alias}::BIGINT" if alias in ("rows", "n") else f"coalesce({alias}, 'nan'::FLOAT)"
