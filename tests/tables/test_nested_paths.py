@@ -87,6 +87,11 @@ def test_a_column_with_a_dot_in_its_name_comes_first(write):
         assert fm.evaluate(y_pred="a.b", data=data)["accuracy"].value == 1
 
 
+def test_the_column_that_a_path_leads_into_takes_no_other_role():
+    rows = [{"label": "a", "labels": {"new": "a"}}, {"label": "b", "labels": {"new": "a"}}]
+    assert fm.evaluate(y_pred="labels.new", data=rows)["accuracy"].value == 0.5
+
+
 def test_joined_files_lists_and_errors(write):
     truth = write("t.jsonl", '{"doc": {"n": 1, "tags": ["x"]}}\n{"doc": {"n": 2, "tags": ["y"]}}\n')
     run = write(

@@ -31,6 +31,7 @@ def test_settings_find_a_label_whatever_its_spaces(table):
     data = table(SPACED)
     assert fm.evaluate(data=data, labels=["low", ">50K"])["accuracy"].value == 0.8
     assert fm.evaluate(data=data, rename={">50K": "low"})["accuracy"].value == 1
+    assert fm.evaluate(data=data, ignore="low")["accuracy"].value == pytest.approx(2 / 3)
 
 
 def test_spaces_in_batches():

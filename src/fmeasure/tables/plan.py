@@ -94,6 +94,7 @@ class Plan:
         """A table's columns without a role. Those that only group the rows may still take another."""
         fields = [field for field in self.fields() if field.kind != "key"] + list(self.ids)
         used = {place for field in fields if field.table == table for place in field.places}
+        used |= {outer for place, outer in self.headers[table].nested.items() if place in used}
         return [place for place in range(len(self.headers[table].columns)) if place not in used]
 
     def context(self, table: int) -> list[int]:

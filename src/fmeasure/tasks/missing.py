@@ -16,7 +16,7 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import has_list_type, is_frame, is_row
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.classes import readings
+from fmeasure.core.classes import readings, trimmed
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, plural
 from fmeasure.core.evidence import Observed
@@ -185,7 +185,7 @@ def ignored_labels(truth: Coded, settings: Settings) -> Bools | None:
     values = ignored_values(settings)
     if truth.values is None:
         return np.isin(truth.codes, [value for value in values if isinstance(value, int)])
-    return np.array([label in values for label in truth.values], dtype=bool)[truth.codes]
+    return np.array([trimmed(label) in values for label in truth.values], dtype=bool)[truth.codes]
 
 
 def missing_cells(column: Column) -> Lacking:
