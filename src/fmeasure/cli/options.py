@@ -61,7 +61,8 @@ class Shared:
         missing: What a missing value does: stop (the default), count as a miss, or drop its row.
             estimate lets the rows that have a truth stand for similar rows that have none.
         case: Keep or fold labels that differ only in letter case within a column.
-        task: labels (the default), multilabel, entities, spans, sets, retrieval, or an installed one.
+        task: labels (the default), multilabel, entities, spans, sets, retrieval, answers, values, or an
+            installed one.
         delimiter: The character between fields.
         encoding: The text encoding. Default UTF-8.
         no_header: The first line is data; columns are numbered from 1.

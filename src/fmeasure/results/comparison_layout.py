@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fmeasure.core.errors import counted
+from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
 from fmeasure.results.report_layout import footer, group_name, interval_name, title, traits_of, value_and_span
 from fmeasure.results.schema import ChangeJson, ComparisonJson
@@ -36,13 +37,18 @@ def _leader(data: ComparisonJson) -> str:
     first, *close = data["best"]
     if not close:
         value, bounds = value_and_span(data["winner"])
-        return f"{first} is the best of {size}: {measure} {value}{_in_brackets(data, bounds)}."
+        return f"{first} is the {_top(data)} of {size}: {measure} {value}{_in_brackets(data, bounds)}."
     rivals = ", ".join(close) if len(close) <= _MOST_NAMES else counted(len(close), "other")
     text = f"{first} leads of {size}, but cannot be told from {rivals}."
     if data["winner"]["value"] is None:
         return text
     value, bounds = value_and_span(data["winner"])
     return f"{text} Without the luck of being picked, expect {measure} {value}{_in_brackets(data, bounds)}."
+
+
+def _top(data: ComparisonJson) -> str:
+    """What the first model is. Where it is not known whether more is better, it is only the highest."""
+    return "best" if Measure.parse(data["measure"]).definition.directed else "highest"
 
 
 def _in_brackets(data: ComparisonJson, bounds: str) -> str:
@@ -92,7 +98,8 @@ def _model_table(data: ComparisonJson) -> Table:
         "p (Holm)" if many else "p",
         "verdict",
     ]
-    caption = f"Best first; * may be the best. Differences and verdicts are against {data['baseline']}:"
+    top, baseline = _top(data), data["baseline"]
+    caption = f"{top.title()} first; * may be the {top}. Differences and verdicts are against {baseline}:"
     return Table(header, rows, caption=caption * many)
 
 

@@ -94,10 +94,12 @@ class Difference(ABC, Generic[AnyReport]):
         return self._test[1]
 
     @property
-    def verdict(self) -> Literal["better", "worse", "inconclusive"]:
+    def verdict(self) -> Literal["better", "worse", "higher", "lower", "inconclusive"]:
         change = self.difference.value
         if not (self.p_value < 1 - self.report.heading["level"] and change):
             return "inconclusive"
+        if not Measure.parse(self.measure).definition.directed:
+            return "higher" if change > 0 else "lower"
         return "better" if (change > 0) == Measure.parse(self.measure).higher_is_better else "worse"
 
     @property

@@ -103,7 +103,7 @@ class DifferenceJson(TypedDict):
     p_value: float | None
     raw_p_value: float | None
     test: str
-    verdict: Literal["better", "worse", "inconclusive"]
+    verdict: Literal["better", "worse", "higher", "lower", "inconclusive"]
     fixed: int | None
     broken: int | None
     identical: bool

@@ -29,7 +29,8 @@ def evaluate(
             Figures are then means over the runs, as they are if `y_pred` or `y_score` is `Runs`.
         fold: The fold of a cross-validation in which each row was held out. Counts are pooled, and
             intervals allow for how the folds vary.
-        task: "labels", "multilabel", "entities", "spans", "sets", "retrieval", or a task object.
+        task: "labels", "multilabel", "entities", "spans", "sets", "retrieval", "answers", "values", or a
+            task object.
             A task's options, such as `scheme` or `id2label`, may also be given as keywords.
         data: A path, a `Files` or a table. The other column arguments are then names.
         labels: The classes, in order. A prediction outside them is a miss.

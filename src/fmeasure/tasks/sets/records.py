@@ -211,8 +211,11 @@ def _setting_keys(header: Header, request: Request) -> list[object]:
 
 def _keys(column: Column) -> Header:
     """Every key that some record has. If one has an id, all must."""
-    kinds = {kind for kind in set(map(type, column.data)) if issubclass(kind, Mapping)}
-    keys = joined(record for record in column.data if type(record) in kinds) if kinds else []
+    kinds = set(map(type, column.data))
+    mappings = {kind for kind in kinds if issubclass(kind, Mapping)}
+    records = column.data if mappings == kinds else [cell for cell in column.data if type(cell) in mappings]
+    # Mostly the first record has them all, and a set shows that sooner than the keys can be put in order.
+    keys = joined(records[:1] if records and len(set().union(*records)) == len(records[0]) else records)
     return Header(column.name, tuple(dict.fromkeys(keys)), from_file=False)
 
 
