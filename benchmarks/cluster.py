@@ -40,6 +40,8 @@ def session():
     settings = {
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
+        "spark.worker.timeout": "300",  # A busy machine is no lost worker.
+        "spark.network.timeout": "300s",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.files.maxPartitionBytes": "4m",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import to_list
+from fmeasure.arrays.containers import has_list_type, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.classes import folded
@@ -143,6 +143,8 @@ def _starts_structured(column: Column) -> bool:
 
 
 def _holds_only_text(column: Column) -> bool:
+    if has_list_type(column.data):
+        return False
     if getattr(column.data, "ndim", 1) != 1 or not isinstance(column.data, Iterable):
         return False
     types = set(map(type, to_list(column.data)))

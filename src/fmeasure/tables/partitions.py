@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import family, has_list_type
 from fmeasure.arrays.labels import encode
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import ones
@@ -66,8 +67,18 @@ class Chunk:
         return encode(Column(self.rows[alias(field.places[0])], "the truth")).dense()[1]
 
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
-        columns = ColumnsInMemory(plan, lambda place: self.rows[alias(place)], ones(len(self.rows)))
+        columns = _ChunkColumns(plan, lambda place: self.rows[alias(place)], ones(len(self.rows)))
         return columns.every_row(request, settings)
+
+
+class _ChunkColumns(ColumnsInMemory):
+    def field(self, field: Field, settings: Settings) -> Column:
+        """Arrow's lists of text stay as they are, since tasks read those without an object for each item."""
+        cells = self.container(field.places[0])
+        listed = field.kind == "cells" and family(cells) == "arrow" and has_list_type(cells)
+        if listed and str(cells.type.value_type).endswith("string"):
+            return self.column(field, cells.combine_chunks())
+        return super().field(field, settings)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import is_row, to_list
+from fmeasure.arrays.containers import head, is_row, to_list
 from fmeasure.core.decision_rule import LabelThresholds, Threshold
 from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Evidence, Observed
@@ -106,8 +106,9 @@ class _Worker:
     def _layout(self, rows: Rows, models: Sequence[Observed]) -> str:
         words = []
         if self.task.form == "label_set" and len(getattr(rows.truth.data, "shape", (0,))) == 1:
-            cells = [cell for column in (rows.truth, *rows.predictions) for cell in to_list(column.data)]
-            words.append("rows of 0/1 flags." if _are_flags(cells) else "lists of labels.")
+            columns = [column.data for column in (rows.truth, *rows.predictions)]
+            flags = _are_flags(columns, _LEAD_ROWS) and _are_flags(columns, None)  # Most lists soon show it.
+            words.append("rows of 0/1 flags." if flags else "lists of labels.")
         for scored in (model.scored for model in models if model.scored):
             names = sorted(map(str, scored.columns or ()))
             words.append(
@@ -116,7 +117,8 @@ class _Worker:
         return " ".join(words)
 
 
-def _are_flags(cells: Sequence[Container]) -> bool:
+def _are_flags(columns: Sequence[Container], rows: int | None) -> bool:
+    cells = (cell for column in columns for cell in to_list(head(column, rows)))
     lists = [cell for cell in cells if cell is not None and is_row(cell)]
     lengths = set(map(len, lists))
     if len(lengths) != 1 or min(lengths) < 2:
