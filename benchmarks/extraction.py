@@ -148,6 +148,24 @@ def crowded_spans(each):
     return Calls(lambda: f1(true, pred, fm.Spans("overlap")))
 
 
+def span_threshold(documents, match):
+    """The peer is one evaluation of the same spans without their scores, at the threshold that is chosen."""
+    true, pred = span_lists(documents, 5)
+    random, task = np.random.default_rng(1), fm.Spans(match)
+    scored = [
+        [span | {"score": random.beta(*((5, 2) if span in gold else (2, 5)))} for span in found]
+        for gold, found in zip(true, pred, strict=True)
+    ]
+    least = fm.choose_threshold(true, scored, task=task, folds=0).threshold
+    kept = [[dict(list(span.items())[:3]) for span in found if span["score"] >= least] for found in scored]
+
+    def choose():
+        point = fm.choose_threshold(true, scored, task=task)
+        return point.held_out["f1"].value and point.tuned["f1"].value
+
+    return Calls(choose, {"one evaluation": lambda: f1(true, kept, task)})
+
+
 def sets(documents):
     random = np.random.default_rng(0)
     values = random.integers(0, documents, (documents, 10))
@@ -201,6 +219,9 @@ def cases():
     yield Case("exact spans, 5,000 documents of 10", lambda: spans(5000, 10, "exact"), target=10)
     yield Case("overlapping spans, 5,000 documents of 10", lambda: spans(5000, 10, "overlap"), target=10)
     yield Case("exact spans, one document of 1,000", lambda: spans(1, 1000, "exact"), target=10)
+    for match in ("exact", "overlap:0.5"):
+        work = partial(span_threshold, 100_000, match)
+        yield Case(f"span threshold with 10 folds, 100,000 documents, {match}", work, target=1 / 3)
     for each in (1000, 10_000, 100_000):
         yield Case(f"crowded spans, one document of {each:,}", partial(crowded_spans, each), target=None)
     yield Case("sets, 20,000 documents of 10 fields", lambda: sets(20_000), target=None)

@@ -9,6 +9,7 @@ import pytest
 
 import fmeasure as fm
 from fmeasure.cli.main import run
+from studies.scored_spans import study
 
 MATCHES = ["exact", "overlap", "overlap:0.4", "boundary"]
 
@@ -401,3 +402,10 @@ def test_with_a_fold_for_each_query_each_is_cut_as_the_others_choose(cut):
         found.append(values(report, ["f1", "ndcg"]))
     held_out = fm.choose_threshold(qrels, scores, task="retrieval", cut=cut).held_out
     assert values(held_out, ["f1", "ndcg"]) == pytest.approx(np.mean(found, axis=0))
+
+
+def test_held_out_f1_is_near_the_truth_and_tuned_f1_above_it():
+    found = study(documents=60, runs=30, size=3000)
+    assert abs(found.held_out_error) < 0.015
+    assert found.tuned_error > found.held_out_error
+    assert min(found.held_out_covers, found.average_precision_covers, found.bound_holds) >= 0.85
