@@ -1,9 +1,10 @@
-"""Is the held-out F1 of a threshold on spans honest, and do intervals hold when a document's spans fail together?
+"""Is the held-out F1 of a threshold on spans honest, and do intervals hold when spans fail together?
 
     python -m studies.scored_spans [RUNS]
 
-Each run draws documents from a population of 40,000 and chooses a threshold on them. Its true F1 is that of the
-whole population. A fifth of the documents are hard: the model proposes less of their truth, and invents more.
+Each run draws documents from a population of 40,000 and chooses a threshold on them. Its true F1 is that of
+the whole population. A fifth of the documents are hard: the model proposes less of their truth, and invents
+more.
 """
 
 import sys
@@ -69,11 +70,18 @@ def study(documents, runs, match="exact", size=DOCUMENTS):
 
 
 def main(runs=400):
-    print("| match | documents | held-out F1 less true | tuned less true | F1 covered | AP covered | bound holds |")
+    errors, shares = "held-out less true F1 | tuned less true", "F1 covered | AP covered | bound held"
+    print(f"| match | documents | {errors} | {shares} |")
     print("|---|---|---|---|---|---|---|")
     for match, documents in (("exact", 30), ("exact", 100), ("exact", 1000), ("overlap:0.5", 100)):
         held, tuned, *shares = study(documents, int(runs), match)
-        cells = [match, f"{documents:,}", f"{held:+.3f}", f"{tuned:+.3f}", *(f"{share:.1%}" for share in shares)]
+        cells = [
+            match,
+            f"{documents:,}",
+            f"{held:+.3f}",
+            f"{tuned:+.3f}",
+            *(f"{share:.1%}" for share in shares),
+        ]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

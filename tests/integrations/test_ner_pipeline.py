@@ -16,7 +16,9 @@ def test_raw_output_and_gold_tags_give_a_report_in_one_call(reference_data):
         tokens, tags = zip(*map(str.split, sentence.splitlines()), strict=True)
         text = " ".join(tokens).replace(" ,", ",").replace(" .", ".")
         gold.append({"text": text, "tokens": list(tokens), "ner_tags": list(tags)})
-    found = pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="first")([row["text"] for row in gold])
+    found = pipeline("ner", "dslim/bert-base-NER", aggregation_strategy="first")(
+        [row["text"] for row in gold]
+    )
 
     report = fm.evaluate(gold, found, task="spans")
 
@@ -29,7 +31,11 @@ def test_raw_output_and_gold_tags_give_a_report_in_one_call(reference_data):
     predicted = {(span["entity_group"], span["word"]): span["score"] for spans in found for span in spans}
     hits = len(true & predicted.keys())
     assert hits > 0
-    assert [report[name].value for name in ("tp", "fp", "fn")] == [hits, len(predicted) - hits, len(true) - hits]
+    assert [report[name].value for name in ("tp", "fp", "fn")] == [
+        hits,
+        len(predicted) - hits,
+        len(true) - hits,
+    ]
     assert report.thresholds()["threshold"].tolist() == sorted(predicted.values(), reverse=True)
     point = fm.choose_threshold(gold, found, task="spans")
     assert fm.evaluate(gold, point.apply(found), task="spans")["f1"] == point.tuned["f1"]

@@ -112,6 +112,11 @@ def spans(rng, classes):
     return true, some(rng, true, 0.7) + some(rng, [span(), span()], 0.3)
 
 
+def scored_spans(rng, classes):
+    true, found = spans(rng, classes)
+    return true, [span | {"score": score(rng, span in true)} for span in found + some(rng, found, 0.2)]
+
+
 def fields(rng, classes):
     values = ["Oslo", "Rio", "12", None]
     true = {name: pick(rng, values) for name in classes}
@@ -162,6 +167,7 @@ KINDS = {
     "records": ("sets", "y_pred", records),
     "answers": ("answers", "y_pred", answer),
     "values": ("values", "y_score", value),
+    "scored-spans": ("spans", "y_pred", scored_spans),
 }
 """For each kind of data: its task, the keyword of the model's output, and what draws one unit."""
 
@@ -179,6 +185,8 @@ def plain_case(kind, rng):
         options["pos_label"] = classes[1]
     elif kind == "records":
         options |= {"align": True, "fields": {"rows.n": "number:1"}}
+    elif kind == "scored-spans":
+        options["match"] = pick(rng, ["exact", "overlap", "overlap:0.5"])
     truth, output = zip(*(draw(rng, classes) for _ in range(rng.integers(24, 60))), strict=True)
     columns = {} if task == "values" else {"y_true": list(truth)}
     return Case(columns | {keyword: list(output)}, options, classes)
@@ -224,6 +232,8 @@ def with_random_options(case, rng):
         options["threshold"] = pick(rng, [0.3, 0.42, 0.6])
         if case.task == "labels":
             options["pos_label"] = case.classes[1]
+    if "threshold" in chosen and "match" in case.options:
+        options["threshold"] = pick(rng, [0.3, 0.42, 0.6])
     if "prevalence" in chosen and case.task == "labels":
         shares = rng.dirichlet(np.full(len(case.classes), 3)).tolist()
         options["prevalence"] = dict(zip(case.classes, shares, strict=True))

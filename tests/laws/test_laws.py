@@ -136,6 +136,16 @@ def test_a_curve_point_equals_a_single_call(kind, rng):
         assert [table[name][step] for name in measures] == close_to([report[name].value for name in measures])
 
 
+@law(["scored-spans"])
+def test_a_curve_point_of_scored_items_equals_a_call_on_those_that_reach_it(kind, rng):
+    case, measures = plain_case(kind, rng), ["tp", "fp", "fn", "f2"]
+    table, found = case.evaluate().thresholds(measures), case.columns["y_pred"]
+    for step, threshold in enumerate(table["threshold"]):
+        kept = [[span | {"score": None} for span in own if span["score"] >= threshold] for own in found]
+        report = case.with_columns(y_pred=kept).evaluate()
+        assert [table[name][step] for name in measures] == close_to([report[name].value for name in measures])
+
+
 @law(["retrieval"])
 def test_a_cut_off_equals_a_call_on_shorter_lists(kind, rng):
     case = plain_case(kind, rng)

@@ -409,3 +409,20 @@ def test_held_out_f1_is_near_the_truth_and_tuned_f1_above_it():
     assert abs(found.held_out_error) < 0.015
     assert found.tuned_error > found.held_out_error
     assert min(found.held_out_covers, found.average_precision_covers, found.bound_holds) >= 0.85
+
+
+def test_models_that_differ_only_in_their_scores_are_compared_by_average_precision():
+    true, pred = spans(17, 100)
+    backwards = [[(*span[:3], 1 - span[3]) for span in own] for own in pred]
+    result = fm.compare(true, {"old": pred, "new": backwards}, task="spans", measure="average_precision")
+    assert (result["new"].verdict, result["new"].identical) == ("worse", False)
+
+
+def test_finding_a_missed_span_never_lowers_the_bound_of_average_precision():
+    true = [[(0, 1, "A"), (2, 3, "A")]] * 30
+    lows = []
+    for found in (26, 28, 29, 30):
+        pred = [[(0, 1, "A", 0.9), (2, 3, "A", 0.8)][: 1 + (row < found)] for row in range(30)]
+        lows.append(fm.evaluate(true, pred, task="spans")["average_precision"].low)
+    assert lows == sorted(lows)
+    assert lows[-1] < 0.97
