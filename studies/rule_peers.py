@@ -107,7 +107,7 @@ def main(runs="20"):
         sides = deciding(rows, width, int(runs)).items()
         figures = (f"{name} decides {share:.1%} and breaks {broken:.0%}" for name, (share, broken) in sides)
         print(f"{rows:,} rows, {width} classes:", "; ".join(figures), flush=True)
-    for rows, width, blur in ((1_000, 5, 0), (5_000, 10, 0), (5_000, 10, 1), (5_000, 30, 1)):
+    for rows, width, blur in ((1_000, 5, 0), (5_000, 10, 0), (5_000, 10, 1), (5_000, 30, 0), (5_000, 30, 1)):
         figures = (
             f"{name} {value:.4f}" for name, value in macro_f1(rows, width, blur, int(runs) // 4).items()
         )

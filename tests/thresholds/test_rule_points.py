@@ -267,3 +267,21 @@ def test_the_capacity_of_many_rows_in_uneven_periods(weighted):
     flags = (above <= 5) & (scores >= point.threshold)
     alerts = {name: group["alerts"].value for name, group in point.tuned.groups.items()}
     assert alerts == {name: weight[flags & (day == name)].sum() for name in np.unique(day)}
+
+
+def test_the_command_keeps_numbers_and_marks_formulas(tmp_path, capsys):
+    (tmp_path / "new.csv").write_text("id,score,decision\n007,-1.50,=1+1\n")
+    assert run(["apply", str(SAMPLES / "operating-point-format-2-band.json"), str(tmp_path / "new.csv")]) == 0
+    assert capsys.readouterr().out.split() == ["id,score,decision,fmeasure_decision", "007,-1.50,'=1+1,0"]
+
+
+def test_the_command_decides_each_label(tmp_path, capsys):
+    truth = {"true_a": [1, 0, 1, 0], "true_b": [0, 1, 1, 0]}
+    pl.DataFrame({**truth, "p_a": [0.9, 0.1, 0.8, 0.2], "p_b": [0.1, 0.9, 0.8, 0.2]}).write_csv(
+        tmp_path / "t.csv"
+    )
+    point = fm.choose_threshold("true_*", "p_*", data=tmp_path / "t.csv", task="multilabel")
+    point.save(tmp_path / "rule.json")
+    assert run(["apply", str(tmp_path / "rule.json"), str(tmp_path / "t.csv")]) == 0
+    decided = pl.read_csv(io.StringIO(capsys.readouterr().out))
+    assert [decided[f"decision_{label}"].to_list() for label in "ab"] == list(truth.values())

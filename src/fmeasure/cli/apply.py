@@ -1,5 +1,7 @@
 """`fmeasure apply`."""
 
+import re
+from collections import UserString
 from typing import Annotated
 
 import numpy as np
@@ -23,6 +25,7 @@ from fmeasure.tables.planning import named_field
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 
 _OWN = Parameter(group=OWN)
+_SIGNED_NUMBER = re.compile(r"[-+]([0-9.,]+(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
 
 
 def apply(
@@ -112,9 +115,14 @@ def _decided_table(
         refuse_other_class(plan.names(field)[0], point.layout.classes, point.pos_label)
     columns = {keyword: fetched.columns[own] for keyword, own in named.items()}
     decisions = _decisions(point, read_score_cells(fetched.columns[field]), columns)
-    table = source.whole_table(fetched.size)
+    table = {name: list(map(_unmarked, cells)) for name, cells in source.whole_table(fetched.size).items()}
     headers = free_headers(decisions, table, "fmeasure_{}")
     return table | {headers[name]: column for name, column in decisions.items()}
+
+
+def _unmarked(cell: object) -> object:
+    """A CSV file's cells are all text, and a negative number among them must not be marked as a formula."""
+    return UserString(cell) if isinstance(cell, str) and _SIGNED_NUMBER.fullmatch(cell) else cell
 
 
 def _decisions(point: OperatingPoint, scores: Column, columns: dict[str, Column]) -> dict[str, list[object]]:

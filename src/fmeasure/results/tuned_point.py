@@ -106,12 +106,12 @@ class TunedPoint(OperatingPoint):
         }
         leading = stored.get("held_out", stored["tuned"])
         prices = tuning.evidence.settings.prices
-        data: PointJson = {  # type: ignore[typeddict-item]
+        data: PointJson = {
             "format": POINT_FORMAT.newest,
             "signature": f"{leading['signature']}|folds:{tuning.folds}",
             **self._provenance.heading(tuning.evidence),
             "threshold": json_threshold(self.rule.plain),
-            **self.layout.to_dict(),
+            **self.layout.to_dict(),  # type: ignore[typeddict-item]
             "measure": self.measure,
             "higher_is_better": tuning.goal.objective.higher_is_better,
             "prices": None if prices is None else {**prices, **dict.fromkeys(tuning.evidence.units.prices)},

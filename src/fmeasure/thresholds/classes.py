@@ -90,6 +90,9 @@ class OffsetSearch(RuleSearch):
         self._tuned = np.flatnonzero(self._true_rows[self._class_of] >= min_support).tolist()
         self._offsets = np.zeros(rows.width)
         self._chosen, self._top = self._merits.argmax(axis=1), self._merits.max(axis=1, initial=-np.inf)
+        self._merit = (
+            self._sign * statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
+        )
 
     def __call__(self, goal: Goal) -> Fit:
         unchanged = 0
@@ -125,14 +128,11 @@ class OffsetSearch(RuleSearch):
         usable = np.abs(offsets) < (_LARGEST_IN_LOGS if self._start.in_logs else FAR / 2)
         smooth = _smoothed(values, rows, _SMOOTHING * self._true_rows[label] ** 0.8)
         best = int(np.where(usable, smooth, -np.inf).argmax())
-        present = (
-            self._sign * self._statistic.of(self._counts(*self._sums(self._class_of[self._chosen]))).item()
-        )
-        if not (usable[best] and values[best] > present + _LEAST_GAIN):
+        if not (usable[best] and values[best] > self._merit + _LEAST_GAIN):
             return False
         self._offsets[column], taken = offsets[best], order[: cuts[best]]
         rival[taken], rival_merit[taken] = column, self._merits[taken, column] + self._offsets[column]
-        self._chosen, self._top = rival, rival_merit
+        self._chosen, self._top, self._merit = rival, rival_merit, values[best]
         return True
 
     @property
@@ -169,14 +169,15 @@ class OffsetSearch(RuleSearch):
         running = lost.cumsum(axis=1)
         running -= np.repeat((running - lost)[:, first], np.diff(first, append=len(losers)), axis=1)
         after = self._terms(tp[losers] - running[0], fp[losers] - running[1], losers)
-        previous = np.roll(after, 1, axis=1)
+        previous = np.hstack([after[:, :1], after[:, :-1]])
         previous[:, first] = before[:, losers[first]]
         changes = np.empty(after.shape)
         changes[:, by_loser] = after - previous
 
         gained = (np.array([true == label, true != label]) * weight).cumsum(axis=1)
         own = self._terms(gained[0], gained[1], np.full(len(order), label)) - before[:, label, None]
-        sums = before.sum(axis=1, keepdims=True) + np.pad(changes.cumsum(axis=1) + own, ((0, 0), (1, 0)))
+        start = before.sum(axis=1, keepdims=True)
+        sums = np.hstack([start, start + changes.cumsum(axis=1) + own])
         return np.asarray(self._sign * self._statistic.pooling.finish(*sums))
 
 

@@ -144,7 +144,7 @@ class BandSearch(_DeferralSearch):
         flagging, passing, deferring = costs(cuts)
         of_i = flagging - deferring
         j = int((np.minimum.accumulate(of_i) + passing + deferring).argmin())
-        return cuts[[j - int(of_i[j::-1].argmin()), j]]
+        return np.asarray(cuts[[j - int(of_i[j::-1].argmin()), j]])
 
     def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
         cuts = [*wide] if narrow is wide else [*wide, *narrow]
