@@ -64,6 +64,17 @@ class Intervals:
         nothing = np.full(values.shape, np.nan)
         return Intervals(nothing, nothing, "").withheld(values == values, NO_METHOD)
 
+    @staticmethod
+    def concat(blocks: "Sequence[Intervals]") -> "Intervals":
+        """The intervals of several blocks of groups, end to end."""
+        if len(blocks) == 1:
+            return blocks[0]
+        low, high = np.concatenate([own.low for own in blocks]), np.concatenate([own.high for own in blocks])
+        reasons = [
+            np.full(own.low.shape, "", object) if own.reasons is None else own.reasons for own in blocks
+        ]
+        return Intervals(low, high, blocks[0].method, np.concatenate(reasons))
+
     def at(self, group: int, column: int) -> Interval:
         reason = "" if self.reasons is None else str(self.reasons[group, column])
         return Interval(float(self.low[group, column]), float(self.high[group, column]), self.method, reason)

@@ -12,6 +12,7 @@ from fmeasure.core.classes import find_class
 from fmeasure.core.errors import InputError, UnknownKey, listed, option, quoted
 from fmeasure.core.estimate import Estimate, EstimateJson
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.group_blocks import group_blocks
 from fmeasure.core.row_decisions import DeferringTally
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
@@ -175,14 +176,18 @@ class _Groups(dict[Label, T]):
 
 def values_of(bound: BoundMeasure, evidence: Evidence) -> Numbers:
     """A measure's statistic, with a row for each group. The measure is the column `bound.column`."""
-    return evidence.keep(("values", bound.key), lambda: mean_values(bound.statistic, evidence))
+
+    def work() -> Numbers:
+        return np.concatenate([mean_values(bound.statistic, block) for block in group_blocks(evidence)])
+
+    return evidence.keep(("values", bound.key), work)
 
 
 def intervals_of(bound: BoundMeasure, evidence: Evidence) -> Intervals:
     def work() -> Intervals:
         if isinstance(evidence, Recipe):
             return recipe_intervals(bound.statistic, evidence)
-        return intervals(bound.statistic, evidence)
+        return Intervals.concat([intervals(bound.statistic, block) for block in group_blocks(evidence)])
 
     return evidence.keep(("intervals", bound.key), work)
 

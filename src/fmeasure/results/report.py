@@ -1,19 +1,23 @@
 """The answer of `evaluate`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from fmeasure.core.decision_rule import PlainRule
 from fmeasure.core.estimate import defined
+from fmeasure.core.group_blocks import group_blocks
 from fmeasure.core.types import Floats, Label, Numbers
+from fmeasure.measures.binding import BoundMeasure
 from fmeasure.measures.measure import Measure
+from fmeasure.render.blocks import Block
 from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
 from fmeasure.results.estimates import Estimates, expand, json_estimates
 from fmeasure.results.notes import notes
+from fmeasure.results.report_layout import group_columns, report_blocks
 from fmeasure.results.result import PlotKind
 from fmeasure.results.saved import REPORT_FORMAT, BaseReport, SavedReport
 from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_threshold
@@ -106,7 +110,15 @@ class Report(Estimates, BaseReport):
 
         return threshold_slider(self.evidence) if len(self.evidence.runs) == 1 else None
 
+    def blocks(self) -> list[Block]:
+        # The table of groups shows a few measures, of the thousands that each group may have.
+        names = group_columns(self.headline, self._shared.traits)
+        return report_blocks(self._json({name: self.shown[name] for name in names if name in self.shown}))
+
     def to_dict(self) -> ReportJson:
+        return self._json(self.shown)
+
+    def _json(self, of_groups: Mapping[str, BoundMeasure]) -> ReportJson:
         evidence = self.evidence
         classes, classified = evidence.classes, evidence.classified and len(evidence.runs) == 1
         return {
@@ -122,7 +134,7 @@ class Report(Estimates, BaseReport):
             "higher_is_better": self.higher_is_better(self.headline),
             "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],
             "measures": json_estimates(self.shown, self._shared, [self._row])[0],
-            "groups": self._json_groups(),
+            "groups": self._json_groups(of_groups),
             "confusions": costliest(self.confusion, evidence) if classified else [],
             "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
@@ -131,13 +143,14 @@ class Report(Estimates, BaseReport):
             "notes": list(self.notes),
         }
 
-    def _json_groups(self) -> list[GroupJson]:
+    def _json_groups(self, measures: Mapping[str, BoundMeasure]) -> list[GroupJson]:
         if not self.groups:
             return []
-        estimates = json_estimates(self.shown, self.grouped, range(len(self.groups)))
+        blocks = group_blocks(self.grouped)
+        estimates = (own for b in blocks for own in json_estimates(measures, b, range(len(b.units.groups))))
         return [
-            {"by": json_group(group.by), "rows": group.rows, "measures": measures}
-            for group, measures in zip(self.groups.values(), estimates, strict=True)
+            {"by": json_group(group.by), "rows": group.rows, "measures": own}
+            for group, own in zip(self.groups.values(), estimates, strict=True)
         ]
 
     @staticmethod

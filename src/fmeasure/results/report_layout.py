@@ -86,6 +86,13 @@ def group_measure(headline: str) -> str:
     return "mean_cost" if headline == "cost" else headline
 
 
+def group_columns(headline: str, traits: Traits) -> list[str]:
+    """The measures of a table of groups: the one that ranks them, and then those that stand beside it."""
+    name = group_measure(headline)
+    usual = ["precision", "recall", "cost"] if name == "mean_cost" else companions(name)
+    return list(dict.fromkeys([name, *traits.group_measures, *usual]))
+
+
 def value_and_span(estimate: EstimateJson, *, signed: bool = False) -> list[str]:
     """The two cells of an estimate."""
     return [figure(estimate["value"], signed=signed), span(estimate["low"], estimate["high"], signed=signed)]
@@ -110,10 +117,8 @@ def three_cells(measures: Measures, pattern: str) -> list[str]:
 
 def group_table(data: ReportJson, remark: str = "") -> Table:
     """A row for each group, the weakest first. `remark` ends the caption."""
-    name = group_measure(data["headline"])
-    usual = ["precision", "recall", "cost"] if name == "mean_cost" else companions(name)
-    wanted = dict.fromkeys([*traits_of(data).group_measures, *usual])
-    beside = [other for other in wanted if other != name and other in data["measures"]]
+    name, *wanted = group_columns(data["headline"], traits_of(data))
+    beside = [other for other in wanted if other in data["measures"]]
     groups = sorted(
         data["groups"],
         key=lambda group: _weakest_first(group["measures"].get(name, _UNDEFINED), data["higher_is_better"]),

@@ -36,6 +36,8 @@ _SLOW_BRANCHES = 4
 """The same where every run costs a confidence bound over clusters."""
 _CACHED_CELLS = 1 << 15
 """Cuts are rated in blocks of about this many counts, which fit in the processor's cache."""
+_MOST_CELLS = 1 << 19
+"""Each block costs a call for every column, so with many columns a block has up to this many counts."""
 _FIRST_BOUNDS = 256
 """How many cuts get their confidence bounds in the first batch. Each later batch is twice the last."""
 _MANY_CLUSTERS = 1000
@@ -220,6 +222,7 @@ def _value_range(objective: Objective, corners: Outcome) -> tuple[Floats, Floats
 
 
 def _in_blocks(work: Callable[[slice], Array], size: int, sweep: Sweep) -> Array:
-    block = max(_BRANCHES**2, _CACHED_CELLS // sweep.totals[0].size)
+    width = sweep.totals[0].size
+    block = max(min(_BRANCHES**2, _MOST_CELLS // width), _CACHED_CELLS // width, 1)
     parts = [work(slice(start, start + block)) for start in range(0, size, block)]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -99,10 +99,14 @@ class RunningSums(NamedTuple):
 
     @staticmethod
     def _of_sums(scores: Floats, sums: Numbers) -> "RunningSums":
+        wide = sums.dtype
+        if wide.kind == "i" and sums[:, -1].max() < 2**16:  # Thousands of short columns may be held at once.
+            sums = sums.astype(np.uint16)
+
         def at(thresholds: Floats) -> Array:
             # Thresholds are scores, so the cast is exact. With unequal types NumPy would copy every score.
             below = scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
-            return sums.take(len(scores) - below, axis=1)[:, None]
+            return sums.take(len(scores) - below, axis=1).astype(wide, copy=False)[:, None]
 
         return RunningSums(scores, at)
 
@@ -167,7 +171,8 @@ class Sweep:
         scores = sums[0].scores
         if len(sums) > 1:
             scores = np.concatenate([column.scores for column in sums])
-            scores = ScoreTally.of(np.zeros(len(scores), bool), scores).scores
+            scores.sort()  # In place, since these may be most of the memory in use.
+            scores = scores[np.append(True, scores[1:] != scores[:-1])][::-1]
         return Sweep(scores, sums, lambda training_set: rows)
 
     def column(self, column: int) -> "Sweep":
