@@ -148,6 +148,8 @@ def units_for_test(pilot: Pilot, gap: float, power: float, level: float) -> int 
     bounded = not influence.graded and pilot.bound.statistic.bounds[1] < inf
     step, per_unit = (min(turn, 1 / relevant), 1 / relevant) if bounded else (0.0, 0.0)
     swaps = max(pilot.own(pilot.variance) + seen**2 * per_unit, gap * step, turn**2 * (not step))
+    # Where units have effects of several sizes, their sums lie closer together than one effect.
+    correction = step if pilot.bound.key.name in ("recall", "accuracy") else step / 3
     equal = are_equal(*map(units.per_group, (units.n, units.weight, units.square))).all()
 
     def enough(times: float) -> bool:
@@ -155,7 +157,7 @@ def units_for_test(pilot: Pilot, gap: float, power: float, level: float) -> int 
         if np.isnan(pilot.own(difference_bounds(larger, pilot.bound.statistic, pilot.evidence).low)):
             return False
         spread = NormalDist().inv_cdf(power) * sqrt(max(swaps - gap**2 * per_unit, 0) / times)
-        critical = pilot.own(quantile(larger, level)) * sqrt(swaps / times) + step / times
+        critical = pilot.own(quantile(larger, level)) * sqrt(swaps / times) + correction / times
         # With unequal weights, no p-value is below 2·exp(-gap / d).
         return gap - spread >= max(critical, 0 if equal else log(2 / (1 - level)) * turn / times)
 

@@ -37,8 +37,9 @@ class Request:
     """A verb's data arguments as the user gave them: containers or, with `data`, column names.
 
     `y_pred` and `y_score` hold an entry for each model, or none. `models` names them, if the user did.
-    `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use, and
-    "models" where two or more are wanted. With `itemize`, no rows are merged and the units say which row each
+    `costs` holds the prices that differ by row. `needs` is "scores" where predictions would be of no use,
+    "models" where two or more are wanted, and "outputs" where there is no truth yet.
+    With `itemize`, no rows are merged and the units say which row each
     is, in `Units.row`. `verbatim` says which cells of text the task reads by itself, so that they are not
     parsed as lists or mappings on the way. Without `has_truth`, only scores are read.
     """
@@ -58,7 +59,7 @@ class Request:
     by: Container = None
     ids: Container = None
     costs: Mapping[str, Container] = field(default_factory=dict)
-    needs: Literal["scores", "models"] | None = None
+    needs: Literal["scores", "models", "outputs"] | None = None
     itemize: bool = False
     stacked: Mapping[str, Container] = field(default_factory=dict)
     """For a task that `keeps_ids`: the "model" and "run" columns of a long table."""

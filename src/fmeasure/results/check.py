@@ -17,11 +17,13 @@ from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, interval_name, title
 from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.rows_needed import advice_on_bound
 from fmeasure.results.saved import SavedReport
 from fmeasure.results.schema import CheckJson, FindingJson, ResultJson, json_group
 
 FORMAT = 1
 
+_MOST_ADVICE = 3
 _BOUND_NAMES = {"value": "", "low": "lower bound", "high": "upper bound"}
 
 
@@ -174,6 +176,7 @@ class Check(Result):
         return [
             Paragraph(verdict, "title"),
             self._table(),
+            *(Paragraph(line) for line in map(self._advice, self.failures[:_MOST_ADVICE]) if line),
             Paragraph(title(description).text),
             *footer(description),
         ]
@@ -233,6 +236,26 @@ class Check(Result):
         if len(self.findings) > MOST_ROWS:
             captions.append(f"The first {MOST_ROWS}, failures first:")
         return Table(header, rows, names=2, caption=" ".join(captions))
+
+    def _advice(self, finding: Finding) -> str:
+        """What would settle a failed bound, where the rows behind it are at hand."""
+        result, old = self.result, None
+        if isinstance(result, Comparison):
+            difference = next(own for own in result.values() if str(own.name) == finding.model)
+            if difference.fixed_pair is None:
+                return ""
+            result, old = difference.report, difference.baseline
+        new, old = (
+            next((part for part in (own, *own.groups.values()) if part.by == finding.by), None)
+            if own
+            else None
+            for own in (result, old)
+        )
+        if not isinstance(new, Report) or len(new.evidence.runs) > 1:
+            return ""
+        before = old.evidence if isinstance(old, Report) else None
+        advice = advice_on_bound(finding.requirement, finding.estimate.value, new.evidence, before)
+        return advice and f"{self._name(finding)}: {advice}"
 
     def _name(self, finding: Finding) -> str:
         several = isinstance(self.result, Comparison) and len(self.result) > 1

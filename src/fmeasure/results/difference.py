@@ -7,6 +7,7 @@ from functools import cached_property
 from math import nan
 from typing import Generic, Literal, Protocol, TypeVar
 
+from fmeasure.core.errors import InputError
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Label, Numbers
@@ -20,6 +21,7 @@ from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.results.estimates import values_of
 from fmeasure.results.report import Report
+from fmeasure.results.rows_needed import for_difference, for_requirement
 from fmeasure.results.sameness import same_decisions, same_scores
 from fmeasure.results.saved import SavedReport
 from fmeasure.results.schema import ChangeJson, DifferenceJson, json_figures, json_group
@@ -121,6 +123,28 @@ class Difference(ABC, Generic[AnyReport]):
         """How many units got better (direction 1) or worse (-1)."""
         return None
 
+    def rows_needed(self, difference: float | str, *, assume: float | None = None, power: float = 0.8) -> int:
+        """How many rows in all, drawn as these were, the test needs to detect a true difference.
+
+        The models are taken to disagree as often as they do here. In place of a difference, this also takes a
+        requirement such as "f1.change.low >= -0.01", with the true change as `assume`.
+        """
+        if (pair := self.fixed_pair) is None:
+            raise InputError("rows_needed is for two fixed models on the same rows. Compare one run of each.")
+        old, new = pair
+        if isinstance(difference, str):
+            return for_requirement(difference, assume, power, new, old)
+        if assume is not None:
+            raise InputError(
+                "assume goes with a requirement. A difference is itself the one that is assumed."
+            )
+        return for_difference(difference, power, self.measure, old, new, len(self.corrected()))
+
+    @property
+    def fixed_pair(self) -> tuple[Evidence, Evidence] | None:
+        """The evidence of the baseline and of this model, if they are single runs on the same rows."""
+        return None
+
     def old_value(self, measure: str | Measure, group: Label) -> float:
         """The baseline's value in one group. On other rows it may lack the group."""
         return self.baseline.groups[group][measure].value if group in self.baseline.groups else nan
@@ -217,6 +241,10 @@ class PairedDifference(Difference[Report]):
         old, new = self.baseline.evidence.runs, self.report.evidence.runs
         pairs = zip(old, new, strict=False)
         return len(old) == len(new) and all(same_scores(*pair) and same_decisions(*pair) for pair in pairs)
+
+    @property
+    def fixed_pair(self) -> tuple[Evidence, Evidence] | None:
+        return None if self.changes.of_recipes else (self.baseline.evidence, self.report.evidence)
 
     @cached_property
     def bound(self) -> BoundMeasure:

@@ -71,6 +71,10 @@ def for_difference(
 def _pilot(measure: Measure, new: Evidence, old: Evidence | None, power: float) -> Pilot:
     if not (isinstance(power, Real) and 0.5 <= power < 1):
         raise InputError(f"{option('power', power)} is not from 0.5 to below 1. For 80%, pass 0.8.")
+    if len(new.runs) > 1:
+        raise InputError(
+            "More rows do not lessen how runs of training vary. Plan from the report of one run."
+        )
     bound = bind(measure, new)
     statistic = bound.statistic
     is_count = isinstance(statistic, ClassStatistic | PooledStatistic) and statistic.bounds[1] == inf

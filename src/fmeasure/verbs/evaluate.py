@@ -53,7 +53,8 @@ def evaluate(
         by: One or more columns; `report.groups` then has a report for each group.
         cluster: The customer, patient or document of each row, to be the unit of sampling.
         ids: What names each row.
-        missing: "error", "miss" (a missing prediction is a miss) or "drop".
+        missing: "error", "miss" (a missing prediction is a miss), "drop", or "estimate" (the rows that have
+            a truth stand for those with the same prediction, score band and `strata` that have none).
         case: "keep" or "fold" labels that differ only in letter case within a column.
         rename: A mapping from classes or types to their new names, applied to both sides. Several may merge.
         ignore: One or more true values whose rows, tokens or multilabel cells are counted, but not scored.

@@ -1,0 +1,153 @@
+"""Sheets: written, filled in, saved again, and read back without options."""
+
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import fmeasure as fm
+from fmeasure.cli.main import run
+from studies.audits import Binary
+
+TRUTH, OUTPUTS, _ = Binary(0.1).rows(np.random.default_rng(0), 4000)
+SCORE = OUTPUTS["y_score"]
+CHOSEN = fm.sample(y_score=SCORE, threshold=0.3, n=200)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def filled(chosen=CHOSEN, truth=TRUTH):
+    return chosen.to_frame("pandas").assign(label=truth[chosen.rows])
+
+
+def f1_by_hand(sheet, weight):
+    true, flagged = sheet.label == 1, sheet.score >= 0.3
+    return 2 * weight[true & flagged].sum() / (weight[true].sum() + weight[flagged].sum())
+
+
+def test_a_sheet_is_read_at_its_own_threshold_on_every_route():
+    sheet = filled()
+    sheet.to_csv("plain.csv", index=False)
+    sheet.to_excel("book.xlsx", index=False)
+    resaved = sheet.assign(audit_weight=sheet.audit_weight.round(2)).sort_values("score")
+    resaved.to_csv("resaved.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    columns = {"y_score": sheet.score, "sample_weight": CHOSEN.weight, "strata": CHOSEN.stratum}
+    batches = fm.Accumulator()
+    for start in range(0, 200, 7):
+        batches.update(data=sheet[start : start + 7])
+    batches.save("saved.npz")
+    reports = [fm.evaluate(data=data) for data in (sheet, "plain.csv", "book.xlsx", "resaved.csv")]
+    reports += [fm.evaluate(sheet.label, **columns), fm.Accumulator.load("saved.npz").report()]
+    plain = fm.evaluate(
+        sheet.label, threshold=0.3, sampled_by="prediction", **columns | {"strata": CHOSEN.stratum_of_row}
+    )["f1"]
+    assert plain.value == pytest.approx(f1_by_hand(sheet, sheet.audit_weight))
+    for report in reports:
+        assert report["f1"].to_dict() == pytest.approx(plain.to_dict())
+
+
+def test_a_partly_filled_sheet_is_reweighted_within_its_strata():
+    sheet = filled()
+    sheet.loc[120:, "label"] = np.nan
+    kept = sheet[:120]
+    weight = kept.audit_weight * kept.audit_stratum.map(
+        sheet.audit_stratum.value_counts() / kept.audit_stratum.value_counts()
+    )
+    for missing in (None, "drop", "miss", "estimate"):
+        report = fm.evaluate(data=sheet, missing=missing)
+        assert report["f1"].value == pytest.approx(f1_by_hand(kept, weight))
+        assert "120 of 200 rows" in report.notes[0]
+    wrong = kept[(kept.score >= 0.3) != kept.label]
+    assert (
+        dict(zip(*map(fm.errors(data=sheet).__getitem__, ("row", "score")), strict=True))
+        == wrong.score.to_dict()
+    )
+    assert fm.choose_threshold(data=sheet).tuned["f1"].value >= report["f1"].value
+
+
+def test_other_outputs_are_not_taken_for_those_that_were_drawn_for():
+    sheet = filled()
+    sheet["new"] = np.roll(sheet.score, 1)
+
+    def design(**keywords):
+        return fm.evaluate(data=sheet, **keywords).evidence.settings.sampled_by
+
+    assert (design(), design(threshold=0.6)) == ("prediction", "prediction")
+    assert design(y_score="new") == design(threshold=0.299) == design(y_score="new", threshold=0.6) == "other"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda s: s.assign(audit_weight=1), "audit_weight was changed"),
+        (lambda s: s.assign(audit_weight=s.audit_weight.mask(s.index == 3, 99)), "it holds 99"),
+        (lambda s: s.assign(audit_weight=s.audit_weight.mask(s.index == 3)), "audit_weight"),
+        (lambda s: s.drop(columns="audit_weight"), 'no "audit_weight"'),
+        (lambda s: s.drop(columns="audit_stratum"), 'no "audit_stratum"'),
+        (lambda s: s.assign(audit_stratum=s.audit_stratum.mask(s.index == 3, "x")), "was not drawn"),
+        (lambda s: s[5:], "lacks 5 rows"),
+        (lambda s: s[s.score >= 0.3], "of the strata"),
+        (lambda s: pd.concat([s, s]), "Keep each row once"),
+        (lambda s: s.assign(label=s.label.where(s.score >= 0.3)), "none has a truth"),
+        (lambda s: s.assign(label=None), "none of the 200 rows"),
+    ],
+)
+def test_a_changed_sheet_is_refused(change, message):
+    with pytest.raises(fm.InputError, match=message):
+        fm.evaluate(data=change(filled()))
+
+
+@pytest.mark.parametrize("name", ["sheet.csv", "sheet.xlsx"])
+def test_the_command_writes_a_sheet_once(name, capsys):
+    names = np.array(["-", "=fraud"])
+    table = pd.DataFrame({"text": "=1+1", "amount": -2.5, "label": names[1 * (SCORE >= 0.3)]})
+    table.rename_axis("id").to_csv("scored.csv")
+    command = ["sample", "scored.csv", "--pred", "label", "--positive", "=fraud", "-n", "100", "-o", name]
+    assert (run(command), run(command)) == (0, 2)
+    assert "exists" in capsys.readouterr().err
+    if name.endswith("xlsx"):
+        assert {cell.data_type for row in openpyxl.load_workbook(name).active for cell in row} <= {"s", "n"}
+    sheet = pd.read_csv(name) if name.endswith("csv") else pd.read_excel(name)
+    assert (set(sheet.amount), sheet.label.count()) == ({-2.5}, 0)
+    rows = sheet.id.to_numpy()
+    sheet.assign(label=names[TRUTH[rows]]).to_csv("filled.csv", index=False)
+    assert run(["report", "filled.csv", "--format", "json"]) == 0
+    expected = f1_by_hand(pd.DataFrame({"label": TRUTH[rows], "score": SCORE[rows]}), sheet.audit_weight)
+    assert json.loads(capsys.readouterr().out)["measures"]["f1"]["value"] == pytest.approx(expected)
+
+
+def test_a_sheet_for_two_models_is_compared_without_options(capsys):
+    new = np.clip(SCORE + np.random.default_rng(1).normal(0, 0.05, 4000), 0, 1)
+    chosen = fm.sample(y_score={"old": SCORE, "new": new}, threshold=0.3, n=200)
+    filled(chosen).to_csv("sheet.csv", index=False)
+    assert run(["compare", "sheet.csv", "--format", "json"]) == 0
+    found = json.loads(capsys.readouterr().out)["comparisons"]["new"]["difference"]
+    unaware = fm.compare(data="sheet.csv", sampled_by="other")["new"].difference
+    truth = fm.compare(TRUTH, y_score={"old": SCORE, "new": new}, threshold=0.3)["new"].difference.value
+    assert unaware.low < found["low"] < truth < found["high"] < unaware.high
+
+
+def test_a_multilabel_sheet_tells_no_label_from_no_answer():
+    rng = np.random.default_rng(2)
+    scores = pd.DataFrame(rng.beta(0.2, 1.5, (3000, 3)), columns=["a", "b", "c"])
+    truth = rng.random(scores.shape) < scores
+    chosen = fm.sample(y_score=scores, task="multilabel", n=150)
+    lists = [json.dumps(list(scores.columns[row])) for row in truth.to_numpy()[chosen.rows]]
+    sheet = chosen.to_frame("pandas").assign(label=lists)
+    expected = fm.evaluate(
+        truth.iloc[chosen.rows], scores.iloc[chosen.rows] >= 0.5, sample_weight=chosen.weight
+    )
+    sheet.to_csv("sheet.csv", index=False)
+    report = fm.evaluate(data="sheet.csv", task="multilabel")
+    assert report["macro_f1"].value == pytest.approx(expected["macro_f1"].value)
+    assert "sampled_by:prediction" in report.signature
+    sheet.assign(label=sheet.label.mask(sheet.index >= 100)).to_csv("partly.csv", index=False)
+    assert fm.evaluate(data="partly.csv", task="multilabel").rows == 100
+    sheet.assign(label=sheet.label.replace("[]", "")).to_csv("blank.csv", index=False)
+    with pytest.raises(fm.InputError, match=r"Write \[\]"):
+        fm.evaluate(data="blank.csv", task="multilabel")
