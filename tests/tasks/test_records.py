@@ -274,6 +274,7 @@ def test_json_in_a_code_fence_is_read(text):
 BROKEN = [
     '{"a": 1',
     '{"a": 1,}',
+    '{"a": 2, "a": 1}',
     "{a: 1}",
     '```json\n{"a": 1}',
     "I cannot.",

@@ -16,7 +16,7 @@ from fmeasure.files.expectation import Expectation
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
 from fmeasure.files.shard import Shard, aliased, sampled_lines, unreadable
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
-from fmeasure.inputs.cell_syntax import Cell
+from fmeasure.inputs.cell_syntax import Cell, json_object
 
 _PIECE = 1 << 16
 _GAP = re.compile(r"[\s,\ufeff]*")
@@ -139,7 +139,7 @@ class JsonRecords(Shard):
 
     def parsed_rows(self) -> Iterator[tuple[int, Cell]]:
         """Each row with the line that it starts in."""
-        decode = json.JSONDecoder(object_pairs_hook=_object).raw_decode
+        decode = json.JSONDecoder(object_pairs_hook=json_object).raw_decode
         with open_text(self._original) as stream:
             text, line, open_array = stream.read(_PIECE), 1, self._array
             require_text(text, self.name, line)
@@ -182,11 +182,3 @@ class JsonRecords(Shard):
 
     def _fault(self, line: int, reason: object) -> InputError:
         return InputError(f"{self.name}, line {line} is not valid JSON: {reason}.\nFix or remove that row.")
-
-
-def _object(pairs: list[tuple[str, Cell]]) -> dict[str, Cell]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {quoted(max(found, key=keys.count))} stands twice")
-    return found

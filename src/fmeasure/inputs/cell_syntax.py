@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -79,6 +80,15 @@ def parse_cell(text: str) -> Cell:
     if text.count("[") + text.count("{") > MAX_DEPTH:
         _check_depth([value])
     return value
+
+
+def json_object(pairs: list[tuple[str, Cell]]) -> dict[str, Cell]:
+    """An `object_pairs_hook` that refuses a repeated key, of which Python's decoder would keep the last."""
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {quoted(key)} stands twice")
+    return found
 
 
 def _check_depth(level: list[Cell]) -> None:

@@ -14,7 +14,7 @@ from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
-from fmeasure.inputs.cell_syntax import parse_cell
+from fmeasure.inputs.cell_syntax import json_object, parse_cell
 from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows
@@ -94,13 +94,8 @@ def _from_squad_files(request: Request) -> tuple[Request, str] | None:
 
 
 def _json(path: str, encoding: str | None) -> Container:
-    def without_repeats(pairs: list[tuple[str, Container]]) -> dict[str, Container]:
-        if len(found := dict(pairs)) < len(pairs):
-            refuse_repeated(Column([key for key, _ in pairs], "the key"))
-        return found
-
     try:
-        return json.loads(Path(path).read_text(encoding or "utf-8-sig"), object_pairs_hook=without_repeats)
+        return json.loads(Path(path).read_text(encoding or "utf-8-sig"), object_pairs_hook=json_object)
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read as one JSON document: {error}") from None
 
@@ -130,7 +125,7 @@ def answer_texts(column: Column, *, several: bool) -> tuple[list[str], Ints]:
     given = cells(column)
     if set(map(type, given)) <= {str}:
         return list(given), np.ones(len(given), np.int64)
-    lists = [cell.get("text") if type(cell) is dict else cell for cell in given]
+    lists: list[Container] = [cell.get("text") if type(cell) is dict else cell for cell in given]
     if not (set(map(type, lists)) == {list} and set(map(type, joined(lists))) <= {str}):
         lists = list(map(_texts, given))
     if None in lists:

@@ -10,7 +10,7 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.cell_syntax import is_structured, parse_cell
+from fmeasure.inputs.cell_syntax import is_structured, json_object, parse_cell
 from fmeasure.tables.label_types import MISSING_WORDS
 from fmeasure.tasks.cells import cells, where
 from fmeasure.tasks.sets.values import is_model, unpacked
@@ -20,6 +20,8 @@ _FENCE = re.compile(
 )
 _MEANT_AS_JSON = re.compile(r"""(?:\[\s*)?\{\s*(?:"[^"']*"|[^\W\d]\w*)\s*:""")
 """Python prints keys in single quotes, and its printed lists and mappings are read too."""
+
+_decode = json.JSONDecoder(object_pairs_hook=json_object).decode
 
 
 class Unparsed(float):
@@ -70,11 +72,9 @@ def _document(text: str) -> Container:
         blocks = _FENCE.findall(text)
         if len(blocks) != 1:
             raise InputError("it has several code fences" if blocks else "its code fence is never closed")
-        document = json.loads(blocks[0])
+        document = _decode(blocks[0])
     else:
-        document = (
-            json.loads(text) if _MEANT_AS_JSON.match(text) else is_structured(text) and parse_cell(text)
-        )
+        document = _decode(text) if _MEANT_AS_JSON.match(text) else is_structured(text) and parse_cell(text)
     if not isinstance(document, list | dict):
         raise InputError("it is not a list or a mapping")
     return document

@@ -227,7 +227,9 @@ def _records_in_arguments(request: Request, settings: Settings) -> list[_Records
     if any(isinstance(side.data, Mapping) for side in given) or _has_other_ids(request):
         return []
     truth = _Records(with_models_unpacked(with_text_parsed(_in_memory(given[0]))))
-    if not _setting_keys(truth.header, request):
+    # An id that only later records have is found among the cells, and refused there.
+    first = next(([record] for record in truth.column.data if plain_label(record) is not None), [])
+    if not _setting_keys(_keys(replace(truth.column, data=first)), request):
         return []
     if family(request.y_true) == "pandas":
         refuse_shuffled(given[0], request)

@@ -222,7 +222,8 @@ def _refuse_rival_values(model: Side, ruled: Iterable[str], settings: Settings) 
 def _whole_records(truth: Side) -> Facts:
     """The true items that are records, and so fail as a whole."""
     heads = truth.found.heads
-    if Record not in set(map(type, heads)):
+    # Values that were all text to begin with are the list that was given.
+    if heads is truth.found.given or Record not in set(map(type, heads)):
         return {}
     return {"whole_records": (truth.found.document, np.array([type(head) is Record for head in heads]))}
 
