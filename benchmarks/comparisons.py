@@ -21,7 +21,9 @@ def seconds(models, runs):
     result = fm.compare(truth, {n: fm.Runs(own) if runs > 1 else own[0] for n, own in enumerate(outputs)})
     str(result)
     taken, first = process_time() - start, result.ranking[0]
-    assert np.isclose(result.reports[first]["f1"].value, np.mean([f1_score(truth, run) for run in outputs[first]]))
+    assert np.isclose(
+        result.reports[first]["f1"].value, np.mean([f1_score(truth, run) for run in outputs[first]])
+    )
     return taken
 
 

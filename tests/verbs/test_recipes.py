@@ -309,3 +309,11 @@ def test_faulty_long_tables_are_refused(damage, keywords, message):
 def test_faulty_runs_are_refused(call, message):
     with pytest.raises(fm.InputError, match=message):
         call()
+
+
+def test_a_long_table_of_plain_values_needs_no_truth():
+    values = RNG.random((3, 50))
+    table = {"id": np.tile(range(50), 3), "value": values.ravel(), "seed": np.repeat([1, 2, 3], 50)}
+    found = fm.evaluate(y_score="value", data=table, task="values", run="seed")["mean"]
+    assert found.value == pytest.approx(values.mean())
+    assert found == fm.evaluate(y_score=fm.Runs(values), task="values")["mean"]

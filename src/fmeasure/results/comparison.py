@@ -105,7 +105,9 @@ class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
             return Estimate(nan, Interval())
         covariance = self._covariance(self.best) if len(self.best) > 1 else None
         contenders = [self._figures[name] for name in self.best]
-        return without_optimism(contenders, covariance, Measure.parse(self.measure), self._seed)
+        return without_optimism(
+            contenders, covariance, Measure.parse(self.measure), self.heading["level"], self._seed
+        )
 
     @cached_property
     def _figures(self) -> dict[Label, Estimate]:

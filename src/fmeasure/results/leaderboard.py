@@ -8,6 +8,7 @@ import numpy as np
 from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Floats, Label
 from fmeasure.inference.selection import optimism
+from fmeasure.inference.wilson import normal_quantile
 from fmeasure.measures.measure import Measure
 
 UNKNOWN_OPTIMISM = "without a variance, nothing shows how much of its lead is luck"
@@ -34,20 +35,24 @@ def not_told_from_first(
 
 
 def without_optimism(
-    contenders: Sequence[Estimate], covariance: Floats | None, measure: Measure, seed: int
+    contenders: Sequence[Estimate], covariance: Floats | None, measure: Measure, level: float, seed: int
 ) -> Estimate:
     """The first of some estimates, less what it gained by being picked from them.
 
-    The interval joins its own with the same one around the corrected value.
+    The bound on the good side is its own. On the bad side its margin grows to Bonferroni's for all the
+    contenders, which holds whichever was picked, and it reaches at least as far from the corrected value.
     """
     first, sign = contenders[0], 1 if measure.higher_is_better else -1
     if len(contenders) == 1:
         return first
     if covariance is None or not np.isfinite(covariance).all():
         return Estimate(nan, Interval(reason=UNKNOWN_OPTIMISM))
-    shift = sign * optimism(np.array([sign * each.value for each in contenders]), covariance, seed)
-    value, low, high = np.clip(
-        np.array([first.value, first.low, first.high]) - shift, *measure.bounds
+    shift = optimism(np.array([sign * each.value for each in contenders]), covariance, seed)
+    bad, good = (first.low, first.high)[::sign]
+    margin = abs(first.value - bad)
+    joint = margin * normal_quantile(1 - (1 - level) / len(contenders)) / normal_quantile(level)
+    value, bad = np.clip(
+        first.value - sign * np.array([shift, max(margin + shift, joint)]), *measure.bounds
     ).tolist()
-    method = f"cross-fitted {first.method}"
-    return Estimate(value, Interval(min(low, first.low), max(high, first.high), method, first.reason))
+    low, high = (bad, good)[::sign]
+    return Estimate(value, Interval(low, high, f"cross-fitted {first.method}", first.reason))

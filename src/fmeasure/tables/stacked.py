@@ -105,8 +105,11 @@ def _ids(table: Rows) -> Coded:
     return ids
 
 
-def side_by_side(pieces: Sequence[Piece], form: Form) -> tuple[Rows, list[int]]:
-    """The first piece's rows with every piece's output, and which division into folds each piece used."""
+def side_by_side(pieces: Sequence[Piece], form: Form | None) -> tuple[Rows, list[int]]:
+    """The first piece's rows with every piece's output, and which division into folds each piece used.
+
+    `form` is that of the truth, or None if the task has no truth.
+    """
     first, table = pieces[0], pieces[0].table
     places = _matched(pieces)
     truth, units = taken(table.truth, places[0]), table.units.take(places[0])
@@ -116,8 +119,8 @@ def side_by_side(pieces: Sequence[Piece], form: Form) -> tuple[Rows, list[int]]:
     for piece, rows in zip(pieces, places, strict=True):
         own_truth, own_units = taken(piece.table.truth, rows), piece.table.units.take(rows)
         theirs = _row_values(own_truth, own_units, form)
-        for what in ours.keys() | theirs.keys():
-            _require_same(what, ours.get(what), theirs.get(what), own_truth, first, piece)
+        for what in ours:
+            _require_same(what, ours[what], theirs[what], own_truth, first, piece)
         predictions += [taken(column, rows) for column in piece.table.predictions[piece.output :][:1]]
         scores += [taken(column, rows) for column in piece.table.scores[piece.output :][:1]]
         if (fold := own_units.fold) is not None:
@@ -167,13 +170,18 @@ def _other_rows(has: Piece, lacks: Piece, rows: Bools) -> InputError:
     )
 
 
-def _row_values(truth: Column, units: Units, form: Form) -> Mapping[str, Coded | Array | Sequence[Container]]:
+def _row_values(
+    truth: Column, units: Units, form: Form | None
+) -> Mapping[str, Coded | Array | Sequence[Container]]:
     """All that belongs to an example and not to a model, by how a message calls it."""
-    cells = truth.data if isinstance(truth.data, np.ndarray) and truth.data.ndim > 1 else None
-    true = encode(truth) if form == "one_label" else to_list(truth.data) if cells is None else cells
+    true: dict[str, Container] = {}
+    if form == "one_label":
+        true["truth"] = encode(truth)
+    elif form is not None:
+        true["truth"] = truth.data if isinstance(truth.data, np.ndarray) else to_list(truth.data)
     keys = {name: key for name, key in units.keys.items() if name != "fold"}
     prices = {f"{name} cost": price for name, price in units.prices.items()}
-    return {"truth": true, "count": units.n, "weight": units.weight, **keys, **prices}
+    return {**true, "count": units.n, "weight": units.weight, **keys, **prices}
 
 
 def _require_same(

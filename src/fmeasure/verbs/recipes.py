@@ -175,7 +175,7 @@ def each_file(files: Files) -> dict[Label, Files]:
 
 
 def _of_pieces(job: Job, pieces: Sequence[Piece]) -> Models:
-    rows, splits = side_by_side(pieces, job.task.form)
+    rows, splits = side_by_side(pieces, job.task.form if job.task.traits.has_truth else None)
     return _of_long_table(job, rows, [(piece.model, piece.run) for piece in pieces], splits)
 
 
