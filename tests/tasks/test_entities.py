@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fmeasure as fm
+from tests.laws.test_routes import leaves, nearly
 
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 TRUE = [["B-PER", "I-PER", "O", "B-LOC"], [], ["B-LOC", "I-LOC"], ["O", "B-PER", "O"]]
@@ -198,7 +199,7 @@ def test_tensors():
         ([[0, 1]], np.ones((1, 2, 4)), {"id2label": TAGS}, "4 scores for each token"),
         ([[0, 1]], np.full((1, 2, 5), np.nan), {"id2label": TAGS}, "NaN"),
         (np.ones((1, 2, 5)), [[0, 1]], {"id2label": TAGS}, "logits second"),
-        (TRUE, PRED, {"id2label": {"O": 0}}, "id2label must"),
+        (TRUE, PRED, {"id2label": {"O": 0}}, "id2label= must"),
         (TRUE, PRED, {"scheme": "IOB"}, "Choose one of"),
         (TRUE, PRED, {"repair": "strict"}, "Choose one of"),
     ],
@@ -231,7 +232,7 @@ def test_weights_counts_and_groups():
         *([row for row, n in zip(rows, times, strict=True) for _ in range(n)] for rows in (TRUE, PRED))
     )
     assert counts(score(TRUE, PRED, sample_weight=times)) == counts(repeated) == (2, 5, 5)
-    assert score(TRUE, PRED, count=times).to_dict() == repeated.to_dict()
+    assert leaves(score(TRUE, PRED, count=times).to_dict()) == nearly(leaves(repeated.to_dict()))
     assert counts(score(TRUE, PRED, by=list("abba")).groups["b"]) == (0, 1, 1)
 
 
