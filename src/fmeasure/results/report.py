@@ -64,6 +64,20 @@ class Report(Estimates, BaseReport):
         """All that must be the same for two reports to be comparable, in one line."""
         return self.provenance.signature(self._shared, self.headline, self[self.headline].method)
 
+    def rows_needed(self, requirement: str, *, assume: float | None = None, power: float = 0.8) -> int:
+        """How many rows in all, drawn as these were, a bound needs to meet a requirement.
+
+        For other tasks it is sentences, documents or queries. If no number would do, this is an `InputError`.
+
+        Args:
+            requirement: A floor on a lower bound or a cap on an upper one, such as "recall.low >= 0.9".
+            assume: The measure's true value. By default, that of this report.
+            power: The probability with which the requirement is then to be met.
+        """
+        from fmeasure.results.rows_needed import for_requirement
+
+        return for_requirement(requirement, assume, power, self.evidence)
+
     def thresholds(self, measures: Iterable[str] | None = None, label: Label = None) -> dict[str, Numbers]:
         """Count measures at every distinct score, from the highest, as columns beside `threshold`."""
         from fmeasure.measures.curves import threshold_table
