@@ -200,7 +200,7 @@ def _spent(wishes: Floats, least: Floats, most: Floats | Ints, n: int) -> Floats
         middle = (low + high) / 2
         over = np.clip(np.exp(middle) * wishes, least, most).sum(axis=1, keepdims=True) > n
         low, high = np.where(over, low, middle), np.where(over, middle, high)
-    return np.clip(np.exp(low) * wishes, least, most)
+    return np.asarray(np.clip(np.exp(low) * wishes, least, most))
 
 
 def _widths(moments: Moments, rows: Floats | Ints, drawn: Floats | Ints, goal: Goal) -> Floats:
@@ -225,6 +225,6 @@ def _bands(part: Ints, planned: Floats, n: int) -> Ints:
 
 def _whole_numbers(shares: Floats, n: int) -> Ints:
     """Round to a total of n by largest remainders."""
-    whole = np.floor(shares + 1e-9).astype(np.int64)
+    whole: Ints = np.floor(shares + 1e-9).astype(np.int64)
     whole[np.argsort(whole - shares, kind="stable")[: n - whole.sum()]] += 1
     return whole

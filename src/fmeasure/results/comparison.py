@@ -17,7 +17,7 @@ from fmeasure.inference.selection import covariance_of
 from fmeasure.inference.wilson import normal_quantile
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
-from fmeasure.render.blocks import Block
+from fmeasure.render.blocks import Block, Paragraph
 from fmeasure.render.flat_metrics import Metric, estimate_metrics
 from fmeasure.render.long_table import GroupCells, Record, flattened
 from fmeasure.render.plots import IntervalPlot, shortened
@@ -32,6 +32,7 @@ from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import group_name
 from fmeasure.results.result import PlotKind, Result
+from fmeasure.results.rows_needed import advice_on_verdict
 from fmeasure.results.runs_report import RunsReport, report_of, training_of
 from fmeasure.results.schema import ChangeJson, ComparisonJson, Heading, ThresholdJson, json_threshold
 from fmeasure.results.unpaired import EitherReport, UnpairedDifference, of_class, refuse_incomparable
@@ -192,7 +193,18 @@ class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
         return [*metrics, *estimate_metrics(("winner",), data["winner"])] if len(self) > 1 else metrics
 
     def blocks(self) -> list[Block]:
-        return comparison_blocks(self.to_dict())
+        blocks = comparison_blocks(self.to_dict())
+        # The first inconclusive verdict says what would settle it, just after the verdicts.
+        open_ones = (own for own in self.values() if own.verdict == "inconclusive" and not own.identical)
+        first = next(open_ones, None)
+        if (
+            first
+            and (pair := first.fixed_pair)
+            and (advice := advice_on_verdict(self.measure, *pair, len(self)))
+        ):
+            after = max(at for at, own in enumerate(blocks) if getattr(own, "role", "") == "answer")
+            blocks.insert(after + 1, Paragraph(f"{first.name}: " * (len(self) > 1) + advice))
+        return blocks
 
     def plots(self) -> dict[str, PlotKind]:
         first = next(iter(self.values()))
