@@ -19,6 +19,7 @@ from fmeasure.inputs.runs import Runs
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.runs_report import report_of
+from fmeasure.tables.gather import engine_name
 from fmeasure.tables.stacked import Piece, pieces_of, side_by_side
 from fmeasure.verbs.job import Job, Options
 
@@ -77,6 +78,10 @@ class Reading:
             return _of_pieces(job, self._pieces(job))
         if not any(isinstance(one, Runs) for each in self.outputs.values() for one in each):
             job = self._job(self.outputs, tuple(map(str, self.names)))
+            if self.fold is None and engine_name(job.request.data):  # Its workers may count it.
+                provenance, evidence = job.run()
+                named = self.names or (provenance.source.models if len(evidence) > 1 else [None])
+                return Models(provenance, dict(zip(named, evidence, strict=True)))
             rows = job.rows()
             count = len(rows.predictions or rows.scores)
             names = self.names or (rows.source.models if count > 1 else [None])
