@@ -28,6 +28,6 @@ def seconds(models, runs):
 
 
 if __name__ == "__main__":
-    seconds(3, 2)
-    for models, runs in [(25, 1), (50, 1), (100, 1), (2, 10), (2, 20), (2, 40), (10, 5), (20, 5)]:
-        print(f"{models} models x {runs} runs: {seconds(models, runs):.2f} s", flush=True)
+    for models, runs in [(25, 1), (50, 1), (100, 1), (2, 20), (2, 40), (2, 80), (10, 5), (20, 5), (40, 5)]:
+        taken = min(seconds(models, runs) for _ in range(2))  # The first may load the compiled loops.
+        print(f"{models} models x {runs} runs: {taken:.2f} s", flush=True)
