@@ -101,3 +101,11 @@ def test_distinct_among(both_paths, rows, pool):
     assert found.tolist() == sorted({value for column in columns for value in column.tolist()})
     for column, place in zip(columns, places, strict=True):
         assert found[place.astype(np.int64)].tolist() == column.tolist()
+
+
+def test_hundreds_of_keys_are_ranked_as_numpy_ranks_rows():
+    table = np.random.default_rng(0).integers(-1, 3, (30, 700))[np.arange(90) % 30]
+    found, place = distinct(list(table.T))
+    rows, expected = np.unique(table, axis=0, return_inverse=True)
+    assert np.array_equal(np.column_stack(found), rows)
+    assert np.array_equal(place, expected.ravel())

@@ -15,6 +15,9 @@ from fmeasure.inference.unseen import as_sampled_in
 from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic, as_counted
 
+_MOST_MERGED_MODELS = 8
+"""With more models or runs, entries seldom repeat, so finding those that do costs more than it saves."""
+
 
 @dataclass(frozen=True, eq=False)
 class Contributions:
@@ -93,7 +96,7 @@ def _contributions(models: Sequence[Evidence]) -> Contributions:
     sums = [add_at(at, piece[2], len(unit)) for at, piece in zip(places, pieces, strict=True)]
     cell, weight, n = design.cell[unit], design.weight[unit], design.n[unit]
     entry: Ints | slice = slice(None)
-    if not design.units.weighted:
+    if not design.units.weighted and len(models) <= _MOST_MERGED_MODELS:
         (cell, label, weight, *sums), entry = distinct([cell, label, weight.astype(np.int64), *sums])
         n = np.bincount(entry, n)
     tp, fp, fn = (np.array(sums[outcome::3], np.float64) for outcome in range(3))

@@ -24,6 +24,7 @@ from fmeasure.kernels.runtime import INT64_END, MIN_THREAD_ROWS, Array, for_loop
 Sums = tuple[list[Array], Array, list[Array]]
 
 _CHUNK = 1 << 17
+_KEYS_AT_ONCE = 8
 _SLOT_BITS = 16
 _SAMPLE = 1 << 12
 
@@ -149,6 +150,13 @@ def _distinct_wide(keys: Sequence[Array], box: Sequence[range]) -> tuple[list[Ar
     if len(keys) == 1:
         used, place = _rank(keys[0].astype(np.uint64 if box[0].stop > INT64_END else np.int64, copy=False))
         return [used], place
+    if len(keys) > 2 * _KEYS_AT_ONCE:  # Two at a time would take quadratic time, as for many models' outputs.
+        place = np.zeros(len(keys[0]), np.int64)
+        for first in range(0, len(keys), _KEYS_AT_ONCE):
+            ranked, place = distinct([place, *keys[first : first + _KEYS_AT_ONCE]])
+        sample = sample_rows(place, len(ranked[0]))
+        types = (np.uint64 if span.stop > INT64_END else np.int64 for span in box)
+        return [key[sample].astype(own) for key, own in zip(keys, types, strict=True)], place
     widest = max(range(len(keys)), key=lambda k: box[k].stop - box[k].start)
     start, stop = (widest, widest + 1) if size_of([box[widest]]) > len(keys[0]) else (0, 2)
     inner, ranks = distinct(keys[start:stop])
