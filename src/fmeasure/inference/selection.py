@@ -26,8 +26,8 @@ def optimism(values: Floats, covariance: Floats, seed: int) -> float:
     independent, so the second judges the pick of the first without bias. Drawing ε in place of folds also
     works for merged rows, for runs, and for reports whose rows are gone.
 
-    >>> round(optimism(np.array([0.8, 0.8]), np.eye(2) * 0.01**2, seed=0), 2)
-    0.01
+    >>> round(optimism(np.array([0.8, 0.8]), np.eye(2) * 0.01**2, seed=0), 3)  # 0.01 / (g·√π)
+    0.017
     """
     variances, axes = np.linalg.eigh(covariance)
     root = axes * np.sqrt(np.maximum(variances, 0)) @ axes.T
