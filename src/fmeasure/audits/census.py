@@ -61,7 +61,7 @@ class Census:
         rows = np.bincount(place, np.concatenate([piece.rows for piece in pieces])).astype(np.int64)
         scored = pieces[0].chances if all(piece.chances for piece in pieces) else {}
         chances = {
-            label: np.bincount(place, np.concatenate([piece.chances[label] for piece in pieces]))
+            label: 1.0 * np.bincount(place, np.concatenate([piece.chances[label] for piece in pieces]))
             for label in scored
         }
         evidence = max((piece.evidence for piece in pieces), key=lambda own: len(own.classes))
@@ -97,9 +97,9 @@ class Census:
                     flags[model, place, column[label]] = True
         # A label's false alarms then lie in its own strata or in those of rarer labels, which are lighter.
         rarest = np.where(flags[0], self.rows @ flags[0], np.inf).argmin(axis=1)
-        decision = np.where(flags[0].any(axis=1), rarest, -1)
+        predicted = np.where(flags[0].any(axis=1), rarest, -1)
         strata = [cell.stratum for cell in self.cells]
-        keys = np.array([places(strata, in_order(strata)), decision, (flags[0] != flags[-1]).any(axis=1)])
+        keys = np.array([places(strata, in_order(strata)), predicted, (flags[0] != flags[-1]).any(axis=1)])
         part = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
         band = np.array([cell.band for cell in self.cells])
         order = np.lexsort((places(self.cells, naturally(self.cells)), band, part))

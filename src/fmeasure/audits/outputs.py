@@ -65,8 +65,13 @@ def decided(task: Task, rows: Rows, settings: Settings) -> list[Evidence]:
     rows = replace(
         rows, truth=stand_in_truth(task, rows, settings), units=replace(units, row=np.arange(size))
     )
-    unanswered = "miss" if settings.missing == "miss" else "error"
-    settings = replace(settings, missing=unanswered, ignore=(), exclude=(), prevalence=None)
+    settings = replace(
+        settings,
+        missing="miss" if settings.missing == "miss" else "error",
+        ignore=(),
+        exclude=(),
+        prevalence=None,
+    )
     return task.decide(task.settle(task.observe(rows, settings), settings), rows.source.models)
 
 

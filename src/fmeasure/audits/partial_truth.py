@@ -160,7 +160,9 @@ def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
         settings = sheet_checks.settings_of(names, settings)
     if not labelled:
         raise InputError(f"There is nothing to score: none of the {every:,} rows has a truth yet.")
-    strata, factor, square_factor, unseen = _weights(keys, rows, np.bincount(place, units.weight), settings)
+    strata, factor, square_factor, unseen = _weights(
+        keys, rows, 1.0 * np.bincount(place, units.weight), settings
+    )
     index = {key: number for number, key in enumerate(keys)}
 
     @cache  # The models share their units.
@@ -228,7 +230,9 @@ def _weights(
             mark = marks[int((cell == worst).argmax())]
             banded = any(o.stratum == mark.stratum for o, n in zip(marks, cell, strict=True) if n != worst)
             raise _no_labels(group, mark, int(sizes[worst]), int(labels[worst]), banded=banded)
-        found = post_strata(sizes, labels, np.bincount(cell, weight[own]), normal_quantile(settings.level))
+        found = post_strata(
+            sizes, labels, 1.0 * np.bincount(cell, weight[own]), normal_quantile(settings.level)
+        )
         stratum[own], factors[:, own] = len(names) + found.stratum[cell], np.array(found[1:])[:, cell]
         unseen += int(sizes[labels == 0].sum())
         of_cell = dict(zip(cell.tolist(), marks, strict=True))

@@ -60,9 +60,9 @@ class Pilot:
         statistic = bound.statistic
         if old is not None:
             change = difference_influence(statistic, old, evidence)
-            return change and Pilot(
-                bound, evidence, change, change.effects.variance, change.effects.skew, True
-            )
+            if change is None:
+                return None
+            return Pilot(bound, evidence, change, change.effects.variance, change.effects.skew, True)
         (evidence,) = canonical(statistic, [evidence])
         if not (found := influence_on(statistic, [evidence])):
             return None

@@ -55,7 +55,7 @@ class Order:
 
     def take(self, place: Place, census: Census, cell: Ints) -> tuple[Ints, Ints]:
         """The drawn rows of a piece, and their strata."""
-        sizes, wanted = self.pieces.get(place, (np.zeros(0), np.zeros(0)))
+        sizes, wanted = self.pieces.get(place, (np.zeros(0, np.int64),) * 2)
         known = set(census.cells) <= self.stratum_of.keys() and place in self.pieces
         if not (known and np.array_equal(sizes, census.sizes(self.stratum_of, len(sizes)))):
             raise _changed()
@@ -124,11 +124,11 @@ class InMemory:
         for (start, block), found in zip(blocks(self.rows), self.counted, strict=True):
             rows, stratum = order.take((0, start), *found)
             parts.append(Drawn(start + rows, stratum, order.outputs(_decided(self.job, block), rows), {}))
-        drawn, rows = Drawn.joined(parts), self.rows
+        drawn, table = Drawn.joined(parts), self.rows
         if self.job.request.data is not None:
-            return drawn._replace(theirs=rows.context(drawn.rows))
+            return drawn._replace(theirs=table.context(drawn.rows))
         theirs: Cells = {"row": drawn.rows.tolist()}
-        for name, key in (("id", rows.ids and encode(rows.ids)), ("stratum", rows.units.stratum)):
+        for name, key in (("id", table.ids and encode(table.ids)), ("stratum", table.units.stratum)):
             theirs |= {} if key is None else {name: list(key.take(drawn.rows).tolist())}
         return drawn._replace(theirs=theirs)
 
