@@ -317,3 +317,17 @@ def test_a_long_table_of_plain_values_needs_no_truth():
     found = fm.evaluate(y_score="value", data=table, task="values", run="seed")["mean"]
     assert found.value == pytest.approx(values.mean())
     assert found == fm.evaluate(y_score=fm.Runs(values), task="values")["mean"]
+
+
+@pytest.mark.parametrize("measure", ["macro_f1", "mcc", "specificity[1]", "recall[2]"])
+@pytest.mark.parametrize("cluster", [None, COLUMNS["c"]])
+def test_many_copies_of_a_run_have_its_interval(measure, cluster):
+    truth = RNG.integers(4, size=ROWS)
+    old, new = (np.where(RNG.random(ROWS) < rate, RNG.integers(4, size=ROWS), truth) for rate in (0.3, 0.2))
+    fixed = fm.compare(truth, {"a": old, "b": new}, measure=measure, cluster=cluster)
+    copies = fm.compare(
+        truth, {"a": fm.Runs([old] * 9), "b": fm.Runs([new] * 9)}, measure=measure, cluster=cluster
+    )
+    assert copies["b"].difference.to_dict() == pytest.approx(fixed["b"].difference.to_dict())
+    own = copies.reports["b"][measure].to_dict()
+    assert own == pytest.approx(fixed.reports["b"][measure].to_dict(), abs=0.002)
