@@ -80,7 +80,11 @@ def test_forms(write, name):
     assert_right(write(name, FORMS[name]))
 
 
-@pytest.mark.parametrize("content", [CSV.encode(), gzip.compress(LINES.encode()), FRAME.to_parquet()])
+@pytest.mark.parametrize(
+    "content",
+    [CSV.encode(), gzip.compress(LINES.encode()), FRAME.to_parquet()],
+    ids=["csv", "gzip", "parquet"],
+)
 def test_standard_input(monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert_right("-")

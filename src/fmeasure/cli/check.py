@@ -41,12 +41,13 @@ def check(
     Args:
         paths: One table, or the truth and then the predictions.
         require: MEASURE[.change|.gain][.low|.high] OP NUMBER. With --by, every group must meet it too.
-            Repeatable.
-        requirements: A TOML file with a list named require, at its top or under [tool.fmeasure].
+            Repeatable, and adds to the requirements in the settings.
+        requirements: A TOML file that holds only a list named require. For more settings, use --config.
         baseline: The file or column of the old model's predictions, for .change and .gain; or a saved report.
         unpaired: The baseline is a table of other rows, with its own truth. A saved report implies it.
     """
     wanted = parse_requirements(require or ()) + (api.read_requirements(requirements) if requirements else ())
+    wanted = tuple(dict.fromkeys(wanted))  # --requirements may name the file of settings.
     api.refuse_unguarded(wanted)
     if unpaired and baseline is None:
         raise InputError("--unpaired says what kind of baseline there is. Pass its file with --baseline.")

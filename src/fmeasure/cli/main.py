@@ -10,6 +10,8 @@ from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
+from fmeasure.cli.config import UnknownKey, fill_from_config
+from fmeasure.cli.options import COMMANDS
 from fmeasure.cli.task_options import likely_tasks, with_task_options
 from fmeasure.core.errors import InputError, on_command_line, printable
 from fmeasure.core.version import __version__
@@ -17,8 +19,6 @@ from fmeasure.tasks.registry import every_task
 from fmeasure.tasks.task import Task
 
 BAD_INPUT, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
-
-_COMMANDS = ("sample", "report", "compare", "threshold", "apply", "check", "errors")
 
 
 def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:
@@ -28,13 +28,14 @@ def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:
         "CoNLL and TREC files.\n\nStart with: fmeasure report predictions.csv\n\n"
         "Exit status: 0 done or passed, 1 a requirement failed, 2 bad input or usage.",
         version=__version__,
+        config=fill_from_config,
         help_format="plaintext",
         default_parameter=Parameter(negative=(), show_default=False, json_list=False),
         suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     # Only the subcommand that runs is imported.
-    for place, name in enumerate([name for name in arguments[:1] if name in _COMMANDS] or _COMMANDS):
+    for place, name in enumerate([name for name in arguments[:1] if name in COMMANDS] or COMMANDS):
         command = getattr(import_module(f"fmeasure.cli.{name}"), name)
         app.command(with_task_options(command, tasks), sort_key=place)
     return app
@@ -46,7 +47,7 @@ def _dispatch(arguments: Sequence[str]) -> int:
 
     try:
         return attempt(likely_tasks(arguments))
-    except UnknownOptionError:  # Nothing has run yet, and the option may be another task's.
+    except (UnknownOptionError, UnknownKey):  # Nothing has run yet, and the option may be another task's.
         return attempt(every_task())
 
 

@@ -12,16 +12,30 @@ from fmeasure.files.paths import Files
 from fmeasure.tasks.classes.renaming import as_number
 from fmeasure.verbs.job import Options
 
+COMMANDS = ("report", "compare", "threshold", "apply", "check", "errors", "sample")
+
+_COSTS = ("miss_cost", "false_alarm_cost", "alert_cost", "defer_cost", "cost_matrix")
+NOT_FOR = {
+    "threshold": ("pred", "threshold"),
+    "errors": ("cluster", "strata", "prevalence", "sampled_by", "level", "seed"),
+    "sample": (
+        "true", "weight", "count", "by", "cluster", "period", "prevalence", "sampled_by", "ignore", "missing",
+        *_COSTS,
+    ),
+}  # fmt: skip
+"""The shared options that a subcommand has no use for. Its help and its settings leave them out."""
+
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
 OWN = Group("Options", sort_key=1)
 """The panel of a subcommand's own options."""
-TASK = Group("Task", sort_key=4)
+TASK = Group("Task", sort_key=7)
 """The panel of the options that tasks declare."""
 
 _COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_key=2))
 _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
-_READING = Parameter(group=Group("Reading files", sort_key=5))
-_STATISTICS = Parameter(group=Group("Sampling and intervals", sort_key=6))
+_STATISTICS = Parameter(group=Group("Sampling and intervals", sort_key=5))
+_RULES = Parameter(group=Group("Costs and decision rules", sort_key=6))
+_READING = Parameter(group=Group("Reading files", sort_key=8))
 
 
 @Parameter(name="*")
@@ -31,8 +45,8 @@ class Shared:
 
     Attributes:
         true: The true label. Repeat it for multilabel indicator columns.
-        pred: The predicted label. Repeat it for indicator columns, or in compare for each model.
-        score: The score. Repeat it for a column per class (or write "prob_*"), or in compare for each model.
+        pred: The predicted label. Repeat it for indicator columns, or for each model compared.
+        score: The score. Repeat it for a column per class (or write "prob_*"), or for each model compared.
         id: What names each row; two files are joined by it. Repeat it for a compound key;
             none joins by position.
         by: Also give figures for each value of this column. Repeatable.
@@ -70,7 +84,8 @@ class Shared:
         separator: Multilabel: the character between the labels in a cell.
         sheet: The sheet of an xlsx file.
         level: The confidence level. Default 0.95.
-        seed: Seeds the folds of a threshold search. Default 0.
+        seed: Seeds what is drawn at random, such as folds, a sample or permutations. Default 0.
+        config: A TOML file of settings, or none. Default: [tool.fmeasure] in ./pyproject.toml.
     """
 
     true: Annotated[list[str] | None, _COLUMNS] = None
@@ -78,12 +93,10 @@ class Shared:
     score: Annotated[list[str] | None, _COLUMNS] = None
     id: Annotated[list[str] | None, _COLUMNS] = None
     by: Annotated[list[str] | None, _COLUMNS] = None
-    cluster: Annotated[str | None, _COLUMNS] = None
-    strata: Annotated[str | None, _COLUMNS] = None
-    per: Annotated[str | None, _COLUMNS] = None
-    period: Annotated[str | None, _COLUMNS] = None
-    weight: Annotated[str | None, _COLUMNS] = None
-    count: Annotated[str | None, _COLUMNS] = None
+    cluster: Annotated[str | None, _STATISTICS] = None
+    strata: Annotated[str | None, _STATISTICS] = None
+    weight: Annotated[str | None, _STATISTICS] = None
+    count: Annotated[str | None, _STATISTICS] = None
     positive: Annotated[str | None, _CLASSES] = None
     label: Annotated[list[str] | None, _CLASSES] = None
     exclude: Annotated[list[str] | None, _CLASSES] = None
@@ -94,11 +107,13 @@ class Shared:
     ignore: Annotated[list[str] | None, _CLASSES] = None
     missing: Annotated[Literal["error", "miss", "drop", "estimate"] | None, _CLASSES] = None
     case: Annotated[Literal["keep", "fold"] | None, _CLASSES] = None
-    miss_cost: Annotated[str | None, _CLASSES] = None
-    false_alarm_cost: Annotated[str | None, _CLASSES] = None
-    alert_cost: Annotated[str | None, _CLASSES] = None
-    defer_cost: Annotated[str | None, _CLASSES] = None
-    cost_matrix: Annotated[list[str] | None, _CLASSES] = None
+    miss_cost: Annotated[str | None, _RULES] = None
+    false_alarm_cost: Annotated[str | None, _RULES] = None
+    alert_cost: Annotated[str | None, _RULES] = None
+    defer_cost: Annotated[str | None, _RULES] = None
+    cost_matrix: Annotated[list[str] | None, _RULES] = None
+    per: Annotated[str | None, _RULES] = None
+    period: Annotated[str | None, _RULES] = None
     task: Annotated[str | None, Parameter(group=TASK)] = None
     delimiter: Annotated[str | None, _READING] = None
     encoding: Annotated[str | None, _READING] = None
@@ -110,6 +125,7 @@ class Shared:
     sampled_by: Annotated[Literal["truth", "prediction", "other"] | None, _STATISTICS] = None
     level: Annotated[float | None, _STATISTICS] = None
     seed: Annotated[int | None, _STATISTICS] = None
+    config: Annotated[str | None, Parameter(group=OWN)] = None
 
     def files(self, *paths: str, shared_truth: bool = False) -> Files:
         reading = {
@@ -179,7 +195,7 @@ class Shared:
 
     def also_read(self) -> list[str]:
         """Files that options name, which output must not overwrite either."""
-        return self.threshold or []
+        return [*(self.threshold or ()), *filter(None, [config_path(self.config)])]
 
 
 NO_OPTIONS = Shared()
@@ -195,11 +211,16 @@ class Training:
         fold: The fold of a cross-validation in which each row was held out.
     """
 
-    run: Annotated[str | None, _COLUMNS] = None
-    fold: Annotated[str | None, _COLUMNS] = None
+    run: Annotated[str | None, _STATISTICS] = None
+    fold: Annotated[str | None, _STATISTICS] = None
 
 
 FIXED_MODEL = Training()
+
+
+def config_path(named: str | None) -> str | None:
+    """The file of settings that a value of --config stands for."""
+    return "pyproject.toml" if named is None else None if named == "none" else named
 
 
 def one_or_all(names: list[str] | None) -> str | list[str] | None:

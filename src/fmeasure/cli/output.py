@@ -15,7 +15,7 @@ from fmeasure.core.atomic import write_atomically
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.results.result import Result
 
-_OUTPUT = Group("Output", sort_key=7)
+_OUTPUT = Group("Output", sort_key=4)
 _SUFFIXES = {".json": "json", ".md": "markdown", ".csv": "csv", ".html": "html", ".xml": "junit"}
 
 

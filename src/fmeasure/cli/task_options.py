@@ -1,4 +1,4 @@
-"""The options that tasks declare, as options of a subcommand."""
+"""Fitting the shared options to a subcommand: those that tasks declare are added, and idle ones hidden."""
 
 import inspect
 from collections import defaultdict
@@ -9,8 +9,9 @@ from typing import Annotated, Optional
 
 from cyclopts import Parameter
 
-from fmeasure.cli.options import TASK, Shared
+from fmeasure.cli.options import NOT_FOR, TASK, Shared
 from fmeasure.core.errors import flag_of
+from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.tasks.registry import every_task, task_named
 from fmeasure.tasks.task import BUILT_IN, Task, TaskOption
 
@@ -26,15 +27,20 @@ def likely_tasks(arguments: Sequence[str]) -> list[type[Task]]:
 
 
 def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
-    """The same subcommand, with the options of some tasks among its shared ones."""
-    declared: defaultdict[str, dict[str, TaskOption]] = defaultdict(dict)
+    """The same subcommand, with the options of some tasks among its shared ones, and idle ones hidden."""
+    signature = inspect.signature(command)
+    if "shared" not in signature.parameters:
+        return command
+    declared: defaultdict[str, dict[type[Task], TaskOption]] = defaultdict(dict)
     for task in tasks:
         for name, declaration in task.command_line_options().items():
-            declared[name][task.name] = declaration
-    signature = inspect.signature(command)
-    if not declared or "shared" not in signature.parameters:
+            declared[name][task] = declaration
+    added = [(name, _annotation(name, by_task, command.__name__), None) for name, by_task in declared.items()]
+    # What a subcommand has no use for is still parsed, so that the verb can say why it does not apply.
+    hidden = NOT_FOR.get(command.__name__, ())
+    added += [(name, Annotated[Shared.__annotations__[name], Parameter(show=False)], None) for name in hidden]
+    if not added:
         return command
-    added = [(name, _annotation(name, by_task), None) for name, by_task in declared.items()]
     namespace = {"__doc__": Shared.__doc__, "__module__": __name__}
     extended = make_dataclass(
         "Shared", added, bases=(Shared,), namespace=namespace, frozen=True, kw_only=True
@@ -52,9 +58,20 @@ def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
     return wrapper
 
 
-def _annotation(name: str, by_task: dict[str, TaskOption]) -> object:
-    """Tasks that have an option of the same name share it, and each explains it."""
-    text = " ".join(f"{task.title()}: {declaration.help}" for task, declaration in by_task.items())
-    flag = flag_of(name)
+def _annotation(name: str, by_task: dict[type[Task], TaskOption], command: str) -> object:
+    """Tasks that have an option of the same name share it, and those that the subcommand takes explain it."""
+    explaining: defaultdict[str, list[str]] = defaultdict(list)
+    for task, declaration in by_task.items():
+        if _takes(command, task):
+            explaining[declaration.help].append(task.name)
+    text = " ".join(f"{', '.join(names).capitalize()}: {words}" for words, names in explaining.items())
     kind = next(iter(by_task.values())).command_line
-    return Annotated[Optional[kind], Parameter(name=flag, group=TASK, help=text)]  # noqa: UP045
+    parameter = Parameter(name=flag_of(name), group=TASK, help=text, show=bool(text))
+    return Annotated[Optional[kind], parameter]  # noqa: UP045
+
+
+def _takes(command: str, task: type[Task]) -> bool:
+    """A sample is drawn from rows with classes, and a threshold cuts their scores or those of items."""
+    if command not in ("sample", "threshold"):
+        return True
+    return task.traits.negatives or (command == "threshold" and issubclass(task, ProposingTask))

@@ -1,14 +1,13 @@
 """May this model be released?"""
 
 import os
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import nan
-from pathlib import Path
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.toml_file import read_own_table
 from fmeasure.core.types import Label
 from fmeasure.measures.costs import prices_deferring
 from fmeasure.measures.counts import ShareFormula
@@ -98,20 +97,14 @@ def refuse_unguarded(requirements: Sequence[Requirement]) -> None:
 
 def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
     """Read the list `require`, at the top of a TOML file or under `[tool.fmeasure]`."""
-    name = os.fspath(path)
-    try:
-        table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{name} cannot be read as TOML in UTF-8: {error}.") from None
-    if "require" not in table and isinstance(table.get("tool"), dict):
-        table = table["tool"].get("fmeasure", {})
-    # A mistyped key would silently switch its requirements off.
-    if not isinstance(table, dict) or table.keys() != {"require"} or not isinstance(table["require"], list):
-        unknown = [key for key in table if key != "require"] if isinstance(table, dict) else []
-        found = f", not {quoted(unknown[0])}" if unknown else ""
+    name, table = os.fspath(path), read_own_table(path)
+    # A mistyped key would silently switch its requirements off, and a setting would silently not apply.
+    if table.keys() != {"require"} or not isinstance(texts := table["require"], list):
+        other = next((key for key in table if key != "require"), None)
+        found = f", not {quoted(other)}.\nA file of settings is for the command's --config" if other else ""
         raise InputError(f'{name} must hold one list, as in require = ["macro_f1 >= 0.8"]{found}.')
     try:
-        return parse_requirements(table["require"])
+        return parse_requirements(texts)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
