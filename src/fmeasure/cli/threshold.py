@@ -62,7 +62,7 @@ def threshold(
     if shared.pred:
         raise InputError("A threshold is chosen from scores. Name their column with --score, not --pred.")
     files, other = shared.one_model(paths), shared.one_model(test) if test else None
-    inputs = [*files.inputs(), *shared.also_read(), *(other.inputs() if other else ())]
+    inputs: list[str | Path] = [*files.inputs(), *shared.also_read(), *(other.inputs() if other else ())]
     if save is not None:
         refuse_overwriting(save, inputs)
         if output.output is not None and Path(save).resolve() == Path(output.output).resolve():

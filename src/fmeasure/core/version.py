@@ -1,3 +1,3 @@
 """The version, which signatures and the package metadata both read."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -53,7 +53,7 @@ def wilson_bounds(
 
     def distances(point: Floats) -> Floats:
         """To the lower limit and to the upper, along a new first axis."""
-        return np.clip([point - limits[0], limits[1] - point], 0, _FAR)
+        return np.array([point - limits[0], limits[1] - point]).clip(0, _FAR)
 
     centre, room = value, distances(value)
     seen = np.add.reduce(ratio_or_zero(variance, room))

@@ -128,7 +128,8 @@ class InMemory:
         if self.job.request.data is not None:
             return drawn._replace(theirs=table.context(drawn.rows))
         theirs: Cells = {"row": drawn.rows.tolist()}
-        for name, key in (("id", table.ids and encode(table.ids)), ("stratum", table.units.stratum)):
+        ids = None if table.ids is None else encode(table.ids)
+        for name, key in (("id", ids), ("stratum", table.units.stratum)):
             theirs |= {} if key is None else {name: list(key.take(drawn.rows).tolist())}
         return drawn._replace(theirs=theirs)
 

@@ -158,7 +158,7 @@ class Merger:
     def _decision(self, rows: ScoredRows) -> list[Array]:
         """All that settling reads of a row's scores, whichever class turns out to be positive."""
         scores, settings = rows.scores, self.settings
-        keys: list[Array] = [((scores < 0) | (scores > 1)).any(axis=1).astype(np.int64)]
+        keys: list[Array] = [np.asarray(((scores < 0) | (scores > 1)).any(axis=1), np.int64)]
         if self.form == "label_set":
             return keys + _words(label_flags(rows, settings))
         if rows.width == 2:
