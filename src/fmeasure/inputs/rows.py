@@ -1,10 +1,11 @@
 """What a caller asks to be read, and what a task is given."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Literal, TypeAlias
+from typing import Literal, Protocol, TypeAlias
 
 from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import to_list
 from fmeasure.core.types import Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import NO_IDS
@@ -129,11 +130,13 @@ class Source:
     """For each output, its values in the columns of `Request.stacked`."""
 
 
-Context: TypeAlias = Callable[[Ints], dict[str, list[object]]]
-"""Fetches the user's other columns, by name, for some rows."""
+class Context(Protocol):
+    """Fetches the user's other columns, by name, for some rows. With `names`, it may leave out the others."""
+
+    def __call__(self, rows: Ints, /, names: Collection[str] | None = None) -> Mapping[str, Container]: ...
 
 
-def no_context(rows: Ints) -> dict[str, list[object]]:
+def no_context(rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
     """The `Context` of rows that came without a table."""
     return {}
 
@@ -153,3 +156,7 @@ class Rows:
     source: Source = field(default_factory=Source)
     ids: Column | None = None
     context: Context = no_context
+
+    def other_cells(self, rows: Ints) -> dict[str, list[object]]:
+        """The user's other columns in some rows, as Python's values."""
+        return {name: list(to_list(column)) for name, column in self.context(rows).items()}

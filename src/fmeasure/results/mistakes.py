@@ -83,7 +83,7 @@ class Mistakes(Result):
         if self.scores is not None and "score" not in cells.detail:
             columns["score"] = self.scores[part].tolist()
         columns |= {name: values.tolist() for name, values in cells.detail.items()}
-        theirs = dict(self.rows.context(rows))
+        theirs = self.rows.other_cells(rows)
         by = self.provenance.source.by
         if cells.units.group is not None and len(by) == 1:
             theirs = {by[0]: cells.units.group.take(cells.kind).tolist()} | theirs

@@ -1,12 +1,12 @@
 """Files as a table source: their cells as text or numbers, each able to say in which line it stands."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from fmeasure.arrays.column import Column, Unfetched
+from fmeasure.arrays.column import Column, Container, Unfetched
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
@@ -199,12 +199,13 @@ class _ScannedColumns:
                 f"({counted(number, 'such row')}).\n{fix}"
             )
 
-    def _context(self, rows: Ints) -> dict[str, list[object]]:
+    def _context(self, rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
         context: dict[str, list[object]] = {}
         for number, table in enumerate(self.scan.tables):
             places = [
                 place for place in self.plan.context(number) if table.header.shown(place) not in context
             ]
+            places = [place for place in places if names is None or table.header.shown(place) in names]
             if places:
                 found = table.fetch(places, self.scan.origins(number)[rows])
                 context |= dict(zip(map(table.header.shown, places), found, strict=True))

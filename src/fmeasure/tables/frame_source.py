@@ -1,6 +1,6 @@
 """Tables in memory. Their columns go on as they are, and so are read just as arrays are."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isqrt
 
@@ -138,16 +138,16 @@ class ColumnsInMemory:
 
     def _ids(self, field: Field, rows: Ints | None = None) -> Column:
         parts = [self.container(place) for place in field.places]
-        parts = parts if rows is None else [_taken(part, rows) for part in parts]
+        parts = parts if rows is None else [taken_rows(part, rows) for part in parts]
         return joint_ids([Column(part, self.plan.title(field)) for part in parts])
 
-    def _context(self, rows: Ints) -> dict[str, list[object]]:
+    def _context(self, rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
         header = self.plan.headers[0]
         unused = {header.shown(place): self.container(place) for place in self.plan.context(0)}
-        return {name: list(to_list(_taken(column, rows))) for name, column in unused.items()}
+        return {name: taken_rows(unused[name], rows) for name in unused if names is None or name in names}
 
 
-def _taken(container: Container, rows: Ints) -> object:
+def taken_rows(container: Container, rows: Ints) -> object:
     """Some rows of a column, in a container of its own kind if it can make one."""
     take = getattr(container, "gather", None) or getattr(container, "take", None)
     if take and family(container) != "torch":

@@ -126,7 +126,7 @@ class InMemory:
             parts.append(Drawn(start + rows, stratum, order.outputs(_decided(self.job, block), rows), {}))
         drawn, table = Drawn.joined(parts), self.rows
         if self.job.request.data is not None:
-            return drawn._replace(theirs=table.context(drawn.rows))
+            return drawn._replace(theirs=table.other_cells(drawn.rows))
         theirs: Cells = {"row": drawn.rows.tolist()}
         ids = None if table.ids is None else encode(table.ids)
         for name, key in (("id", ids), ("stratum", table.units.stratum)):
@@ -156,7 +156,7 @@ class InEngine:
         def of_piece(place: Place, piece: Rows) -> Drawn:
             models = _decided(job, piece)
             rows, stratum = order.take(place, *Census.of(models, focus))
-            return Drawn(rows, stratum, order.outputs(models, rows), piece.context(rows))
+            return Drawn(rows, stratum, order.outputs(models, rows), piece.other_cells(rows))
 
         found = self.partitions.map(of_piece)
         if found.keys() != order.pieces.keys():

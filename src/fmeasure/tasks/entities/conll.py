@@ -1,7 +1,7 @@
 """CoNLL files as a table with a row for each sentence: which columns hold what, and their cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -147,7 +147,7 @@ class _Sentences:
         words = np.flatnonzero(~self.corpus.marks)
         return words.take(np.searchsorted(words, self.tokens[self.starts]), mode="clip")
 
-    def context(self, rows: Ints) -> dict[str, list[object]]:
+    def context(self, rows: Ints, names: Collection[str] | None = None) -> dict[str, list[object]]:
         """The line of the last file in which each of some sentences starts, and its words."""
         starts, last = self.starts[rows], self.corpus.files[-1]
         found = {"line": last.lines(self.corpus.rows[-1][self.tokens[starts]]).tolist()}

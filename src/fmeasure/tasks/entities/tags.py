@@ -185,7 +185,7 @@ def _largest(
 
 def read_words(rows: Rows, chosen: Ints) -> list[list[str]] | None:
     """The words of some rows, if the table has a column "tokens" or "words"."""
-    context = rows.context(chosen)
+    context = rows.other_cells(chosen)
     name = next((name for name in context if is_usual(name, "tokens")), None)
     return None if name is None else list(map(words_in, context[name]))
 

@@ -3,6 +3,7 @@
 The positions of one row are not independent, so the row becomes their cluster.
 """
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -72,9 +73,9 @@ def by_position(rows: Rows, settings: Settings) -> Rows:
             data = data.take(kept) if isinstance(data, Coded) else data[kept]
         return Column(data, column.name, locate=locate)
 
-    def context(places: Ints) -> dict[str, list[object]]:
+    def context(places: Ints, /, names: Collection[str] | None = None) -> Mapping[str, Container]:
         own = {"example": owner[places].tolist(), "position": list(map(position, places.tolist()))}
-        return {**rows.context(owner[places]), **own}
+        return {**rows.context(owner[places], names), **own}
 
     units, ids = rows.units.take(owner), rows.ids
     itemized = units.row is not None

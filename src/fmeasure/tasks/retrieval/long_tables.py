@@ -1,6 +1,7 @@
 """Long tables: a row for each query and document, with a relevance, a score or a rank."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -210,6 +211,22 @@ def with_columns_read(request: Request, tables: Sequence[LongTable], queries: Se
     elif isinstance(by, Mapping) and has_columns(by):
         by = {name: read(given, "by") for name, given in by.items()}
     return replace(request, by=by, **{name: read(getattr(request, name), name) for name in ROW_KEYWORDS})
+
+
+def query_columns(
+    tables: Sequence[LongTable], queries: Sequence[Label], rows: Ints, names: Collection[str] | None = None
+) -> dict[str, list[Label]]:
+    """The `Context` of judged queries: the unused columns that have one value for each query."""
+    found: dict[str, list[Label]] = {}
+    for table in tables:
+        used = {name for _, name in table.used}
+        for place in range(len(table.header.columns)):
+            name = table.header.shown(place)
+            if name not in used and name not in found and (names is None or name in names):
+                with suppress(InputError):  # The column describes documents.
+                    values = table.per_query(place, "by")
+                    found[name] = [values.get(queries[row]) for row in rows.tolist()]
+    return found
 
 
 def _is_name(item: object, tables: Sequence[LongTable]) -> bool:

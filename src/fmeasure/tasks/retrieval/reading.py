@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress, islice
 from typing import TypeAlias
 
@@ -33,7 +33,7 @@ from fmeasure.tables.whole_columns import FileColumns, FrameColumns, SomeRows, W
 from fmeasure.tasks.retrieval.hits import Reading, refuse_joined_ids
 from fmeasure.tasks.retrieval.identifiers import matched
 from fmeasure.tasks.retrieval.listing import Listing, Side
-from fmeasure.tasks.retrieval.long_tables import LongTable, with_columns_read
+from fmeasure.tasks.retrieval.long_tables import LongTable, query_columns, with_columns_read
 from fmeasure.tasks.retrieval.mappings import (
     is_aligned,
     keyed_by_position,
@@ -174,7 +174,8 @@ def read_queries(request: Request, reading: Reading, settings: Settings) -> Rows
     roles = RoleColumns(
         len(judged), Column(truth, truth.name), predictions, scores, list(by.values()), per_row
     )
-    return replace(build_rows(roles, source, request, "nested", settings), ids=ids)
+    context = partial(query_columns, opener.tables, judged)
+    return replace(build_rows(roles, source, request, "nested", settings), ids=ids, context=context)
 
 
 def _from_arguments(request: Request, side: Side, opener: _Opener) -> _Sides:

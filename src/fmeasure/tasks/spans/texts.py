@@ -44,7 +44,7 @@ def are_tags(annotation: Container) -> bool:
 def with_table_text(rows: Rows) -> Rows:
     """Make each true document a record with the text and the tokens that stand beside it in its table."""
     documents = cells(rows.truth)
-    beside = rows.context(np.arange(len(documents)))
+    beside = rows.other_cells(np.arange(len(documents)))
     names = [name for name in beside if _is_text(name) or _is_tokens(name)]
     if not names:
         return rows
