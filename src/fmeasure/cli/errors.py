@@ -17,6 +17,7 @@ def errors(
     *,
     true_class: Annotated[str | None, _OWN] = None,
     pred_class: Annotated[str | None, _OWN] = None,
+    where: Annotated[str | None, _OWN] = None,
     baseline: Annotated[str | None, _OWN] = None,
     change: Annotated[Literal["broken", "fixed"] | None, _OWN] = None,
     limit: Annotated[int | None, _OWN] = None,
@@ -33,6 +34,7 @@ def errors(
         paths: One table, or the truth and then the predictions.
         true_class: Only mistakes on this true class.
         pred_class: Only mistakes that predict this class.
+        where: Only mistakes in a slice, such as "age >= 62 and region = north".
         baseline: The file or column of the old model's predictions for the same rows.
         change: With --baseline: what the new model broke (the default) or fixed.
         limit: Give at most this many. Text shows 50 unless told; JSON and CSV give all.
@@ -40,7 +42,7 @@ def errors(
     files, columns = shared.against(baseline, paths)
     change = change or ("broken" if baseline else None)
     with output.working([*files.inputs(), *shared.also_read()]):
-        cell = {"true": true_class, "pred": pred_class}
+        cell = {"true": true_class, "pred": pred_class, "where": where}
         result = api.errors(**columns, **cell, change=change, limit=limit, **shared.keywords(files))
         text = output.pieces(result)
     output.write(text)

@@ -21,6 +21,7 @@ from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.kernels.dense import flagged_rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.results.mistakes import Mistakes
+from fmeasure.slicing.columns import Columns
 from fmeasure.verbs.job import Job, Options
 
 
@@ -31,6 +32,7 @@ def errors(
     y_score: Any = None,
     true: Label = None,
     pred: Label = None,
+    where: str | None = None,
     baseline: Any = None,
     change: Literal["broken", "fixed"] | None = None,
     limit: int | None = None,
@@ -43,6 +45,7 @@ def errors(
     Args:
         true: Only mistakes on this true class.
         pred: Only mistakes that predict this class. The same class for both gives its hits.
+        where: Only mistakes in the rows that meet a rule on the table's other columns, as `slices` gives it.
         baseline: An old model's predictions, or its scores if the new one has only scores.
         change: With a baseline: what the new model has "broken" (the default), or "fixed".
         limit: Keep at most this many.
@@ -72,6 +75,9 @@ def errors(
     cells = _selected_cells(tally, true, pred)
     if paired:
         cells = _unshared(tally, cells, job.task.listed(evidence[-1 - shown]))
+    if where is not None:
+        inside = Columns.of(rows, job.request).rows_where(where, tally.units.positions[tally.kind[cells]])
+        cells = cells[inside]
     mistakes = tally.cells(cells)
     scores, confidences = _confidence(evidence[shown], observed[shown], mistakes)
     order = _most_confident(confidences, mistakes.kind, int(limit or len(cells) or 1))
