@@ -5,6 +5,8 @@ from .core.errors import UndefinedMeasureWarning as UndefinedMeasureWarning
 from .core.estimate import Estimate as Estimate
 from .core.version import __version__ as __version__
 from .files.paths import Files as Files
+from .inputs.binning import Bins as Bins
+from .inputs.binning import Periods as Periods
 from .inputs.runs import Runs as Runs
 from .integrations.cross_validation import compare_estimators as compare_estimators
 from .integrations.sklearn import scorer as scorer

@@ -2,13 +2,14 @@
 
 import os
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
 from cyclopts import Group, Parameter
 
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.paths import Files
+from fmeasure.inputs.binning import parse_grouping
 from fmeasure.tasks.classes.renaming import as_number
 from fmeasure.verbs.job import Options
 
@@ -31,6 +32,8 @@ OWN = Group("Options", sort_key=1)
 TASK = Group("Task", sort_key=7)
 """The panel of the options that tasks declare."""
 
+T = TypeVar("T")
+
 _COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_key=2))
 _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
 _STATISTICS = Parameter(group=Group("Sampling and intervals", sort_key=5))
@@ -49,7 +52,8 @@ class Shared:
         score: The score. Repeat it for a column per class (or write "prob_*"), or for each model compared.
         id: What names each row; two files are joined by it. Repeat it for a compound key;
             none joins by position.
-        by: Also give figures for each value of this column. Repeatable.
+        by: Also give figures for each value of this column. age:5 makes five bins of equal size, age:18,65
+            starts bins at these numbers, and time:week makes periods, from hour to year. Repeatable.
         cluster: The customer, patient or document, where rows that share one are not independent.
         strata: The part of the population that each row was drawn from, if parts were sampled separately.
         per: The segment of each row, for a rule with a threshold for each segment.
@@ -174,7 +178,7 @@ class Shared:
         converted: dict[str, object] = {
             "data": files,
             "ids": one_or_all(self.id),
-            "by": one_or_all(self.by),
+            "by": self.by and one_or_all([parse_grouping(text) for text in self.by]),
             "sample_weight": self.weight,
             "pos_label": self.positive,
             "labels": self.label,
@@ -223,7 +227,7 @@ def config_path(named: str | None) -> str | None:
     return "pyproject.toml" if named is None else None if named == "none" else named
 
 
-def one_or_all(names: list[str] | None) -> str | list[str] | None:
+def one_or_all(names: list[T] | None) -> T | list[T] | None:
     return names[0] if names and len(names) == 1 else names
 
 

@@ -9,6 +9,7 @@ from fmeasure.core.classes import ClassFinder, find_class
 from fmeasure.core.errors import InputError, listed, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence
 from fmeasure.measures.catalogue import ALIASES, CATALOGUE, Definition
+from fmeasure.measures.counts import AmountFormula
 from fmeasure.measures.statistics import ScoreFormula
 
 AVERAGES = ("macro", "micro", "weighted", "samples")
@@ -23,7 +24,7 @@ _NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,2})?"
 _SPELLING = re.compile(
     rf"(?:(?P<average>{'|'.join(AVERAGES)})_)?"
     rf"(?:f(?P<beta>{_NUMBER})(?P<of>_of_macro)?|(?P<name>[a-z_]+))"
-    rf"(?:@(?P<at>{_NUMBER}))?\s*(?:\[(?P<label>.*)\])?",
+    rf"(?:@(?P<at>{_NUMBER}))?\s*(?:\[(?P<label>.*)\])?(?P<gap>\.gap)?",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )
 
@@ -33,9 +34,10 @@ class Measure:
     """A formula's name with its parameters, and the class or the average that it is asked of.
 
     `at` is the number after `@`: a rank, a recall level, a largest false positive rate, or a number of bins.
+    With `gap`, as in `recall.gap`, it stands for the largest value in any group less the smallest.
 
     >>> Measure.parse("macro_f0.5")
-    Measure(name='f', beta=0.5, at=None, average='macro', label=None)
+    Measure(name='f', beta=0.5, at=None, average='macro', label=None, gap=False)
     >>> str(Measure.parse("tpr[urgent]"))
     'recall[urgent]'
     """
@@ -45,6 +47,7 @@ class Measure:
     at: float | None = None
     average: str | None = None
     label: str | None = None
+    gap: bool = False
 
     @staticmethod
     def parse(text: "str | Measure") -> "Measure":
@@ -57,8 +60,16 @@ class Measure:
 
     @property
     def definition(self) -> Definition:
-        """The measure's row in the catalogue."""
+        """The measure's row in the catalogue. A gap has none, so that nothing takes it for its measure."""
+        self.refuse_gap()
         return CATALOGUE[self.name]
+
+    def refuse_gap(self) -> None:
+        if self.gap:
+            raise InputError(
+                f"{self} compares the groups of one report, and is not for tuning or comparing models.\n"
+                f'Read it from a report with groups, or give a check a requirement such as "{self} <= 0.1".'
+            )
 
     @property
     def reads(self) -> Literal["predictions", "scores", "rankings"]:
@@ -70,11 +81,17 @@ class Measure:
     @property
     def bounds(self) -> tuple[float, float]:
         """The range that no value leaves, whatever the data."""
-        return self.definition.bounds
+        low, high = CATALOGUE[self.name].bounds
+        return (0, high - low) if self.gap else (low, high)
 
     @property
     def higher_is_better(self) -> bool:
-        return self.definition.higher_is_better
+        return not self.gap and self.definition.higher_is_better
+
+    @property
+    def is_total(self) -> bool:
+        """Whether this is a sum, which grows with the number of rows."""
+        return isinstance(self.definition.formula, AmountFormula) or self.name == "cost"
 
     def require_direction(self, purpose: str) -> None:
         """Refuse to judge models by a measure of which it is not known whether more is better."""
@@ -110,6 +127,7 @@ class Measure:
             + name
             + ("" if self.at is None else f"@{_number(self.at)}")
             + ("" if self.label is None else f"[{self.label}]")
+            + (".gap" if self.gap else "")
         )
 
 
@@ -131,7 +149,8 @@ def _parse(text: str) -> Measure:
     average, label = found["average"] and found["average"].lower(), found["label"]
     if average and label is not None:
         raise InputError(f"{quoted(text)} names both an average and a class. Keep one of them.")
-    return Measure(name, beta, None if found["at"] is None else float(found["at"]), average, label)
+    at = None if found["at"] is None else float(found["at"])
+    return Measure(name, beta, at, average, label, bool(found["gap"]))
 
 
 def _unknown(text: str) -> InputError:

@@ -67,6 +67,8 @@ class Requirement:
             {"≥": ">=", "≤": "<="}.get(operator, operator),
             float(number) / (100 if percent else 1),
         )
+        if contrast:
+            requirement.measure.refuse_gap()
         if contrast == "gain":
             requirement.measure.require_direction(f"{requirement.measure}.gain")
         if percent and requirement.measure.bounds[1] == inf:
@@ -92,7 +94,7 @@ class Requirement:
     def limits_bad_side(self) -> bool:
         """Whether this stands in the way of a worse model, as a floor on recall or a cap on cost does."""
         more_is_better = self.contrast == "gain" or self.measure.higher_is_better
-        either_side = self.operator == "==" or not self.measure.definition.directed
+        either_side = self.operator == "==" or not (self.measure.gap or self.measure.definition.directed)
         return either_side or (">" in self.operator) == more_is_better
 
     def __str__(self) -> str:

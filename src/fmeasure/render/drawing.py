@@ -30,6 +30,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MAIN, _ACCENT, _GREY = _COLOURS[0], _COLOURS[1], "#999999"
 _LINE_WIDTHS = {"weak": 1.2, "normal": 1.5, "strong": 2}
 _LIMITS = {"unit": (-0.02, 1.02), "from zero": (0, None)}
+_MOST_X_NAMES = 7
 _FIGURE = {"figsize": (5.4, 4.2), "layout": "constrained"}
 
 _AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -83,6 +84,9 @@ def _draw_curves(plot: CurvePlot, ax: "Axes") -> None:
     for limit, span in (("xlim", plot.x_range), ("ylim", plot.y_range)):
         if span in _LIMITS:
             ax.set(**{limit: _LIMITS[span]})
+    if names := plot.x_names:
+        named = range(0, len(names), -(-len(names) // _MOST_X_NAMES))
+        ax.set_xticks(named, [names[at] for at in named], rotation=30, ha="right", **_AS_TEXT)
 
 
 def _draw_layer(layer: Layer, ax: "Axes") -> None:

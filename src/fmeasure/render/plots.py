@@ -89,7 +89,10 @@ Range = Literal["unit", "from zero", "data"]
 
 @dataclass(frozen=True, eq=False)
 class CurvePlot:
-    """Layers on a pair of axes, in the order of drawing. `legend` is a place that they leave free."""
+    """Layers on a pair of axes, in the order of drawing. `legend` is a place that they leave free.
+
+    With `x_names`, the x values 0, 1, 2... stand for those names.
+    """
 
     title: str
     x_label: str
@@ -98,6 +101,7 @@ class CurvePlot:
     x_range: Range = "unit"
     y_range: Range = "unit"
     legend: Literal["best", "upper left", "upper center", "lower center", "lower right"] = "best"
+    x_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,14 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.estimate import Estimate
-from fmeasure.core.types import Ints, Label
+from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.inputs.binning import are_periods
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import ratio
-from fmeasure.render.plots import IntervalPlot, MatrixPlot, shortened
+from fmeasure.render.plots import Band, CurvePlot, IntervalPlot, Line, MatrixPlot, Point, shortened
 from fmeasure.results.confusion import Confusion
 from fmeasure.results.estimates import Estimates
+from fmeasure.results.groups import lowest_value, period_shifts, surest_weakness
 from fmeasure.results.report_layout import class_name, group_measure, group_name, interval_name
 from fmeasure.results.result import PlotKind
 
@@ -39,13 +41,19 @@ def interval_plot(
     level: float,
     higher_is_better: bool,
     reference: float | None = None,
+    by_evidence: bool = False,
 ) -> IntervalPlot:
     """Named estimates of one measure, sorted with the worst first and the undefined last."""
-    figures = np.array([(estimate.value, estimate.low, estimate.high) for _, estimate in rows]).reshape(-1, 3)
-    order = np.argsort(figures[:, 0] if higher_is_better else -figures[:, 0], kind="stable")
-    value, low, high = figures[order].T
-    names, axis = [rows[row][0] for row in order], f"{measure}, with {interval_name(level)}"
+    rank = surest_weakness if by_evidence else lowest_value
+    rows = sorted(rows, key=lambda row: rank(row[1].to_dict(), higher_is_better))
+    value, low, high = _figures([estimate for _, estimate in rows])
+    names, axis = [name for name, _ in rows], f"{measure}, with {interval_name(level)}"
     return IntervalPlot(title, axis, names, value, low, high, higher_is_better, reference)
+
+
+def _figures(estimates: Sequence[Estimate]) -> Floats:
+    """The values, the lower bounds and the upper bounds, as three rows."""
+    return np.array([(one.value, one.low, one.high) for one in estimates], dtype=np.float64).reshape(-1, 3).T
 
 
 def require_groups(groups: Mapping[Label, object]) -> None:
@@ -65,9 +73,11 @@ def _classes(report: Estimates, measure: str | None = None) -> IntervalPlot:
     )
 
 
-def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot:
+def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot | CurvePlot:
     require_groups(report.groups)
     measure = measure or group_measure(report.headline)
+    if are_periods(list(report.groups)):
+        return _periods(report, measure)
     return interval_plot(
         f"{measure} by {shortened(', '.join(report.provenance.source.by))}; dashed: all rows",
         measure,
@@ -75,6 +85,26 @@ def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot:
         level=report.evidence.settings.level,
         higher_is_better=report.higher_is_better(measure),
         reference=report[measure].value,
+        by_evidence=True,
+    )
+
+
+def _periods(report: Estimates, measure: str) -> CurvePlot:
+    """A measure over time, with a point on each period that differs from the earlier ones."""
+    periods = {str(name): group for name, group in report.groups.items() if name is not None}
+    estimates, level = [group[measure] for group in periods.values()], report.evidence.settings.level
+    figures = [(one.to_dict(), group.rows) for one, group in zip(estimates, periods.values(), strict=True)]
+    shifts = period_shifts(measure, figures, level, clusters=report.evidence.units.cluster is not None)
+    x, (value, low, high) = np.arange(len(periods)), _figures(estimates)
+    marks = [Point(float(at), value[at], series=1) for at in np.flatnonzero(shifts)]
+    return CurvePlot(
+        f"{measure} over time" + ("; marked: unlike the earlier periods" if marks else ""),
+        shortened(report.provenance.source.by[0]),
+        measure,
+        [Band(x, low, high, interval_name(level)), Line(x, value, dotted=True), *marks],
+        x_range="data",
+        y_range="data",
+        x_names=list(periods),
     )
 
 

@@ -21,6 +21,7 @@ from fmeasure.inference.retraining import recipe_intervals
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import EVERY_CLASS, THREE, Measure
 from fmeasure.measures.statistics import ClassStatistic
+from fmeasure.results.groups import gap
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.schema import json_figures
 
@@ -45,7 +46,12 @@ class Estimates:
         self.provenance = provenance
         self.grouped = evidence
         self._group = group
-        self._asked = (measures,) if isinstance(measures, str) else tuple(measures or ())
+        asked = [
+            Measure.parse(name) for name in ((measures,) if isinstance(measures, str) else measures or ())
+        ]
+        # Asking for a gap also shows the measure that it is the gap of.
+        self._gaps = tuple(str(measure) for measure in asked if measure.gap)
+        self._asked = tuple(str(replace(measure, gap=False)) for measure in asked)
         if isinstance(evidence.tally, DeferringTally):
             # Deferring raises every other measure, so these lead unless the user asked for others.
             self._asked = tuple(dict.fromkeys((*self._asked, "decided_accuracy", "defer_rate")))
@@ -57,6 +63,7 @@ class Estimates:
             priced = evidence.settings.prices is not None and evidence.tally is not None
             for name in (*self._asked, "cost") if priced else self._asked:
                 expand(Measure.parse(name), self._shared)
+            _ = self.gaps
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -64,7 +71,12 @@ class Estimates:
         return self._shared if self._group is None else self.grouped.only_group(self._group)
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        return self.estimate(bind(Measure.parse(measure), self._shared))
+        measure, evidence = Measure.parse(measure), self._shared
+        if measure.gap:
+            return gap(
+                measure, self.groups, evidence.settings.level, clusters=evidence.units.cluster is not None
+            )
+        return self.estimate(bind(measure, evidence))
 
     def estimate(self, bound: BoundMeasure) -> Estimate:
         evidence, row = self._shared, self._row
@@ -81,7 +93,18 @@ class Estimates:
 
     @property
     def measures(self) -> dict[str, Estimate]:
-        return {name: self.estimate(bound) for name, bound in self.shown.items()}
+        return {name: self.estimate(bound) for name, bound in self.shown.items()} | self.gaps
+
+    @cached_property
+    def gaps(self) -> dict[str, Estimate]:
+        """The gaps between groups that were asked for."""
+        plain = (replace(Measure.parse(name), gap=False) for name in self._gaps)
+        return {f"{name}.gap": self[f"{name}.gap"] for one in plain for name in expand(one, self._shared)}
+
+    @property
+    def asked(self) -> list[str]:
+        """The measures that the user named, with one for each class in place of `[*]`."""
+        return [name for asked in self._asked for name in expand(Measure.parse(asked), self._shared)]
 
     @property
     def headline(self) -> str:

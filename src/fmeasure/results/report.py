@@ -11,11 +11,10 @@ from fmeasure.core.estimate import defined
 from fmeasure.core.group_blocks import group_blocks
 from fmeasure.core.types import Floats, Label, Numbers
 from fmeasure.measures.binding import BoundMeasure
-from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
-from fmeasure.results.estimates import Estimates, expand, json_estimates
+from fmeasure.results.estimates import Estimates, json_estimates
 from fmeasure.results.notes import notes
 from fmeasure.results.report_layout import group_columns, report_blocks
 from fmeasure.results.result import PlotKind
@@ -126,7 +125,7 @@ class Report(Estimates, BaseReport):
 
     def blocks(self) -> list[Block]:
         # The table of groups shows a few measures, of the thousands that each group may have.
-        names = group_columns(self.headline, self._shared.traits)
+        names = group_columns(self.headline, self._shared.traits, self.asked)
         return report_blocks(self._json({name: self.shown[name] for name in names if name in self.shown}))
 
     def to_dict(self) -> ReportJson:
@@ -135,6 +134,7 @@ class Report(Estimates, BaseReport):
     def _json(self, of_groups: Mapping[str, BoundMeasure]) -> ReportJson:
         evidence = self.evidence
         classes, classified = evidence.classes, evidence.classified and len(evidence.runs) == 1
+        gaps = {name: estimate.to_dict() for name, estimate in self.gaps.items()}
         return {
             "format": REPORT_FORMAT.newest,
             "signature": self.signature,
@@ -146,8 +146,8 @@ class Report(Estimates, BaseReport):
             "threshold": None if self.threshold is None else json_threshold(self.threshold),
             "headline": self.headline,
             "higher_is_better": self.higher_is_better(self.headline),
-            "asked": [name for asked in self._asked for name in expand(Measure.parse(asked), evidence)],
-            "measures": json_estimates(self.shown, self._shared, [self._row])[0],
+            "asked": self.asked,
+            "measures": json_estimates(self.shown, self._shared, [self._row])[0] | gaps,
             "groups": self._json_groups(of_groups),
             "confusions": costliest(self.confusion, evidence) if classified else [],
             "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
@@ -175,4 +175,4 @@ class Report(Estimates, BaseReport):
     def __reduce__(self) -> tuple[object, ...]:
         # A copy of the evidence leaves behind all that was cached on it.
         uncached = self.grouped.with_units(lambda units: units)
-        return type(self), (self.provenance, uncached, self._asked, self._group)
+        return type(self), (self.provenance, uncached, self._asked + self._gaps, self._group)

@@ -1,16 +1,18 @@
 """A report's JSON as paragraphs and tables, and the parts of that layout which other results share."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from fmeasure.core.errors import InputError, counted, plural, quoted
 from fmeasure.core.estimate import EstimateJson
 from fmeasure.core.evidence import Traits
 from fmeasure.core.types import Label
+from fmeasure.inputs.binning import are_periods
 from fmeasure.measures.measure import THREE, Measure
 from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
 from fmeasure.results.estimates import companions
-from fmeasure.results.schema import Heading, ReportJson, ResultJson
+from fmeasure.results.groups import lowest_value, period_shifts, surest_weakness
+from fmeasure.results.schema import GroupJson, Heading, ReportJson, ResultJson
 from fmeasure.tasks.registry import task_named
 
 MOST_ROWS = 200
@@ -33,6 +35,7 @@ def report_blocks(data: ReportJson) -> list[Block]:
     if "macro_f1" in measures and traits_of(data).measures is None:  # A task's own list is shown as it is.
         blocks.append(_class_table(data))
         shown_elsewhere |= {name for name in measures if _in_class_table("".join(name.partition("[")[:2]))}
+        shown_elsewhere -= {name for name in measures if name.endswith(".gap")}
     if rows := [[name, *value_and_span(measures[name])] for name in measures if name not in shown_elsewhere]:
         blocks.append(Table(["measure", "value", interval_name(data["level"])], rows))
     blocks += map(Paragraph, _errors(data))
@@ -86,11 +89,12 @@ def group_measure(headline: str) -> str:
     return "mean_cost" if headline == "cost" else headline
 
 
-def group_columns(headline: str, traits: Traits) -> list[str]:
+def group_columns(headline: str, traits: Traits, asked: Sequence[str]) -> list[str]:
     """The measures of a table of groups: the one that ranks them, and then those that stand beside it."""
     name = group_measure(headline)
     usual = ["precision", "recall", "cost"] if name == "mean_cost" else companions(name)
-    return list(dict.fromkeys([name, *traits.group_measures, *usual]))
+    others = [other for other in map(group_measure, asked[:_MOST_COLUMNS]) if other != name]
+    return list(dict.fromkeys([name, *traits.group_measures, *(others or usual)]))
 
 
 def value_and_span(estimate: EstimateJson, *, signed: bool = False) -> list[str]:
@@ -116,27 +120,56 @@ def three_cells(measures: Measures, pattern: str) -> list[str]:
 
 
 def group_table(data: ReportJson, remark: str = "") -> Table:
-    """A row for each group, the weakest first. `remark` ends the caption."""
-    name, *wanted = group_columns(data["headline"], traits_of(data))
+    """A row for each group: periods in order, and others with the surest weakness first.
+
+    `remark` ends the caption.
+    """
+    name, *wanted = group_columns(data["headline"], traits_of(data), data["asked"])
     beside = [other for other in wanted if other in data["measures"]]
-    groups = sorted(
-        data["groups"],
-        key=lambda group: _weakest_first(group["measures"].get(name, _UNDEFINED), data["higher_is_better"]),
-    )
+    by = data["groups"][0]["by"]
+    in_time = len(by) == 1 and are_periods([value for own in data["groups"] for value in own["by"].values()])
+    marked, caption = (_periods_in_order if in_time else _groups_by_evidence)(data, name)
     rows = [
         [
-            group_name(group["by"]),
+            group_name(group["by"]) + mark,
             *(figure(group["measures"].get(other, _UNDEFINED)["value"]) for other in beside),
             *value_and_span(group["measures"].get(name, _UNDEFINED)),
             figure(group["rows"]),
         ]
-        for group in groups[:MOST_ROWS]
+        for group, mark in marked
     ]
-    many = len(groups) > MOST_ROWS
-    least = "weakest" if Measure.parse(name).definition.directed else "lowest"
-    caption = f"The {MOST_ROWS} {least} of {len(groups):,} groups" if many else f"{least.title()} group first"
-    header = [", ".join(groups[0]["by"]), *beside, name, interval_name(data["level"]), plural(data["unit"])]
+    header = [", ".join(by), *beside, name, interval_name(data["level"]), plural(data["unit"])]
     return Table(header, rows, caption=f"{caption}, {remark}:" if remark else f"{caption}:")
+
+
+def _groups_by_evidence(data: ReportJson, name: str) -> tuple[list[tuple[GroupJson, str]], str]:
+    """The groups to show, each with an empty mark, and their caption."""
+    groups = sorted(
+        data["groups"],
+        key=lambda group: surest_weakness(group["measures"].get(name, _UNDEFINED), data["higher_is_better"]),
+    )
+    least = "weakest" if Measure.parse(name).definition.directed else "lowest"
+    many = len(groups) > MOST_ROWS
+    caption = f"The {MOST_ROWS} {least} of {len(groups):,} groups" if many else f"{least.title()} group first"
+    end = "upper" if data["higher_is_better"] else "lower"
+    return [(group, "") for group in groups[:MOST_ROWS]], f"{caption}, by its interval's {end} end"
+
+
+def _periods_in_order(data: ReportJson, name: str) -> tuple[list[tuple[GroupJson, str]], str]:
+    """The periods to show, each with a mark if it differs from the earlier ones, and their caption."""
+    periods = [group for group in data["groups"] if None not in group["by"].values()]
+    figures = [(period["measures"].get(name, _UNDEFINED), period["rows"]) for period in periods]
+    shifts = period_shifts(name, figures, data["level"], clusters=bool(data["clusters"]))
+    marked = [
+        (period, ("", " (up)", " (down)")[shift]) for period, shift in zip(periods, shifts, strict=True)
+    ]
+    undated = [(group, "") for group in data["groups"] if None in group["by"].values()]
+    caption = (
+        f"The last {MOST_ROWS} of {len(periods):,} periods" if len(periods) > MOST_ROWS else "In time order"
+    )
+    if any(shifts):
+        caption += f", marked where {name} differs from the earlier periods by more than chance"
+    return marked[-MOST_ROWS:] + undated, caption
 
 
 def _answer(data: ReportJson) -> str:
@@ -169,7 +202,7 @@ def _class_table(data: ReportJson) -> Table:
     caption = ""
     if len(classes) > MOST_ROWS:
         caption = f"The {MOST_ROWS} weakest of {len(classes):,} classes:"
-        classes = sorted(classes, key=lambda label: _weakest_first(measures[f"f1[{label}]"]))[:MOST_ROWS]
+        classes = sorted(classes, key=lambda label: lowest_value(measures[f"f1[{label}]"]))[:MOST_ROWS]
     rows = [
         row(f"{label} (excluded)" if label in excluded else str(label), f"{{}}[{label}]", support[label])
         for label in classes
@@ -177,12 +210,6 @@ def _class_table(data: ReportJson) -> Table:
     totals = [row(name, name + "_{}", total) for name in _AVERAGES if f"{name}_f1" in measures]
     header = ["class", "precision", "recall", "F1", interval_name(data["level"]), "support"]
     return Table(header, rows, totals, caption=caption)
-
-
-def _weakest_first(estimate: EstimateJson, higher_is_better: bool = True) -> tuple[bool, float]:
-    """A key to sort by, which puts undefined values last."""
-    value = estimate["value"]
-    return value is None, (value or 0) * (1 if higher_is_better else -1)
 
 
 def _errors(data: ReportJson) -> Iterator[str]:

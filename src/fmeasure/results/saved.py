@@ -17,6 +17,7 @@ from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, estimate_metrics, group_path
 from fmeasure.render.long_table import Backend, GroupCells, Record, as_columns, as_frame, flattened
+from fmeasure.results.groups import gap
 from fmeasure.results.report_layout import report_blocks
 from fmeasure.results.result import Result
 from fmeasure.results.schema import GroupJson, Heading, ReportJson
@@ -153,6 +154,8 @@ class SavedReport(BaseReport):
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
         measure, stored = Measure.parse(measure), self._data["measures"]
+        if measure.gap:
+            return gap(measure, self.groups, self._data["level"], clusters=bool(self._data["clusters"]))
         if measure.label is not None and str(measure) not in stored:
             index = ClassFinder(self.classes)(measure.label)
             measure = measure if index is None else replace(measure, label=str(self.classes[index]))

@@ -11,7 +11,6 @@ from fmeasure.core.errors import InputError, listed, option, plural, quoted
 from fmeasure.core.estimate import Estimate, Interval, defined
 from fmeasure.core.types import Label
 from fmeasure.inference.wilson import normal_quantile
-from fmeasure.measures.counts import AmountFormula
 from fmeasure.measures.measure import Measure
 from fmeasure.results.difference import Difference
 from fmeasure.results.report import Report
@@ -113,7 +112,7 @@ def has_true_rows(report: EitherReport, measure: Measure) -> bool:
 
 
 def _refuse_total(measure: Measure) -> None:
-    if isinstance(measure.definition.formula, AmountFormula) or measure.name == "cost":
+    if measure.is_total:
         instead = "mean_cost" if measure.name == "cost" else "recall, fpr or alert_rate"
         raise InputError(
             f"{measure} is a total, which grows with the number of rows, and the two reports are of "

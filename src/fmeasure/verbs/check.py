@@ -119,7 +119,9 @@ def _findings(
         how = "--baseline" if on_command_line.get() else "the result of compare"
         raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
     model = None if difference is None else str(difference.name)
-    for name, part in [(None, report), *report.groups.items()]:
+    if requirement.measure.gap:  # It is one figure of all groups, and the baseline's has no bearing on it.
+        difference = None
+    for name, part in [(None, report), *(() if requirement.measure.gap else report.groups.items())]:
         measures = [requirement.measure]
         if requirement.measure.label == EVERY_CLASS:
             classes = _every_class(part, of_others)

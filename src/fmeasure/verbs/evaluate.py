@@ -50,7 +50,8 @@ def evaluate(
         sampled_by: What decided each row's chance to be drawn: its "truth", this model's "prediction" or
             score, or something "other", such as an older model's output. Unless it is given,
             the weights show it, and where they do not, intervals allow for both.
-        by: One or more columns; `report.groups` then has a report for each group.
+        by: One or more columns, each as it is or in `Bins` or `Periods`;
+            `report.groups` then has a report for each group.
         cluster: The customer, patient or document of each row, to be the unit of sampling.
         ids: What names each row.
         missing: "error", "miss" (a missing prediction is a miss), "drop", or "estimate" (the rows that have

@@ -12,6 +12,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.inputs.binning import Binnings, binned, refuse_quantiles, without_binnings
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.inputs.runs import Runs
@@ -72,6 +73,7 @@ class Job:
         inferred: Whether the task was taken from the look of the data, because the user named none.
         trusted: Whether to score input that looks mistaken: because it is only the first batches of the data,
             or because it came straight from an estimator.
+        binnings: How the columns of `request.by` become bins or periods, if any does.
     """
 
     task: Task
@@ -79,6 +81,7 @@ class Job:
     settings: Settings
     inferred: bool = False
     trusted: bool = False
+    binnings: Binnings = ()
 
     @classmethod
     def of(
@@ -102,11 +105,12 @@ class Job:
         if isinstance(y_pred, Runs) or isinstance(y_score, Runs):
             raise InputError("Runs is for evaluate and compare. Here, pass the output of one run.")
         columns |= {name: given.get(name) for name in PER_ROW}
+        columns["by"], binnings = without_binnings(columns["by"])
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__
         of_task = {name: value for name, value in options.items() if name not in shared}
         task = task_for(given.get("task"), request, of_task, shared)
-        return cls(task, request, settings_from(given), inferred="task" not in given)
+        return cls(task, request, settings_from(given), inferred="task" not in given, binnings=binnings)
 
     def rows(self) -> Rows:
         """Read the columns."""
@@ -117,6 +121,7 @@ class Job:
                 f"{option('threshold')} turns scores into predictions. "
                 f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
             )
+        rows = binned(rows, self.binnings)
         return replace(rows, predictions=()) if request.needs == "scores" else rows
 
     def _rows_of(self, data: object) -> Rows:
@@ -162,6 +167,7 @@ class Job:
         if name := engine_name(self.request.data):
             from fmeasure.verbs.on_workers import count_on_workers
 
+            refuse_quantiles(self.binnings, f"{name} counts each partition by itself")
             bare = replace(self, request=replace(self.request, data=None))
             if counted := count_on_workers(name, bare._rows_of, self.task, self.request, self.settings):
                 if self.inferred:
