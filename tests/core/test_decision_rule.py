@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import torch
 
 import fmeasure as fm
 from fmeasure.core import rounding
@@ -47,8 +46,14 @@ def test_float32_scores_reach_the_threshold_that_they_print_as(route, tmp_path):
     assert len(missed) == (SCORES < 0.7)[TRUTH == 1].sum()
 
 
+def tensor(values):
+    import torch
+
+    return torch.tensor(values)
+
+
 @pytest.mark.parametrize("keep_scores", [True, False])
-@pytest.mark.parametrize("container", [np.asarray, torch.tensor])
+@pytest.mark.parametrize("container", [np.asarray, pytest.param(tensor, marks=pytest.mark.integration)])
 def test_batches_keep_the_precision_of_their_scores(container, keep_scores, tmp_path):
     binary = fm.Accumulator(threshold=0.7, keep_scores=keep_scores)
     multilabel = fm.Accumulator(task="multilabel", threshold=0.7, keep_scores=keep_scores)

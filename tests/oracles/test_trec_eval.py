@@ -8,6 +8,7 @@ Deliberate differences:
 """
 
 import pytest
+import pytrec_eval
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -98,7 +99,6 @@ def as_frames(qrels, run, folder):
 @settings(max_examples=60)
 @given(qrels=by_query(judgements), run=by_query(runs), level=st.integers(1, 3))
 def test_agrees_with_pytrec_eval(tmp_path, form, qrels, run, level):
-    pytrec_eval = pytest.importorskip("pytrec_eval")
     wanted = names([1, 3, 20])
     expected = pytrec_eval.RelevanceEvaluator(qrels, wanted.values(), relevance_level=level).evaluate(run)
     truth, scored = form(qrels, run, tmp_path)
@@ -115,7 +115,6 @@ def test_agrees_with_pytrec_eval(tmp_path, form, qrels, run, level):
 
 
 def test_beta_is_the_root_of_trec_evals_parameter():
-    pytrec_eval = pytest.importorskip("pytrec_eval")
     qrels, run = {"q": dict.fromkeys("abcde", 1)}, {"q": {"a": 3.0, "b": 2.0, "x": 1.0}}
     (expected,) = pytrec_eval.RelevanceEvaluator(qrels, ["set_F.4"]).evaluate(run)["q"].values()
     assert fm.evaluate(qrels, y_score=run, task="retrieval")["f2"].value == pytest.approx(expected)

@@ -17,7 +17,7 @@ AWKWARD = ["<b>x</b>", "a|b", "*em*", "_u_", "[red]x[/red]", "=1+1", "`c`", "&am
 def test_json_is_strict_and_at_full_precision():
     report = fm.evaluate([0, 0, 1], [0, 1, 1], labels=[0, 1, 2], measures=["f2[1]"])
     data = json.loads(report.to_json(), parse_constant=pytest.fail)
-    assert (data["format"], data["rows"]) == (1, 3)
+    assert (data["format"], data["rows"]) == (2, 3)
     assert data["measures"]["f1[0]"]["value"] == 2 / 3
     assert data["measures"]["f2[1]"]["value"] == pytest.approx(5 / 6)
     assert data["measures"]["f1[2]"] == {"value": None, "low": None, "high": None}
@@ -57,8 +57,18 @@ def test_the_kept_sample_of_format_1_opens():
     assert fm.check(opened, "recall[*] >= 0").passed
 
 
+def test_the_kept_sample_of_format_2_opens():
+    """Three rows of weight 2 are flagged, two of them rightly. Of five of weight 10, one is a miss."""
+    path = SAMPLE.with_name("report-format-2.json")
+    opened = fm.Report.load(path)
+    assert opened.to_dict() == json.loads(path.read_text())
+    assert (opened.to_dict()["format"], opened.to_dict()["strata"]) == (2, 2)
+    assert [opened[name].value for name in ("recall", "alert_rate")] == pytest.approx([4 / 14, 6 / 56])
+    assert list(opened.groups) == ["BR", "DE"]
+
+
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "not JSON"), ("[]", "no format"), ('{"format": 2}', "Upgrade")]
+    ("text", "cause"), [("{", "not JSON"), ("[]", "no format"), ('{"format": 3}', "Upgrade")]
 )
 def test_other_files_are_no_reports(tmp_path, text, cause):
     (tmp_path / "other.json").write_text(text)

@@ -66,7 +66,8 @@ def test_each_question_equals_the_definition(questions):
 
 @pytest.mark.integration
 def test_squad_records_give_the_figures_of_torchmetrics(questions):
-    squad = pytest.importorskip("torchmetrics.functional.text").squad
+    from torchmetrics.functional.text import squad
+
     true = [
         {"id": str(n), "answers": {"text": gold, "answer_start": []}} for n, gold in enumerate(questions[0])
     ]

@@ -30,7 +30,9 @@ def case(request):
 
 
 def assert_renders(result):
-    assert json.loads(result.to_json())["format"] == (2 if isinstance(result, fm.OperatingPoint) else 1)
+    assert json.loads(result.to_json())["format"] == (
+        2 if isinstance(result, fm.OperatingPoint | fm.Report) else 1
+    )
     assert len(result.to_frame()) == len(result.to_csv().splitlines()) - 1 > 0
     assert "|" in result.to_markdown()
     assert "<table>" in result._repr_html_()

@@ -23,7 +23,7 @@ from fmeasure.results.result import Result
 from fmeasure.results.schema import GroupJson, Heading, ReportJson
 from fmeasure.results.stored import StoredFormat
 
-REPORT_FORMAT = StoredFormat("a report", 1, ReportJson, telling_key="measures")
+REPORT_FORMAT = StoredFormat("a report", 2, ReportJson, telling_key="measures")
 
 _OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"format"\s*:\s*\d+\s*,\s*"signature"\s*:\s*"fmeasure:')
 

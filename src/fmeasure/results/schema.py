@@ -59,7 +59,10 @@ class StrayJson(TypedDict):
 
 
 class ReportJson(ResultJson):
-    """A report, key by key as docs/reports.md describes it."""
+    """A report, key by key as docs/reports.md describes it.
+
+    Format 2 adds `strata`, and may name measures and tasks that a reader of format 1 does not know.
+    """
 
     classes: list[Label]
     excluded: list[Label]
