@@ -120,11 +120,11 @@ def test_the_gap_of_two_groups_has_newcombes_interval():
     assert (gap.low, gap.high) == pytest.approx((0.0524, 0.3339), abs=0.006)
 
 
-def test_flagging_nothing_in_a_group_does_not_close_the_gap():
-    report = fm.evaluate([1, 0] * 3, [1, 0, 1, 0, 0, 0], by=list("aabbcc"))
-    assert isnan(report["precision.gap"].value)
-    assert 'group "c"' in report["precision.gap"].reason
-    assert not fm.check(report, "precision.gap <= 0.5").passed
+def test_a_group_without_a_value_leaves_the_gap_undefined():
+    report = fm.evaluate([1, 0, 1, 0, 0, 0], [1, 0, 1, 0, 0, 0], by=list("aabbcc"))
+    assert isnan(report["recall.gap"].value)
+    assert 'group "c"' in report["recall.gap"].reason
+    assert not fm.check(report, "recall.gap <= 0.5").passed
 
 
 def test_a_gap_is_refused_where_it_means_nothing(table):
