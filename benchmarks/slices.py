@@ -13,7 +13,9 @@ def table(rows, *, binned):
     """Errors are three times as common where x0 and x1 are both in their lowest tenth."""
     random = np.random.default_rng(0)
     columns = {f"x{place}": random.random(rows, np.float32) for place in range(20)}
-    wrong = random.random(rows, np.float32) < np.where((columns["x0"] < 0.1) & (columns["x1"] < 0.1), 0.3, 0.1)
+    wrong = random.random(rows, np.float32) < np.where(
+        (columns["x0"] < 0.1) & (columns["x1"] < 0.1), 0.3, 0.1
+    )
     truth = random.integers(2, size=rows, dtype=np.int8)
     if binned:
         columns = {name: (10 * values).astype(np.int8) for name, values in columns.items()}
@@ -45,6 +47,8 @@ def alone(rows):
 
 
 def cases():
-    yield Case("slices, 100,000 rows x 20 categories", lambda: against_sliceline(10**5, binned=True), target=50)
+    yield Case(
+        "slices, 100,000 rows x 20 categories", lambda: against_sliceline(10**5, binned=True), target=50
+    )
     yield Case("slices, 100,000 rows x 20 numbers", lambda: against_sliceline(10**5, binned=False), target=50)
     yield Case("slices, 10M rows x 20 numbers", lambda: alone(10**7), max_mb=2000)

@@ -61,7 +61,10 @@ class Scenario:
         for trial in range(trials):
             found = slices(**self.draw(np.random.default_rng([seed, trial])))
             if self.planted and found:
-                hits += set(PLANTED[self.planted][0]) <= set(found[0]["columns"]) and 200 <= found[0]["rows"] <= 800
+                hits += (
+                    set(PLANTED[self.planted][0]) <= set(found[0]["columns"])
+                    and 200 <= found[0]["rows"] <= 800
+                )
             elif not self.planted:
                 hits += bool(found)
         return hits / trials

@@ -18,6 +18,7 @@ from .results.operating_point import NoThresholdError as NoThresholdError
 from .results.operating_point import OperatingPoint as OperatingPoint
 from .results.report import Report as Report
 from .results.sample import Sample as Sample
+from .results.slices import Slices as Slices
 from .sklearn_api.classification_report import classification_report as classification_report
 from .sklearn_api.confusion_measures import accuracy_score as accuracy_score
 from .sklearn_api.confusion_measures import balanced_accuracy_score as balanced_accuracy_score
@@ -54,3 +55,4 @@ from .verbs.compare import compare as compare
 from .verbs.evaluate import evaluate as evaluate
 from .verbs.mistakes import errors as errors
 from .verbs.sample import sample as sample
+from .verbs.slices import slices as slices

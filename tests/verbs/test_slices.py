@@ -33,7 +33,7 @@ def planted(where, seed=0):
         }
     )
     wrong = random.random(ROWS) < np.where(where(table), 0.6, 0.05)
-    return table.assign(pred=table["label"] ^ wrong)
+    return table.assign(pred=table["label"].to_numpy() ^ wrong)
 
 
 def old_members(table):
@@ -71,14 +71,22 @@ def test_every_route_finds_the_same(tmp_path, capsys):
     table.to_parquet(tmp_path / "t.parquet")
     table.to_json(tmp_path / "t.jsonl", orient="records", lines=True, date_format="iso")
     columns = {name: table[name].to_numpy() for name in table}
-    for data in (pl.from_pandas(table), pa.table(table), columns, table.to_dict("records"), *tmp_path.iterdir()):
+    for data in (
+        pl.from_pandas(table),
+        pa.table(table),
+        columns,
+        table.to_dict("records"),
+        *tmp_path.iterdir(),
+    ):
         assert fm.slices(data=data).records() == expected
     features = table.drop(columns=["label", "pred"])
     assert fm.slices(table["label"], table["pred"], features=features).records() == expected
     assert run(["slices", str(tmp_path / "t.csv"), "--format", "json"]) == 0
     assert json.loads(capsys.readouterr().out)["slices"] == expected
     assert run(["errors", str(tmp_path / "t.csv"), "--where", expected[0]["rule"], "--format", "json"]) == 0
-    assert json.loads(capsys.readouterr().out)["total"] == len(fm.errors(data=table, where=expected[0]["rule"]))
+    assert json.loads(capsys.readouterr().out)["total"] == len(
+        fm.errors(data=table, where=expected[0]["rule"])
+    )
 
 
 def test_the_figures_are_those_of_rows_that_were_not_searched(monkeypatch):
@@ -99,7 +107,9 @@ def test_the_figures_are_those_of_rows_that_were_not_searched(monkeypatch):
     assert (found["low"], found["high"]) == pytest.approx((group["f1"].low, group["f1"].high))
 
 
-@pytest.mark.parametrize("measure", ["recall", "fpr", "accuracy", "mcc", "macro_f1", "f2[0]", "roc_auc", "brier"])
+@pytest.mark.parametrize(
+    "measure", ["recall", "fpr", "accuracy", "mcc", "macro_f1", "f2[0]", "roc_auc", "brier"]
+)
 def test_any_measure(measure):
     table = planted(lambda t: t["member"])
     table["score"] = 0.1 + 0.5 * table["pred"] + np.random.default_rng(1).random(ROWS) / 4

@@ -13,11 +13,12 @@ from fmeasure.inputs.binning import parse_grouping
 from fmeasure.tasks.classes.renaming import as_number
 from fmeasure.verbs.job import Options
 
-COMMANDS = ("report", "compare", "threshold", "apply", "check", "errors", "sample")
+COMMANDS = ("report", "compare", "threshold", "apply", "check", "slices", "errors", "sample")
 
 _COSTS = ("miss_cost", "false_alarm_cost", "alert_cost", "defer_cost", "cost_matrix")
 NOT_FOR = {
     "threshold": ("pred", "threshold"),
+    "slices": ("by",),
     "errors": ("cluster", "strata", "prevalence", "sampled_by", "level", "seed"),
     "sample": (
         "true", "weight", "count", "by", "cluster", "period", "prevalence", "sampled_by", "ignore", "missing",

@@ -15,8 +15,6 @@ from fmeasure.slicing.rule import MISSING, PRESENT, Condition
 
 MOST_VALUES = 100
 """So many of a column's values, the most frequent, are tried one by one."""
-FEWEST_ROWS = 3
-"""A value that is rarer in the search could not be confirmed."""
 
 _QUANTILES = np.array([1, 2, 3, *range(5, 100, 5), 97, 98, 99]) / 100
 _ID_WORDS = frozenset({"id", "uid", "uuid", "guid", "idx"})
@@ -40,7 +38,7 @@ class Feature:
     members: Floats
 
 
-def features_of(name: str, cells: Cells) -> Iterator[Feature]:
+def features_of(name: str, cells: Cells, weight: Floats) -> Iterator[Feature]:
     """Numbers and times are cut at quantiles, categories tried by value, and texts and lists by length."""
     if cells.is_numeric and not _is_named_as_id(name):
         yield _ordered(name, cells.numbers, float)
@@ -49,22 +47,20 @@ def features_of(name: str, cells: Cells) -> Iterator[Feature]:
     elif cells.has_lists:
         yield _ordered(name, cells.lengths, float, of_length=True)
     else:
-        yield _categories(name, cells)
+        yield _categories(name, cells, weight)
         if _is_free_text(cells):
             yield _ordered(name, cells.lengths, float, of_length=True)
 
 
-def _categories(name: str, cells: Cells) -> Feature:
+def _categories(name: str, cells: Cells, weight: Floats) -> Feature:
     codes, texts = cells.texts
-    sizes = np.bincount(codes[~cells.missing], minlength=len(texts))
-    frequent = [
-        code for code in np.argsort(-sizes, kind="stable")[:MOST_VALUES] if sizes[code] >= FEWEST_ROWS
-    ]
+    sizes = np.bincount(codes, weight * ~cells.missing, len(texts))
+    frequent = [code for code in np.argsort(-sizes, kind="stable")[:MOST_VALUES] if sizes[code] > 0]
     bin_of = np.full(len(texts), len(frequent))
     bin_of[frequent] = np.arange(len(frequent))
     each = np.eye(len(frequent), len(frequent) + 1)
     conditions = [Condition(name, relation, texts[code]) for relation in ("=", "!=") for code in frequent]
-    return _with_missing(name, np.where(cells.missing, -1, bin_of[codes]), conditions, [*each, *(1 - each)])
+    return _feature(name, np.where(cells.missing, -1, bin_of[codes]), conditions, [*each, *(1 - each)])
 
 
 def _ordered(
@@ -87,21 +83,26 @@ def _ordered(
     conditions = [Condition(name, side, spelled(cut), of_length) for side in ("<", ">=") for cut in cuts]
     members = [*below, *(1 - below)]
     if countable and cuts and not (of_length or np.isinf(values).any()):
-        # These come first, so that a flag reads "= 1" and not ">= 1".
         conditions = [*(Condition(name, "=", value) for value in distinct.tolist()), *conditions]
         members = [*np.eye(len(distinct)), *members]
-    return _with_missing(name, bins, conditions, members)
+    return _feature(name, bins, conditions, members)
 
 
-def _with_missing(name: str, bins: Array, conditions: list[Condition], members: list[Floats]) -> Feature:
-    """Give the rows in bin -1 a last bin of their own, for which none of the other conditions holds."""
+def _feature(name: str, bins: Array, conditions: list[Condition], members: list[Floats]) -> Feature:
+    """Give the rows in bin -1 a last bin of their own, and keep the conditions that tell rows apart."""
     size = len(members[0]) if members else 1
     table = np.pad(np.reshape(members, (-1, size)), ((0, 0), (0, 1)))
     if (missing := bins < 0).any():
         last = np.arange(size + 1) == size
         conditions = [Condition(name, MISSING), Condition(name, PRESENT), *conditions]
         table = np.vstack([last, ~last, table])
-    return Feature(np.where(missing, size, bins).astype(np.int16), conditions, table)
+    bins = np.where(missing, size, bins).astype(np.int16)
+    # Of conditions that hold for the same rows, the first reads best.
+    first: dict[bytes, int] = {}
+    for place, held in enumerate(table[:, np.bincount(bins, minlength=size + 1) > 0] > 0):
+        if held.any() and not held.all():
+            first.setdefault(held.tobytes(), place)
+    return Feature(bins, [conditions[place] for place in first.values()], table[list(first.values())])
 
 
 def _roundest(ordered: Floats, share: float, rounded: Callable[[float], list[float]]) -> float:
@@ -150,7 +151,7 @@ def is_id(name: str, cells: Cells, table_rows: int) -> bool:
         return is_dense and len(np.unique(numbers)) == len(numbers) > MOST_VALUES
     if cells.is_temporal or cells.has_lists or _is_free_text(cells):
         return False
-    return len(cells.texts[1]) == len(cells) > FEWEST_ROWS
+    return len(cells.texts[1]) == len(cells) > MOST_VALUES
 
 
 def is_named_as_output(name: str) -> bool:

@@ -109,7 +109,9 @@ def _proposed(
             f"There are no other columns to search{only}.\n"
             f"Pass a table with columns that describe its rows, or name them with {option('features')}."
         )
-    features = [own for name in used for own in features_of(name, table[name]) if own.conditions]
+    features = [
+        own for name in used for own in features_of(name, table[name], harms.weight) if own.conditions
+    ]
     return search(features, harms), used, skipped
 
 
