@@ -1,4 +1,4 @@
-"""A search for slices of two conditions among 20 columns. Both sides must name the planted slice's columns."""
+"""A search for two conditions among 20 columns. Both sides must name the planted slice's columns."""
 
 from functools import cache
 

@@ -115,7 +115,7 @@ def test_any_measure(measure):
     table["score"] = 0.1 + 0.5 * table["pred"] + np.random.default_rng(1).random(ROWS) / 4
     found = fm.slices(data=table, measure=measure)[0]
     expected = fm.evaluate(data=table[table["member"]])[measure].value
-    assert (found["rule"], found["value"]) == ('member = "true"', pytest.approx(expected, abs=0.08))
+    assert (found["rule"], found["low"] < expected < found["high"]) == ('member = "true"', True)
     assert found["rise"] > 0
 
 
