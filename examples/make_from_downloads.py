@@ -1,6 +1,6 @@
 """Write the example files that come from public data sets which no library ships.
 
-Download the files that README.md lists into one folder, and pass that folder as the argument.
+Download the files that docs/example-data.md lists into one folder, and pass that folder as the argument.
 """
 
 import json
