@@ -30,6 +30,7 @@ plugins:
           options:
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
+            extensions: [docs/docstring_examples.py]
             filters: ["!^_"]
             inherited_members: true
             members_order: source
@@ -61,6 +62,7 @@ nav:
       - thresholds.md
       - rules.md
       - comparing.md
+      - groups.md
       - audits.md
       - checks.md
       - extraction.md

@@ -45,8 +45,7 @@ class Sample(Result):
     Attributes:
         rows: The position of each drawn row in the input, from 0.
         expected_width: How wide the measure's interval should come out. If `calibrated`, that assumes that
-        the
-            scores are; otherwise that precision and recall are about 0.7.
+            the scores are; otherwise that precision and recall are about 0.7.
         uniform_width: The same for as many rows drawn uniformly.
     """
 
