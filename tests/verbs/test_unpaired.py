@@ -159,3 +159,14 @@ def test_several_reports_are_ranked():
     result = fm.compare(data=weeks, unpaired=True)
     assert (result.ranking, result.best) == (["three", "two", "one"], ["three", "two"])
     assert result.winner.value < result.reports["three"]["f1"].value
+
+
+def test_a_saved_report_at_other_prices_is_no_baseline_for_cost(tmp_path):
+    def priced(miss):
+        return fm.evaluate([1, 1, 0], [1, 0, 0], count=[80, 20, 900], cost=fm.Cost(miss=miss, false_alarm=1))
+
+    priced(10).save(tmp_path / "old.json")
+    old = fm.Report.load(tmp_path / "old.json")
+    assert fm.check(priced(10), "mean_cost.gain >= 0", baseline=old).passed
+    with pytest.raises(fm.InputError, match="different prices"):
+        fm.check(priced(5), "mean_cost.gain >= 0", baseline=old)

@@ -107,7 +107,8 @@ def shifts(periods: GroupFigures, rows: Ints) -> Ints:
 
     def margin(own: Floats, earlier: Floats) -> Floats:
         of_mean = ((weight * earlier) ** power).cumsum()[:-1] / before.astype(np.float64) ** power
-        return np.power(own[1:] ** power + of_mean, 1 / power)
+        combined: Floats = (own[1:] ** power + of_mean) ** (1 / power)
+        return combined
 
     change = value[1:] - (weight * value).cumsum()[:-1] / before
     found = np.zeros(len(rows), dtype=np.int64)

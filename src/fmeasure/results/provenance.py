@@ -66,12 +66,25 @@ class Provenance:
             "strata": _distinct(evidence.units.stratum),
             "sampled_by": settings.sampled_by,
             "prevalence": settings.prevalence,
+            "prices": _prices(evidence),
             "interval": f"{method or 'none'}@{settings.level:g}",
             "unit": evidence.traits.unit if evidence.units.cluster is None else "cluster",
             "seed": settings.seed,
         }
         shown = {name: _short(value) for name, value in parts.items() if value is not None}
         return "|".join(f"{name}:{text}" for name, text in shown.items() if text)
+
+
+def _prices(evidence: Evidence) -> dict[str, object]:
+    """The prices that are not zero, in a fixed order."""
+    settings = evidence.settings
+    prices: dict[str, object] = {
+        name: f"{price:.15g}" for name, price in (settings.prices or {}).items() if price
+    }
+    prices |= {
+        f"{true}>{pred}": f"{price:.15g}" for (true, pred), price in (settings.cost_matrix or {}).items()
+    }
+    return dict(sorted((prices | dict.fromkeys(evidence.units.prices, "by row")).items()))
 
 
 def _distinct(key: Coded | None) -> int | None:

@@ -24,7 +24,7 @@ UNDEFINED = Estimate(nan, Interval())
 _MAY_DIFFER = frozenset(
     {"fmeasure", "measure", "classes", "excluded", "interval", "unit", "seed"}
     | {"threshold", "logits", "scores", "confidences"}
-    | {"missing", "case", "rename", "weighted", "strata", "sampled_by"}
+    | {"missing", "case", "rename", "weighted", "strata", "sampled_by", "prices"}
 )
 """The parts of a signature that describe a model, or how its rows were spelled and sampled."""
 
@@ -70,9 +70,8 @@ class UnpairedChanges:
             if self.new.by:
                 return UNDEFINED
             raise _other_classes(measure, lone)
-        prices = [side.grouped.settings.prices for side in (self.old, self.new) if isinstance(side, Report)]
-        if measure.name == "mean_cost" and prices[1:] and prices[0] != prices[1]:
-            raise InputError("The two reports have different prices. Evaluate both with the same cost.")
+        if measure.name == "mean_cost":
+            _refuse_other_prices(self.old, self.new)
         return independent_difference(old, new)
 
 
@@ -117,6 +116,15 @@ def _refuse_total(measure: Measure) -> None:
         raise InputError(
             f"{measure} is a total, which grows with the number of rows, and the two reports are of "
             f"different rows. Compare {instead} instead."
+        )
+
+
+def _refuse_other_prices(*reports: EitherReport) -> None:
+    old, new = (definition_of(report).get("prices", "unknown") for report in reports)
+    if old != new or old == "unknown":
+        raise InputError(
+            f"The reports' costs cannot be compared at different prices: theirs are {old} and {new}.\n"
+            "Evaluate both with the same cost."
         )
 
 
