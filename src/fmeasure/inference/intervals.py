@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.estimate import Interval
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats
-from fmeasure.core.units import Units
 from fmeasure.inference.contributions import canonical
 from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.design import AUDITED, ESTIMATED, Design
@@ -23,6 +23,7 @@ from fmeasure.inference.ratio_influence import (
 )
 from fmeasure.inference.score_influence import score_influence
 from fmeasure.inference.wilson import normal_quantile, student_of, wilson_bounds
+from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
 from fmeasure.measures.counts import ClassFormula, ratio_or_zero
 from fmeasure.measures.statistics import (
     ClassStatistic,
@@ -169,7 +170,8 @@ def influence_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Influ
     if isinstance(statistic, ClassStatistic):
         return class_influence(statistic, models)
     if isinstance(statistic, ScoreStatistic):
-        return [found for model in models if (found := score_influence(statistic, model))]
+        large = len(models[0].scored_units) >= MIN_THREAD_ROWS
+        return list(filter(None, in_threads(partial(score_influence, statistic), models, if_so=large)))
     if formula := _micro_formula(statistic):
         return [micro_influence(statistic, formula, model) for model in models]
     return pooled_influence(statistic, models)
@@ -268,11 +270,10 @@ def _of_prevalence(
     function: Callable[[Floats], Floats], statistic: ScoreStatistic, evidence: Evidence
 ) -> Intervals:
     """The image of the prevalence's interval under a function that is greatest at one half."""
-
-    def is_positive(evidence: Evidence) -> tuple[Units, Floats]:
-        return evidence.scored_rows.units, 1.0 * class_positives(evidence, statistic.views[0].classes[0])
-
-    found, value = _of_sample(MeanStatistic(is_positive), evidence), statistic.values(evidence)
+    positives = class_positives(evidence, statistic.views[0].classes[0])
+    (positive,), units = evidence.scored_rows.units.condense([positives.view(np.uint8)])
+    prevalence = MeanStatistic(lambda _: (units, 1.0 * positive))
+    found, value = _of_sample(prevalence, evidence), statistic.values(evidence)
     ends = function(np.array([found.low, found.high, np.clip(0.5, found.low, found.high)]))
     low, high = np.minimum(ends.min(axis=0), value), np.maximum(ends[2], value)
     return Intervals(low, high, found.method, found.reasons)

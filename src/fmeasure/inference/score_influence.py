@@ -4,7 +4,7 @@ A row's effect is its weight times the measure's derivative in that weight, whic
 ROC AUC the variance of those effects is that of DeLong, DeLong and Clarke-Pearson (1988).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -59,7 +59,7 @@ class _TwoClasses:
         )
         self.side = rows.positives.view(np.int8) if design.groups == 1 else 2 * self.group + rows.positives
         self.square = units.square[kinds] if units.weighted else None
-        self.weight = np.bincount(self.side, rows.weight, size).reshape(-1, 2) * 1.0
+        self.weight = np.array([tally.totals[::-1] for tally in view.tallies(evidence)], np.float64)
         square = (
             self.weight if self.square is None else np.bincount(self.side, self.square, size).reshape(-1, 2)
         )
@@ -76,6 +76,10 @@ class _TwoClasses:
 
 def score_influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | None:
     """The influence on a mean over views; or None for a measure without an influence function."""
+    return _shared(statistic, statistic, evidence, partial(_influence, statistic, evidence))
+
+
+def _influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | None:
     formula, design = statistic.formula, Design.of(evidence.scored_units, evidence)
     if formula.loss is not None:
         of_view = partial(_loss_slopes, formula.loss)
@@ -120,8 +124,8 @@ def score_influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence 
     )
 
 
-def _shared(name: str, statistic: ScoreStatistic, evidence: Evidence, make: Callable[[], T]) -> T:
-    """What both areas of one class need is kept. For many classes, that would take too much memory."""
+def _shared(name: Hashable, statistic: ScoreStatistic, evidence: Evidence, make: Callable[[], T]) -> T:
+    """Keep what is needed again, as by both areas of one class. For many classes, that is too large."""
     return evidence.keep((name, *statistic.views), make) if len(statistic.views) == 1 else make()
 
 
@@ -160,7 +164,7 @@ def _rank_slopes(
         factor = ratio_or_zero(classes.support.effective, classes.support.effective - 1) ** (
             0.5 if two_sample else 1
         )
-        slope = blockwise((by_run * factor[runs.group]).take, runs.cell)
+        slope = blockwise((by_run * runs.each(factor)).take, runs.cell)
     else:
         whole = classes.weight.ravel()[classes.side]
         slope = by_run.take(runs.cell) * ratio_or_zero(whole, denoised(whole - classes.own, whole))
@@ -182,7 +186,7 @@ def _rank_slopes(
 def _unseen_rows(classes: _TwoClasses, runs: Runs, evidence: Evidence) -> Counts:
     """What an unseen row weighs, as it would for a threshold at the median score of the positives."""
     design, positive = classes.design, runs.weights[:, 1]
-    above = runs.so_far(positive) - positive < runs.total(positive)[runs.group] / 2
+    above = runs.so_far(positive) - positive < runs.each(runs.total(positive)) / 2
     outcome = np.stack([3 - 2 * above, 2 - 2 * above], axis=1).take(runs.cell)
     units, cells = design.units, len(design.cells.group)
     slot = outcome * cells + design.cells.of_kind[classes.kinds]

@@ -54,7 +54,7 @@ def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Ar
 
 def descending(scores: Array) -> tuple[Array, Array]:
     """The scores as float64 in descending order, and the row that each came from."""
-    rows = np.arange(len(scores))
+    rows = np.arange(len(scores), dtype=np.int32 if len(scores) < 2**30 else np.int64)
     if (way := _given_order(scores)) is not None:
         return _widened(scores[way]), rows[way]
     if not _compiled_sort_pays(len(scores)):

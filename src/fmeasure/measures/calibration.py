@@ -9,6 +9,7 @@ import numpy as np
 from fmeasure.core.errors import InputError
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.kernels.runtime import blockwise
 
 DEFAULT_BINS = 10
 MAX_BINS = 1_000_000
@@ -156,14 +157,14 @@ class Bins(NamedTuple):
 
 def binned(tally: ScoreTally, bins: int = DEFAULT_BINS) -> Bins:
     """Bins of equal width. Each includes its lower edge, and the last includes 1."""
-    scores, weight = tally.scores[::-1], tally.weight[::-1]
+    scores, positive, negative = tally.scores[::-1], tally.positive[::-1], tally.negative[::-1]
     edges = np.arange(bins + 1) / bins
     # In the scores' own type, so that a float32 0.7 lies on the edge and not below it.
     starts = np.append(np.searchsorted(scores, edges[:-1].astype(scores.dtype)), len(scores))
     full = np.flatnonzero(starts[1:] > starts[:-1])
-    total, predicted, observed = (
-        np.add.reduceat(values, starts[full]) for values in (weight, weight * scores, tally.positive[::-1])
-    )
+    weighted = blockwise(lambda score, up, down: (up + down) * score, scores, positive, negative)
+    predicted, observed, rest = (np.add.reduceat(x, starts[full]) for x in (weighted, positive, negative))
+    total = observed + rest
     return Bins(edges[full], edges[full + 1], total, predicted / total, observed / total)
 
 

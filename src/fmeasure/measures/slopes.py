@@ -10,6 +10,7 @@ import numpy as np
 
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.kernels.grouping import in_runs
+from fmeasure.kernels.runtime import blockwise, in_threads, split
 from fmeasure.kernels.sorting import descending
 from fmeasure.measures.counts import ratio_or_zero, typical_weight
 
@@ -47,23 +48,35 @@ class Runs:
         if groups > 1:
             order = in_runs(group[rows], groups)
             ordered, rows, group = ordered[order], rows[order], group[rows[order]]
-        marks, first, opens = positives[rows], np.ones(len(rows), bool), np.ones(len(rows), bool)
-        opens[1:] = group[1:] != group[:-1]
-        first[1:] = ordered[1:] != ordered[:-1]
-        starts = np.flatnonzero(first | opens)
+        marks = blockwise(positives.take, rows, dtype=bool)
+        weight, square = (None if each is None else each.take(rows) for each in (weight, square))
+        first, opens = np.ones(len(rows), bool), np.zeros(len(rows), bool)
+        opens[:1] = True
+        if groups > 1:
+            opens[1:] = group[1:] != group[:-1]
+        first[1:] = opens[1:] | (ordered[1:] != ordered[:-1])
         # A positive without weight must not split a run, or leaving it out would change the result.
-        counted = marks if weight is None else marks & (weight[rows] > 0)
-        hit = counted if len(starts) == len(rows) else np.logical_or.reduceat(counted, starts)
+        hit = marks if weight is None else marks & (weight > 0)
+        starts = slice(None) if first.all() else np.flatnonzero(first)
+        hit = hit if isinstance(starts, slice) else np.logical_or.reduceat(hit, starts)
         first[starts] = hit | np.roll(hit, 1)
         first |= opens
-        cell = np.empty(len(rows), np.int64)
-        cell[rows] = 2 * first.cumsum() - 2 + marks
-        run_group = group[first]
+        # The sorted scores have served, and their memory is used again: new pages cost more than these steps.
+        in_order = ordered.view(np.int64)
+        in_order[:] = first
+        in_order[:1] = 0
+        in_order.cumsum(out=in_order)
+        in_order *= 2
+        in_order += marks
+        cell = np.empty_like(rows)
+        in_threads(lambda at: cell.put(rows[at], in_order[at]), split(len(rows), 64))
+        runs = int(np.count_nonzero(first))
 
         def summed(values: Numbers | None) -> Floats:
-            return np.bincount(cell, values, 2 * len(run_group)).reshape(-1, 2).astype(np.float64)
+            return np.bincount(in_order, values, 2 * runs).reshape(-1, 2).astype(np.float64, order="F")
 
         weights = summed(weight)
+        run_group = group[first] if groups > 1 else np.broadcast_to(np.int64(0), runs)
         return Runs(run_group, groups, weights, weights if square is None else summed(square), cell)
 
     def of_items(self, proposed: Bools) -> "Runs":
@@ -74,11 +87,17 @@ class Runs:
         """The sum over each group."""
         return values.sum(keepdims=True) if self.groups == 1 else np.bincount(self.group, values, self.groups)
 
+    def each(self, values: Numbers) -> Numbers:
+        """The value of each run's group, or one that broadcasts to them."""
+        return values if self.groups == 1 else values[self.group]
+
     def so_far(self, values: Floats) -> Floats:
         """The sum over each run and those above it in its group."""
-        edges = np.searchsorted(self.group, np.arange(1, self.groups))
+        edges, sums = np.searchsorted(self.group, np.arange(1, self.groups)), np.empty(len(values))
         # Group by group, because one running sum would round a light group away after a heavy one.
-        return np.concatenate([part.cumsum() for part in np.split(values, edges)])
+        for part, own in zip(np.split(values, edges), np.split(sums, edges), strict=True):
+            part.cumsum(out=own)
+        return sums
 
 
 class Slopes(NamedTuple):
@@ -95,17 +114,17 @@ def roc_slopes(runs: Runs, max_fpr: float = 1.0) -> Slopes:
     of the row's class. A positive's placement is the share of negatives below it, and a negative's the share
     of positives above it.
     """
-    group, (negative, positive) = runs.group, runs.weights.T
-    negatives, positives = runs.total(negative)[group], runs.total(positive)[group]
+    negative, positive = runs.weights.T
+    negatives, positives = runs.each(runs.total(negative)), runs.each(runs.total(positive))
     across, up = ratio_or_zero(negative, negatives), ratio_or_zero(positive, positives)
     room = max_fpr - (runs.so_far(across) - across)
     # The share of each run that lies within the limit.
     inside = np.where(across > 0, np.clip(ratio_or_zero(room, across), 0, 1), room > 0)
-    recall_at_limit = runs.total(inside * up)[group]
+    recall_at_limit = runs.each(runs.total(inside * up))
     of_positive = inside * (room - inside * across / 2)
     of_negative = inside * (runs.so_far(up) - up + inside * up / 2 - recall_at_limit)
     centred = [
-        ratio_or_zero(placement - runs.total(placement * share)[group], whole)
+        ratio_or_zero(placement - runs.each(runs.total(placement * share)), whole)
         for placement, share, whole in ((of_negative, across, negatives), (of_positive, up, positives))
     ]
     return Slopes(np.stack(centred, axis=1) / (2 * max_fpr - max_fpr**2))
@@ -117,7 +136,7 @@ def precision_slopes(runs: Runs) -> Slopes:
     A row changes P for every positive at or below it, and a positive also adds its own term. Because each
     positive counts in its own P, a sample's AP is too high by about Σ w²·(1 - P) / flagged / Σ w.
     """
-    group, (negative, positive) = runs.group, runs.weights.T
+    negative, positive = runs.weights.T
     positives, square = runs.total(positive), runs.squares[:, 1] * runs.proposed
     tp, flagged = runs.so_far(positive), runs.so_far(positive + negative)
     precision = ratio_or_zero(tp, flagged) * runs.proposed
@@ -126,9 +145,9 @@ def precision_slopes(runs: Runs) -> Slopes:
     pull = ratio_or_zero(positive, others) * runs.proposed
 
     def from_here(values: Floats) -> Floats:
-        return runs.total(values)[group] - runs.so_far(values) + values
+        return runs.each(runs.total(values)) - runs.so_far(values) + values
 
-    value = ratio_or_zero(runs.total(positive * precision), positives)[group]
+    value = runs.each(ratio_or_zero(runs.total(positive * precision), positives))
     slopes = -from_here(pull * precision), precision - value + from_here(pull * (1 - precision))
     bias = ratio_or_zero(runs.total(ratio_or_zero(square * (1 - precision), others)), positives)
-    return Slopes(ratio_or_zero(np.stack(slopes, axis=1), positives[group, None]), bias)
+    return Slopes(ratio_or_zero(np.stack(slopes, axis=1), runs.each(positives)[:, None]), bias)

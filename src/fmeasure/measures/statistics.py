@@ -144,7 +144,7 @@ class ScoreFormula:
     at: "Callable[[float], ScoreFormula] | None" = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class ScoreStatistic:
     """A formula on the `ScoreTally` of one view, or its mean over several views that leaves out NaN.
 
