@@ -8,12 +8,14 @@ exclude_docs: |
 theme:
   name: material
   font: false  # no request leaves the site
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  features: [navigation.footer, navigation.sections, toc.integrate]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight
@@ -31,9 +33,8 @@ plugins:
             docstring_options: {warn_missing_types: false, warn_unknown_params: false}
             docstring_section_style: list
             extensions: [docs/docstring_examples.py]
-            filters: ["!^_"]
             inherited_members: true
-            members_order: source
+            members: false  # the pages name the methods that are for users
             separate_signature: true
             show_bases: false
             show_root_heading: true
@@ -44,12 +45,13 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
+  - Start: index.md
   - Guides:
       - guides/first-report.md
       - guides/fraud-rule.md
       - guides/choosing-a-model.md
       - guides/audit.md
+      - guides/where-it-fails.md
       - guides/entity-tagger.md
       - guides/llm-extraction.md
       - guides/rag-retrieval.md
