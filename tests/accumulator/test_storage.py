@@ -14,7 +14,7 @@ import pytest
 import fmeasure as fm
 from fmeasure.accumulator import storage
 from fmeasure.core.settings import Settings
-from fmeasure.inputs.rows import ROW_KEYWORDS
+from fmeasure.inputs.rows import DATA_KEYWORDS, ROW_KEYWORDS
 from tests.accumulator.batching import assert_same
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -105,10 +105,9 @@ def test_the_newest_samples_set_every_setting_and_keyword():
     """Only then would they notice that a field was renamed."""
     newest = FORMATS[storage.FORMAT].values()
     given = {name for columns, options in newest for name in (*columns, *options)}
-    assert given >= {*ROW_KEYWORDS, *(field.name for field in fields(Settings))} - {
-        "prices",
-        "cost_matrix",
-    } | {"cost"}
+    per_row = ROW_KEYWORDS.keys() & DATA_KEYWORDS  # An accumulator takes no others.
+    settings = {field.name for field in fields(Settings)} - {"prices", "cost_matrix"} | {"cost"}
+    assert given >= per_row | settings
 
 
 def test_a_new_setting_is_saved_without_a_change_to_the_accumulator(tmp_path, monkeypatch):

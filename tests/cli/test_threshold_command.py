@@ -64,7 +64,7 @@ def test_multilabel_files(command, flag, threshold):
         ("--positive fraud --pred score", "--score"),
         ("--positive fraud --folds 1", "--folds"),
         ("--positive fraud --miss-cost -1", "zero or more"),
-        ("--task spans", "not for the task"),
+        ("--task entities", "no scores to cut"),
     ],
 )
 def test_bad_usage(command, options, words):

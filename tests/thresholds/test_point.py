@@ -187,7 +187,7 @@ MATRIX = {"task": "multilabel", "y_true": [[1, 0], [0, 1]], "y_score": [[0.9, 0.
         ({"y_true": list("aabbb")}, "pos_label"),
         ({"y_true": [0, 1, 2], "y_score": np.eye(3), "pos_label": 2}, "needs two classes"),
         ({"y_true": [0] * 5}, "No row is truly positive"),
-        ({"task": "entities"}, "not for the task"),
+        ({"task": "entities"}, "no scores to cut"),
         ({"threshold": 0.5}, "leave it out"),
         ({"maximize": "roc_auc"}, "same at every threshold"),
         ({"maximize": "precision@10"}, "alerts <= N"),
