@@ -17,7 +17,7 @@ from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
-from fmeasure.inputs.binning import refuse_quantiles
+from fmeasure.inputs.binning import need_all_rows
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
 from fmeasure.tasks.classes.mistaken_input import refuse_one_hot
 from fmeasure.tasks.multilabel.gaps import with_zeros_in_gaps
@@ -119,7 +119,11 @@ def _has_no_rows(column: Container) -> bool:
 def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> Batch | None:
     """Read and count a batch, or return None if it has no rows."""
     job.task.check_batches(job.settings)
-    refuse_quantiles(job.binnings, "an accumulator sees one batch at a time")
+    if need_all_rows(job.binnings):
+        raise InputError(
+            "Bins of equal size would differ from batch to batch. "
+            'Give the edges, as in Bins("age", [18, 30, 65]).'
+        )
     identified = job.request.names_ids and not job.task.keeps_ids
     job = replace(job, request=replace(job.request, itemize=identified))
     try:

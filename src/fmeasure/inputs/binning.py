@@ -12,7 +12,7 @@ import numpy as np
 
 from fmeasure.arrays.column import Container
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inputs.rows import Rows
 from fmeasure.kernels.grouping import add_at
@@ -62,10 +62,6 @@ class Bins:
                 f"not {quoted(self.bins)}."
             )
 
-    @property
-    def needs_all_rows(self) -> bool:
-        return isinstance(self.bins, Integral)
-
     def names(self, values: Sequence[Label], rows: Numbers, column: str) -> list[Label]:
         """The bin of each value. `rows` says how many rows have that value."""
         numbers = np.array([_as_number(value, column) for value in values])
@@ -94,8 +90,6 @@ class Periods:
 
     column: Container
     every: str = "week"
-
-    needs_all_rows = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.every, str) or self.every not in PERIOD_NAMES:
@@ -151,11 +145,9 @@ def binned(rows: Rows, binnings: Binnings) -> Rows:
     return replace(rows, units=replace(rows.units, group=Coded(*Coded(codes, names).dense())))
 
 
-def refuse_quantiles(binnings: Binnings, because: str) -> None:
-    """Where rows are seen a part at a time, each part would get other bins."""
-    if any(how and how.needs_all_rows for how in binnings):
-        example = "--by age:18,30,65" if on_command_line.get() else 'Bins("age", [18, 30, 65])'
-        raise InputError(f"Bins of equal size need all rows, but {because}. Give the edges, as in {example}.")
+def need_all_rows(binnings: Binnings) -> bool:
+    """Whether each part of a table would get other bins, because their edges come from the rows."""
+    return any(isinstance(how, Bins) and isinstance(how.bins, Integral) for how in binnings)
 
 
 def are_periods(groups: Sequence[Label]) -> bool:
@@ -172,7 +164,14 @@ def _quantile_edges(numbers: Numbers, rows: Numbers, bins: int) -> Numbers:
         return values[:0]
     up_to = add_at(place, rows, len(values)).cumsum()
     before, wanted = up_to[:-1], up_to[-1] * np.arange(1, bins) / bins
-    return np.unique(values[1 + np.searchsorted((before[:-1] + before[1:]) / 2, wanted)])
+    last = np.unique(np.searchsorted((before[:-1] + before[1:]) / 2, wanted))
+    return np.array([_shortest_between(*values[at : at + 2].tolist()) for at in last])
+
+
+def _shortest_between(below: float, above: float) -> float:
+    """A number of few digits that parts two neighbours as `above` itself does."""
+    rounded = (float(f"{above:.{digits}g}") for digits in range(1, 18))
+    return next(edge for edge in rounded if below < edge <= above)
 
 
 def _bin_names(edges: Sequence[float]) -> list[str]:

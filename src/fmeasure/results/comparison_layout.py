@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from fmeasure.core.errors import counted
+from fmeasure.inputs.binning import are_periods
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
 from fmeasure.results.report_layout import footer, group_name, interval_name, title, traits_of, value_and_span
@@ -131,6 +132,8 @@ def _change_table(
         zip(names, parts, strict=True), key=lambda pair: sign * (pair[1]["difference"]["value"] or 0)
     )
     caption = f"{measure} by {what}, the worst change first"
+    if are_periods([name for name in names if name != group_name({what: None})]):
+        ordered, caption = list(zip(names, parts, strict=True)), f"{measure} by {what}, in time order"
     if len(ordered) > _MOST_CHANGES:
         caption += f" (the {_MOST_CHANGES // 2} at each end of {len(ordered):,})"
         ordered = ordered[: _MOST_CHANGES // 2] + ordered[-_MOST_CHANGES // 2 :]

@@ -12,7 +12,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
-from fmeasure.inputs.binning import Binnings, binned, refuse_quantiles, without_binnings
+from fmeasure.inputs.binning import Binnings, binned, need_all_rows, without_binnings
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.inputs.runs import Runs
@@ -164,10 +164,9 @@ class Job:
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle. Spark and Dask do the first two on their workers."""
-        if name := engine_name(self.request.data):
+        if (name := engine_name(self.request.data)) and not need_all_rows(self.binnings):
             from fmeasure.verbs.on_workers import count_on_workers
 
-            refuse_quantiles(self.binnings, f"{name} counts each partition by itself")
             bare = replace(self, request=replace(self.request, data=None))
             if counted := count_on_workers(name, bare._rows_of, self.task, self.request, self.settings):
                 if self.inferred:
