@@ -6,20 +6,17 @@ from copy import copy
 from itertools import groupby
 
 from fmeasure.files.database import Database, literal
-from fmeasure.files.shard import Shard, aliased
+from fmeasure.files.shard import Shard, Widened, aliased
 from fmeasure.inputs.nested_paths import NestedPath, position
 
 
-class NestedCells(Shard):
+class NestedCells(Widened):
     """A shard with one more column for each of some paths."""
 
     def __init__(self, database: Database, shard: Shard, paths: Sequence[NestedPath]) -> None:
-        self._shard, self._width = shard, len(shard.columns)
+        super().__init__(shard, (path.name for path in paths))
         self._paths = dict(enumerate(paths, self._width))
         self._functions = {place: database.function(_in_python(path)) for place, path in self._paths.items()}
-        self.name, self.columns = shard.name, (*shard.columns, *(path.name for path in paths))
-        self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
-        self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
 
     def _sources(self, columns: Sequence[int]) -> list[int]:
         return [self._paths[place].column if place in self._paths else place for place in columns]
@@ -48,28 +45,14 @@ class NestedCells(Shard):
         quick = f"[value FOR value IN [try({found})] IF value NOT IN ('NaN', 'nan')][1]"
         return f"coalesce({quick}, {self._functions[place]}({text}))"
 
-    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
-        if max(columns) < self._width:
-            return self._shard.sample(columns, share, row_bytes)
-        return super().sample(columns, share, row_bytes)
-
-    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
-        self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
-
     def typed(self) -> Shard:
         twin = copy(self)
         twin._shard = self._shard.typed()
         twin.json_columns = {place for place in range(self._width) if place in twin._shard.json_columns}
         return twin
 
-    def place(self, row: int) -> str:
-        return self._shard.place(row)
-
     def require_sound(self, columns: Sequence[int]) -> None:
         self._shard.require_sound(self._sources(columns))
-
-    def repair(self) -> bool:
-        return self._shard.repair()
 
 
 def _in_python(path: NestedPath) -> Callable[[str | None], str | None]:

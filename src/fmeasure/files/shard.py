@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from math import inf
 
 import numpy as np
@@ -110,13 +110,11 @@ def _reading(kind: str) -> str:
     return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
 
 
-class Partition(Shard):
-    """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
+class Widened(Shard):
+    """Another shard with more columns after its own."""
 
-    def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
-        self._shard, self._keys, self._width = shard, keys, len(shard.columns)
-        added = {name: value for name, value in keys.items() if name not in shard.columns}
-        self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
+    def __init__(self, shard: Shard, added: Iterable[str]) -> None:
+        self._shard, self._width = shard, len(shard.columns)
         self.name, self.columns = shard.name, (*shard.columns, *added)
         self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
         self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
@@ -129,6 +127,22 @@ class Partition(Shard):
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
 
+    def place(self, row: int) -> str:
+        return self._shard.place(row)
+
+    def repair(self) -> bool:
+        return self._shard.repair()
+
+
+class Partition(Widened):
+    """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
+
+    def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
+        added = {name: value for name, value in keys.items() if name not in shard.columns}
+        super().__init__(shard, added)
+        self._keys = keys
+        self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
+
     def typed(self) -> Shard:
         return Partition(self._shard.typed(), self._keys)
 
@@ -139,14 +153,8 @@ class Partition(Shard):
         ]
         return f"SELECT {aliased(values)} FROM ({self._shard.select(own)}) AS part"
 
-    def place(self, row: int) -> str:
-        return self._shard.place(row)
-
     def require_sound(self, columns: Sequence[int]) -> None:
         self._shard.require_sound(columns)
-
-    def repair(self) -> bool:
-        return self._shard.repair()
 
 
 def sampled_lines(database: Database, local: str, share: float, row_bytes: float) -> str:
