@@ -184,6 +184,8 @@ def test_ids_and_outputs_are_skipped_unless_named():
     outputs = {
         "is_correct": table["label"] == table["pred"],
         "prob_yes": 0.5,
+        "p_0": table["age"] / 100,
+        "p_1": 1 - table["age"] / 100,
         "raw": table["pred"] + table["age"] / 100,
         "verdict": table["pred"].map({0: "no", 1: "yes"}),
     }

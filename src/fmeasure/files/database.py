@@ -42,6 +42,12 @@ class TemporaryFolderFull(OSError):
         )
 
 
+_PLAIN_TYPES = frozenset(
+    {"VARCHAR", "BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE"}
+)
+"""NumPy holds these types without loss."""
+
+
 class Database:
     """A private DuckDB that downloads nothing, sees no Python variables and keeps rows in their order.
 
@@ -150,6 +156,13 @@ class Database:
         """A number for each row. The expression must give no NULL."""
         query = f"SELECT {expression} AS v FROM {table}"
         return np.asarray(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"])
+
+    def values(self, table: str, column: str) -> list[object]:
+        """A column as Python's values. Numbers and text come by way of NumPy, which is far faster."""
+        query = f"SELECT {column} AS v FROM {table}"
+        if str(self.connection.sql(query).types[0]) in _PLAIN_TYPES:
+            return list(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"].tolist())
+        return [value for (value,) in self.rows(query)]
 
     def coded(self, table: str, column: str) -> Coded:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""

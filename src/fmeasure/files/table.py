@@ -11,7 +11,9 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 import duckdb
+import numpy as np
 
+from fmeasure.arrays.containers import objects
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.types import Ints
 from fmeasure.files.annotations import BratDocuments, brat_files, fasttext_labels, is_fasttext
@@ -124,14 +126,15 @@ class Table:
         first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
         # Shards of several formats share no type but text.
         table, is_json = (typed, first) if all(o == first for o in others) else (self, [False] * len(first))
-        wanted = f"SELECT unnest('{rows.tolist()}'::BIGINT[])"
+        database, (distinct, order) = self.database, np.unique(rows, return_inverse=True)
+        wanted = f"FROM {database.view({'row': distinct.astype(np.int64)})}"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
-        found = attempt([table], lambda: self.database.rows(query.format(table.select(columns), wanted)))
-        by_row = {row: cells for row, *cells in found}
-        cells = (
-            [by_row[row][place] if row >= 0 else None for row in rows.tolist()]
-            for place in range(len(columns))
-        )
+        query = query.format(table.select(columns), wanted) + " ORDER BY place"
+        stored = attempt([table], lambda: database.store(query))
+        absent = [None] * int((distinct < 0).sum())  # The row -1 is that of an id which the table lacks.
+        found = (absent + database.values(stored, f"c{place}") for place in range(len(columns)))
+        cells = [objects(own)[order].tolist() for own in found]
+        database.rows(f"DROP TABLE {stored}")
         return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
 
     def _size(self, shard: Shard) -> int:

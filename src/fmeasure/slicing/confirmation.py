@@ -97,7 +97,10 @@ class HeldOut:
         margin = hypot(worse.high - worse.value, better.value - better.low)
         if isnan(margin) or not margin:
             return _Test(0, worse.reason or better.reason)
-        return _Test(normal_quantile(_TEST_LEVEL) * (better.value - worse.value) / margin)
+        # A share of a few rows moves in steps, so half a step is taken off (Yates's correction).
+        is_share = np.isfinite(tested.statistic.bounds).all()
+        gap = better.value - worse.value - is_share * 0.5 / evidence.units.n.sum(where=inside)
+        return _Test(float(normal_quantile(_TEST_LEVEL) * gap / margin))
 
     @cached_property
     def _tested(self) -> BoundMeasure:

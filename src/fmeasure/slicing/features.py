@@ -1,13 +1,13 @@
 """From columns to the conditions that the search tries, and which columns it leaves alone."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
-from fmeasure.core.types import Array, Floats, Ints
+from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.inputs.names import Header, is_usual, role_in_name
 from fmeasure.inputs.sheet import STRATUM
 from fmeasure.slicing.cells import Cells
@@ -166,6 +166,18 @@ def is_named_as_output(name: str) -> bool:
     return bool(
         role_in_name(name) or _OUTPUT_WORDS.intersection(words) or _OUTPUT_NAMES.fullmatch("".join(words))
     )
+
+
+def class_probabilities(table: Mapping[str, Cells], classes: Sequence[Label]) -> list[str]:
+    """The columns that are named after the classes, as "p_cat" and "p_dog" are, and add up to 1."""
+    first, found = str(classes[0]) if len(classes) > 1 else "", []
+    for name in (name for name in table if first and first in name):
+        start, _, end = name.rpartition(first)
+        names = [f"{start}{label}{end}" for label in classes]
+        if all(own in table and table[own].is_numeric for own in names):
+            total = np.sum([table[own].numbers for own in names], axis=0)
+            found += names if np.allclose(total, 1, atol=0.01 * len(names)) else []
+    return found
 
 
 def restates(cells: Cells, labels: Ints) -> bool:

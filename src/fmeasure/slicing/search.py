@@ -58,7 +58,8 @@ def search(features: Sequence[Feature], harms: Harms) -> list[Rule]:
         if queue and -score > queue[0].negated_score:
             heapq.heappush(queue, _Candidate(-score, parts))
             continue
-        rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in parts)))
+        ordered = sorted(parts, key=lambda part: (part[0], -part[1]))  # A range reads from its lower end.
+        rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in ordered)))
         free[rows] = False
         if not (weight := harms.weight[free].sum()):
             break

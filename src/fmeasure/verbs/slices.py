@@ -19,7 +19,7 @@ from fmeasure.results.slices import Slices
 from fmeasure.slicing.cells import Cells
 from fmeasure.slicing.columns import Columns
 from fmeasure.slicing.confirmation import HeldOut
-from fmeasure.slicing.features import features_of, is_id, is_named_as_output, restates
+from fmeasure.slicing.features import class_probabilities, features_of, is_id, is_named_as_output, restates
 from fmeasure.slicing.halves import halves, harms_of
 from fmeasure.slicing.rule import Rule
 from fmeasure.slicing.search import search
@@ -121,7 +121,7 @@ def _skipped(table: Mapping[str, Cells], searched: Evidence, rows: Rows) -> dict
     if tally is not None and searched.traits.exclusive:
         order = np.argsort(tally.kind, kind="stable")
         sides = [tally.true[order], tally.pred[order]]
-    found = {}
+    found = dict.fromkeys(class_probabilities(table, searched.classes), "output")
     for name, cells in table.items():
         if name in rows.source.columns.get("cluster", ()) or is_id(name, cells, len(rows.units)):
             found[name] = "id"
