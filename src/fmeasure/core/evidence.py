@@ -166,6 +166,8 @@ class Evidence(Observed):
     strays: Mapping[Label, int] = field(default_factory=dict)
     emptied: frozenset[tuple[Label, Label]] = frozenset()
     """The group (None without groups) and true class of the rows that were dropped."""
+    errors_paired: bool = True
+    """Whether misses were paired with false alarms, so that the tally tells what was taken for what."""
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:

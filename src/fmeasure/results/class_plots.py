@@ -29,7 +29,7 @@ def class_plots(report: Estimates) -> dict[str, PlotKind]:
     return {
         "classes": PlotKind(partial(_classes, report), classified and evidence.positive is None),
         "groups": PlotKind(partial(_groups, report), bool(report.groups)),
-        "confusion": PlotKind(partial(_confusion, report), classified and confusable),
+        "confusion": PlotKind(partial(_confusion, report), classified and confusable and evidence.errors_paired),
     }
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fmeasure.core.classes import find_class
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.limits import MAX_CONFUSION_CLASSES
 from fmeasure.core.tally import NONE, Outcome
@@ -43,6 +43,11 @@ class Confusion(Result):
         tally = evidence.tally
         if tally is None:
             raise InputError("A confusion matrix needs predictions, or scores with a threshold.")
+        if not evidence.errors_paired:
+            raise InputError(
+                "A threshold search counts errors, but does not find what was taken for what.\n"
+                f"For a confusion matrix, pass the operating point to evaluate as {option('threshold')}."
+            )
         # A cell with no class on either side only marks a row without an answer.
         if (marks := (tally.true == NONE) & (tally.pred == NONE)).any():
             tally = tally.cells(~marks)

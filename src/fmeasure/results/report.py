@@ -134,6 +134,7 @@ class Report(Estimates, BaseReport):
     def _json(self, of_groups: Mapping[str, BoundMeasure]) -> ReportJson:
         evidence = self.evidence
         classes, classified = evidence.classes, evidence.classified and len(evidence.runs) == 1
+        paired = classified and evidence.errors_paired
         gaps = {name: estimate.to_dict() for name, estimate in self.gaps.items()}
         return {
             "format": REPORT_FORMAT.newest,
@@ -149,8 +150,8 @@ class Report(Estimates, BaseReport):
             "asked": self.asked,
             "measures": json_estimates(self.shown, self._shared, [self._row])[0] | gaps,
             "groups": self._json_groups(of_groups),
-            "confusions": costliest(self.confusion, evidence) if classified else [],
-            "errors": error_kinds(evidence) if classified and not evidence.traits.negatives else {},
+            "confusions": costliest(self.confusion, evidence) if paired else [],
+            "errors": error_kinds(evidence) if paired and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
             "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), _MOST_STRAYS)],
             "area_bounds": {name: list(map(defined, pair)) for name, pair in self.area_bounds.items()},

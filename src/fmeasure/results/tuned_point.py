@@ -30,10 +30,7 @@ from fmeasure.thresholds.per_label import PerLabelSearch
 from fmeasure.thresholds.rule_tuning import expected_loss_beside
 from fmeasure.thresholds.tuning import Candidate, Swept, Tuning
 
-_UNPAIRED = (
-    "Here every error is called missed or spurious. For wrong types and other kinds of error, evaluate with "
-    "this threshold."
-)
+_UNPAIRED = "For confusions and kinds of error, evaluate with this threshold."
 
 
 class TunedPoint(OperatingPoint):
@@ -138,7 +135,7 @@ class TunedPoint(OperatingPoint):
 
     def _report(self, evidence: Evidence) -> Report:
         if self.layout.items_of and evidence.traits.has_classes:
-            evidence = replace(evidence, notes=(*evidence.notes, _UNPAIRED))
+            evidence = replace(evidence, notes=(*evidence.notes, _UNPAIRED), errors_paired=False)
         return Report(self._provenance, evidence, self._tuning.reported)
 
     def _alternative_json(self, name: str, evidence: Evidence, held_out: bool) -> AlternativeJson:
