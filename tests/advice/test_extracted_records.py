@@ -1,5 +1,11 @@
 """Records, values and scored items: the same data gives the same number, and each refusal leads to it."""
 
+from datetime import date
+from decimal import Decimal
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import fmeasure as fm
@@ -15,3 +21,127 @@ def test_a_point_sends_its_confusions_to_evaluate():
         with pytest.raises(fm.InputError, match="pass the operating point to evaluate as threshold="):
             _ = report.confusion
     assert fm.evaluate(true, found, task="spans", threshold=point).confusion["LOC", "PER"] == 20
+
+
+def f1(true=None, pred=None, **options):
+    return fm.evaluate(true, pred, task="sets", **options)["f1"].value
+
+
+RECORDS = pd.DataFrame(
+    {
+        "id": [1, 2],
+        "address": ["1 Main St\nOslo", "Bergen"],
+        "version": ["3.0", "007"],
+        "paid": [True, False],
+        "day": [date(2020, 1, 1), date(2020, 1, 2)],
+        "due": pd.to_datetime(["2020-01-01", "2020-01-02"]),
+        "sent": pd.to_datetime(["2020-01-01 10:30", "2020-01-02 00:00"]),
+        "weight": [12.1, 123456.78],
+        "rate": [1e-7, 0.5],
+        "total": [Decimal("12.50"), Decimal("3.00")],
+    }
+)
+WRITERS = {
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "parquet": lambda frame, path: frame.astype({"weight": "float32"}).to_parquet(path),
+    "jsonl": lambda frame, path: frame.astype({"total": float}).to_json(
+        path, orient="records", lines=True, date_format="iso", double_precision=8
+    ),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+}
+
+
+@pytest.mark.parametrize(("true", "pred"), list(combinations(WRITERS, 2)))
+def test_the_format_of_a_file_changes_no_score(tmp_path, true, pred):
+    wrong = RECORDS.assign(paid=[True, True], total=[Decimal("12.51"), Decimal("3.00")])
+    paths = tmp_path / f"true.{true}", tmp_path / f"pred.{pred}"
+    WRITERS[true](RECORDS, paths[0])
+    WRITERS[pred](wrong, paths[1])
+    assert f1(data=fm.Files(*paths)) == f1(data=fm.Files(*paths[::-1])) == pytest.approx(16 / 18)
+
+
+@pytest.mark.parametrize(
+    ("cell", "value", "options"),
+    [("1.10", '"1.1"', {}), ("007", "7", {}), ("1.250", "1.25", {"fields": {"x": "number:0:comma"}})],
+)
+def test_a_cell_that_only_resembles_a_number_stays_wrong(tmp_path, cell, value, options):
+    (tmp_path / "true.csv").write_text(f"id,k,x\n1,a,{cell}\n")
+    (tmp_path / "pred.jsonl").write_text(f'{{"id": 1, "k": "a", "x": {value}}}\n')
+    assert f1(data=fm.Files(tmp_path / "true.csv", tmp_path / "pred.jsonl"), **options) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("true", "pred", "rule", "right"),
+    [
+        ("2020-01-01T01:00+02:00", "2019-12-31 23:00:00+00", None, True),
+        ("2020-01-01T01:00+02:00", "2020-01-01", "date", True),
+        ("2020-01-01 10:00:00", "2020-01-01", None, False),
+        (1.123, float(np.float32(1.123)), "number:0:comma", True),
+        (1234567.125, 1234567.1, None, False),
+        ("€5", "5 EUR", "number", True),
+        ("$5", "5 CAD", "number", True),
+        ("€5", "5 USD", "number", False),
+        ("CHF 5", "$5", "number", False),
+        (5, "5 MIO", "number", False),
+    ],
+)
+def test_two_spellings_match_only_if_they_are_one_value(true, pred, rule, right):
+    assert f1([{"x": true}], [{"x": pred}], fields=rule and {"x": rule}) == right
+
+
+def keyed(key):
+    true = [{key: n, "vendor": f"v{n}"} for n in range(4)]
+    return true, [{**true[0], "vendor": "other"}, *true[1:]]
+
+
+@pytest.mark.parametrize("container", [list, pd.DataFrame])
+@pytest.mark.parametrize("key", ["doc_id", "invoiceNo"])
+def test_records_in_another_order_are_paired_once_their_key_is_named(container, key):
+    true, pred = keyed(key)
+    with pytest.raises(fm.InputError, match="ids="):
+        f1(container(true), container(pred[::-1]))
+    assert f1(container(true), container(pred[::-1]), ids=key) == 3 / 4
+
+
+def test_a_key_that_may_be_an_id_is_scored_only_on_request():
+    true, pred = keyed("doc_id")
+    with pytest.raises(fm.InputError, match=r'ids="doc_id".*exclude="doc_id".*fields='):
+        f1(true, pred)
+    assert (f1(true, pred, exclude="doc_id"), f1(true, pred, fields={"doc_id": "exact"})) == (3 / 4, 7 / 8)
+    with pytest.raises(fm.InputError, match=r'another order(?s:.*)ids="none"'):
+        f1(true, pred[::-1], exclude="doc_id")
+    assert f1(true, pred[::-1], exclude="doc_id", ids="none") == 0
+    assert f1(*map(pd.DataFrame, keyed("invoice_no")), ids="none") == 7 / 8
+
+
+def test_files_of_records_ask_for_their_id(tmp_path):
+    true, pred = keyed("doc_id")
+    files = tmp_path / "true.jsonl", tmp_path / "pred.jsonl"
+    for path, records in zip(files, (true, pred[::-1]), strict=True):
+        pd.DataFrame(records).assign(total=1).to_json(path, orient="records", lines=True)
+    with pytest.raises(fm.InputError, match="name the id with ids="):
+        f1(data=fm.Files(*files))
+    assert f1(data=fm.Files(*files), ids="doc_id") == 7 / 8
+
+
+def test_rows_of_raw_output_are_read_in_memory_as_in_files():
+    true, _ = keyed("id")
+    assert f1(true, [{"id": n, "output": f'{{"vendor": "v{n % 3}"}}'} for n in (3, 2, 1, 0)]) == 3 / 4
+
+
+@pytest.mark.parametrize("rename", [{"dest": "to"}, {"dest.city": "to.city"}])
+def test_renaming_reaches_nested_fields(rename):
+    true, pred = [{"to": [{"city": "Oslo"}], "destiny": 1}], [{"dest": [{"city": "Olso"}], "destiny": 1}]
+    report = fm.evaluate(true, pred, task="sets", align=True, rename=rename, fields={"to.city": "fuzzy:0.5"})
+    assert (report["f1"].value, report.classes) == (1, ("destiny", "to.city"))
+
+
+def test_a_rename_that_misses_its_nested_field_is_refused():
+    true, pred = [{"k": 1, "to": {"city": "Oslo"}}], [{"k": 1, "to": {"town": "Oslo"}}]
+    with pytest.raises(fm.InputError, match=r'whole paths, such as "to\.town"'):
+        f1(true, pred, rename={"town": "city"})
+    assert f1(true, pred, rename={"to.town": "to.city"}) == 1
+    true, pred = [{"rows": [{"qty": 1}]}], [{"rows": [{"n": 1}]}]
+    with pytest.raises(fm.InputError, match="align=True"):
+        f1(true, pred, rename={"rows.n": "rows.qty"})
+    assert f1(true, pred, rename={"rows.n": "rows.qty"}, align=True) == 1

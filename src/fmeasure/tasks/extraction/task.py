@@ -94,7 +94,8 @@ class Extraction(Task):
             )
         columns, gaps = self._screened([rows.truth, *self.answers(rows)], settings)
         units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
-        truth, *predictions = _renamed(self.items(columns, settings, itemize=units.row is not None), settings)
+        found = self.items(columns, settings, itemize=units.row is not None)
+        truth, *predictions = self._renamed(found, settings)
         named = (label for items in (truth, *predictions) for label in items.label.values or ())
         classes = in_order(label for label in named if label is not None)
         keys = class_keys(classes, settings)
@@ -132,6 +133,17 @@ class Extraction(Task):
     def pair_facts(self, truth: Items, predicted: Items, true: Ints, pred: Ints) -> Facts:
         """What to count of the items that were paired: `true[i]` of the truth with `pred[i]`."""
         return {}
+
+    def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
+        """What `rename` makes of some classes."""
+        return renamed(classes, settings)
+
+    def _renamed(self, columns: list[Items], settings: Settings) -> list[Items]:
+        if not settings.rename:
+            return columns
+        names = of_one_type([self.new_names(items.label.values or (), settings) for items in columns])
+        pairs = zip(columns, names, strict=True)
+        return [replace(items, label=Coded(items.label.codes, own)) for items, own in pairs]
 
     def _screened(self, columns: Sequence[Column], settings: Settings) -> tuple[list[Column], Gaps]:
         """Apply `missing`, and return the truth and the answers with something in every row."""
@@ -244,15 +256,6 @@ def _cell_details(truth: Items, predicted: Items, true: Ints, pred: Ints) -> dic
     if "context" in truth.detail:
         detail["context"] = joined("context")[np.where(pred == NONE, true, pred)]
     return detail
-
-
-def _renamed(columns: list[Items], settings: Settings) -> list[Items]:
-    if not settings.rename:
-        return columns
-    names = of_one_type([renamed(items.label.values or (), settings) for items in columns])
-    return [
-        replace(items, label=Coded(items.label.codes, own)) for items, own in zip(columns, names, strict=True)
-    ]
 
 
 def removed_types(types: Sequence[Label], settings: Settings) -> Bools:

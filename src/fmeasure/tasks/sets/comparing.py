@@ -14,18 +14,18 @@ import numpy as np
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import joined
-from fmeasure.core.classes import folded
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE
-from fmeasure.core.types import Bools, Ints, Label
+from fmeasure.core.types import Bools, Ints
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import where
-from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.sets.alignment import MAX_PAIRED, Cells, TooLong, align
-from fmeasure.tasks.sets.field_rules import Exact, Judge, Number, Unreadable
+from fmeasure.tasks.sets.field_names import field_key, field_keys, is_scored
+from fmeasure.tasks.sets.field_rules import Date, Exact, Judge, Number, Unreadable, without_time
 from fmeasure.tasks.sets.items import FieldColumn
+from fmeasure.tasks.sets.spellings import usual_spelling
 from fmeasure.tasks.sets.values import ABSENT, EMPTY, Normalizer, Numbering
 
 _SCORED_WORTH = 1 << 20
@@ -33,17 +33,6 @@ _SCORED_WORTH = 1 << 20
 
 _Judges: TypeAlias = dict[int, tuple[Judge, list[Ints]]]
 """For each field with a rule: its judge, and each side's items as places among its distinct values."""
-
-
-def field_key(name: Label, settings: Settings) -> str:
-    """The same text for all spellings that will be settled as one field."""
-    return str(name if settings.case == "keep" else folded(name))
-
-
-def is_scored(key: str, settings: Settings) -> bool:
-    """Whether the field with this key enters the averages."""
-    listed = settings.labels is None or key in (field_key(name, settings) for name in settings.labels)
-    return listed and key not in (field_key(name, settings) for name in settings.exclude)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,17 +95,14 @@ class _Comparison:
         normalize: Normalizer | None,
         settings: Settings,
     ) -> "_Comparison":
-        names = [
-            [field_key(name, settings) for name in renamed(side.found.fields.values or (), settings)]
-            for side in (truth, model)
-        ]
+        names = [field_keys(side.found.fields.values or (), settings) for side in (truth, model)]
         keys = sorted({*names[0], *names[1]})
         ruled = {place: rules[key] for place, key in enumerate(keys) if key in rules}
         sides, fields = [], []
         for side, own in zip((truth, model), names, strict=True):
             field, head = places(own, keys)[side.found.fields.codes[side.kept]], side.head.copy()
             for place, rule in ruled.items():
-                if rule.as_written and (normalize is not None or isinstance(rule, Number)):
+                if rule.as_written and (normalize is not None or isinstance(rule, Number | Date)):
                     items = np.flatnonzero(field == place)
                     head[items] = numbering(_as_written(side, items, rule), None)
             sides.append(replace(side, head=head))
@@ -207,13 +193,19 @@ class _Comparison:
 
 
 def _as_written(side: Side, items: Ints, rule: Exact) -> list[object]:
-    """Some values before `normalize`. A number such as 1.125 gains a zero, lest it be read as thousands."""
+    """Some values before `normalize`. A number such as 1.125 gains a zero, lest it be read as thousands.
+
+    A date loses its time of day, lest the conversion to UTC move it to another day.
+    """
     heads, given, places = side.found.heads, side.found.given, side.kept[items].tolist()
     values: list[object] = [heads[place] for place in places]
     if isinstance(rule, Number):
-        for at, text in enumerate(values):
-            if isinstance(text, str) and text[-4:-3] == "." and not isinstance(given[places[at]], str):
+        for at, value in enumerate(values):
+            text = usual_spelling(value) if isinstance(value, str) else ""
+            if text[-4:-3] == "." and text != given[places[at]]:
                 values[at] = text + "0"
+    if isinstance(rule, Date):
+        return [without_time(text) if isinstance(text, str) and ":" in text else text for text in values]
     return values
 
 

@@ -95,7 +95,17 @@ class ByFunction(Exact):
 
 
 _SIGNS = "$\u00a2-\u00a5\u0e3f\u20a0-\u20c0\u5143\u5186"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}[{_SIGNS}]|[A-Z]{{3}})"
+_MAGNITUDES = "TSD|MIO|MIL|MLN|MRD|BIL|BLN"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}[{_SIGNS}]|(?!{_MAGNITUDES})[A-Z]{{3}})"
+_CODES_OF_SIGN = {
+    "$": "..D|ARS|BRL|CLP|COP|CUP|CVE|DOP|MOP|MXN|NIO|TOP|UYU|WST",
+    "\u00a3": "..P",
+    "\u00a5": "JPY|CNY|CNH|RMB",
+    "\u20ac": "EUR",
+    "\u20a9": "KRW|KPW",
+    "\u20b9": "INR",
+}
+"""The codes that a common sign may stand for. Those of dollars end in D, and those of pounds in P."""
 _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+]?)\s*(?:{_CURRENCY}\s*){{0,2}}(?P<inner>[-+]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]{{1,3}})?)"
@@ -142,6 +152,16 @@ def _amount(text: object) -> _Amount:
     return _Amount(readings[0], readings[-1], sign, code)
 
 
+def _one_currency(true: Sequence[str], pred: Sequence[str]) -> bool:
+    """Whether two amounts may be in one currency. Each has a sign and a code, which may be empty."""
+    signs, codes = (set(names) - {""} for names in zip(true, pred, strict=True))
+    if len(signs) > 1 or len(codes) > 1:
+        return False
+    if not (signs and codes) or all(true) or all(pred):
+        return True
+    return re.fullmatch(_CODES_OF_SIGN.get(min(signs), "..."), min(codes)) is not None
+
+
 @dataclass(frozen=True)
 class Number(Exact):
     """The numbers differ by at most `tolerance`, and no two different currencies are named.
@@ -160,7 +180,9 @@ class Number(Exact):
         _require_read(np.isnan(numbers) & in_truth, "a number")
         twofold = objects(point) != objects(comma)
         others = np.array(list(map(float, comma))) if self.mark is None and twofold.any() else None
-        named = [np.unique(("", *names), return_inverse=True)[1][1:] for names in currencies if any(names)]
+        named = {names: place for place, names in enumerate(dict.fromkeys(zip(*currencies, strict=True)))}
+        currency = np.array([named[names] for names in zip(*currencies, strict=True)])
+        agree = np.array([[_one_currency(true, pred) for pred in named] for true in named])
 
         def matches(true: Ints, pred: Ints) -> Bools:
             found = self._close(texts, numbers, true, pred)
@@ -173,9 +195,7 @@ class Number(Exact):
                         "whose mark may stand for decimals or for thousands",
                         f'State the decimal mark: "number:{self.tolerance}:point" or ":comma".',
                     )
-            for name in named:
-                found &= (name[true] == name[pred]) | (name[true] == 0) | (name[pred] == 0)
-            return found
+            return np.asarray(found & agree[currency[true], currency[pred]])
 
         return matches
 
@@ -191,16 +211,21 @@ class Number(Exact):
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH = {name: n for n, month in enumerate(_MONTHS, 1) for name in (month, month[:3])} | {"sept": 9}
-_TIME = re.compile(r"[t\s,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]m|z|[-+]\d\d:?\d\d)?$")
+_TIME = re.compile(r"[t\s,]+\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?\s*(?:[ap]m|z|[-+]\d\d(?::?\d\d)?)?$", re.I)
 _DATE_PART = re.compile(r"(?<=\d)(?:st|nd|rd|th)\b|\bof\b|([0-9]+|[^\W\d]+)")
 _ORDERS = ("dmy", "mdy", "ymd")
+
+
+def without_time(text: str) -> str:
+    """A date without the time of day that follows it."""
+    return _TIME.sub("", text.strip())
 
 
 def _days(text: object, order: str | None) -> set[int]:
     """Every day that a text may mean. A month's name, or a first part of four digits, needs no order."""
     if not isinstance(text, str):
         return set()
-    parts = list(filter(None, _DATE_PART.findall(_TIME.sub("", text.strip().lower()))))
+    parts = list(filter(None, _DATE_PART.findall(without_time(text).lower())))
     if len(parts) == 1 and len(parts[0]) == 8:
         parts, order = [parts[0][:4], parts[0][4:6], parts[0][6:]], "ymd"
     if len(parts) != 3:

@@ -34,8 +34,11 @@ from fmeasure.tables.label_types import as_number, type_keys
 from fmeasure.tables.whole_columns import FrameColumns
 from fmeasure.tasks.cells import cells
 from fmeasure.tasks.extraction.documents import gather_documents, with_text_parsed
+from fmeasure.tasks.sets.document_keys import refuse_unnamed_ids
+from fmeasure.tasks.sets.field_names import field_key
 from fmeasure.tasks.sets.outputs import UNPARSED, read_outputs, with_models_unpacked
 from fmeasure.tasks.sets.source_text import INPUT_NAMES
+from fmeasure.tasks.sets.spellings import Untyped, spelled_alike
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table
@@ -50,6 +53,7 @@ class _Records:
 
     column: Column
     from_file: bool = False
+    untyped: Untyped = None
 
     @cached_property
     def header(self) -> Header:
@@ -87,8 +91,20 @@ class _Records:
         return replace(self, column=kept)
 
 
-def gather_sets(request: Request, settings: Settings, *, align: bool) -> Rows:
-    """Read flat records, or else documents that stand in the cells of a table or under their ids."""
+def gather_sets(request: Request, settings: Settings, ruled: Collection[str], *, align: bool) -> Rows:
+    """Read flat records, or else documents that stand in the cells of a table or under their ids.
+
+    `ruled` names the fields that have a rule.
+    """
+    ruled = {field_key(name, settings) for name in ruled}
+    rows = _gathered(request, settings, ruled, align=align)
+    has_ids = rows.ids is not None or request.names_ids or "id" in rows.source.columns
+    if not (has_ids or isinstance(request.y_true, Mapping)):
+        refuse_unnamed_ids(rows, ruled, settings, in_order=request.declines_ids)
+    return rows
+
+
+def _gathered(request: Request, settings: Settings, ruled: Collection[str], *, align: bool) -> Rows:
     files = as_files(request.data)
     request = request if files and files.separator else replace(request, verbatim="predictions")
     read: Callable[[Request], Rows] = partial(gather_documents, settings=settings)
@@ -98,13 +114,28 @@ def gather_sets(request: Request, settings: Settings, *, align: bool) -> Rows:
         database = Database()
         if sides := _records_in_files(database, files, request, align=align):
             rows = _rows(_with_outputs_opened(sides, request, settings), request, settings)
-            names = [side.column.name for side in sides]
+            pairs = zip(rows.predictions, sides[1:], strict=True)
+            alike = [
+                spelled_alike(rows.truth, own, (sides[0].untyped, side.untyped), ruled, settings)
+                for own, side in pairs
+            ]
+            rows, names = replace(rows, predictions=tuple(alike)), [side.column.name for side in sides]
             models = request.models or model_names(names[1:], [])
             return replace(rows, source=replace(rows.source, name=", ".join(names), models=models))
         read = partial(read_files, database, files, form="nested", settings=settings)
     elif request.data is None and (sides := _records_in_arguments(request, settings)):
         return _rows(sides, request, settings)
-    rows = read(request)
+    try:
+        rows = read(request)
+    except InputError as error:
+        if (
+            files is None
+            or len(files.paths) < 2
+            or request.names_ids
+            or "plainly the truth" not in str(error)
+        ):
+            raise
+        raise InputError(f"{error}\nIf each column is a field, name the id with {option('ids')}.") from None
     predictions = tuple(read_outputs(column, settings) for column in rows.predictions)
     rows = replace(rows, truth=with_models_unpacked(rows.truth), predictions=predictions)
     if not (keys := _id_keys_in_cells([rows.truth, *predictions], request)):
@@ -230,12 +261,28 @@ def _records_in_arguments(request: Request, settings: Settings) -> list[_Records
     # An id that only later records have is found among the cells, and refused there.
     first = next(([record] for record in truth.column.data if plain_label(record) is not None), [])
     if not _setting_keys(_keys(replace(truth.column, data=first)), request):
-        return []
+        if not (tables := [side.name for side in given if _is_table(side.data)]):
+            return []
+        if not request.declines_ids:
+            raise InputError(
+                f"{tables[0]} is a table without an id.\nIf each column is a field, name the id with "
+                f"{option('ids')}, or pass {option('ids', NO_IDS)} to pair the rows by position. Otherwise "
+                "pass one column, with a list or a mapping in each row."
+            )
     if family(request.y_true) == "pandas":
         refuse_shuffled(given[0], request)
     if _id_key(truth.header, request) is None or request.declines_ids:
         common_length([side for side in given if not _is_table(side.data)] or [truth.column])
-    return [truth, *(_Records(read_outputs(_in_memory(side), settings)) for side in given[1:])]
+    models = [_Records(read_outputs(_in_memory(side), settings)) for side in given[1:]]
+    key = _id_key(truth.header, request)
+    if key is not None and all(_only_beside(key, side.header) for side in models):
+        return _with_outputs_opened([truth, *models], replace(request, y_pred=()), settings)
+    return [truth, *models]
+
+
+def _only_beside(key: object, header: Header) -> bool:
+    """Whether records have just one more key than this, as {"id": 1, "output": "..."} has."""
+    return len(header.columns) == 2 and header.find(key) is not None
 
 
 def _is_table(data: Container) -> bool:
@@ -337,7 +384,7 @@ def _with_outputs_opened(sides: Sequence[_Records], request: Request, settings: 
                 {**output, id_key: own_id} if isinstance(output, Mapping) else output
                 for output, own_id in zip(outputs.data, as_written.values(id_key, "ids").data, strict=True)
             ]
-            side = replace(side, column=replace(side.column, data=records))
+            side = replace(side, column=replace(side.column, data=records), untyped=None)
         opened.append(side)
     return opened
 
@@ -384,21 +431,26 @@ def _is_json(table: "Table") -> bool:
 
 def _read(table: "Table") -> _Records:
     """A file's records. Python reads those of JSON, since their keys may differ from one to the next."""
+    from fmeasure.files.excel import Worksheet
     from fmeasure.files.json_records import JsonRecords
 
     header, shards = table.header, table.shards
+    untyped: Untyped = None
     parsed = [row for shard in shards if isinstance(shard, JsonRecords) for _, row in shard.parsed_rows()]
     # One JSON object may also hold all the rows, with a list for each column.
     if not _is_json(table) or (len(parsed) == 1 and table.database.count(table.store([0])) > 1):
         places = [place for place in range(len(header.columns)) if not header.is_index(place)]
         columns = table.fetch(places, np.arange(table.database.count(table.store(places))))
         if any(isfinite(shard.text_bytes) for shard in shards):
+            untyped = "xlsx" if isinstance(shards[0], Worksheet) else "csv"
             columns = [_typed_text(table, *pair) for pair in zip(places, columns, strict=True)]
         keys = list(map(header.shown, places))
         parsed = [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
     if not parsed:
         raise NoRows.of(header.name)
-    return _Records(Column(parsed, header.name, locate=first_at(table.place)), from_file=True)
+    return _Records(
+        Column(parsed, header.name, locate=first_at(table.place)), from_file=True, untyped=untyped
+    )
 
 
 def _typed_text(table: "Table", place: int, texts: Sequence[object]) -> list[Container]:

@@ -19,8 +19,8 @@ from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 from fmeasure.tasks.cells import cells, where
-from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.extraction.scores import SCORE_KEYS, as_scores, reaching, score_in
+from fmeasure.tasks.sets.field_names import renamed_fields
 from fmeasure.tasks.sets.items import class_and_value, read_fields
 from fmeasure.tasks.sets.values import MAX_DEPTH, Malformed, unpacked
 
@@ -148,7 +148,7 @@ class ScoredValues:
     def cut(self, rule: DecisionRule, settings: Settings) -> list[Container]:
         """Return the documents with only the values that reach a threshold."""
         scored, flags = np.flatnonzero(~np.isnan(self.scores)), np.zeros(len(self.scores), bool)
-        fields = Coded(self.fields.codes[scored], renamed(self.fields.values or (), settings))
+        fields = Coded(self.fields.codes[scored], renamed_fields(self.fields.values or (), settings))
         flags[scored] = reaching(self.scores[scored], fields, rule)
         kept: Iterator[bool] = iter(flags.tolist())
         return self._with(lambda value: value.content if next(kept) else _DROPPED)

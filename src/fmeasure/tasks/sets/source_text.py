@@ -13,8 +13,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
 from fmeasure.inputs.names import loose
 from fmeasure.tasks.cells import where
-from fmeasure.tasks.classes.renaming import renamed
-from fmeasure.tasks.sets.comparing import field_key, is_scored
+from fmeasure.tasks.sets.field_names import field_key, field_keys, is_scored
 from fmeasure.tasks.sets.items import FieldColumn
 
 _ALWAYS_INPUT = frozenset({"text", "input", "prompt", "inputtext", "sourcetext", "rawtext", "ocrtext"})
@@ -31,7 +30,7 @@ def refuse_source_text(
     column: Column, found: FieldColumn, ruled: Collection[str], settings: Settings
 ) -> None:
     """Refuse a key that seems to hold the input, unless the user has said whether to score it."""
-    keys = [field_key(name, settings) for name in renamed(found.fields.values or (), settings)]
+    keys = field_keys(found.fields.values or (), settings)
     named = {field_key(name, settings) for name in (*ruled, *(settings.labels or ()))}
     undecided = np.array([key not in named and is_scored(key, settings) for key in keys], bool)
     codes = found.fields.codes

@@ -14,18 +14,18 @@ from fmeasure.core.errors import InputError, counted, listed, option, quoted, su
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome, Tally
-from fmeasure.core.types import Bools, Ints
+from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import cells
-from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_documents, rule_of_each_model
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction
 from fmeasure.tasks.normalizers import NORMALIZERS
-from fmeasure.tasks.sets.comparing import Side, field_key, identified
+from fmeasure.tasks.sets.comparing import Side, identified
 from fmeasure.tasks.sets.differences import with_differences
+from fmeasure.tasks.sets.field_names import field_key, field_keys, refuse_idle_renames, renamed_fields
 from fmeasure.tasks.sets.field_rules import Spelling, rule_for
 from fmeasure.tasks.sets.items import read_fields
 from fmeasure.tasks.sets.outputs import UNPARSED
@@ -92,7 +92,7 @@ class Sets(ScoredExtraction):
         object.__setattr__(self, "fields", _checked_fields(self.fields) or None)
 
     def gather_outputs(self, request: Request, settings: Settings) -> Rows:
-        return gather_sets(request, settings, align=bool(self.align))
+        return gather_sets(request, settings, tuple(self.fields or ()), align=bool(self.align))
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         if rows.scores and settings.threshold is None:
@@ -137,6 +137,9 @@ class Sets(ScoredExtraction):
             outputs, lambda column: ScoredValues.of(column, align=False).cut(rule, Settings())
         )
 
+    def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
+        return renamed_fields(classes, settings)
+
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
         record = identity[2] if self.align else unit
         pairing.pair_equal(Outcome.HIT, [record, *identity[:2], key])
@@ -146,6 +149,7 @@ class Sets(ScoredExtraction):
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """A batch may lack a field, so only now is a rule for an unknown one refused."""
         evidence, known = super().settle(observed, settings), observed[0].outcomes.classes
+        refuse_idle_renames(known, settings, align=bool(self.align))
         keys = [field_key(name, settings) for name in known]
         for name in self.fields or ():
             if (key := field_key(name, settings)) not in keys:
@@ -204,7 +208,7 @@ def _checked_fields(given: object) -> dict[str, Spelling]:
 def _refuse_rival_values(model: Side, ruled: Iterable[str], settings: Settings) -> None:
     """One pass cannot give every threshold where the pairing itself chose among the model's values."""
     found, keys = model.found, {field_key(name, settings) for name in ruled}
-    names = [field_key(name, settings) for name in renamed(found.fields.values or (), settings)]
+    names = field_keys(found.fields.values or (), settings)
     field, document = places(names, sorted(keys))[found.fields.codes[model.kept]], found.document[model.kept]
     slot = distinct([document, field + 1])[1]
     in_record = found.tree.depth[found.record[model.kept]] > 0

@@ -18,6 +18,7 @@ from fmeasure.arrays.containers import is_row
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
+from fmeasure.tasks.sets.spellings import usual_spelling
 
 MAX_DEPTH = 100
 MAX_DIGITS = 4300
@@ -117,7 +118,7 @@ def shown(value: Value) -> object:
 def normal(value: Value, normalize: Normalizer | None) -> Hashable:
     """The form in which a value is compared. Empty text stands for a value that holds nothing."""
     if isinstance(value, str):
-        text = value if value.isascii() else unicodedata.normalize("NFC", value)
+        text = usual_spelling(value) if value.isascii() else unicodedata.normalize("NFC", value)
         if normalize is None or not text:
             return text
         found = normalize(text)
