@@ -51,8 +51,35 @@ def test_the_test_is_the_paired_permutation_test():
 
 
 def test_values_that_never_vary_have_no_interval():
-    assert np.isnan(mean([1.0] * 50).low)
-    assert not fm.check(fm.evaluate(y_score=[1.0] * 50, task="values"), "mean.low >= 0.5").passed
+    assert np.isnan(mean([5.0] * 50).low)
+    assert not fm.check(fm.evaluate(y_score=[5.0] * 50, task="values"), "mean.low >= 0.5").passed
+
+
+@pytest.mark.parametrize("ones", [0, 25, 50])
+def test_zeros_and_ones_get_wilsons_interval(ones):
+    expected = stats.binomtest(ones, 50).proportion_ci(method="wilson")
+    assert mean(np.arange(50) < ones).interval[:2] == pytest.approx(expected, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "design", [{}, {"sample_weight": np.arange(60) % 3 + 1}, {"cluster": np.arange(60) // 3}]
+)
+def test_perfect_outcomes_have_the_highest_lower_bound(design):
+    found = [mean(np.arange(60) < ones, **design) for ones in range(50, 61)]
+    assert found[-1].low == pytest.approx(max(each.low for each in found))
+    assert max(each.high for each in found) == 1
+
+
+def test_each_group_is_a_share_or_not_by_its_own_values():
+    parts = [np.ones(30), OLD[:30], np.arange(30) % 2]
+    groups = fm.evaluate(y_score=np.concatenate(parts), task="values", by=np.arange(90) // 30).groups
+    for group, values in enumerate(parts):
+        assert groups[group]["mean"].interval[:2] == pytest.approx(mean(values).interval[:2])
+
+
+def test_two_perfect_models_pass_the_bound_that_a_worse_one_passes():
+    perfect, worse = np.ones(100), np.arange(100) > 0
+    assert compared(perfect, perfect)["new"].difference.low > compared(perfect, worse)["new"].difference.low
 
 
 def test_only_a_named_direction_gives_a_judgement():

@@ -113,6 +113,7 @@ class Influence:
         whole_units: The effective number of sampling units that a perfect model would rest on, if that
             differs from the support's.
         graded: Whether it reads scores, on which two models differ a little for every row.
+        limits: Its range, if the sample shows one that the measure does not state.
     """
 
     value: Floats
@@ -125,6 +126,7 @@ class Influence:
     extremes: tuple[Floats | float, Floats | float] | None = None
     whole_units: Floats | None = None
     graded: bool = False
+    limits: tuple[Floats, Floats] | None = None
 
     @property
     def variance(self) -> Floats:

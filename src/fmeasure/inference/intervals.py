@@ -145,8 +145,8 @@ def intervals_from(influence: Influence, statistic: Statistic, evidence: Evidenc
         np.array([influence.fall, influence.rise]),
         evidence.settings.level,
     )
-    z = quantile(influence, level)
-    low, high = wilson_bounds(value, influence.variance, unseen, statistic.bounds, z, influence.bias)
+    z, limits = quantile(influence, level), influence.limits or statistic.bounds
+    low, high = wilson_bounds(value, influence.variance, unseen, limits, z, influence.bias)
     if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:
         low, high = _allowing_for_whole_units(low, high, extremes, influence, statistic, level)
     checked = Intervals(low, high, method_of(statistic, evidence)).if_supported(influence, evidence)

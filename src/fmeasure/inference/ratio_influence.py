@@ -181,7 +181,9 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
         )
         worst = np.maximum(sizes.miss[:, None] * of_miss, sizes.false_alarm[:, None] * of_false_alarm)
         scale = 1.0 if statistic.total else ratio_or_zero(1, weight)
-        extremes = (0.0, sizes.all_wrong[:, None] * weight * scale) if design.clustered else None
+        extremes: tuple[float, Floats | float] | None = (
+            (0.0, sizes.all_wrong[:, None] * weight * scale) if design.clustered else None
+        )
         return Influence(
             value,
             effects,
@@ -191,23 +193,43 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
             extremes=extremes,
             graded=sizes.classes is None,
         )
-    if statistic.bounds[0] == -np.inf:
-        fall, rise = _tail_sizes(design, values, value) * ratio_or_zero(heaviest, weight)
-        return Influence(value, effects, support, fall, rise)
-    # An unseen unit of average weight lies as far below the mean as the low ones do at their size-biased
-    # mean, σ² / (highest - mean), or at the limit if none is low. Any further weight lies at the limit.
-    spread = ratio_or_zero(_squared_deviations(design, values, value), weight)
-    below, above = value - statistic.bounds[0], statistic.bounds[1] - value
-    bounded = statistic.bounds[1] < np.inf  # Otherwise the value counts items, and one more is the most.
     share = ratio_or_zero(heaviest, weight)
-    average = np.minimum(ratio_or_zero(mean_weight(design), weight), share)
-    fall, rise = (
-        average * np.where(spread > 0, ratio_or_zero(spread, gap), room) + (share - average) * room
-        for room, gap in ((below, above), (above if bounded else 1.0, below))
-    )
     whole_units = None if design.clustered else ratio_or_zero(1, share)
-    limits = statistic.bounds if bounded else None
-    return Influence(value, effects, support, fall, rise, extremes=limits, whole_units=whole_units)
+
+    def unseen_within(least: float, most: float) -> Floats:
+        # An unseen unit of average weight lies as far below the mean as the low ones do at their size-biased
+        # mean, σ² / (highest - mean), or at the limit if none is low. Any further weight lies at the limit.
+        # Without an upper limit the value counts items, and one more is the most.
+        spread = ratio_or_zero(_squared_deviations(design, values, value), weight)
+        below, above = value - least, most - value
+        average = np.minimum(ratio_or_zero(mean_weight(design), weight), share)
+        return np.array(
+            [
+                average * np.where(spread > 0, ratio_or_zero(spread, gap), room) + (share - average) * room
+                for room, gap in ((below, above), (above if most < np.inf else 1.0, below))
+            ]
+        )
+
+    if statistic.bounds[0] > -np.inf:
+        fall, rise = unseen_within(*statistic.bounds)
+        extremes = statistic.bounds if statistic.bounds[1] < np.inf else None
+        return Influence(value, effects, support, fall, rise, extremes=extremes, whole_units=whole_units)
+    fall, rise = unseen = _tail_sizes(design, values, value) * share
+    # In a group whose values are all 0 or 1, they are outcomes, and their mean is a share.
+    is_share = units.per_group(units.weight * ((values != 0) & (values != 1)))[:, None] == 0
+    if not is_share.any():
+        return Influence(value, effects, support, fall, rise)
+    fall, rise = np.where(is_share, unseen_within(0, 1), unseen)
+    return Influence(
+        value,
+        effects,
+        support,
+        fall,
+        rise,
+        extremes=(np.where(is_share, 0, np.nan), np.where(is_share, 1, np.nan)),
+        whole_units=whole_units,
+        limits=(np.where(is_share, 0, -np.inf), np.where(is_share, 1, np.inf)),
+    )
 
 
 def mean_weight(design: Design) -> Floats:
