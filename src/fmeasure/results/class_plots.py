@@ -25,11 +25,11 @@ def class_plots(report: Estimates) -> dict[str, PlotKind]:
     evidence = report.evidence
     classified = evidence.classified and bool(evidence.classes)
     # Where a row has any number of independent labels, none is taken for another.
-    confusable = evidence.traits.exclusive or not evidence.traits.negatives
+    confusable = evidence.errors_paired and (evidence.traits.exclusive or not evidence.traits.negatives)
     return {
         "classes": PlotKind(partial(_classes, report), classified and evidence.positive is None),
         "groups": PlotKind(partial(_groups, report), bool(report.groups)),
-        "confusion": PlotKind(partial(_confusion, report), classified and confusable and evidence.errors_paired),
+        "confusion": PlotKind(partial(_confusion, report), classified and confusable),
     }
 
 

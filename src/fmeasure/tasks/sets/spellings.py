@@ -18,9 +18,8 @@ from fmeasure.tasks.sets.field_names import field_keys
 Untyped: TypeAlias = Literal["csv", "xlsx"] | None
 """The format of a file, if all its cells arrive as text."""
 
-_BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
-_SHORTEST = 12
-"""No shorter text has one of the long forms."""
+BOOLEANS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+SHORTEST_LONG_FORM = 12
 _LONG_FORMS = re.compile(
     r"(?P<moment>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)"
     r"|-?(?:0|[1-9]\d{0,6})\.\d{5,20}(?:e-\d\d)?",
@@ -38,8 +37,8 @@ def usual_spelling(text: str) -> str:
     >>> [usual_spelling(text) for text in ("TRUE", "2020-01-01 00:00:00", "12.100000381469727", "12.50")]
     ['true', '2020-01-01', '12.1', '12.50']
     """
-    if len(text) < _SHORTEST:
-        return _BOOLEANS.get(text, text)
+    if len(text) < SHORTEST_LONG_FORM:
+        return BOOLEANS.get(text, text)
     if (found := _LONG_FORMS.fullmatch(text)) is None:
         return text
     if not found["moment"]:

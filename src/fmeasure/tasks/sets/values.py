@@ -18,7 +18,7 @@ from fmeasure.arrays.containers import is_row
 from fmeasure.arrays.encoding import encode_vector, plain_label
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
-from fmeasure.tasks.sets.spellings import usual_spelling
+from fmeasure.tasks.sets.spellings import BOOLEANS, SHORTEST_LONG_FORM, usual_spelling
 
 MAX_DEPTH = 100
 MAX_DIGITS = 4300
@@ -118,7 +118,10 @@ def shown(value: Value) -> object:
 def normal(value: Value, normalize: Normalizer | None) -> Hashable:
     """The form in which a value is compared. Empty text stands for a value that holds nothing."""
     if isinstance(value, str):
-        text = usual_spelling(value) if value.isascii() else unicodedata.normalize("NFC", value)
+        text = value if value.isascii() else unicodedata.normalize("NFC", value)
+        # Times and numbers sort before the colon. This spares most texts a call.
+        if (text < ":" and len(text) >= SHORTEST_LONG_FORM) or text in BOOLEANS:
+            text = usual_spelling(text)
         if normalize is None or not text:
             return text
         found = normalize(text)
