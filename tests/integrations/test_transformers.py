@@ -80,10 +80,11 @@ def _in_batches(compute, output, truth):
 def test_outputs_that_may_not_be_logits_are_refused_until_the_user_says(how):
     regressed = 1.4 * CHANCES[:, :1] - 0.2
     for output, truth, measure in ((CHANCES, FLAGS, "micro_f1"), (regressed, FLAGS[:, 0], "f1")):
-        with pytest.raises(fm.InputError, match="may not be logits"):
-            how(compute_metrics(measure), output, truth)
+        for threshold in (None, 0.5):
+            with pytest.raises(fm.InputError, match="may not be logits"):
+                how(compute_metrics(measure, threshold=threshold), output, truth)
         expected = metrics.f1_score(truth.ravel(), output.ravel() >= 0.5)
-        assert how(compute_metrics(measure, threshold=0.5), output, truth) == pytest.approx(
+        assert how(compute_metrics(measure, logits=False, threshold=0.5), output, truth) == pytest.approx(
             {measure: expected}
         )
     expected = pytest.approx({"micro_f1": metrics.f1_score(FLAGS, LOGITS >= 0, average="micro")})
@@ -91,8 +92,12 @@ def test_outputs_that_may_not_be_logits_are_refused_until_the_user_says(how):
     # The first rows of real logits may lie from 0 to 1 by chance.
     order = np.argsort(~((LOGITS >= 0) & (LOGITS <= 1)).all(axis=1))
     assert how(compute_metrics("micro_f1"), LOGITS[order], FLAGS[order]) == expected
+    # The logits of a model that has hardly been trained are small.
+    small = LOGITS[:, :1] / 10
     with pytest.raises(fm.InputError, match="may not be logits"):
-        how(compute_metrics(threshold=0.3), 3 * LOGITS[:, :1], FLAGS[:, 0])
+        how(compute_metrics(threshold=0.5), small, FLAGS[:, 0])
+    found = how(compute_metrics("f1", logits=True, threshold=0.5), small, FLAGS[:, 0])
+    assert found["f1"] == pytest.approx(metrics.f1_score(FLAGS[:, 0], small[:, 0] >= 0))
 
 
 def test_the_default_names_of_a_binary_model_make_class_1_positive():

@@ -8,7 +8,11 @@ import pytest
 import fmeasure as fm
 
 IN_MEMORY = ["dict", "records", "pandas", "polars", "arrow"]
-ENGINES = ["lazyframe", "relation", pytest.param("spark", marks=pytest.mark.integration)]
+ENGINES = [
+    "lazyframe",
+    "relation",
+    *(pytest.param(kind, marks=pytest.mark.integration) for kind in ("spark", "dask")),
+]
 every_kind = pytest.mark.parametrize("table", [*IN_MEMORY, "parquet", "jsonl", *ENGINES], indirect=True)
 
 

@@ -220,7 +220,7 @@ def test_pipeline_output_with_gaps_with_one_output_and_for_several_labels():
         fm.evaluate(list("bba"), output, pos_label="b", missing=way)["recall"] for way in ("miss", "drop")
     ]
     assert found == [0.5, 1]
-    with pytest.raises(fm.InputError, match="under a half"):
+    with pytest.raises(fm.InputError, match="more than two classes"):
         fm.evaluate(["a", "b"], [{"label": "a", "score": 0.4}] * 2, pos_label="b", threshold=0.5)
     with pytest.raises(fm.InputError, match="Pass only the scores"):
         fm.evaluate(IDS % 2, ranked(["LABEL_0"], CHANCES[:, :1], "default"), id2label=["no", "yes"])

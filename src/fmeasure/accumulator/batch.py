@@ -7,6 +7,7 @@ import numpy as np
 
 from fmeasure.accumulator.compaction import Largest, decisions_only, reduced_on_device
 from fmeasure.accumulator.seen_ids import SeenIds, split_off_ids
+from fmeasure.accumulator.unnamed_ids import UnnamedIds
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
@@ -101,6 +102,7 @@ class Batch:
     source: Source
     observed: Observed
     seen_ids: SeenIds | None = None
+    unnamed_ids: UnnamedIds = field(default_factory=UnnamedIds)
 
 
 def is_empty(request: Request) -> bool:
@@ -163,7 +165,8 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         if earlier and not job.task.traits.exclusive:
             observed = replace(observed, scored=observed.scored_rows.arranged(earlier.headers))
         observed = decisions_only(observed, job.task, job.settings)
-    return Batch(schema, rows.source, observed, seen_ids)
+    unnamed = job.request.ids is None and job.request.cluster is None and not job.task.keeps_ids
+    return Batch(schema, rows.source, observed, seen_ids, UnnamedIds.of(rows) if unnamed else UnnamedIds())
 
 
 def _ambiguity(observed: Observed) -> str:

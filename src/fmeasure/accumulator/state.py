@@ -8,6 +8,7 @@ import numpy as np
 from fmeasure.accumulator.batch import Batch, BatchSchema
 from fmeasure.accumulator.compaction import merged_decisions, within_limit
 from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
+from fmeasure.accumulator.unnamed_ids import UnnamedIds
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.arrays.precision import as_float64, raw_cuts
 from fmeasure.core import rounding
@@ -61,6 +62,7 @@ class AccumulatorState:
         self._merged = False
         self._documents = 0
         self._id_parts: list[SeenIds] = []
+        self._unnamed_ids = UnnamedIds()
         self._checksums: dict[Label, int] = {}
         self._sightings: dict[Label, Sighting] = {}
 
@@ -71,6 +73,7 @@ class AccumulatorState:
         twin.vocabulary.add(self.vocabulary)
         twin._parts, twin._id_parts = self._parts.copy(), self._id_parts.copy()
         twin._checksums, twin._sightings = self._checksums.copy(), self._sightings.copy()
+        twin._unnamed_ids = replace(self._unnamed_ids, ids=self._unnamed_ids.ids.copy())
         return twin
 
     def add(self, batch: Batch) -> None:
@@ -80,6 +83,7 @@ class AccumulatorState:
         seen_ids, checksums = batch.seen_ids, dict[Label, int]()
         if seen_ids is not None:
             observed, seen_ids, checksums = first_sightings(observed, seen_ids, self._checksums)
+        self._unnamed_ids.refuse_repeats(batch.unnamed_ids)
         sightings = schema.task.new_sightings(observed, self._sightings)
         if not self.has_room(kinds_in(observed)):
             raise InputError(
@@ -94,6 +98,7 @@ class AccumulatorState:
 
         self.schema, self.source = schema, _joined(self.source, batch.source)
         self.vocabulary.add(new)
+        self._unnamed_ids.add(batch.unnamed_ids)
         self._documents += documents
         self._checksums |= checksums
         self._sightings |= sightings
@@ -112,7 +117,8 @@ class AccumulatorState:
             self._merge_all()
         if len(self._id_parts) > 1:
             self._id_parts = [SeenIds.concat(self._id_parts)]
-        return Batch(self.schema, self.source, self._parts[0], next(iter(self._id_parts), None))
+        seen_ids = next(iter(self._id_parts), None)
+        return Batch(self.schema, self.source, self._parts[0], seen_ids, self._unnamed_ids)
 
     def evidence(self) -> Evidence:
         """What one call on all rows would have settled."""

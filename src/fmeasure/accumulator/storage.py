@@ -17,6 +17,7 @@ import numpy as np
 
 from fmeasure.accumulator.batch import Batch, BatchSchema, keywords_of
 from fmeasure.accumulator.seen_ids import SeenIds
+from fmeasure.accumulator.unnamed_ids import UnnamedIds
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
@@ -58,6 +59,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
             "layout": _record_json(batch.schema, but="task"),
             "source": _record_json(batch.source),
             "rows": write_rows(batch.observed, arrays) | {"ids": _write_ids(batch.seen_ids, arrays)},
+            "unnamed_ids": [batch.unnamed_ids.column, sorted(batch.unnamed_ids.ids)],
         },
     }
     arrays.put("header", np.frombuffer(json.dumps(header, allow_nan=False).encode(), np.uint8))
@@ -78,7 +80,9 @@ def read(path: str | os.PathLike[str]) -> State:
     if stored := header["batches"]:
         schema = _record_from(BatchSchema, stored["layout"], task=_task_from(stored["task"]))
         observed, seen_ids = read_rows(stored["rows"], arrays), _read_ids(stored["rows"]["ids"], arrays)
-        batch = Batch(schema, _record_from(Source, stored["source"]), observed, seen_ids)
+        column, ids = stored.get("unnamed_ids", ("", ()))
+        source = _record_from(Source, stored["source"])
+        batch = Batch(schema, source, observed, seen_ids, UnnamedIds(column, set(ids)))
     settings, keep_scores = header["settings"], header["keep_scores"]
     if arrays.named or not _FIRST_SETTINGS.issubset(settings) or not isinstance(keep_scores, bool):
         raise ValueError("The header is incomplete.")

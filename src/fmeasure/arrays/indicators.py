@@ -18,7 +18,7 @@ from fmeasure.arrays.containers import (
     only_column,
 )
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.arrays.labels import read_labels, refuse_missing
+from fmeasure.arrays.labels import blank_as_missing, read_labels, refuse_missing
 from fmeasure.arrays.numbers import read_numbers
 from fmeasure.core.coded import Coded, in_order, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
@@ -178,8 +178,8 @@ def _read(column: Column) -> _Matrix | _Lists:
         return int(found[np.searchsorted(owners, row)]), place
 
     inner = Column(items, column.name, locate=locate)
-    coded = read_labels(inner, free_text=True)
-    refuse_missing(inner, coded, "Take the missing values out of the lists.")
+    coded = blank_as_missing(read_labels(inner, free_text=True))
+    refuse_missing(inner, coded, "Take the missing values and empty texts out of the lists.")
     even = len(lengths) > 0 and lengths[0] > 1 and (lengths == lengths[0]).all()
     return _Lists(lengths, coded, bool(even) and not {set, frozenset} & set(map(type, rows)))
 

@@ -20,6 +20,7 @@ from fmeasure.arrays.containers import (
     to_numpy,
 )
 from fmeasure.arrays.encoding import encode_vector, plain_label
+from fmeasure.core.classes import trimmed
 from fmeasure.core.coded import Coded, naturally
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.limits import MAX_CLASSES
@@ -58,6 +59,13 @@ def read_labels(column: Column, *, free_text: bool = False) -> Coded:
         if (bad := _rows_where(coded, lambda label: isinstance(label, tuple | frozenset | complex))).any():
             raise _not_labels(column, bad, coded.label)
     return coded
+
+
+def blank_as_missing(labels: Coded) -> Coded:
+    """Text that is empty, or only spaces, is missing, as it is in a file."""
+    if labels.values is None or "" not in map(trimmed, labels.values):
+        return labels
+    return Coded(labels.codes, [None if trimmed(label) == "" else label for label in labels.values])
 
 
 def refuse_missing(column: Column, coded: Coded, fix: str) -> None:

@@ -1,5 +1,6 @@
 """Finding the class that a user means."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -21,6 +22,18 @@ def trimmed(label: Label) -> Label:
 def folded(label: Label) -> Label:
     """A label without regard to letter case, or to the spaces around it."""
     return trimmed(label.casefold()) if isinstance(label, str) else label
+
+
+def name_key(name: Label, *, fold: bool) -> str:
+    """What a name in `rename` or `ignore` shares with the labels that it means.
+
+    That is its text, because a file or the command line may hold 0 as "0", or as "0.0".
+
+    >>> [name_key(name, fold=True) for name in (-1, "-1.0", "1.10", " Skip")]
+    ['-1', '-1', '1.10', 'skip']
+    """
+    text = str(folded(str(name)) if fold else trimmed(str(name)))
+    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?(0|[1-9][0-9]*)\.0", text) else text
 
 
 def is_binary(classes: Iterable[Label]) -> bool:

@@ -214,6 +214,10 @@ class Unmatched:
         )
 
 
+class Unpaired(InputError):
+    """Records that their ids do not pair. Those of part of a table may find their partners in the rest."""
+
+
 def unmatched_ids(sentences: Sequence[str]) -> InputError:
     """The error for tables whose ids differ."""
     fix = "Both files need the same ids: leaving rows out would change the score."

@@ -1,6 +1,6 @@
 """What a caller asks to be read, and what a task is given."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Literal, Protocol, TypeAlias
 
@@ -136,6 +136,10 @@ class Context(Protocol):
     def __call__(self, rows: Ints, /, names: Collection[str] | None = None) -> Mapping[str, Container]: ...
 
 
+LeadingIds: TypeAlias = Callable[[], Column | None]
+"""Fetches the first rows of the id column, under that column's name, to be compared with other batches."""
+
+
 def no_context(rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
     """The `Context` of rows that came without a table."""
     return {}
@@ -156,6 +160,7 @@ class Rows:
     source: Source = field(default_factory=Source)
     ids: Column | None = None
     context: Context = no_context
+    leading_ids: LeadingIds | None = None
 
     def other_cells(self, rows: Ints) -> dict[str, list[object]]:
         """The user's other columns in some rows, as Python's values."""

@@ -43,7 +43,7 @@ def compute_metrics(
     It gives `measures`, or else precision, recall and F1; one with nothing to score is NaN. `id2label` is the
     model's, and names the classes. Tokens are scored as entities, or each by itself with `task="labels"`.
     The other options are those of `evaluate`, but scores are taken as logits. Those that may not be, as
-    probabilities and the output of a model that has only one, are refused without `logits` or `threshold`.
+    probabilities and the output of a model that has only one, are refused without `logits`.
 
     >>> metrics = compute_metrics(id2label={0: "ham", 1: "spam"}, pos_label="spam")
     >>> metrics((np.array([[0.0, 2.0], [1.0, 0.0]]), np.array([1, 1])))["recall"]
@@ -138,17 +138,15 @@ class _Evaluation:
             return self.total or Accumulator()
         scores = np.concatenate([output.ravel() for output, _ in self.waiting])
         output, truth = self.waiting[0]
-        # A threshold is taken to be on the scale of the outputs, unless they lie far from 0 to 1.
-        told = self.options.get("threshold") is not None and -1 <= scores.min() <= scores.max() <= 2
-        if not (told or np.isin(scores, (0, 1)).all()):
+        if not np.isin(scores, (0, 1)).all():
             why = (
                 "The model has one output, which transformers trains by squared error"
                 if output.size == len(output)
                 else "Every output is from 0 to 1"
             )
             raise InputError(
-                f"{why}, so these may not be logits.\nPass logits=True if they are, or logits=False for "
-                "probabilities, or the threshold that makes an output positive, as in threshold=0.5."
+                f"{why}, so these may not be logits.\nPass logits=True if they are, and logits=False if not. "
+                "Outputs that are no probabilities either also need a cut, such as threshold=0.5."
             )
         return self._start(self._task(output, truth), logits=False)
 

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import printable
+from fmeasure.core.errors import listed, printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.version import __version__
@@ -39,7 +39,13 @@ class Provenance:
 
     def notes(self, evidence: Evidence) -> list[str]:
         """What the readers and the task have to say of the input."""
-        return [*self.source.notes, *self.task.notes(evidence.facts), *evidence.notes]
+        notes = [*self.source.notes, *self.task.notes(evidence.facts), *evidence.notes]
+        # Each task counts what it ignores under a name of its own, such as "ignored_tokens".
+        ignored = sum(number for fact, number in evidence.facts.items() if fact.startswith("ignored"))
+        if evidence.settings.ignore and not ignored:
+            names = listed(np.nan if name is None else name for name in evidence.settings.ignore)
+            notes.append(f"Nothing was ignored, because the truth never holds {names}.")
+        return notes
 
     def signature(self, evidence: Evidence, measure: str, method: str) -> str:
         """All that must be the same for two results to be comparable."""

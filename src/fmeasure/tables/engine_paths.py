@@ -13,7 +13,11 @@ from fmeasure.inputs.nested_paths import NestedPath, position
 def with_path(data: Container, column: str, path: NestedPath, alias: str) -> Container:
     """A DuckDB, Polars, Spark or Dask table with one more column, for a path that starts at `column`."""
     if nw.dependencies.is_dask_dataframe(data):  # Its nested cells are Python objects.
-        return data.assign(**{alias: data[column].map(path.follow, meta=(alias, object))})
+        values = data[column].map(path.follow, meta=(alias, object))
+        if not any(part.count().compute() for part in values.partitions):
+            for example in data[column].dropna().head(1, npartitions=-1):
+                raise path.dead_end("the Dask DataFrame", example)
+        return data.assign(**{alias: values})
     steps = _typed_steps(nw.from_native(data).collect_schema()[column], path)
     if nw.dependencies.is_duckdb_relation(data):
         parts = (f".{identifier(s)}" if isinstance(s, str) else f"[{s + (s >= 0)}]" for s in steps)

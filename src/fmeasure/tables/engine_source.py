@@ -154,9 +154,11 @@ class EngineSource:
             fetched = ColumnsInMemory(plan, lambda place: found[alias(place)]).every_row(request, settings)
         if plan.unique is None or not fetched.size:
             return fetched
-        return replace(
-            fetched, repeat=self.repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
-        )
+        repeat = self.repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
+        return replace(fetched, repeat=repeat, first_cells=self._first_cells)
+
+    def _first_cells(self, place: int, rows: int) -> Container:
+        return collect(self._frame.select(alias(place)).head(rows))[alias(place)]
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
         schema = frame.collect_schema()

@@ -70,7 +70,12 @@ class FileSource:
         if not scan.size:
             return Fetched({}, 0)
         fetched = _ScannedColumns(scan, settings).fetched(request)
-        return replace(fetched, cell_text=self._cell_text, repeat=self._repeated_id(plan, fetched.rows))
+        repeat = self._repeated_id(plan, fetched.rows)
+        return replace(fetched, cell_text=self._cell_text, repeat=repeat, first_cells=self._first_cells)
+
+    def _first_cells(self, place: int, rows: int) -> list[object]:
+        (cells,) = self._tables[0].fetch([place], np.arange(rows))
+        return cells
 
     def whole_table(self, rows: int) -> dict[str, list[object]]:
         """All cells of a lone table with so many rows, by column."""

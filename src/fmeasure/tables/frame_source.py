@@ -91,7 +91,14 @@ class ColumnsInMemory:
         columns = {field: self.field(field, settings) for field in self.plan.fields()}
         size = common_length(list(columns.values()))
         ids = self._ids(self.plan.ids[0]) if request.itemize and self.plan.ids else None
-        return Fetched(columns, size, ids=ids, context=self._context)
+        return Fetched(columns, size, ids=ids, context=self._context, first_cells=self._first_cells)
+
+    def _first_cells(self, place: int, rows: int) -> Container:
+        """None for a single value, as the "id" of a mapping that names the whole run is."""
+        cells = self.container(place)
+        if np.isscalar(cells) or cells is None or len(cells) < rows:
+            return None
+        return taken_rows(cells, np.arange(rows))
 
     def field(self, field: Field, settings: Settings) -> Column:
         """A field's container, or a matrix of its containers."""

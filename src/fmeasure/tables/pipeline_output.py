@@ -4,6 +4,7 @@ A row is `{"label": ..., "score": ...}`, a list of those from `top_k`, or the ze
 `{"labels": [...], "scores": [...]}`.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -35,10 +36,12 @@ class PipelineScores(Column):
     Attributes:
         confidences: Whether there is only the confidence in the predicted label, and no score for each class.
         predicted: Those labels, where a threshold is to replace them as predictions.
+        many_classes: Whether the output shows that the model has more than two classes.
     """
 
     confidences: bool = False
     predicted: Column | None = None
+    many_classes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,7 @@ def class_scores(column: Column, classes: Sequence[Label]) -> Column:
         return scores
     codes, names = labels.data.dense()
     found = [None if name is None else ClassFinder(classes)(name) for name in names]
-    if len(classes) != 2 or None in found:
+    if len(classes) != 2 or None in found or scores.many_classes:
         raise InputError(
             f"{column.name} holds only the confidence in {listed(names)}, and the rule needs scores for "
             f"{listed(classes)}.\nRun the pipeline with top_k=None, and pass the scores in that order."
@@ -175,4 +178,7 @@ def _apart(column: Column, settings: Settings) -> tuple[Column, PipelineScores]:
             f'{column.name} gives every row "LABEL_0", often with a score under a half, as a model with one '
             f"output does.\nPass only the scores, as {option('y_score')}."
         )
-    return labels, replace(scores, data=top, confidences=True)
+    # Of two classes, the best has at least a half, both together have all, and none is numbered 2.
+    short = (top < 0.5).any() or ((totals < 0.99).any() and given.shape[1] > 1)
+    third = len(classes) > 2 or any(re.fullmatch(r"LABEL_([2-9]|\d\d+)", str(name)) for name in classes)
+    return labels, replace(scores, data=top, confidences=True, many_classes=bool(short or third))

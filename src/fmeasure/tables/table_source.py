@@ -4,18 +4,19 @@ A source only fetches columns. Which columns to use is decided in `planning`, an
 `assembly`, alike for all sources. So a new format is a small source, and has every guard from the start.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from fmeasure.arrays.column import Column
+from fmeasure.arrays.column import Column, Container
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
-from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, joint_ids, keep_once, repeats_unnamed_id
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
 from fmeasure.inputs.sheet import with_sheet_columns
@@ -38,6 +39,7 @@ class Fetched:
         ids: The id of each row, if the request is itemized and the plan has one.
         context: Fetches the unused columns for some rows of an itemized request.
         repeat: A repeat among the ids in `Plan.unique`, if the source found one.
+        first_cells: Fetches so many of the first cells of a column of the first table, by its place.
     """
 
     columns: Mapping[Field, Column]
@@ -48,6 +50,7 @@ class Fetched:
     ids: Column | None = None
     context: Context = no_context
     repeat: Repeat | None = None
+    first_cells: Callable[[int, int], Container] | None = None
 
     @property
     def rows(self) -> int:
@@ -105,7 +108,17 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         cell_text=fetched.cell_text,
     )
     rows = build_rows(roles, plan.source(request.models, rounded=fetched.rounded), request, form, settings)
-    return replace(rows, ids=fetched.ids, context=fetched.context)
+    leading_ids = partial(_leading_ids, plan, fetched)
+    return replace(rows, ids=fetched.ids, context=fetched.context, leading_ids=leading_ids)
+
+
+def _leading_ids(plan: Plan, fetched: Fetched) -> Column | None:
+    field = plan.unique or next(iter(plan.ids), None)
+    if field is None or fetched.first_cells is None:
+        return None
+    rows = min(fetched.rows, MAX_CHECKED_IDS)
+    parts = [Column(fetched.first_cells(place, rows), plan.names(field)[0]) for place in field.places]
+    return None if any(part.data is None for part in parts) else joint_ids(parts)
 
 
 def _scores(plan: Plan, field: Field, scores: Column) -> Column:

@@ -8,7 +8,7 @@ leaving out hard rows never passes a check.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import has_list_type, is_frame, is_row
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.classes import readings, trimmed
+from fmeasure.core.classes import name_key, readings, trimmed
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, plural
 from fmeasure.core.evidence import Observed
@@ -184,8 +184,14 @@ def ignored_labels(truth: Coded, settings: Settings) -> Bools | None:
         return None
     values = ignored_values(settings)
     if truth.values is None:
-        return np.isin(truth.codes, [value for value in values if isinstance(value, int)])
-    return np.array([trimmed(label) in values for label in truth.values], dtype=bool)[truth.codes]
+        whole = [value for value in values if isinstance(value, int | float) and value % 1 == 0]
+        return np.isin(truth.codes, list(map(int, whole)))
+    key = partial(name_key, fold=settings.case == "fold")
+    keys = {key(name) for name in settings.ignore if name is not None}
+    named = [
+        trimmed(label) in values or (isinstance(label, str) and key(label) in keys) for label in truth.values
+    ]
+    return np.array(named, dtype=bool)[truth.codes]
 
 
 def missing_cells(column: Column) -> Lacking:

@@ -20,7 +20,7 @@ from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
-from fmeasure.inputs.ids import first_repeat, keep_once
+from fmeasure.inputs.ids import Unpaired, first_repeat, keep_once
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Request, Rows, Source
@@ -84,6 +84,15 @@ class _Worker:
         ):  # A unit's rows may lie anywhere in the partition.
             chunks = iter([joined_chunks(every)])
         return self.merger.all(map(self.count, chunks)).to_bytes()
+
+    def pairs_rows(self, table: Container) -> bool:
+        """Whether ids within the cells pair the truth of one row with the output of any other."""
+        if self.task.form != "nested":
+            return False
+        try:
+            return self.read(ReadySource(replace(self.chunk, rows=table))).ids is not None
+        except InputError as error:
+            return isinstance(error, Unpaired)
 
     def count(self, table: Container) -> PartialCount:
         header, size = self.chunk.headers[0], len(table)
@@ -183,6 +192,8 @@ def _count(
     partitions = Partitions.of(engine, plan)
     if not len(lead := partitions.head(_LEAD_ROWS)):
         raise NoRows.of(engine.headers[0].name)
+    if worker.pairs_rows(lead):
+        return None
     sample = worker.count(lead)
     scores = sum(map(_scores_in, sample.models))
     too_many = bool(scores) and scores / len(lead) * engine.size() > MAX_FETCHED_SCORES

@@ -1,5 +1,6 @@
 """Input that could be scored, but is near-certain to be a mistake."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +18,8 @@ _TELLING_ITEMS = 10
 """This many true and predicted items do not miss each other's classes by chance."""
 _TELLING_SCORES = 20
 """This many probabilities of the positive class do not all pass a half by chance."""
+_TOOLS_NAME = re.compile(r"__label__|LABEL_\d+$")
+"""How fastText and transformers spell classes. On one side only, that is no chance however few the rows."""
 
 
 def refuse_one_hot(observed: Observed) -> None:
@@ -59,7 +62,7 @@ def refuse_unshared_classes(evidence: Evidence) -> None:
     else:
         # The columns of a matrix are known to both sides.
         telling = items >= _TELLING_ITEMS and not (evidence.traits.negatives and numbers == {True})
-    if telling:
+    if telling or len({bool(_TOOLS_NAME.match(str(label))) for label in (*true, *predicted)}) > 1:
         noun = evidence.traits.class_noun
         raise InputError(
             f"The truth and the prediction have no {noun} in common: the truth holds {listed(true, most=4)}, "

@@ -1,26 +1,24 @@
 """`rename=`: giving classes other names, on both sides, before anything is counted."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
-from fmeasure.core.classes import folded, readings, trimmed
+from fmeasure.core.classes import name_key, readings
 from fmeasure.core.coded import Coded
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 
 
 def renamed(labels: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
-    """Return each label under its new name. A label is renamed once, so two names can be swapped.
-
-    Names are compared as text, because a file or the command line may hold 0 as "0".
-    """
+    """Return each label under its new name. A label is renamed once, so two names can be swapped."""
     if not settings.rename:
         return tuple(labels)
-
-    def key(label: Label) -> Label:
-        return folded(str(label)) if settings.case == "fold" else trimmed(str(label))
-
+    key = partial(name_key, fold=settings.case == "fold")
     new = {key(old): name for old, name in settings.rename.items()}
-    return tuple(label if label is None else new.get(key(label), label) for label in labels)
+    exact = {str(old): name for old, name in settings.rename.items()}  # "1" and "1.0" may both be named.
+    return tuple(
+        label if label is None else exact.get(str(label), new.get(key(label), label)) for label in labels
+    )
 
 
 def renamed_columns(columns: Sequence[Coded], settings: Settings) -> list[Coded]:
@@ -39,10 +37,17 @@ def of_one_type(columns: Sequence[tuple[Label, ...]]) -> Sequence[tuple[Label, .
     numbers = [tuple(map(as_number, column)) for column in columns]
     if not any(isinstance(label, str) for label in numbers[0]):
         return numbers
-    return [tuple(None if label is None else str(label) for label in column) for column in columns]
+    texts = {as_number(label): label for label in columns[0] if isinstance(label, str)}
+    return [
+        tuple(label if isinstance(label, str | None) else texts.get(label, str(label)) for label in column)
+        for column in columns
+    ]
 
 
 def as_number(label: Label) -> Label:
-    """Return the integer or boolean that a text spells exactly, as "7" does and "007" does not."""
-    spelled = (value for value in readings(label) if isinstance(value, int))
-    return next((value for value in spelled if str(value).lower() == str(label).lower()), label)
+    """Return the integer or boolean that a text spells, as "7" and "7.0" do and "007" does not."""
+    if not isinstance(label, str):
+        return label
+    text = name_key(label, fold=True)
+    spelled = (value for value in readings(text) if isinstance(value, int))
+    return next((value for value in spelled if str(value).lower() == text), label)

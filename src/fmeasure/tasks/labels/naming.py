@@ -1,6 +1,5 @@
 """`id2label=` and `normalize=`: from the ids and the free text that models give to the classes they mean."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -9,28 +8,23 @@ import numpy as np
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.core.classes import is_binary
+from fmeasure.core.classes import is_binary, name_key
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
 from fmeasure.tasks.classes.renaming import as_number, renamed
+from fmeasure.tasks.labels.mentions import Mentions
 from fmeasure.tasks.normalizers import NORMALIZERS
 
 Normalize: TypeAlias = str | Callable[[str], Label]
 NORMALIZE_CHOICES = (*NORMALIZERS, "find")
 
-_LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
-"""A character that continues a word. Chinese and Japanese are written without spaces, so theirs do not."""
-_WORD_START = rf"(?<!{_LETTER})(?<!{_LETTER}[-'\u2019])(?!(?<=[-.])\d)(?!(?<=\d,)\d)"
-_WORD_END = rf"(?!{_LETTER}|[+#]|-{_LETTER}|(?<=\d)[.,]\d)"
-"""So "non-toxic" does not name "toxic", nor "C++" the class C, nor "-1" or "1.5" the class 1."""
-
 
 def id_names(names: Mapping[int, str]) -> dict[Label, Label]:
-    """The name of each id under all its spellings: 1, "1" in a file of text, and a pipeline's "LABEL_1"."""
+    """The name of each id under all its spellings: 1, a file's "1" or "1.0", and a pipeline's "LABEL_1"."""
     spellings: dict[Label, Label] = {
-        key: name for id_, name in names.items() for key in (id_, str(id_), f"LABEL_{id_}")
+        key: name for id_, name in names.items() for key in (id_, str(id_), f"{id_}.0", f"LABEL_{id_}")
     }
     return spellings | {name: name for name in names.values()}
 
@@ -60,8 +54,9 @@ def named_settings(settings: Settings, names: Mapping[int, str]) -> Settings:
             for old, new in settings.rename.items()
         }
         settings = replace(settings, rename=rename)
-    ignored = {known.get(value) for value in settings.ignore}
-    scored = {id_: name for id_, name in names.items() if name not in ignored}
+    fold = settings.case == "fold"
+    ignored = {name_key(known.get(value, value), fold=fold) for value in settings.ignore}
+    scored = {id_: name for id_, name in names.items() if name_key(name, fold=fold) not in ignored}
     classes = tuple(dict.fromkeys(renamed(scored.values(), settings)))
 
     def by_name(labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -149,23 +144,13 @@ def _meaning(known: Sequence[Label], clean: Callable[[str], Label]) -> Callable[
 def _finder(
     known: Sequence[Label], meaning: Callable[[Label], Label], settings: Settings
 ) -> Callable[[Label], Label]:
-    """A function from an answer to the one class that it names as whole words, or else to None.
-
-    The longest name wins where they overlap, so "not spam" does not also name "spam". A name of one letter
-    must have its own case, or else every "a" would name the class A.
-    """
-    classes = sorted(dict.fromkeys(known), key=lambda label: -len(str(label)))
-    groups = []
-    for name in map(str, classes):
-        words = r"[\s_-]+".join(map(re.escape, re.split(r"(?<=\w)[\s_-]+(?=\w)", name)))
-        groups.append(f"((?-i:{words}))" if len(name) == 1 else f"({words})")
-    pattern = re.compile(f"{_WORD_START}(?:{'|'.join(groups)}){_WORD_END}", re.IGNORECASE)
-    is_class = set(classes).__contains__
+    """A function from an answer to the one class that it affirms, or else to None."""
+    mentions, is_class = Mentions(known), set(known).__contains__
 
     def find(value: Label) -> Label:
         if is_class(whole := meaning(value)) or not isinstance(value, str):
             return whole
-        named = {classes[found.lastindex - 1] for found in pattern.finditer(value) if found.lastindex}
+        named = mentions.affirmed(value)
         return named.pop() if len(set(renamed(named, settings))) == 1 else None
 
     return find

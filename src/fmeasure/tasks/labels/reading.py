@@ -17,6 +17,8 @@ from fmeasure.tasks.labels.positions import by_position, has_positions
 
 def read_rows(request: Request, settings: Settings, *, any_shape: bool, free_text: bool) -> Rows:
     """Read one label a row, or else what the options allow: a label at each position, or free text."""
+    if settings.scores == "confidence" and _decides_by_scores(request, settings):
+        return _with_labels_in_scores(request, settings, any_shape=any_shape, free_text=free_text)
     try:
         rows = gather(request, "one_label", settings)
     except InputError as refusal:
@@ -43,6 +45,21 @@ def read_rows(request: Request, settings: Settings, *, any_shape: bool, free_tex
     return replace(
         rows, predictions=(), scores=tuple(replace(own, predicted=labels) for own, labels in pairs)
     )
+
+
+def _with_labels_in_scores(request: Request, settings: Settings, *, any_shape: bool, free_text: bool) -> Rows:
+    """Read confidences with their predicted labels, which say whose they are but do not decide."""
+    request = replace(request, needs=None if request.needs == "scores" else request.needs)
+    rows = read_rows(request, replace(settings, threshold=None), any_shape=any_shape, free_text=free_text)
+    if len(rows.scores) != len(rows.predictions):
+        return rows
+    scores = (
+        replace(own, predicted=labels)
+        if isinstance(own, PipelineScores)
+        else PipelineScores(**vars(own), confidences=True, predicted=labels)
+        for own, labels in zip(rows.scores, rows.predictions, strict=True)
+    )
+    return replace(rows, predictions=(), scores=tuple(scores))
 
 
 def _decides_by_scores(request: Request, settings: Settings) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.labels import read_labels
+from fmeasure.arrays.labels import blank_as_missing, read_labels
 from fmeasure.core.classes import folded, trimmed
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
@@ -20,6 +20,7 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.counting import tally_labels
+from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import as_number, renamed, renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
 from fmeasure.tasks.id2label import ID2LABEL
@@ -34,6 +35,13 @@ from fmeasure.tasks.labels.naming import (
 from fmeasure.tasks.labels.reading import read_rows
 from fmeasure.tasks.missing import Gaps, Lacking, ignored_labels, screen
 from fmeasure.tasks.task import Task, task_option
+
+_MANY_CLASSES = "confidences_of_many_classes"
+"""The fact that some batch held confidences which cannot be turned into scores of a positive class."""
+_NO_POSITIVE_SCORE = (
+    "The model has more than two classes, so the confidence in its best label does not give the score of any "
+    "other.\nPass a score for each class, as a pipeline gives with top_k=None; or score only the labels."
+)
 
 
 @dataclass(frozen=True)
@@ -110,9 +118,16 @@ class Labels(Task):
             truth, *read = normalized(truth, predictions, self.normalize, settings)
             predictions, gaps = read, _with_unread(gaps, read)
         truth, *predictions = renamed_columns([truth, *predictions], settings)
+        facts = {}
         if piped[0].confidences if piped else settings.scores == "confidence":
             told = replace(rows, predictions=tuple(answers))
-            matrices = _of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
+            converted = _of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
+            if converted and len(self.id2label or ()) <= 2 and not any(own.many_classes for own in piped):
+                matrices = converted
+            elif rows.predictions:  # The confidences still put the mistakes in order.
+                facts[_MANY_CLASSES] = 1
+            else:
+                raise InputError(_NO_POSITIVE_SCORE)
         predictions = predictions if rows.predictions else []
         if kept is not None:
             truth, *predictions = (column.take(kept) for column in (truth, *predictions))
@@ -129,12 +144,23 @@ class Labels(Task):
             Observed(
                 tallies[model] if tallies else None,
                 scored[model] if scored else None,
-                facts=gaps.facts(model, rows.units),
+                facts=gaps.facts(model, rows.units) | facts,
             )
             for model in range(max(len(tallies), len(scored)))
         ]
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
+        evidence = self._settled_by_name(observed, settings)
+        if _MANY_CLASSES not in observed[0].facts:
+            return evidence
+        if evidence[0].positive is not None or len(evidence[0].classes) <= 2:
+            evidence = [unscored(model, _NO_POSITIVE_SCORE) for model in evidence]
+        return [
+            replace(model, facts={name: n for name, n in model.facts.items() if name != _MANY_CLASSES})
+            for model in evidence
+        ]
+
+    def _settled_by_name(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         if not self.id2label:
             return super().settle(observed, settings)
         # Score columns are numbered by id, whether by their position or in a name such as LABEL_1 or p_1.
@@ -170,11 +196,7 @@ def _with_unread(gaps: Gaps, predictions: Sequence[Coded]) -> Gaps:
 
 
 def _read_labels(column: Column, *, free_text: bool = False) -> Coded:
-    """Text that is empty, or only spaces, is missing, as it is in a file."""
-    labels = read_labels(column, free_text=free_text)
-    if labels.values is None or "" not in map(trimmed, labels.values):
-        return labels
-    return Coded(labels.codes, [None if trimmed(label) == "" else label for label in labels.values])
+    return blank_as_missing(read_labels(column, free_text=free_text))
 
 
 def _lacking(column: Column, labels: Coded) -> Lacking:
@@ -194,8 +216,11 @@ def _of_positive_class(
     confidences: Sequence[Floats],
     scored: Bools,
     settings: Settings,
-) -> list[Floats]:
-    """Turn each confidence in a predicted label into the probability, or the logit, of the positive class."""
+) -> list[Floats] | None:
+    """Turn each confidence in a predicted label into the probability, or the logit, of the positive class.
+
+    Among more than two classes that cannot be done, and the result is None.
+    """
     setting = option("scores", "confidence")
     if not (predictions and confidences) or any(matrix.shape[1] > 1 for matrix in confidences):
         raise InputError(
@@ -208,8 +233,8 @@ def _of_positive_class(
 
     found = (label for column in (truth, *predictions) for label in column.take(scored).dense()[1])
     classes = {key(label) for label in settings.labels or found if label is not None}
-    if len(classes) > 2:  # There is no positive class, and the scores only put the mistakes in order.
-        return list(confidences)
+    if len(classes) > 2:
+        return None
     positive = 1 if settings.pos_label is None else key(settings.pos_label)
     converted = []
     for model, (predicted, matrix) in enumerate(zip(predictions, confidences, strict=True)):
@@ -225,12 +250,6 @@ def _of_positive_class(
             raise rows.scores[model].fault(
                 outside, lambda row: f"is not from 0 to 1, as {setting} needs", fix
             )
-        # Without any of these settings, a batch may hold just two of many classes.
-        of_two = settings.labels or settings.pos_label is not None or settings.threshold is not None
-        piped = isinstance(rows.scores[model], PipelineScores)
-        if piped and of_two and (unsure := (matrix[:, 0] < 0.5) & scored).any():
-            fix = "So the model has more classes. Run the pipeline with top_k=None, or pass only its labels."
-            raise rows.scores[model].fault(unsure, lambda row: "has a best score under a half", fix)
         flagged = np.array([key(label) == positive for label in labels])[codes]
         converted.append(np.where(flagged[:, None], matrix, -matrix if settings.logits else 1 - matrix))
     return converted

@@ -23,7 +23,7 @@ from fmeasure.core.types import Label
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Files
 from fmeasure.inputs.cell_syntax import is_structured
-from fmeasure.inputs.ids import NO_IDS, as_text, id_text, pair_by_id
+from fmeasure.inputs.ids import MAX_CHECKED_IDS, NO_IDS, Unpaired, as_text, id_text, pair_by_id
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header, loose
 from fmeasure.inputs.per_row import Keys, first_at, model_columns, refuse_shuffled
@@ -176,7 +176,13 @@ def _rows(sides: Sequence[_Records], request: Request, settings: Settings) -> Ro
     source = Source("", columns | ({"id": (str(given),)} if ids else {}), tuple(groupings), request.models)
     true = replace(truth.column, data=truth.without(names))
     roles = RoleColumns(len(every), true, predictions, (), list(groupings.values()), per_row)
-    return replace(build_rows(roles, source, request, "nested", settings), ids=ids)
+    rows = build_rows(roles, source, request, "nested", settings)
+    return rows if ids is None else _identified(rows, ids, given)
+
+
+def _identified(rows: Rows, ids: Column, key: object) -> Rows:
+    """Rows whose ids were under a key of their documents."""
+    return replace(rows, ids=ids, leading_ids=lambda: Column(ids.data[:MAX_CHECKED_IDS], str(key)))
 
 
 def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[object]) -> Column:
@@ -187,7 +193,7 @@ def _paired(truth: _Records, model: _Records, key: object, left_out: Collection[
         theirs = model.values(key, "ids") if model.column.data else model.column
         rows = pair_by_id(truth.values(key, "ids"), theirs, names, may_lack=True)
     except InputError as error:
-        raise InputError(
+        raise Unpaired(
             f"{error}\nThe key {quoted(key)} is taken for each document's id. To pair the documents by "
             f"position, pass {option('ids', NO_IDS)}. To score it as a field, rename it."
         ) from None
@@ -325,7 +331,9 @@ def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None
     if ids is not None or request.declines_ids:
         predictions = [replace(side.column, data=side.without(keys)) for side in models]
     else:
-        predictions = [_paired(truth, side, _id_key(truth.header, request), keys) for side in models]
+        key = _id_key(truth.header, request)
+        predictions = [_paired(truth, side, key, keys) for side in models]
+        rows = _identified(rows, truth.values(key, "ids"), key)
     return replace(rows, truth=replace(rows.truth, data=truth.without(keys)), predictions=tuple(predictions))
 
 
