@@ -82,6 +82,10 @@ def test_a_threshold_never_cuts_the_confidence_in_a_third_class():
     rows = output(("neg", 0.9), ("pos", 0.8), ("neutral", 0.9))
     with pytest.raises(fm.InputError, match="more than two classes"):
         fm.evaluate(["neg", "pos", "neg"], rows, pos_label="pos", threshold=0.5)
+    total = fm.Accumulator(pos_label="pos", threshold=0.5, keep_scores=False)
+    total.update(["neg", "pos"], rows[:2])
+    with pytest.raises(fm.InputError, match="more than two classes"):
+        total.update(["neg"], rows[2:])
     rows = output(("LABEL_0", 0.9), ("LABEL_2", 0.8))
     with pytest.raises(fm.InputError, match="more than two classes"):
         fm.evaluate([0, 1], rows, rename={"LABEL_0": 0, "LABEL_2": 1}, threshold=0.3)
@@ -98,7 +102,7 @@ def test_a_threshold_decides_from_confidences(tmp_path):
     options = {"scores": "confidence", "threshold": 0.3}
     total = fm.Accumulator(keep_scores=False, **options)
     total.update(truth, frame.pred, frame.score)
-    reports = [fm.evaluate(truth, frame.pred, frame.score, **options), total.report()]
+    reports = [fm.evaluate(truth, frame.pred, y_score=frame.score, **options), total.report()]
     reports += [fm.evaluate(data=data, **options) for data in (frame, path)]
     assert [one["f1"].value for one in reports] == pytest.approx([metrics.f1_score(truth, chance >= 0.3)] * 4)
 

@@ -69,6 +69,8 @@ def figures(report, measures):
 )
 def test_labels(table, keywords):
     columns = sample()
+    if "strata" in keywords:  # The rows of a stratum were drawn with one chance.
+        columns["w"] = [{"cat": 0.5, "dog": 2.0, "eel": 7.0}[stratum] for stratum in columns["new"]]
     ours = fm.evaluate("label", "new", data=table(columns), **keywords)
     arrays = fm.evaluate(
         columns["label"], columns["new"], **{k: columns[name] for k, name in keywords.items()}

@@ -9,21 +9,21 @@ import numpy as np
 from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import blank_as_missing, read_labels
-from fmeasure.core.classes import folded, trimmed
+from fmeasure.core.classes import name_key
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings, require_choice
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Bools, Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.counting import tally_labels
-from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.renaming import as_number, renamed, renamed_columns
+from fmeasure.tasks.classes.renaming import renamed, renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
 from fmeasure.tasks.id2label import ID2LABEL
+from fmeasure.tasks.labels.confidences import class_signs, of_positive_class, settled_confidences
 from fmeasure.tasks.labels.naming import (
     NORMALIZE_CHOICES,
     Normalize,
@@ -35,13 +35,6 @@ from fmeasure.tasks.labels.naming import (
 from fmeasure.tasks.labels.reading import read_rows
 from fmeasure.tasks.missing import Gaps, Lacking, ignored_labels, screen
 from fmeasure.tasks.task import Task, task_option
-
-_MANY_CLASSES = "confidences_of_many_classes"
-"""The fact that some batch held confidences which cannot be turned into scores of a positive class."""
-_NO_POSITIVE_SCORE = (
-    "The model has more than two classes, so the confidence in its best label does not give the score of any "
-    "other.\nPass a score for each class, as a pipeline gives with top_k=None; or score only the labels."
-)
 
 
 @dataclass(frozen=True)
@@ -117,17 +110,15 @@ class Labels(Task):
         if self.normalize is not None:
             truth, *read = normalized(truth, predictions, self.normalize, settings)
             predictions, gaps = read, _with_unread(gaps, read)
+        own_labels = [] if self.normalize else predictions
         truth, *predictions = renamed_columns([truth, *predictions], settings)
-        facts = {}
+        facts: list[dict[str, int]] = []
         if piped[0].confidences if piped else settings.scores == "confidence":
             told = replace(rows, predictions=tuple(answers))
-            converted = _of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
-            if converted and len(self.id2label or ()) <= 2 and not any(own.many_classes for own in piped):
-                matrices = converted
-            elif rows.predictions:  # The confidences still put the mistakes in order.
-                facts[_MANY_CLASSES] = 1
-            else:
-                raise InputError(_NO_POSITIVE_SCORE)
+            converted = of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
+            many = converted is None or len(self.id2label or ()) > 2 or any(p.many_classes for p in piped)
+            facts = [class_signs(own, many=many) for own in own_labels or [None] * len(answers)]
+            matrices = converted or matrices
         predictions = predictions if rows.predictions else []
         if kept is not None:
             truth, *predictions = (column.take(kept) for column in (truth, *predictions))
@@ -144,28 +135,24 @@ class Labels(Task):
             Observed(
                 tallies[model] if tallies else None,
                 scored[model] if scored else None,
-                facts=gaps.facts(model, rows.units) | facts,
+                facts=gaps.facts(model, rows.units) | (facts[model] if facts else {}),
             )
             for model in range(max(len(tallies), len(scored)))
         ]
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
-        evidence = self._settled_by_name(observed, settings)
-        if _MANY_CLASSES not in observed[0].facts:
-            return evidence
-        if evidence[0].positive is not None or len(evidence[0].classes) <= 2:
-            evidence = [unscored(model, _NO_POSITIVE_SCORE) for model in evidence]
-        return [
-            replace(model, facts={name: n for name, n in model.facts.items() if name != _MANY_CLASSES})
-            for model in evidence
-        ]
+        return settled_confidences(self._settled_by_name(observed, settings))
 
     def _settled_by_name(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         if not self.id2label:
             return super().settle(observed, settings)
         # Score columns are numbered by id, whether by their position or in a name such as LABEL_1 or p_1.
         settings, names = self._named(settings), tuple(self.id2label.values())
-        spellings = {old: name for old, name in id_names(self.id2label).items() if str(old) not in names}
+        spellings = {
+            old: name
+            for old, name in id_names(self.id2label).items()
+            if name_key(old, fold=False) not in names
+        }
         rename = dict(zip(spellings, renamed(spellings.values(), settings), strict=True))
         observed = [_with_columns(model, names) for model in observed]
         return super().settle(observed, replace(settings, rename={**rename, **(settings.rename or {})}))
@@ -207,49 +194,3 @@ def _blanked(labels: Coded, rows: Bools) -> Coded:
     """Return a copy in which some rows have no label."""
     codes, values = labels.dense() if labels.values is None else (labels.codes, labels.values)
     return Coded(np.where(rows, np.int64(len(values)), codes % np.int64(len(values))), (*values, None))
-
-
-def _of_positive_class(
-    rows: Rows,
-    truth: Coded,
-    predictions: Sequence[Coded],
-    confidences: Sequence[Floats],
-    scored: Bools,
-    settings: Settings,
-) -> list[Floats] | None:
-    """Turn each confidence in a predicted label into the probability, or the logit, of the positive class.
-
-    Among more than two classes that cannot be done, and the result is None.
-    """
-    setting = option("scores", "confidence")
-    if not (predictions and confidences) or any(matrix.shape[1] > 1 for matrix in confidences):
-        raise InputError(
-            f"{setting} needs a predicted label and one score in each row. To use the scores alone, take "
-            f"1 - score wherever the negative class was predicted, and pass {option('scores', 'positive')}."
-        )
-
-    def key(label: Label) -> Label:
-        return as_number(trimmed(label) if settings.case == "keep" else folded(label))
-
-    found = (label for column in (truth, *predictions) for label in column.take(scored).dense()[1])
-    classes = {key(label) for label in settings.labels or found if label is not None}
-    if len(classes) > 2:
-        return None
-    positive = 1 if settings.pos_label is None else key(settings.pos_label)
-    converted = []
-    for model, (predicted, matrix) in enumerate(zip(predictions, confidences, strict=True)):
-        codes, labels = predicted.dense()
-        if (stray := np.array([key(label) not in classes for label in labels])[codes] & scored).any():
-            fix = (
-                f"If it means one of them, say which with {option('rename')}. Or pass only the labels, "
-                f"without {option('y_score')}: a confidence in no class says nothing of the positive one."
-            )
-            raise rows.predictions[model].fault(stray, lambda row: "holds neither of the two classes", fix)
-        if not settings.logits and (outside := (matrix[:, 0] < 0) | (matrix[:, 0] > 1)).any():
-            fix = f"Divide percentages by 100, or pass {option('logits', True)} for logits."
-            raise rows.scores[model].fault(
-                outside, lambda row: f"is not from 0 to 1, as {setting} needs", fix
-            )
-        flagged = np.array([key(label) == positive for label in labels])[codes]
-        converted.append(np.where(flagged[:, None], matrix, -matrix if settings.logits else 1 - matrix))
-    return converted
