@@ -36,8 +36,8 @@ _SLOW_BRANCHES = 4
 """The same where every run costs a confidence bound over clusters."""
 _CACHED_CELLS = 1 << 15
 """Cuts are rated in blocks of about this many counts, which fit in the processor's cache."""
-_MOST_CELLS = 1 << 19
-"""Each block costs a call for every column, so with many columns a block has up to this many counts."""
+_MOST_CELLS = 1 << 22
+"""Looking up counts costs a call for every column, so with many columns up to this many are had at once."""
 _FIRST_BOUNDS = 256
 """How many cuts get their confidence bounds in the first batch. Each later batch is twice the last."""
 _MANY_CLUSTERS = 1000
@@ -111,8 +111,8 @@ def _ruled_out(ceiling: Array, rating: Array, cuts: Ints, goal: Goal) -> Bools:
 def _ratings(sweep: Sweep, goal: Goal, cuts: Ints, in_play: Bools) -> Array:
     """Rate each cut. Confidence bounds are worked out only for the cuts that are still in play."""
 
-    def by_values(block: slice) -> Array:
-        outcome = sweep.outcome(sweep.at(sweep.thresholds(cuts[block])))
+    def by_values(sums: Array) -> Array:
+        outcome = sweep.outcome(sums)
         values = goal.objective.of(outcome)
         rating = np.zeros((2, *values.shape))
         np.fmax(values if goal.objective.higher_is_better else -values, -np.inf, out=rating[_MERIT])
@@ -122,7 +122,7 @@ def _ratings(sweep: Sweep, goal: Goal, cuts: Ints, in_play: Bools) -> Array:
                 rating[_SHORTFALL] += condition.shortfall(condition.objective.of(outcome) * scale)
         return rating
 
-    rating = _in_blocks(by_values, len(cuts), sweep)
+    rating = _in_blocks(by_values, sweep, cuts)
     if any(condition.on_bound for condition in goal.conditions):
         for training_set, live in enumerate(in_play):
             rating[_SHORTFALL, training_set, live] = _shortfalls_with_bounds(
@@ -189,8 +189,8 @@ def _least_bound_shortfalls(
 def _ceilings(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
     """Return the least shortfall and the greatest merit that any cut in each run could have."""
 
-    def of_runs(block: slice) -> Array:
-        corners = _corners(sweep, starts[block], ends[block])
+    def of_runs(first: Array, last: Array) -> Array:
+        corners = _corners(sweep, first, last)
         low, high = _value_range(goal.objective, corners)
         ceiling = np.zeros((2, *low.shape))
         ceiling[_MERIT] = high if goal.objective.higher_is_better else -low
@@ -201,15 +201,14 @@ def _ceilings(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
                 ceiling[_SHORTFALL] += condition.least_shortfall(low * scale, high * scale)
         return ceiling
 
-    return _in_blocks(of_runs, len(starts), sweep)
+    return _in_blocks(of_runs, sweep, starts, ends)
 
 
-def _corners(sweep: Sweep, starts: Ints, ends: Ints) -> Outcome:
+def _corners(sweep: Sweep, first: Array, last: Array) -> Outcome:
     """Return the four corners of the box that holds each run's (tp, fp), along a new first axis.
 
     They are the run's two ends, the most tp with the fewest fp, and the fewest tp with the most fp.
     """
-    first, last = sweep.at(sweep.thresholds(starts)), sweep.at(sweep.thresholds(ends))
     corners = np.stack([first, last, first, last], axis=1)
     corners[::2, 2], corners[::2, 3] = last[::2], first[::2]
     return sweep.outcome(corners)
@@ -221,8 +220,13 @@ def _value_range(objective: Objective, corners: Outcome) -> tuple[Floats, Floats
     return np.fmax(values.min(axis=0), -np.inf), np.fmin(values.max(axis=0), np.inf)
 
 
-def _in_blocks(work: Callable[[slice], Array], size: int, sweep: Sweep) -> Array:
-    width = sweep.totals[0].size
-    block = max(min(_BRANCHES**2, _MOST_CELLS // width), _CACHED_CELLS // width, 1)
-    parts = [work(slice(start, start + block)) for start in range(0, size, block)]
+def _in_blocks(work: Callable[..., Array], sweep: Sweep, *cuts: Ints) -> Array:
+    """Apply some work to the sums at one or more equally long lists of cuts, a block of cuts at a time."""
+    width, parts = sweep.totals[0].size, []
+    block = max(_CACHED_CELLS // width, 1)
+    batch = max(min(_BRANCHES**2, _MOST_CELLS // width // len(cuts)), block)
+    for start in range(0, len(cuts[0]), batch):
+        sums = sweep.at(sweep.thresholds(np.concatenate([own[start : start + batch] for own in cuts])))
+        each = sums.reshape(*sums.shape[:2], len(cuts), -1, sums.shape[-1]).transpose(2, 0, 1, 3, 4)
+        parts += [work(*each[..., at : at + block, :]) for at in range(0, each.shape[3], block)]
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
