@@ -15,6 +15,7 @@ from fmeasure.cli.options import COMMANDS
 from fmeasure.cli.task_options import likely_tasks, with_task_options
 from fmeasure.core.errors import InputError, on_command_line, printable
 from fmeasure.core.version import __version__
+from fmeasure.kernels.cutover import expect_one_result
 from fmeasure.tasks.registry import every_task
 from fmeasure.tasks.task import Task
 
@@ -89,6 +90,7 @@ def main() -> None:
             signal.signal(number, _end_in_order)
     # Collecting while the libraries load, and again on the way out, is a tenth of a small run.
     gc.set_threshold(200_000)
+    expect_one_result()
     try:
         status = run(sys.argv[1:])
         gc.freeze()

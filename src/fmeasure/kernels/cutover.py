@@ -17,6 +17,9 @@ MIN_COMPILED_ROWS = 4_000
 ROWS_BEFORE_LOADING = 5_000_000
 """Loading numba takes half a second, which a script that scores a million rows once never earns back."""
 
+ROWS_BEFORE_LOADING_FOR_ONE_RESULT = 100_000_000
+"""Where no further calls follow, one result must earn that back. Each pass over its rows counts them anew."""
+
 _rows_seen = 0
 _forced: bool | None = None
 
@@ -28,6 +31,12 @@ def compiled_pays(rows: int) -> bool:
         _rows_seen += rows
         return _rows_seen >= ROWS_BEFORE_LOADING and _load()
     return bool(_forced) and _load()
+
+
+def expect_one_result() -> None:
+    """Say that this process ends after one result, as the command does."""
+    global _rows_seen
+    _rows_seen = ROWS_BEFORE_LOADING - ROWS_BEFORE_LOADING_FOR_ONE_RESULT
 
 
 @cache

@@ -277,7 +277,7 @@ def json_estimates(
         if id(bound.statistic) not in tables:
             bounds = intervals_of(bound, evidence)
             arrays = values_of(bound, evidence), bounds.low, bounds.high
-            value, low, high = (json_figures(array[rows]) for array in arrays)
+            value, low, high = (json_figures(array[rows].T) for array in arrays)
             tables[id(bound.statistic)] = value, low, high
     grouped = evidence.units.group is not None
     columns = [
@@ -287,7 +287,7 @@ def json_estimates(
     present = evidence.present[rows].tolist() if evidence.tally else []
     return [
         {
-            name: {"value": value[i][column], "low": low[i][column], "high": high[i][column]}
+            name: {"value": value[column][i], "low": low[column][i], "high": high[column][i]}
             for name, (value, low, high), column, optional in columns
             if not optional or present[i][column]
         }
