@@ -21,6 +21,7 @@ from fmeasure.measures.measure import THREE, Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.thresholds.folds import Folds, possible_folds, split, support
 from fmeasure.thresholds.goal import Goal
+from fmeasure.thresholds.luck import met_beyond_luck
 from fmeasure.thresholds.per_label import PerLabelSearch, why_only_shared
 from fmeasure.thresholds.search import Choice, search
 from fmeasure.thresholds.sweep import Sweep, as_thresholds, search_rows
@@ -218,9 +219,12 @@ class Swept(Candidate):
     def in_folds(self) -> Choice:
         return self.search(self.tuning.split.training)
 
-    @property
+    @cached_property
     def met(self) -> bool:
-        return bool(self.on_all_rows.met[0])
+        goal, sweep = self.tuning.goal, self.tuning.sweep
+        return bool(self.on_all_rows.met[0]) and all(
+            met_beyond_luck(own, goal, sweep, self.tuned) for own in goal.conditions if own.on_bound
+        )
 
     @property
     def failed_folds(self) -> int:

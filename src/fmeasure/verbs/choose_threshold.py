@@ -220,11 +220,12 @@ def _unmet(point: TunedPoint, requirements: Iterable[Requirement]) -> NoThreshol
             missed.append(
                 f"{requirement.subject} is {why}, not {requirement.operator} {requirement.number:g}"
             )
+    advice = "" if missed else "\nLabel more rows, or lower the limit."
     missed = missed or ["the bounds hold, but by no more than luck could give when so many rules are tried"]
     where = "" if isinstance(point.threshold, dict) else f", {point.threshold!r}"
     more = f"; and {len(missed) - 5} more" if len(missed) > 5 else ""
     error = NoThresholdError(
-        f"No threshold meets the requirements. At the nearest{where}, {'; '.join(missed[:5])}{more}."
+        f"No threshold meets the requirements. At the nearest{where}, {'; '.join(missed[:5])}{more}.{advice}"
     )
     error.nearest = point
     return error
