@@ -40,7 +40,7 @@ CASES = {
 
 
 def shares(chance, rows, require, runs):
-    """Return the shares of runs that meet the bound, that then break it, that ship, and that ship and break it."""
+    """Return the shares of runs that ship and that break the limit: first unguarded, and then as they are."""
     random, requirement, outcomes = np.random.default_rng(0), Requirement.parse(require), []
     for _ in range(runs):
         score = random.random(rows)

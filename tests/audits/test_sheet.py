@@ -151,3 +151,54 @@ def test_a_multilabel_sheet_tells_no_label_from_no_answer():
     sheet.assign(label=sheet.label.replace("[]", "")).to_csv("blank.csv", index=False)
     with pytest.raises(fm.InputError, match=r"Write \[\]"):
         fm.evaluate(data="blank.csv", task="multilabel")
+
+
+def test_a_model_that_decides_the_drawn_rows_alike_is_still_another_model():
+    flagged = SCORE >= 0.3
+    sheet = filled(fm.sample("old", data=pd.DataFrame({"old": flagged, "pred": flagged}), n=200))
+    sheet["new"] = sheet.old
+    own, named, new, usual = (
+        fm.evaluate(data=sheet, y_pred=column)["precision"] for column in (None, "old", "new", "pred (input)")
+    )
+    wide = fm.evaluate(data=sheet, sampled_by="other")["precision"]
+    assert own.low == named.low > wide.low == new.low == usual.low
+
+
+def test_other_scores_with_the_same_decisions_are_told_by_their_order():
+    score = SCORE[CHOSEN.rows]
+    reversed_below = np.where(score >= 0.3, score, 0.299 * (1 - score))
+    design = {"sample_weight": CHOSEN.weight, "strata": CHOSEN.stratum}
+    reports = [fm.evaluate(TRUTH[CHOSEN.rows], y_score=own, **design) for own in (score, reversed_below)]
+    assert [report.evidence.settings.sampled_by for report in reports] == ["prediction", "other"]
+
+
+@pytest.mark.parametrize("classes", [("a", "b", "c"), (1, 2, 3)])
+def test_an_answer_outside_the_labels_is_a_miss_and_no_class(classes):
+    random = np.random.default_rng(0)
+    truth = random.choice(classes, 2000)
+    stray = "unsure" if classes[0] == "a" else 9
+    chosen = fm.sample(np.where(random.random(2000) < 0.8, truth, stray), labels=classes, n=200)
+    sheet = filled(chosen, truth)
+    sheet.to_csv("sheet.csv", index=False)
+    right = sheet.prediction != "(no class)"
+    for data, missing in ((sheet, None), ("sheet.csv", None), ("sheet.csv", "drop")):
+        report = fm.evaluate(data=data, missing=missing)
+        assert list(map(str, report.classes)) == list(map(str, classes))
+        assert report["accuracy"].value == pytest.approx(np.average(right, weights=sheet.audit_weight))
+        assert report["macro_precision"].value == 1
+
+
+def test_a_sheet_marks_deferred_rows_and_is_read_with_their_rule():
+    point = fm.choose_threshold(TRUTH, SCORE, cost=fm.Cost(miss=40, false_alarm=10, defer=2), folds=0)
+    deferred = np.array([decision is None for decision in point.apply(SCORE)])
+    chosen = fm.sample(y_score=SCORE, threshold=point, n=200)
+    sheet = filled(chosen)
+    assert (sheet.prediction == "(deferred)").tolist() == deferred[chosen.rows].tolist()
+    sheet.to_csv("sheet.csv", index=False)
+    with pytest.raises(fm.InputError, match="Pass that rule as threshold"):
+        fm.evaluate(data="sheet.csv")
+    report = fm.evaluate(data="sheet.csv", threshold=point)
+    decided = sheet[~deferred[chosen.rows]]
+    right = (decided.score >= point.threshold[1]) == decided.label
+    assert report["defer_rate"].value == pytest.approx(deferred.mean())
+    assert report["decided_accuracy"].value == pytest.approx(np.average(right, weights=decided.audit_weight))

@@ -11,6 +11,7 @@ from fmeasure.core.coded import in_order, naturally, places
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.inputs.sheet import DEFERRED
 from fmeasure.kernels.grouping import in_runs
 
 MAX_CELLS_TIMES_CLASSES = 50_000_000
@@ -94,7 +95,8 @@ class Census:
         for place, cell in enumerate(self.cells):
             for model, decision in enumerate(cell.decisions):
                 for label in decision or ((None,) if None in column else ()):
-                    flags[model, place, column[label]] = True
+                    if label != DEFERRED:
+                        flags[model, place, column[label]] = True
         # A label's false alarms then lie in its own strata or in those of rarer labels, which are lighter.
         rarest = np.where(flags[0], self.rows @ flags[0], np.inf).argmin(axis=1)
         predicted = np.where(flags[0].any(axis=1), rarest, -1)

@@ -16,6 +16,7 @@ from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
+from fmeasure.core.row_decisions import deferred_kinds
 from fmeasure.core.scored import probabilities
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE
@@ -23,6 +24,7 @@ from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.core.units import ones
 from fmeasure.inputs.names import without_affixes
 from fmeasure.inputs.rows import Rows
+from fmeasure.inputs.sheet import DEFERRED
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, scrambled
 from fmeasure.tasks.classes.renaming import as_number
 from fmeasure.tasks.task import Task
@@ -111,7 +113,9 @@ def decisions_of(model: Evidence) -> Coded:
     if tally is None:
         return Coded(np.zeros(size, np.int8), [()])
     if model.traits.exclusive:
-        return Coded(tally.pred, [*((label,) for label in model.classes), ()])
+        # A deferred row is tallied as its truth, which here is only a stand-in.
+        decision = np.where(deferred_kinds(tally), len(model.classes), tally.pred.astype(np.int32))
+        return Coded(decision, [*((label,) for label in (*model.classes, DEFERRED)), ()])
     kind, label = (column[tally.pred != NONE] for column in (tally.kind, tally.pred))
     hashes = scrambled(scrambled(label.astype(np.uint64) + np.uint64(1))).view(np.int64)
     (patterns,), place = distinct([add_at(kind, hashes, size)])

@@ -73,7 +73,7 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
     require_classes(task, "A sheet" if of_sheet else option("missing", "estimate"))
     if of_sheet:
         refuse_capacity(rows)
-        rows = sheet_checks.as_drawn(rows)
+        rows, settings = sheet_checks.without_placeholders(sheet_checks.as_drawn(rows), settings)
         place, names = rows.units.keys["stratum"].dense()
         marks = [
             _sheet_mark(name)._replace(labels="" if task.traits.exclusive else "several") for name in names

@@ -1,8 +1,9 @@
 """Reading a sheet back: whether it is still as it was drawn, and whether it was drawn for these outputs."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from operator import is_not
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from fmeasure.inference.design import AUDITED, ESTIMATED, are_equal
 from fmeasure.inference.drawn_for_pair import DRAWN_FOR_PAIR
 from fmeasure.inference.unseen import outcome_sums
 from fmeasure.inputs.names import loose
-from fmeasure.inputs.rows import Rows
-from fmeasure.inputs.sheet import STRATUM, WEIGHT, SheetStratum
+from fmeasure.inputs.rows import Rows, Source
+from fmeasure.inputs.sheet import DEFERRED, NO_CLASS, STRATUM, WEIGHT, SheetStratum, is_own_output
 from fmeasure.measures.counts import ratio_or_zero
 
 _RESTORE = "Copy the column back from the sheet as it was drawn. The same seed draws the same sheet again."
@@ -61,13 +62,38 @@ def as_drawn(rows: Rows) -> Rows:
 
 def _unescaped(column: Column) -> Column:
     """In CSV, a class such as "+" was given an apostrophe so that no spreadsheet runs it as a formula."""
+    escapes = ("'=", "'+", "'-", "'@")
+    return _respelled(
+        column, lambda own: own[1:] if isinstance(own, str) and own.startswith(escapes) else own
+    )
+
+
+def _respelled(column: Column, spelling: Callable[[Label], Label]) -> Column:
+    """Return a column with each label spelled anew, or the column itself if that changes none."""
     try:
         coded = encode(column)
-    except InputError:  # The cells are lists, which start with a bracket.
+    except InputError:  # The cells are lists.
         return column
-    escapes = ("'=", "'+", "'-", "'@")
-    values = [v[1:] if isinstance(v, str) and v.startswith(escapes) else v for v in coded.values or ()]
+    values = list(map(spelling, coded.values or ()))
     return column if values == list(coded.values or ()) else replace(column, data=Coded(coded.codes, values))
+
+
+def without_placeholders(rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
+    """Read the predictions that are no class: a miss for lack of an answer, or a row that a rule deferred."""
+
+    def blanked(placeholder: str) -> tuple[Column, ...]:
+        return tuple(_respelled(own, lambda v: None if v == placeholder else v) for own in rows.predictions)
+
+    if any(map(is_not, blanked(DEFERRED), rows.predictions)):
+        if not rows.scores or settings.threshold is None:
+            raise InputError(
+                f"The sheet was drawn for a rule that defers, as the prediction {quoted(DEFERRED)} shows.\n"
+                f"Pass that rule as {option('threshold')}, and its scores as {option('y_score')}."
+            )
+        return replace(rows, predictions=()), settings
+    if any(map(is_not, answers := blanked(NO_CLASS), rows.predictions)):
+        return replace(rows, predictions=answers), replace(settings, missing="miss")
+    return rows, settings
 
 
 def require_all_rows(names: Sequence[Label], rows: Ints, dropped: int) -> None:
@@ -141,12 +167,12 @@ def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
     return [replace(model, settings=replace(model.settings, threshold=_threshold(first))) for model in models]
 
 
-def with_sheet_design(models: Sequence[Evidence], given: Settings) -> list[Evidence]:
+def with_sheet_design(models: Sequence[Evidence], given: Settings, source: Source) -> list[Evidence]:
     """Say of each model whether the sheet was drawn by its outputs, unless the user has said so."""
     facts = models[0].facts
     if given.sampled_by is not None or not (AUDITED in facts or ESTIMATED in facts):
         return list(models)
-    fits = [ESTIMATED in facts or _fits(model) for model in models]
+    fits = [ESTIMATED in facts or (_from_own_columns(model, source) and _fits(model)) for model in models]
     pair = {DRAWN_FOR_PAIR: 1} if all(fits) and _parts_disagreements(models) else {}
     return [
         replace(
@@ -156,6 +182,16 @@ def with_sheet_design(models: Sequence[Evidence], given: Settings) -> list[Evide
         )
         for model, own in zip(models, fits, strict=True)
     ]
+
+
+def _from_own_columns(model: Evidence, source: Source) -> bool:
+    """Whether the decisions come from the columns that the sheet was drawn for. Arrays have no names.
+
+    The drawn rows cannot show this: a new model may decide all of them alike, and still flag other rows.
+    """
+    named = _drawn_for(model.units.keys["stratum"].values or ()).get("columns", "").split(",")
+    predictions = source.columns.get("prediction", ()) if model.settings.threshold is None else ()
+    return all(is_own_output(own) or own in named for own in predictions or source.columns.get("score", ()))
 
 
 def _parts_disagreements(models: Sequence[Evidence]) -> bool:
@@ -178,10 +214,14 @@ def _parts_disagreements(models: Sequence[Evidence]) -> bool:
 def _fits(model: Evidence) -> bool:
     """Whether no stratum can hold flagged rows of which the sample shows nothing."""
     drawn, used = _threshold(model), model.settings.threshold
+    in_bands = _follows_bands(model)
     if model.tally is None:
-        return _in_bands(model)
+        return bool(in_bands)
     if drawn is not None and used is not None and used != drawn:
-        return isinstance(used, Threshold) and used.value > drawn.value and _in_bands(model)
+        return isinstance(used, Threshold) and used.value > drawn.value and bool(in_bands)
+    of_pair = "models" in _drawn_for(model.units.keys["stratum"].values or ())  # Its bands are the first's.
+    if drawn is not None and in_bands is False and not of_pair:
+        return False
     # In a stratum that was drawn for this model, all rows share a predicted class, or none has any.
     whole = model.whole()
     counts = outcome_sums(whole, whole.outcomes.units.n)
@@ -189,15 +229,15 @@ def _fits(model: Evidence) -> bool:
     return bool(((commonest == 0) | (commonest == np.sum(counts, axis=0)[:, 0])).all())
 
 
-def _in_bands(model: Evidence) -> bool:
-    """Whether the strata are bands of this model's score."""
+def _follows_bands(model: Evidence) -> bool | None:
+    """Whether a model's score rises with each part's bands; None without bands or a lone score."""
     scored = model.scored
     if scored is None or scored.width > 1:
-        return False
+        return None
     place, names = scored.units.keys["stratum"].dense()
     strata = [own for own in map(SheetStratum.parse, names) if own]
     if len(strata) < len(names) or len({own.part for own in strata}) == len(strata):
-        return False
+        return None
     part, number = np.array([(own.part, own.number) for own in strata])[place].T
     order = np.lexsort((number, scored.scores[:, 0], part))
     return bool((np.diff(number[order]) >= 0).all())

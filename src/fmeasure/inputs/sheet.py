@@ -16,6 +16,8 @@ from fmeasure.inputs.rows import Request
 TRUTH, STRATUM, WEIGHT = "label", "audit_stratum", "audit_weight"
 OUTPUTS = {"y_pred": "prediction", "y_score": "score"}
 """The sheet's column for each kind of output. With two models, a colon and the model's name follow."""
+NO_CLASS, DEFERRED = "(no class)", "(deferred)"
+"""What a sheet predicts for a row whose answer is none of the classes, and for one that a rule deferred."""
 
 _COUNT = r"([1-9][0-9]{0,17})"
 _NAME = re.compile(rf"stratum {_COUNT}/{_COUNT} part {_COUNT}: {_COUNT} of {_COUNT}(?: (\S+))?")
@@ -29,7 +31,8 @@ class SheetStratum:
         number: Its place among the sheet's `strata`, from 1. Within a part, the score bands rise with it.
         part: Strata of one part have the same decision, and the same stratum of the user's.
         drawn: How many rows were drawn from its `rows`.
-        drawn_for: The "threshold", "positive" class, "logits" and number of "models", where they were given.
+        drawn_for: The "threshold", "positive" class, "logits" and number of "models", where they were given,
+            and the "columns" that held the outputs, unless the sheet names them so itself.
 
     >>> str(SheetStratum(3, 12, 2, 40, 12000, (("threshold", "0.3"),)))
     'stratum 3/12 part 2: 40 of 12000 threshold=0.3'
@@ -57,6 +60,11 @@ class SheetStratum:
             return None
         number, strata, part, drawn, rows = map(int, found.groups()[:5])
         return SheetStratum(number, strata, part, drawn, rows, tuple(parse_qsl(found[6] or "")))
+
+
+def is_own_output(column: str) -> bool:
+    """Whether a column has a name that a sheet gives to the outputs which it was drawn for."""
+    return loose(column.partition(":")[0]) in OUTPUTS.values()
 
 
 def with_sheet_columns(request: Request, headers: Sequence[Header]) -> Request:

@@ -45,6 +45,12 @@ def prices_deferring(evidence: Evidence) -> bool:
     return "defer" in (evidence.settings.prices or {}) or "defer" in evidence.units.prices
 
 
+def measures_against_deferring(evidence: Evidence | None) -> set[str]:
+    """The measures that a rule cannot improve just by deferring more. A saved report has no evidence."""
+    priced = evidence is not None and prices_deferring(evidence)
+    return {"defer_rate", "cost", "mean_cost"} if priced else {"defer_rate"}
+
+
 def cost_matrix(evidence: Evidence) -> Floats:
     """The price of predicting class j for a row of class i. A last column prices a row without an answer."""
     classes, named = evidence.classes, set()

@@ -24,7 +24,7 @@ from fmeasure.render.plots import IntervalPlot, shortened
 from fmeasure.results.class_mix import class_mix_notes
 from fmeasure.results.class_plots import interval_plot, require_groups
 from fmeasure.results.comparison_layout import comparison_blocks
-from fmeasure.results.difference import Difference, PairedDifference
+from fmeasure.results.difference import Difference, PairedDifference, defer_rate
 from fmeasure.results.estimates import companions, headline
 from fmeasure.results.leaderboard import not_told_from_first, ranked, without_optimism
 from fmeasure.results.notes import data_notes, shared_and_own
@@ -117,8 +117,10 @@ class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
     def _p_value_against_first(self, name: Label) -> float:
         first = self.ranking[0]
         if self.baseline in (first, name):
-            return self[first if name == self.baseline else name].raw_p_value
-        return self._against(first, name).raw_p_value
+            difference = self[first if name == self.baseline else name]
+        else:
+            difference = self._against(first, name)
+        return nan if difference.won_by_deferring else difference.raw_p_value
 
     def _corrected(self) -> Mapping[Label, float]:
         return self._holm
@@ -197,14 +199,21 @@ class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
         # The first inconclusive verdict says what would settle it, just after the verdicts.
         open_ones = (own for own in self.values() if own.verdict == "inconclusive" and not own.identical)
         first = next(open_ones, None)
-        if (
-            first
-            and (pair := first.fixed_pair)
-            and (advice := advice_on_verdict(self.measure, *pair, len(self)))
-        ):
+        if first and (advice := self._what_would_settle(first)):
             after = max(at for at, own in enumerate(blocks) if getattr(own, "role", "") == "answer")
             blocks.insert(after + 1, Paragraph(f"{first.name}: " * (len(self) > 1) + advice))
         return blocks
+
+    def _what_would_settle(self, difference: Difference[EitherReport]) -> str | None:
+        if difference.won_by_deferring:
+            fewer, more = sorted(map(defer_rate, (difference.baseline, difference.report)))
+            return (
+                f"The model that is ahead defers more rows, {more:.1%} against {fewer:.1%}, and deferring "
+                "alone gives such a lead. Compare rules that defer as many rows, or give deferring a price "
+                "and compare the cost."
+            )
+        pair = difference.fixed_pair
+        return advice_on_verdict(self.measure, *pair, len(self)) if pair else None
 
     def plots(self) -> dict[str, PlotKind]:
         first = next(iter(self.values()))

@@ -17,6 +17,7 @@ from fmeasure.inference.recipe import Recipe
 from fmeasure.inference.retraining import recipe_difference_intervals, recipe_p_values
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.binding import BoundMeasure, bind
+from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.results.estimates import values_of
@@ -98,11 +99,27 @@ class Difference(ABC, Generic[AnyReport]):
     @property
     def verdict(self) -> Literal["better", "worse", "higher", "lower", "inconclusive"]:
         change = self.difference.value
-        if not (self.p_value < 1 - self.report.heading["level"] and change):
+        if not (self.p_value < 1 - self.report.heading["level"] and change) or self.won_by_deferring:
             return "inconclusive"
         if not Measure.parse(self.measure).definition.directed:
             return "higher" if change > 0 else "lower"
         return "better" if (change > 0) == Measure.parse(self.measure).higher_is_better else "worse"
+
+    @cached_property
+    def won_by_deferring(self) -> bool:
+        """Whether the model that is ahead also defers clearly more rows, at no charge in this measure.
+
+        Deferred rows count as settled rightly, so such a lead does not show the better model.
+        """
+        measure, report = Measure.parse(self.measure), self.report
+        charging = measures_against_deferring(report.evidence if isinstance(report, Report) else None)
+        old, new = map(defer_rate, (self.baseline, report))
+        if measure.reads != "predictions" or measure.name in charging or old == new:
+            return False
+        gain = self.difference.value * (1 if measure.higher_is_better else -1)
+        if not gain * (new - old) > 0:
+            return False
+        return not (old and new and self.changes["defer_rate"].low < 0 < self.changes["defer_rate"].high)
 
     @property
     def fixed(self) -> int | None:
@@ -177,6 +194,12 @@ class Difference(ABC, Generic[AnyReport]):
     def __repr__(self) -> str:
         test = f"p_value={self.p_value:.4g}, verdict={self.verdict!r}"
         return f"Difference({self.name!r}, {self.difference}, {test})"
+
+
+def defer_rate(report: Report | SavedReport) -> float:
+    """The share of a report's rows that were deferred, which is 0 for a model that cannot defer."""
+    shown = report.shown if isinstance(report, Report) else report.measures
+    return report["defer_rate"].value if "defer_rate" in shown else 0.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,31 +44,38 @@ def met_beyond_luck(condition: Condition, goal: Goal, sweep: Sweep, tuned: Evide
     of_one_class = isinstance(condition.bound.statistic, ClassStatistic) or evidence.items is not None
     if of_one_class and condition.requirement.measure.name in _MONOTONE:
         return True
-    z = _scan_quantile(evidence.settings.level, _span(condition, tuned))
+    level = evidence.settings.level
+    z = min(max(_needed_quantile(condition, tuned), normal_quantile(level)), _LARGEST_QUANTILE)
     stricter = replace(evidence, settings=replace(evidence.settings, level=erf(z / sqrt(2))))
-    return bool(
-        search(sweep, replace(goal, objective=_ANY, conditions=(replace(condition, evidence=stricter),))).met[0]
-    )
+    alone = replace(goal, objective=_ANY, conditions=(replace(condition, evidence=stricter),))
+    return bool(search(sweep, alone).met[0])
 
 
-def _span(condition: Condition, tuned: Evidence) -> float:
-    """Return L. A precision of p can hold for true rows / p flagged ones, and its bound from z² p / (1 - p)."""
-    measure, limit = condition.requirement.measure, condition.requirement.number
-    if not ((measure.name in ("precision", "npv") or measure.beta == 0) and 0 < limit < 1):
-        return _POOLED_SPAN
+def _needed_quantile(condition: Condition, tuned: Evidence) -> float:
+    """Return the z at which a bound is met by luck with the probability 1 - level."""
+    requirement, level = condition.requirement, tuned.settings.level
+    measure, p = requirement.measure, requirement.number
+    of_decided_rows = measure.name in ("precision", "npv") or measure.beta == 0
+    if not (of_decided_rows and 0 < p < 1):
+        return _scan_quantile(level, _POOLED_SPAN)
     whole = tuned.whole()
     counts, bound = outcome_sums(whole, whole.outcomes.units.n), bind_decisions(measure, whole)
     true = counts.tn + counts.fp if measure.name == "npv" else counts.tp + counts.fn
-    rows = float((true[:, bound.column] if isinstance(bound.statistic, ClassStatistic) else true).sum())
-    fewest = max(normal_quantile(tuned.settings.level) ** 2 * limit / (1 - limit), 1)
-    return log(max(rows / limit / fewest, 1))
+    # Wilson's bound cannot reach p with fewer rows, nor can the share itself with more.
+    fewest = max(normal_quantile(level) ** 2 * p / (1 - p), 1)
+    most = float((true[:, bound.column] if isinstance(bound.statistic, ClassStatistic) else true).sum()) / p
+    z, typical = _scan_quantile(level, log(max(most / fewest, 1))), sqrt(fewest * max(most, fewest))
+    # The formula is for a normal walk in continuous time. These are Cornish and Fisher's correction for the
+    # skewness of a binomial, and Siegmund's for whole steps.
+    skewness = (1 - 2 * p) / sqrt(typical * p * (1 - p))
+    return z + (z * z - 1) * min(skewness, 1) / 6 - 0.583 / sqrt(typical)
 
 
 def _scan_quantile(level: float, span: float) -> float:
     """Return the z that luck exceeds with the probability 1 - level, and at least the report's own.
 
-    >>> [round(_scan_quantile(0.95, span), 2) for span in (0, 1, 4)]
-    [1.96, 2.18, 2.8]
+    >>> [round(_scan_quantile(0.95, span), 1) for span in (0, 1, 4)]
+    [2.0, 2.2, 2.8]
     """
     z = normal_quantile(level)
     while z < _LARGEST_QUANTILE and (

@@ -9,13 +9,13 @@ from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
 from fmeasure.core.toml_file import read_own_table
 from fmeasure.core.types import Label
-from fmeasure.measures.costs import prices_deferring
+from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
 from fmeasure.results.check import Baseline, Check, Finding
 from fmeasure.results.comparison import Comparison, UnpairedComparison
-from fmeasure.results.difference import Difference
+from fmeasure.results.difference import Difference, defer_rate
 from fmeasure.results.report import Report
 from fmeasure.results.saved import SavedReport
 from fmeasure.results.unpaired import UNDEFINED, EitherReport, has_true_rows, of_class
@@ -72,15 +72,11 @@ def check(
 
 def _refuse_free_deferring(report: Report | SavedReport, requirements: Sequence[Requirement]) -> None:
     """A deferred row counts as right, so without a limit on them, deferring every row would pass."""
-    limiting = {"defer_rate"}
-    if isinstance(report, Report) and prices_deferring(report.evidence):
-        limiting |= {"cost", "mean_cost"}
-    shown = report.shown if isinstance(report, Report) else report.measures
+    limiting = measures_against_deferring(report.evidence if isinstance(report, Report) else None)
     limited = any(own.measure.name in limiting and own.limits_bad_side for own in requirements)
-    if "defer_rate" in shown and report["defer_rate"].value > 0 and not limited:
+    if defer_rate(report) > 0 and not limited:
         raise InputError(
-            f"The rule defers {report['defer_rate'].value:.1%} of the rows, which count as settled rightly, "
-            "so "
+            f"The rule defers {defer_rate(report):.1%} of the rows, which count as settled rightly, so "
             'deferring more would pass this check too.\nAdd a limit such as "defer_rate <= 0.2".'
         )
 

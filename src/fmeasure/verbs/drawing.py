@@ -15,6 +15,7 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Rows, Source
+from fmeasure.inputs.sheet import NO_CLASS
 from fmeasure.measures.measure import Measure
 from fmeasure.tables.pieces import Partitions, Place, blocks
 from fmeasure.verbs.job import Job
@@ -78,7 +79,7 @@ class Order:
 
 def _cell(decision: Container, model: Evidence) -> object:
     if model.traits.exclusive:
-        return decision[0] if decision else "(no class)"
+        return decision[0] if decision else NO_CLASS
     return json.dumps(list(decision), ensure_ascii=False, default=str)
 
 

@@ -155,12 +155,12 @@ class Job:
             if self.inferred:
                 refuse_joined_labels(first)
             evidence = without_confidences(evidence)
-        return at_prevalence(with_sheet_design(evidence, self.settings))
+        return at_prevalence(with_sheet_design(evidence, self.settings, source))
 
     def settle(self, observed: Sequence[Observed], source: Source) -> tuple[Provenance, list[Evidence]]:
         """Settle the classes, and turn scores into predictions."""
         evidence = self.task.decide(with_sheet_threshold(self.undecided(observed, source)), source.models)
-        return Provenance(self.task, source), with_sheet_design(evidence, self.settings)
+        return Provenance(self.task, source), with_sheet_design(evidence, self.settings, source)
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle. Spark and Dask do the first two on their workers."""

@@ -18,7 +18,7 @@ from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.ids import NO_IDS
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Source
-from fmeasure.inputs.sheet import OUTPUTS, TRUTH, SheetStratum
+from fmeasure.inputs.sheet import DEFERRED, OUTPUTS, TRUTH, SheetStratum, is_own_output
 from fmeasure.measures.binding import bind_decisions
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
@@ -73,7 +73,7 @@ def sample(
     wanted = zip(counts, sizes, drawn_places(sizes, plan.drawn, rng), strict=True)
     drawn = table.draw(Order(stratum_of, {place: rest for place, *rest in wanted}, _cut_again(job, census)))
 
-    strata, drawn_for = [], _drawn_for(job, census, len(population.flags))
+    strata, drawn_for = [], _drawn_for(job, census, len(population.flags), source)
     for number, first in enumerate(np.flatnonzero(np.diff(plan.stratum, prepend=-1)).tolist()):
         counted_as = int(population.part[first]) + 1, int(plan.drawn[number]), int(sizes[:, number].sum())
         name = SheetStratum(number + 1, len(plan.drawn), *counted_as, drawn_for)
@@ -186,13 +186,16 @@ def _cut_again(job: Job, census: Census) -> bool:
     return census.lone_score and isinstance(job.settings.threshold, Threshold | None)
 
 
-def _drawn_for(job: Job, census: Census, models: int) -> tuple[tuple[str, str], ...]:
+def _drawn_for(job: Job, census: Census, models: int, source: Source) -> tuple[tuple[str, str], ...]:
     settings = job.settings
+    outputs = [own for role in OUTPUTS.values() if len(own := source.columns.get(role, ())) <= models]
+    columns = [name for own in outputs for name in own if not is_own_output(name)]
     found = {
         "threshold": settings.rule.plain if _cut_again(job, census) else None,
         "positive": settings.pos_label,
         "logits": "yes" if settings.logits else None,
         "models": models if models > 1 else None,
+        "columns": ",".join(columns) or None,
     }
     return tuple((name, str(value)) for name, value in found.items() if value is not None)
 
@@ -201,7 +204,7 @@ def _described(decisions: set[tuple[tuple[Label, ...], ...]], evidence: Evidence
     """What the first model predicts throughout a stratum, and whether the second differs."""
     shared = set.intersection(*(set(own[0]) for own in decisions))
     words = listed(sorted(shared, key=str), most=3) or "nothing"
-    if evidence.positive is not None:
+    if evidence.positive is not None and DEFERRED not in shared:
         words = "positive" if evidence.classes[evidence.positive] in shared else "negative"
     return words + ", models differ" * any(own[0] != own[-1] for own in decisions)
 
