@@ -1,6 +1,6 @@
 """How often does a threshold break a required bound, and how often is a sound one refused?
 
-    python -m studies.threshold_bounds [RUNS]
+    python -m studies.threshold_bounds [RUNS] [WORD]
 
 Scores are uniform, so the true value of any threshold follows from the chance of a positive at each score.
 "Unguarded" counts every threshold that meets the report's bound, whether or not it was refused as luck.
@@ -30,6 +30,7 @@ CASES = {
     "level, 0.1 points under": (level_at(0.899), 2000, "precision.low >= 0.9"),
     "level, 0.1 points under, many rows": (level_at(0.899), 20_000, "precision.low >= 0.9"),
     "level, 0.1 points under a low limit": (level_at(0.499), 2000, "precision.low >= 0.5"),
+    "level, 0.1 points under a tenth": (lambda score: 0.099 + 0 * score, 2000, "precision.low >= 0.1"),
     "level under a perfect top": (level_at(0.89, top=1), 5000, "precision.low >= 0.9"),
     "F1 peaks 0.1 points under": (rising, 2000, "f1.low >= 0.765"),
     "rising, few rows": (rising, 300, "precision.low >= 0.7"),
@@ -57,10 +58,12 @@ def shares(chance, rows, require, runs):
     return np.mean(outcomes, axis=0)
 
 
-def main(runs="1000"):
+def main(runs="1000", word=""):
     print("| true precision | rows | requirement | unguarded: ships | breaks | ships | breaks |")
     print("|---|--:|---|--:|--:|--:|--:|")
     for name, (chance, rows, require) in CASES.items():
+        if word not in name:
+            continue
         figures = " | ".join(f"{share:.1%}" for share in shares(chance, rows, require, int(runs)))
         print(f"| {name} | {rows:,} | `{require}` | {figures} |", flush=True)
 
