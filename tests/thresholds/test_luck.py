@@ -45,7 +45,9 @@ def test_a_rising_precision_gets_the_last_cut_that_meets_the_bound():
 
 
 def test_recall_needs_no_further_margin():
-    point = fm.choose_threshold(LUCKY[:41], SCORE[::49], minimize="fpr", require="recall.low >= 0.91", folds=0)
+    point = fm.choose_threshold(
+        LUCKY[:41], SCORE[::49], minimize="fpr", require="recall.low >= 0.91", folds=0
+    )
     assert point.tuned["recall"].low == pytest.approx(wilson_low(40, 40))
 
 
