@@ -233,6 +233,20 @@ def test_refusals_and_their_advice(verb, wrong, message, fixed):
     assert len(verb(data=table, **fixed)) > 0
 
 
+def test_too_few_clusters_are_refused():
+    table = planted(lambda t: t["member"])
+    with pytest.raises(fm.InputError, match="16 clusters or more"):
+        fm.slices(data=table.assign(site=np.arange(ROWS) % 14), cluster="site")
+    assert fm.slices(data=table.assign(site=np.arange(ROWS) % 16), cluster="site")[0]["columns"] == ["member"]
+
+
+def test_entries_of_a_mapping_that_are_no_columns_are_not_searched():
+    table = planted(lambda t: t["member"])
+    data = {"run": "v2", "seed": 3, "sizes": [1, 2], **table[["label", "pred", "member"]].to_dict("list")}
+    assert fm.slices(data=data).features == ["member"]
+    assert fm.slices(table["label"], table["pred"], features=table["member"]).features == ["member"]
+
+
 def test_no_columns_to_search():
     with pytest.raises(fm.InputError, match="no other columns"):
         fm.slices([0, 1] * 20, [0, 0] * 20)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import is_frame
+from fmeasure.arrays.containers import column_name, is_frame
 from fmeasure.arrays.labels import values_at
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.types import Bools, Ints
@@ -38,7 +38,7 @@ class Columns:
     @staticmethod
     def of(rows: Rows, request: Request, features: Container = None) -> "Columns":
         """`features` is None for all the other columns, or names some of them, or holds its own."""
-        if isinstance(features, Mapping) or is_frame(features):
+        if isinstance(features, Mapping) or is_frame(features) or column_name(features):
             return _given(grouping_columns(features), rows, keyed=isinstance(request.y_true, Mapping))
         others = Columns(rows.context, list(rows.context(np.zeros(1, np.int64))))
         if features is None:

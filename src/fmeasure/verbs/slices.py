@@ -10,6 +10,7 @@ from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Ints
+from fmeasure.inference.intervals import MIN_CLUSTERS
 from fmeasure.inputs.rows import Rows
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.counts import AmountFormula
@@ -63,8 +64,7 @@ def slices(
     name = Measure.parse(measure or headline(evidence))
     bound, columns = _bound(name, evidence), Columns.of(rows, job.request, features)
     searched, held_out = halves(evidence)
-    if not (len(searched.units) and len(held_out.units)):
-        raise InputError("There are too few rows, or clusters, to search some and confirm on others.")
+    _require_enough(searched, held_out)
     rules, used, skipped = _proposed(bound, searched, columns, rows)
 
     units, masks = evidence.units, {rule: np.zeros(len(rows.units), bool) for rule in rules}
@@ -83,6 +83,18 @@ def slices(
         skipped,
         [*provenance.notes(evidence), *(f"A slice could not be tested: {why}." for why in reasons)],
     )
+
+
+def _require_enough(searched: Evidence, held_out: Evidence) -> None:
+    """Where no slice could be confirmed, finding none would be taken for good news."""
+    clusters = held_out.units.cluster
+    if clusters is not None and clusters.numbered().max(initial=-1) + 1 < MIN_CLUSTERS:
+        raise InputError(
+            f"Half of the clusters must confirm a slice, which takes {2 * MIN_CLUSTERS} clusters or more.\n"
+            f"To see the figures of each, evaluate with {option('by')} in place of {option('cluster')}."
+        )
+    if not (len(searched.units) and len(held_out.units)):
+        raise InputError("There are too few rows to search some and confirm on others.")
 
 
 def _bound(measure: Measure, evidence: Evidence) -> BoundMeasure:
