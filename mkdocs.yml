@@ -65,6 +65,7 @@ nav:
       - rules.md
       - comparing.md
       - groups.md
+      - slices.md
       - audits.md
       - checks.md
       - extraction.md
