@@ -1,6 +1,6 @@
 """Tables in memory. Their columns go on as they are, and so are read just as arrays are."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from math import isqrt
 
@@ -151,7 +151,15 @@ class ColumnsInMemory:
     def _context(self, rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
         header = self.plan.headers[0]
         unused = {header.shown(place): self.container(place) for place in self.plan.context(0)}
-        return {name: taken_rows(unused[name], rows) for name in unused if names is None or name in names}
+        # In a mapping, an entry without a value for each row describes the whole run.
+        size = len(self.container(next(self.plan.fields()).places[0]))
+        wanted = {name: data for name, data in unused.items() if names is None or name in names}
+        return {name: taken_rows(data, rows) for name, data in wanted.items() if _has_rows(data, size)}
+
+
+def _has_rows(data: Container, size: int) -> bool:
+    is_column = isinstance(data, Sized) and not isinstance(data, str | bytes | Mapping)
+    return is_column and getattr(data, "ndim", 1) > 0 and len(data) == size
 
 
 def taken_rows(container: Container, rows: Ints) -> object:
