@@ -76,10 +76,12 @@ def test_a_plot_that_lacks_its_data_says_so(kind, words):
 
 def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     report = fm.evaluate(["<b>", "a"], ["<b>", "a"])
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[plot\]"'):
-        report.to_html()
+        report.plot()
     assert "&lt;b&gt;" in report._repr_html_()
+    assert "&lt;b&gt;" in report.to_html()
 
 
 class Doubling(Result):
@@ -101,7 +103,7 @@ class Doubling(Result):
 
 def test_a_new_result_needs_no_rendering_code():
     assert points(drawn(Doubling(), None).lines[0]) == {(1, 2), (2, 4)}
-    assert '<img alt="Twice"' in Doubling().to_html()
+    assert "<figcaption>Twice<" in Doubling().to_html()
     assert Doubling().to_csv().split() == ["x", "1", "2"]
 
 

@@ -46,7 +46,7 @@ def test_evaluate(case):
     assert 0 < report[report.headline].low < report[report.headline].value < 1
     assert [group.rows for group in report.groups.values()] == [18, 18]
     assert_renders(report)
-    assert "<img" in report.to_html()
+    assert "<figure" in report.to_html()
 
 
 def test_compare_and_check(case):

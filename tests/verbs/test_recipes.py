@@ -71,7 +71,7 @@ def test_a_recipe_has_the_mean_of_its_runs():
     assert report.groups["x"]["f1"].value == pytest.approx(np.mean(in_group))
     assert [run["f1"].value for run in report.groups["x"].runs.values()] == pytest.approx(in_group)
     assert "3 runs" in str(report)
-    assert "<img" in report.to_html()
+    assert "<figure" in report.to_html()
     assert pickle.loads(pickle.dumps(report)).to_json() == report.to_json()
 
 

@@ -55,7 +55,7 @@ def test_every_route_gives_the_same_difference(tmp_path, monkeypatch, capsys):
         fm.compare(data=long, model="week", unpaired=True),
     ):
         assert result["this"].to_dict() == expected
-        assert "<img" in result.to_html()
+        assert "<figure" in result.to_html()
     for line in (
         "last.csv this.csv --unpaired",
         "last.json this.csv --pred pred",

@@ -27,12 +27,18 @@ class Output:
     Attributes:
         format: Default text, or what the name of the output file suggests. junit is for check.
         output: Write to this file, atomically, in place of standard output.
+        show: Put this column of yours beside the mistakes on an HTML page. Repeatable.
     """
 
     format: Annotated[
         Literal["text", "json", "markdown", "csv", "html", "junit"] | None, Parameter(group=_OUTPUT)
     ] = None
     output: Annotated[str | None, Parameter(name=["--output", "-o"], group=_OUTPUT)] = None
+    show: Annotated[list[str] | None, Parameter(group=_OUTPUT)] = None
+
+    def __post_init__(self) -> None:
+        if self.show and self._form != "html":
+            raise InputError("--show is for a page. Add -o report.html, or list the mistakes with errors.")
 
     @contextmanager
     def working(self, inputs: Iterable[str | os.PathLike[str]]) -> Iterator[None]:
@@ -54,6 +60,8 @@ class Output:
         form = self._form
         if form != "text" and not hasattr(result, f"to_{form}"):
             raise InputError(f"--format {form} is for fmeasure check.")
+        if form == "html":
+            return result.to_html(self.show or ())
         text: str = str(result) if form == "text" else getattr(result, f"to_{form}")()
         return text if text.endswith("\n") else text + "\n"
 

@@ -5,26 +5,46 @@ Each result lays itself out once. Only the renderers escape, so users' text stay
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
+
+
+class Judged(str):
+    """Words that tell a pass or a failure. They are plain text everywhere; the page also marks them."""
+
+    passed: bool
+
+    def __new__(cls, text: str, passed: bool = False) -> Self:
+        judged = super().__new__(cls, text)
+        judged.passed = passed
+        return judged
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    """Some sentences. The role "answer" marks what the reader came for, and "small" the fine print."""
+    """Some sentences. The role "answer" marks what the reader came for, and "small" the fine print.
+
+    `source` holds any paths that the text names, joined by commas. A page leaves out their folders.
+    """
 
     text: str
     role: Literal["title", "answer", "text", "note", "small"] = "text"
+    source: str = ""
 
 
 @dataclass(frozen=True)
 class Table:
-    """The first `names` columns hold words, and the rest figures. `totals` are rows that stay at the foot."""
+    """The first `names` columns hold words, and the rest figures. `totals` are rows that stay at the foot.
+
+    `leads_to` says what the first cell of each row names, such as a "class" or a "group". A page links it to
+    its mistakes.
+    """
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     totals: Sequence[Sequence[str]] = ()
     names: int = 1
     caption: str = ""
+    leads_to: str = ""
 
 
 Block = Paragraph | Table

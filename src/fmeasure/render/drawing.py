@@ -1,7 +1,5 @@
 """Draws descriptions of plots with Matplotlib, which is imported only when something is drawn."""
 
-import io
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -59,21 +57,6 @@ def draw(plot: Plot, ax: "Axes | None" = None) -> "Axes":
     return axes
 
 
-def as_svg(plot: Plot) -> bytes:
-    """The plot as an SVG picture, which is the same on every run."""
-    matplotlib, picture = import_extra("matplotlib", "plot"), io.BytesIO()
-    with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "fmeasure"}),
-        warnings.catch_warnings(),
-    ):
-        # The browser draws the text with its own fonts, so glyphs that Matplotlib lacks do not matter.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = import_extra("matplotlib.figure", "plot").Figure(**_FIGURE)
-        draw(plot, figure.add_subplot())
-        figure.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    return picture.getvalue()
-
-
 def _draw_curves(plot: CurvePlot, ax: "Axes") -> None:
     for layer in plot.layers:
         _draw_layer(layer, ax)
@@ -124,7 +107,7 @@ def _colour(series: int) -> str:
 def _draw_intervals(plot: IntervalPlot, ax: "Axes") -> None:
     size = len(plot.names)
     rows, crowded = np.arange(size), size > _MOST_NAMED_ROWS
-    as_pixels = size > 1000  # As vectors, so many would swell a page.
+    as_pixels = size > 1000  # As vectors, so many would swell a saved figure.
     width = 0.8 if crowded else 2
     ax.hlines(rows, plot.low, plot.high, color=_MAIN, linewidth=width, alpha=0.45, rasterized=as_pixels)
     ax.plot(plot.value, rows, "o", color=_MAIN, markersize=2 if crowded else 5, rasterized=as_pixels)

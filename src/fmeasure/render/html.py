@@ -1,17 +1,27 @@
-"""HTML: a fragment for notebooks, and a whole page that needs no network."""
+"""HTML: a fragment for notebooks, and a whole page that needs no network.
+
+Words and tables are written here, so they can be read without scripts. Plots, controls and the list of
+mistakes go in as JSON, which the scripts in `assets` draw.
+"""
 
 import json
-from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass, replace
 from html import escape
 from importlib.resources import files
+from math import isfinite
+from pathlib import PurePath
+
+import numpy as np
 
 from fmeasure.core.errors import printable
-from fmeasure.render.blocks import Block, Paragraph, Table, figure
-from fmeasure.render.drawing import as_svg
-from fmeasure.render.plots import Plot, Slider
+from fmeasure.render.blocks import Block, Judged, Paragraph, Table
+from fmeasure.render.interactive import Decided, PageExtras
+from fmeasure.render.plots import Plot
+from fmeasure.render.terms import terms_in
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
+_SCRIPTS = ("elements", "tables", "plots", "figures", "explorer", "mistakes", "page")
 _PARAGRAPHS = {
     "title": '<p class="title">{}</p>',
     "answer": '<p class="answer"><strong>{}</strong></p>',
@@ -27,74 +37,131 @@ def as_fragment(blocks: Iterable[Block]) -> str:
     return f'<div class="fmeasure tex2jax_ignore mathjax_ignore">{"".join(map(_element, blocks))}</div>'
 
 
-def as_page(blocks: Sequence[Block], plots: Iterable[Plot], slider: Slider | None) -> str:
-    """One file: the answer and the notes first, then the tables, the slider and the plots."""
+def as_page(blocks: Sequence[Block], plots: Sequence[Plot], extras: PageExtras) -> str:
+    """One file: the answer and the notes, the figures, the controls with the plots, and the mistakes."""
+    blocks = _without_folders(blocks)
 
-    def elements(role: str) -> str:
-        return "".join(_element(block) for block in blocks if _role(block) == role)
+    def paragraphs(role: str) -> list[Paragraph]:
+        return [block for block in blocks if isinstance(block, Paragraph) and block.role == role]
 
-    titles = (block.text for block in blocks if isinstance(block, Paragraph) and block.role == "title")
+    titles, explorer, listing = paragraphs("title"), extras.explorer, extras.listing
+    name = titles[0].text if titles else "fmeasure"
+    opening = [*map(Paragraph, extras.lead), *paragraphs("answer")] or [*titles, Paragraph(name)][:1]
+    figures = [block for block in blocks if isinstance(block, Table) or block.role == "text"]
+    plots = [*plots, *(explorer.plots if explorer else ())]
+    plotted = f"<p>{_text(extras.plotted)}</p>" * bool(extras.plotted)
+    pictures = "".join(f"<figure><figcaption>{_text(plot.title)}</figcaption></figure>" for plot in plots)
+    controls = _asset("controls.html") if explorer else ""
     body = [
-        *map(elements, ("title", "answer", "note", "text")),
-        _slider(slider) if slider else "",
-        f'<div class="plots">{"".join(map(_picture, plots))}</div>',
-        elements("small"),
+        "<header>",
+        *(_element(title) for title in titles if title.text != opening[0].text),
+        f"<h1>{_text(opening[0].text)}</h1>",
+        *map(_element, opening[1:]),
+        "</header>",
+        _section("notes", "Before you rely on this", "".join(map(_element, paragraphs("note")))),
+        _section("figures", "The figures", "".join(_with_terms(figures))),
+        _section(
+            "explore",
+            "Try another threshold" if explorer else "Plots",
+            pictures and f'{plotted}{controls}<div class="plots">{pictures}</div>',
+        ),
+        _section("mistakes", "The mistakes", f"<p>{_text(listing.statement)}</p>" if listing else ""),
+        "<noscript><p>Plots, controls and the list of mistakes need JavaScript.</p></noscript>",
+        f"<footer>{''.join(map(_element, paragraphs('small')))}</footer>",
     ]
-    style, script = (files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js"))
-    title = _escaped(next(titles, "fmeasure"))
+    data = {"plots": plots, "explorer": explorer and replace(explorer, plots=()), "listing": listing}
+    # With "<" escaped, no text can end the element that holds the data.
+    held = json.dumps(_plain(data), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
-<link rel="icon" href="data:,"><title>{title}</title><style>{style}</style></head>
+<link rel="icon" href="data:,"><title>{escape(printable(name))}</title>
+<style>{_asset("page.css")}</style></head>
 <body><main>{"".join(body)}</main>
-<script>{script}</script></body></html>
+<script type="application/json" id="data">{held}</script>
+<script type="module">{script}</script></body></html>
 """
 
 
-def _escaped(text: str) -> str:
-    return escape(printable(text))
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets", name).read_text("utf-8")
 
 
-def _role(block: Block) -> str:
-    return block.role if isinstance(block, Paragraph) else "text"
+def _without_folders(blocks: Sequence[Block]) -> list[Block]:
+    """Call each source by its file's name alone. A page is passed on, and folders tell of their owner."""
+    sources = {block.source for block in blocks if isinstance(block, Paragraph)}
+    paths = sorted({path for source in sources for path in source.split(", ") if path}, key=len, reverse=True)
+
+    def shortened(paragraph: Paragraph) -> Paragraph:
+        for path in (path for path in paths if path in paragraph.text):
+            paragraph = replace(paragraph, text=paragraph.text.replace(path, PurePath(path).name or path))
+        return paragraph
+
+    return [shortened(block) if isinstance(block, Paragraph) else block for block in blocks]
+
+
+def _section(name: str, heading: str, content: str) -> str:
+    return content and f'<section id="{name}"><h2 tabindex="-1">{heading}</h2>{content}</section>'
+
+
+def _with_terms(blocks: Iterable[Block]) -> Iterator[str]:
+    """Yield the blocks, and under each table the meanings of the terms that it is the first to use."""
+    explained: set[str] = set()
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            yield _element(block)
+            continue
+        terms = {term: meaning for term, meaning in terms_in(block) if term not in explained}
+        explained.update(terms)
+        entries = "".join(f"<div><dt>{term}</dt> <dd>{text}</dd></div>" for term, text in terms.items())
+        yield f'<div class="explained">{_element(block)}<dl class="terms">{entries}</dl></div>'
+
+
+def _text(text: str) -> str:
+    """Text as it stands in an element. A verdict gets a class, by which the page colours and marks it."""
+    escaped = escape(printable(text))
+    if isinstance(text, Judged):
+        return f'<span class="{"pass" if text.passed else "fail"}">{escaped}</span>'
+    return escaped
 
 
 def _element(block: Block) -> str:
     if isinstance(block, Paragraph):
-        return _PARAGRAPHS[block.role].format(_escaped(block.text))
-    caption = f"<caption>{_escaped(block.caption)}</caption>" if block.caption else ""
+        return _PARAGRAPHS[block.role].format(_text(block.text))
+    caption = f"<caption>{_text(block.caption)}</caption>" if block.caption else ""
     parts = (("thead", "th", [block.header]), ("tbody", "td", block.rows), ("tfoot", "td", block.totals))
     body = "".join(
         f"<{part}>{''.join(_row(block, tag, row) for row in rows)}</{part}>"
         for part, tag, rows in parts
         if rows
     )
-    return f'<div class="table"><table>{caption}{body}</table></div>'
+    link = f' data-leads-to="{escape(block.leads_to)}"' * bool(block.leads_to)
+    return f'<div class="table"><table{link}>{caption}{body}</table></div>'
 
 
 def _row(table: Table, tag: str, cells: Sequence[str]) -> str:
     left = ' style="text-align:left"'
-    tagged = (f"<{tag}{left * (i < table.names)}>{_escaped(cell)}</{tag}>" for i, cell in enumerate(cells))
+    tagged = (f"<{tag}{left * (i < table.names)}>{_text(cell)}</{tag}>" for i, cell in enumerate(cells))
     return f"<tr>{''.join(tagged)}</tr>"
 
 
-def _picture(plot: Plot) -> str:
-    source = f"data:image/svg+xml;base64,{b64encode(as_svg(plot)).decode()}"
-    return f'<img alt="{_escaped(plot.title)}" src="{source}">'
-
-
-def _slider(slider: Slider) -> str:
-    """The control, an empty output for each measure, and the figures that the script fills them with."""
-    figures = [[figure(value) for value in values.tolist()] for values in slider.measures.values()]
-    # Thresholds stand in full, because a rounded one may no longer flag the rows at it.
-    stops = list(zip(map(repr, slider.thresholds.tolist()), *figures, strict=True))
-    outputs = "".join(
-        f'<div><dt>{name}</dt><dd data-measure="{name}"></dd></div>'
-        for name in map(_escaped, ["threshold", *slider.measures])
-    )
-    return (
-        f'<section class="slider"><label for="threshold">{_escaped(slider.label)}</label>'
-        f'<input id="threshold" type="range" min="0" max="{len(stops) - 1}" value="{slider.start}">'
-        f'<dl>{outputs}</dl><script type="application/json" id="stops">{json.dumps(stops)}</script></section>'
-    )
+def _plain(value: object) -> object:
+    """A description as JSON's values. A dataclass names its type, and NaN and infinities become None."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, float):
+        return value if isfinite(value) else None
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Decided):
+        return _plain(value._asdict())
+    if isinstance(value, Mapping):
+        return {printable(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence):
+        return [item if type(item) is int else _plain(item) for item in value]
+    if is_dataclass(value):
+        own = {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
+        return {"type": type(value).__name__, **own}
+    return value

@@ -1,15 +1,27 @@
 """Descriptions of plots: the numbers and words to show, without any drawing.
 
-There are three kinds of plot: `CurvePlot`, `IntervalPlot` and `MatrixPlot`. Results build them, and
-`drawing` draws them with Matplotlib. A `Slider` describes the page's control for trying thresholds.
+There are three kinds of plot: `CurvePlot`, `IntervalPlot` and `MatrixPlot`. Results build them.
+`drawing` draws them with Matplotlib, and `assets/plots.js` on the page.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from fmeasure.core.errors import printable
 from fmeasure.core.types import Floats, Numbers
+
+
+@dataclass(frozen=True)
+class Follows:
+    """The figures that a layer shows, such as "threshold" and "cost", so that the page can move it.
+
+    They are those of `label`, or else of whichever labels the reader has selected.
+    """
+
+    x: str
+    y: str
+    label: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +44,7 @@ class Line:
     steps: Literal["pre", "post"] | None = None
     emphasis: Literal["weak", "normal", "strong"] = "normal"
     dotted: bool = False
+    follows: Follows | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +63,7 @@ class Point:
     x: float
     y: float
     series: int = 0
+    follows: Follows | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +89,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Vertical:
-    """A line across the plot at one x, such as the threshold in use."""
+    """A line across the plot at the threshold in use. On the page it moves with the threshold."""
 
     x: float
     name: str = ""
@@ -106,9 +120,10 @@ class CurvePlot:
 
 @dataclass(frozen=True, eq=False)
 class IntervalPlot:
-    """Named values with their intervals, a row for each, the worst first and the undefined last.
+    """Named values with their intervals, a row for each, from the top down.
 
     `reference` is a value to hold them against: that of all rows, or zero for differences.
+    `leads_to` is as in a `Table`. With it, `measure` names the values, so that the page can move them.
     """
 
     title: str
@@ -119,6 +134,8 @@ class IntervalPlot:
     high: Floats
     higher_is_better: bool
     reference: float | None = None
+    leads_to: str = ""
+    measure: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,16 +151,6 @@ class MatrixPlot:
 
 
 Plot = CurvePlot | IntervalPlot | MatrixPlot
-
-
-@dataclass(frozen=True, eq=False)
-class Slider:
-    """Ascending thresholds to step through, each measure's value at each, and the index to start at."""
-
-    label: str
-    thresholds: Floats
-    measures: Mapping[str, Numbers]
-    start: int
 
 
 def shortened(label: object, most: int = 28) -> str:

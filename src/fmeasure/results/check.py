@@ -1,7 +1,7 @@
 """The answer of `check`: a verdict, and a row for each requirement with the figures behind it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import isnan
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ from fmeasure.core.errors import counted, printable
 from fmeasure.core.estimate import Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
-from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
+from fmeasure.render.blocks import Block, Judged, Paragraph, Table, figure, span
 from fmeasure.render.flat_metrics import Metric
+from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import GroupCells, flattened
-from fmeasure.render.plots import Slider
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.report import Report
 from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, interval_name, title
@@ -165,19 +165,25 @@ class Check(Result):
     def plots(self) -> Mapping[str, PlotKind]:
         return self.result.plots()
 
-    def slider(self) -> Slider | None:
-        return self.result.slider()
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        extras = self.result.page_extras(show)
+        return replace(extras, lead=[self._verdict, *extras.lead])
+
+    @property
+    def _verdict(self) -> Judged:
+        failed, total = len(self.failures), counted(len(self.findings), "requirement")
+        return Judged(
+            f"Failed: {failed:,} of {total} not met." if failed else f"Passed: {total} met.", not failed
+        )
 
     def blocks(self) -> list[Block]:
-        failed, total = len(self.failures), counted(len(self.findings), "requirement")
-        verdict = f"Failed: {failed:,} of {total} not met." if failed else f"Passed: {total} met."
         description = self._description
         # The verdict is the heading, since it is all that most readers of a pull request want.
         return [
-            Paragraph(verdict, "title"),
+            Paragraph(self._verdict, "title"),
             self._table(),
             *(Paragraph(line) for line in map(self._advice, self.failures[:_MOST_ADVICE]) if line),
-            Paragraph(title(description).text),
+            replace(title(description), role="text"),
             *footer(description),
         ]
 
@@ -225,7 +231,10 @@ class Check(Result):
     def _table(self) -> Table:
         shown = sorted(self.findings, key=lambda finding: finding.passed)[:MOST_ROWS]
         header = ["result", "requirement", *self._figure_names]
-        rows = [["pass" if one.passed else "FAIL", self._name(one), *one.cells()] for one in shown]
+        rows = [
+            [Judged("pass" if one.passed else "FAIL", one.passed), self._name(one), *one.cells()]
+            for one in shown
+        ]
         if any(map(_needs_explaining, shown)):
             header.append("tested")
             rows = [[*row, finding.tested] for row, finding in zip(rows, shown, strict=True)]

@@ -42,13 +42,14 @@ def interval_plot(
     higher_is_better: bool,
     reference: float | None = None,
     by_evidence: bool = False,
+    leads_to: str = "",
 ) -> IntervalPlot:
     """Named estimates of one measure, sorted with the worst first and the undefined last."""
     rank = surest_weakness if by_evidence else lowest_value
     rows = sorted(rows, key=lambda row: rank(row[1].to_dict(), higher_is_better))
     value, low, high = _figures([estimate for _, estimate in rows])
     names, axis = [name for name, _ in rows], f"{measure}, with {interval_name(level)}"
-    return IntervalPlot(title, axis, names, value, low, high, higher_is_better, reference)
+    return IntervalPlot(title, axis, names, value, low, high, higher_is_better, reference, leads_to, measure)
 
 
 def _figures(estimates: Sequence[Estimate]) -> Floats:
@@ -70,6 +71,7 @@ def _classes(report: Estimates, measure: str | None = None) -> IntervalPlot:
         rows,
         level=report.evidence.settings.level,
         higher_is_better=report.higher_is_better(f"{measure}[{report.classes[0]}]" if rows else measure),
+        leads_to="class",
     )
 
 
@@ -86,6 +88,7 @@ def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot | Cur
         higher_is_better=report.higher_is_better(measure),
         reference=report[measure].value,
         by_evidence=True,
+        leads_to="group",
     )
 
 

@@ -19,6 +19,7 @@ from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block, Paragraph
 from fmeasure.render.flat_metrics import Metric, estimate_metrics
+from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import GroupCells, Record, flattened
 from fmeasure.render.plots import IntervalPlot, shortened
 from fmeasure.results.class_mix import class_mix_notes
@@ -26,6 +27,7 @@ from fmeasure.results.class_plots import interval_plot, require_groups
 from fmeasure.results.comparison_layout import comparison_blocks
 from fmeasure.results.difference import Difference, PairedDifference, defer_rate
 from fmeasure.results.estimates import companions, headline
+from fmeasure.results.everyday import comparison_lead
 from fmeasure.results.leaderboard import not_told_from_first, ranked, without_optimism
 from fmeasure.results.notes import data_notes, shared_and_own
 from fmeasure.results.provenance import Provenance
@@ -214,6 +216,9 @@ class Comparison(Result, Mapping[Label, Difference[EitherReport]]):
             )
         pair = difference.fixed_pair
         return advice_on_verdict(self.measure, *pair, len(self)) if pair else None
+
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        return PageExtras(comparison_lead(self.to_dict()))
 
     def plots(self) -> dict[str, PlotKind]:
         first = next(iter(self.values()))

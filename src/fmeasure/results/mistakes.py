@@ -1,20 +1,24 @@
 """The answer of `errors`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from fmeasure.arrays.labels import values_at
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import counted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.tally import Outcome, Tally
-from fmeasure.core.types import Floats
+from fmeasure.core.types import Floats, Ints
 from fmeasure.inputs.rows import Rows
 from fmeasure.render.blocks import Block, Paragraph, Table
+from fmeasure.render.interactive import Cell, Listing, PageExtras
 from fmeasure.render.long_table import as_csv, free_headers
+from fmeasure.results.page_cells import page_cells
 from fmeasure.results.provenance import Provenance
-from fmeasure.results.report_layout import title
+from fmeasure.results.report_layout import class_name, group_name, title
 from fmeasure.results.result import Result
 from fmeasure.results.schema import json_value
 
@@ -22,6 +26,7 @@ FORMAT = 1
 _CHANGES = {None: "", "broken": " that the new model broke", "fixed": " that the new model fixed"}
 _OUTCOMES = [outcome.name.lower().replace("_", " ") for outcome in Outcome]
 _SHOWN, _CELL_WIDTH = 50, 60
+_MOST_ON_A_PAGE = 10_000
 _PIECE = 200_000
 """So many mistakes are turned into CSV at a time."""
 
@@ -63,8 +68,13 @@ class Mistakes(Result):
     def columns(self) -> dict[str, list[object]]:
         return self._columns(slice(None))
 
-    def _columns(self, part: slice, *, drops_copies: bool = True) -> dict[str, list[object]]:
-        """Some of the mistakes: our own columns, and then the user's, but for those that only copy ours."""
+    def some(self, chosen: Ints) -> "Mistakes":
+        """Only the mistakes at these places."""
+        scores = None if self.scores is None else self.scores[chosen]
+        return replace(self, cells=self.cells.cells(chosen), scores=scores)
+
+    def own_columns(self, part: slice) -> dict[str, list[object]]:
+        """Some of the mistakes, without the user's other columns."""
         cells, traits = self.cells.cells(part), self.evidence.traits
         rows, classes = cells.units.positions[cells.kind], (*cells.classes, None)
         columns: dict[str, list[object]] = {"row": rows.tolist()}
@@ -82,8 +92,12 @@ class Mistakes(Result):
             columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None and "score" not in cells.detail:
             columns["score"] = self.scores[part].tolist()
-        columns |= {name: values.tolist() for name, values in cells.detail.items()}
-        theirs = self.rows.other_cells(rows)
+        return columns | {name: values.tolist() for name, values in cells.detail.items()}
+
+    def _columns(self, part: slice, *, drops_copies: bool = True) -> dict[str, list[object]]:
+        """Some of the mistakes: our own columns, and then the user's, but for those that only copy ours."""
+        cells, columns = self.cells.cells(part), self.own_columns(part)
+        theirs = self.rows.other_cells(cells.units.positions[cells.kind])
         by = self.provenance.source.by
         if cells.units.group is not None and len(by) == 1:
             theirs = {by[0]: cells.units.group.take(cells.kind).tolist()} | theirs
@@ -116,16 +130,55 @@ class Mistakes(Result):
 
     def blocks(self) -> list[Block]:
         shown = min(len(self), self.limit or _SHOWN)
-        hits = bool(self.cells.hits.any())
-        text = f"{counted(self.total, 'item' if hits else 'mistake')}" + _CHANGES[self.change]
-        text += ", the most confident first" * (self.scores is not None and self.total > 1)
+        text = self._counted + ", the most confident first" * self.by_confidence
         text += f"; these are the first {shown:,}" * (shown < self.total)
-        blocks: list[Block] = [title(self.provenance.heading(self.evidence)), Paragraph(text + ".", "answer")]
-        if shown:
-            columns = self._columns(slice(shown))
-            rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
-            blocks.append(Table(list(columns), rows, names=len(columns)))
-        return [*blocks, *(Paragraph(note, "note") for note in self.notes)]
+        columns = self._columns(slice(shown)) if shown else {}
+        rows = [list(map(_cell, values)) for values in zip(*columns.values(), strict=True)]
+        return self._around(text, *[Table(list(columns), rows, names=len(columns))] * bool(shown))
+
+    def page_blocks(self) -> list[Block]:
+        return self._around(self._counted)
+
+    @property
+    def _counted(self) -> str:
+        return counted(self.total, "item" if self.cells.hits.any() else "mistake") + _CHANGES[self.change]
+
+    @property
+    def by_confidence(self) -> bool:
+        """Whether the most confident come first."""
+        return self.scores is not None and self.total > 1
+
+    def _around(self, answer: str, *tables: Table) -> list[Block]:
+        heading = title(self.provenance.heading(self.evidence))
+        notes = (Paragraph(note, "note") for note in self.notes)
+        return [heading, Paragraph(answer + ".", "answer"), *tables, *notes]
+
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        held = self.some(np.arange(min(len(self), self.limit or _MOST_ON_A_PAGE)))
+        some = "all of them" if len(held) == self.total else f"the first {len(held):,}"
+        statement = f"This page holds {some}, with all their columns. Rows are numbered from 0."
+        statement += " Until you sort them, the most confident come first." * self.by_confidence
+        return PageExtras(listing=held.listing(page_cells(held.columns, list(held.columns)), statement))
+
+    def listing(self, columns: Mapping[str, Sequence[Cell]], statement: str) -> Listing:
+        """Some columns for a page, which filters them by class, outcome and group."""
+        cells, own, facets = self.cells, self.own_columns(slice(None)), {}
+        if self.evidence.traits.has_classes:
+            true, pred = (list(map(class_name, own[side])) for side in ("true", "pred"))
+            sides = zip(own["true"], own["pred"], strict=True)
+            facets["class"] = [[str(label) for label in pair if label is not None] for pair in sides]
+            # The matrix counts an error within the right class as a miss and as an invention.
+            within = [[class_name(None)] * (a == b) for a, b in zip(true, pred, strict=True)]
+            facets["truth"] = [[name, *more] for name, more in zip(true, within, strict=True)]
+            facets["prediction"] = [[name, *more] for name, more in zip(pred, within, strict=True)]
+        if "outcome" in own:
+            facets["outcome"] = [[str(outcome)] for outcome in own["outcome"]]
+        if cells.units.group is not None:
+            several = len(self.provenance.source.by) > 1
+            groups = cells.units.group.take(cells.kind).tolist()
+            values = (group if several and isinstance(group, tuple) else (group,) for group in groups)
+            facets["group"] = [[group_name({str(i): part for i, part in enumerate(own)})] for own in values]
+        return Listing(list(columns), list(columns.values()), facets, statement)
 
 
 def _cell(value: object) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -29,8 +29,9 @@ from fmeasure.inputs.per_row import read_units
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric
+from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import as_frame, flattened
-from fmeasure.render.plots import Slider
+from fmeasure.results.everyday import point_lead
 from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import BaseReport, SavedReport, measure_records, report_metrics
@@ -335,8 +336,8 @@ class OperatingPoint(Result):
         kinds = self.tuned.plots()
         return {name: kinds[name] for name in ("cost", "thresholds", *kinds) if name in kinds}
 
-    def slider(self) -> Slider | None:
-        return self.tuned.slider()
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        return PageExtras(point_lead(self.to_dict()))
 
     def blocks(self) -> list[Block]:
         return point_blocks(self.to_dict())

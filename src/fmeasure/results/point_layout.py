@@ -8,7 +8,7 @@ from fmeasure.core.evidence import Traits
 from fmeasure.core.rankings import top_k
 from fmeasure.core.row_decisions import rule_in_words
 from fmeasure.core.rules.stored import rule_of_json
-from fmeasure.render.blocks import Block, Paragraph, Table, figure
+from fmeasure.render.blocks import Block, Judged, Paragraph, Table, figure
 from fmeasure.results.report_layout import (
     MOST_ROWS,
     footer,
@@ -36,7 +36,7 @@ def point_blocks(data: PointJson) -> list[Block]:
     blocks: list[Block] = [
         title(data),
         Paragraph(_answer(data), "answer"),
-        Paragraph(" ".join(_expectation(data))),
+        Paragraph(" ".join(_expectation(data)), source=data["test"]["source"] if data["test"] else ""),
         _choice_table(data),
     ]
     if data["requirements"]:
@@ -156,7 +156,18 @@ def _choice_table(data: PointJson) -> Table:
         + [figure(other["measures"][name]) for name in names]
         for other in data["alternatives"]
     ]
-    return Table(["choice", "measured on", "threshold", *names], rows, names=2)
+    header = ["choice", "measured on", "threshold", *names]
+    if data["requirements"]:
+        outcomes = zip(*map(_outcomes, data["requirements"]), strict=True)
+        met = [all(one["met"] for one in each) for each in outcomes]
+        verdicts = [*map(_verdict, met), *(_verdict(other.get("met")) for other in data["alternatives"])]
+        header, rows = [*header, "requirements"], [[*a, b] for a, b in zip(rows, verdicts, strict=True)]
+    return Table(header, rows, names=2)
+
+
+def _verdict(met: bool | None, before: str = "") -> str:
+    """A point of the first format does not say whether its alternatives meet the requirements."""
+    return "" if met is None else Judged(before + ("met" if met else "NOT met"), met)
 
 
 def _requirement_table(data: PointJson) -> Table:
@@ -177,7 +188,7 @@ def _outcomes(entry: RequirementJson) -> list[OutcomeJson]:
 def _outcome_cell(outcome: OutcomeJson, entry: RequirementJson) -> str:
     # For a requirement on a bound, some cells show the bound and others the value, so each says which.
     which = "" if entry["tuned"]["of"] == "value" else f"{outcome['of']} "
-    return f"{which}{figure(outcome['value'])}, {'met' if outcome['met'] else 'NOT met'}"
+    return _verdict(outcome["met"], f"{which}{figure(outcome['value'])}, ")
 
 
 def _number_table(numbers: Mapping[str, ThresholdJson], data: PointJson) -> Table:
@@ -203,4 +214,4 @@ def _label_table(thresholds: Mapping[str, ThresholdJson], report: ReportJson, wh
     many = len(thresholds) > MOST_ROWS
     some = f"The first {MOST_ROWS} of {len(thresholds):,} labels" if many else "Each label"
     header = ["label", "threshold", "precision", "recall", "F1", interval_name(report["level"]), "support"]
-    return Table(header, rows, caption=f"{some}, {where}:")
+    return Table(header, rows, caption=f"{some}, {where}:", leads_to="class")

@@ -1,7 +1,7 @@
 """The answer of `evaluate`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -24,7 +24,8 @@ from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, 
 if TYPE_CHECKING:
     from fmeasure.measures.curves import PrCurve, RocCurve
     from fmeasure.measures.reliability import Reliability
-    from fmeasure.render.plots import Slider
+    from fmeasure.render.interactive import PageExtras
+    from fmeasure.results.listing import Relisting
 
 _MOST_STRAYS = 20
 
@@ -39,6 +40,9 @@ class Report(Estimates, BaseReport):
     >>> report["recall"].value, report.groups["a"]["recall"].value
     (0.5, 1.0)
     """
+
+    relist: "Relisting | None" = None
+    """Lists the mistakes for the page, if the rows can be read again."""
 
     @property
     def heading(self) -> Heading:
@@ -118,10 +122,15 @@ class Report(Estimates, BaseReport):
 
         return score_plots(self) | class_plots(self)
 
-    def slider(self) -> "Slider | None":
-        from fmeasure.results.score_plots import threshold_slider
+    def page_extras(self, show: Sequence[str]) -> "PageExtras":
+        from fmeasure.render.interactive import PageExtras
+        from fmeasure.results.everyday import prices_in_words, report_lead
+        from fmeasure.results.explorer import explorer_of
+        from fmeasure.results.listing import report_listing
 
-        return threshold_slider(self.evidence) if len(self.evidence.runs) == 1 else None
+        lead = report_lead(self._json({}))
+        lead += prices_in_words(self.evidence) if lead else []
+        return PageExtras(lead, explorer_of(self), report_listing(self.relist, self.grouped, show))
 
     def blocks(self) -> list[Block]:
         # The table of groups shows a few measures, of the thousands that each group may have.

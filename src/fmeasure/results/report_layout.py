@@ -56,7 +56,8 @@ def title(heading: Heading) -> Paragraph:
         else:
             more = f" and {len(names) - _MOST_COLUMNS} more" if len(names) > _MOST_COLUMNS else ""
             parts.append(f"{role} {' '.join(map(quoted, names[:_MOST_COLUMNS]))}{more}")
-    return Paragraph((f"{heading['source']}: " if heading["source"] else "") + ", ".join(parts), "title")
+    source = heading["source"]
+    return Paragraph((f"{source}: " if source else "") + ", ".join(parts), "title", source)
 
 
 def footer(data: ResultJson) -> list[Block]:
@@ -139,20 +140,27 @@ def group_table(data: ReportJson, remark: str = "") -> Table:
         for group, mark in marked
     ]
     header = [", ".join(by), *beside, name, interval_name(data["level"]), plural(data["unit"])]
-    return Table(header, rows, caption=f"{caption}, {remark}:" if remark else f"{caption}:")
+    return Table(header, rows, caption=f"{caption}, {remark}:" if remark else f"{caption}:", leads_to="group")
 
 
 def _groups_by_evidence(data: ReportJson, name: str) -> tuple[list[tuple[GroupJson, str]], str]:
     """The groups to show, each with an empty mark, and their caption."""
+    least = "weakest" if Measure.parse(name).definition.directed else "lowest"
+    higher_is_better, whose = data["higher_is_better"], "its interval's"
+    if name == "mean_cost":
+        # Right alerts cost money too, so the costliest group may be one in which nothing is missed.
+        if any("recall" in group["measures"] for group in data["groups"]):
+            name, higher_is_better, whose = "recall", True, "its recall interval's"
+        else:
+            least = "costliest"
     groups = sorted(
         data["groups"],
-        key=lambda group: surest_weakness(group["measures"].get(name, _UNDEFINED), data["higher_is_better"]),
+        key=lambda group: surest_weakness(group["measures"].get(name, _UNDEFINED), higher_is_better),
     )
-    least = "weakest" if Measure.parse(name).definition.directed else "lowest"
     many = len(groups) > MOST_ROWS
     caption = f"The {MOST_ROWS} {least} of {len(groups):,} groups" if many else f"{least.title()} group first"
-    end = "upper" if data["higher_is_better"] else "lower"
-    return [(group, "") for group in groups[:MOST_ROWS]], f"{caption}, by its interval's {end} end"
+    end = "upper" if higher_is_better else "lower"
+    return [(group, "") for group in groups[:MOST_ROWS]], f"{caption}, by {whose} {end} end"
 
 
 def _periods_in_order(data: ReportJson, name: str) -> tuple[list[tuple[GroupJson, str]], str]:
@@ -209,7 +217,7 @@ def _class_table(data: ReportJson) -> Table:
     ]
     totals = [row(name, name + "_{}", total) for name in _AVERAGES if f"{name}_f1" in measures]
     header = ["class", "precision", "recall", "F1", interval_name(data["level"]), "support"]
-    return Table(header, rows, totals, caption=caption)
+    return Table(header, rows, totals, caption=caption, leads_to="class")
 
 
 def _errors(data: ReportJson) -> Iterator[str]:

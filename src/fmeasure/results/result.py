@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.settings import require_choice
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, as_metrics
@@ -15,7 +15,8 @@ from fmeasure.render.text import as_markdown, as_text
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from fmeasure.render.plots import Plot, Slider
+    from fmeasure.render.interactive import PageExtras
+    from fmeasure.render.plots import Plot
 
 
 class PlotKind(NamedTuple):
@@ -54,9 +55,15 @@ class Result(ABC):
         """The kinds of plot by name, the most telling first."""
         return {}
 
-    def slider(self) -> "Slider | None":
-        """The figures at other thresholds, if one threshold decides the result's rows."""
-        return None
+    def page_extras(self, show: Sequence[str]) -> "PageExtras":
+        """What its page has beyond the blocks and plots. `show` is as for `to_html`."""
+        from fmeasure.render.interactive import PageExtras
+
+        return PageExtras()
+
+    def page_blocks(self) -> list[Block]:
+        """The blocks of its page."""
+        return self.blocks()
 
     def metrics(self) -> list[Metric]:
         """The figures to track from run to run. By default, the numbers at the top of its JSON."""
@@ -77,12 +84,21 @@ class Result(ABC):
     def to_markdown(self) -> str:
         return as_markdown(self.blocks())
 
-    def to_html(self) -> str:
-        """One page that needs no network. It takes the extra `plot`."""
+    def to_html(self, show: str | Sequence[str] = ()) -> str:
+        """One page that needs no network.
+
+        Of a report's mistakes it holds only row numbers, classes and scores, and the columns named in `show`.
+        """
         from fmeasure.render.html import as_page
 
+        extras = self.page_extras([show] if isinstance(show, str) else show)
+        if show and not (extras.listing and extras.listing.header):
+            raise InputError(
+                f"{option('show')} adds columns to a page's mistakes, and this page lists none.\n"
+                "Leave it out, and list the mistakes with errors."
+            )
         plots = [kind.describe() for kind in self.plots().values() if kind.suits]
-        return as_page(self.blocks(), plots, self.slider())
+        return as_page(self.page_blocks(), plots, extras)
 
     def to_csv(self) -> str:
         """The long table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""

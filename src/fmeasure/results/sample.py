@@ -157,7 +157,11 @@ class Sample(Result):
         if self.task == "multilabel":
             advice += ' Write ["a", "b"] for two labels, and [] for none. Read it with the task multilabel.'
         return [
-            Paragraph(f"{name}{len(self):,} of {counted(total, 'row')}, drawn in {strata}", "title"),
+            Paragraph(
+                f"{name}{len(self):,} of {counted(total, 'row')}, drawn in {strata}",
+                "title",
+                self.source.name,
+            ),
             Paragraph(expected, "answer"),
             Table(header, rows, names=2 + len(within), caption=caption),
             Paragraph(advice),

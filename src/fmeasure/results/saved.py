@@ -3,10 +3,11 @@
 import os
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from math import nan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.classes import ClassFinder
@@ -22,6 +23,9 @@ from fmeasure.results.report_layout import report_blocks
 from fmeasure.results.result import Result
 from fmeasure.results.schema import GroupJson, Heading, ReportJson
 from fmeasure.results.stored import StoredFormat
+
+if TYPE_CHECKING:
+    from fmeasure.render.interactive import PageExtras
 
 REPORT_FORMAT = StoredFormat("a report", 2, ReportJson, telling_key="measures")
 
@@ -49,6 +53,11 @@ class BaseReport(Result):
 
     def blocks(self) -> list[Block]:
         return report_blocks(self.to_dict())
+
+    def page_extras(self, show: Sequence[str]) -> "PageExtras":
+        from fmeasure.results.everyday import report_lead
+
+        return replace(super().page_extras(show), lead=report_lead(self.to_dict()))
 
     def records(self) -> list[dict[str, object]]:
         return flattened(measure_records(self.to_dict()))

@@ -170,6 +170,7 @@ class AlternativeJson(TypedDict):
     threshold: ThresholdJson
     held_out: bool
     measures: dict[str, Figure]
+    met: NotRequired[bool]
 
 
 class ScoreLayoutJson(TypedDict):

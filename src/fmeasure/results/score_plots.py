@@ -1,4 +1,4 @@
-"""The plots of a report's scores: curves over all thresholds, calibration, and the page's slider."""
+"""The plots of a report's scores: curves over all thresholds, and calibration."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Label
+from fmeasure.core.types import Floats, Label
 from fmeasure.measures.binding import require_scores
 from fmeasure.measures.curves import thinned
 from fmeasure.measures.ranking import eleven_point_curve
@@ -19,11 +19,11 @@ from fmeasure.render.plots import (
     Band,
     Bubbles,
     CurvePlot,
+    Follows,
     Guide,
     Layer,
     Line,
     Point,
-    Slider,
     Vertical,
     shortened,
 )
@@ -52,24 +52,6 @@ def score_plots(report: Estimates) -> dict[str, PlotKind]:
             partial(_reliability, report), evidence.traits.exclusive and evidence.has_probabilities
         ),
     }
-
-
-def threshold_slider(evidence: Evidence) -> Slider | None:
-    """The counts and measures of the positive class, or of all labels pooled, at each threshold."""
-    if not has_one_threshold(evidence):
-        return None
-    at = stops(evidence, evidence.positive)
-    formulas = {"precision": "precision", "recall": "recall", "f1": "f", "alerts": "alerts"}
-    measures = {name: at.values(formula) for name, formula in formulas.items()} | at.counts._asdict()
-    label = "Try another threshold, on these rows"
-    if evidence.positive is None:
-        label = "Try one threshold for all labels, on these rows"
-        measures = {f"micro_{name}": values for name, values in measures.items() if name != "tn"}
-    if at.cost is not None:
-        measures["cost"] = at.cost
-    in_use = _threshold_in_use(evidence)
-    start = np.searchsorted(at.thresholds, np.median(at.thresholds) if in_use is None else in_use)
-    return Slider(label, at.thresholds, measures, min(int(start), len(at.thresholds) - 1))
 
 
 def _precision_recall(report: Estimates, label: Label = None) -> CurvePlot:
@@ -112,9 +94,19 @@ def _thresholds(report: Estimates, label: Label = None) -> CurvePlot:
     at = _stops_of(report, label)
     precision = np.where(at.values("alerts") > 0, at.values("precision"), np.nan)
     layers: list[Layer] = [
-        Line(at.thresholds, at.values("f"), "F1", 0, "pre", "strong"),
-        Line(at.thresholds, precision, "precision", 1, "pre", "weak"),
-        Line(at.thresholds, at.values("recall"), "recall", 2, "pre", "weak"),
+        Line(at.thresholds, at.values("f"), "F1", 0, "pre", "strong", follows=Follows("threshold", "f1")),
+        Line(
+            at.thresholds, precision, "precision", 1, "pre", "weak", follows=Follows("threshold", "precision")
+        ),
+        Line(
+            at.thresholds,
+            at.values("recall"),
+            "recall",
+            2,
+            "pre",
+            "weak",
+            follows=Follows("threshold", "recall"),
+        ),
         *_threshold_line(report.evidence, at),
     ]
     pooled = label is None and report.evidence.positive is None
@@ -126,8 +118,12 @@ def _cost(report: Estimates) -> CurvePlot:
     at = _stops_of(report, None)
     if at.cost is None:
         raise InputError(f"There is no cost to plot: pass {option('cost')}.")
-    layers: list[Layer] = [Line(at.thresholds, at.cost, "cost", steps="pre")]
-    layers += _threshold_line(report.evidence, at)
+    return cost_plot(at.thresholds, at.cost, *_threshold_line(report.evidence, at))
+
+
+def cost_plot(thresholds: Floats, cost: Floats, *in_use: Vertical) -> CurvePlot:
+    line = Line(thresholds, cost, "cost", steps="pre", follows=Follows("threshold", "cost"))
+    layers: list[Layer] = [line, *in_use]
     return CurvePlot(
         "Cost at each threshold",
         "threshold",
@@ -189,7 +185,8 @@ def _title(report: Estimates, label: Label, title: str) -> str:
 def _operating_point(report: Estimates, label: Label, x: str, y: str, series: int) -> list[Point]:
     if report.evidence.tally is None:
         return []
-    return [Point(report[f"{x}[{label}]"].value, report[f"{y}[{label}]"].value, series)]
+    at = report[f"{x}[{label}]"].value, report[f"{y}[{label}]"].value
+    return [Point(*at, series, Follows(x, y, str(label)))]
 
 
 def _stops_of(report: Estimates, label: Label) -> Stops:

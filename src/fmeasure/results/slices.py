@@ -1,6 +1,6 @@
 """The answer of `slices`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -10,6 +10,7 @@ from fmeasure.core.errors import counted, listed, plural
 from fmeasure.core.estimate import defined
 from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
 from fmeasure.render.flat_metrics import Metric
+from fmeasure.render.interactive import Listing, PageExtras
 from fmeasure.render.plots import IntervalPlot
 from fmeasure.results.report_layout import title
 from fmeasure.results.result import PlotKind, Result
@@ -54,6 +55,7 @@ class Slices(Result):
         findings: Each slice, with its size in the whole table.
         features: The columns that were searched.
         skipped: The other columns, each with what it was taken for: "id" or "output".
+        listing: Gives the page its mistakes, with the user's columns that are named.
     """
 
     heading: Heading
@@ -65,6 +67,7 @@ class Slices(Result):
     features: Sequence[str]
     skipped: Mapping[str, str]
     notes: list[str]
+    listing: Callable[[Sequence[str]], Listing | None]
 
     def __len__(self) -> int:
         return len(self.findings)
@@ -154,8 +157,14 @@ class Slices(Result):
             for found in self
         ]
         return Table(
-            ["slice", plural(self.heading["unit"]), self.measure, interval, "rest", "rise", "p"], rows
+            ["slice", plural(self.heading["unit"]), self.measure, interval, "rest", "rise", "p"],
+            rows,
+            leads_to="slice",
         )
+
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        weakest = [f"The model is most surely weak where {found.rule}." for found, _ in self.findings[:1]]
+        return PageExtras(weakest, listing=self.listing(show))
 
     def plots(self) -> Mapping[str, PlotKind]:
         return {"slices": PlotKind(self._plot)} if self.findings else {}
@@ -167,5 +176,5 @@ class Slices(Result):
         value, low, high = figures[order].T
         names = [names[place] for place in order]
         return IntervalPlot(
-            "Weak slices", self.measure, names, value, low, high, self.higher_is_better, self.overall
+            "Weak slices", self.measure, names, value, low, high, self.higher_is_better, self.overall, "slice"
         )

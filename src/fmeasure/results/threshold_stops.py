@@ -1,4 +1,4 @@
-"""Exact figures at a few hundred thresholds, for plots and the slider."""
+"""Exact figures at a few hundred thresholds, for plots and the page."""
 
 from typing import NamedTuple
 
@@ -8,15 +8,17 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.score_tally import ScoreTally
-from fmeasure.core.scored import are_probabilities
+from fmeasure.core.scored import are_probabilities, in_precision
 from fmeasure.core.types import Floats, Numbers
+from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import add_at
-from fmeasure.measures.costs import cost, prices_of
+from fmeasure.measures.costs import cost, fixed_prices
 from fmeasure.measures.counts import CLASS_FORMULAS, ratio
 from fmeasure.measures.curves import scored_view, thinned
 from fmeasure.measures.views import class_matrices
 
 _POINTS = 600
+_UNPRICED = {"miss": 0.0, "false_alarm": 0.0, "alert": 0.0}
 
 
 class Stops(NamedTuple):
@@ -56,21 +58,34 @@ def stops(evidence: Evidence, index: int | None, *, raw: bool = False) -> Stops:
 def _stops(evidence: Evidence, index: int | None, logits: bool) -> Stops:
     view = scored_view(evidence, index, calibrated=logits)
     tally = view.tally(evidence)
-    tp, fp = (np.concatenate([[0], side]).cumsum() for side in (tally.positive, tally.negative))
-    thresholds = _thresholds(tally, tp[1:], fp[1:], evidence)
-    flagged = len(tally) - np.searchsorted(tally.scores[::-1].astype(np.float64), thresholds)
-    counts = Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged] + tally.unproposed, fp[-1] - fp[flagged])
-    settings = evidence.settings
+    thresholds = _thresholds(tally, evidence)
+    counts, settings = counts_at(tally, thresholds), evidence.settings
     priced = settings.prices is not None and index == evidence.positive and logits == settings.logits
-    return Stops(
-        thresholds, counts, _costs(evidence, view.classes, thresholds) if priced and evidence.scored else None
-    )
+    if not (priced and evidence.scored):
+        return Stops(thresholds, counts, None)
+    costs = cost(counts, {**_UNPRICED, **fixed_prices(evidence)})
+    if evidence.scored.units.prices:
+        costs = costs + row_costs_at(evidence, view.classes, thresholds).sum(axis=0)
+    return Stops(thresholds, counts, costs)
 
 
-def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence) -> Floats:
+def counts_at(tally: ScoreTally, thresholds: Floats) -> Counts:
+    """Return the counts at each threshold, which is compared in the scores' own precision."""
+    tp, fp = (np.concatenate([[0], side]).cumsum() for side in (tally.positive, tally.negative))
+    flagged = len(tally) - np.searchsorted(tally.scores[::-1], in_precision(thresholds, tally.scores.dtype))
+    return Counts(tp[flagged], fp[flagged], tp[-1] - tp[flagged] + tally.unproposed, fp[-1] - fp[flagged])
+
+
+def as_typed(scores: Floats) -> Floats:
+    """Return scores as thresholds with no more digits than it takes: the float32 0.699999988 as 0.7."""
+    return np.array([float(str(score)) for score in scores])
+
+
+def _thresholds(tally: ScoreTally, evidence: Evidence) -> Floats:
+    tp, fp = tally.positive.cumsum(), tally.negative.cumsum()
     recall = ratio(tp, tp[-1:])
     along = thinned(recall + ratio(fp, fp[-1:]), tp / (tp + fp), _POINTS)
-    found = tally.scores[along].astype(np.float64)
+    found = as_typed(tally.scores[along])
     threshold = evidence.settings.plain_threshold
     more = list(np.arange(101) / 100) if are_probabilities(found) else []
     if isinstance(threshold, float) and (0 <= threshold <= 1 or not evidence.settings.logits):
@@ -79,15 +94,26 @@ def _thresholds(tally: ScoreTally, tp: Numbers, fp: Numbers, evidence: Evidence)
     return found[found != 0] if evidence.settings.logits and len(found) > 1 else found
 
 
-def _costs(evidence: Evidence, classes: tuple[int, ...], thresholds: Floats) -> Floats:
-    """Return the cost at each threshold: that of flagging nothing, plus the change for each flagged row."""
+def row_prices(units: Units) -> dict[str, float | Floats]:
+    """The prices that differ by row, and 0 for the others."""
+    return {**_UNPRICED, **units.prices}
+
+
+def row_costs_at(evidence: Evidence, classes: tuple[int, ...], thresholds: Floats) -> Floats:
+    """Return what the prices that differ by row add up to, with shape (groups, thresholds).
+
+    That is the cost of leaving the rows below a threshold alone, and of flagging the others.
+    """
     units = evidence.scored_rows.units
     truth, scores = class_matrices(evidence, classes, calibrated=evidence.settings.logits)
-    prices, true = prices_of(evidence, units), truth.T.astype(np.int8)
+    prices, true = row_prices(units), truth.T.astype(np.int8)
     none = np.zeros(1, dtype=np.int8)
-    unflagged = cost(Counts(none, none, true, none), prices) * units.weight
-    change = cost(Counts(true, 1 - true, none, none), prices) * units.weight - unflagged
-    reached = np.searchsorted(thresholds, scores.T.ravel(), side="right")
-    return np.asarray(
-        unflagged.sum() + add_at(reached, change.ravel(), len(thresholds) + 1)[:0:-1].cumsum()[::-1]
+    missed = cost(Counts(none, none, true, none), prices) * units.weight
+    flagged = cost(Counts(true, 1 - true, none, none), prices) * units.weight
+    reached = np.searchsorted(in_precision(thresholds, scores.dtype), scores.T, side="right")
+    shape = len(units.groups), len(thresholds) + 1
+    cells = (reached + units.group_codes * np.int64(shape[1])).ravel()
+    below, above = (
+        add_at(cells, own.ravel(), shape[0] * shape[1]).reshape(shape) for own in (missed, flagged)
     )
+    return np.asarray(below.cumsum(axis=1)[:, :-1] + above[:, :0:-1].cumsum(axis=1)[:, ::-1])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from fmeasure.core.errors import counted, listed, option
 from fmeasure.core.estimate import defined
@@ -11,6 +11,10 @@ from fmeasure.core.rules.base import Calibration, RowRule
 from fmeasure.core.rules.stored import rule_json
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
+from fmeasure.render.interactive import Limit, PageExtras
+from fmeasure.results.everyday import prices_in_words
+from fmeasure.results.explorer import explorer_of
+from fmeasure.results.listing import Relisting, report_listing
 from fmeasure.results.notes import data_notes
 from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
 from fmeasure.results.provenance import Provenance
@@ -38,6 +42,9 @@ class TunedPoint(OperatingPoint):
 
     `headers` names the score columns as the user did.
     """
+
+    relist: Relisting | None = None
+    """Lists the mistakes for the page, if the rows can be read again."""
 
     def __init__(self, provenance: Provenance, tuning: Tuning, headers: Sequence[Label]) -> None:
         self._provenance, self._tuning = provenance, tuning
@@ -93,6 +100,19 @@ class TunedPoint(OperatingPoint):
         """Add the report on other data, which this point has decided."""
         self.test = Report(provenance, evidence, self._tuning.reported)
 
+    def page_extras(self, show: Sequence[str]) -> PageExtras:
+        tuned, explorer = self.tuned, explorer_of(self.tuned)
+        limits = [
+            Limit(str(own), str(own.measure) * (own.bound == "value"), own.operator, own.number)
+            for own in self._tuning.spec.requirements
+        ]
+        return PageExtras(
+            [*super().page_extras(show).lead, *prices_in_words(tuned.evidence)],
+            explorer and replace(explorer, limits=limits),
+            report_listing(self.relist and partial(self.relist, threshold=self), tuned.grouped, show),
+            "Everything below is of the tuning rows, which chose the rule, and none of it is held out.",
+        )
+
     def to_dict(self) -> PointJson:
         tuning = self._tuning
         reports = {"held_out": self.held_out, "tuned": self.tuned, "test": self.test}
@@ -145,6 +165,11 @@ class TunedPoint(OperatingPoint):
             "threshold": json_threshold(evidence.settings.rule.plain),
             "held_out": held_out,
             "measures": {measure: defined(report[measure].value) for measure in self._tuning.compared},
+            # As for the chosen rule, held-out rows are held to the value, and the tuning rows to any bound.
+            "met": all(
+                own.holds(getattr(report[own.measure], "value" if held_out else own.bound))
+                for own in self._tuning.spec.requirements
+            ),
         }
 
     def _alternatives(self) -> Iterator[tuple[str, Evidence, bool]]:

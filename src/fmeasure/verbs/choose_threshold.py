@@ -23,6 +23,7 @@ from fmeasure.thresholds.item_tuning import ItemTuning
 from fmeasure.thresholds.rule_tuning import tuning_for
 from fmeasure.thresholds.tuning import Counting, ThresholdSpec, Tuning
 from fmeasure.verbs.job import Job, Options
+from fmeasure.verbs.relisting import relisting
 from fmeasure.verbs.rule_request import RuleRequest
 
 MAX_FOLDS = 100
@@ -108,6 +109,7 @@ def choose_threshold(
     if not (priced or tuning.has_positives):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)
+    point.relist = relisting(y_true, None, y_score, options)
     if test is not None:
         other: Options = {**options, "data": test, "threshold": point}
         provenance, (evidence,) = Job.of(other, y_true, None, y_score, needs="scores").run()

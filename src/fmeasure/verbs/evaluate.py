@@ -7,6 +7,7 @@ from fmeasure.arrays.column import Container
 from fmeasure.results.report import Report
 from fmeasure.verbs.job import Options
 from fmeasure.verbs.recipes import Reading
+from fmeasure.verbs.relisting import relisting
 
 
 def evaluate(
@@ -70,4 +71,7 @@ def evaluate(
     0.8
     """
     outputs = {name: [one] for name, one in {"y_pred": y_pred, "y_score": y_score}.items() if one is not None}
-    return Reading(options, y_true, outputs, run=run, fold=fold).paired().report(measures)
+    report = Reading(options, y_true, outputs, run=run, fold=fold).paired().report(measures)
+    if run is None and len(report.grouped.runs) == 1:
+        report.relist = relisting(y_true, y_pred, y_score, options)
+    return report

@@ -16,6 +16,7 @@ from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.counts import AmountFormula
 from fmeasure.measures.measure import Measure
 from fmeasure.results.estimates import headline
+from fmeasure.results.listing import report_listing
 from fmeasure.results.slices import Slices
 from fmeasure.slicing.cells import Cells
 from fmeasure.slicing.columns import Columns
@@ -25,6 +26,7 @@ from fmeasure.slicing.halves import halves, harms_of
 from fmeasure.slicing.rule import Rule
 from fmeasure.slicing.search import search
 from fmeasure.verbs.job import Job, Options
+from fmeasure.verbs.relisting import relisting
 
 
 def slices(
@@ -72,6 +74,12 @@ def slices(
         masks[rule][held_out.units.positions] = inside
     found, reasons = HeldOut(bound, held_out).confirm(masks)
     sizes = [int(units.n.sum(where=own)) for own in columns.matches([f.rule for f in found], units.positions)]
+
+    def slices_of(places: Ints) -> list[list[str]]:
+        masks = list(zip(found, columns.matches([own.rule for own in found], places), strict=True))
+        return [[str(own.rule) for own, inside in masks if inside[row]] for row in range(len(places))]
+
+    relist = relisting(y_true, y_pred, y_score, options)
     return Slices(
         provenance.heading(evidence),
         str(name),
@@ -82,6 +90,7 @@ def slices(
         used,
         skipped,
         [*provenance.notes(evidence), *(f"A slice could not be tested: {why}." for why in reasons)],
+        lambda show: report_listing(relist, evidence, show, slices_of),
     )
 
 
