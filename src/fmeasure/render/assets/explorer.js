@@ -121,6 +121,7 @@ function startExplorer(explorer, drawPlots, link) {
   byId("label").addEventListener("change", ({ target }) =>
     choose({ ...choice, label: target.value === "" ? null : +target.value, budget: null }));
 
+  byId("explore").append(html("div", { id: "tried" }));
   const stays = "These stay as in the result. They do not follow your threshold or prices.";
   for (const id of ["figures", "mistakes"]) byId(id)?.firstChild.after(html("p", { class: "note when-moved" }, stays));
 
