@@ -138,7 +138,7 @@ def _element(block: Block) -> str:
         if rows
     )
     link = f' data-leads-to="{escape(block.leads_to)}"' * bool(block.leads_to)
-    return f'<div class="table"><table{link}>{caption}{body}</table></div>'
+    return f'<div class="table"{link}><table>{caption}{body}</table></div>'
 
 
 def _row(table: Table, tag: str, cells: Sequence[str]) -> str:

@@ -5,9 +5,10 @@ const link = startMistakes(data.listing);
 
 for (const table of document.querySelectorAll("#figures table")) {
   makeSortable(table);
-  for (const cell of table.dataset.leadsTo ? table.querySelectorAll("tbody td:first-child") : []) {
+  const { leadsTo } = table.parentNode.dataset;
+  for (const cell of leadsTo ? table.querySelectorAll("tbody td:first-child") : []) {
     const name = cell.textContent.replace(/ \((up|down|excluded)\)$/, "");
-    cell.replaceChildren(link(cell.textContent, { [table.dataset.leadsTo]: name }));
+    cell.replaceChildren(link(cell.textContent, { [leadsTo]: name }));
   }
 }
 
