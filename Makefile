@@ -22,8 +22,8 @@ lint: $(VENV)/.lint
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict
 
-bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks $(ONLY)
+bench: $(VENV)/.bench .venv-rusev/.installed
+	RUSEV_PYTHON=.venv-rusev/bin/python $(BIN)/python -m benchmarks $(ONLY)
 
 coverage: $(VENV)/.test
 	$(BIN)/python -m studies.coverage
@@ -56,3 +56,7 @@ $(VENV)/.integrations: $(VENV)/.test
 $(VENV)/.bench: $(VENV)/.integrations
 	$(BIN)/python -m pip install -q --group bench
 	touch $@
+
+# This peer is built only for Python 3.13. Where there is none, the benchmark runs without it.
+.venv-rusev/.installed:
+	-python3.13 -m venv .venv-rusev && .venv-rusev/bin/python -m pip install -q rusev-py && touch $@

@@ -1,6 +1,8 @@
 """Entities, spans and sets, beside seqeval, nervaluate and the script that users write for sets."""
 
 import json
+import os
+import shutil
 import sys
 from collections import Counter
 from functools import partial
@@ -9,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 import fmeasure as fm
-from benchmarks.harness import Calls, Case, Command, scratch_folder
+from benchmarks.harness import Calls, Case, Command, InOtherPython, scratch_folder
 
 TYPES = ("PER", "LOC", "ORG", "MISC")
 TAGS = ["O", *(f"{prefix}-{name}" for name in TYPES for prefix in "BI")]
@@ -44,6 +46,21 @@ def entities(tokens, inside=0.17):
 
     true, pred = tag_lists(tokens, inside)
     return Calls(lambda: f1(true, pred, "entities"), {"seqeval": lambda: f1_score(true, pred)})
+
+
+RUSEV = """
+from rusev_py.rusev_py import classification_report
+def call(true, pred):
+    return classification_report(true, pred, "ReplaceBy0", False)["Overall_Micro"]["fscore"]
+"""
+
+
+def entities_in_rust(tokens):
+    """rusev-py needs Python 3.13. `make bench` installs it apart, and names that Python in RUSEV_PYTHON."""
+    true, pred = tag_lists(tokens)
+    python = shutil.which(os.environ.get("RUSEV_PYTHON", ""))
+    peers = {"rusev-py": InOtherPython(python, RUSEV, [true, pred])} if python else {}
+    return Calls(lambda: f1(true, pred, "entities"), peers)
 
 
 def strict_entities(tokens):
@@ -206,7 +223,8 @@ def triples(documents):
 
 
 def cases():
-    yield Case("entity F1, 1M tokens in lists", lambda: entities(10**6), target=15)
+    yield Case("entity F1, 1M tokens in lists", lambda: entities(10**6), target=20)
+    yield Case("entity F1, 1M tokens in lists, beside Rust", lambda: entities_in_rust(10**6))
     yield Case("entity F1, 1,000 tokens in lists", lambda: entities(1000))
     yield Case("chunk F1, 1M tokens, 87% in chunks", lambda: entities(10**6, inside=0.87))
     yield Case("strict entity F1, 200k tokens", lambda: strict_entities(200_000))
@@ -224,6 +242,6 @@ def cases():
         yield Case(f"span threshold with 10 folds, 100,000 documents, {match}", work, target=1 / 3)
     for each in (1000, 10_000, 100_000):
         yield Case(f"crowded spans, one document of {each:,}", partial(crowded_spans, each), target=None)
-    yield Case("sets, 20,000 documents of 10 fields", lambda: sets(20_000), target=None)
-    yield Case("sets, 20,000 documents of 10 triples", lambda: triples(20_000), target=None)
+    yield Case("sets, 20,000 documents of 10 fields", lambda: sets(20_000))
+    yield Case("sets, 20,000 documents of 10 triples", lambda: triples(20_000))
     yield Case("sets, 100 documents of 10 fields", lambda: sets(100), target=None)

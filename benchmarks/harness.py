@@ -24,6 +24,7 @@ memory is measured when `max_mb` is set: what a function allocates through Pytho
 command's process holds. The exit status is 1 if values differ; a missed target is marked in the table.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -67,6 +68,25 @@ class Command:
         )
         peak = int(subprocess.check_output([sys.executable, "-c", code, *map(os.fspath, self.arguments)]))
         return peak if sys.platform == "darwin" else peak * 1024
+
+
+@dataclass(frozen=True)
+class InOtherPython:
+    """A peer in an environment of its own. `code` defines `call`, which is timed there on `arguments`."""
+
+    python: str
+    code: str
+    arguments: Sequence[Any]
+
+    def __call__(self) -> tuple[Any, float]:
+        """The value and the best of three times."""
+        timing = (
+            "import json, sys, timeit; arguments = json.load(sys.stdin);"
+            "seconds = min(timeit.repeat(lambda: call(*arguments), number=1, repeat=3));"
+            "print(json.dumps([call(*arguments), seconds]))"
+        )
+        command = [self.python, "-c", f"{self.code}\n{timing}"]
+        return tuple(json.loads(subprocess.check_output(command, input=json.dumps(self.arguments).encode())))
 
 
 @dataclass(frozen=True)
@@ -143,6 +163,8 @@ def measure(case: Case, wanted: Callable[[str], bool] = lambda peer: True) -> Re
 
 
 def _timed(call: Callable[[], Any], *, warm_up: bool = False) -> tuple[Any, float]:
+    if isinstance(call, InOtherPython):
+        return call()
     start = time.perf_counter()
     value = call()
     first = time.perf_counter() - start

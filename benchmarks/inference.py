@@ -88,4 +88,4 @@ def cases():
         "100,000 clusters": lambda: whole_report(10**6, 10, cluster=100_000),
         "5,000 classes": lambda: whole_report(10**6, 5000),
     }.items():
-        yield Case(f"whole report, 1M rows, {name}", calls, target=1, max_mb=1000)
+        yield Case(f"whole report, 1M rows, {name}", calls, target=2 if "classes" in name else 5, max_mb=1000)

@@ -22,6 +22,7 @@ MEASURES = {
     "r_precision": "Rprec",
     "reciprocal_rank": "recip_rank",
 }
+RANX_NAMES = {"average_precision": "map", "r_precision": "r-precision", "reciprocal_rank": "mrr"}
 
 SCRIPT = """
 import json, pytrec_eval
@@ -59,9 +60,26 @@ def theirs(qrels, run):
     return [sum(query[name] for query in queries) / len(queries) for name in MEASURES.values()]
 
 
+def ranx_peer(qrels, run):
+    """Its time includes making its own containers of the dicts, but not compiling."""
+    import ranx
+
+    names = [RANX_NAMES.get(name, name) for name in MEASURES]
+
+    def call(qrels, run):
+        return list(ranx.evaluate(ranx.Qrels(qrels), ranx.Run(run), names).values())
+
+    first = next(iter(run))
+    call({first: qrels[first]}, {first: run[first]})
+    return partial(call, qrels, run)
+
+
 def dicts(*shape, **options):
     qrels, run = collection(*shape, **options)
-    return Calls(lambda: ours(qrels, y_score=run), {"pytrec_eval": lambda: theirs(qrels, run)})
+    peers = {"pytrec_eval": lambda: theirs(qrels, run)}
+    if "decimals" not in options:  # ranx breaks ties in another way than trec_eval.
+        peers["ranx"] = ranx_peer(qrels, run)
+    return Calls(lambda: ours(qrels, y_score=run), peers)
 
 
 def lists(*shape):

@@ -59,6 +59,8 @@ def torch_call(name, truth, scores, **keywords):
 
 
 def area(name, rows, form="float64", verb=False):
+    import polars as pl
+    import polars_ds
     import rapidstats.metrics
     import scors
     import sklearn.metrics
@@ -69,6 +71,9 @@ def area(name, rows, form="float64", verb=False):
     if rows > 1_000:
         peers["scors"] = partial(getattr(scors, name), truth, scores, weights=weight)
         peers["rapidstats"] = partial(getattr(rapidstats.metrics, name), truth, scores, weight)
+    if rows > 1_000 and weight is None and name == "roc_auc":
+        frame = pl.DataFrame({"truth": truth, "score": scores})
+        peers["polars-ds"] = lambda: frame.select(polars_ds.query_roc_auc("truth", "score")).item()
     if rows > 1_000 and weight is None:
         function = "binary_auroc" if name == "roc_auc" else "binary_average_precision"
         peers["torchmetrics"] = torch_call(function, truth, scores)

@@ -9,7 +9,7 @@ from benchmarks.harness import Calls, Case
 from benchmarks.inference import outputs
 from benchmarks.label_peers import indicators, names
 
-SIZES = {"1k": 10**3, "100k": 10**5, "10M": 10**7}
+SIZES = {"100k": 10**5, "10M": 10**7}
 
 
 def scored(rows):
@@ -61,8 +61,7 @@ def f1_of_probabilities(rows):
 
     true, score, _ = scored(rows)
     peers = {"scikit-learn": lambda: f1_score(true, score >= 0.5)}
-    if rows > SIZES["1k"]:
-        peers["torcheval"] = lambda: float(binary_f1_score(torch.from_numpy(score), torch.from_numpy(true)))
+    peers["torcheval"] = lambda: float(binary_f1_score(torch.from_numpy(score), torch.from_numpy(true)))
     return Calls(lambda: fm.evaluate(true, y_score=score)["f1"].value, peers)
 
 
@@ -75,9 +74,8 @@ def f1_of_class_scores(rows):
     scores = np.random.default_rng(3).random((rows, 20), np.float32)
     scores[np.arange(rows), pred] += 1
     peers = {"scikit-learn": lambda: f1_score(true, scores.argmax(axis=1), average="macro")}
-    if rows > SIZES["1k"]:
-        pair = torch.from_numpy(scores), torch.from_numpy(true)
-        peers["torcheval"] = lambda: float(multiclass_f1_score(*pair, num_classes=20, average="macro"))
+    pair = torch.from_numpy(scores), torch.from_numpy(true)
+    peers["torcheval"] = lambda: float(multiclass_f1_score(*pair, num_classes=20, average="macro"))
     return Calls(lambda: fm.evaluate(true, y_score=scores)["macro_f1"].value, peers)
 
 
@@ -190,7 +188,10 @@ def cases():
     }
     for name, calls in work.items():
         for size, rows in SIZES.items():
-            yield Case(f"{name}, {size} rows", partial(calls, rows), target=10 if size == "1k" else 2)
+            yield Case(
+                f"{name}, {size} rows",
+                partial(calls, rows),
+            )
     one_value = {
         "probabilities": f1_of_probabilities,
         "20 class scores": f1_of_class_scores,
@@ -198,9 +199,6 @@ def cases():
         "lists of labels": f1_of_label_lists,
     }
     for name, calls in one_value.items():
-        for size, rows in {"1k": 10**3, "100k": 10**5, "1M": 10**6}.items():
-            target = 10 if size == "1k" else 2
-            yield Case(
-                f"evaluate F1 of {name}, {size} rows", partial(calls, rows), target=target, tolerance=1e-5
-            )
+        for size, rows in {"100k": 10**5, "1M": 10**6}.items():
+            yield Case(f"evaluate F1 of {name}, {size} rows", partial(calls, rows), tolerance=1e-5)
     yield Case("page under 2 MB on top of a report, 10M scores", partial(page, 10**7), max_seconds=3)

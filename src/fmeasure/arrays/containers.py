@@ -23,6 +23,8 @@ from fmeasure.core.types import Array, Ints, Label
 Item = TypeVar("Item")
 
 _CHUNK = 4096
+_CACHED_ROWS = 1024
+"""So many of Python's lists stay in the processor's cache from one pass over them to the next."""
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
     f"{u}Int{n}" for u in ("", "U") for n in (8, 16, 32, 64)
 }
@@ -328,8 +330,14 @@ def flattened(column: Column) -> tuple[Ints, Container]:
         lengths = lists.list.len()
         return to_numpy(lengths).astype(np.int64), lists.filter(lengths > 0).explode()
     rows = to_list(data)
-    if not set(map(type, rows)) <= {list, tuple, set, frozenset}:
-        if not (fits := np.array([is_row(row) for row in rows])).all():
-            raise column.fault(~fits, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)
-        rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]
-    return np.fromiter(map(len, rows), np.int64, len(rows)), joined(rows)
+    lengths, items = np.empty(len(rows), np.int64), list[object]()
+    for start in range(0, len(rows), _CACHED_ROWS):
+        block = rows[start : start + _CACHED_ROWS]
+        if not set(map(type, block)) <= {list, tuple, set, frozenset}:
+            if not all(map(is_row, block)):
+                wrong = np.array([not is_row(row) for row in rows])
+                raise column.fault(wrong, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)
+            block = [row.tolist() if hasattr(row, "tolist") else row for row in block]
+        lengths[start : start + len(block)] = packed(list(map(len, block)), int)
+        reduce(iadd, block, items)
+    return lengths, items

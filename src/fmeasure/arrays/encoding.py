@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
 from itertools import count
 from numbers import Integral, Number
@@ -24,8 +25,10 @@ _CHUNK = 4096
 def plain_label(value: Container) -> Label:
     """A label as a plain Python value: whole numbers as ints, and None for NaN, NaT, NA and masked."""
     kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
+    if kind is str or kind is int or kind is bool or kind is datetime or value is None:
         return value  # type: ignore[no-any-return]
+    if kind is float:
+        return int(value) if value.is_integer() else value if value == value else None
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, bytes):
@@ -41,7 +44,7 @@ def plain_label(value: Container) -> Label:
         if isinstance(value, Decimal) and value.is_finite() and value not in (number, Decimal(repr(number))):
             # A float would lose digits, and two keys could become one.
             return int(value) if value == value.to_integral_value() else value
-        return int(value) if number.is_integer() else number if number == number else None  # type: ignore[call-overload]
+        return int(value) if number.is_integer() else plain_label(number)  # type: ignore[call-overload]
     if kind.__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     if isinstance(value, np.bool_ | np.ndarray) or family(value) == "torch":
@@ -54,7 +57,9 @@ def _times(times: Array) -> list[Label]:
     if np.datetime_data(times.dtype)[0] != "ns":
         return list(times.tolist())
     rounded = times.astype(f"{times.dtype.kind}8[us]")
-    return [r.item() if r == t or np.isnat(t) else str(t) for r, t in zip(rounded, times, strict=True)]
+    labels, finer = rounded.astype(object), (rounded != times) & ~np.isnat(times)
+    labels[finer] = list(map(str, times[finer]))
+    return list(labels.tolist())
 
 
 def _coded(codes: Ints, values: Sequence[object], *, missing: bool = False) -> Coded:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache
 from itertools import pairwise
 from math import isfinite, nan
 from numbers import Integral, Real
@@ -97,8 +98,9 @@ class Periods:
 
     def names(self, values: Sequence[Label], rows: Numbers, column: str) -> list[Label]:
         """The period of each value."""
-        name = PERIOD_NAMES[self.every]
-        return [None if value is None else name(_as_time(value, column)) for value in values]
+        name = cache(lambda *hour: PERIOD_NAMES[self.every](datetime(*hour)))
+        times = (None if value is None else _as_time(value, column) for value in values)
+        return [time and name(time.year, time.month, time.day, time.hour) for time in times]
 
 
 Binnings = tuple[Bins | Periods | None, ...]
@@ -136,8 +138,8 @@ def binned(rows: Rows, binnings: Binnings) -> Rows:
         return rows
     codes, groups = rows.units.group.dense()
     sizes, several = add_at(codes, rows.units.n, len(groups)), len(rows.source.by) > 1
-    parts = [group if several and isinstance(group, tuple) else (group,) for group in groups]
-    columns: list[Sequence[Label]] = list(zip(*parts, strict=True))
+    parts = (group if isinstance(group, tuple) else (group,) for group in groups)
+    columns: list[Sequence[Label]] = list(zip(*parts, strict=True)) if several or not groups else [groups]
     for at, how in enumerate(binnings[: len(columns)]):
         if how is not None:
             columns[at] = how.names(columns[at], sizes, rows.source.by[at])
@@ -184,7 +186,7 @@ def _bin_names(edges: Sequence[float]) -> list[str]:
 
 def _as_number(value: Label, column: str) -> float:
     try:
-        return nan if value is None else float(str(value))
+        return value if isinstance(value, float) else nan if value is None else float(str(value))
     except ValueError:
         raise InputError(
             f"The column {quoted(column)} of {option('by')} holds {quoted(value)}, which is no number, so it "
@@ -194,8 +196,10 @@ def _as_number(value: Label, column: str) -> float:
 
 def _as_time(value: Label, column: str) -> datetime:
     try:
-        # Ten digits are seconds since 1970 far more often than a date and its hour.
-        time = datetime.fromisoformat("" if str(value)[:9].isdigit() else str(value))
+        time = value
+        if not isinstance(time, datetime):
+            # Ten digits are seconds since 1970 far more often than a date and its hour.
+            time = datetime.fromisoformat("" if str(value)[:9].isdigit() else str(value))
     except ValueError:
         raise InputError(
             f"The column {quoted(column)} of {option('by')} holds {quoted(value)}, which cannot be read as a "
