@@ -210,8 +210,9 @@ def command(tmp_path, capsys):
 def test_a_partly_labelled_table():
     # All 100 flagged rows are labelled, and a tenth of the 900 others: 80 hits, and 9 misses for 90.
     truth, pred = [1] * 80 + [0] * 20 + [1] * 9 + [0] * 81 + [None] * 810, np.repeat([1, 0], [100, 900])
-    with pytest.raises(fm.InputError, match="strata=, and as sample_weight= each stratum's rows divided by"):
+    with pytest.raises(fm.InputError, match='missing="estimate"'):
         fm.evaluate(truth, pred)
+    assert fm.evaluate(truth, pred, missing="estimate")["recall"].value == pytest.approx(80 / 170)
     report = fm.evaluate(truth, pred, missing="drop", strata=pred, sample_weight=np.where(pred, 1, 900 / 90))
     assert report["recall"].value == pytest.approx(80 / 170)
 
@@ -320,8 +321,11 @@ def test_spans_that_are_measured_differently():
 
 def test_cut_offs_for_spans_keep_the_truth_that_was_never_proposed():
     truth, candidates = [[(0, 1, "a"), (2, 3, "a"), (4, 5, "a")]], {(0, 1, "a"): 0.9, (2, 3, "a"): 0.4}
-    with pytest.raises(fm.InputError, match="cut-offs, and compare"):
+    with pytest.raises(fm.InputError, match="a list of spans"):
         fm.choose_threshold(truth, [candidates], **SPANS)
+    scored = [{"start": a, "end": b, "type": kind, "score": p} for (a, b, kind), p in candidates.items()]
+    point = fm.choose_threshold(truth, [scored], folds=0, **SPANS)
+    assert (point.threshold, point.tuned["recall"].value) == pytest.approx((0.4, 2 / 3))
     outputs = {str(cut): [[span for span, score in candidates.items() if score >= cut]] for cut in (0.5, 0.3)}
     reports = fm.compare(truth, outputs, **SPANS).reports
     assert [report["recall"].value for report in reports.values()] == pytest.approx([1 / 3, 2 / 3])

@@ -197,8 +197,11 @@ def test_whatever_a_csv_writer_puts_in_other_columns(tmp_path_factory, notes, de
     assert_right(path)
 
 
-def test_ctrl_c_ends_a_query():
+def test_ctrl_c_ends_a_query(request):
     """The query would run for minutes."""
+    # A shell starts a background job with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     database = Database()
     database.rows("SELECT 1")
     threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()

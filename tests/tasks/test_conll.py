@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import fmeasure as fm
@@ -252,6 +252,9 @@ WORD = st.text("#aO-'é\u00a0\u2028", min_size=1, max_size=10)
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_a_file_gives_what_its_lists_give(sentences, gap, end):
+    # A lone sentence whose every word is the tag O is the same text as lines of tags without words.
+    assume(len(sentences) > 1 or any(word.strip() != "O" for word, *_ in sentences[0]))
+
     def text(*places):
         return (end * 2).join(
             end.join(gap.join(t[p] for p in places) for t in tokens) for tokens in sentences

@@ -75,8 +75,8 @@ def test_rows_of_signs_are_no_lists_of_labels():
 
 
 def test_a_span_type_under_an_unknown_key():
-    true, pred = ([[{"start": 0, "end": 3, "entity": name}]] for name in ("PER", "ORG"))
-    with pytest.raises(fm.InputError, match='has no type but has "entity"'):
+    true, pred = ([[{"start": 0, "end": 3, "category": name}]] for name in ("PER", "ORG"))
+    with pytest.raises(fm.InputError, match='has no type but has "category"'):
         fm.evaluate(true, pred, task="spans")
     assert fm.evaluate(true, pred, task=fm.Spans(match="boundary"))["f1"].value == 1
     assert fm.evaluate(*[[[{"start": 0, "end": 3, "text": "Ann"}]]] * 2, task="spans")["f1"].value == 1

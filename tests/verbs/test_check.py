@@ -101,7 +101,8 @@ def test_junit_has_a_case_for_each_finding():
     result = fm.check(fm.evaluate(["<a>", "b\x00"], ["<a>", "<a>"]), "recall[*] >= 0.5")
     suite = ElementTree.fromstring(result.to_junit().encode()).find("testsuite")
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
-    assert [case.get("name") for case in suite if case.find("failure") is None] == ["recall[<a>] >= 0.5"]
+    passed = [case.get("name") for case in suite.iter("testcase") if case.find("failure") is None]
+    assert passed == ["recall[<a>] >= 0.5"]
 
 
 def test_a_near_miss_shows_its_digits():
