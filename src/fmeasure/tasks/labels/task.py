@@ -110,14 +110,14 @@ class Labels(Task):
         if self.normalize is not None:
             truth, *read = normalized(truth, predictions, self.normalize, settings)
             predictions, gaps = read, _with_unread(gaps, read)
-        own_labels = [] if self.normalize else predictions
+        own_labels: Sequence[Coded | None] = [None] * len(answers) if self.normalize else predictions
         truth, *predictions = renamed_columns([truth, *predictions], settings)
         facts: list[dict[str, int]] = []
         if piped[0].confidences if piped else settings.scores == "confidence":
             told = replace(rows, predictions=tuple(answers))
             converted = of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
             many = converted is None or len(self.id2label or ()) > 2 or any(p.many_classes for p in piped)
-            facts = [class_signs(own, many=many) for own in own_labels or [None] * len(answers)]
+            facts = [class_signs(own, many=many) for own in own_labels]
             matrices = converted or matrices
         predictions = predictions if rows.predictions else []
         if kept is not None:
