@@ -107,9 +107,8 @@ def test_scores_comparisons_and_mistakes(table):
 
 @every_kind
 def test_class_columns_are_found(table):
-    data = table(
-        {"label": ["a", "b", "c"], "p_c": [0.1, 0.6, 0.8], "p_a": [0.8, 0.1, 0.1], "p_b": [0.1, 0.3, 0.1]}
-    )
+    scores = {"p_c": [0.1, 0.6, 0.8, 0.1], "p_a": [0.8, 0.1, 0.1, 0.8], "p_b": [0.1, 0.3, 0.1, 0.1]}
+    data = table({"label": ["a", "b", "c", "a"], **scores})
     assert fm.evaluate(data=data)["precision[c]"].value == 0.5
 
 
@@ -151,7 +150,9 @@ def test_odd_types_and_names(table):
 
 @kinds("parquet", *LAZY)
 def test_only_distinct_rows_come_back(table):
-    rows = gather(Request("label", ("new",), data=table(sample()), sample_weight="w"), "label", Settings())
+    rows = gather(
+        Request("label", ("new",), data=table(sample()), sample_weight="w"), "one_label", Settings()
+    )
     assert (len(rows.units), rows.units.rows) == (9, 300)
 
 
@@ -164,7 +165,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
     odd = [np.nextafter(edge, side) for edge in edges for side in (-np.inf, edge, np.inf)] + [np.inf, -np.inf]
     flag, p = columns["flag"], np.array(odd + columns["p"][len(odd) :])
     data, settings = table({"label": flag, "score": p}), Settings(threshold=Threshold(0.3))
-    rows = gather(Request(data=data), "label", settings)
+    rows = gather(Request(data=data), "one_label", settings)
     expected = rounding.rounded_down(p, rows.source.rounded, rounding.decisive_cuts(settings))
     assert len(rows.units) < 2000
     np.testing.assert_array_equal(np.sort(np.repeat(rows.scores[0].data, rows.units.n)), np.sort(expected))
@@ -174,7 +175,7 @@ def test_scores_past_the_limit_are_rounded_down(table, monkeypatch):
     assert report["roc_auc"].value == pytest.approx(roc_auc_score(flag, finite), abs=1e-3)
     assert report["average_precision"].value == pytest.approx(average_precision_score(flag, finite), abs=5e-3)
     few = table({"label": flag, "score": p.clip(0, 1).round(2)})
-    assert not gather(Request(data=few), "label", settings).source.rounded
+    assert not gather(Request(data=few), "one_label", settings).source.rounded
 
 
 @kinds("parquet", "lazyframe")
@@ -228,7 +229,7 @@ def test_repeated_ids(table):
 @every_kind
 def test_strata_are_kept_and_named(table):
     columns = sample()
-    rows = gather(Request("label", ("new",), data=table(columns), strata="flag"), "label", Settings())
+    rows = gather(Request("label", ("new",), data=table(columns), strata="flag"), "one_label", Settings())
     sizes = pd.Series(rows.units.n).groupby(rows.units.stratum.tolist()).sum().to_dict()
     assert sizes == pd.Series(columns["flag"]).value_counts().to_dict()
     assert rows.source.columns["stratum"] == ("flag",)

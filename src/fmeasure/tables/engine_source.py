@@ -161,6 +161,10 @@ class EngineSource:
         return collect(self._frame.select(alias(place)).head(rows))[alias(place)]
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
+        if frame.implementation.is_dask():  # It does not know the type of what a path leads to.
+            numbers = {field.places[0] for field in plan.named.values() if field.kind == "number"}
+            for place in numbers.intersection(self.headers[0].nested):
+                frame = frame.with_columns(nw.col(alias(place)).cast(nw.Float64))
         schema = frame.collect_schema()
         for field in plan.named.values():
             kind = schema[alias(field.places[0])]
