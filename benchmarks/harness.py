@@ -18,12 +18,13 @@ A suite yields cases. `calls` builds the input, so a case that is not chosen cos
 
 A call is a function without arguments, or a `Command`, which is timed as a whole process. Each returns
 numbers (or nested lists or dicts of them, or text), which must agree with ours; a peer that returns None is
-only timed. A time is the best of the runs after the first; a call that takes over a second runs once. The
+only timed. A time is the best of the runs after the first; a call that takes over 2 seconds runs once. The
 ratio is the fastest peer's time over ours, so "at most 1.4 times as long" is `target=1 / 1.4`. Our peak
 memory is measured when `max_mb` is set: what a function allocates through Python and NumPy, or all that a
 command's process holds. The exit status is 1 if values differ; a missed target is marked in the table.
 """
 
+import gc
 import json
 import os
 import subprocess
@@ -39,7 +40,7 @@ from typing import Any
 
 import numpy as np
 
-SLOW_SECONDS = 1.0
+SLOW_SECONDS = 2.0
 SECONDS_PER_CALL = 0.15
 
 
@@ -173,7 +174,9 @@ def _timed(call: Callable[[], Any], *, warm_up: bool = False) -> tuple[Any, floa
         return value, first
     times: list[float] = []
     end = time.perf_counter() + SECONDS_PER_CALL
-    while time.perf_counter() < end or (len(times) < 3 and sum(times) < SLOW_SECONDS / 2):
+    while time.perf_counter() < end or (len(times) < 3 and sum(times) < SLOW_SECONDS):
+        if first > SECONDS_PER_CALL:
+            gc.collect()  # The last result may still hold its memory.
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from math import prod
 from typing import Any, TypeAlias, TypeVar
 
@@ -103,7 +104,7 @@ def in_threads(work: Callable[[Part], Result], parts: Sequence[Part], *, if_so: 
         except BaseException as error:
             errors.append(error)
 
-    others = [threading.Thread(target=drain) for _ in range(threads - 1)]
+    others = [threading.Thread(target=copy_context().run, args=[drain]) for _ in range(threads - 1)]
     for thread in others:
         thread.start()
     drain()

@@ -18,9 +18,10 @@ from fmeasure.core.types import Label, Numbers
 from fmeasure.inference.intervals import Intervals, intervals
 from fmeasure.inference.recipe import Recipe, mean_values
 from fmeasure.inference.retraining import recipe_intervals
+from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.measure import EVERY_CLASS, THREE, Measure
-from fmeasure.measures.statistics import ClassStatistic
+from fmeasure.measures.statistics import ClassStatistic, ScoreStatistic
 from fmeasure.results.groups import gap
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.schema import json_figures
@@ -272,27 +273,36 @@ def json_estimates(
 ) -> list[dict[str, EstimateJson]]:
     """Every measure of some groups as JSON. A group leaves out the classes that it does not have."""
     rows, tables = list(groups), {}
-    # The measures of all classes share one statistic, which is turned into lists once.
+    if evidence.scored and evidence.units.group is None and len(evidence.scored.units) >= MIN_THREAD_ROWS:
+        # The intervals of ranks need a sort of their own, and so take about as long as all the others.
+        halves = [[one for one in measures.values() if _reads_ranks(one) is side] for side in (True, False)]
+        in_threads(lambda half: [intervals_of(bound, evidence) for bound in half], halves)
+    # The measures of all classes share one statistic, which is turned into lists once. They are flat, column
+    # after column, since thousands of short lists would keep Python's garbage collector busy.
     for bound in measures.values():
         if id(bound.statistic) not in tables:
             bounds = intervals_of(bound, evidence)
             arrays = values_of(bound, evidence), bounds.low, bounds.high
-            value, low, high = (json_figures(array[rows].T) for array in arrays)
+            value, low, high = (json_figures(array[rows].T.reshape(1, -1))[0] for array in arrays)
             tables[id(bound.statistic)] = value, low, high
     grouped = evidence.units.group is not None
     columns = [
         (name, tables[id(bound.statistic)], bound.column, grouped and _is_of_one_class(name, bound))
         for name, bound in measures.items()
     ]
-    present = evidence.present[rows].tolist() if evidence.tally else []
+    size, present = len(rows), evidence.present[rows].tolist() if evidence.tally else []
     return [
         {
-            name: {"value": value[column][i], "low": low[column][i], "high": high[column][i]}
+            name: {"value": value[(at := column * size + i)], "low": low[at], "high": high[at]}
             for name, (value, low, high), column, optional in columns
             if not optional or present[i][column]
         }
-        for i in range(len(rows))
+        for i in range(size)
     ]
+
+
+def _reads_ranks(bound: BoundMeasure) -> bool:
+    return isinstance(bound.statistic, ScoreStatistic) and bound.statistic.formula.slopes is not None
 
 
 def _is_of_one_class(name: str, bound: BoundMeasure) -> bool:
