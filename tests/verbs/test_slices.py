@@ -224,6 +224,14 @@ def test_formats_keep_the_users_text_as_text():
         (fm.errors, {"where": "age > 3 or age < 2"}, "not a rule", {"where": "age > 3 and age < 200"}),
         (fm.errors, {"where": 'age > "3"'}, "without quotes", {"where": "age > 3"}),
         (fm.errors, {"where": "member = 1"}, "holds no numbers", {"where": 'member = "true"'}),
+        (fm.errors, {"where": "member = ture"}, 'Did you mean "true"', {"where": "member = true"}),
+        (fm.errors, {"where": '"home region" != eu'}, 'Did you mean "EU"', {"where": '"home region" != EU'}),
+        (
+            fm.errors,
+            {"where": "day = 2024-02-01T12:00"},
+            "its start with >=",
+            {"where": "day >= 2024-02-01 and day < 2024-02-08"},
+        ),
     ],
 )
 def test_refusals_and_their_advice(verb, wrong, message, fixed):
@@ -231,6 +239,34 @@ def test_refusals_and_their_advice(verb, wrong, message, fixed):
     with pytest.raises(fm.InputError, match=message):
         verb(data=table, **wrong)
     assert len(verb(data=table, **fixed)) > 0
+
+
+def test_a_value_without_mistakes_lists_none():
+    table = {"label": [0, 1] * 1000, "pred": [1] * 2000, "shop": ["web"] * 1999 + ["app"]}
+    assert len(fm.errors(data=table, where="shop = app")) == 0
+
+
+def test_a_date_equals_its_midnight():
+    table = planted(lambda t: t["age"] > 0)
+    expected = table.index[(table["day"] == "2024-02-01") & (table["label"] != table["pred"])].tolist()
+    assert fm.errors(data=table, where="day = 2024-02-01")["row"] == expected != []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cuts_of_one_column_do_not_overlap(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": random.random(20_000) * 100, "label": random.integers(2, size=20_000)})
+    table["pred"] = table["label"] ^ (random.random(20_000) < 0.05 + 0.4 * (table["x"] / 100) ** 3)
+    assert max(sum(table.eval(found["rule"]) for found in fm.slices(data=table))) == 1
+
+
+def test_the_search_goes_on_within_a_rule_that_holds_nearly_everywhere():
+    row = np.arange(20_000)
+    table = {"label": row % 2, "cached": row % 25 == 0, "shop": np.where(row % 97 == 0, "app", "web")}
+    chance = np.where(table["cached"], 0, np.where(table["shop"] == "app", 0.99, 0.8))
+    table["pred"] = table["label"] ^ (np.random.default_rng(0).random(20_000) < chance)
+    found = fm.slices(data=table, measure="accuracy")
+    assert [("shop" in own["columns"], own["rows"] < 300) for own in found] == [(True, True)]
 
 
 def test_too_few_clusters_are_refused():

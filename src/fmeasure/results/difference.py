@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import nan
 from typing import Generic, Literal, Protocol, TypeVar
@@ -206,8 +206,8 @@ def defer_rate(report: Report | SavedReport) -> float:
 class PairedChanges:
     """The changes between two models or recipes on the same units, in one of their groups."""
 
-    old: Evidence
-    new: Evidence
+    old: Evidence = field(repr=False)
+    new: Evidence = field(repr=False)
     group: int = 0
 
     def __getitem__(self, measure: str | Measure) -> Estimate:

@@ -104,6 +104,9 @@ class Cells:
         return np.isnan(self.lengths)
 
     def equal_to(self, text: str) -> Bools:
+        """Times are equal however they are spelled, so a date equals its midnight."""
+        if not np.isnan(time := seconds_of(text)) and self.is_temporal:
+            return np.asarray(self.times == time)
         codes, texts = self.texts
         return np.array([own == text for own in texts], bool)[codes]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _BLOCK = 1_000_000
 """A rule is applied to so many rows at a time."""
 _TRIED = 1_000
 """So many rows show what kind of cells a column has."""
+_MOST_OFFERED = 10_000
+"""The value nearest to a mistyped one is sought among so many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +77,23 @@ class Columns:
                 mask[start : start + _BLOCK] = rule.holds(table)
         return masks
 
-    def rows_where(self, text: object, rows: Ints) -> Bools:
-        """Which of some rows meet `where=`. A comparison that means nothing for its column is refused."""
+    def rows_where(self, text: object, rows: Ints, size: int) -> Bools:
+        """Which of some rows, in a table of `size`, meet `where=`.
+
+        A comparison that means nothing for its column is refused.
+        """
         conditions = [replace(c, column=self.find(c.column, "where")) for c in Rule.parse(text).conditions]
+        for condition in conditions:
+            if condition.category is not None:
+                self._require_value(condition.column, condition.category, size)
         table = self.read(rows[:_TRIED], {condition.column for condition in conditions}) if len(rows) else {}
         for condition in conditions if table else ():
             cells, is_text = table[condition.column], isinstance(condition.value, str)
-            if condition.of_length or condition.relation in (MISSING, PRESENT, *("=", "==", "!=") * is_text):
+            if (
+                condition.of_length
+                or condition.relation in (MISSING, PRESENT)
+                or condition.category is not None
+            ):
                 continue
             if np.isnan(cells.times if is_text else cells.numbers).all() and not cells.missing.all():
                 raise InputError(
@@ -88,6 +101,23 @@ class Columns:
                     f"{'times' if is_text else 'numbers'}.\nCompare it with = and a value in quotes."
                 )
         return self.matches([Rule(tuple(conditions))], rows)[0]
+
+    def _require_value(self, name: str, value: str, size: int) -> None:
+        """A mistyped value would list no mistakes, which looks like good news."""
+        seen: set[str] = set()
+        for start, stop in pairwise([0, *range(_TRIED, size, _BLOCK), size]):
+            cells = self.read(np.arange(start, stop), [name])[name]
+            if cells.equal_to(value).any():
+                return
+            seen.update(cells.texts[1][: max(_MOST_OFFERED - len(seen), 0)])
+        values = sorted(seen - {""})
+        advice = f"Its values include {listed(values)}." if values else f"Select its rows with {MISSING}."
+        if cells.is_temporal:
+            advice = "For a span of time, give its start with >= and its end with <."
+        raise InputError(
+            f"In {option('where')}, no row has {quoted(value)} in the column {quoted(name)}."
+            f"{suggestion(value, values)}\n{advice}"
+        )
 
 
 def _given(columns: Mapping[str, Column], rows: Rows, *, keyed: bool) -> Columns:

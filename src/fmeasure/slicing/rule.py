@@ -41,12 +41,17 @@ class Condition:
     value: float | str = ""
     of_length: bool = False
 
+    @property
+    def category(self) -> str | None:
+        """The text that cells must equal, or must not, if it is such a condition."""
+        return self.value if isinstance(self.value, str) and self.relation in ("=", "==", "!=") else None
+
     def holds(self, cells: Cells) -> Bools:
         if self.relation in (MISSING, PRESENT):
             return cells.missing if self.relation == MISSING else ~cells.missing
         if not isinstance(self.value, str):
             own, value = cells.lengths if self.of_length else cells.numbers, self.value
-        elif self.relation in ("=", "==", "!="):
+        elif self.category is not None:
             equal = cells.equal_to(self.value)
             return ~(equal | cells.missing) if self.relation == "!=" else equal
         else:

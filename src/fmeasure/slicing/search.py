@@ -23,6 +23,8 @@ MOST_PAIRED = 32
 """In a wider table, only the features that score best alone are tried in pairs."""
 PENALTIES = {1: 5.0, 2: 13.0}
 """The z² that a rule of so many conditions must pass. Among the many more pairs, chance gives higher ones."""
+LARGEST_SHARE = 0.9
+"""A rule that holds for more of the weight says where the model is good, and not where it fails."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +45,48 @@ class _Candidate(NamedTuple):
 
 
 def search(features: Sequence[Feature], harms: Harms) -> list[Rule]:
-    """The most promising rules, each judged on the rows that no better one holds."""
+    """The most promising rules, each judged on the rows that no better one holds.
+
+    Rules about one column alone do not overlap. If a rule holds nearly everywhere, it is not proposed, and
+    the search goes on within it.
+    """
     queue = [candidate for candidate in _candidates(features, harms) if candidate.negated_score < 0]
     heapq.heapify(queue)
     rules: list[Rule] = []
     free, harm = np.ones(len(harms.harm), bool), harms.harm
+    taken: dict[int, Bools] = {}  # For each feature, the bins that rules about it alone hold.
     # Taking rows away seldom raises a score, so only the candidate at the head needs to be scored again.
     while queue and len(rules) < MOST_CANDIDATES:
         parts = heapq.heappop(queue).parts
-        rows = np.flatnonzero(free & _rows_of(parts, features))
+        own, bins = parts[0][0], _bins_of(parts, features)
+        if bins is not None and (bins & taken.get(own, False)).any():
+            continue
+        inside = _rows_of(parts, features)
+        rows = np.flatnonzero(free & inside)
         score = _score_of_rows(rows, harm, harms) - PENALTIES[len(parts)]
         if score <= 0:
             continue
         if queue and -score > queue[0].negated_score:
             heapq.heappush(queue, _Candidate(-score, parts))
             continue
-        ordered = sorted(parts, key=lambda part: (part[0], -part[1]))  # A range reads from its lower end.
-        rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in ordered)))
-        free[rows] = False
+        if harms.weight.sum(where=inside) > LARGEST_SHARE * harms.weight.sum():
+            free &= inside
+        else:
+            ordered = sorted(parts, key=lambda part: (part[0], -part[1]))  # A range reads from its lower end.
+            rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in ordered)))
+            free[rows] = False
+            if bins is not None:
+                taken[own] = bins | taken.get(own, False)
         if not (weight := harms.weight[free].sum()):
             break
         harm = harm - harms.weight * (harm[free].sum() / weight)
     return rules
+
+
+def _bins_of(parts: Sequence[tuple[int, int]], features: Sequence[Feature]) -> Bools | None:
+    """The bins that a rule holds, if it is about one feature."""
+    (own, first), (other, last) = parts[0], parts[-1]
+    return np.asarray(features[own].members[[first, last]].all(axis=0)) if own == other else None
 
 
 def _rows_of(parts: Sequence[tuple[int, int]], features: Sequence[Feature]) -> Bools:

@@ -76,8 +76,8 @@ def errors(
     if paired:
         cells = _unshared(tally, cells, job.task.listed(evidence[-1 - shown]))
     if where is not None:
-        inside = Columns.of(rows, job.request).rows_where(where, tally.units.positions[tally.kind[cells]])
-        cells = cells[inside]
+        places = tally.units.positions[tally.kind[cells]]
+        cells = cells[Columns.of(rows, job.request).rows_where(where, places, len(rows.units))]
     mistakes = tally.cells(cells)
     scores, confidences = _confidence(evidence[shown], observed[shown], mistakes)
     order = _most_confident(confidences, mistakes.kind, int(limit or len(cells) or 1))
