@@ -80,6 +80,7 @@ nav:
       - files.md
       - settings.md
       - reports.md
+      - page.md
       - example-data.md
       - Python API:
           - api/verbs.md

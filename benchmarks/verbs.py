@@ -168,7 +168,7 @@ def page(rows):
     report.to_dict()
 
     def ours():
-        # Forget the slider's figures, so that every run works them out again.
+        # Forget the figures at each threshold, so that every run works them out again.
         kept = report.evidence._kept
         for key in [key for key in kept if isinstance(key, tuple) and key[0] == "stops"]:
             del kept[key]

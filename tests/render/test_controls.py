@@ -34,6 +34,7 @@ FORMS = {
     ),
     "margins": (np.where(Y, "bad", "good"), {"y_score": LOGITS[:, 0], "pos_label": "bad"}),
     "two columns": (Y, {"y_score": LOGITS[:, 1::-1], "logits": True, "count": np.arange(1500) % 3}),
+    "dropped rows": (Y, {"y_score": np.where(AMOUNTS < 9, np.nan, S), "missing": "drop"}),
     "another prevalence": (Y, {"y_score": S, "prevalence": 0.02, "cost": FIXED}),
     "multilabel": (TRUTH, {"y_score": SCORES, "cost": BY_ROW, "exclude": [2]}),
     "spans": (spans(False), {"y_score": spans(True), "task": "spans", "cost": FIXED}),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import fmeasure as fm
+from fmeasure.cli.main import run
 
 AWKWARD = ["<b>x</b>", "$a^$", "</script><script>window.ran=1</script>", '"><img src=x>', "any"]
 TUMOURS = Path(__file__).parents[2] / "examples" / "tumours.csv"
@@ -190,7 +191,23 @@ def test_there_are_no_controls_where_counts_alone_would_not_give_the_figures():
     report = fm.evaluate(
         [1, 0, 0], [1, 0, None], y_score=[0.9, 0.1, 0.2], missing="miss", cost=fm.Cost(false_alarm=1)
     )
-    assert held(report.to_html())["explorer"] is None
+    partly_labelled = fm.evaluate([*Y[:500].tolist(), *[None] * 1500], y_score=S, missing="estimate")
+    emptied = fm.evaluate([1, 0, 1], y_score=[0.9, 0.1, None], missing="drop", by=list("aab"))
+    for result in (report, partly_labelled, emptied):
+        assert held(result.to_html())["explorer"] is None
+
+
+def test_the_command_shows_a_named_column_and_reads_standard_input_once(tmp_path, monkeypatch):
+    table, page = tmp_path / "rows.csv", tmp_path / "page.html"
+    table.write_text("label,prediction,mail\n1,0,ada@x\n0,0,bob@x\n")
+    for more, shown in (([], False), (["--show", "mail"], True)):
+        assert run(["report", str(table), "-o", str(page), *more]) == 0
+        assert ("ada@x" in page.read_text(), "bob@x" in page.read_text()) == (shown, False)
+    assert run(["report", str(table), "--show", "mail"]) == 2
+    with table.open() as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        assert run(["report", "-", "-o", str(page)]) == 0
+    assert held(page.read_text())["listing"] is None
 
 
 def test_the_weakest_group_is_neither_a_single_row_nor_one_whose_alerts_are_right():

@@ -56,6 +56,9 @@ def report_lead(data: ReportJson, subject: str = "The model") -> list[str]:
         return [f"{subject} finds {found}{wrong * (values['micro_recall'] > 0)}."]
     if "exact_match" in values:
         return [f"{subject} is exactly right on {_of(values['exact_match'], units)}."]
+    if data["threshold"] is not None and values.keys() >= {"recall", "precision"}:
+        kept = _of(values["recall"], f"relevant {plural(traits.item)}")
+        return [f"{subject} keeps {kept}, in the mean over {units}."]
     for name, value in values.items():
         measure, _, depth = name.partition("@")
         if measure == "precision" and depth:

@@ -35,7 +35,7 @@ _FEWEST_THRESHOLDS = 100
 def explorer_of(report: Estimates) -> Explorer | None:
     """The counts of the positive class or of each label, in each group; or None if no threshold decides."""
     whole = report.evidence
-    if not _follows_from_counts(whole):
+    if not _follows_from_counts(whole) or _lost_a_class(report.grouped):
         return None
     classes = np.flatnonzero(whole.included).tolist() if whole.positive is None else [whole.positive]
     if not (classes and all(has_scores(whole, index) for index in classes)):
@@ -78,18 +78,25 @@ def explorer_of(report: Estimates) -> Explorer | None:
 def _follows_from_counts(evidence: Evidence) -> bool:
     """Whether the page's few formulas give the library's figures at any threshold.
 
-    They do not where the library does more than count: for rows without an answer, classes that dropping
-    emptied, several runs, or a cut by rank.
+    They do not where the library does more than count: for rows without an answer, several runs, a cut by
+    rank, or a partly labelled table, whose weights depend on the threshold.
     """
     return (
         has_one_threshold(evidence)
         and len(evidence.runs) == 1
-        and not evidence.emptied
+        and evidence.settings.missing != "estimate"
         and top_k(evidence.settings.threshold) is None
         and not (evidence.traits.exclusive and len(evidence.classes) > 2)
         and not (evidence.items is not None and evidence.units.prices)
         and not (evidence.tally is not None and unanswered(evidence).any())
     )
+
+
+def _lost_a_class(evidence: Evidence) -> bool:
+    """Whether dropping rows may have left a class without any, which then still counts in averages."""
+    if not evidence.emptied or evidence.tally is None:
+        return bool(evidence.emptied)
+    return bool((evidence.present & (evidence.counts.tp + evidence.counts.fn == 0)).any())
 
 
 def _threshold_in_use(evidence: Evidence, view: View) -> float | None:

@@ -67,7 +67,7 @@ class Slices(Result):
     features: Sequence[str]
     skipped: Mapping[str, str]
     notes: list[str]
-    listing: Callable[[Sequence[str]], Listing | None]
+    listing: Callable[[Sequence[str]], Listing | None] | None = None
 
     def __len__(self) -> int:
         return len(self.findings)
@@ -164,7 +164,11 @@ class Slices(Result):
 
     def page_extras(self, show: Sequence[str]) -> PageExtras:
         weakest = [f"The model is most surely weak where {found.rule}." for found, _ in self.findings[:1]]
-        return PageExtras(weakest, listing=self.listing(show))
+        return PageExtras(weakest, listing=self.listing(show) if self.listing else None)
+
+    def __getstate__(self) -> dict[str, object]:
+        # The rows do not travel with a pickled result.
+        return vars(self) | {"listing": None}
 
     def plots(self) -> Mapping[str, PlotKind]:
         return {"slices": PlotKind(self._plot)} if self.findings else {}

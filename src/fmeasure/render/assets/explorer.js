@@ -106,8 +106,9 @@ function startExplorer(explorer, drawPlots, link) {
     choose(movedTo(choice, stop), thresholds[stop] === value ? "" : inexact);
   });
   onNumber("budget", (budget) => {
-    choose({ ...choice, budget });
-    if (budget !== null) moveWithinBudget((stops) => stops[0]);
+    choice = { ...choice, budget };
+    if (budget === null) choose(choice);
+    else moveWithinBudget((stops) => stops[0]);
   });
   for (const [name, price] of Object.entries(explorer.prices)) {
     if (price === null) Object.assign(byId(name), { disabled: true, placeholder: "by row" });
