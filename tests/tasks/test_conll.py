@@ -253,7 +253,7 @@ WORD = st.text("#aO-'é\u00a0\u2028", min_size=1, max_size=10)
 )
 def test_a_file_gives_what_its_lists_give(sentences, gap, end):
     # A lone sentence whose every word is the tag O is the same text as lines of tags without words.
-    assume(len(sentences) > 1 or any(word.strip() != "O" for word, *_ in sentences[0]))
+    assume(len(sentences) > 1 or any(word != "O" for word, *_ in sentences[0]))
 
     def text(*places):
         return (end * 2).join(

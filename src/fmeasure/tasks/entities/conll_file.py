@@ -152,10 +152,10 @@ def has_sentence_lines(text: Text, *, may_be_columns: bool) -> bool:
     Lines of one length could also be columns of tags without words. They are, if empty lines stand between
     them or if the caller expects several columns.
     """
-    head = text.data[: text.data.find(b"\n", 1 << 16) % (len(text.data) + 1)].decode().strip()
-    rows = [line.split() for line in head.split("\n")]
-    widths = set(map(len, rows))
-    if max(widths) < 2 or not all(map(_PLAIN_TAG.fullmatch, set(head.split()))):
+    head = text.data[: text.data.find(b"\n", 1 << 16) % (len(text.data) + 1)].strip()
+    # Bytes are split at ASCII spaces alone, as the reader does. A no-break space is a word.
+    widths = {len(line.split()) for line in head.split(b"\n")}
+    if max(widths) < 2 or not all(_PLAIN_TAG.fullmatch(word.decode()) for word in set(head.split())):
         return False
     return len(widths - {0}) > 1 or not (may_be_columns or 0 in widths)
 
