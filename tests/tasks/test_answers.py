@@ -171,3 +171,10 @@ def test_text_in_a_table_is_a_list_only_where_it_is_written_as_one(tmp_path):
 def test_bad_input(true, pred, options, message):
     with pytest.raises(fm.InputError, match=message):
         score(true, pred, **options)
+
+
+def test_no_answer_is_not_right_where_the_choice_is_a():
+    gold, answers = ["A", "B", "A", "C"], ["", "B", "a", "D"]
+    with pytest.raises(fm.InputError, match="casefold"):
+        score(gold, answers)
+    assert score(gold, answers, normalize="casefold")["exact_match"].value == 0.5

@@ -126,3 +126,8 @@ def test_the_command_checks_a_column(tmp_path):
 def test_what_has_no_meaning_is_refused(call, message):
     with pytest.raises(fm.InputError, match=message):
         call()
+
+
+def test_a_slightly_worse_share_has_no_higher_bound():
+    perfect, worse = (fm.evaluate(None, y_score=[1.0] * 29 + [last], task="values") for last in (1.0, 0.99))
+    assert worse["mean"].low <= perfect["mean"].low

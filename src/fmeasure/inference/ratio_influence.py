@@ -215,8 +215,12 @@ def mean_influence(statistic: MeanStatistic, evidence: Evidence) -> Influence:
         extremes = statistic.bounds if statistic.bounds[1] < np.inf else None
         return Influence(value, effects, support, fall, rise, extremes=extremes, whole_units=whole_units)
     fall, rise = unseen = _tail_sizes(design, values, value) * share
-    # In a group whose values are all 0 or 1, they are outcomes, and their mean is a share.
-    is_share = units.per_group(units.weight * ((values != 0) & (values != 1)))[:, None] == 0
+    # A group's values are shares if they lie from 0 to 1, and either reach 1 or are all 0.
+    outside, at_one, above_zero = (
+        units.per_group(units.weight * marked)[:, None] > 0
+        for marked in ((values < 0) | (values > 1), values == 1, values > 0)
+    )
+    is_share = ~outside & (at_one | ~above_zero)
     if not is_share.any():
         return Influence(value, effects, support, fall, rise)
     fall, rise = np.where(is_share, unseen_within(0, 1), unseen)

@@ -105,6 +105,8 @@ class Answers(Task):
         true, predicted = np.split(texts.codes.astype(np.int64), [len(question)])
         written, empty = objects(texts.values or ()), tokens.lengths[true] == 0
         emptied = np.bincount(question[empty], written[true[empty]] != "", len(units)) > 0
+        if emptied.any() and self.normalize == "squad":
+            _refuse_choices(set(written[true]))
         of_truth = {"emptied_answers": emptied}
         of_truth["unanswerable"] = ~emptied & (np.bincount(question[~empty], minlength=len(units)) == 0)
         observed = []
@@ -139,6 +141,16 @@ class Answers(Task):
             if facts.get(key)
         ]
         return [*super().notes(facts), *own]
+
+
+def _refuse_choices(gold: set[str]) -> None:
+    """In a multiple-choice test, SQuAD's rule would score no answer as right wherever the answer is A."""
+    letters = {text.strip(" ().").upper() for text in gold}
+    if len(letters) > 1 and letters <= set("ABCDEFGHIJ"):
+        raise InputError(
+            'The gold answers are the letters of choices, and SQuAD\'s normal form drops "A" as an article.\n'
+            f"Pass {option('normalize', 'casefold')}."
+        )
 
 
 def _tally(
