@@ -51,12 +51,15 @@ def entities(tokens, inside=0.17):
 RUSEV = """
 from rusev_py.rusev_py import classification_report
 def call(true, pred):
-    return classification_report(true, pred, "ReplaceBy0", False)["Overall_Micro"]["fscore"]
+    classification_report(true, pred, "ReplaceBy0", False)
 """
 
 
 def entities_in_rust(tokens):
-    """rusev-py needs Python 3.13. `make bench` installs it apart, and names that Python in RUSEV_PYTHON."""
+    """rusev-py needs Python 3.13. `make bench` installs it apart, and names that Python in RUSEV_PYTHON.
+
+    It is only timed: version 0.1.0 gives an F1 of 0.989 here, where seqeval gives 0.870.
+    """
     true, pred = tag_lists(tokens)
     python = shutil.which(os.environ.get("RUSEV_PYTHON", ""))
     peers = {"rusev-py": InOtherPython(python, RUSEV, [true, pred])} if python else {}

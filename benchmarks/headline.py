@@ -47,7 +47,7 @@ def cases():
     yield Case("F1 of probabilities, 1M rows", partial(verbs.f1_of_probabilities, 10**6), tolerance=1e-5)
     yield Case("F1 of lists of labels, 1M rows", partial(verbs.f1_of_label_lists, 10**6), 5)
     yield Case("entity F1, 1M tokens in lists", partial(extraction.entities, 10**6), 20)
-    yield Case("entity F1, the same, beside Rust", partial(extraction.entities_in_rust, 10**6))
+    yield Case("entity F1, 1M tokens in lists, beside Rust", partial(extraction.entities_in_rust, 10**6))
     yield Case("sets, 20,000 documents of 10 fields", partial(extraction.sets, 20_000))
     yield Case("sets, 20,000 documents of 10 triples", partial(extraction.triples, 20_000))
     yield Case("retrieval, 1,000 queries x 1,000 in dicts", partial(retrieval.dicts, 1000, 1000, 50))
