@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics, model_selection
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification, make_multilabel_classification
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import Perceptron
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -67,7 +70,9 @@ def test_multilabel(measure):
     scores = np.column_stack([own[:, 1] for own in predicted])
     peer = {
         "micro_f1": metrics.f1_score(labels, scores > 0.5, average="micro"),
-        "macro_roc_auc": metrics.roc_auc_score(labels, scores),
+        "macro_roc_auc": model_selection.cross_val_score(
+            trees["4"], features, labels, scoring="roc_auc"
+        ).mean(),
     }
     assert result.reports["4"][measure].value == pytest.approx(peer[measure])
 
@@ -76,4 +81,27 @@ def test_overlapping_test_sets_and_missing_scores_are_refused():
     with pytest.raises(fm.InputError, match="RepeatedStratifiedKFold"):
         fm.compare_estimators(ESTIMATORS, X, Y, cv=model_selection.ShuffleSplit(5, random_state=0))
     with pytest.raises(fm.InputError, match="LinearSVC has no predict_proba"):
-        fm.compare_estimators(ESTIMATORS | {"svm": LinearSVC()}, X, Y, measure="roc_auc")
+        fm.compare_estimators(ESTIMATORS | {"svm": LinearSVC()}, X, Y, measure="average_precision")
+    with pytest.raises(fm.InputError, match="Leave out logits"):
+        fm.compare_estimators(ESTIMATORS, X, Y, measure="average_precision", logits=True)
+    calibrated = ESTIMATORS | {"svm": CalibratedClassifierCV(LinearSVC(), cv=2)}
+    result = fm.compare_estimators(calibrated, X, Y, measure="average_precision")
+    scores = model_selection.cross_val_predict(calibrated["svm"], X, Y, method="predict_proba")[:, 1]
+    assert result.reports["svm"][result.measure].value == pytest.approx(
+        metrics.average_precision_score(Y, scores)
+    )
+
+
+@pytest.mark.parametrize("first", ["guess", "perceptron"])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_roc_auc_is_the_mean_over_the_folds_whatever_their_scales(first, positive):
+    estimators = {"guess": DummyClassifier(), "perceptron": Perceptron(), "bayes": GaussianNB()}
+    cv = model_selection.RepeatedKFold(n_splits=4, n_repeats=2, random_state=0)
+    result = fm.compare_estimators(
+        {first: estimators[first]} | estimators, X, Y, cv=cv, measure="roc_auc", pos_label=positive
+    )
+    for name, one in estimators.items():
+        expected = model_selection.cross_val_score(one, X, Y, cv=cv, scoring="roc_auc").mean()
+        assert result.reports[name]["roc_auc"].value == pytest.approx(expected)
+    assert result.ranking[-1] == "guess"
+    assert all("roc_auc" in text for text in (str(result), result.to_json(), result.to_html()))

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from fmeasure.core.coded import places
+from fmeasure.core.coded import Coded, places
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.rankings import Rankings
@@ -15,7 +15,7 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Array, Bools, Label
+from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.core.units import Units
 
 T = TypeVar("T")
@@ -168,6 +168,8 @@ class Evidence(Observed):
     """The group (None without groups) and true class of the rows that were dropped."""
     errors_paired: bool = True
     """Whether misses were paired with false alarms, so that the tally tells what was taken for what."""
+    division: int | None = None
+    """If runs were divided into folds in several ways, this run's place in each tuple of `Units.fold`."""
     _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -208,6 +210,17 @@ class Evidence(Observed):
     def has_probabilities(self) -> bool:
         """Whether there are scores that are probabilities, or logits that give them."""
         return self.scored is not None and (self.settings.logits or self.scored.within_unit)
+
+    @property
+    def fold_numbers(self) -> Ints:
+        """For each value of `Units.fold`, its fold in this run's cross-validation, numbered from 0."""
+
+        def number() -> Ints:
+            values, place = self.units.keys["fold"].values or (), self.division
+            own = [v[place] if place is not None and isinstance(v, tuple) else v for v in values]
+            return Coded(np.arange(len(own)), own).dense()[0]
+
+        return self.keep("fold numbers", number)
 
     def whole(self) -> "Evidence":
         """All groups as one."""

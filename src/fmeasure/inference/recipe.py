@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from fmeasure.core.coded import Coded
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
@@ -40,6 +39,8 @@ class Recipe(Evidence):
 
     @staticmethod
     def of(runs: Sequence[Evidence], names: Sequence[Label], splits: Sequence[int]) -> "Recipe":
+        if any(splits):
+            runs = [replace(run, division=split) for run, split in zip(runs, splits, strict=True)]
         first = runs[0]
         shared = {field.name: getattr(first, field.name) for field in fields(Evidence) if field.init}
         if any(run.settings.threshold != first.settings.threshold for run in runs):
@@ -120,9 +121,7 @@ class Recipe(Evidence):
 
     def _fold_numbers(self, split: int) -> Ints:
         """For each value of `Units.fold`, its fold in one division, numbered from 0."""
-        values = self.units.keys["fold"].values or ()
-        own = [v[split] if self.divisions > 1 and isinstance(v, tuple) else v for v in values]
-        return Coded(np.arange(len(own)), own).dense()[0]
+        return self.members[self.splits.index(split)].fold_numbers
 
 
 def values_of_runs(statistic: Statistic, evidence: Evidence) -> list[Numbers]:

@@ -1,6 +1,6 @@
 """One call from scikit-learn estimators and a splitter to a comparison of recipes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Unpack
 
@@ -14,6 +14,7 @@ from fmeasure.inputs.per_row import grouping_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS
 from fmeasure.integrations.sklearn import of_each_label
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
+from fmeasure.measures.statistics import ScoreFormula
 from fmeasure.results.comparison import Comparison
 from fmeasure.verbs.compare import compare
 from fmeasure.verbs.job import Options
@@ -65,9 +66,11 @@ def compare_estimators(
     of_scores = options.get("threshold") is not None or (
         measure and Measure.parse(measure).name in SCORE_MEASURES
     )
-    method = _score_method(estimators.values(), options) if of_scores else "predict"
+    methods = [
+        _score_method(one, measure, options) if of_scores else "predict" for one in estimators.values()
+    ]
     outputs = []
-    for estimator in estimators.values():
+    for estimator, method in zip(estimators.values(), methods, strict=True):
         fitted = selection.cross_validate(
             estimator,
             X,
@@ -125,15 +128,22 @@ def _unscored(*fold: object) -> float:
     return 0.0
 
 
-def _score_method(estimators: Iterable[Container], options: Options) -> str:
-    method = "decision_function" if options.get("logits") else "predict_proba"
-    for estimator in estimators:
-        if not hasattr(estimator, method):
-            raise InputError(
-                f"{type(estimator).__name__} has no {method}, and the scores of all folds must share a scale."
-                f"\nWrap it in CalibratedClassifierCV, and leave out {option('logits', True)}."
-            )
-    return method
+def _score_method(estimator: Container, measure: str | None, options: Options) -> str:
+    """A decision function has a new scale in every fold, which only ROC AUC can do without."""
+    if options.get("logits"):
+        raise InputError(
+            f"An estimator's scores are not taken as logits. Leave out {option('logits', True)}."
+        )
+    if hasattr(estimator, "predict_proba"):
+        return "predict_proba"
+    formula = Measure.parse(measure).definition.formula if measure else None
+    by_fold = isinstance(formula, ScoreFormula) and formula.two_sample and options.get("threshold") is None
+    if by_fold and hasattr(estimator, "decision_function"):
+        return "decision_function"
+    raise InputError(
+        f"{type(estimator).__name__} has no predict_proba, and the scores of all folds must share a scale."
+        "\nWrap it in CalibratedClassifierCV."
+    )
 
 
 def _output(model: Container, method: str, X: Container, y: Container) -> Array:
@@ -145,6 +155,6 @@ def _output(model: Container, method: str, X: Container, y: Container) -> Array:
         return of_each_label(output, model.classes_) if isinstance(output, list) else output
     classes = np.unique(y)
     scores = np.full((len(output), len(classes)), 0.0 if method == "predict_proba" else -np.inf)
-    output = np.column_stack([np.zeros_like(output), output]) if output.ndim == 1 else output
+    output = np.column_stack([-output, output]) if output.ndim == 1 else output
     scores[:, np.searchsorted(classes, model.classes_)] = output  # A training fold may lack a class.
     return objects(dict(zip(classes.tolist(), row, strict=True)) for row in scores.tolist())

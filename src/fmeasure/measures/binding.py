@@ -15,12 +15,13 @@ from fmeasure.measures.catalogue import CATALOGUE, TableFormula, ValueFormula
 from fmeasure.measures.counts import AmountFormula, ClassFormula, ShareFormula, f_formula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.ranking import COUNTED, counted_at, per_query
-from fmeasure.measures.scores import bind_scores
+from fmeasure.measures.scores import bind_scores, over_folds
 from fmeasure.measures.statistics import (
     ClassStatistic,
     MeanStatistic,
     PooledStatistic,
     ScoreFormula,
+    ScoreStatistic,
     Statistic,
     as_counted,
 )
@@ -38,7 +39,8 @@ class BoundMeasure(NamedTuple):
 
 def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     """What a measure means here, or an InputError that says why it means nothing."""
-    evidence = evidence.runs[0]  # All runs have the same classes and the same kind of output.
+    runs = evidence.runs
+    evidence = runs[0]  # All runs have the same classes and the same kind of output.
     formula, of_scores = measure.definition.formula, measure.reads == "scores"
     if isinstance(formula, ValueFormula) or not evidence.traits.has_truth:
         return BoundMeasure(measure, _bind_values(measure, evidence))
@@ -56,7 +58,10 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
         )
     if isinstance(formula, ScoreFormula):
         require_scores(evidence, measure)
-        return BoundMeasure(measure, bind_scores(measure, formula, evidence))
+        statistic = bind_scores(measure, formula, evidence)
+        if evidence.units.fold is not None and isinstance(statistic, ScoreStatistic):
+            statistic = over_folds(measure, statistic, runs)
+        return BoundMeasure(measure, statistic)
     if evidence.tally is None:
         raise InputError(
             f"{measure} needs predictions, and these scores are not probabilities, so 0.5 is no threshold "

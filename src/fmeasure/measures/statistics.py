@@ -149,6 +149,7 @@ class ScoreStatistic:
     """A formula on the `ScoreTally` of one view, or its mean over several views that leaves out NaN.
 
     If `average` is `weighted`, a class weighs as much as its positives, and a pair of classes as its rows.
+    With `folds`, each question has so many views in a row, one for each fold.
     """
 
     formula: ScoreFormula
@@ -156,6 +157,7 @@ class ScoreStatistic:
     average: str | None = None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0, 1)
+    folds: int = 0
 
     def view_weight(self, tally: ScoreTally) -> float:
         """How much a view with this tally weighs in the mean."""
@@ -173,6 +175,9 @@ class ScoreStatistic:
         rows = len(evidence.scored_units) // groups
         found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
         values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
+        if self.folds and self.average != "weighted":  # A class counts in full, even if some folds lack it.
+            defined = (values == values).reshape(-1, self.folds, groups).sum(axis=1)
+            weights = np.repeat(1 / np.maximum(defined, 1), self.folds, axis=0)
         return values, weights
 
     def values(self, evidence: Evidence) -> Floats:

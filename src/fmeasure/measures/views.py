@@ -1,7 +1,7 @@
 """The yes-or-no questions that scored rows answer, each sorted once for some evidence."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -34,14 +34,24 @@ class View:
     `class` sets one class against the rest, and `pair` the first of two against the second. `pooled` has an
     entry for each row and class. `top` asks whether a row's highest score is on its true class. `calibrated`
     reads the scores as probabilities. A class without scores gives no entries. Scored items answer `class`
-    and `pooled`, with the entries of those classes.
+    and `pooled`, with the entries of those classes. `fold` keeps only the rows of that fold.
     """
 
     kind: Literal["class", "pair", "pooled", "top"]
     classes: tuple[int, ...]
     calibrated: bool = False
+    fold: int | None = None
 
     def rows(self, evidence: Evidence) -> BinaryRows:
+        rows = self._rows_of_all_folds(evidence)
+        if self.fold is None:
+            return rows
+        kinds = np.arange(len(rows.scores)) if rows.kinds is None else rows.kinds
+        at = np.flatnonzero(scored_folds(evidence)[kinds] == self.fold)
+        weight = None if rows.weight is None else rows.weight[at]
+        return BinaryRows(rows.positives[at], rows.scores[at], weight, kinds[at])
+
+    def _rows_of_all_folds(self, evidence: Evidence) -> BinaryRows:
         weight = row_weights(evidence.scored_units)
         scores: Floats | None
         if (items := evidence.items) is not None:
@@ -83,7 +93,7 @@ class View:
         if not self.calibrated or evidence.settings.logits or _mirrored(evidence, self.classes[0]):
             return self
         checked_probabilities(evidence)
-        return View(self.kind, self.classes)
+        return replace(self, calibrated=False)
 
     def _tallies(self, evidence: Evidence) -> list[ScoreTally]:
         positives, scores, weight, kinds = self.rows(evidence)
@@ -106,6 +116,12 @@ def class_view(index: int, *, calibrated: bool = False) -> View:
 def pooled_view(evidence: Evidence, *, calibrated: bool = False) -> View:
     """All the classes that enter averages, as one."""
     return View("pooled", tuple(np.flatnonzero(evidence.included).tolist()), calibrated)
+
+
+def scored_folds(evidence: Evidence) -> Ints:
+    """The fold of each scored kind, numbered from 0."""
+    codes = evidence.scored_units.keys["fold"].codes
+    return evidence.keep("scored folds", lambda: evidence.fold_numbers[codes])
 
 
 def has_scores(evidence: Evidence, index: int) -> bool:

@@ -13,6 +13,7 @@ from fmeasure.measures.binding import require_scores
 from fmeasure.measures.curves import thinned
 from fmeasure.measures.ranking import eleven_point_curve
 from fmeasure.measures.reliability import reliability
+from fmeasure.measures.scores import can_pool_scores
 from fmeasure.measures.views import has_scores
 from fmeasure.render.blocks import figure
 from fmeasure.render.plots import (
@@ -40,10 +41,13 @@ def score_plots(report: Estimates) -> dict[str, PlotKind]:
     if not evidence.traits.has_truth:
         return {}
     scored, ranked = evidence.scored is not None, evidence.rankings is not None
-    one_threshold, curves = has_one_threshold(evidence), scored or ranked or evidence.items is not None
+    one_scale = can_pool_scores(evidence)
+    one_threshold = one_scale and has_one_threshold(evidence)
+    curves = ranked or (one_scale and (scored or evidence.items is not None))
     return {
         "pr": PlotKind(partial(_ranked_precision if ranked else _precision_recall, report), curves),
-        "roc": PlotKind(partial(_roc, report), scored),
+        # The curve of pooled folds does not have the area that the report gives.
+        "roc": PlotKind(partial(_roc, report), scored and evidence.units.fold is None),
         "thresholds": PlotKind(partial(_thresholds, report), one_threshold),
         "cost": PlotKind(
             partial(_cost, report), one_threshold and scored and evidence.settings.prices is not None
@@ -82,9 +86,10 @@ def _lines_of_equal_f1() -> Iterator[Guide]:
 
 def _roc(report: Estimates, label: Label = None) -> CurvePlot:
     layers: list[Layer] = []
+    area = "AUC" if report.evidence.units.fold is None else "mean AUC of the folds"
     for series, curve in enumerate(_class_curves(report, label, "roc_auc")):
         fpr, recall = (np.append(curve.stops.values(rate), 0) for rate in ("fpr", "recall"))
-        layers.append(Line(fpr, recall, f"AUC {figure(curve.area)}: {shortened(curve.label)}", series))
+        layers.append(Line(fpr, recall, f"{area} {figure(curve.area)}: {shortened(curve.label)}", series))
         layers += _operating_point(report, curve.label, "fpr", "recall", series)
     title = _title(report, label, "ROC")
     return CurvePlot(title, "false positive rate", "recall", [*layers, _DIAGONAL], legend="lower right")
