@@ -137,6 +137,8 @@ class Scorer:
             request.score.add_request(param=name, alias=alias)
         return request
 
+    _get_metadata_request = get_metadata_routing  # What `TunedThresholdClassifierCV` of 1.7 calls.
+
     def _accept_sample_weight(self) -> bool:
         """scikit-learn asks this of each scorer in a dict of them."""
         return True
