@@ -1,6 +1,8 @@
-"""The work that users do most, which leads docs/performance.md. Each case is borrowed from a fuller suite."""
+"""The work that users do most, which leads docs/performance.md. Most cases come from the fuller suites."""
 
 from functools import partial
+
+import numpy as np
 
 import fmeasure as fm
 from benchmarks import extraction, files, inference, labels, retrieval, scores, thresholds, verbs
@@ -32,6 +34,24 @@ def printed_comparison(rows):
     return Calls(ours, {"our bare ROC AUC": lambda: fm.roc_auc_score(true, new) - bare})
 
 
+def by_week(rows):
+    import pandas as pd
+    from sklearn.metrics import f1_score
+
+    true, pred = random_labels(rows, 2)
+    times = np.datetime64("2026-01-05T00:00:00") + 30 * np.random.default_rng(0).permutation(rows)
+
+    def ours():
+        groups = fm.evaluate(true, pred, by=fm.Periods(times, "week")).groups
+        return [group["f1"].value for group in groups.values()]
+
+    def theirs():
+        weeks = pd.DataFrame({"true": true, "pred": pred}).groupby(pd.Series(times).dt.to_period("W"))
+        return [f1_score(week["true"], week["pred"]) for _, week in weeks]
+
+    return Calls(ours, {"pandas and scikit-learn": theirs})
+
+
 def cases():
     yield Case("macro F1, 10M rows, 20 classes", lambda: labels.f1(*random_labels(10**7, 20), "macro", 20), 8)
     yield Case("ROC AUC, 10M scores", partial(scores.area, "roc_auc", 10**7), 6)
@@ -51,3 +71,4 @@ def cases():
     yield Case("sets, 20,000 documents of 10 fields", partial(extraction.sets, 20_000))
     yield Case("sets, 20,000 documents of 10 triples", partial(extraction.triples, 20_000))
     yield Case("retrieval, 1,000 queries x 1,000 in dicts", partial(retrieval.dicts, 1000, 1000, 50))
+    yield Case("F1 by week, 1M distinct times", partial(by_week, 10**6))
