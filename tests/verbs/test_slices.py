@@ -266,7 +266,9 @@ def test_the_search_goes_on_within_a_rule_that_holds_nearly_everywhere():
     chance = np.where(table["cached"], 0, np.where(table["shop"] == "app", 0.99, 0.8))
     table["pred"] = table["label"] ^ (np.random.default_rng(0).random(20_000) < chance)
     found = fm.slices(data=table, measure="accuracy")
-    assert [("shop" in own["columns"], own["rows"] < 300) for own in found] == [(True, True)]
+    assert ("shop" in found[0]["columns"], found[0]["rows"] < 300) == (True, True)
+    assert [own["rule"] for own in found[1:]] == ['cached = "false"']
+    assert "on the few other rows, accuracy is 1.000" in found.notes[0]
 
 
 def test_too_few_clusters_are_refused():

@@ -20,6 +20,7 @@ from fmeasure.measures.binding import BoundMeasure
 from fmeasure.measures.statistics import MeanStatistic, PooledStatistic, ScoreStatistic
 from fmeasure.slicing.halves import unit_harms
 from fmeasure.slicing.rule import Rule
+from fmeasure.slicing.search import is_broad
 
 _TEST_LEVEL = 0.99
 """A test reads the margins of intervals at this level, which is near where Holm's correction decides."""
@@ -31,6 +32,7 @@ class Finding(NamedTuple):
     Attributes:
         rest: The measure on the rows outside the slice.
         p_value: Two-sided, and corrected for the number of rules that were tested.
+        broad: Whether it is nearly the whole table.
     """
 
     rule: Rule
@@ -38,6 +40,7 @@ class Finding(NamedTuple):
     estimate: Estimate
     rest: float
     p_value: float
+    broad: bool
 
 
 class _Test(NamedTuple):
@@ -59,25 +62,27 @@ class HeldOut:
     evidence: Evidence
 
     def confirm(self, masks: Mapping[Rule, Bools]) -> tuple[list[Finding], list[str]]:
-        """The slices that are worse, the surest first; and why some could not be tested.
+        """The slices that are worse, the surest first and broad ones last; and why some could not be tested.
 
-        A slice that overlaps a surer one must be worse even without the rows that they share.
+        A slice that overlaps an earlier one must be worse even without the rows that they share.
         """
         tests = {rule: self._test(mask) for rule, mask in masks.items()}
         corrected = dict(
             zip(tests, holm(np.array([t.p_value for t in tests.values()])).tolist(), strict=True)
         )
         alpha, found = 1 - self.evidence.settings.level, list[Finding]()
-        for rule in sorted(tests, key=lambda rule: -tests[rule].z):
+        units = self.evidence.units
+        broad = {rule: is_broad(mask[units.positions], units.weight) for rule, mask in masks.items()}
+        for rule in sorted(tests, key=lambda rule: (broad[rule], -tests[rule].z)):
             if corrected[rule] > alpha:
-                break
+                continue
             explained = np.any([masks[surer.rule] for surer in found], axis=0)
             if (masks[rule] & explained).any() and self._test(masks[rule], ~explained).p_value > alpha:
                 continue
             split = _split(self.evidence, masks[rule])
             inside, rest = self._estimates(self.bound, split)
             rows = int(split.units.per_group(split.units.n)[0])
-            found.append(Finding(rule, rows, inside, rest.value, corrected[rule]))
+            found.append(Finding(rule, rows, inside, rest.value, corrected[rule], broad[rule]))
         return found, list(dict.fromkeys(test.reason for test in tests.values() if test.reason))
 
     def _test(self, mask: Bools, among: Bools | None = None) -> _Test:

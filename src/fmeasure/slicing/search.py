@@ -23,7 +23,7 @@ MOST_PAIRED = 32
 """In a wider table, only the features that score best alone are tried in pairs."""
 PENALTIES = {1: 5.0, 2: 13.0}
 """The z² that a rule of so many conditions must pass. Among the many more pairs, chance gives higher ones."""
-LARGEST_SHARE = 0.9
+BROAD_SHARE = 0.9
 """A rule that holds for more of the weight says where the model is good, and not where it fails."""
 
 
@@ -47,8 +47,8 @@ class _Candidate(NamedTuple):
 def search(features: Sequence[Feature], harms: Harms) -> list[Rule]:
     """The most promising rules, each judged on the rows that no better one holds.
 
-    Rules about one column alone do not overlap. If a rule holds nearly everywhere, it is not proposed, and
-    the search goes on within it.
+    Rules about one column alone do not overlap. But if a rule holds nearly everywhere, the search goes on
+    within it.
     """
     queue = [candidate for candidate in _candidates(features, harms) if candidate.negated_score < 0]
     heapq.heapify(queue)
@@ -69,11 +69,11 @@ def search(features: Sequence[Feature], harms: Harms) -> list[Rule]:
         if queue and -score > queue[0].negated_score:
             heapq.heappush(queue, _Candidate(-score, parts))
             continue
-        if harms.weight.sum(where=inside) > LARGEST_SHARE * harms.weight.sum():
+        ordered = sorted(parts, key=lambda part: (part[0], -part[1]))  # A range reads from its lower end.
+        rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in ordered)))
+        if is_broad(inside, harms.weight):
             free &= inside
         else:
-            ordered = sorted(parts, key=lambda part: (part[0], -part[1]))  # A range reads from its lower end.
-            rules.append(Rule(tuple(features[feature].conditions[place] for feature, place in ordered)))
             free[rows] = False
             if bins is not None:
                 taken[own] = bins | taken.get(own, False)
@@ -81,6 +81,11 @@ def search(features: Sequence[Feature], harms: Harms) -> list[Rule]:
             break
         harm = harm - harms.weight * (harm[free].sum() / weight)
     return rules
+
+
+def is_broad(inside: Bools, weight: Numbers) -> bool:
+    """Whether some rows are nearly the whole table."""
+    return bool(weight.sum(where=inside) > BROAD_SHARE * weight.sum())
 
 
 def _bins_of(parts: Sequence[tuple[int, int]], features: Sequence[Feature]) -> Bools | None:

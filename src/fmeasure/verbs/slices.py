@@ -15,6 +15,7 @@ from fmeasure.inputs.rows import Rows
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.counts import AmountFormula
 from fmeasure.measures.measure import Measure
+from fmeasure.render.blocks import figure
 from fmeasure.results.estimates import headline
 from fmeasure.results.listing import report_listing
 from fmeasure.results.slices import Slices
@@ -80,6 +81,12 @@ def slices(
         return [[str(own.rule) for own, inside in masks if inside[row]] for row in range(len(places))]
 
     relist = relisting(y_true, y_pred, y_score, options)
+    broad = [
+        f"The slice {own.rule} is nearly the whole table, so it shows where the model does better: "
+        f"on the few other rows, {name} is {figure(own.rest)}."
+        for own in found
+        if own.broad
+    ]
     return Slices(
         provenance.heading(evidence),
         str(name),
@@ -89,7 +96,7 @@ def slices(
         list(zip(found, sizes, strict=True)),
         used,
         skipped,
-        [*provenance.notes(evidence), *(f"A slice could not be tested: {why}." for why in reasons)],
+        [*broad, *provenance.notes(evidence), *(f"A slice could not be tested: {why}." for why in reasons)],
         lambda show: report_listing(relist, evidence, show, slices_of),
     )
 
