@@ -18,7 +18,6 @@ THREE = ("precision", "recall", "f1")
 """What stands side by side in every table."""
 
 SCORE_MEASURES = tuple(name for name, row in CATALOGUE.items() if isinstance(row.formula, ScoreFormula))
-RANK_MEASURES = tuple(name for name, row in CATALOGUE.items() if row.formula is None)
 
 _NUMBER = r"(?:[0-9]{1,18}(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]{1,2})?"
 _SPELLING = re.compile(
