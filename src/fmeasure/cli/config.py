@@ -7,7 +7,7 @@ several subcommands share. So this source gives cyclopts the values, and leaves 
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from cyclopts import App, Argument, ArgumentCollection, Token
 
@@ -38,9 +38,7 @@ def fill_from_config(app: App, commands: tuple[str, ...], arguments: ArgumentCol
         return
     (command,) = commands
     settings, unused = _for_command(table, command, options, path)
-    given = {key for key, option in options.items() if option.tokens}
-    if given.intersection(_OF_A_MODEL):  # One model's predictions must not go with another's scores.
-        given.update(_OF_A_MODEL)
+    given = _overridden_by(key for key, option in options.items() if option.tokens)
     replaced = [key for key in settings if key in given and key != "require"]
     used: list[str] = []
     for key in (key for key in settings if key not in replaced):
@@ -54,6 +52,12 @@ def fill_from_config(app: App, commands: tuple[str, ...], arguments: ArgumentCol
     lines += [f"Replaced on the command line: {', '.join(replaced)}"] * bool(replaced)
     lines += [f"Not for {command}: {', '.join(unused)}"] * bool(unused)
     print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def _overridden_by(keys: Iterable[str]) -> set[str]:
+    """The settings that some keys replace. One model's predictions must not go with another's scores."""
+    given = set(keys)
+    return given.union(_OF_A_MODEL) if given.intersection(_OF_A_MODEL) else given
 
 
 def _for_command(
@@ -81,7 +85,8 @@ def _for_command(
     own = _as_text(tables.get(command, {}), list(options), f"is no option of {command}", path)
     if "require" in own:
         own["require"] = [*settings.get("require", ()), *own["require"]]
-    return settings | own, unused
+    overridden = _overridden_by(own)
+    return {key: texts for key, texts in settings.items() if key not in overridden} | own, unused
 
 
 def _as_text(
