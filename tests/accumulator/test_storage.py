@@ -246,3 +246,13 @@ def test_a_file_from_before_a_setting_existed_gets_its_default(tmp_path):
     total.save(tmp_path / "saved.npz")
     path = rewritten(tmp_path / "saved.npz", tmp_path / "old.npz", lambda h: h["settings"].pop("sampled_by"))
     assert_same(fm.Accumulator.load(path).report(), total.report())
+
+
+def test_groups_and_clusters_that_format_1_kept_with_spaces_are_those_of_a_new_batch():
+    rows = {"y_true": [1, 1, 0, 1, 0, 1], "y_pred": [1, 0, 0, 1, 1, 1]}
+    rows["by"] = {"country": ["US ", "US ", "DE", "DE", "", "US "], "size": [1, 1, 1, 1, 2, 2]}
+    rows["cluster"] = [" a", " a", "b ", "b ", "c", "d"]
+    loaded = fm.Accumulator.load(SAMPLES / "accumulator-1-spaced-keys.npz")
+    assert_same(loaded.report(), fm.evaluate(**rows))
+    loaded.update(**rows)
+    assert_same(loaded.report(), fm.evaluate(**rows, count=[2] * 6))

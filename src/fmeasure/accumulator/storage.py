@@ -19,9 +19,13 @@ from fmeasure.accumulator.batch import Batch, BatchSchema, keywords_of
 from fmeasure.accumulator.seen_ids import SeenIds
 from fmeasure.accumulator.unnamed_ids import UnnamedIds
 from fmeasure.core.atomic import write_atomically
+from fmeasure.core.classes import trimmed
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.stored_rows import Arrays, Json, from_json, read_rows, to_json, write_rows
+from fmeasure.core.types import Label
+from fmeasure.core.units import Units
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
 from fmeasure.tasks.registry import task_named
@@ -80,6 +84,8 @@ def read(path: str | os.PathLike[str]) -> State:
     if stored := header["batches"]:
         schema = _record_from(BatchSchema, stored["layout"], task=_task_from(stored["task"]))
         observed, seen_ids = read_rows(stored["rows"], arrays), _read_ids(stored["rows"]["ids"], arrays)
+        if header["format"] == 1:
+            observed = observed.with_units(_with_trimmed_keys)
         column, ids = stored.get("unnamed_ids", ("", ()))
         source = _record_from(Source, stored["source"])
         batch = Batch(schema, source, observed, seen_ids, UnnamedIds(column, set(ids)))
@@ -136,6 +142,21 @@ def _migrated(header: Json) -> Json:
             flags = {"sample_weight": layout.pop("weighted"), "cluster": layout.pop("clustered")}
             layout["keywords"] = [keyword for keyword, given in flags.items() if given]
     return header
+
+
+def _with_trimmed_keys(units: Units) -> Units:
+    """Spell the groups and clusters of format 1 as a new batch does, so that "US " and "US" stay one."""
+
+    def group(name: Label) -> Label:
+        if isinstance(name, tuple):
+            return tuple(map(group, name))
+        return trimmed(name) or None if isinstance(name, str) else name
+
+    keys = {
+        name: Coded(key.codes, list(map(group if name == "group" else trimmed, key.values or ())))
+        for name, key in units.keys.items()
+    }
+    return units.with_keys(keys)
 
 
 def _fits_schema(batch: Batch, *, keep_scores: bool) -> bool:
