@@ -15,7 +15,7 @@ from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.decision_rule import DEFAULT_RULE
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.merging import condensed, kinds_in
 from fmeasure.core.settings import Settings
@@ -93,6 +93,8 @@ class AccumulatorState:
         new = self.vocabulary.additions(observed)
         if schema.task.form != "nested":
             self.vocabulary.refuse_mixed(new)
+        if schema.task.traits.class_noun == "field":
+            self._refuse_scored_ids(batch)
         if observed.units.rows and self._may_fail(observed, new):
             self._refuse_lasting_faults(observed, batch.source)
 
@@ -178,6 +180,18 @@ class AccumulatorState:
             observed = replace(observed, scored=scored)
         _, (evidence,) = job.settle([observed], source)
         return evidence
+
+    def _refuse_scored_ids(self, batch: Batch) -> None:
+        """Refuse a key that is a field of some batches and the id of others. Format 1 scored every key."""
+        ours, theirs = self._unnamed_ids.column, batch.unnamed_ids.column
+        if bool(ours) == bool(theirs):
+            return
+        earlier, new = self.vocabulary.true, Vocabulary().additions(batch.observed).true
+        if (key := ours or theirs) in (new - earlier if ours else earlier - new):
+            raise InputError(
+                f"{quoted(key)} is the id of some batches, but was scored as a field in others, as it was in "
+                "all that 0.1.0 saved.\nCount those records again in a new accumulator."
+            )
 
     def _may_fail(self, observed: Observed, new: Vocabulary) -> bool:
         """Whether a batch brings something that could make the report fail. Most bring nothing new."""
