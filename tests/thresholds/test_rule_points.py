@@ -92,6 +92,16 @@ def test_a_saved_rule_decides_as_the_chosen_one(rule, tmp_path):
     assert all((point.to_markdown(), point.to_csv(), point.to_metrics()))
 
 
+@pytest.mark.parametrize(("next_score", "cut"), [(0.1, 3.283), (0.36399, 3.2839)])
+def test_a_cut_on_savings_has_few_digits_and_parts_the_same_rows(next_score, cut):
+    scores = [0.364, next_score] * 20  # The first saves 0.364 * 31 - 8, which floats put just under 3.284.
+    point = fm.choose_threshold(
+        [1, 0] * 20, scores, cost=fm.Cost(miss=[31] * 39 + [30], alert=8), rank="expected_loss", folds=0
+    )
+    assert point.threshold == cut
+    assert point.apply(scores, miss=[31] * 40).tolist() == [True, False] * 20
+
+
 def test_kept_samples_decide_as_they_did(rule):
     """These were saved from `chosen`, with their decisions on the first new rows. Never write them again."""
     name, _ = rule

@@ -5,6 +5,8 @@ are put below every cut, and the ordinary search then gives the exact best one w
 """
 
 from dataclasses import replace
+from decimal import ROUND_FLOOR, Context
+from math import isfinite
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.binary import Capacity, ExpectedLoss, Saving
 from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures.costs import fixed_prices
 from fmeasure.thresholds.calibrating import calibrations
@@ -51,9 +54,21 @@ class RankedSearch(RuleSearch):
         return Fit(self._rule(choice.thresholds.item()), bool(choice.met[0]), 1 if self.takes_bounds else 2)
 
     def _rule(self, value: float) -> DecisionRule:
+        if self._saving is not None and isfinite(value):
+            value = _rounded_down(value, self._sweep.scores)
         if self._capacity is not None:
             return Capacity(self._capacity, value, self._saving)
         return Threshold(value) if self._saving is None else ExpectedLoss(value, self._saving)
+
+
+def _rounded_down(cut: float, savings: Floats) -> float:
+    """The cut to four digits, or to as many more as it takes to flag the same rows.
+
+    A saving is computed, so it has digits such as those of 3.2814999999999994, which nobody wants in a rule.
+    """
+    below = savings.max(where=savings < cut, initial=-np.inf)
+    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(cut))) for digits in range(4, 18))
+    return next(value for value in rounded if value > below)
 
 
 def _saving(evidence: Evidence, *, calibrated: bool) -> Saving:
