@@ -213,3 +213,11 @@ def test_every_format_leads_with_the_verdict_and_shows_the_change_itself():
 def test_each_group_shows_its_own_old_value():
     result = fm.compare(TRUTH, {"old": PREDICTED, "new": TRUTH}, by=["a", "b"] * 10)
     assert [row["old"] for row in fm.check(result, "recall[urgent] >= 0.9").records()] == [0.9, 1, 0.8]
+
+
+@pytest.mark.parametrize("measure", ["micro_support", "support[1]"])
+def test_what_describes_the_shared_truth_changes_by_exactly_nothing(measure):
+    truth = [0, 1] * 20
+    compared = fm.compare(truth, {"old": [1] * 40, "new": truth})
+    (finding,) = fm.check(compared, f"{measure} >= 20").to_dict()["requirements"]
+    assert finding["change"] == {"value": 0, "low": 0, "high": 0}

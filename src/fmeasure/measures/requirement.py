@@ -17,7 +17,7 @@ _COMPARISON = re.compile(
 _MAX_LENGTH = 2000
 
 _SHARE_FOR_COUNT = {"alerts": "alert_rate", "tp": "recall", "fp": "fpr", "tn": "specificity"}
-_OF_THE_TRUTH = ("support", "uncertainty")
+OF_THE_TRUTH = ("support", "uncertainty")
 """Measures that describe the test set, and are the same for every model."""
 _VOLUMES = ("alerts", "alert_rate")
 """Measures for which too little can be as much a fault as too much."""
@@ -156,14 +156,14 @@ def refuse_idle_gates(requirements: Sequence[Requirement], *, with_baseline: boo
         if why := _why_always_met(requirement, with_baseline):
             raise InputError(f"{quoted(str(requirement), 200)} cannot fail: {why}")
     for requirement in requirements:
-        undirected = not requirement.contrast and requirement.measure.name in (*_OF_THE_TRUTH, *_VOLUMES)
+        undirected = not requirement.contrast and requirement.measure.name in (*OF_THE_TRUTH, *_VOLUMES)
         if not (undirected or any(_guards(other, requirement) for other in requirements)):
             raise InputError(_only_good_side(requirement))
 
 
 def _why_always_met(requirement: Requirement, with_baseline: bool) -> str:
     measure, number = requirement.measure, requirement.number
-    if requirement.contrast and measure.name in _OF_THE_TRUTH:
+    if requirement.contrast and measure.name in OF_THE_TRUTH:
         return f"{measure} describes the truth, which both models share.\nLeave out .{requirement.contrast}."
     low, high = requirement.possible_range
     if (requirement.operator, number) not in ((">=", low), ("<=", high)):

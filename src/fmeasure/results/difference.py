@@ -8,7 +8,7 @@ from math import nan
 from typing import Generic, Literal, Protocol, TypeVar
 
 from fmeasure.core.errors import InputError
-from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.estimate import Estimate, Interval, defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Label, Numbers
 from fmeasure.inference.intervals import Intervals
@@ -19,6 +19,7 @@ from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.binding import BoundMeasure, bind
 from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.measure import Measure
+from fmeasure.measures.requirement import OF_THE_TRUTH
 from fmeasure.measures.statistics import MeanStatistic
 from fmeasure.results.estimates import values_of
 from fmeasure.results.report import Report
@@ -220,6 +221,9 @@ class PairedChanges:
 
     def estimate(self, bound: BoundMeasure) -> Estimate:
         before, after = (values[bound.column].item() for values in self._values(bound))
+        if bound.key.name in OF_THE_TRUTH and after == before:
+            # The models share the truth, so this would not differ on any other rows either.
+            return Estimate(0.0, Interval(0.0, 0.0, "same truth"))
         return Estimate(after - before, lambda: self._intervals(bound).at(self.group, bound.column))
 
     def json_changes(self, bound: BoundMeasure) -> list[ChangeJson]:
