@@ -127,6 +127,23 @@ def test_the_signature_names_what_decides_the_number():
     assert expected <= set(report.signature.split("|"))
 
 
+def test_a_wrong_value_is_a_confusion_of_its_own():
+    true = [{"total": row, "vendor": "a"} for row in range(10)]
+    found = [{"total": -1, "vendor": "a"}] * 4 + [{"vendor": "a"}] + true[5:]
+    report = fm.evaluate(true, found, task="sets")
+    # The totals have 5 hits among 10 true and 9 predicted values, and are one class of two.
+    assert report.to_dict()["confusions"] == [
+        {"true": "total", "pred": "total", "count": 4, "gain": pytest.approx((18 / 19 - 10 / 19) / 2)},
+        {"true": "total", "pred": None, "count": 1, "gain": pytest.approx((12 / 20 - 10 / 19) / 2)},
+    ]
+    assert "Costliest confusion: total with a wrong value, 4 times" in str(report)
+
+
+def test_a_wrong_boundary_is_a_confusion_of_its_own():
+    report = fm.evaluate([["B-PER", "I-PER", "B-LOC"]], [["B-PER", "O", "B-LOC"]], task="entities")
+    assert "PER with a wrong boundary, 1 time; fixing it adds 0.500" in str(report)
+
+
 def test_confusions_are_ranked_by_what_fixing_them_gains():
     rng = np.random.default_rng(1)
     truth = rng.choice(4, 200, p=[0.6, 0.25, 0.1, 0.05])

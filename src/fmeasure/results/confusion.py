@@ -100,22 +100,29 @@ class Confusion(Result):
         return [Table(["truth \\ prediction", *names], rows)]
 
 
-def costliest(confusion: Confusion, evidence: Evidence, most: int = 10) -> list[ConfusionJson]:
+def costliest(evidence: Evidence, most: int = 10) -> list[ConfusionJson]:
     """The confusions whose repair would add the most to macro F1, for evidence without groups.
 
     Repairing a confusion of n rows turns n misses of the true class into hits, and takes n false alarms from
-    the predicted class. Only those two classes' terms of the macro average change.
+    the predicted class. Only those two classes' terms of the macro average change. A wrong value or boundary
+    is a confusion of a class with itself.
     """
     pooling = macro(CLASS_FORMULAS["f"])
-    wrong = confusion.true != confusion.pred
-    true, pred, count = confusion.true[wrong], confusion.pred[wrong], confusion.count[wrong]
+    tally = evidence.outcomes
+    wrong = ~tally.hits & ((tally.true != NONE) | (tally.pred != NONE))
+    sides, _, (count,) = sum_by(
+        [tally.true[wrong], tally.pred[wrong]], [tally.mass(tally.units.weight)[wrong]]
+    )
+    true, pred = sides
     counts = evidence.counts.map(lambda column: np.append(column[0], 0))
     included = np.append(evidence.included, False)
     before = [term * included for term in pooling.terms(counts)]
     after: list[Floats] = [np.full(len(count), term.sum()) for term in before]
     of_true, of_pred = counts.of(true), counts.of(pred)
-    true_after = of_true._replace(tp=of_true.tp + count, fn=of_true.fn - count)
-    pred_after = of_pred._replace(fp=np.where(np.isclose(of_pred.fp, count, 1e-12, 0), 0, of_pred.fp - count))
+    fp_left = np.where(np.isclose(of_pred.fp, count, 1e-12, 0), 0, of_pred.fp - count)
+    own_fp, other_fp = np.where(true == pred, [fp_left, of_pred.fp], [of_true.fp, fp_left])
+    true_after = of_true._replace(tp=of_true.tp + count, fp=own_fp, fn=of_true.fn - count)
+    pred_after = of_pred._replace(fp=other_fp)
     for label, changed in ((true, true_after), (pred, pred_after)):
         for total, old, new in zip(after, before, pooling.terms(changed), strict=True):
             total += new * included[label] - old[label]

@@ -159,7 +159,7 @@ class Report(Estimates, BaseReport):
             "asked": self.asked,
             "measures": json_estimates(self.shown, self._shared, [self._row])[0] | gaps,
             "groups": self._json_groups(of_groups),
-            "confusions": costliest(self.confusion, evidence) if paired else [],
+            "confusions": costliest(evidence) if paired else [],
             "errors": error_kinds(evidence) if paired and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
             "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), _MOST_STRAYS)],

@@ -230,7 +230,9 @@ def _errors(data: ReportJson) -> Iterator[str]:
     if data["confusions"] and data["positive"] is None:
         worst = data["confusions"][0]
         amount = counted(worst["count"], "row" if data["unit"] == "row" else "time")
-        yield (
-            f"Costliest confusion: {class_name(worst['true'])} -> {class_name(worst['pred'])}, {amount}; "
-            f"fixing it adds {figure(worst['gain'])} to macro F1."
-        )
+        what = f"{class_name(worst['true'])} -> {class_name(worst['pred'])}"
+        if worst["true"] == worst["pred"]:
+            what = (
+                f"{worst['true']} with a wrong {'value' if data['errors'].get('wrong_value') else 'boundary'}"
+            )
+        yield f"Costliest confusion: {what}, {amount}; fixing it adds {figure(worst['gain'])} to macro F1."

@@ -45,7 +45,7 @@ class GroupJson(TypedDict):
 
 
 class ConfusionJson(TypedDict):
-    """A pair of confused classes. `gain` is what repairing it would add to macro F1."""
+    """Two confused classes, or one twice for a wrong value or boundary. Repairing adds `gain` to macro F1."""
 
     true: Label
     pred: Label
