@@ -124,12 +124,20 @@ def without_binnings(by: Container) -> tuple[Container, Binnings]:
     if len(given) > MAX_BINS or not any(isinstance(one, Bins | Periods) for one in given):
         return by, ()
     binnings = tuple(one if isinstance(one, Bins | Periods) else None for one in given)
-    columns = [one if how is None else how.column for one, how in zip(given, binnings, strict=True)]
+    columns = [one if how is None else _column_of(how) for one, how in zip(given, binnings, strict=True)]
     # Workers are sent the binnings, and need no copy of the data.
     binnings = tuple(how and replace(how, column=None) for how in binnings)
     if isinstance(by, dict):
         return dict(zip(by, columns, strict=True)), binnings
     return columns if given is by else columns[0], binnings
+
+
+def _column_of(how: Bins | Periods) -> Container:
+    """No period is shorter than an hour, so NumPy's times are cut to hours, of which there are far fewer."""
+    column, dtype = how.column, getattr(how.column, "dtype", None)
+    if isinstance(how, Bins) or not (isinstance(dtype, np.dtype) and dtype.kind == "M"):
+        return column
+    return column.dt.floor("h") if hasattr(column, "dt") else np.asarray(column).astype("datetime64[h]")
 
 
 def binned(rows: Rows, binnings: Binnings) -> Rows:
