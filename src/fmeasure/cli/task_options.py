@@ -52,7 +52,7 @@ def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
 
     # cyclopts reads both the signature and the annotations.
     parameters = {**signature.parameters}
-    parameters["shared"] = parameters["shared"].replace(annotation=extended)
+    parameters["shared"] = parameters["shared"].replace(annotation=extended, default=extended())
     vars(wrapper)["__signature__"] = signature.replace(parameters=list(parameters.values()))
     wrapper.__annotations__ = {**command.__annotations__, "shared": extended}
     return wrapper
