@@ -161,3 +161,11 @@ def test_a_named_file_must_hold_settings(command, name, words):
 def test_help_shows_what_applies_with_the_common_first(command, verb, shown, hidden):
     listed = re.findall(r"^\W{1,7}?(--[\w-]+)", command(f"{verb} --help", "")[1], re.MULTILINE)
     assert [name for name in listed if name in f"{shown} {hidden}".split()] == shown.split()
+
+
+@pytest.mark.parametrize("name", ["f-measure", "FMeasure", "fmeasures"])
+def test_a_mistyped_heading_does_not_switch_requirements_off(command, name):
+    line = "check rows.csv --true truth --pred model --positive yes --require precision>=0.5"
+    status, _, errors = command(line, f'[tool.{name}]\nrequire = ["recall >= 0.9"]\n')
+    assert (status, "[tool.fmeasure]" in errors) == (2, True)
+    assert command(line, '[tool.fmeasure]\nrequire = ["recall >= 0.9"]\n')[0] == 1

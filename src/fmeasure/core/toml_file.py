@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 
 from fmeasure.core.errors import InputError
@@ -16,6 +17,11 @@ def read_own_table(path: str | os.PathLike[str]) -> dict[str, object]:
     tools = table.get("tool", {} if Path(path).name == "pyproject.toml" else None)
     if "require" in table or not isinstance(tools, dict):
         return table
+    # Under a mistyped heading, requirements would silently go unchecked.
+    if typos := get_close_matches(
+        "fmeasure", {name.lower() for name in tools if name != "fmeasure"}, 1, 0.85
+    ):
+        raise InputError(f"{os.fspath(path)}: write the heading [tool.{typos[0]}] as [tool.fmeasure].")
     own = tools.get("fmeasure", {})
     # Keys above the first heading belong to no tool, so they were meant for this one.
     stray = [key for key, value in table.items() if not isinstance(value, dict) and own]
