@@ -137,7 +137,7 @@ def test_refusals(command, settings, options, words):
     ("name", "words"), [("absent.toml", "cannot be read"), ("pyproject.toml", "no settings")]
 )
 def test_a_named_file_must_hold_settings(command, name, words):
-    status, _, err = command(f"report rows.csv --config {name}", "[tool.fmesure]\nweight = 'w'")
+    status, _, err = command(f"report rows.csv --config {name}", "[tool.other]\nweight = 'w'")
     assert (status, words in err) == (2, True)
 
 
