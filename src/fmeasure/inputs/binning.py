@@ -12,11 +12,12 @@ from numbers import Integral, Real
 import numpy as np
 
 from fmeasure.arrays.column import Container
+from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label, Numbers
 from fmeasure.inputs.rows import Rows
-from fmeasure.kernels.grouping import add_at
+from fmeasure.kernels.grouping import add_at, distinct
 
 MAX_BINS = 1000
 
@@ -144,7 +145,8 @@ def binned(rows: Rows, binnings: Binnings) -> Rows:
     """Replace the values of the grouping columns by their bins and periods."""
     if not binnings or rows.units.group is None:
         return rows
-    codes, groups = rows.units.group.dense()
+    (used,), codes = distinct([rows.units.group.codes])
+    groups = Coded(used, rows.units.group.values).tolist()
     sizes, several = add_at(codes, rows.units.n, len(groups)), len(rows.source.by) > 1
     parts = (group if isinstance(group, tuple) else (group,) for group in groups)
     columns: list[Sequence[Label]] = list(zip(*parts, strict=True)) if several or not groups else [groups]
@@ -152,7 +154,7 @@ def binned(rows: Rows, binnings: Binnings) -> Rows:
         if how is not None:
             columns[at] = how.names(columns[at], sizes, rows.source.by[at])
     names: Sequence[Label] = list(zip(*columns, strict=True)) if len(columns) != 1 else columns[0]
-    return replace(rows, units=replace(rows.units, group=Coded(*Coded(codes, names).dense())))
+    return replace(rows, units=replace(rows.units, group=encode_vector(list(names)).take(codes)))
 
 
 def need_all_rows(binnings: Binnings) -> bool:
