@@ -13,6 +13,7 @@ from sklearn import metrics
 
 import fmeasure as fm
 from fmeasure.cli.main import run as command
+from tests.verbs.test_every_task import UNITS
 
 ROWS = 600
 RNG = np.random.default_rng(0)
@@ -201,16 +202,6 @@ def test_repeats_of_a_cross_validation_have_their_own_folds():
     table["f"] = np.where(table.model == "a", table.id % 5, table.id // 120)
     with pytest.raises(fm.InputError, match="same folds"):
         fm.compare(data=table, model="model", run="seed", fold="f")
-
-
-UNITS = {
-    "labels": (["a", "b", "c"], "a"),
-    "multilabel": ([["x", "y"], ["y"], ["x"]], ["y"]),
-    "entities": ([["B-PER", "I-PER"], ["O", "B-LOC"], ["B-LOC", "O"]], ["B-PER", "O"]),
-    "spans": ([[(0, 2, "PER")], [(1, 2, "LOC")], [(0, 1, "LOC")]], [(0, 1, "PER")]),
-    "sets": ([{"name": "Ada"}, {"city": "Rio"}, {"city": "Oslo"}], {"city": "Bergen"}),
-    "retrieval": ([["d1", "d2"], ["d2"], ["d3"]], ["d4"]),
-}
 
 
 @pytest.mark.parametrize("task", UNITS)

@@ -21,8 +21,7 @@ class Group(Protocol):
 def gap(measure: Measure, groups: Mapping[Label, Group], level: float, *, clusters: bool) -> Estimate:
     """A measure's largest value in any group, less its smallest.
 
-    It is undefined if any group's value is. Otherwise a model that flags nothing in its worst group would
-    have a smaller gap in precision.
+    It is undefined if any group's value is. Leaving that group out could only make the gap smaller.
     """
     if len(groups) < 2:
         found = "there is only one" if groups else f"there are none: pass {option('by')}"
