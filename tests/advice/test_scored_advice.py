@@ -86,3 +86,35 @@ def test_ranked_lists_are_cut_at_a_rank():
     assert (point.threshold, point.apply(run)) == ({"top": 2}, {"q1": ["a", "b"], "q2": ["y", "c"]})
     assert "keep the top 2 documents of each query" in str(point)
     assert f1(qrels, run, task="retrieval", threshold=point) == pytest.approx((1 + 2 / 3) / 2)
+
+
+RANKINGS = {1: [10, 20, 30], 2: [40, 50, 60]}
+JUDGED = {1: {10: 1, 20: 1}, 2: {50: 1}}
+LONG = [
+    {"qid": query, "doc": document, "rel": JUDGED[query].get(document, 0), "rank": at, "bm25": at}
+    for query, documents in RANKINGS.items()
+    for at, document in enumerate(documents, 1)
+]
+LOG = [{"qid": query, "relevant": list(JUDGED[query]), "bm25": own} for query, own in RANKINGS.items()]
+
+
+@pytest.mark.parametrize(
+    ("truth", "run", "data"),
+    [(JUDGED, RANKINGS, None), (None, "bm25", LOG), (None, "bm25", LONG), (None, "rank", LONG[::-1])],
+)
+def test_a_ranking_without_scores_is_cut_at_a_rank_in_every_layout(truth, run, data):
+    with pytest.raises(fm.InputError, match=r"without scores.*cut=.rank."):
+        fm.choose_threshold(truth, run, data=data, task="retrieval")
+    point = fm.choose_threshold(truth, run, data=data, task="retrieval", cut="rank", folds=0)
+    assert (point.threshold, point.tuned["f1"].value) == ({"top": 2}, pytest.approx((1 + 2 / 3) / 2))
+
+
+@pytest.mark.parametrize(("column", "rows"), [("bm25", LONG), ("rank", LONG[::-1])])
+def test_ranks_are_not_taken_for_scores(column, rows):
+    with pytest.raises(fm.InputError, match=f"ranks. Pass y_pred=.{column}"):
+        fm.evaluate(y_score=column, data=rows, task="retrieval")
+    assert fm.evaluate(y_pred=column, data=rows, task="retrieval")["mrr"].value == (1 + 1 / 2) / 2
+    renamed = [
+        {"qid": row["qid"], "doc": row["doc"], "rel": row["rel"], "score": row[column]} for row in rows
+    ]
+    assert fm.evaluate(data=renamed, task="retrieval")["mrr"].value == (1 / 2 + 1 / 2) / 2

@@ -12,9 +12,7 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.rankings import Rankings, ordinals, top_k
 from fmeasure.core.scored_items import NEVER, ScoredItems
 from fmeasure.core.tally import NONE
-from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.inputs.rows import Request
-from fmeasure.tasks.proposing import as_predictions
+from fmeasure.core.types import Bools, Ints
 from fmeasure.tasks.retrieval.hits import Reading
 from fmeasure.tasks.retrieval.listing import Listing, Side
 from fmeasure.tasks.retrieval.mappings import is_aligned, read_mapping, side_of
@@ -74,21 +72,15 @@ def scored_items(run: Listing, kind: Ints, rankings: Rankings, *, by_rank: bool)
     )
 
 
-def by_query(outputs: Container) -> Mapping[Label, Container] | None:
-    """Return a run's entries by query id or by position, or None if it is a table or a file."""
-    if isinstance(outputs, Mapping):
-        return outputs
-    return dict(enumerate(to_list(outputs))) if is_row(outputs) and not is_frame(outputs) else None
-
-
-def cut_run(outputs: Container, rule: DecisionRule, reading: Reading) -> Container:
+def cut_run(outputs: Container, rule: DecisionRule) -> Container:
     """Return what a rule keeps of each query, the best first: `{document: score}`, or a list."""
-    entries = by_query(outputs)
-    if entries is None or (is_aligned(entries) and top_k(rule) is None):
+    entries = dict(enumerate(to_list(outputs))) if is_row(outputs) and not is_frame(outputs) else outputs
+    if not isinstance(entries, Mapping) or (is_aligned(entries) and top_k(rule) is None):
         raise InputError(
             "To be cut, a run needs an entry for each query that names its documents, such as "
             '{"q1": {"doc7": 0.9}}. To score a table or a file, pass the point to evaluate as threshold=.'
         )
+    reading = Reading()
     side: Side = "y_score" if top_k(rule) is None else side_of(entries, reading)
     run = read_mapping("y_score", entries, side, reading)
     run = run.where(kept_rows(run, rule))
@@ -97,13 +89,3 @@ def cut_run(outputs: Container, rule: DecisionRule, reading: Reading) -> Contain
     lists = [dict(islice(hits, length)) for length in run.lengths.tolist()]
     kept = lists if run.scored else list(map(list, lists))
     return dict(zip(entries, kept, strict=True)) if isinstance(outputs, Mapping) else kept
-
-
-def lists_as_predictions(request: Request, reading: Reading) -> Request:
-    """`choose_threshold` takes one output, which for a top k may be ranked lists as well as scores."""
-    entries = by_query(request.y_score[0]) if request.y_score and request.data is None else None
-    if entries is None or side_of(entries, reading) == "y_score":
-        return request
-    first = next((entry[0] for entry in entries.values() if isinstance(entry, list) and entry), None)
-    # Bare whole numbers may be ids or the scores of the documents in the truth's order, so they stay scores.
-    return as_predictions(request) if isinstance(first, str | Mapping) else request

@@ -40,12 +40,14 @@ class Reading:
         document: The name of the document column, or of the key that holds a hit's id.
         lenient: Whether a document without a number is left out, rather than refused.
         keep_first: Whether a document that a run repeats is kept once, rather than refused.
+        ranks_as_scores: Whether a ranking without scores may come as `y_score`, for a verb without `y_pred`.
     """
 
     query: object = None
     document: object = None
     lenient: bool = False
     keep_first: bool = False
+    ranks_as_scores: bool = False
 
 
 class Hits(NamedTuple):

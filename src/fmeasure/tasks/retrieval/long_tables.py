@@ -63,31 +63,44 @@ class LongTable:
             raise InputError(
                 f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
             )
-        if self.header.numbered and (column is not None or len(self.header.columns) == 3):
-            place = 2 if column is None else self._require(_ROLES[side], column)
-            return self._listing(place, self._unnamed_side(place, None if column is None else side))
-        if column is None:
-            only_ranks = self.header.usual("rank") and not self.header.usual("ranking_score")
-            side = "y_pred" if only_ranks else "y_score"
-        return self._listing(self._require(_ROLES[side], column), side)
+        if column is not None:
+            place = self._require(_ROLES[side], column)
+            return self._listing(place, side if side == "y_pred" else self._side_of_scores(place))
+        if self.header.numbered and len(self.header.columns) == 3:
+            return self._listing(2, self._unnamed_side(2))
+        only_ranks = self.header.usual("rank") and not self.header.usual("ranking_score")
+        side = "y_pred" if only_ranks else "y_score"
+        return self._listing(self._require(_ROLES[side], None), side)
 
-    def _unnamed_side(self, place: int, said: Side | None) -> Side:
-        """Whether a column without a header holds ranks, as in MS MARCO's runs, or scores.
-
-        Ranks count up from 0 or 1 within each query, and scores have fractions. The user says of any other.
-        """
+    def _side_of_scores(self, place: int) -> Side:
+        """Refuse a column that was passed as scores and holds ranks, since the worst would come first."""
         values, query = read_floats(self.cells.numbers(place)), self._queries[2]
-        order = query.argsort(kind="stable")
-        counts_up = np.unique(values[order] - ordinals(query[order])).tolist() in ([-1], [0])
-        name = f"Column {place + 1} of {self.name}"
-        ranks, scores = (option(side, place + 1) for side in ("y_pred", "y_score"))
-        if counts_up and said == "y_score" and len(query) > query.max() + 1:
-            raise InputError(f"{name} counts up within each query, so it holds ranks. Pass {ranks}.")
-        if not (said or counts_up or (values % 1 > 0).any()):
+        if place in self.header.usual("rank") and not (values % 1 > 0).any():
+            sign = "has the name and the whole numbers of ranks"
+        elif _counts_up(values, query) and len(query) > query.max() + 1:
+            sign = "counts up within each query, so it holds ranks"
+        else:
+            return "y_score"
+        if self.reading.ranks_as_scores:
+            return "y_pred"
+        column = place + 1 if self.header.numbered else self.header.shown(place)
+        raise InputError(
+            f"Column {quoted(column)} of {self.name} {sign}. Pass {option('y_pred', column)}.\n"
+            f"If a higher number is better, give it the header score and leave out {option('y_score')}."
+        )
+
+    def _unnamed_side(self, place: int) -> Side:
+        """Whether a column without a header holds ranks, as in MS MARCO's runs, or scores, with fractions."""
+        values = read_floats(self.cells.numbers(place))
+        if _counts_up(values, self._queries[2]):
+            return "y_pred"
+        if not (values % 1 > 0).any():
+            ranks, scores = (option(side, place + 1) for side in ("y_pred", "y_score"))
             raise InputError(
-                f"{name} may hold ranks or scores.\nPass {ranks} for ranks, or {scores} for scores."
+                f"Column {place + 1} of {self.name} may hold ranks or scores.\n"
+                f"Pass {ranks} for ranks, or {scores} for scores."
             )
-        return said or ("y_pred" if counts_up else "y_score")
+        return "y_score"
 
     def _require(self, role: str, name: object) -> int:
         """The column that was named, or else the one with a usual name for a role."""
@@ -254,6 +267,14 @@ def _by_query(
         f"{option('by', 'query')} for the figures of each query; for anything else, a table with that "
         "column or, in Python, a mapping from each query to its value."
     )
+
+
+def _counts_up(values: Floats, query: Ints) -> bool:
+    """Whether the rows of every query are numbered from 0, or those of every query from 1."""
+    if values[:1].tolist() not in ([0], [1]):
+        return False
+    order = query.argsort(kind="stable")
+    return np.unique(values[order] - ordinals(query[order])).tolist() in ([-1], [0])
 
 
 def _refuse_non_ranks(column: Column, query: Ints) -> None:

@@ -47,12 +47,13 @@ def is_aligned(run: Mapping[Label, Container]) -> bool:
 
 def side_of(run: Mapping[Label, Container], reading: Reading) -> Side:
     """Whether a run that came without a word holds scores or ranked lists. Its first hits tell."""
-    first = next((entry for entry in run.values() if isinstance(entry, list | Mapping) and entry), None)
-    if isinstance(first, list) and isinstance(first[0], tuple | list | Mapping):
-        return (
-            "y_pred" if read_hits("The first list", first, "y_pred", reading).numbers is None else "y_score"
-        )
-    return "y_score" if isinstance(first, Mapping) else "y_pred"
+    for entry in run.values():
+        if isinstance(entry, Mapping) and entry:
+            return "y_score"
+        if is_list(entry) and not isinstance(entry, Set) and len(entry):
+            bare = read_hits("The first list", entry, "y_pred", reading).numbers is None
+            return "y_pred" if bare else "y_score"
+    return "y_pred"
 
 
 def paired_with_scores(name: str, ids: Container, scores: Container) -> dict[Label, Container]:
@@ -79,6 +80,8 @@ def read_mapping(
     if aligned:
         hits = [_by_position(name, *item) for item in zip(queries, entries, strict=True)]
         return _listing(name, queries, entries, hits, side, reading, aligned=True)
+    if side == "y_score" and reading.ranks_as_scores and not any(map(_starts_with_pair, entries)):
+        side = side_of(data, reading)
     lone = zip(queries, entries, strict=True) if side == "y_true" and str in map(type, entries) else ()
     doubtful = {query: entry for query, entry in lone if may_be_joined(entry)}
     listing: Listing | None = _without_conversion(name, queries, entries, side)
@@ -87,6 +90,10 @@ def read_mapping(
         hits = list(map(read_hits, places, entries, repeat(side), repeat(reading)))
         listing = _listing(name, queries, entries, hits, side, reading)
     return replace(listing, doubtful=doubtful)
+
+
+def _starts_with_pair(entry: Container) -> bool:
+    return is_list(entry) and isinstance(next(iter(entry), None), tuple | list)
 
 
 def _listing(

@@ -24,7 +24,7 @@ from fmeasure.core.units import Units, ones
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.proposing import ProposingTask
-from fmeasure.tasks.retrieval.cutting import CLASSES, cut_run, kept_rows, lists_as_predictions, scored_items
+from fmeasure.tasks.retrieval.cutting import CLASSES, cut_run, kept_rows, scored_items
 from fmeasure.tasks.retrieval.hits import Reading
 from fmeasure.tasks.retrieval.listing import Listing
 from fmeasure.tasks.retrieval.ranks import best_first, find
@@ -95,15 +95,12 @@ class Retrieval(ProposingTask):
     def gather(self, request: Request, settings: Settings) -> Rows:
         """A row for each judged query."""
         _refuse_foreign(settings)
-        reading = Reading(self.query, self.document, settings.missing == "miss", self.keep_first)
-        if request.needs != "scores" and top_k(settings.threshold) is None:
-            return read_queries(request, reading, settings)
+        lenient, tuning = settings.missing == "miss", request.needs == "scores"
+        reading = Reading(self.query, self.document, lenient, self.keep_first, ranks_as_scores=tuning)
+        rows = read_queries(request, reading, settings)
+        if not tuning and top_k(settings.threshold) is None:
+            return rows
         # A top k needs only an order, so here ranked lists stand for scores.
-        rows = read_queries(
-            lists_as_predictions(request, reading) if request.needs == "scores" else request,
-            reading,
-            settings,
-        )
         return replace(rows, predictions=(), scores=rows.scores or rows.predictions)
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
@@ -119,7 +116,7 @@ class Retrieval(ProposingTask):
 
     @classmethod
     def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
-        return cut_run(outputs, rule, Reading())
+        return cut_run(outputs, rule)
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """A run that is a set of documents, or that a threshold cuts to one, is summed up by its F1."""
