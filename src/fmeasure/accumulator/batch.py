@@ -43,6 +43,7 @@ class BatchSchema:
         prices: Each price of the cost, with None for one that differs by row.
         ambiguity: Why the rows cannot be scored unless the task is named, if they cannot. Batches may differ
             in this: one row with several labels shows that a truth is not one-hot, whenever it comes.
+        scored_id: In records that 0.1.0 counted, a field that has the usual name of an id.
     """
 
     task: Task
@@ -56,6 +57,7 @@ class BatchSchema:
     identified: bool
     prices: Mapping[str, float | None] | None
     ambiguity: str = field(default="", compare=False)
+    scored_id: str = field(default="", compare=False)
 
     def require_like(self, earlier: "BatchSchema") -> None:
         """Refuse a batch that one call could not have held together with the earlier ones."""

@@ -182,15 +182,20 @@ class AccumulatorState:
         return evidence
 
     def _refuse_scored_ids(self, batch: Batch) -> None:
-        """Refuse a key that is a field of some batches and the id of others. Format 1 scored every key."""
+        """Refuse a key that is a field of some batches and no field of others, because it is their id.
+
+        0.1.0 scored every key, so each of its documents got a free hit on its id.
+        """
         ours, theirs = self._unnamed_ids.column, batch.unnamed_ids.column
-        if bool(ours) == bool(theirs):
+        our_old, their_old = self.schema.scored_id, batch.schema.scored_id
+        if bool(ours) == bool(theirs) and our_old == their_old:
             return
         earlier, new = self.vocabulary.true, Vocabulary().additions(batch.observed).true
-        if (key := ours or theirs) in (new - earlier if ours else earlier - new):
+        keys = ({ours, their_old} & (new - earlier)) | ({theirs, our_old} & (earlier - new))
+        if key := next(filter(None, keys), None):
             raise InputError(
-                f"{quoted(key)} is the id of some batches, but was scored as a field in others, as it was in "
-                "all that 0.1.0 saved.\nCount those records again in a new accumulator."
+                f"The id {quoted(key)} was scored as a field in some batches, as it was in all that 0.1.0 "
+                "saved, and not in others.\nCount those records again in a new accumulator."
             )
 
     def _may_fail(self, observed: Observed, new: Vocabulary) -> bool:

@@ -10,7 +10,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -27,6 +27,7 @@ from fmeasure.core.stored_rows import Arrays, Json, from_json, read_rows, to_jso
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.core.version import __version__
+from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Source
 from fmeasure.tasks.registry import task_named
 from fmeasure.tasks.task import Task
@@ -86,6 +87,8 @@ def read(path: str | os.PathLike[str]) -> State:
         observed, seen_ids = read_rows(stored["rows"], arrays), _read_ids(stored["rows"]["ids"], arrays)
         if header["format"] == 1:
             observed = observed.with_units(_with_trimmed_keys)
+            scored = observed.outcomes.classes if schema.task.name == "sets" else ()
+            schema = replace(schema, scored_id=next((str(key) for key in scored if is_usual(key, "ids")), ""))
         column, ids = stored.get("unnamed_ids", ("", ()))
         source = _record_from(Source, stored["source"])
         batch = Batch(schema, source, observed, seen_ids, UnnamedIds(column, set(ids)))

@@ -13,7 +13,7 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import common_length, family, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.arrays.labels import encode
+from fmeasure.arrays.labels import encode, values_at
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
@@ -134,7 +134,8 @@ def _rows(sides: Sequence[Records], request: Request, settings: Settings) -> Row
 
 def _identified(rows: Rows, ids: Column, key: object) -> Rows:
     """Rows whose ids were under a key of their documents."""
-    return replace(rows, ids=ids, leading_ids=lambda: Column(ids.data[:MAX_CHECKED_IDS], str(key)))
+    leading = np.arange(min(len(rows.units), MAX_CHECKED_IDS))
+    return replace(rows, ids=ids, leading_ids=lambda: Column(values_at(ids, leading), str(key)))
 
 
 def _paired(truth: Records, model: Records, key: object, left_out: Collection[object]) -> Column:
