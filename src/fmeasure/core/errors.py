@@ -18,6 +18,10 @@ class NoRows(InputError):
         return cls(f"There is nothing to score: {name} has no rows.")
 
 
+class NoTruthColumn(InputError):
+    """A table in which no column is plainly the truth. A task may know another way to read it."""
+
+
 class UnknownKey(InputError, KeyError):
     """A group or a model that a result does not have."""
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.errors import InputError, NoTruthColumn, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.names import VOCABULARY, Header, is_usual, loose, role_in_name
 from fmeasure.inputs.rows import Request
@@ -213,7 +213,7 @@ def _other_tasks() -> str:
 
 def _not_found(header: Header, keyword: str, hint: str = "") -> InputError:
     other = f", or the scores with {option('y_score')}" if keyword == "y_pred" else ""
-    return InputError(
+    return (NoTruthColumn if keyword == "y_true" else InputError)(
         f"In {header.name}, no column is plainly {VOCABULARY[keyword].noun}. "
         f"Name it with {option(keyword)}{other}.\n{header.describe()}{hint}"
     )

@@ -14,7 +14,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import common_length, family, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode, values_at
-from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.errors import InputError, NoTruthColumn, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.files.database import Database
@@ -79,13 +79,8 @@ def _gathered(request: Request, settings: Settings, ruled: Collection[str], *, a
         return _rows(sides, request, settings)
     try:
         rows = read(request)
-    except InputError as error:
-        if (
-            files is None
-            or len(files.paths) < 2
-            or request.names_ids
-            or "plainly the truth" not in str(error)
-        ):
+    except NoTruthColumn as error:
+        if files is None or len(files.paths) < 2 or request.names_ids:
             raise
         raise InputError(f"{error}\nIf each column is a field, name the id with {option('ids')}.") from None
     predictions = tuple(read_outputs(column, settings) for column in rows.predictions)
