@@ -14,6 +14,7 @@ from fmeasure.core.classes import ClassFinder
 from fmeasure.core.errors import InputError, quoted, suggestion
 from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
+from fmeasure.measures.catalogue import ValueFormula
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, estimate_metrics, group_path
@@ -168,6 +169,8 @@ class SavedReport(BaseReport):
         if measure.label is not None and str(measure) not in stored:
             index = ClassFinder(self.classes)(measure.label)
             measure = measure if index is None else replace(measure, label=str(self.classes[index]))
+        if isinstance(measure.definition.formula, ValueFormula) and "mean" in stored:
+            measure = replace(measure, name="mean")  # Its other names only give it a direction.
         if (name := str(measure)) not in stored:
             if self.by and measure.label in {
                 str(label) for label in self.classes if label not in self.present
