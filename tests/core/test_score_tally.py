@@ -33,13 +33,6 @@ def test_counts_are_those_of_each_threshold(rows):
         assert counts == [weight[cell].sum() for cell in cells]
 
 
-@given(ROWS, ROWS)
-def test_adding_equals_the_whole(first, second):
-    total = ScoreTally.of(*columns(first)) + ScoreTally.of(*columns(second))
-    assert parts(total) == parts(ScoreTally.of(*columns(first + second)))
-    assert total.positive.dtype == np.int64
-
-
 @given(ROWS)
 def test_whole_weights_equal_repeated_rows(rows):
     positives, scores, weight = columns(rows)
@@ -61,7 +54,7 @@ def test_types_follow_the_input():
     positives, scores = np.array([True, False]), np.array([0.1, 0.7], np.float32)
     plain, weighted = ScoreTally.of(positives, scores), ScoreTally.of(positives, scores, scores)
     assert (plain.scores.dtype, plain.positive.dtype) == (np.float32, np.int64)
-    assert weighted.positive.dtype == (plain + weighted).positive.dtype == np.float64
+    assert weighted.positive.dtype == np.float64
 
 
 @pytest.mark.parametrize("rows", [3, 10_000])

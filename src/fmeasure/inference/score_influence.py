@@ -4,32 +4,30 @@ A row's effect is its weight times the measure's derivative in that weight, whic
 ROC AUC the variance of those effects is that of DeLong, DeLong and Clarke-Pearson (1988).
 """
 
-from collections.abc import Callable, Hashable
-from functools import partial
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored_items import NEVER
 from fmeasure.core.types import Floats, Ints, Numbers
-from fmeasure.core.units import is_ones
+from fmeasure.core.units import is_ones, ones
 from fmeasure.inference.design import Design, at_slots, denoised
 from fmeasure.inference.influence import Effects, Influence, Support, share_of_rare_classes
 from fmeasure.inference.unseen import unseen_unit, unseen_weights
 from fmeasure.kernels.runtime import blockwise
+from fmeasure.kernels.sorting import ranks_among
 from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.slopes import Runs, Slopes
+from fmeasure.measures.slopes import POSITIVE, Levels, Slopes
 from fmeasure.measures.statistics import ScoreStatistic
-from fmeasure.measures.views import View
-
-T = TypeVar("T")
+from fmeasure.measures.views import View, group_members
 
 
 class _OfView(NamedTuple):
-    """What one view gives besides its rows' slopes, for each group. `Influence` explains the names."""
+    """What one view gives besides its derivatives, for each group. `Influence` explains the names."""
 
     units: Floats
     effective: Floats
@@ -40,71 +38,107 @@ class _OfView(NamedTuple):
 
 
 class _TwoClasses:
-    """How the negatives and the positives of a view lie in the design. Tables have shape (groups, 2).
+    """How the negatives and the positives of a view lie in the design, and how they rank.
 
     Attributes:
-        side: For each row, its place in a flattened table.
-        weight: The weight of the negatives and of the positives.
-        support: The sampling units that hold each.
-        own: With clusters, the weight that each row's cluster has on the row's side.
+        weight: The weight of the negatives and of the positives, of shape (groups, 2).
+        support: The sampling units that hold each, of the same shape.
+        own_cluster: With clusters, the weight of each row's class within its cluster.
     """
 
     def __init__(self, view: View, evidence: Evidence, design: Design) -> None:
         self.rows = rows = view.rows(evidence)
         self.kinds = kinds = slice(None) if rows.kinds is None else rows.kinds
-        units, size = design.units, 2 * design.groups
+        self.tallies, self.members = view.tallies(evidence), group_members(rows, evidence)
+        units = design.units
         self.design, self.group = design, units.group_codes[kinds]
-        self.sampling_unit: Ints | None = (
-            design.cluster_of_kind if rows.kinds is None else design.sampling_unit_of(rows.kinds)
-        )
-        self.side = rows.positives.view(np.int8) if design.groups == 1 else 2 * self.group + rows.positives
         self.square = units.square[kinds] if units.weighted else None
-        self.weight = np.array([tally.totals[::-1] for tally in view.tallies(evidence)], np.float64)
-        square = (
-            self.weight if self.square is None else np.bincount(self.side, self.square, size).reshape(-1, 2)
-        )
+        square = self.weight = np.array([tally.totals[::-1] for tally in self.tallies], np.float64)
+        if self.square is not None:
+            square = np.bincount(self.side, self.square, self.weight.size).reshape(-1, 2)
         self.support = Support(*[ratio_or_zero(self.weight**2, square)] * 2)
-        self.own: Numbers | None = None
+        self.own_cluster: Numbers | None = None
         if design.cluster_of_kind is not None:
             place = 2 * design.cluster_of_kind[kinds] + rows.positives
             table = np.bincount(place, design.unit_weight[kinds], 2 * len(design.n)).reshape(-1, 2)
-            self.own = table.ravel()[place]
+            self.own_cluster = table.ravel()[place]
             self.support = Support(
                 *np.stack([Support.of(design.per_group, x, design) for x in table.T], axis=-1)
             )
 
+    @cached_property
+    def side(self) -> Ints:
+        """For each row, the place of its group and class in the flattened `weight`."""
+        return 2 * self.group + self.rows.positives
 
-def score_influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | None:
-    """The influence on a mean over views; or None for a measure without an influence function."""
-    return _shared(statistic, statistic, evidence, partial(_influence, statistic, evidence))
+    @cached_property
+    def levels(self) -> Levels:
+        return Levels.of(self.tallies)
+
+    @cached_property
+    def place(self) -> Ints:
+        """For each row, its place in the flattened `levels.weights`."""
+        (positives, scores, *_), edges = self.rows, self.levels.edges.tolist()
+        ranks = np.empty(len(scores), np.int32 if edges[-1] < 2**29 else np.int64)
+        for tally, at, first in zip(self.tallies, self.members, edges, strict=False):
+            ranks[at] = ranks_among(tally.scores_of_hits(), scores[at])
+            if first:
+                ranks[at] += 2 * first
+
+        def place(ranks: Ints, positives: Numbers) -> Ints:
+            return np.maximum(ranks & 1, positives * np.int8(POSITIVE)) * edges[-1] + (ranks >> 1)
+
+        return blockwise(place, ranks, positives, dtype=ranks.dtype.type)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Σw² of the positives at each level."""
+        weights = self.levels.weights
+        if self.square is None:
+            return np.asarray(weights[POSITIVE])
+        return np.asarray(np.bincount(self.place, self.square, weights.size).reshape(3, -1)[POSITIVE])
 
 
-def _influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | None:
-    formula, design = statistic.formula, Design.of(evidence.scored_units, evidence)
-    if formula.loss is not None:
-        of_view = partial(_loss_slopes, formula.loss)
-    elif formula.slopes is not None:
-        of_view = partial(_rank_slopes, formula.slopes)
-    else:
+def score_influence(
+    statistic: ScoreStatistic, evidence: Evidence, *, by_unit: bool = True
+) -> Influence | None:
+    """The influence on a mean over views; or None for a measure without an influence function.
+
+    Unless the effects are wanted `by_unit`, as for pairing, rows with equal effects may be listed together.
+    """
+    if statistic.formula.loss is None and statistic.formula.slopes is None:
         return None
+    make = partial(_influence, statistic, evidence, by_unit)
+    return evidence.keep((statistic, by_unit), make) if len(statistic.views) == 1 else make()
+
+
+def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> Influence:
+    design = Design.of(evidence.scored_units, evidence)
     values, weights = statistic.each(evidence)
     value, weights = statistic.values(evidence)[:, 0], np.where(values == values, weights, 0)
     shares, values = ratio_or_zero(weights, weights.sum(axis=0)), np.nan_to_num(values)
-    effect, parts = np.zeros(len(design.n)), []
+    formula, single, parts = statistic.formula, len(statistic.views) == 1, []
+    effects = Effects.of_units(design, np.zeros(len(design.n)))
     for view, own, share in zip(statistic.views, values, shares, strict=True):
-        classes = _shared("two classes", statistic, evidence, partial(_TwoClasses, view, evidence, design))
-        slope, part = of_view(statistic, classes, own, evidence)
-        slope *= at_slots(classes.group, share)
+        # Both areas of one class read the same ranks. For many classes, those are too large to keep.
+        make = partial(_TwoClasses, view, evidence, design)
+        classes = evidence.keep(("two classes", view), make) if single else make()
+        if formula.loss is not None:
+            slope, part = _loss_slopes(formula.loss, classes, own)
+        elif formula.slopes is not None:
+            by_level, part = _rank_slopes(formula.slopes, formula.two_sample, classes, own, evidence)
+            if single and not by_unit and _rows_are_alike(classes):
+                effects, parts = _effects_by_level(by_level, classes), [part]
+                break
+            slope = _row_slopes(by_level, classes)
+        if not single:
+            slope *= at_slots(classes.group, share)
         if statistic.average == "weighted":  # A row also adds to the weight of its view.
             counted = classes.rows.positives | formula.of_pairs
             slope += counted * at_slots(classes.group, ratio_or_zero(own - value, weights.sum(axis=0)))
-        if not is_ones(weight := design.unit_weight[classes.kinds]):
-            slope *= weight
-        if classes.sampling_unit is None:
-            effect += slope
-        else:
-            np.add.at(effect, classes.sampling_unit, slope)
+        _add_rows(effects.effect, slope, classes)
         parts.append(part)
+    blockwise(lambda block: denoised(block, 1.0), effects.effect, out=effects.effect)
     each = _OfView(*np.reshape(parts, (len(parts), len(_OfView._fields), design.groups)).swapaxes(0, 1))
     # A mean of several views rests on more units than each does, but on no more than there are.
     combined = (ratio_or_zero(1, ratio_or_zero(shares * shares, n).sum(axis=0))[:, None] for n in each[:2])
@@ -113,7 +147,7 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | Non
     rare = share_of_rare_classes(each.positives, np.ones(shares.shape, bool), axis=0)
     return Influence(
         value[:, None],
-        Effects.of_units(design, blockwise(lambda block: denoised(block, 1.0), effect)),
+        effects,
         support,
         fall,
         rise,
@@ -124,14 +158,39 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence) -> Influence | Non
     )
 
 
-def _shared(name: Hashable, statistic: ScoreStatistic, evidence: Evidence, make: Callable[[], T]) -> T:
-    """Keep what is needed again, as by both areas of one class. For many classes, that is too large."""
-    return evidence.keep((name, *statistic.views), make) if len(statistic.views) == 1 else make()
+def _rows_are_alike(classes: _TwoClasses) -> bool:
+    """Whether each row is a sampling unit of its own, and differs from others only in its class and rank."""
+    units = classes.design.units
+    return classes.rows.kinds is None and not units.weighted and units.cluster is units.stratum is None
 
 
-def _loss_slopes(
-    loss: Loss, statistic: ScoreStatistic, classes: _TwoClasses, value: Floats, evidence: Evidence
-) -> tuple[Floats, _OfView]:
+def _effects_by_level(by_level: Floats, classes: _TwoClasses) -> Effects:
+    levels, design = classes.levels, classes.design
+    group = np.broadcast_to(levels.each(np.arange(design.groups)), by_level.shape).reshape(-1)
+    return Effects(design, group, levels.weights.ravel(), ones(by_level.size), by_level.ravel())
+
+
+def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
+    """The derivative for each row. With clusters it is enlarged as the jackknife would for leaving one out."""
+    slope = blockwise(by_level.take, classes.place)
+    if classes.own_cluster is not None:
+        whole = classes.weight.ravel()[classes.side]
+        slope *= ratio_or_zero(whole, denoised(whole - classes.own_cluster, whole))
+    return slope
+
+
+def _add_rows(effect: Floats, slope: Floats, classes: _TwoClasses) -> None:
+    """Add each row's weight times its derivative to the effect of its sampling unit."""
+    design, kinds = classes.design, classes.rows.kinds
+    if not is_ones(weight := design.unit_weight[classes.kinds]):
+        slope *= weight
+    if (unit := design.cluster_of_kind if kinds is None else design.sampling_unit_of(kinds)) is None:
+        effect += slope
+    else:
+        np.add.at(effect, unit, slope)
+
+
+def _loss_slopes(loss: Loss, classes: _TwoClasses, value: Floats) -> tuple[Floats, _OfView]:
     """A mean loss has the derivative (loss - mean) / Σw. An unseen error is a row with the other truth."""
     rows, weight = classes.rows, classes.weight.sum(axis=1)
     apart = loss(rows.positives, rows.scores) - at_slots(classes.group, value)
@@ -144,50 +203,40 @@ def _loss_slopes(
 
 
 def _rank_slopes(
-    slopes_of: Callable[[Runs], Slopes],
-    statistic: ScoreStatistic,
+    slopes_of: Callable[[Levels, Floats], Slopes],
+    two_sample: bool,
     classes: _TwoClasses,
     value: Floats,
     evidence: Evidence,
 ) -> tuple[Floats, _OfView]:
-    """The derivative for each row, enlarged as the jackknife would for leaving out its sampling unit."""
-    rows, design, two_sample = classes.rows, classes.design, statistic.formula.two_sample
-
-    def rank() -> Runs:
-        runs = Runs.of(rows.positives, rows.scores, rows.weight, classes.square, classes.group, design.groups)
-        return runs if evidence.items is None else runs.of_items(rows.scores > NEVER)
-
-    runs = _shared("runs", statistic, evidence, rank)
-    by_run, bias = slopes_of(runs)
-    if classes.own is None:
+    """The derivatives at each level. An unseen error is a row that ranks as the other class does."""
+    levels, support = classes.levels, classes.support
+    slopes = slopes_of(levels, classes.squares)
+    if classes.own_cluster is None:
         # n / (n - 1) for the row's class. DeLong's variance has it once, and the jackknife's twice.
-        factor = ratio_or_zero(classes.support.effective, classes.support.effective - 1) ** (
-            0.5 if two_sample else 1
-        )
-        slope = blockwise((by_run * runs.each(factor)).take, runs.cell)
-    else:
-        whole = classes.weight.ravel()[classes.side]
-        slope = by_run.take(runs.cell) * ratio_or_zero(whole, denoised(whole - classes.own, whole))
-    # An unseen error is a negative that ranks as a random positive does, or the reverse.
-    at_other_class = [runs.total(by_run[:, side] * runs.weights[:, 1 - side]) for side in (0, 1)]
-    moves = ratio_or_zero(np.array(at_other_class), classes.weight.T[::-1])
+        factor = ratio_or_zero(support.effective, support.effective - 1) ** (0.5 if two_sample else 1)
+        slopes.of_rows[:POSITIVE] *= levels.each(factor[:, 0])
+        slopes.of_rows[POSITIVE] *= levels.each(factor[:, 1])
+    moves = np.array([slopes.of_stray_negative, slopes.of_stray_positive])
     if evidence.items is not None:
         # Or it is a true item that was never proposed, which has the derivative -AP / Σw.
         moves[0] = np.minimum(moves[0], -ratio_or_zero(value, classes.weight[:, 1]))
-        moves *= unseen_unit(design)[:, 0]
+        moves *= unseen_unit(classes.design)[:, 0]
     elif classes.square is not None:
-        weights = _shared("unseen rows", statistic, evidence, lambda: _unseen_rows(classes, runs, evidence))
+        weights = _unseen_rows(classes, evidence)
         moves *= [weights.fp[:, 0], weights.fn[:, 0]]
-    units, effective = (table.min(axis=1) if two_sample else table[:, 1] for table in classes.support)
+    units, effective = (table.min(axis=1) if two_sample else table[:, 1] for table in support)
     fall, rise = -moves.min(axis=0, initial=0), moves.max(axis=0, initial=0)
-    return slope, _OfView(units, effective, fall, rise, bias + 0 * value, classes.support.units[:, 1])
+    return slopes.of_rows, _OfView(units, effective, fall, rise, slopes.bias, support.units[:, 1])
 
 
-def _unseen_rows(classes: _TwoClasses, runs: Runs, evidence: Evidence) -> Counts:
+def _unseen_rows(classes: _TwoClasses, evidence: Evidence) -> Counts:
     """What an unseen row weighs, as it would for a threshold at the median score of the positives."""
-    design, positive = classes.design, runs.weights[:, 1]
-    above = runs.so_far(positive) - positive < runs.each(runs.total(positive)) / 2
-    outcome = np.stack([3 - 2 * above, 2 - 2 * above], axis=1).take(runs.cell)
+    design, levels = classes.design, classes.levels
+    flagged = levels.tp - levels.weights[POSITIVE] < levels.each(levels.tp[levels.last]) / 2
+    tp, fp, fn, tn = range(4)
+    negative = np.where(flagged, fp, tn)
+    outcome = np.concatenate([negative, negative, np.where(flagged, tp, fn)]).take(classes.place)
     units, cells = design.units, len(design.cells.group)
     slot = outcome * cells + design.cells.of_kind[classes.kinds]
     n, weight, square = (

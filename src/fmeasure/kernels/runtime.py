@@ -64,16 +64,16 @@ def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     return copy
 
 
-def blockwise(work: Callable[..., Array], *columns: Array, dtype: type = np.float64) -> Array:
+def blockwise(work: Callable[..., Array], *columns: Array, dtype: type = np.float64, out: Array | None = None) -> Array:
     """A value for each row of some columns, where a column of a single row stands for all.
 
     Many rows are taken a block at a time, so that temporary arrays stay in the processor's cache.
     """
     rows, width = max(map(len, columns)), prod(columns[0].shape[1:])
     size = max(1, _BLOCK // max(width, 1))
-    if rows < 4 * size:
+    if rows < 4 * size and out is None:
         return work(*columns)
-    found: Array = np.empty(rows, dtype)
+    found: Array = np.empty(rows, dtype) if out is None else out
 
     def fill(part: slice) -> None:
         for start in range(part.start, part.stop, size):

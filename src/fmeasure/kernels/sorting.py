@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.runtime import Array, copied, for_loop
+from fmeasure.kernels.runtime import Array, blockwise, copied, for_loop
 
 Steps = tuple[Array, Array, Array]
 
@@ -34,11 +34,11 @@ class Hits(NamedTuple):
 def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Array, Array]:
     """The scores as float64 in descending order, and their marks, in new arrays. Tied rows may be merged."""
     if (way := _given_order(scores)) is not None:
-        return _widened(scores[way]), marks_of(positives[way].copy(), None if weight is None else weight[way])
+        return _widened(scores[way]), _marks_of(positives[way].copy(), None if weight is None else weight[way])
     if not _compiled_sort_pays(len(scores)):
         if weight is None and len(scores) and scores.item(scores.argmin()) >= 0:
             return _sort_with_class_bit(positives, scores)
-        return _sort_with_row_bits(scores, marks_of(positives, weight))
+        return _sort_with_row_bits(scores, _marks_of(positives, weight))
     from fmeasure.kernels.sorting_loops import add_repeated, sort
 
     weight = None if weight is None else for_loop(weight.astype(np.float64, copy=False))
@@ -64,7 +64,7 @@ def descending(scores: Array) -> tuple[Array, Array]:
     return sort(for_loop(scores), rows, None)
 
 
-def marks_of(positives: Array, weight: Array | None) -> Array:
+def _marks_of(positives: Array, weight: Array | None) -> Array:
     """Each row's mark."""
     if weight is None:
         return positives.view(np.uint8)
@@ -72,40 +72,47 @@ def marks_of(positives: Array, weight: Array | None) -> Array:
     return marks
 
 
-def places(scores: Array, marks: Array, rows: Array) -> Array:
-    """The step of each row, from sorted scores and marks and the rows that they came from."""
-    step = _firsts(scores).astype(np.int64)
-    step[:1] = 0
-    step.cumsum(out=step)
-    if marks.dtype.kind == "f" and not marks.all():
-        full = np.zeros(step[-1] + 1, bool)
-        full[step[marks != 0]] = True
-        step = np.maximum(full.cumsum() - 1, 0)[step]
-    place = np.empty(len(rows), np.int64)
-    place[rows] = step
-    return place
+def ranks_among(levels: Array, scores: Array) -> Array:
+    """For each score, twice the number of some distinct falling levels above it, and 1 more if it equals one.
+
+    >>> ranks_among(np.array([0.8, 0.3]), np.array([0.9, 0.8, 0.5, 0.3, 0.1])).tolist()
+    [0, 1, 2, 3, 4]
+    """
+    rank_type = np.int32 if len(levels) < 2**29 else np.int64
+    if len(levels) and _compiled_sort_pays(len(scores)):
+        from fmeasure.kernels.sorting_loops import search
+
+        return search(for_loop(levels.astype(np.float64, copy=False)), for_loop(scores), rank_type)
+    rising = np.append(-levels.astype(np.float64), np.nan)
+
+    def search_block(block: Array) -> Array:
+        # Searches in order find the levels in the cache, which more than pays for the sort.
+        order, ranks = np.argsort(-block), np.empty(len(block), rank_type)
+        wanted = -block.take(order)
+        above = rising.searchsorted(wanted)
+        ranks[order] = 2 * above + (rising.take(above) == wanted)
+        return ranks
+
+    return blockwise(search_block, scores, dtype=rank_type)
 
 
 def totals(scores: Array, marks: Array) -> tuple[float, float]:
     """Of sorted rows, the weight of the positives and of the negatives, added step by step."""
     if marks.dtype.kind != "f":
-        positive = np.count_nonzero(marks)
-        return float(positive), float(len(marks) - positive)
+        positives = np.count_nonzero(marks)
+        return float(positives), float(len(marks) - positives)
     if compiled_pays(len(scores)):
         from fmeasure.kernels.sorting_loops import add_steps
 
         return add_steps(scores, marks)
-    return totals_of_steps(*_step_weights(_firsts(scores), marks))
-
-
-def totals_of_steps(positive: Array, negative: Array) -> tuple[float, float]:
-    """The last of the running sums, which a sum in another order might miss by a rounding."""
+    # The last of the running sums, which a sum in another order might miss by a rounding.
+    positive, negative = _step_weights(begins_step(scores), marks)
     return (float(positive.cumsum()[-1]), float(negative.cumsum()[-1])) if len(positive) else (0.0, 0.0)
 
 
 def steps(scores: Array, marks: Array, kind: np.dtype[np.generic] | type[np.generic]) -> Steps:
     """Of sorted rows, the distinct scores that have weight, and that of each class at each."""
-    first = _firsts(scores)
+    first = begins_step(scores)
     if len(scores) and compiled_pays(len(scores)):
         size = int(np.count_nonzero(first))
         if size == len(scores) and marks.dtype.kind != "f":  # Each row is a step.
@@ -125,12 +132,12 @@ def steps(scores: Array, marks: Array, kind: np.dtype[np.generic] | type[np.gene
 
 def hits(scores: Array, marks: Array) -> Iterator[Hits]:
     """Of sorted rows, the steps that hold positives, in blocks that are each valid until the next comes."""
-    first = _firsts(scores)
+    first = begins_step(scores)
     if marks.dtype.kind != "f" and np.count_nonzero(first) == len(first):
         return _hits_without_ties(marks)
     if compiled_pays(len(scores)):
         return _compiled_hits(scores, marks)
-    return hits_of_steps(*_step_weights(first, marks))
+    return _hits_of_steps(*_step_weights(first, marks))
 
 
 def _hits_without_ties(marks: Array) -> Iterator[Hits]:
@@ -157,7 +164,7 @@ def _compiled_hits(scores: Array, marks: Array) -> Iterator[Hits]:
         start += read
 
 
-def hits_of_steps(positive: Array, negative: Array) -> Iterator[Hits]:
+def _hits_of_steps(positive: Array, negative: Array) -> Iterator[Hits]:
     """The steps that hold positives, in the same blocks as `hits` gives."""
     at, fp, above = (positive != 0).nonzero()[0], negative.cumsum(), 0.0
     for start in range(0, len(at), _BLOCK):
@@ -169,7 +176,7 @@ def hits_of_steps(positive: Array, negative: Array) -> Iterator[Hits]:
         yield Hits(found, negative[own].astype(np.float64), tp, fp[own].astype(np.float64))
 
 
-def _firsts(scores: Array) -> Array:
+def begins_step(scores: Array) -> Array:
     """Which sorted rows begin a step."""
     first = np.empty(len(scores), bool)
     first[:1] = True

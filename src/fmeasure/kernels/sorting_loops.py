@@ -239,6 +239,41 @@ def _sort_buckets(
         _restore(keys[edges[bucket] : edges[bucket + 1]])
 
 
+def search(levels: Array, scores: Array, rank_type: type) -> Array:
+    """The rank of each score among falling levels. A table of the levels in each cell starts each search."""
+    grid = float(levels[0]), float(levels[-1]), len(levels) + 2
+    before, ranks = np.zeros(grid[2] + 1, np.uint32), np.empty(len(scores), rank_type)
+    _count(levels, grid, np.empty(_BLOCK, np.uint32), before[1:])
+    before.cumsum(out=before)
+    in_threads(
+        lambda part: _search(levels, grid, before, scores[part], np.empty(_BLOCK, np.uint32), ranks[part]),
+        split(len(scores), thread_count()),
+    )
+    return ranks
+
+
+@kernel
+def _search(
+    levels: Array, grid: tuple[float, float, int], before: Array, scores: Array, at: Array, ranks: Array
+) -> None:
+    """The binary searches of a block advance together, so that they wait for memory at the same time."""
+    one, size = np.uint32(1), np.uint32(len(levels))
+    for start in range(0, len(scores), _BLOCK):
+        own, found, widest = scores[start : start + _BLOCK], ranks[start : start + _BLOCK], np.uint32(0)
+        _locate(own, grid, at)
+        for i in range(len(own)):
+            widest = max(widest, np.uint32(before[at[i] + one] - before[at[i]]))
+            at[i] = before[at[i]]
+        while widest:
+            half = np.uint32((widest + one) >> one)
+            for i in range(len(own)):
+                further = np.uint32(min(np.uint32(at[i] + half), size))
+                at[i] += np.uint32(levels[np.uint32(further - one)] > own[i]) * np.uint32(further - at[i])
+            widest = np.uint32(widest - half)
+        for i in range(len(own)):
+            found[i] = 2 * at[i] + (levels[min(at[i], np.uint32(size - one))] == own[i])
+
+
 _TABLE_BITS = 14
 _MAX_REPEATED = 1 << (_TABLE_BITS - 2)
 

@@ -50,12 +50,10 @@ def reliability(evidence: Evidence, index: int | None, bins: int = DEFAULT_BINS)
     else:
         view = scored_view(evidence, index, calibrated=True)
     units, band = evidence.scored_rows.units, None
+    tally = view.tally(evidence)
+    squares = tally.weight
     if units.weighted:
-        tally, place = view.placed(evidence)
-        squares = add_at(place, units.square, len(tally))
-    else:
-        tally = view.tally(evidence)
-        squares = tally.weight
+        squares = add_at(tally.steps_of(view.rows(evidence).scores), units.square, len(tally))
     if units.cluster is None:
         band = _band(tally, squares, evidence.settings.level, evidence.settings.seed)
     return Reliability(*isotonic_curve(tally), band, binned(tally, bins))

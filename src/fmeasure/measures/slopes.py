@@ -1,153 +1,161 @@
 """The influence functions of the ROC and precision-recall areas: their derivatives in the weight of a row.
 
-A row's derivative depends only on its class and its rank, so it is worked out once for each run of rows.
+A row's derivative depends only on its class and on the positives that it lies between. So it is worked out
+once for each step that holds positives, from the same sort that gave the area.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.core.types import Bools, Floats, Ints, Numbers
-from fmeasure.kernels.grouping import in_runs
-from fmeasure.kernels.runtime import blockwise, in_threads, split
-from fmeasure.kernels.sorting import descending
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures.counts import ratio_or_zero, typical_weight
+
+ABOVE, TIED, POSITIVE = range(3)
+"""The three sets of rows at a level, each of which has one derivative."""
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
-    """Rows sorted by group and then by falling score. Tied rows are one run, and so are adjacent negatives.
+class Levels:
+    """The steps that hold positives, group after group and by falling score.
+
+    Each group ends in a further level below all scores. Above it lie the last negatives, and its positives
+    are the true items that were never proposed, if there are any.
 
     Attributes:
-        group: The group of each run.
-        groups: The number of groups.
-        weights: Of shape (runs, 2): the weight of each run's negatives and of its positives.
-        squares: The same for the squares of the weights.
-        cell: Each row's place in the flattened `weights`.
-        proposed: For scored items, which runs have a score. The others hold the truth that was never found.
+        edges: Where the levels of each group begin, and where the last end.
+        weights: Of shape (3, levels): the weight of the negatives ABOVE a level and below the one before it,
+            of the negatives TIED with it, and of its POSITIVE rows.
+        tp, fp: The weight of the positives and of the negatives at each level or above.
     """
 
-    group: Ints
-    groups: int
+    edges: Ints
     weights: Floats
-    squares: Floats
-    cell: Ints
-    proposed: Bools | bool = True
+    tp: Floats
+    fp: Floats
 
     @staticmethod
-    def of(
-        positives: Bools,
-        scores: Floats,
-        weight: Numbers | None,
-        square: Floats | None,
-        group: Ints,
-        groups: int,
-    ) -> "Runs":
-        ordered, rows = descending(scores)
-        if groups > 1:
-            order = in_runs(group[rows], groups)
-            ordered, rows, group = ordered[order], rows[order], group[rows[order]]
-        marks = blockwise(positives.take, rows, dtype=bool)
-        weight, square = (None if each is None else each.take(rows) for each in (weight, square))
-        first, opens = np.ones(len(rows), bool), np.zeros(len(rows), bool)
-        opens[:1] = True
-        if groups > 1:
-            opens[1:] = group[1:] != group[:-1]
-        first[1:] = opens[1:] | (ordered[1:] != ordered[:-1])
-        # A positive without weight must not split a run, or leaving it out would change the result.
-        hit = marks if weight is None else marks & (weight > 0)
-        starts = slice(None) if first.all() else np.flatnonzero(first)
-        hit = hit if isinstance(starts, slice) else np.logical_or.reduceat(hit, starts)
-        first[starts] = hit | np.roll(hit, 1)
-        first |= opens
-        # The sorted scores have served, and their memory is used again: new pages cost more than these steps.
-        in_order = ordered.view(np.int64)
-        in_order[:] = first
-        in_order[:1] = 0
-        in_order.cumsum(out=in_order)
-        in_order *= 2
-        in_order += marks
-        cell = np.empty_like(rows)
-        in_threads(lambda at: cell.put(rows[at], in_order[at]), split(len(rows), 64))
-        runs = int(np.count_nonzero(first))
+    def of(tallies: Sequence[ScoreTally]) -> "Levels":
+        """The levels of a tally for each group."""
+        most = sum(np.count_nonzero(tally.marks > 0) + 1 for tally in tallies)
+        table, edges = np.empty((4, most)), [0]
+        for tally in tallies:
+            at = edges[-1]
+            for hits in tally.hits():
+                table[:, at : (at := at + len(hits.tp))] = hits
+            table[:, at] = tally.unproposed, 0, *tally.totals
+            edges.append(at + 1)
+        positive, tied, tp, fp = table[:, : edges[-1]]
+        weights = np.stack([fp, tied, positive])
+        weights[ABOVE, 1:] -= fp[:-1]
+        weights[ABOVE, edges[:-1]] = fp[edges[:-1]]
+        weights[ABOVE] -= tied
+        return Levels(np.array(edges), weights, tp, fp)
 
-        def summed(values: Numbers | None) -> Floats:
-            return np.bincount(in_order, values, 2 * runs).reshape(-1, 2).astype(np.float64, order="F")
+    @property
+    def last(self) -> Ints:
+        """The last level of each group, where `tp` and `fp` are its totals."""
+        return self.edges[1:] - 1
 
-        weights = summed(weight)
-        run_group = group[first] if groups > 1 else np.broadcast_to(np.int64(0), runs)
-        return Runs(run_group, groups, weights, weights if square is None else summed(square), cell)
-
-    def of_items(self, proposed: Bools) -> "Runs":
-        """The same runs, where the rows are the entries of scored items, of which only some were proposed."""
-        return replace(self, proposed=np.bincount(self.cell // 2, proposed, len(self.group)) > 0)
-
-    def total(self, values: Floats) -> Numbers:
+    def total(self, values: Floats) -> Floats:
         """The sum over each group."""
-        return values.sum(keepdims=True) if self.groups == 1 else np.bincount(self.group, values, self.groups)
+        return np.add.reduceat(values, self.edges[:-1])
 
     def each(self, values: Numbers) -> Numbers:
-        """The value of each run's group, or one that broadcasts to them."""
-        return values if self.groups == 1 else values[self.group]
+        """The value of each level's group, or one that broadcasts to them."""
+        return values if len(values) == 1 else values.repeat(np.diff(self.edges))
 
-    def so_far(self, values: Floats) -> Floats:
-        """The sum over each run and those above it in its group."""
-        edges, sums = np.searchsorted(self.group, np.arange(1, self.groups)), np.empty(len(values))
-        # Group by group, because one running sum would round a light group away after a heavy one.
-        for part, own in zip(np.split(values, edges), np.split(sums, edges), strict=True):
-            part.cumsum(out=own)
-        return sums
+    def from_here(self, values: Floats) -> Floats:
+        """Replace each value by the sum over its level and those below it in its group."""
+        # Group by group, because one running sum would round a light group away beside a heavy one.
+        for start, stop in pairwise(self.edges.tolist()):
+            upwards = values[start:stop][::-1]
+            upwards.cumsum(out=upwards)
+        return values
 
 
 class Slopes(NamedTuple):
-    """The derivative for a negative and a positive row in each run, and the measure's bias in each group."""
+    """The derivatives of an area. All but the first have a value for each group.
 
-    by_run: Floats
-    bias: Floats | float = 0.0
+    Attributes:
+        of_rows: The derivative in the weight of each set of rows, shaped like `Levels.weights`.
+        of_stray_negative: That for a new negative which ranks as a random positive does.
+        of_stray_positive: That for a new positive which ranks as a random negative does.
+        bias: By how much the area is too high, on average, in a sample of this size.
+    """
+
+    of_rows: Floats
+    of_stray_negative: Floats
+    of_stray_positive: Floats
+    bias: Floats
 
 
-def roc_slopes(runs: Runs, max_fpr: float = 1.0) -> Slopes:
+def roc_slopes(levels: Levels, squares: Floats, max_fpr: float = 1.0) -> Slopes:
     """The ROC area up to a false positive rate, in McClish's scale.
 
     For the whole area these are the placement values of DeLong et al. (1988), less the area, over the weight
     of the row's class. A positive's placement is the share of negatives below it, and a negative's the share
-    of positives above it.
+    of positives above it. For a part, only the negatives within the limit count.
     """
-    negative, positive = runs.weights.T
-    negatives, positives = runs.each(runs.total(negative)), runs.each(runs.total(positive))
-    across, up = ratio_or_zero(negative, negatives), ratio_or_zero(positive, positives)
-    room = max_fpr - (runs.so_far(across) - across)
-    # The share of each run that lies within the limit.
-    inside = np.where(across > 0, np.clip(ratio_or_zero(room, across), 0, 1), room > 0)
-    recall_at_limit = runs.each(runs.total(inside * up))
-    of_positive = inside * (room - inside * across / 2)
-    of_negative = inside * (runs.so_far(up) - up + inside * up / 2 - recall_at_limit)
-    centred = [
-        ratio_or_zero(placement - runs.each(runs.total(placement * share)), whole)
-        for placement, share, whole in ((of_negative, across, negatives), (of_positive, up, positives))
-    ]
-    return Slopes(np.stack(centred, axis=1) / (2 * max_fpr - max_fpr**2))
+    (_, tied, positive), tp, fp = levels.weights, levels.tp, levels.fp
+    positives, negatives = tp[levels.last], fp[levels.last]
+    per_positive, per_negative = ratio_or_zero(1, positives), ratio_or_zero(1, negatives)
+    # The weight of negatives that the limit leaves room for, and the share of each level that is within it.
+    room = levels.each(max_fpr * negatives) - fp + tied
+    inside, ties = 1.0 * (room > 0), np.flatnonzero(tied > 0)
+    inside[ties] = np.clip(room[ties] / tied[ties], 0, 1)
+    found = inside * positive
+    tp_at_limit = levels.total(found)
+
+    placements = np.empty(levels.weights.shape)
+    short = tp - positive - levels.each(tp_at_limit)
+    np.minimum(short, 0, out=placements[ABOVE])
+    np.multiply(inside, short + found / 2, out=placements[TIED])
+    np.multiply(inside, room - inside * tied / 2, out=placements[POSITIVE])
+    placements[:POSITIVE] *= levels.each(per_positive)
+    placements[POSITIVE] *= levels.each(per_negative)
+
+    area, scale = levels.total(positive * placements[POSITIVE]) * per_positive, 2 * max_fpr - max_fpr**2
+    placements[:POSITIVE] -= levels.each(area - max_fpr * tp_at_limit * per_positive)
+    placements[POSITIVE] -= levels.each(area)
+    placements[:POSITIVE] *= levels.each(per_negative / scale)
+    placements[POSITIVE] *= levels.each(per_positive / scale)
+    stray_negative = levels.total(positive * placements[TIED]) * per_positive
+    stray_positive = (max_fpr**2 / 2 - area) * per_positive / scale * (negatives > 0)
+    return Slopes(placements, stray_negative, stray_positive, 0 * area)
 
 
-def precision_slopes(runs: Runs) -> Slopes:
+def precision_slopes(levels: Levels, squares: Floats) -> Slopes:
     """Average precision, AP = Σ w·P / Σ w over the positives, where P is the precision at a row's score.
 
     A row changes P for every positive at or below it, and a positive also adds its own term. Because each
-    positive counts in its own P, a sample's AP is too high by about Σ w²·(1 - P) / flagged / Σ w.
+    positive counts in its own P, a sample's AP is too high by about Σ w²·(1 - P) / flagged / Σ w. `squares`
+    holds Σ w² of the positives at each level.
     """
-    negative, positive = runs.weights.T
-    positives, square = runs.total(positive), runs.squares[:, 1] * runs.proposed
-    tp, flagged = runs.so_far(positive), runs.so_far(positive + negative)
-    precision = ratio_or_zero(tp, flagged) * runs.proposed
+    (above, tied, positive), tp, last = levels.weights, levels.tp, levels.last
+    per_positive, flagged = ratio_or_zero(1, tp[last]), tp + levels.fp
+    precision = ratio_or_zero(tp, flagged)
     # As in the jackknife, the weight that is flagged is taken without the positive whose term it is.
-    others = np.maximum(flagged - typical_weight(positive, square, 0.0), flagged / 2)
-    pull = ratio_or_zero(positive, others) * runs.proposed
+    per_flagged = ratio_or_zero(1, np.maximum(flagged - typical_weight(positive, squares, 0.0), flagged / 2))
+    precision[last] = per_flagged[last] = 0  # No threshold flags an item that was never proposed.
+    value = levels.total(positive * precision) * per_positive
+    pull, imprecision = positive * per_flagged, 1 - precision
 
-    def from_here(values: Floats) -> Floats:
-        return runs.each(runs.total(values)) - runs.so_far(values) + values
+    slopes = np.empty(levels.weights.shape)
+    slopes[ABOVE] = slopes[TIED] = -levels.from_here(pull * precision)
+    slopes[POSITIVE] = levels.from_here(pull * imprecision) + precision - levels.each(value)
+    slopes *= levels.each(per_positive)
 
-    value = runs.each(ratio_or_zero(runs.total(positive * precision), positives))
-    slopes = -from_here(pull * precision), precision - value + from_here(pull * (1 - precision))
-    bias = ratio_or_zero(runs.total(ratio_or_zero(square * (1 - precision), others)), positives)
-    return Slopes(ratio_or_zero(np.stack(slopes, axis=1), runs.each(positives)[:, None]), bias)
+    # A positive among the negatives above a level would have the precision at the last of them.
+    gain_above = ratio_or_zero(tp - positive, flagged - positive - tied) - precision
+    at_negatives = levels.total((above + tied) * slopes[POSITIVE]) + levels.total(above * gain_above) * per_positive
+    return Slopes(
+        slopes,
+        levels.total(positive * slopes[TIED]) * per_positive,
+        ratio_or_zero(at_negatives, levels.fp[last]),
+        levels.total(squares * imprecision * per_flagged) * per_positive,
+    )

@@ -23,7 +23,7 @@ from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ClassFormula, ratio
 from fmeasure.measures.pooled import Pooling, defined_mean, mean_terms
-from fmeasure.measures.slopes import Runs, Slopes
+from fmeasure.measures.slopes import Levels, Slopes
 from fmeasure.measures.views import View
 
 
@@ -134,7 +134,7 @@ class ScoreFormula:
 
     value: Callable[[ScoreTally], float]
     calibrated: bool = False
-    slopes: Callable[[Runs], Slopes] | None = None
+    slopes: Callable[[Levels, Floats], Slopes] | None = None
     two_sample: bool = False
     loss: Loss | None = None
     of_prevalence: Callable[[Floats], Floats] | None = None

@@ -83,11 +83,6 @@ class View:
         """The tally of all groups as one."""
         return self.tallies(_whole(evidence))[0]
 
-    def placed(self, evidence: Evidence) -> tuple[ScoreTally, Ints]:
-        """The tally of all groups as one, and the step of each entry of `rows`."""
-        key = ("score places", self._key(evidence))
-        return evidence.keep(key, lambda: ScoreTally.placed(*self.rows(evidence)[:3]))
-
     def _key(self, evidence: Evidence) -> "View":
         """Probabilities that came as such share the sort of the ranking measures."""
         if not self.calibrated or evidence.settings.logits or _mirrored(evidence, self.classes[0]):
@@ -96,16 +91,25 @@ class View:
         return replace(self, calibrated=False)
 
     def _tallies(self, evidence: Evidence) -> list[ScoreTally]:
-        positives, scores, weight, kinds = self.rows(evidence)
-        units, tally = evidence.scored_units, ScoreTally.of if evidence.items is None else ScoreTally.of_items
-        if units.group is None:
-            return [tally(positives, scores, weight)]
-        if kinds is None:
-            members = evidence.keep("group kinds", lambda: _members(units.group_codes, len(units.groups)))
-        else:
-            members = _members(units.group_codes[kinds], len(units.groups))
-        scores = np.ascontiguousarray(scores)
-        return [tally(positives[at], scores[at], None if weight is None else weight[at]) for at in members]
+        rows = self.rows(evidence)
+        tally = ScoreTally.of if evidence.items is None else ScoreTally.of_items
+        positives, scores, weight, _ = rows
+        if evidence.scored_units.group is not None:
+            scores = np.ascontiguousarray(scores)
+        return [
+            tally(positives[at], scores[at], None if weight is None else weight[at])
+            for at in group_members(rows, evidence)
+        ]
+
+
+def group_members(rows: BinaryRows, evidence: Evidence) -> Sequence[Ints | slice]:
+    """The entries of each group."""
+    units = evidence.scored_units
+    if units.group is None:
+        return [slice(None)]
+    if rows.kinds is None:
+        return evidence.keep("group kinds", lambda: _members(units.group_codes, len(units.groups)))
+    return _members(units.group_codes[rows.kinds], len(units.groups))
 
 
 def class_view(index: int, *, calibrated: bool = False) -> View:
