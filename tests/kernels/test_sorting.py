@@ -83,3 +83,12 @@ def test_order_is_stable_on_any_number_of_threads(monkeypatch, threads):
     with cutover.forced(True):
         rows = sorting.descending(scores)[1]
     np.testing.assert_array_equal(rows, np.argsort(-scores, kind="stable"))
+
+
+@pytest.mark.parametrize("share", [1 / ROWS, 0.3, 1])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_ranks_among_levels_count_those_above(shape, share, both_paths):
+    scores = SHAPES[shape](np.random.default_rng(2), ROWS)
+    rising = np.unique(scores[: round(share * ROWS)])
+    expected = 2 * (len(rising) - rising.searchsorted(scores, "right")) + np.isin(scores, rising)
+    np.testing.assert_array_equal(sorting.ranks_among(rising[::-1], scores), expected)

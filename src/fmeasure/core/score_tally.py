@@ -94,7 +94,8 @@ class ScoreTally:
 
     def steps_of(self, scores: Floats) -> Ints:
         """The step of each of the tallied rows. A row without weight may be given a neighbouring step."""
-        return np.minimum(sorting.ranks_among(self.scores, scores) >> 1, max(len(self) - 1, 0))
+        above: Ints = sorting.ranks_among(self.scores, scores) >> 1
+        return above.clip(max=max(len(self) - 1, 0))
 
     def counts(self) -> Counts:
         """The counts when each step's score is the threshold, so that `score >= threshold` is flagged.

@@ -130,7 +130,7 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
         return _of_rows(statistic.formula, evidence)
     if isinstance(statistic, ScoreStatistic) and statistic.formula.of_prevalence and not statistic.average:
         return _of_prevalence(statistic.formula.of_prevalence, statistic, evidence)
-    found = influence_on(statistic, [evidence])
+    found = influence_on(statistic, [evidence], by_unit=False)
     return (
         intervals_from(found[0], statistic, evidence)
         if found
@@ -163,15 +163,21 @@ def _of_rows(formula: ClassFormula, evidence: Evidence) -> Intervals:
     return Intervals(low, high, "wilson").if_design_allows(value, evidence)
 
 
-def influence_on(statistic: Statistic, models: Sequence[Evidence]) -> list[Influence]:
-    """The influence under each of some canonical models, or none if the measure has no such function."""
+def influence_on(
+    statistic: Statistic, models: Sequence[Evidence], *, by_unit: bool = True
+) -> list[Influence]:
+    """The influence under each of some canonical models, or none if the measure has no such function.
+
+    Unless the effects are wanted `by_unit`, as for pairing, units with equal effects may be listed together.
+    """
     if isinstance(statistic, MeanStatistic):
         return [mean_influence(statistic, model) for model in models]
     if isinstance(statistic, ClassStatistic):
         return class_influence(statistic, models)
     if isinstance(statistic, ScoreStatistic):
         large = len(models[0].scored_units) >= MIN_THREAD_ROWS
-        return list(filter(None, in_threads(partial(score_influence, statistic), models, if_so=large)))
+        of_model = partial(score_influence, statistic, by_unit=by_unit)
+        return list(filter(None, in_threads(of_model, models, if_so=large)))
     if formula := _micro_formula(statistic):
         return [micro_influence(statistic, formula, model) for model in models]
     return pooled_influence(statistic, models)

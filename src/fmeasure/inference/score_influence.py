@@ -53,7 +53,8 @@ class _TwoClasses:
         units = design.units
         self.design, self.group = design, units.group_codes[kinds]
         self.square = units.square[kinds] if units.weighted else None
-        square = self.weight = np.array([tally.totals[::-1] for tally in self.tallies], np.float64)
+        self.weight = np.array([tally.totals[::-1] for tally in self.tallies], np.float64)
+        square: Numbers = self.weight
         if self.square is not None:
             square = np.bincount(self.side, self.square, self.weight.size).reshape(-1, 2)
         self.support = Support(*[ratio_or_zero(self.weight**2, square)] * 2)
@@ -79,16 +80,18 @@ class _TwoClasses:
     def place(self) -> Ints:
         """For each row, its place in the flattened `levels.weights`."""
         (positives, scores, *_), edges = self.rows, self.levels.edges.tolist()
-        ranks = np.empty(len(scores), np.int32 if edges[-1] < 2**29 else np.int64)
-        for tally, at, first in zip(self.tallies, self.members, edges, strict=False):
-            ranks[at] = ranks_among(tally.scores_of_hits(), scores[at])
-            if first:
-                ranks[at] += 2 * first
+        if self.design.groups == 1:
+            ranks = ranks_among(self.tallies[0].scores_of_hits(), scores)
+        else:
+            ranks = np.empty(len(scores), np.int64)
+            for tally, at, first in zip(self.tallies, self.members, edges, strict=False):
+                ranks[at] = ranks_among(tally.scores_of_hits(), scores[at]) + 2 * first
 
-        def place(ranks: Ints, positives: Numbers) -> Ints:
-            return np.maximum(ranks & 1, positives * np.int8(POSITIVE)) * edges[-1] + (ranks >> 1)
+        def place(ranks: Numbers, positives: Numbers) -> Numbers:
+            row_set = np.maximum(ranks & 1, positives * np.int8(POSITIVE))
+            return np.asarray(row_set * edges[-1] + (ranks >> 1))
 
-        return blockwise(place, ranks, positives, dtype=ranks.dtype.type)
+        return blockwise(place, ranks, positives, out=ranks)
 
     @cached_property
     def squares(self) -> Floats:
@@ -102,10 +105,7 @@ class _TwoClasses:
 def score_influence(
     statistic: ScoreStatistic, evidence: Evidence, *, by_unit: bool = True
 ) -> Influence | None:
-    """The influence on a mean over views; or None for a measure without an influence function.
-
-    Unless the effects are wanted `by_unit`, as for pairing, rows with equal effects may be listed together.
-    """
+    """The influence on a mean over views; or None for a measure without an influence function."""
     if statistic.formula.loss is None and statistic.formula.slopes is None:
         return None
     make = partial(_influence, statistic, evidence, by_unit)
@@ -118,7 +118,7 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
     value, weights = statistic.values(evidence)[:, 0], np.where(values == values, weights, 0)
     shares, values = ratio_or_zero(weights, weights.sum(axis=0)), np.nan_to_num(values)
     formula, single, parts = statistic.formula, len(statistic.views) == 1, []
-    effects = Effects.of_units(design, np.zeros(len(design.n)))
+    effects: Effects | None = None
     for view, own, share in zip(statistic.views, values, shares, strict=True):
         # Both areas of one class read the same ranks. For many classes, those are too large to keep.
         make = partial(_TwoClasses, view, evidence, design)
@@ -136,8 +136,9 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
         if statistic.average == "weighted":  # A row also adds to the weight of its view.
             counted = classes.rows.positives | formula.of_pairs
             slope += counted * at_slots(classes.group, ratio_or_zero(own - value, weights.sum(axis=0)))
-        _add_rows(effects.effect, slope, classes)
+        effects = _with_rows(effects, slope, classes)
         parts.append(part)
+    effects = effects or Effects.of_units(design, np.zeros(len(design.n)))
     blockwise(lambda block: denoised(block, 1.0), effects.effect, out=effects.effect)
     each = _OfView(*np.reshape(parts, (len(parts), len(_OfView._fields), design.groups)).swapaxes(0, 1))
     # A mean of several views rests on more units than each does, but on no more than there are.
@@ -171,7 +172,7 @@ def _effects_by_level(by_level: Floats, classes: _TwoClasses) -> Effects:
 
 
 def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
-    """The derivative for each row. With clusters it is enlarged as the jackknife would for leaving one out."""
+    """The derivative for each row. With clusters it is enlarged, as leaving one out would enlarge it."""
     slope = blockwise(by_level.take, classes.place)
     if classes.own_cluster is not None:
         whole = classes.weight.ravel()[classes.side]
@@ -179,15 +180,16 @@ def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
     return slope
 
 
-def _add_rows(effect: Floats, slope: Floats, classes: _TwoClasses) -> None:
-    """Add each row's weight times its derivative to the effect of its sampling unit."""
+def _with_rows(effects: Effects | None, slope: Floats, classes: _TwoClasses) -> Effects:
+    """Add each row's weight times its derivative to the effect of its sampling unit, in place."""
     design, kinds = classes.design, classes.rows.kinds
     if not is_ones(weight := design.unit_weight[classes.kinds]):
         slope *= weight
     if (unit := design.cluster_of_kind if kinds is None else design.sampling_unit_of(kinds)) is None:
-        effect += slope
-    else:
-        np.add.at(effect, unit, slope)
+        return Effects.of_units(design, np.add(slope, effects.effect, out=slope) if effects else slope)
+    effects = effects or Effects.of_units(design, np.zeros(len(design.n)))
+    np.add.at(effects.effect, unit, slope)
+    return effects
 
 
 def _loss_slopes(loss: Loss, classes: _TwoClasses, value: Floats) -> tuple[Floats, _OfView]:

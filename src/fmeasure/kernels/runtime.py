@@ -64,7 +64,9 @@ def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     return copy
 
 
-def blockwise(work: Callable[..., Array], *columns: Array, dtype: type = np.float64, out: Array | None = None) -> Array:
+def blockwise(
+    work: Callable[..., Array], *columns: Array, dtype: type = np.float64, out: Array | None = None
+) -> Array:
     """A value for each row of some columns, where a column of a single row stands for all.
 
     Many rows are taken a block at a time, so that temporary arrays stay in the processor's cache.

@@ -34,7 +34,9 @@ class Hits(NamedTuple):
 def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Array, Array]:
     """The scores as float64 in descending order, and their marks, in new arrays. Tied rows may be merged."""
     if (way := _given_order(scores)) is not None:
-        return _widened(scores[way]), _marks_of(positives[way].copy(), None if weight is None else weight[way])
+        return _widened(scores[way]), _marks_of(
+            positives[way].copy(), None if weight is None else weight[way]
+        )
     if not _compiled_sort_pays(len(scores)):
         if weight is None and len(scores) and scores.item(scores.argmin()) >= 0:
             return _sort_with_class_bit(positives, scores)

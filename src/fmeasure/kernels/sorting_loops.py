@@ -242,7 +242,8 @@ def _sort_buckets(
 def search(levels: Array, scores: Array, rank_type: type) -> Array:
     """The rank of each score among falling levels. A table of the levels in each cell starts each search."""
     grid = float(levels[0]), float(levels[-1]), len(levels) + 2
-    before, ranks = np.zeros(grid[2] + 1, np.uint32), np.empty(len(scores), rank_type)
+    before = np.zeros(grid[2] + 1, np.uint32)
+    ranks: Array = np.empty(len(scores), rank_type)
     _count(levels, grid, np.empty(_BLOCK, np.uint32), before[1:])
     before.cumsum(out=before)
     in_threads(

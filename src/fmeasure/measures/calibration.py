@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import nan
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fmeasure.core.errors import InputError
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.kernels.runtime import blockwise
+from fmeasure.measures.slopes import Levels
 
 DEFAULT_BINS = 10
 MAX_BINS = 1_000_000
@@ -135,14 +137,17 @@ def uncertainty(tally: ScoreTally) -> float:
     return positive / total * (negative / total) if total else nan
 
 
+_RECALIBRATED: WeakKeyDictionary[ScoreTally, float] = WeakKeyDictionary()
+
+
 def _recalibrated_brier(tally: ScoreTally) -> float:
-    # Negatives always pool with the next positive below them, and those below all positives add nothing.
-    blocks, above = [(np.empty(0), np.empty(0))], 0.0
-    for hits in tally.hits():
-        blocks.append((hits.positive.copy(), np.diff(hits.fp, prepend=above)))
-        above = float(hits.fp[-1])
-    pools, total = isotonic(*map(np.concatenate, zip(*blocks, strict=True))), sum(tally.totals)
-    return float((pools.share * pools.negative).sum() / total) if total else nan
+    """The Brier score after isotonic regression. Two measures read it, so it is kept as long as the tally."""
+    if tally not in _RECALIBRATED:
+        # Negatives always pool with the next positive below them, and those below all positives add nothing.
+        above, tied, positive = Levels.of([tally]).weights[:, :-1]
+        pools, total = isotonic(positive, above + tied), sum(tally.totals)
+        _RECALIBRATED[tally] = float((pools.share * pools.negative).sum() / total) if total else nan
+    return _RECALIBRATED[tally]
 
 
 class Bins(NamedTuple):

@@ -42,19 +42,20 @@ class Levels:
     def of(tallies: Sequence[ScoreTally]) -> "Levels":
         """The levels of a tally for each group."""
         most = sum(np.count_nonzero(tally.marks > 0) + 1 for tally in tallies)
-        table, edges = np.empty((4, most)), [0]
+        table, edges = np.empty((5, most)), [0]
+        above, tied, positive, tp, fp = table
         for tally in tallies:
             at = edges[-1]
             for hits in tally.hits():
-                table[:, at : (at := at + len(hits.tp))] = hits
-            table[:, at] = tally.unproposed, 0, *tally.totals
+                own = slice(at, at := at + len(hits.tp))
+                positive[own], tied[own], tp[own], fp[own] = hits
+            positive[at], tied[at], (tp[at], fp[at]) = tally.unproposed, 0, tally.totals
             edges.append(at + 1)
-        positive, tied, tp, fp = table[:, : edges[-1]]
-        weights = np.stack([fp, tied, positive])
-        weights[ABOVE, 1:] -= fp[:-1]
-        weights[ABOVE, edges[:-1]] = fp[edges[:-1]]
-        weights[ABOVE] -= tied
-        return Levels(np.array(edges), weights, tp, fp)
+        above, tied, positive, tp, fp = table = np.ascontiguousarray(table[:, : edges[-1]])
+        np.subtract(fp[1:], fp[:-1], out=above[1:])
+        above[edges[:-1]] = fp[edges[:-1]]
+        above -= tied
+        return Levels(np.array(edges), table[:3], tp, fp)
 
     @property
     def last(self) -> Ints:
@@ -152,7 +153,9 @@ def precision_slopes(levels: Levels, squares: Floats) -> Slopes:
 
     # A positive among the negatives above a level would have the precision at the last of them.
     gain_above = ratio_or_zero(tp - positive, flagged - positive - tied) - precision
-    at_negatives = levels.total((above + tied) * slopes[POSITIVE]) + levels.total(above * gain_above) * per_positive
+    at_negatives = (
+        levels.total((above + tied) * slopes[POSITIVE]) + levels.total(above * gain_above) * per_positive
+    )
     return Slopes(
         slopes,
         levels.total(positive * slopes[TIED]) * per_positive,

@@ -93,8 +93,8 @@ class MeanStatistic:
     mistakes: Callable[[Evidence], MistakeSizes] | None = None
 
     def values(self, evidence: Evidence) -> Numbers:
-        units, values = self.per_unit(evidence)
-        return (weighted_total(units, values) if self.total else weighted_mean(units, values))[:, None]
+        summary = weighted_total if self.total else weighted_mean
+        return evidence.keep(self, lambda: summary(*self.per_unit(evidence))[:, None])
 
 
 def _sums(units: Units, values: Floats) -> tuple[Numbers, Numbers]:
