@@ -274,9 +274,10 @@ def json_estimates(
     """Every measure of some groups as JSON. A group leaves out the classes that it does not have."""
     rows, tables = list(groups), {}
     if evidence.scored and evidence.units.group is None and len(evidence.scored.units) >= MIN_THREAD_ROWS:
-        # The intervals of ranks need a sort of their own, and so take about as long as all the others.
-        halves = [[one for one in measures.values() if _reads_ranks(one) is side] for side in (True, False)]
-        in_threads(lambda half: [intervals_of(bound, evidence) for bound in half], halves)
+        # The measures of ranks share their work, so they stay in one thread. Each other one is a job itself.
+        jobs = [[bound for bound in measures.values() if _reads_ranks(bound)]]
+        jobs += [[bound] for bound in measures.values() if not _reads_ranks(bound)]
+        in_threads(lambda job: [intervals_of(bound, evidence) for bound in job], jobs)
     # The measures of all classes share one statistic, which is turned into lists once. They are flat, column
     # after column, since thousands of short lists would keep Python's garbage collector busy.
     for bound in measures.values():
