@@ -16,7 +16,7 @@ WRONG = [(name, text) for name, true, pred, _, text in ROWS if true != pred]
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(file_source, "MAX_CHECKED_IDS", 10)
+    monkeypatch.setattr(file_source, "_FEW_IDS", 10)
     (path := tmp_path / "p.csv").write_text("\n".join(["id,label,pred,score,text", *map(",".join, ROWS)]))
     return path
 

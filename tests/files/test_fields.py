@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fmeasure.files.database import Database
-from fmeasure.files.fields import Fields, Lines, numbers
+from fmeasure.files.fields import Lines, numbers
 from fmeasure.files.plain_text import Text
+from fmeasure.inputs.packed_text import Fields
 
 
 @given(st.text(" \t\r\n#aé1", max_size=40))

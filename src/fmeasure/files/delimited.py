@@ -21,7 +21,7 @@ from typing import Literal
 
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.files.database import Database, file_literal, literal
-from fmeasure.files.shard import Shard, aliased, sampled_lines
+from fmeasure.files.shard import Shard, aliased
 from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
 from fmeasure.inputs.names import is_usual
 
@@ -237,12 +237,6 @@ class Delimited(Shard):
     def select(self, columns: Sequence[int]) -> str:
         query = self._read(self._local, columns, f"header = {self.has_header and not self._tidy}")
         return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
-
-    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
-        path = sampled_lines(self._database, self._local, share, row_bytes)
-        if _holds(path, b'"') and any(line.count('"') % 2 for line in lines(path, self.name)):
-            return super().sample(columns, share, row_bytes)  # A line is not a row where cells span lines.
-        return self._read(path, columns, "header = false, ignore_errors = true")
 
     def _read(self, path: str, columns: Sequence[int], options: str) -> str:
         fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))

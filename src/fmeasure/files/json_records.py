@@ -14,7 +14,7 @@ from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.expectation import Expectation
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
-from fmeasure.files.shard import Shard, aliased, sampled_lines, unreadable
+from fmeasure.files.shard import Shard, aliased, unreadable
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
 from fmeasure.inputs.cell_syntax import Cell, json_object
 
@@ -68,11 +68,6 @@ class JsonRecords(Shard):
 
     def select(self, columns: Sequence[int]) -> str:
         return self._read(self._local, columns)
-
-    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
-        if self._array and not self._tidy:
-            return super().sample(columns, share, row_bytes)
-        return self._read(sampled_lines(self._database, self._local, share, row_bytes), columns)
 
     def _read(self, path: str, columns: Sequence[int]) -> str:
         names = [self.columns[place] for place in columns]

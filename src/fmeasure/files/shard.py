@@ -1,19 +1,13 @@
 """One file of a table, in any format."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Mapping, Sequence
 from math import inf
-
-import numpy as np
 
 from fmeasure.core.errors import InputError, printable
 from fmeasure.files.database import Database, file_literal, literal
 
 _NESTED = ("list", "array", "struct", "map")
-
-BLOCK_ROWS = 20
-"""About how many lines are read together when a file of text is sampled."""
 
 
 class Shard(ABC):
@@ -33,11 +27,6 @@ class Shard(ABC):
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
         """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
-
-    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
-        """As `select`, for about a share of the rows. Here they are chosen by the hash of those columns."""
-        names = ", ".join(f"c{place}" for place in range(len(columns)))
-        return f"FROM ({self.select(columns)}) WHERE hash({names}) <= {int(share * 2**63) * 2 - 1}"
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold lists, since a format without nulls writes [] as nothing."""
@@ -119,11 +108,6 @@ class Widened(Shard):
         self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
         self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
 
-    def sample(self, columns: Sequence[int], share: float, row_bytes: float) -> str:
-        if max(columns) < self._width:
-            return self._shard.sample(columns, share, row_bytes)
-        return super().sample(columns, share, row_bytes)
-
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
 
@@ -155,18 +139,6 @@ class Partition(Widened):
 
     def require_sound(self, columns: Sequence[int]) -> None:
         self._shard.require_sound(columns)
-
-
-def sampled_lines(database: Database, local: str, share: float, row_bytes: float) -> str:
-    """The path of a copy that has the whole lines within a random share of a file's blocks."""
-    size = int(BLOCK_ROWS * max(row_bytes, 10))
-    draws = np.random.default_rng(0).random(os.path.getsize(local) // size + 1, np.float32)
-    with open(local, "rb", buffering=0) as file, database.new_file() as copy:
-        for start in (np.flatnonzero(draws < share) * size).tolist():
-            file.seek(start)
-            block = file.read(size)
-            copy.write(block[block.find(b"\n") + 1 : block.rfind(b"\n") + 1])
-    return copy.name
 
 
 def aliased(expressions: Sequence[str]) -> str:

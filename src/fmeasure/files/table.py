@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from math import inf, sqrt
 from typing import TypeVar
 from urllib.parse import unquote
 
@@ -25,7 +24,7 @@ from fmeasure.files.json_records import JsonRecords
 from fmeasure.files.nested_cells import NestedCells
 from fmeasure.files.numpy_arrays import NumpyArrays
 from fmeasure.files.paths import Files, Place, shards
-from fmeasure.files.shard import BLOCK_ROWS, Parquet, Partition, Shard, unreadable
+from fmeasure.files.shard import Parquet, Partition, Shard, unreadable
 from fmeasure.files.unpacking import shown
 from fmeasure.inputs.names import Header, loose
 from fmeasure.inputs.nested_paths import NestedPath, nested_paths
@@ -81,28 +80,6 @@ class Table:
         query = "SELECT c0::VARCHAR FROM ({}) WHERE c0 IS NOT NULL LIMIT 1"
         found = attempt([self], lambda: self.database.rows(query.format(self.select([place]))))
         return found[0][0] if found else None
-
-    def seems_distinct(self, columns: Sequence[int], rows: int) -> bool:
-        """Whether a sample of the table's `rows` rows holds no two that agree in some columns.
-
-        Files of text are sampled in blocks of b rows. If a share f of n rows are copies and a share s of the
-        blocks is drawn, at least f * s**2 * n / b blocks are expected to meet their copies. So with
-        s = 15 * sqrt(b / n), copies that make up 2% of the rows are missed about once in 100 tables.
-        """
-        share = min(15 * sqrt(BLOCK_ROWS / rows), 1)
-        row_bytes = sum(shard.text_bytes for shard in self.shards if shard.text_bytes < inf) / rows
-        sample = " UNION ALL ".join(
-            f"({shard.sample(self._own(shard, columns), share, row_bytes)})" for shard in self.shards
-        )
-        names = [f"c{place}" for place in range(len(columns))]
-        present = " AND ".join(f"{name} IS NOT NULL" for name in names)
-        counts = f"count(*), count(DISTINCT hash({', '.join(names)}))"
-        try:
-            ((sampled, distinct),) = self.database.rows(f"SELECT {counts} FROM ({sample}) WHERE {present}")
-        except duckdb.Error:  # A line is not a whole record.
-            return False
-        # Too small a sample means that many ids are empty, or that a few fill all the rows.
-        return bool(share * rows / 2 < sampled == distinct)
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold a list or a mapping in each cell."""

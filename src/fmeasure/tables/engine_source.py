@@ -157,8 +157,8 @@ class EngineSource:
         repeat = self.repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
         return replace(fetched, repeat=repeat, first_cells=self._first_cells)
 
-    def _first_cells(self, place: int, rows: int) -> Container:
-        return collect(self._frame.select(alias(place)).head(rows))[alias(place)]
+    def _first_cells(self, places: Sequence[int], rows: int) -> Sequence[Container]:
+        return list(collect(self._frame.select(map(alias, places)).head(rows)).values())
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
         if frame.implementation.is_dask():  # It does not know the type of what a path leads to.

@@ -16,7 +16,7 @@ from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
 from fmeasure.files.table import attempt, open_tables
 from fmeasure.inputs.cell_syntax import is_structured
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, as_text
+from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
@@ -28,6 +28,9 @@ from fmeasure.tables.pipeline_output import stored_entries
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.scan import Scan
 from fmeasure.tables.table_source import Fetched, read_table
+
+_FEW_IDS = 20_000
+"""So many ids are fetched whole. Of more, only those of the rows that are shown."""
 
 
 def read_files(database: Database, files: Files, request: Request, form: Form, settings: Settings) -> Rows:
@@ -70,27 +73,17 @@ class FileSource:
         if not scan.size:
             return Fetched({}, 0)
         fetched = _ScannedColumns(scan, settings).fetched(request)
-        repeat = self._repeated_id(plan, fetched.rows)
+        repeat = plan.unique and repeated_id(self._tables[0], plan.unique, fetched.rows)
         return replace(fetched, cell_text=self._cell_text, repeat=repeat, first_cells=self._first_cells)
 
-    def _first_cells(self, place: int, rows: int) -> list[object]:
-        (cells,) = self._tables[0].fetch([place], np.arange(rows))
-        return cells
+    def _first_cells(self, places: Sequence[int], rows: int) -> Sequence[Container]:
+        return self._tables[0].fetch(places, np.arange(rows))
 
     def whole_table(self, rows: int) -> dict[str, list[object]]:
         """All cells of a lone table with so many rows, by column."""
         (table,) = self._tables
         places = range(len(table.header.columns))
         return dict(zip(map(table.header.shown, places), table.fetch(places, np.arange(rows)), strict=True))
-
-    def _repeated_id(self, plan: Plan, rows: int) -> Repeat | None:
-        """A full check takes another pass, so of many ids that were not named, a sample is tried first."""
-        if plan.unique is None:
-            return None
-        table, sampled = self._tables[0], rows > MAX_CHECKED_IDS and not plan.checks_every_id
-        if sampled and table.seems_distinct(plan.unique.places, rows):
-            return None
-        return repeated_id(table, plan.unique)
 
 
 class _ScannedColumns:
@@ -152,7 +145,7 @@ class _ScannedColumns:
         database, stored, alias = self.scan.database, self.scan.stored, self.scan.aliases[field]
 
         def fetch(rows: Ints | None) -> Coded:
-            if rows is None or self.scan.size <= MAX_CHECKED_IDS:
+            if rows is None or self.scan.size <= _FEW_IDS:
                 every = type_keys(database.coded(stored, alias))
                 return every if rows is None else every.take(rows)
             distinct, place = np.unique(rows, return_inverse=True)

@@ -91,7 +91,13 @@ class ColumnsInMemory:
         columns = {field: self.field(field, settings) for field in self.plan.fields()}
         size = common_length(list(columns.values()))
         ids = self._ids(self.plan.ids[0]) if request.itemize and self.plan.ids else None
-        return Fetched(columns, size, ids=ids, context=self._context, first_cells=self._first_cells)
+        return Fetched(
+            columns,
+            size,
+            ids=ids,
+            context=self._context,
+            first_cells=lambda places, rows: [self._first_cells(p, rows) for p in places],
+        )
 
     def _first_cells(self, place: int, rows: int) -> Container:
         """None for a single value, as the "id" of a mapping that names the whole run is."""

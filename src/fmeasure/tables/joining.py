@@ -10,6 +10,9 @@ from fmeasure.inputs.ids import NO_IDS, Repeat, Unmatched, id_sql, one_row_each,
 from fmeasure.inputs.names import loose
 from fmeasure.tables.plan import Field, Plan
 
+_HASHES_AT_ONCE = 128_000_000
+"""So many hashes of ids take 1 GB. A file with more is read several times, for a share of them each."""
+
 _PROBED_ROWS = 200
 
 
@@ -93,13 +96,27 @@ def _key_sql(ids: Field) -> str:
     return " || chr(31) || ".join(id_sql(cell(ids.table, place)) for place in ids.places)
 
 
-def repeated_id(table: Table, ids: Field) -> Repeat | None:
-    """The first repeat among the ids of a table that is joined with no other."""
+def repeated_id(table: Table, ids: Field, rows: int) -> Repeat | None:
+    """The first repeat among the ids of a table of so many rows that is joined with no other."""
     query = f"SELECT {_key_sql(ids)} AS id FROM "
+    if attempt([table], lambda: _hashes_differ(table, f"{query}({select(table, 0, ids.places)})", rows)):
+        return None
     stored = attempt([table], lambda: table.database.store(f"{query}({select(table, 0, ids.places)})"))
     repeat = _first_repeat(table, stored, "id")
     table.database.rows(f"DROP TABLE {stored}")
     return repeat
+
+
+def _hashes_differ(table: Table, query: str, rows: int) -> bool:
+    """Whether no two ids share a hash. Sorting hashes takes far less time and memory than grouping text."""
+    passes = rows // _HASHES_AT_ONCE + 1
+    for part in range(passes):
+        hashes = f"(SELECT hash(id) AS h FROM ({query}) WHERE id IS NOT NULL AND h % {passes} = {part})"
+        found = table.database.array(hashes, "h")
+        found.sort()
+        if (found[1:] == found[:-1]).any():
+            return False
+    return True
 
 
 def _first_repeat(table: Table, stored: str, key: str) -> Repeat | None:

@@ -12,8 +12,8 @@ from fmeasure.core.coded import Coded, shared_codes
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.core.units import Units
-from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import NO_IDS, spelled_ids
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.inputs.rows import Form, Rows, no_context
 from fmeasure.kernels.grouping import distinct
 

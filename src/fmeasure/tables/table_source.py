@@ -50,7 +50,7 @@ class Fetched:
     ids: Column | None = None
     context: Context = no_context
     repeat: Repeat | None = None
-    first_cells: Callable[[int, int], Container] | None = None
+    first_cells: Callable[[Sequence[int], int], Sequence[Container]] | None = None
 
     @property
     def rows(self) -> int:
@@ -117,7 +117,7 @@ def _leading_ids(plan: Plan, fetched: Fetched) -> Column | None:
     if field is None or fetched.first_cells is None:
         return None
     rows = min(fetched.rows, MAX_CHECKED_IDS)
-    parts = [Column(fetched.first_cells(place, rows), plan.names(field)[0]) for place in field.places]
+    parts = [Column(fetched.first_cells([place], rows)[0], plan.names(field)[0]) for place in field.places]
     return None if any(part.data is None for part in parts) else joint_ids(parts)
 
 

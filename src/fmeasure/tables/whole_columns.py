@@ -17,7 +17,6 @@ from fmeasure.arrays.containers import (
     all_headers,
     by_column,
     common_length,
-    family,
     is_frame,
     to_list,
     to_numpy,
@@ -25,10 +24,10 @@ from fmeasure.arrays.containers import (
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Ints
-from fmeasure.files.fields import Fields
 from fmeasure.files.number_cells import numbers
 from fmeasure.inputs.ids import as_text, id_sql
 from fmeasure.inputs.names import Header
+from fmeasure.inputs.packed_text import Fields, packed_text
 from fmeasure.inputs.per_row import first_at
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.stacked import taken
@@ -71,7 +70,7 @@ class FrameColumns:
     def ids(self, place: int) -> Column:
         """A column whose data is a list; or `Fields`, if its library keeps it as bytes of composed text."""
         column = self.keys(place)
-        packed = _packed_text(column.data)
+        packed = packed_text(column.data)
         if packed and (packed.data.isascii() or unicodedata.is_normalized("NFC", packed.data.decode())):
             return replace(column, data=packed)
         return (
@@ -89,21 +88,6 @@ def _collected(data: Container, name: str) -> Mapping[str, Container]:
     except (TypeError, AttributeError):
         raise InputError(f"{name} is a {type(data).__name__}. Pass a path or a table.") from None
     return collect(frame)
-
-
-def _packed_text(data: Container) -> Fields | None:
-    """A column of text without nulls, taken from its library's buffers with no Python object for each row."""
-    if family(data) == "polars" and str(data.dtype) == "String" and not data.null_count():
-        offsets = np.append(0, np.cumsum(data.str.len_bytes().to_numpy(), dtype=np.int64))
-        return Fields.between(data.str.join("").item().encode(), offsets)
-    if family(data) == "pandas" and hasattr(data.array, "__arrow_array__") and data.dtype.kind in "OU":
-        data = data.array.__arrow_array__()
-    if family(data) != "arrow" or str(data.type) not in ("string", "large_string") or data.null_count:
-        return None
-    data = data.cast("large_string")
-    data = data.combine_chunks() if hasattr(data, "chunks") else data
-    _, offsets, text = data.buffers()
-    return Fields.between(text or b"", np.frombuffer(offsets, np.int64, len(data) + 1, 8 * data.offset))
 
 
 @dataclass(frozen=True, eq=False)

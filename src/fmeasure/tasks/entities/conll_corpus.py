@@ -10,7 +10,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.files.fields import Fields
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.tasks.entities.conll_file import ConllFile
 
 _ENTITY = re.compile("[BIELSUM]([-_].+)?", re.I)

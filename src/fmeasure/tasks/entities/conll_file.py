@@ -12,9 +12,10 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, printable, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.files.fields import Fields, Lines
+from fmeasure.files.fields import Lines
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.names import NAME_WORDS, Header
+from fmeasure.inputs.packed_text import Fields
 
 MAX_FIELD = 10_000
 """The most bytes in a token or tag."""

@@ -16,8 +16,8 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Bools, Label
-from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import id_text
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.tasks.retrieval.listing import DocumentId, Entries, Listing, listing_of
 
 

@@ -17,8 +17,8 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
-from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import Repeat
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.kernels.grouping import distinct, in_runs
 
 Side = Literal["y_true", "y_pred", "y_score"]

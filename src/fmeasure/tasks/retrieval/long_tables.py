@@ -13,9 +13,9 @@ from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.rankings import ordinals
 from fmeasure.core.types import Floats, Ints, Label
-from fmeasure.files.fields import Fields
 from fmeasure.inputs.ids import id_text, read_key
 from fmeasure.inputs.names import VOCABULARY, Header
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.inputs.per_row import first_at, has_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
 from fmeasure.tables.whole_columns import WholeColumns

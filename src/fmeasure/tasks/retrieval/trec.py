@@ -11,8 +11,9 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints
-from fmeasure.files.fields import Fields, Lines, number, numbers
+from fmeasure.files.fields import Lines, number, numbers
 from fmeasure.files.plain_text import Text
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.tasks.retrieval.identifiers import may_need_spelling, spelled_fields
 from fmeasure.tasks.retrieval.listing import Entries, Hashed, Listing, Side, numbered
