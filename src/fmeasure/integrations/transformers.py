@@ -12,7 +12,6 @@ from typing import TypeAlias, Unpack, cast
 import numpy as np
 
 from fmeasure.accumulator.accumulator import Accumulator
-from fmeasure.arrays.class_names import names_by_id
 from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import to_numpy
 from fmeasure.core.coded import in_order
@@ -23,6 +22,7 @@ from fmeasure.results.estimates import expand
 from fmeasure.results.report import Report
 from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.entities.task import Entities
+from fmeasure.tasks.id2label import names_by_id
 from fmeasure.tasks.registry import task_named
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.job import Options

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from fmeasure.arrays.class_names import feature_names
 from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.inputs.names import Header
@@ -17,13 +16,13 @@ def true_class_names(request: Request) -> list[str] | None:
     """The names that a `ClassLabel` gives to the ids in the truth, if it has one."""
     data, truth = request.data, request.y_true
     if _is_a(truth, "Column"):
-        return feature_names(truth.features)
+        return _feature_names(truth.features)
     if not (_is_a(data, "Dataset") and isinstance(truth, str | None)):
         return None
     header = Header("the table", tuple(data.column_names), from_file=False)
     places = header.usual("y_true") if truth is None else [header.find(truth)]
     features = [data.features[header.columns[place]] for place in places if place is not None]
-    return feature_names(features[0]) if len(features) == 1 else None
+    return _feature_names(features[0]) if len(features) == 1 else None
 
 
 def in_arrow(request: Request) -> Request:
@@ -44,3 +43,10 @@ def _column(column: Container) -> Container:
     if not (_is_a(column, "Column") and _is_a(column.source, "Dataset")):
         return column
     return column.source.with_format("arrow")[column.column_name]
+
+
+def _feature_names(feature: object) -> list[str] | None:
+    """The names of a `datasets` feature that is a `ClassLabel` or a list of them, unless they are its ids."""
+    feature = getattr(feature, "feature", feature)
+    names: list[str] = getattr(feature, "names", []) if type(feature).__name__ == "ClassLabel" else []
+    return None if names == list(map(str, range(len(names)))) else names

@@ -16,8 +16,7 @@ from fmeasure.measures.requirement import Requirement, parse_requirements, share
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
-from fmeasure.tasks.classes.counting import tally_flags
-from fmeasure.tasks.classes.decisions import decide
+from fmeasure.tasks.classes.decisions import decide, tally_flags
 from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.thresholds.item_tuning import ItemTuning
 from fmeasure.thresholds.rule_tuning import tuning_for

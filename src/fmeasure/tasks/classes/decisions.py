@@ -1,12 +1,14 @@
-"""Settling scores: their classes, and the decisions that a threshold or the largest column makes."""
+"""The decisions that a rule or the largest score makes, and the tallies of decisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from fmeasure.core.coded import Coded
+import numpy as np
+
+from fmeasure.core.coded import Coded, shared_codes
 from fmeasure.core.decision_rule import DEFAULT_RULE, LabelThresholds, ModelScores, RulePerModel, Threshold
 from fmeasure.core.errors import InputError, listed, on_command_line, option, printable, quoted
-from fmeasure.core.evidence import Evidence, Observed
+from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import (
     Decisions,
     deferred_kinds,
@@ -15,93 +17,18 @@ from fmeasure.core.row_decisions import (
     tally_decisions,
     true_codes,
 )
+from fmeasure.core.row_tallies import FlagTally, LabelTally
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Bools, Label
 from fmeasure.core.units import Units
-from fmeasure.tasks.classes.counting import tally_flags, tally_labels
-from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.score_columns import match_columns
-from fmeasure.tasks.classes.spelling import spelled
+from fmeasure.kernels.grouping import rows_repeat
 from fmeasure.tasks.missing import LEFT_OUT
 
 RULE_NOTE = "The rule: "
 """How the note that states a rule begins."""
-
-Columns = tuple[Label, ...] | str | None
-"""The class of each score column; or why they have none; or None for a single vector."""
-
-
-def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
-    """Find the class of each of a model's score columns."""
-    scored = observed.scored
-    if scored is None or not isinstance(scored.truth, Coded):
-        return scored.columns if scored else None
-    if scored.width == 1:
-        return None
-    try:
-        return match_columns(scored.columns, scored.width, classes, settings)
-    except InputError as error:
-        return str(error)
-
-
-def with_scores(
-    evidence: Sequence[Evidence],
-    observed: Sequence[Observed],
-    columns: Sequence[Columns],
-    respelled: Mapping[Label, Label],
-) -> list[Evidence]:
-    """Add each model's scores, with the class of each column."""
-    first, raw = evidence[0], observed[0].scored_rows
-    columns = [_vector_class(first) if found is None else found for found in columns]
-    if unusable := next((why for why in columns if isinstance(why, str)), ""):
-        if first.tally is None:
-            raise InputError(unusable)
-        return [unscored(model, unusable) for model in evidence]
-    truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
-    scored = [
-        replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
-        for model, names in zip(observed, columns, strict=True)
-        if model.scored is not None and names is not None
-    ]
-    notes = _by_position(raw.columns, scored[0].columns or ())
-    return [replace(model, scored=rows, notes=notes) for model, rows in zip(evidence, scored, strict=True)]
-
-
-def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) -> tuple[str, ...]:
-    """Names that played no part in the matching may mean another order."""
-    pairs = list(zip(headers or (), classes, strict=False))
-    if len(pairs) < 2 or all(
-        not isinstance(header, str) or str(label).casefold() in header.casefold() for header, label in pairs
-    ):
-        return ()
-    return (
-        f"The score columns {listed(headers or ())} were taken in order, as the classes {listed(classes)}.",
-    )
-
-
-def _vector_class(evidence: Evidence) -> Columns:
-    """One score a row is that of the positive class."""
-    classes = evidence.classes
-    if evidence.positive is not None:
-        return (classes[evidence.positive],)
-    if len(classes) > 2:
-        return (
-            f"One score a row fits two classes, but the classes are {listed(classes)}.\n"
-            "Pass a score column for each class."
-        )
-    return (
-        f"The scores need a positive class, and the classes are {listed(classes)}.\n"
-        f"Name the class that high scores point to with {option('pos_label')}."
-    )
-
-
-def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
-    if respelled and truth.values is not None:
-        truth = Coded(truth.codes, spelled(truth.values, respelled))
-    return truth.over(classes)
 
 
 def with_own_thresholds(evidence: Sequence[Evidence], models: Sequence[str]) -> Sequence[Evidence]:
@@ -261,3 +188,40 @@ def label_flags(scored: ScoredRows, settings: Settings) -> Bools:
             "could follow either.\nPass a mapping from each label to its threshold."
         )
     return rule.apply(ModelScores(scored.scores, columns, settings.logits))
+
+
+def tally_labels(
+    truth: Coded, predictions: Sequence[Coded], units: Units, classes: tuple[Label, ...] | None = None
+) -> list[Tally]:
+    """A tally for each model over shared kinds, with equal rows merged where that pays. None is no class."""
+    columns = [truth, *predictions]
+    keys = [column.codes for column in columns]
+    if units.mergeable and (units.keyed or rows_repeat(keys)):
+        keys, units = units.condense(keys)
+        columns = [Coded(key, column.values) for key, column in zip(keys, columns, strict=True)]
+    else:
+        columns, units = [column.owned() for column in columns], units.owned()
+    if classes is None:
+        classes, (true, *predicted) = shared_codes(columns)
+    else:
+        true, *predicted = (column.among(classes) for column in columns)
+    return [LabelTally(units, classes, true, pred) for pred in predicted]
+
+
+def tally_flags(
+    models: Sequence[Evidence], truths: Sequence[Coded | Bools], flags: Sequence[Bools], units: Units
+) -> list[Tally]:
+    """The tally of each model's yes-or-no decisions, on each of its score columns or on the positive class.
+
+    A truth is a matrix like the flags, or one label a row.
+    """
+    classes, positive = models[0].classes, models[0].positive
+    if positive is None:
+        columns = [model.scored.columns or () for model in models if model.scored]
+        return [FlagTally(units, *own).relabel(classes) for own in zip(columns, truths, flags, strict=True)]
+    sides = (classes[1 - positive] if len(classes) > 1 else None, classes[positive])
+    truth, *predictions = (
+        column if isinstance(column, Coded) else Coded(column[:, 0].view(np.int8), sides)
+        for column in (truths[0], *flags)
+    )
+    return tally_labels(truth, predictions, units, classes)

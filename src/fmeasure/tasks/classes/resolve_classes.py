@@ -16,9 +16,17 @@ from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.flags import count_columns
 from fmeasure.kernels.grouping import add_at, sum_by
-from fmeasure.tasks.classes.decisions import column_classes, with_scores
-from fmeasure.tasks.classes.positive import absent_class, positive_index
-from fmeasure.tasks.classes.spelling import Seen, Spellings, checked_labels, named_classes, spelled, unify
+from fmeasure.tasks.classes.score_columns import column_classes, with_scores
+from fmeasure.tasks.classes.spelling import (
+    Seen,
+    Spellings,
+    absent_class,
+    checked_labels,
+    named_classes,
+    positive_index,
+    spelled,
+    unify,
+)
 from fmeasure.tasks.missing import LEFT_OUT, traced_classes, without_traces
 
 _FEWEST_IDS = 200

@@ -9,13 +9,18 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import headers_of
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.core.classes import folded
-from fmeasure.core.coded import places
+from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.names import without_affixes
+from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import renamed
-from fmeasure.tasks.classes.spelling import named_classes
+from fmeasure.tasks.classes.spelling import named_classes, spelled
+
+Columns = tuple[Label, ...] | str | None
+"""The class of each score column; or why they have none; or None for a single vector."""
 
 
 def model_scores(
@@ -135,3 +140,73 @@ def _is_named_after(header: str, label: Label) -> bool:
     else:
         pattern = rf"\W?({words})[\W_]*{name}\W?|{name}[\W_]*({words})"
     return re.fullmatch(pattern, header, re.IGNORECASE) is not None
+
+
+def column_classes(observed: Observed, classes: Sequence[Label], settings: Settings) -> Columns:
+    """Find the class of each of a model's score columns."""
+    scored = observed.scored
+    if scored is None or not isinstance(scored.truth, Coded):
+        return scored.columns if scored else None
+    if scored.width == 1:
+        return None
+    try:
+        return match_columns(scored.columns, scored.width, classes, settings)
+    except InputError as error:
+        return str(error)
+
+
+def with_scores(
+    evidence: Sequence[Evidence],
+    observed: Sequence[Observed],
+    columns: Sequence[Columns],
+    respelled: Mapping[Label, Label],
+) -> list[Evidence]:
+    """Add each model's scores, with the class of each column."""
+    first, raw = evidence[0], observed[0].scored_rows
+    columns = [_vector_class(first) if found is None else found for found in columns]
+    if unusable := next((why for why in columns if isinstance(why, str)), ""):
+        if first.tally is None:
+            raise InputError(unusable)
+        return [unscored(model, unusable) for model in evidence]
+    truth = _settled_truth(raw.truth, respelled, first.classes) if isinstance(raw.truth, Coded) else None
+    scored = [
+        replace(model.scored, truth=model.scored.truth if truth is None else truth, columns=tuple(names))
+        for model, names in zip(observed, columns, strict=True)
+        if model.scored is not None and names is not None
+    ]
+    notes = _by_position(raw.columns, scored[0].columns or ())
+    return [replace(model, scored=rows, notes=notes) for model, rows in zip(evidence, scored, strict=True)]
+
+
+def _by_position(headers: tuple[Label, ...] | None, classes: tuple[Label, ...]) -> tuple[str, ...]:
+    """Names that played no part in the matching may mean another order."""
+    pairs = list(zip(headers or (), classes, strict=False))
+    if len(pairs) < 2 or all(
+        not isinstance(header, str) or str(label).casefold() in header.casefold() for header, label in pairs
+    ):
+        return ()
+    return (
+        f"The score columns {listed(headers or ())} were taken in order, as the classes {listed(classes)}.",
+    )
+
+
+def _vector_class(evidence: Evidence) -> Columns:
+    """One score a row is that of the positive class."""
+    classes = evidence.classes
+    if evidence.positive is not None:
+        return (classes[evidence.positive],)
+    if len(classes) > 2:
+        return (
+            f"One score a row fits two classes, but the classes are {listed(classes)}.\n"
+            "Pass a score column for each class."
+        )
+    return (
+        f"The scores need a positive class, and the classes are {listed(classes)}.\n"
+        f"Name the class that high scores point to with {option('pos_label')}."
+    )
+
+
+def _settled_truth(truth: Coded, respelled: Mapping[Label, Label], classes: tuple[Label, ...]) -> Coded:
+    if respelled and truth.values is not None:
+        truth = Coded(truth.codes, spelled(truth.values, respelled))
+    return truth.over(classes)

@@ -8,7 +8,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from fmeasure.arrays.class_names import names_by_id
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_row, objects
 from fmeasure.core.coded import Coded, places
@@ -36,7 +35,7 @@ from fmeasure.tasks.entities.schemes import (
 from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.task import OUTSIDE, Extraction, Facts, Items, class_keys, removed_types
-from fmeasure.tasks.id2label import ID2LABEL
+from fmeasure.tasks.id2label import ID2LABEL, names_by_id
 from fmeasure.tasks.missing import ignored_labels
 from fmeasure.tasks.task import task_option
 

@@ -1,30 +1,96 @@
-"""`normalize="find"`: the classes that an answer in free text names, and does not deny."""
+"""`normalize="find"`: the classes that an answer in free text names, and does not deny.
+
+A name that stands alone in its clause is read in any language. Among other words, it is read only if the
+answer is in a language whose negations are listed here: English or Chinese. Any other such answer is
+`foreign`, because one of its words could mean "not".
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from fmeasure.core.types import Label
 
-_LETTER = r"[^\W\u3040-\u30ff\u3400-\u9fff]"
+
+def _any_of(words: str) -> str:
+    """A pattern for any of some whole words. An underscore stands for the space within a phrase."""
+    return rf"\b(?:{'|'.join(words.split()).replace('_', ' ')})\b"
+
+
+_HAN = r"\u3400-\u9fff"
+_LETTER = rf"[^\W\u3040-\u30ff{_HAN}]"
 """A character that continues a word. Chinese and Japanese are written without spaces, so theirs do not."""
 _WORD_START = rf"(?<!{_LETTER})(?<!{_LETTER}[-'\u2019])(?!(?<=[-.])\d)(?!(?<=\d,)\d)"
 _WORD_END = rf"(?!{_LETTER}|[+#]|-{_LETTER}|(?<=\d)[.,]\d)"
 """So "non-toxic" does not name "toxic", nor "C++" the class C, nor "-1" or "1.5" the class 1."""
 
-_NEGATION = (
-    r"(?:\b(?:not(?! only\b| just\b)|no(?! doubt\b)|non|never|neither|nor|cannot|isnt|hardly|unlikely"
-    r"|without(?! (?:a )?doubt\b)|rather than|instead of)|n['\u2019]t)\b"
-)
-_NEGATED = re.compile(_NEGATION, re.IGNORECASE)
-_DENIED = re.compile(rf"{_NEGATION}(?:\W+(?:an?|the|any|be|really|actually))*\W*$", re.IGNORECASE)
-_DENIED_AFTERWARDS = re.compile(r"[\s*\"']*[:?=][\s*\"']*(?:no|false)\b(?! \w)", re.IGNORECASE)
-_CLAUSE_END = re.compile(
-    r"[.,;:!?\n\u2013\u2014]| - |\b(?:but|because|since|so|which|therefore|hence|thus)\b", re.IGNORECASE
-)
-
 _GOES_ON = r" (?!(?:is|was|seems|or|and|but|because|since|as|it|this|that|the|there|they|i|not)\b)[a-z]"
 _PLAIN_WORD = re.compile(rf"(?:[Nn]o|I|(?:^|(?<=[.!?:] )|(?<=\n))A){_GOES_ON}|I['\u2019][a-z]")
 """Names that are common words too, where they are used as such: "no idea", "A hard one", "I think"."""
+
+_CLAUSE_END = re.compile(
+    r"[.,;:!?\n\u2013\u2014\u3002\uff0c\uff1a\uff1b\uff01\uff1f]| - |(?<!anything )(?<!everything )\bbut\b|"
+    + _any_of("because since so which therefore hence thus"),
+    re.IGNORECASE,
+)
+
+_NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{})".format(
+    _any_of(
+        """not(?!_only\\b|_just\\b) no(?!_doubt\\b) without(?!_(?:a_)?doubt\\b) (?<!no_)(?<!a_)(?<!out_)doubt
+        non never neither nor none nothing(?!_but\\b) nowhere cannot isnt arent wasnt aint dont doesnt wouldnt
+        hardly barely scarcely unlikely doubtful unlike except opposite contrary lacks? lacking absence devoid
+        rather_than instead_of other_than less_than far_from free_(?:of|from) short_of anything_but
+        everything_but rules?_out ruled_out fails?_to_be mistaken_for wrong_to incorrect_to false_that"""
+    )
+)
+_NEGATED = re.compile(_NEGATION, re.IGNORECASE)
+_DENIED = re.compile(rf"{_NEGATION}(?:\W+(?:an?|the|any|be|being|really|actually))*\W*$", re.IGNORECASE)
+_DENIED_AFTERWARDS = re.compile(
+    r"""[\s*"']* (?: [:?=] [\s*"']* (?:no|false)\b (?!\ \w)              # bug: no
+      | [:?=] [\s*"']* (?:\w+ly\ )? (?:not|never|nope|none|hardly|unlikely|absent) \W*$   # bug: surely not
+      | (?:it\ )? (?:is|was|seems|does|would|can) (?:\ \w+ly)?
+        (?: (?:n['\u2019]t|\ ?not) (?:\ be)? (?:\W*$ | \ (?:it|correct|right|likely|apply|fit|present|the)\b)
+          | (?:\ be)? \ (?:wrong|incorrect|unlikely|absent|ruled\ out|excluded)\b ))   # A is not correct""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_OPEN_QUESTION = re.compile(r"[^.!\n]*\?\W*(?!yes\b)\b\w", re.IGNORECASE)
+
+_OTHER_NEGATION = re.compile(
+    r"[\u4e0d\u6ca1\u6c92\u672a\u5426]|\u975e(?!\u5e38)|[\u65e0\u7121](?!\u7591)|"  # Chinese
+    + _any_of(
+        """nicht kein(?:e[mnrs]?)? nein niet geen nee pas aucune? n[aã]o nem ning[uú]na? nunca nessuna?
+        ikke inte ingen ei nie nije nen[ií] nu de[gğ]il bukan tidak nahin?"""
+    ),
+    re.IGNORECASE,
+)
+"""Negations that may stand on either side of a name, also in an answer that passes for English."""
+
+_ENGLISH = re.compile(
+    r"\b[a-z]{3,}ly\b|\w['\u2019](?:s|d|m|ll|re|ve)\b|"
+    + _any_of(
+        """the this that these those it its they their there you your my our is be been seems? looks? sounds?
+        feels? appears? has have does would should could must might may think say said guess believe choose
+        pick go about with from and or but because as like very quite rather somewhat more most much just only
+        maybe perhaps overall sure yes (?:a|an)(?=_[a-z]) answer label class category option choice result
+        output verdict prediction classification classified sentiment tone topic intent rating score stars?
+        final correct right best clear obvious strong pure likely doubt review message text email issue
+        problem request report question news content article comment related detected"""
+    ),
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"[^\W\d_]+")
+_CHINESE = re.compile(f"[{_HAN}]")
+_OTHER_SCRIPT = re.compile(rf"[^\W\x00-\u024f{_HAN}]")
+_LEAD_IN = " *:=\uff1a"
+_NAME = "0"
+"""Stands for a name within its clause. It is no word, since a class such as "not spam" denies no other."""
+
+
+class Reading(NamedTuple):
+    """The classes that an answer affirms, each with the words that lead up to its name, and the name."""
+
+    affirmed: Mapping[Label, str]
+    foreign: bool = False
 
 
 class Mentions:
@@ -33,8 +99,8 @@ class Mentions:
     The longest name wins where they overlap, so "not spam" does not also name "spam". A name of one letter
     must have its own case, or else every "a" would name the class A.
 
-    >>> Mentions(["bug", "feature"]).affirmed("It is not a bug, but a feature.")
-    {'feature'}
+    >>> Mentions(["bug", "feature"]).read("It is not a bug, but it could be a feature.").affirmed
+    {'feature': 'be a feature'}
     """
 
     def __init__(self, classes: Iterable[Label]) -> None:
@@ -45,29 +111,46 @@ class Mentions:
             groups.append(f"((?-i:{words}))" if len(name) == 1 else f"({words})")
         self._pattern = re.compile(f"{_WORD_START}(?:{'|'.join(groups)}){_WORD_END}", re.IGNORECASE)
 
-    def affirmed(self, answer: str) -> set[Label]:
-        """The classes that an answer names, less those that it denies, as in "not a bug" or "bug: no".
+    def read(self, answer: str) -> Reading:
+        """Find the classes that an answer names, less those that it denies, as in "not a bug" or "bug: no".
 
-        If a negation stands further ahead in the clause, as in "I don't think it is a bug", it may or may not
-        apply to the class. Such an answer affirms nothing.
+        Where a negation may or may not apply to a name, as in "I don't think it is a bug", or where the name
+        is only asked about, the answer affirms nothing.
         """
         found = [one for one in self._pattern.finditer(answer) if not _is_plain_word(one)]
-        named: set[Label] = set()
+        starts, ends = [one.start() for one in found], [one.end() for one in found]
+        between = [answer[start:end] for start, end in zip([0, *ends], [*starts, None], strict=True)]
+        affirmed: dict[Label, str] = {}
         denied: set[Label] = set()
-        clause, end = "", 0
-        for one, following in zip(found, [*(later.start() for later in found[1:]), None], strict=False):
-            # Names are left out of the clause, since a class such as "not spam" denies no other.
-            clause = _CLAUSE_END.split(f"{clause} {answer[end : one.start()]}")[-1]
-            label, end = self._classes[(one.lastindex or 1) - 1], one.end()
-            if _DENIED.search(clause) or _DENIED_AFTERWARDS.match(answer[end:following]):
+        ahead, foreign = "", False
+        for one, before, after in zip(found, between, between[1:], strict=False):
+            label = self._classes[(one.lastindex or 1) - 1]
+            ahead = _CLAUSE_END.split(f"{ahead} {before}")[-1]
+            # What follows a colon may answer the name, as in "Spam: nein".
+            clause = f"{ahead} {_CLAUSE_END.split(after.lstrip(_LEAD_IN))[0]}"
+            # "No it is not" only says no twice.
+            if _DENIED.search(ahead) or (_DENIED_AFTERWARDS.match(after) and not _NEGATED.fullmatch(one[0])):
                 denied.add(label)
-            elif _NEGATED.search(clause):
-                return set()
+            elif _NEGATED.search(ahead) or _OTHER_NEGATION.search(clause) or _OPEN_QUESTION.match(after):
+                return Reading({})
             else:
-                named.add(label)
-            clause += "name"
-        return set() if named & denied else named
+                affirmed.setdefault(label, " ".join([*_last_words(ahead), one[0]]).lower())
+                foreign |= _is_foreign(clause, " ".join(between))
+            ahead += _NAME
+        return Reading(affirmed if denied.isdisjoint(affirmed) else {}, foreign)
+
+
+def _last_words(clause: str) -> list[str]:
+    """The last two words. Of text without spaces, such as Chinese, the last few characters."""
+    return [word[-4:] if _CHINESE.match(word) else word for word in _WORD.findall(clause)[-2:]]
 
 
 def _is_plain_word(found: re.Match[str]) -> bool:
     return len(found[0]) <= 2 and _PLAIN_WORD.match(found.string, found.start()) is not None
+
+
+def _is_foreign(clause: str, answer: str) -> bool:
+    """Whether the words beside a name are in a language whose negations are not known."""
+    if not _WORD.search(clause):
+        return False
+    return bool(_OTHER_SCRIPT.search(clause)) or not (_CHINESE.search(clause) or _ENGLISH.search(answer))

@@ -1,12 +1,11 @@
 """Binary and multiclass classification: one label a row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import blank_as_missing, read_labels
 from fmeasure.core.classes import name_key
@@ -19,19 +18,12 @@ from fmeasure.core.types import Bools, Label
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tables.pipeline_output import PipelineScores
-from fmeasure.tasks.classes.counting import tally_labels
+from fmeasure.tasks.classes.decisions import tally_labels
 from fmeasure.tasks.classes.renaming import renamed, renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
-from fmeasure.tasks.id2label import ID2LABEL
+from fmeasure.tasks.id2label import ID2LABEL, distinct_names, id_names, named_settings, with_names
 from fmeasure.tasks.labels.confidences import class_signs, of_positive_class, settled_confidences
-from fmeasure.tasks.labels.naming import (
-    NORMALIZE_CHOICES,
-    Normalize,
-    id_names,
-    named_settings,
-    normalized,
-    with_names,
-)
+from fmeasure.tasks.labels.free_text import NORMALIZE_CHOICES, Normalize, TextReader, reading_notes
 from fmeasure.tasks.labels.reading import read_rows
 from fmeasure.tasks.missing import Gaps, Lacking, ignored_labels, screen
 from fmeasure.tasks.task import Task, task_option
@@ -47,7 +39,7 @@ class Labels(Task):
     Args:
         id2label: The name of each class id: a mapping, a list, a `ClassLabel` or the path of a config.json.
         normalize: How text is read as a class: "strip", "casefold", "loose", a function, or "find", which
-            takes the one class that an answer names, and none if it names several.
+            takes the one class that an answer names and does not deny, and none if it names several.
         any_shape: Whether rows may have positions. It is false where the task was not named.
 
     >>> from fmeasure import evaluate
@@ -107,17 +99,21 @@ class Labels(Task):
             predictions = [_blanked(column, unscored) for column in predictions]
             matrices = [np.where(unscored[:, None], 0, matrix) for matrix in matrices]
             units = gaps.emptied(units)
+        facts: list[dict[str, int]] = [{} for _ in range(max(len(answers), len(scores)))]
         if self.normalize is not None:
-            truth, *read = normalized(truth, predictions, self.normalize, settings)
-            predictions, gaps = read, _with_unread(gaps, read)
+            reader = TextReader(truth, self.normalize, settings)
+            for model, column in enumerate(answers):
+                predictions[model], facts[model] = reader.answers(column, predictions[model], units.n)
+            truth, gaps = reader.truth, _with_unread(gaps, predictions)
         own_labels: Sequence[Coded | None] = [None] * len(answers) if self.normalize else predictions
         truth, *predictions = renamed_columns([truth, *predictions], settings)
-        facts: list[dict[str, int]] = []
         if piped[0].confidences if piped else settings.scores == "confidence":
             told = replace(rows, predictions=tuple(answers))
             converted = of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
             many = converted is None or len(self.id2label or ()) > 2 or any(p.many_classes for p in piped)
-            facts = [class_signs(own, many=many) for own in own_labels]
+            facts = [
+                known | class_signs(own, many=many) for known, own in zip(facts, own_labels, strict=True)
+            ]
             matrices = converted or matrices
         predictions = predictions if rows.predictions else []
         if kept is not None:
@@ -135,7 +131,7 @@ class Labels(Task):
             Observed(
                 tallies[model] if tallies else None,
                 scored[model] if scored else None,
-                facts=gaps.facts(model, rows.units) | (facts[model] if facts else {}),
+                facts=gaps.facts(model, rows.units) | facts[model],
             )
             for model in range(max(len(tallies), len(scored)))
         ]
@@ -156,6 +152,9 @@ class Labels(Task):
         rename = dict(zip(spellings, renamed(spellings.values(), settings), strict=True))
         observed = [_with_columns(model, names) for model in observed]
         return super().settle(observed, replace(settings, rename={**rename, **(settings.rename or {})}))
+
+    def notes(self, facts: Mapping[str, int]) -> list[str]:
+        return [*super().notes(facts), *reading_notes(facts)]
 
     def _named(self, settings: Settings) -> Settings:
         return named_settings(settings, self.id2label) if self.id2label else settings

@@ -9,7 +9,6 @@ from typing import ClassVar
 
 import numpy as np
 
-from fmeasure.arrays.class_names import distinct_names
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.indicators import ordered_like, read_indicators
 from fmeasure.core.classes import folded, trimmed
@@ -26,7 +25,7 @@ from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.score_columns import match_columns, model_scores
-from fmeasure.tasks.id2label import ID2LABEL, renaming_ids
+from fmeasure.tasks.id2label import ID2LABEL, distinct_names, renaming_ids
 from fmeasure.tasks.missing import Gaps, with_unanswered
 from fmeasure.tasks.multilabel.gaps import Screened, screened
 from fmeasure.tasks.task import Task

@@ -1,0 +1,84 @@
+"""`find` never reads a denial as the class denied, and says what it read as what."""
+
+import pytest
+
+import fmeasure as fm
+
+CLASSES = ["positive", "positif", "spam", "正面"]
+
+
+def classes_read(answer, **options):
+    report = fm.evaluate(CLASSES, [answer] * len(CLASSES), labels=CLASSES, normalize="find", **options)
+    return [label for label in CLASSES if report[f"tp[{label}]"].value]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "nicht spam",
+        "Das ist kein Spam.",
+        "Spam ist es nicht",
+        "Spam: nein",
+        "Spam? Nein.",
+        "pas positif",
+        "no es spam",
+        "Het is geen spam",
+        "The answer: spam değil",
+        "这不是正面的",
+        "far from positive",
+        "It is anything but positive",
+        "The tone is less than positive",
+        "the opposite of positive",
+        "Nothing about it is positive",
+        "I doubt that it is spam",
+        "Is it spam? Hardly.",
+        "Spam: definitely not",
+        "Spam it is not.",
+        "Spam can be ruled out",
+        "Positive would be wrong",
+        "Positive is not the right label",
+    ],
+)
+def test_a_denial_is_a_miss(answer):
+    assert classes_read(answer) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "meant"),
+    [
+        ("Sentiment : positif", "positif"),
+        ("Definitely spam!", "spam"),
+        ("This looks like spam to me.", "spam"),
+        ("It is nothing but spam", "spam"),
+        ("Without a doubt spam", "spam"),
+        ("Spam? Yes.", "spam"),
+        ("Positive: the reviewer does not regret it.", "positive"),
+        ("The customer seems positive about the product", "positive"),
+        ("非常正面", "正面"),
+    ],
+)
+def test_an_affirmation_is_its_class(answer, meant):
+    assert classes_read(answer) == [meant]
+
+
+@pytest.mark.parametrize(
+    "answer",
+    ["tout sauf positif", "loin d'être positif", "это не spam", "spamではありません", "Das ist Spam"],
+)
+def test_words_of_an_unknown_language_are_refused_with_advice_that_works(answer):
+    with pytest.raises(fm.InputError, match=r"(?s)row 0: y_pred holds .* may affirm or deny.*rename.*miss"):
+        classes_read(answer)
+    assert classes_read(answer, missing="miss") == []
+    assert classes_read(answer, rename={answer: "positive"}) == ["positive"]
+
+
+def test_the_report_says_what_was_read_as_what_also_in_batches():
+    truth = ["spam", "spam", "ham", "ham"]
+    answers = ["It is spam.", "Well, this is spam", "Ham.", "That is supposedly ham"]
+    options = {"labels": ["ham", "spam"], "normalize": "find"}
+    total = fm.Accumulator(**options)
+    for true, answer in zip(truth, answers, strict=True):
+        total.update([true], [answer])
+    for report in (fm.evaluate(truth, answers, **options), total.report()):
+        (note,) = (note for note in report.notes if note.startswith("Found within"))
+        assert '"is supposedly ham" as "ham"; "it is spam" as "spam"; "this is spam" as "spam".' in note
