@@ -3,10 +3,13 @@
 import datetime
 from math import isnan
 
+import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from sklearn.metrics import recall_score
+from sklearn.metrics import recall_score, roc_auc_score
 
 import fmeasure as fm
 from studies.groups import GAPS, gap_coverage
@@ -139,3 +142,45 @@ def test_a_gap_is_refused_where_it_means_nothing(table):
 
 def test_the_gap_among_many_equal_groups_reaches_zero():
     assert gap_coverage(*GAPS["30 equal groups of 50"], trials=60) >= 0.93
+
+
+ZONES = ["", "Z", "+00:00", "-08:00", "+05:30"]
+
+
+def routes(frame, folder):
+    """The same table as each library and format holds it."""
+    frame.to_csv(folder / "rows.csv", index=False)
+    frame.to_parquet(folder / "rows.parquet")
+    arrow = pa.Table.from_pandas(frame)
+    yield from (frame, frame.convert_dtypes(dtype_backend="pyarrow"), frame.astype(object), arrow)
+    yield from (pl.from_arrow(arrow), pl.from_arrow(arrow).lazy(), duckdb.from_arrow(arrow))
+    yield from (frame.to_dict("list"), folder / "rows.csv", folder / "rows.parquet")
+
+
+@pytest.mark.parametrize("form", ["naive", "Asia/Kolkata", *ZONES])
+def test_every_route_gives_the_same_hours(form, tmp_path):
+    seconds = np.random.default_rng(0).integers(0, 5 * 3600 * 1000, 200)
+    time = pd.Series(pd.Timestamp("2026-02-28 22:00") + pd.to_timedelta(seconds, unit="ms"))
+    if form in ZONES:
+        time = time.dt.strftime("%Y-%m-%dT%H:%M:%S.%f") + form
+    elif form != "naive":
+        time = time.dt.tz_localize(form)
+    time[7] = None
+    expected = dict(pd.to_datetime(time, utc=True).dt.strftime("%Y-%m-%dT%H").value_counts()) | {None: 1}
+    for data in routes(pd.DataFrame({"y": 1, "p": 1, "s": seconds / 2e7, "time": time}), tmp_path):
+        for output in {"y_pred": "p"}, {"y_score": "s"}:
+            assert sizes(fm.evaluate("y", **output, data=data, by=fm.Periods("time", "hour"))) == expected
+
+
+@pytest.mark.parametrize("bins", [4, [0.25, 0.5, 0.75]])
+def test_every_route_gives_the_same_bins_of_a_column_that_is_also_scored(bins, tmp_path):
+    score = np.arange(400) / 400
+    frame = pd.DataFrame(
+        {"y": np.arange(400) % 3 == 0, "p": True, "s": score, "x": np.where(score < 0.1, np.nan, score)}
+    )
+    expected = [roc_auc_score(part.y, part.s) for _, part in frame.groupby(np.arange(400) // 100)]
+    for data in routes(frame, tmp_path):
+        groups = fm.evaluate("y", y_score="s", data=data, by=fm.Bins("s", bins)).groups
+        assert [group["roc_auc"].value for group in groups.values()] == pytest.approx(expected)
+        counts = list(sizes(fm.evaluate("y", "p", data=data, by=fm.Bins("x", bins))).values())
+        assert counts == ([90, 90, 90, 90, 40] if bins == 4 else [60, 100, 100, 100, 40])

@@ -123,7 +123,7 @@ def _has_no_rows(column: Container) -> bool:
 def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> Batch | None:
     """Read and count a batch, or return None if it has no rows."""
     job.task.check_batches(job.settings)
-    if need_all_rows(job.binnings):
+    if need_all_rows(job.request.binnings):
         raise InputError(
             "Bins of equal size would differ from batch to batch. "
             'Give the edges, as in Bins("age", [18, 30, 65]).'

@@ -2,22 +2,30 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cache
 from itertools import pairwise
-from math import isfinite, nan
+from math import inf, isfinite, nan
 from numbers import Integral, Real
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from fmeasure.arrays.column import Container
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import family
 from fmeasure.arrays.encoding import encode_vector
+from fmeasure.arrays.numbers import read_numbers
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
-from fmeasure.core.types import Label, Numbers
-from fmeasure.inputs.rows import Rows
-from fmeasure.kernels.grouping import add_at, distinct
+from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.units import is_ones
+from fmeasure.inputs.cell_syntax import first_cell
+from fmeasure.inputs.ids import read_key
+
+if TYPE_CHECKING:
+    from narwhals import Expr
+    from narwhals.dtypes import DType
 
 MAX_BINS = 1000
 
@@ -64,16 +72,29 @@ class Bins:
                 f"not {quoted(self.bins)}."
             )
 
-    def names(self, values: Sequence[Label], rows: Numbers, column: str) -> list[Label]:
-        """The bin of each value. `rows` says how many rows have that value."""
-        numbers = np.array([_as_number(value, column) for value in values])
-        known = ~np.isnan(numbers)
-        if isinstance(self.bins, Integral):
-            edges = _quantile_edges(numbers[known], rows[known], int(self.bins))
-        else:
-            edges = np.array(self.bins, dtype=np.float64)
-        names: list[Label] = [*_bin_names(edges.tolist()), None]
-        return Coded(np.where(known, np.searchsorted(edges, numbers, side="right"), -1), names).tolist()
+    @property
+    def edges(self) -> list[float] | None:
+        """The numbers at which a new bin starts, or None if they are to come from the rows."""
+        return None if isinstance(self.bins, Integral) else np.ravel(self.bins).astype(float).tolist()
+
+    def groups(self, column: Column, repeats: Ints, name: str) -> Coded:
+        """The bin of each row, which stands for so many `repeats`. `name` is that of the column."""
+        numbers = _numbers(column, name)
+        missing = np.isnan(numbers)
+        edges = self.edges or _quantile_edges(numbers, repeats, int(np.ravel(self.bins)[0]))
+        codes = np.searchsorted(edges, numbers, side="right")
+        codes[missing] = len(edges) + 1
+        return Coded(codes, [*_bin_names(edges), None])
+
+    def coarse(self, name: str, kind: "DType") -> "Expr":
+        """A table's column with fewer distinct values and the same bins: each number as its bin's start."""
+        import narwhals as nw
+
+        if self.edges is None or not kind.is_numeric():
+            return nw.col(name)
+        number = nw.col(name).cast(nw.Float64)
+        starts = (nw.when(number >= edge).then(edge).otherwise(-inf) for edge in self.edges)
+        return nw.when(~number.is_null() & ~number.is_nan()).then(nw.max_horizontal(starts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +118,54 @@ class Periods:
         if not isinstance(self.every, str) or self.every not in PERIOD_NAMES:
             raise InputError(f"A period is one of {listed(PERIOD_NAMES, 6)}, not {quoted(self.every)}.")
 
-    def names(self, values: Sequence[Label], rows: Numbers, column: str) -> list[Label]:
-        """The period of each value."""
-        name = cache(lambda *hour: PERIOD_NAMES[self.every](datetime(*hour)))
-        times = (None if value is None else _as_time(value, column) for value in values)
-        return [time and name(time.year, time.month, time.day, time.hour) for time in times]
+    def groups(self, column: Column, repeats: Ints, name: str) -> Coded:
+        """The period of each row. `name` is that of the column."""
+        data = column.data
+        if family(data) in ("pandas", "polars", "arrow"):
+            data = self._of_library(data)
+        if isinstance(data, np.ndarray) and data.dtype.kind == "M":
+            data = data.astype("datetime64[h]")
+        codes, times = read_key(replace(column, data=data)).dense()
+        period = PERIOD_NAMES[self.every]
+        return encode_vector([None if t is None else period(_as_time(t, name)) for t in times]).take(codes)
+
+    def _of_library(self, data: Container) -> Container:
+        """A column of times as NumPy's, which are in UTC, and one of text without its minutes and seconds."""
+        import narwhals as nw
+
+        column = nw.from_native(data, series_only=True, pass_through=True)
+        if isinstance(column, nw.Series) and isinstance(kind := column.dtype, nw.Datetime):
+            utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if kind.time_zone else column
+            return utc.to_numpy()
+        if (
+            isinstance(column, nw.Series)
+            and column.dtype == nw.String
+            and str(getattr(data, "dtype", "")) != "object"
+        ):
+            table = column.alias("time").to_frame()
+            return table.select(time=self.coarse("time", column.dtype))["time"].to_native()
+        return data
+
+    def coarse(self, name: str, kind: "DType") -> "Expr":
+        """A table's column with fewer distinct values and the same periods, as none is under an hour.
+
+        A time with a zone keeps its minutes, because some zones are half an hour from UTC.
+        """
+        import narwhals as nw
+
+        time = nw.col(name)
+        if isinstance(kind, nw.Datetime):
+            return time.dt.truncate("1m" if kind.time_zone else "1h")
+        if kind != nw.String:
+            return time
+        clock = r"^\d{4}-\d\d-\d\d[T ]\d\d:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+        zoned = nw.concat_str(time.str.head(16), time.str.tail(6))
+        otherwise = nw.when(time.str.contains(clock + r"[+-]\d\d:\d\d$")).then(zoned).otherwise(time)
+        return nw.when(time.str.contains(clock + "Z?$")).then(time.str.head(13)).otherwise(otherwise)
 
 
-Binnings = tuple[Bins | Periods | None, ...]
+Binning: TypeAlias = Bins | Periods
+Binnings: TypeAlias = tuple[Binning | None, ...]
 """For each grouping column, how its values become groups. None leaves them as they are."""
 
 
@@ -125,7 +186,7 @@ def without_binnings(by: Container) -> tuple[Container, Binnings]:
     if len(given) > MAX_BINS or not any(isinstance(one, Bins | Periods) for one in given):
         return by, ()
     binnings = tuple(one if isinstance(one, Bins | Periods) else None for one in given)
-    columns = [one if how is None else _column_of(how) for one, how in zip(given, binnings, strict=True)]
+    columns = [one if how is None else how.column for one, how in zip(given, binnings, strict=True)]
     # Workers are sent the binnings, and need no copy of the data.
     binnings = tuple(how and replace(how, column=None) for how in binnings)
     if isinstance(by, dict):
@@ -133,33 +194,18 @@ def without_binnings(by: Container) -> tuple[Container, Binnings]:
     return columns if given is by else columns[0], binnings
 
 
-def _column_of(how: Bins | Periods) -> Container:
-    """No period is shorter than an hour, so NumPy's times are cut to hours, of which there are far fewer."""
-    column, dtype = how.column, getattr(how.column, "dtype", None)
-    if isinstance(how, Bins) or not (isinstance(dtype, np.dtype) and dtype.kind == "M"):
-        return column
-    return column.dt.floor("h") if hasattr(column, "dt") else np.asarray(column).astype("datetime64[h]")
-
-
-def binned(rows: Rows, binnings: Binnings) -> Rows:
-    """Replace the values of the grouping columns by their bins and periods."""
-    if not binnings or rows.units.group is None:
-        return rows
-    (used,), codes = distinct([rows.units.group.codes])
-    groups = Coded(used, rows.units.group.values).tolist()
-    sizes, several = add_at(codes, rows.units.n, len(groups)), len(rows.source.by) > 1
-    parts = (group if isinstance(group, tuple) else (group,) for group in groups)
-    columns: list[Sequence[Label]] = list(zip(*parts, strict=True)) if several or not groups else [groups]
-    for at, how in enumerate(binnings[: len(columns)]):
+def binned(by: Sequence[Column], names: Sequence[str], binnings: Binnings, repeats: Ints) -> list[Column]:
+    """The grouping columns, which have these `names`, with bins and periods in place of their values."""
+    columns = list(by)
+    for at, (column, name, how) in enumerate(zip(by, names, binnings, strict=False)):
         if how is not None:
-            columns[at] = how.names(columns[at], sizes, rows.source.by[at])
-    names: Sequence[Label] = list(zip(*columns, strict=True)) if len(columns) != 1 else columns[0]
-    return replace(rows, units=replace(rows.units, group=encode_vector(list(names)).take(codes)))
+            columns[at] = replace(column, data=how.groups(column, repeats, name))
+    return columns
 
 
 def need_all_rows(binnings: Binnings) -> bool:
     """Whether each part of a table would get other bins, because their edges come from the rows."""
-    return any(isinstance(how, Bins) and isinstance(how.bins, Integral) for how in binnings)
+    return any(isinstance(how, Bins) and how.edges is None for how in binnings)
 
 
 def are_periods(groups: Sequence[Label]) -> bool:
@@ -169,15 +215,19 @@ def are_periods(groups: Sequence[Label]) -> bool:
     return named and len({len(str(name)) for name in names}) == 1
 
 
-def _quantile_edges(numbers: Numbers, rows: Numbers, bins: int) -> Numbers:
+def _quantile_edges(numbers: Floats, repeats: Ints, bins: int) -> list[float]:
     """Where bins start: at the numbers that have nearest to 1/bins, 2/bins... of the rows below them."""
-    values, place = np.unique(numbers, return_inverse=True)
-    if len(values) < 2:
-        return values[:0]
-    up_to = add_at(place, rows, len(values)).cumsum()
-    before, wanted = up_to[:-1], up_to[-1] * np.arange(1, bins) / bins
-    last = np.unique(np.searchsorted((before[:-1] + before[1:]) / 2, wanted))
-    return np.array([_shortest_between(*values[at : at + 2].tolist()) for at in last])
+    known = len(numbers) - np.count_nonzero(np.isnan(numbers))  # NaN is sorted to the end.
+    ordered = np.sort(numbers)[:known]
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if not len(starts):
+        return []
+    below, total = starts, known
+    if not is_ones(repeats):
+        up_to = repeats[np.argsort(numbers)[:known]].cumsum()
+        below, total = up_to[starts - 1], up_to[-1]
+    nearest = np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, total * np.arange(1, bins) / bins))
+    return [_shortest_between(*ordered[start - 1 : start + 1].tolist()) for start in starts[nearest]]
 
 
 def _shortest_between(below: float, above: float) -> float:
@@ -192,6 +242,16 @@ def _bin_names(edges: Sequence[float]) -> list[str]:
     between = [f"{start} to under {end}" for start, end in pairwise(texts)]
     ranges = [f"under {texts[0]}", *between, f"{texts[-1]} and over"] if texts else ["all"]
     return [f"{number:0{len(str(len(ranges)))}}: {text}" for number, text in enumerate(ranges, 1)]
+
+
+def _numbers(column: Column, name: str) -> Floats:
+    """A number for each row, or NaN. Only text is read value by value."""
+    if not (isinstance(column.data, Coded) or isinstance(first_cell(column.data), str)):
+        with suppress(InputError):
+            if (numbers := read_numbers(column)).shape[1] == 1:
+                return numbers[:, 0].astype(np.float64, copy=False)
+    codes, values = read_key(column).dense()
+    return np.array([_as_number(value, name) for value in values], np.float64)[codes]
 
 
 def _as_number(value: Label, column: str) -> float:

@@ -52,9 +52,13 @@ def _is_column(value: object) -> bool:
 
 def read_units(size: int, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:
     """A unit for each row. `named` has a column for each entry of `Request.per_row`."""
+    return with_keys(counted_units(size, named), named, by, itemize=itemize)
+
+
+def counted_units(size: int, named: Mapping[str, Column]) -> Units:
+    """A unit for each row, with the weight and the count in `named` but no key yet."""
     weight, count = named.get("sample_weight"), named.get("count")
-    units = Units.of(size, read_weights(weight) if weight else None, read_counts(count) if count else None)
-    return with_keys(units, named, by, itemize=itemize)
+    return Units.of(size, read_weights(weight) if weight else None, read_counts(count) if count else None)
 
 
 def with_keys(units: Units, named: Mapping[str, Column], by: Sequence[Column], *, itemize: bool) -> Units:

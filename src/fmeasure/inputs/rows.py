@@ -8,6 +8,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import to_list
 from fmeasure.core.types import Ints, Label
 from fmeasure.core.units import Units
+from fmeasure.inputs.binning import Binnings
 from fmeasure.inputs.ids import NO_IDS
 
 Form: TypeAlias = Literal["one_label", "label_set", "nested"]
@@ -58,6 +59,8 @@ class Request:
     period: Container = field(default=None, metadata={"row": RowKeyword("period", "key")})
     fold: Container = field(default=None, metadata={"row": RowKeyword("fold", "key")})
     by: Container = None
+    binnings: Binnings = ()
+    """How the columns of `by` become bins or periods, if any does."""
     ids: Container = None
     costs: Mapping[str, Container] = field(default_factory=dict)
     needs: Literal["scores", "models", "outputs"] | None = None

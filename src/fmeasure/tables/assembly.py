@@ -15,8 +15,9 @@ from fmeasure.core.errors import option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools
 from fmeasure.core.units import Units
+from fmeasure.inputs.binning import binned
 from fmeasure.inputs.cell_syntax import first_cell, is_structured
-from fmeasure.inputs.per_row import read_units, with_keys
+from fmeasure.inputs.per_row import counted_units, with_keys
 from fmeasure.inputs.rows import Form, Request, Rows, Source
 from fmeasure.tables.label_types import LabelType, type_labels
 from fmeasure.tables.lists import read_lists, read_score_cells, refuse_lists
@@ -75,10 +76,9 @@ def build_rows(
         _require_same_truth(columns.truth_table, truth, copy, form, settings)
     scores = columns.scores if form == "nested" else map(read_score_cells, map(_plain_scores, columns.scores))
     scores = [as_float32(column, raw_cuts(settings)) for column in scores]
-    if columns.merged is None:
-        units = read_units(columns.size, columns.per_row, columns.by, itemize=request.itemize)
-    else:
-        units = with_keys(columns.merged, columns.per_row, columns.by, itemize=False)
+    units = counted_units(columns.size, columns.per_row) if columns.merged is None else columns.merged
+    by = binned(columns.by, source.by, request.binnings, units.n)
+    units = with_keys(units, columns.per_row, by, itemize=request.itemize)
     return Rows(truth, tuple(answers[1 : 1 + models]), tuple(scores), units, source)
 
 

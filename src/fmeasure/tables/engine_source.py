@@ -173,7 +173,13 @@ class EngineSource:
                     f"In {self._name}, {plan.title(field)} is of type {kind}, not a number.\n"
                     "Cast it to numbers."
                 )
-        grouping = Grouping.of(plan, {field: list(map(alias, field.places)) for field in plan.fields()})
+        aliases = {field: list(map(alias, field.places)) for field in plan.fields()}
+        coarse = {}  # These get names of their own, since a column may be both binned and scored.
+        for number, field in enumerate(plan.by):
+            if field.binning is not None:
+                name, aliases[field] = alias(field.places[0]), [f"binned{number}"]
+                coarse[f"binned{number}"] = field.binning.coarse(name, schema[name])
+        frame, grouping = frame.with_columns(**coarse) if coarse else frame, Grouping.of(plan, aliases)
         if plan.can_round and schema[score := alias(plan.scores[0].places[0])].is_numeric():
             grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
         width = sum(len(field.places) for field in plan.scores)
@@ -190,7 +196,11 @@ class EngineSource:
         if grouping.bits:
             found[grouping.score] = grouping.finish(_reals(found, grouping.score))
         merged = ColumnsInMemory(plan, lambda place: found[alias(place)], repeats)
-        columns = {field: merged.field(field, settings) for field in plan.fields() if field.kind != "number"}
+        columns = {
+            field: merged.column(field, found[names[0]]) if field.binning else merged.field(field, settings)
+            for field, names in aliases.items()
+            if field.kind != "number"
+        }
         units = grouping.units(plan, partial(_reals, found), merged.column)
         return Fetched(columns, len(repeats), merged=units, rounded=grouping.bits)
 

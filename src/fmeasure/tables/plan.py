@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
+from fmeasure.inputs.binning import Binning, Bins
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header, is_usual, loose, shared_start, without_affixes
 from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Source
@@ -16,11 +17,20 @@ Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key
 
 @dataclass(frozen=True)
 class Field:
-    """One column of a table, or several that form a matrix."""
+    """One column of a table, or several that form a matrix.
+
+    With a `binning`, a source may replace values by others of the same bin or period, so that fewer differ.
+    """
 
     table: int
     places: tuple[int, ...]
     kind: Kind
+    binning: Binning | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether text in its cells is to be read as numbers."""
+        return self.kind in ("score", "number", "indicator") or isinstance(self.binning, Bins)
 
 
 _NOT_YET = Field(0, (), "label")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import zip_longest
 
 import numpy as np
 
@@ -30,7 +31,10 @@ def make_plan(
         tuple(headers),
         form,
         shared_truth or not request.has_truth,
-        by=tuple(_anywhere(headers, name, "by", "key") for name in _names(request.by, "by")),
+        by=tuple(
+            replace(_anywhere(headers, name, "by", "key"), binning=binning)
+            for name, binning in zip_longest(_names(request.by, "by"), request.binnings)
+        ),
         named={
             keyword: _anywhere(headers, name, keyword, "key" if is_key(keyword) else "number")
             for keyword, name in request.per_row.items()

@@ -12,7 +12,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
-from fmeasure.inputs.binning import Binnings, binned, need_all_rows, without_binnings
+from fmeasure.inputs.binning import need_all_rows, without_binnings
 from fmeasure.inputs.per_row import group_notes
 from fmeasure.inputs.rows import Request, Rows, Source
 from fmeasure.inputs.runs import Runs
@@ -73,7 +73,6 @@ class Job:
         inferred: Whether the task was taken from the look of the data, because the user named none.
         trusted: Whether to score input that looks mistaken: because it is only the first batches of the data,
             or because it came straight from an estimator.
-        binnings: How the columns of `request.by` become bins or periods, if any does.
     """
 
     task: Task
@@ -81,7 +80,6 @@ class Job:
     settings: Settings
     inferred: bool = False
     trusted: bool = False
-    binnings: Binnings = ()
 
     @classmethod
     def of(
@@ -105,12 +103,12 @@ class Job:
         if isinstance(y_pred, Runs) or isinstance(y_score, Runs):
             raise InputError("Runs is for evaluate and compare. Here, pass the output of one run.")
         columns |= {name: given.get(name) for name in PER_ROW}
-        columns["by"], binnings = without_binnings(columns["by"])
+        columns["by"], columns["binnings"] = without_binnings(columns["by"])
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__
         of_task = {name: value for name, value in options.items() if name not in shared}
         task = task_for(given.get("task"), request, of_task, shared)
-        return cls(task, request, settings_from(given), inferred="task" not in given, binnings=binnings)
+        return cls(task, request, settings_from(given), inferred="task" not in given)
 
     def rows(self) -> Rows:
         """Read the columns."""
@@ -121,7 +119,6 @@ class Job:
                 f"{option('threshold')} turns scores into predictions. "
                 f"Pass {option('y_score')} with it, and leave out {option('y_pred')}."
             )
-        rows = binned(rows, self.binnings)
         return replace(rows, predictions=()) if request.needs == "scores" else rows
 
     def _rows_of(self, data: object) -> Rows:
@@ -164,7 +161,7 @@ class Job:
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle. Spark and Dask do the first two on their workers."""
-        if (name := engine_name(self.request.data)) and not need_all_rows(self.binnings):
+        if (name := engine_name(self.request.data)) and not need_all_rows(self.request.binnings):
             from fmeasure.verbs.on_workers import count_on_workers
 
             bare = replace(self, request=replace(self.request, data=None))
