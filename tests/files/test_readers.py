@@ -189,6 +189,31 @@ class TestJsonDocuments:
         assert value("accuracy", path, missing="miss") == pytest.approx(2 / 3)
 
 
+class TestIndicatorColumns:
+    @staticmethod
+    def files(*predicted):
+        rows = "".join(f"{n},{cells}\n" for n, cells in zip((3, 1, 2), predicted, strict=True))
+        return write("t.csv", "id,a,b\n1,1,0\n2,0,1\n3,1,1\n"), write("p.csv", "id,a,b\n" + rows)
+
+    @pytest.mark.parametrize("last", ["0,0", "0.0,0", "False,false", " 0,00"])
+    def test_any_spelling_of_a_flag(self, last):
+        assert value("micro_recall", *self.files("1,1", "1,0", last), task="multilabel") == 0.75
+
+    @pytest.mark.parametrize(
+        ("last", "words"),
+        [("0,x", 'line 4: column "b" holds "x"'), ("01,", "line 4.*missing"), ("0,2", "line 4.*2")],
+    )
+    def test_other_cells_are_not_read_as_flags(self, last, words):
+        refused(words, *self.files("1,1", "1,0", last), task="multilabel")
+
+
+def test_a_bare_nan_among_many_json_columns():
+    rows = [{"label": n} | {f"p_{k}": float(k == n) for k in range(300)} for n in range(300)]
+    rows[7]["p_299"] = float("nan")
+    path = write("p.jsonl", "\n".join(map(json.dumps, rows)))
+    refused('line 8: column "p_299"', path, y_score="p_*")
+
+
 class TestSpark:
     @pytest.mark.parametrize("clean_rows", [0, 20_000])
     def test_a_backslash_escapes_a_quote(self, clean_rows):

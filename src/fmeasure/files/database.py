@@ -140,6 +140,10 @@ class Database:
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._run(lambda connection: connection.execute(query).fetchall())
 
+    def value(self, query: str) -> object:
+        """The first value that a query gives, or None if it gives no row."""
+        return next((row[0] for row in self.rows(query)), None)
+
     def count(self, table: str) -> int:
         return int(self.rows(f"SELECT count(*) FROM {table}")[0][0])
 
@@ -164,10 +168,14 @@ class Database:
             return list(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"].tolist())
         return [value for (value,) in self.rows(query)]
 
-    def coded(self, table: str, column: str) -> Coded:
-        """A column of any type, with a Python object for each distinct value only. NULL is None."""
+    def distinct(self, table: str, column: str) -> str:
+        """Store the values of a column once each, as `v` and as `text`, and return the new table's name."""
         both = f"{column} AS v, {column}::VARCHAR AS text"  # 0.0 and -0.0 are one value, but two texts.
-        found = self.store(f"SELECT DISTINCT {both} FROM {table} WHERE v IS NOT NULL ORDER BY ALL")
+        return self.store(f"SELECT DISTINCT {both} FROM {table} WHERE v IS NOT NULL ORDER BY ALL")
+
+    def coded(self, table: str, column: str, distinct: str | None = None) -> Coded:
+        """A column of any type, with a Python object for each distinct value only. NULL is None."""
+        found = distinct or self.distinct(table, column)
         # A row of a NumPy matrix comes as a tuple, and is written as any list in a file is.
         values = [str(list(v)) if type(v) is tuple else v for (v,) in self.rows(f"SELECT v FROM {found}")]
         if not values:

@@ -80,18 +80,24 @@ class JsonRecords(Shard):
         if self._tidy:
             options += f", maximum_object_size = {2 * MAX_LINE}"
         scan = f"read_json({file_literal(path)}, {options}, columns = {{{types}}})"
-        return f"SELECT {aliased([self._cell(identifier(name)) for name in names])} FROM {scan}"
+        return self._cells(list(map(identifier, names)), scan)
 
-    def _cell(self, column: str) -> str:
+    def _cells(self, columns: Sequence[str], scan: str) -> str:
         """Python writes a missing value as a bare NaN, which DuckDB reads as the text "NaN".
 
-        Telling the two apart slows the scan, so that waits until one of them has been met.
+        Telling the two apart slows the scan, so that waits until one of them has been met. The cells of a row
+        are treated as a list, since DuckDB takes seconds to plan a condition for each of many columns.
         """
+        row = f"[{', '.join(columns)}]"
         if self.json_columns:
-            return column
+            return f"SELECT {aliased(columns)} FROM {scan}"
         if self._wary:
-            return f"CASE WHEN {column}::VARCHAR NOT IN ('NaN', 'nan') THEN {column} ->> '$' END"
-        return f"CASE WHEN {column} IN ('NaN', 'nan') THEN error('NaN needs a closer look') ELSE {column} END"
+            texts = f"[CASE WHEN x::VARCHAR NOT IN ('NaN', 'nan') THEN x ->> '$' END FOR x IN {row}]"
+            cells = aliased([f"texts[{number}]" for number, _ in enumerate(columns, 1)])
+            return f"SELECT {cells} FROM (SELECT {texts} AS texts FROM {scan})"
+        doubt = f"list_contains({row}, 'NaN') OR list_contains({row}, 'nan')"
+        check = f"CASE WHEN {doubt} THEN error('NaN needs a closer look') ELSE true END"
+        return f"SELECT {aliased(columns)} FROM {scan} WHERE {check}"
 
     def typed(self) -> Shard:
         twin = copy(self)

@@ -1,11 +1,14 @@
-"""SQL that turns cells into numbers, and into NULL where they are none."""
+"""SQL that turns cells into numbers, and into NULL where they are none; and fetching those numbers."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from fmeasure.core.errors import InputError
-from fmeasure.files.database import literal
+from fmeasure.core.types import Array
+from fmeasure.files.database import Database, literal
 from fmeasure.inputs.cell_syntax import parse_cell, spark_vector
 
 _CALL = r"^\s*(?:tensor|array|np\.\w+)\((\[[^\]]*\]|[^,)]*)"
@@ -20,16 +23,42 @@ class NumberSql:
     expected: str = "a number"
     headers: tuple[str, ...] | None = None
 
-    @property
-    def is_bad(self) -> str:
+    def as_list(self, value: str) -> str:
+        """SQL for a value of the expression as a list of numbers, in which NULL stands for a bad cell."""
         if self.width is None:
-            return f"coalesce(isnan({self.expression}), true)"
-        return f"coalesce(list_bool_or([coalesce(isnan(x), true) FOR x IN {self.expression}]), true)"
+            return f"[{value}]"
+        return f"coalesce({value}, list_resize([]::FLOAT[], {self.width}))"
 
-    def flat(self, alias: str) -> str:
-        """The stored expression as one number a row, with NaN for NULL."""
-        value = alias if self.width is None else f"unnest(list_resize(coalesce({alias}, []), {self.width}))"
-        return f"coalesce({value}, 'nan'::FLOAT)"
+    def fetch(self, database: Database, table: str, column: str) -> Array:
+        """A stored column of the expression's values, as a vector or a matrix with NaN for bad cells."""
+        if self.width is None:
+            return database.array(table, f"coalesce({column}, 'nan'::FLOAT)")
+        numbers = database.array(table, f"coalesce(unnest({self.as_list(column)}), 'nan'::FLOAT)")
+        return numbers.reshape(-1, self.width)
+
+
+@dataclass(frozen=True)
+class _PackedFlags(NumberSql):
+    """A row of 0/1 columns as one text, with the character 31 after each cell.
+
+    Such a text is quick to store and to join. If every cell is a bare 0 or 1, NumPy reads them all at once.
+    Otherwise DuckDB splits the text again, and reads each cell x by the expression `number`.
+    """
+
+    number: str = "x"
+
+    def as_list(self, value: str) -> str:
+        cells = _if_length(f"string_split({value}, chr(31))[:-2]", self.width)
+        return super().as_list(f"[{self.number} FOR x IN {cells}]")
+
+    def fetch(self, database: Database, table: str, column: str) -> Array:
+        if database.value(f"SELECT bool_and(strlen({column}) = 2 * {self.width}) FROM {table}"):
+            rows = database.array(table, column)
+            cells = np.frombuffer("".join(rows.tolist()).encode(), "<u2").reshape(len(rows), -1)
+            zero, one = np.frombuffer(b"0\x1f1\x1f", "<u2")
+            if ((flags := cells == one) | (cells == zero)).all():
+                return np.asarray(flags)
+        return super().fetch(database, table, column)
 
 
 def numbers(cells: Mapping[str, str], decimal_mark: str, *, booleans: bool) -> NumberSql:
@@ -43,6 +72,9 @@ def numbers(cells: Mapping[str, str], decimal_mark: str, *, booleans: bool) -> N
     number = _from_text(one, decimal_mark, booleans=booleans) if "VARCHAR" in types else one
     if len(values) == 1:
         return NumberSql(number)
+    if booleans and "VARCHAR" in types:
+        packed = ", ".join(f"{value}, chr(31)" for value in values)
+        return _PackedFlags(f"concat({packed})", len(values), number=number)
     return NumberSql(f"[{number} FOR x IN [{', '.join(values)}]]", len(values))
 
 
@@ -91,7 +123,7 @@ def listed_numbers(cell: str, first: object) -> NumberSql | None:
     # NumPy prints no commas.
     commas = rf"regexp_replace({cell}, '([\d.])\s+([\d-])', '\1,\2', 'g')"
     text = f"CASE WHEN contains({cell}, ',') THEN {cell} ELSE {commas} END"
-    found = f"[l FOR l IN [try_cast({text} AS DOUBLE[])] IF len(l) = {len(value)}][1]"
+    found = _if_length(f"try_cast({text} AS DOUBLE[])", len(value))
     return NumberSql(found, len(value), f"a list of {len(value)} numbers")
 
 
@@ -101,4 +133,9 @@ def _vector_sql(cell: str, width: int) -> str:
     sparse = f'[coalesce(v."values"[list_position(v.indices, i)], 0) FOR i IN range({width})]'
     dense = f'CASE WHEN v.indices IS NULL THEN v."values" ELSE {sparse} END'
     vector = f"try(from_json({cell}, {shape}))"
-    return f'[{dense} FOR v IN [{vector}] IF coalesce(v.size, len(v."values")) = {width}][1]'
+    return _if_length(f"[{dense} FOR v IN [{vector}] IF coalesce(v.size, len(v.values)) = {width}][1]", width)
+
+
+def _if_length(items: str, length: int | None) -> str:
+    """SQL for a list, or for NULL if it has another length."""
+    return f"[l FOR l IN [{items}] IF len(l) = {length}][1]"

@@ -48,6 +48,21 @@ class Table:
         """SQL for some columns, as c0, c1 and so on. Run it within `attempt`."""
         return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
 
+    def attempt(self, work: Callable[[], Result]) -> Result:
+        """Do some work that reads the table. If DuckDB fails, name the fault or tidy the files and retry."""
+        while True:
+            try:
+                return work()
+            except duckdb.Error as error:
+                if full := _NO_ROOM.search(str(error)):
+                    raise TemporaryFolderFull(full[0]) from None
+                if isinstance(error, duckdb.OutOfMemoryException):
+                    again = self.database.allow_more_memory()
+                else:
+                    again = any([shard.repair() for shard in self.shards])  # noqa: C419
+                if not again:
+                    raise unreadable(self.header.name, error) from None
+
     @property
     def decimal_mark(self) -> str:
         marks = {shard.decimal_mark for shard in self.shards}
@@ -75,11 +90,10 @@ class Table:
         )
         return replace(self, header=self.header.with_nested({p.name: p.column for p in paths}), shards=shards)
 
-    def first_value(self, place: int) -> object:
-        """The first cell of a column that is not empty, or None."""
-        query = "SELECT c0::VARCHAR FROM ({}) WHERE c0 IS NOT NULL LIMIT 1"
-        found = attempt([self], lambda: self.database.rows(query.format(self.select([place]))))
-        return found[0][0] if found else None
+    def first_value(self, place: int, condition: str = "IS NOT NULL") -> object:
+        """The text of the first cell of a column that meets a condition in SQL, or None."""
+        query = f"SELECT c0::VARCHAR FROM ({{}}) WHERE c0 {condition} LIMIT 1"
+        return self.attempt(lambda: self.database.value(query.format(self.select([place]))))
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold a list or a mapping in each cell."""
@@ -88,7 +102,7 @@ class Table:
 
     def store(self, columns: Sequence[int]) -> str:
         """Load some columns into a table of the database, and return its name."""
-        stored = attempt([self], lambda: self.database.store(self.select(columns)))
+        stored = self.attempt(lambda: self.database.store(self.select(columns)))
         self.require_sound(columns)
         return stored
 
@@ -107,7 +121,7 @@ class Table:
         wanted = f"FROM {database.view({'row': distinct.astype(np.int64)})}"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
         query = query.format(table.select(columns), wanted) + " ORDER BY place"
-        stored = attempt([table], lambda: database.store(query))
+        stored = table.attempt(lambda: database.store(query))
         absent = [None] * int((distinct < 0).sum())  # The row -1 is that of an id which the table lacks.
         found = (absent + database.values(stored, f"c{place}") for place in range(len(columns)))
         cells = [objects(own)[order].tolist() for own in found]
@@ -120,7 +134,7 @@ class Table:
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""
         for shard in self.shards[:-1]:
-            size = attempt([self], partial(self._size, shard))
+            size = self.attempt(partial(self._size, shard))
             if row < size:
                 return shard.place(row)
             row -= size
@@ -132,22 +146,6 @@ def _decoded(text: str | None) -> object:
         return text and json.loads(text)
     except (ValueError, RecursionError):  # Too long a number, or too deep a list, for Python.
         return text
-
-
-def attempt(tables: Sequence[Table], work: Callable[[], Result]) -> Result:
-    """Do some work that reads tables. If DuckDB fails, name the fault or tidy the files and do it again."""
-    while True:
-        try:
-            return work()
-        except duckdb.Error as error:
-            if full := _NO_ROOM.search(str(error)):
-                raise TemporaryFolderFull(full[0]) from None
-            if isinstance(error, duckdb.OutOfMemoryException):
-                again = tables[0].database.allow_more_memory()
-            else:
-                again = any([shard.repair() for table in tables for shard in table.shards])  # noqa: C419
-            if not again:
-                raise unreadable(" or ".join(table.header.name for table in tables), error) from None
 
 
 def open_tables(database: Database, files: Files, form: Form, names: Sequence[str]) -> list[Table]:

@@ -14,14 +14,14 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.database import Database, literal
 from fmeasure.files.paths import Files
-from fmeasure.files.table import attempt, open_tables
+from fmeasure.files.table import open_tables
 from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.ids import as_text
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
 from fmeasure.tables.assembly import CellText
-from fmeasure.tables.joining import cell, repeated_id
+from fmeasure.tables.joining import cell, repeated_id, select
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.lists import flat_lists
 from fmeasure.tables.pipeline_output import stored_entries
@@ -60,8 +60,8 @@ class FileSource:
     def distinct_values(self, field: Field) -> Sequence[object]:
         table = self._tables[field.table]
         query = "SELECT DISTINCT c0 FROM ({}) LIMIT {}"
-        found = attempt(
-            [table], lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
+        found = table.attempt(
+            lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
         )
         return [text for (value,) in found if (text := as_text(value))]
 
@@ -122,22 +122,21 @@ class _ScannedColumns:
         many = field.kind == "label" and self.scan.size > MAX_CLASSES
         if many and field in self.plan.predictions and (entries := stored_entries(database, stored, alias)):
             return self._column(field, entries)
-        if many and not free_text:
-            ((number, example),) = database.rows(
-                f"SELECT count(DISTINCT {alias}), max({alias}) FROM {stored}"
-            )
+        nested = field.kind == "cells" and self.plan.form == "nested"
+        if nested and (lists := flat_lists(database, stored, alias)):
+            return self._column(field, lists)
+        distinct = database.distinct(stored, alias)
+        if many and not free_text and (number := database.count(distinct)) > MAX_CLASSES:
+            example = database.value(f"SELECT max(v) FROM {distinct}")
             # The task takes lists and mappings apart, or says why it cannot.
-            if number > MAX_CLASSES and not is_structured(str(example)):
+            if not is_structured(str(example)):
                 raise InputError(
                     f"{self.plan.headers[field.table].name}: {self.plan.title(field)} holds {number:,} "
                     f"different values, such as {quoted(example)}, past the limit of {MAX_CLASSES:,} "
                     f"classes.\nName ids with {option('ids')} and scores with {option('y_score')}; for free "
                     f"text, name the classes with {option('labels')}."
                 )
-        nested = field.kind == "cells" and self.plan.form == "nested"
-        if nested and (lists := flat_lists(database, stored, alias)):
-            return self._column(field, lists)
-        coded = database.coded(stored, alias)
+        coded = database.coded(stored, alias, distinct)
         return self._column(field, type_keys(coded) if field.kind == "key" else coded)
 
     def _ids(self, field: Field) -> Column:
@@ -160,40 +159,48 @@ class _ScannedColumns:
         return self.scan.database.array(self.scan.stored, expression)
 
     def _numbers(self, field: Field) -> Column:
-        column = self._checked(field, self.scan.fetch_numbers(field))
+        scan, found = self.scan, self.scan.numbers[field]
+        column = self._checked(field, found.fetch(scan.database, scan.stored, scan.aliases[field]))
         if field.kind == "indicator" and np.array_equal(flags := column.data == 1, column.data):
             return replace(column, data=flags)
-        return replace(column, headers=self.scan.numbers[field].headers or column.headers)
+        return replace(column, headers=found.headers or column.headers)
 
     def _checked(self, field: Field, values: Array) -> Column:
-        scan, holes = self.scan, np.isnan(values)
-        if holes.any():
-            source = scan.cells(field, numbered=True)
-            if len(field.places) > 1:  # One pass over the file serves all the columns.
-                source = scan.database.store(f"FROM {source} WHERE {scan.numbers[field].is_bad}")
-            for part in np.flatnonzero(holes.reshape(len(values), len(field.places), -1).any(axis=(0, 2))):
-                self._refuse_text(replace(field, places=(field.places[part],)), source)
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            self._refuse_text(field)
         return self._column(field, values)
 
-    def _refuse_text(self, field: Field, source: str) -> None:
-        """Refuse the cells of one column that are no numbers. Their text is fetched only now."""
-        found, row = self.scan.read_numbers(field, source), f"row{field.table}"
+    def _refuse_text(self, field: Field) -> None:
+        """Refuse the first column of a field whose cells are not all numbers. This reads the file again."""
+        table, found = self.scan.tables[field.table], self.scan.numbers[field]
+        texts = ", ".join(f"{cell(field.table, place)}::VARCHAR" for place in field.places)
+        bad = f"[coalesce(isnan(x), true) FOR x IN {found.as_list(found.expression)}]"
+        bad = bad if len(field.places) > 1 else f"[list_bool_or({bad})]"
+        missing = f"lower(text) IN ({', '.join(map(literal, MISSING_WORDS))})"
         droppable = field.kind == "score"
-        text = f"trim(coalesce({cell(field.table, field.places[0])}::VARCHAR, ''))"
-        missing = f"lower({text}) IN ({', '.join(map(literal, MISSING_WORDS))})"
         # The task says what becomes of a missing cell among the labels.
         may_lack = field.kind == "indicator" or (droppable and self.settings.missing == "drop")
-        allowed = missing if may_lack else "false"
-        ((number, first, value, only_missing),) = self.scan.database.rows(
-            f"SELECT count(*), min({row}), arg_min({text}, {row}), bool_and({missing}) "
-            f"FROM {source} WHERE {found.is_bad} AND NOT {allowed}"
-        )
-        if number:
+
+        def first_fault() -> list[tuple[int, int, int, str, bool]]:
+            rows = (
+                f"SELECT row_number() OVER () - 1 AS row, [{texts}] AS texts, {bad} AS bad "
+                f"FROM {select(table, field.table, field.places)}"
+            )
+            cells = (
+                f"SELECT row, unnest({list(field.places)}) AS place, unnest(bad) AS is_bad, "
+                f"trim(coalesce(unnest(texts), '')) AS text FROM ({rows}) WHERE list_bool_or(bad)"
+            )
+            return table.database.rows(
+                f"SELECT place, count(*), min(row), arg_min(text, row), bool_and({missing}) FROM ({cells}) "
+                f"WHERE is_bad AND NOT ({may_lack} AND {missing}) GROUP BY place ORDER BY place LIMIT 1"
+            )
+
+        for place, number, row, value, only_missing in table.attempt(first_fault):
             absent = "is missing or NaN" if droppable else "is empty or missing"
             problem = f"holds {quoted(value)}, which is not {found.expected}" if value else absent
             fix = _number_fix(value, droppable=droppable and only_missing)
             raise InputError(
-                f"{self.scan.tables[field.table].place(first)}: {self.plan.title(field)} {problem} "
+                f"{table.place(row)}: {self.plan.title(replace(field, places=(place,)))} {problem} "
                 f"({counted(number, 'such row')}).\n{fix}"
             )
 

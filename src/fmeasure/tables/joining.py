@@ -1,27 +1,26 @@
-"""Pairing the rows of several tables, by id or by position. No row is ever left out."""
+"""Pairing the rows of several tables, by id or by position. No row is ever left out.
 
-from collections.abc import Sequence
+Each table is read once, into a table of the database. In a join, `row0`, `row1` and so on say which row of
+each table a row came from.
+"""
+
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fmeasure.core.errors import InputError, counted, listed, on_command_line, option, quoted
-from fmeasure.files.table import Table, attempt
+from fmeasure.files.table import Table
 from fmeasure.inputs.ids import NO_IDS, Repeat, Unmatched, id_sql, one_row_each, unmatched_ids
 from fmeasure.inputs.names import loose
 from fmeasure.tables.plan import Field, Plan
+
+Load: TypeAlias = Callable[[int, Sequence[int], Sequence[str]], str]
+"""Stores the planned fields of a numbered table, and some more expressions of its columns at some places."""
 
 _HASHES_AT_ONCE = 128_000_000
 """So many hashes of ids take 1 GB. A file with more is read several times, for a share of them each."""
 
 _PROBED_ROWS = 200
-
-
-class _ColumnPair(NamedTuple):
-    """An unused column of the first table, at the place `ours`, and one of the table numbered `other`."""
-
-    other: int
-    ours: int
-    theirs: int
 
 
 def cell(table: int, place: int) -> str:
@@ -30,78 +29,60 @@ def cell(table: int, place: int) -> str:
 
 
 def select(table: Table, number: int, places: Sequence[int]) -> str:
-    """SQL for some columns of one table, under the names that they have in a join."""
-    names = ", ".join(f"c{n} AS {cell(number, place)}" for n, place in enumerate(places))
-    return f"SELECT {names} FROM ({table.select(places)})"
+    """SQL for some columns of one table, under the names that `cell` gives."""
+    return f"({table.select(places)}) AS cells({', '.join(cell(number, place) for place in places)})"
 
 
-def stays_out(plan: Plan, field: Field) -> bool:
-    """Whether a field is a matrix, which is read beside a join: its text takes far longer to move."""
-    return len(plan.headers) > 1 and len(field.places) > 1 and field.kind != "key" and plan.form != "nested"
+def join_by_id(tables: Sequence[Table], plan: Plan, load: Load) -> str:
+    """Store the tables side by side, and return the name of the result.
 
-
-def join(tables: Sequence[Table], plan: Plan, *, by_request: bool) -> str:
-    """Store the planned columns of all tables side by side, with their row numbers as row0, row1 and so on.
-
-    Without ids, rows are paired by position, and unused columns are searched for signs of another order.
-    If that is `by_request`, only columns of one name are. Where a row is a document, a file of predictions
-    may lack it; the task counts that as all misses.
+    Where a row is a document, a file of predictions may lack it; the task counts that as all misses.
     """
-    shared = [] if plan.ids else _shared_unused(plan)
-    lone = [[] for _ in tables] if plan.ids or by_request else _lone_keys(tables, plan, shared)
-    stored = [_load(table, number, plan, shared, lone[number]) for number, table in enumerate(tables)]
     database = tables[0].database
-    sizes = [database.count(name) for name in stored]
-    if 0 in sizes:
-        raise InputError(f"There is nothing to score: {tables[sizes.index(0)].header.name} has no rows.")
-    columns = ", ".join(f"{name}.*, {name}.rowid AS row{number}" for number, name in enumerate(stored))
-    if plan.ids:
-        for number, name in enumerate(stored):
-            _require_unique_ids(tables[number], name, f"id{number}", plan.title(plan.ids[number]))
-        pairing = " ".join(
-            f"LEFT JOIN {name} ON id{number} = id0" for number, name in enumerate(stored) if number
-        )
-    else:
-        _require_equal_sizes(tables, sizes)
-        pairing = " ".join(f"POSITIONAL JOIN {name}" for name in stored[1:])
-    joined = database.store(f"SELECT {columns} FROM {stored[0]} {pairing}")
-    (matched,) = database.rows(
-        f"SELECT {', '.join(f'count(row{n})' for n in range(len(tables)))} FROM {joined}"
-    )
+    stored = [load(n, ids.places, [f"{_key_sql(ids)} AS id{n}"]) for n, ids in enumerate(plan.ids)]
+    sizes = _sizes(tables, stored)
+    for number, name in enumerate(stored):
+        _require_unique_ids(tables[number], name, f"id{number}", plan.title(plan.ids[number]))
+    pairing = " ".join(f"LEFT JOIN {name} ON id{n} = id0" for n, name in enumerate(stored) if n)
+    joined = database.store(f"SELECT {_side_by_side(stored)} FROM {stored[0]} {pairing}")
+    counts = ", ".join(f"count(row{n})" for n in range(len(tables)))
+    (matched,) = database.rows(f"SELECT {counts} FROM {joined}")
     may_lack = plan.form == "nested" and not plan.shared_truth
     if list(matched) != sizes or (len(set(sizes)) > 1 and not may_lack):
         raise _unmatched(tables, stored)
-    for pair in shared:
-        _require_same_order(tables, joined, pair)
-    _refuse_reordered_keys(tables, joined, lone)
     for name in stored:
         database.rows(f"DROP TABLE {name}")
     return joined
 
 
-def _load(table: Table, number: int, plan: Plan, shared: Sequence[_ColumnPair], lone: Sequence[int]) -> str:
-    fields = [field for field in (*plan.fields(), *plan.ids) if field.table == number]
-    places = [place for f in fields for place in (f.places[-1:] if stays_out(plan, f) else f.places)]
-    spare = [theirs if number else ours for other, ours, theirs in shared if number in (0, other)]
-    key = f", {_key_sql(plan.ids[number])} AS id{number}" if plan.ids else ""
-    every = list(dict.fromkeys([*places, *spare, *lone]))
-    stored = attempt(
-        [table], lambda: table.database.store(f"SELECT *{key} FROM ({select(table, number, every)})")
-    )
-    table.require_sound(places)
-    return stored
+def _side_by_side(stored: Sequence[str]) -> str:
+    return ", ".join(f"{name}.*, {name}.rowid AS row{number}" for number, name in enumerate(stored))
+
+
+def _sizes(tables: Sequence[Table], stored: Sequence[str]) -> list[int]:
+    sizes = list(map(tables[0].database.count, stored))
+    if 0 in sizes:
+        raise InputError(f"There is nothing to score: {tables[sizes.index(0)].header.name} has no rows.")
+    return sizes
 
 
 def _key_sql(ids: Field) -> str:
     return " || chr(31) || ".join(id_sql(cell(ids.table, place)) for place in ids.places)
 
 
+def _shown(key: str) -> str:
+    return key.replace("\x1f", ", ")
+
+
 def repeated_id(table: Table, ids: Field, rows: int) -> Repeat | None:
     """The first repeat among the ids of a table of so many rows that is joined with no other."""
-    query = f"SELECT {_key_sql(ids)} AS id FROM "
-    if attempt([table], lambda: _hashes_differ(table, f"{query}({select(table, 0, ids.places)})", rows)):
+
+    def query() -> str:
+        return f"SELECT {_key_sql(ids)} AS id FROM {select(table, 0, ids.places)}"
+
+    if table.attempt(lambda: _hashes_differ(table, query(), rows)):
         return None
-    stored = attempt([table], lambda: table.database.store(f"{query}({select(table, 0, ids.places)})"))
+    stored = table.attempt(lambda: table.database.store(query()))
     repeat = _first_repeat(table, stored, "id")
     table.database.rows(f"DROP TABLE {stored}")
     return repeat
@@ -120,11 +101,11 @@ def _hashes_differ(table: Table, query: str, rows: int) -> bool:
 
 
 def _first_repeat(table: Table, stored: str, key: str) -> Repeat | None:
-    rows = table.database.rows
-    if not rows(f"SELECT count({key}) - count(DISTINCT {key}) FROM {stored}")[0][0]:
+    present = f"FROM {stored} WHERE {key} IS NOT NULL"
+    if table.database.value(f"SELECT count(*) = count(DISTINCT {key}) {present}"):
         return None
-    ((text, (first, second)),) = rows(
-        f"SELECT {key}, min(rowid, 2) AS places FROM {stored} WHERE {key} IS NOT NULL GROUP BY {key} "
+    ((text, (first, second)),) = table.database.rows(
+        f"SELECT {key}, min(rowid, 2) AS places {present} GROUP BY {key} "
         "HAVING count(*) > 1 ORDER BY places[2] LIMIT 1"
     )
     return Repeat(_shown(text), table.place(second), table.place(first))
@@ -138,10 +119,6 @@ def _require_unique_ids(table: Table, stored: str, key: str, title: str) -> None
         )
     if repeat := _first_repeat(table, stored, key):
         raise repeat.refusal(title, one_row_each())
-
-
-def _shown(key: str) -> str:
-    return key.replace("\x1f", ", ")
 
 
 def _unmatched(tables: Sequence[Table], stored: Sequence[str]) -> InputError:
@@ -159,7 +136,30 @@ def _unmatched(tables: Sequence[Table], stored: Sequence[str]) -> InputError:
     return unmatched_ids(faults)
 
 
-def _require_equal_sizes(tables: Sequence[Table], sizes: Sequence[int]) -> None:
+class _Suspects(NamedTuple):
+    """The unused columns that may show the first table and another to be in different orders.
+
+    Attributes:
+        namesakes: The places of the columns that both have, in the first table and in the other.
+        ours: The first table's other columns that could be ids.
+        theirs: Those of the other table.
+    """
+
+    namesakes: dict[int, int]
+    ours: list[int]
+    theirs: list[int]
+
+
+def join_by_position(tables: Sequence[Table], plan: Plan, load: Load, *, by_request: bool) -> str:
+    """SQL for the tables side by side, unless their unused columns show that their orders differ.
+
+    If the user has asked for this join, only columns of the same name are compared.
+    """
+    suspects = {n: _suspects(tables, plan, n, only_namesakes=by_request) for n in range(1, len(tables))}
+    spare = [{place for own in suspects.values() for place in (*own.namesakes, *own.ours)}]
+    spare += [{*own.namesakes.values(), *own.theirs} for own in suspects.values()]
+    stored = [load(n, list(places), [cell(n, place) for place in places]) for n, places in enumerate(spare)]
+    sizes = _sizes(tables, stored)
     for table, size in zip(tables, sizes, strict=True):
         if size != sizes[0]:
             raise InputError(
@@ -167,81 +167,36 @@ def _require_equal_sizes(tables: Sequence[Table], sizes: Sequence[int]) -> None:
                 f"{size:,}.\nWithout ids, rows are paired by position. "
                 f"Add the missing rows, or name an id with {option('ids')}."
             )
+    joined = f"(SELECT {_side_by_side(stored)} FROM {' POSITIONAL JOIN '.join(stored)})"
+    for other, own in suspects.items():
+        _require_same_order(tables, joined, other, own)
+    return joined
 
 
-def _shared_unused(plan: Plan) -> list[_ColumnPair]:
-    """The unused columns of the first table that another has under the same name."""
-    first, *others = (
-        {
-            "" if header.is_index(place) else loose(header.columns[place]): place
-            for place in plan.unused(table)
-        }
-        for table, header in enumerate(plan.headers)
-    )
-    return [
-        _ColumnPair(n, first[name], other[name])
-        for n, other in enumerate(others, 1)
-        for name in other
-        if name in first
-    ]
+def _suspects(tables: Sequence[Table], plan: Plan, other: int, *, only_namesakes: bool) -> _Suspects:
+    def unused_by_name(number: int) -> dict[str, int]:
+        header = plan.headers[number]
+        return {"" if header.is_index(p) else loose(header.columns[p]): p for p in plan.unused(number)}
 
-
-def _require_same_order(tables: Sequence[Table], joined: str, pair: _ColumnPair) -> None:
-    """A shared column of unique values is an id by another name. Fractions are measurements, not names.
-
-    So is one whose values mostly differ, and are all found in the other table.
-    """
-    other, ours, theirs = pair
-    one, two = id_sql(cell(0, ours)), id_sql(cell(other, theirs))
-    rows = tables[0].database.rows
-    differing = rows(f"SELECT row0, {one}, {two} FROM {joined} WHERE {one} IS DISTINCT FROM {two} LIMIT 1")
-    if not differing:
-        return
-    unique = f"count(DISTINCT {one}) = count(*) AND NOT bool_or({_is_fraction(one)})"
-    shuffled = f"count(DISTINCT {one}) > count(*) / 2 AND sum(hash({one})) = sum(hash({two}))"
-    ((named,),) = rows(f"SELECT {unique} OR {shuffled} FROM {joined}")
-    if named:
-        raise _other_order(tables, pair, *differing[0])
-
-
-def _other_order(tables: Sequence[Table], pair: _ColumnPair, row: int, ours: str, theirs: str) -> InputError:
-    first, other = tables[0], tables[pair.other]
-    names = [first.header.shown(pair.ours), other.header.shown(pair.theirs)]
-    if loose(names[0]) == loose(names[1]):
-        ids = option("ids", names[0])
-    elif on_command_line.get():
-        ids = " ".join(option("ids", name) for name in names)
-    else:
-        ids = f"ids=[{listed(names)}]"
-    return InputError(
-        f"{other.place(row)}: column {quoted(names[1])} holds {quoted(theirs)}, but {first.place(row)} holds "
-        f"{quoted(ours)}, so the rows are not in the same order.\n"
-        f"Pass {ids} to join the files by that column."
-    )
-
-
-def _lone_keys(tables: Sequence[Table], plan: Plan, shared: Sequence[_ColumnPair]) -> list[list[int]]:
-    """For each table, the unused columns that could be ids, and that have no namesake in the other table."""
-    keys = []
-    for number, table in enumerate(tables):
-        paired = {p.theirs for p in shared if p.other == number}
-        if number == 0:  # A column that one file of predictions shares may have another name in the next.
-            uses = [pair.ours for pair in shared]
-            paired = {place for place in uses if uses.count(place) == len(tables) - 1}
-        keys.append(_mostly_distinct(table, [p for p in plan.unused(number) if p not in paired]))
-    return keys
+    first, second = unused_by_name(0), unused_by_name(other)
+    namesakes = {first[name]: second[name] for name in second if name in first}
+    if only_namesakes:
+        return _Suspects(namesakes, [], [])
+    ours = _mostly_distinct(tables[0], [p for p in plan.unused(0) if p not in namesakes])
+    theirs = _mostly_distinct(tables[other], [p for p in plan.unused(other) if p not in namesakes.values()])
+    return _Suspects(namesakes, ours, theirs)
 
 
 def _mostly_distinct(table: Table, places: Sequence[int]) -> list[int]:
-    """The columns whose first rows hardly repeat, and hold no fraction."""
+    """The columns whose first rows hardly repeat, and hold no fraction, which is a measurement and no id."""
     if not places:
         return []
-    tests = ", ".join(
-        f"count(DISTINCT c{n}) > count(*) / 2 AND NOT bool_or({_is_fraction(f'c{n}::VARCHAR')})"
-        for n in range(len(places))
+    test = f"count(DISTINCT COLUMNS(*)) > count(*) / 2 AND NOT bool_or({_is_fraction('COLUMNS(*)::VARCHAR')})"
+    (found,) = table.attempt(
+        lambda: table.database.rows(
+            f"SELECT {test} FROM (FROM ({table.select(places)}) LIMIT {_PROBED_ROWS})"
+        )
     )
-    query = f"SELECT {tests} FROM (FROM ({{}}) LIMIT {_PROBED_ROWS})"
-    (found,) = attempt([table], lambda: table.database.rows(query.format(table.select(places))))
     return [place for place, distinct in zip(places, found, strict=True) if distinct]
 
 
@@ -249,21 +204,46 @@ def _is_fraction(text: str) -> str:
     return f"coalesce(try_cast(replace({text}, ',', '.') AS DOUBLE) % 1 <> 0, false)"
 
 
-def _refuse_reordered_keys(tables: Sequence[Table], joined: str, lone: Sequence[Sequence[int]]) -> None:
-    """Refuse two columns of different names that hold the same ids in another order, or a shuffled index."""
-    rows = tables[0].database.rows
-    for other in range(1, len(tables)):
-        aligned = False
-        for ours, theirs in product(lone[0], lone[other]):
-            one, two = id_sql(cell(0, ours)), id_sql(cell(other, theirs))
-            if rows(f"SELECT sum(hash({one})) = sum(hash({two})) FROM {joined}")[0][0]:
-                differing = f"SELECT row0, {one}, {two} FROM {joined} WHERE {one} <> {two} LIMIT 1"
-                for found in rows(differing):
-                    raise _other_order(tables, _ColumnPair(other, ours, theirs), *found)
-                aligned = True
-        for number in () if aligned else (0, other):
-            for place in filter(tables[number].header.is_index, lone[number]):
-                _refuse_shuffled_index(tables[number], number, joined, place)
+def _require_same_order(tables: Sequence[Table], joined: str, other: int, suspects: _Suspects) -> None:
+    """Refuse two columns that disagree, though they are ids by another name.
+
+    Any two are ids if they hold the same, mostly distinct values. Namesakes are also ids if those of the
+    first table are unique. Where no two hold the same values, an index column may still show a shuffle.
+    """
+    database, aligned = tables[0].database, False
+    for ours, theirs in (*suspects.namesakes.items(), *product(suspects.ours, suspects.theirs)):
+        one, two = id_sql(cell(0, ours)), id_sql(cell(other, theirs))
+        are_ids = f"sum(hash({one})) = sum(hash({two}))"
+        if namesakes := ours in suspects.namesakes:
+            unique = f"count(DISTINCT {one}) = count(*) AND NOT bool_or({_is_fraction(one)})"
+            are_ids = f"{unique} OR count(DISTINCT {one}) > count(*) / 2 AND {are_ids}"
+        differing = database.rows(
+            f"SELECT row0, {one}, {two} FROM {joined} WHERE {one} IS DISTINCT FROM {two} LIMIT 1"
+        )
+        if differing and database.value(f"SELECT {are_ids} FROM {joined}"):
+            raise _other_order(tables[0], ours, tables[other], theirs, differing[0])
+        aligned = aligned or not (differing or namesakes)
+    for number, places in () if aligned else ((0, suspects.ours), (other, suspects.theirs)):
+        for place in filter(tables[number].header.is_index, places):
+            _refuse_shuffled_index(tables[number], number, joined, place)
+
+
+def _other_order(
+    first: Table, ours: int, other: Table, theirs: int, found: tuple[int, str, str]
+) -> InputError:
+    row, our_id, their_id = found
+    names = [first.header.shown(ours), other.header.shown(theirs)]
+    if loose(names[0]) == loose(names[1]):
+        ids = option("ids", names[0])
+    elif on_command_line.get():
+        ids = " ".join(option("ids", name) for name in names)
+    else:
+        ids = f"ids=[{listed(names)}]"
+    return InputError(
+        f"{other.place(row)}: column {quoted(names[1])} holds {quoted(their_id)}, but {first.place(row)} "
+        f"holds {quoted(our_id)}, so the rows are not in the same order.\n"
+        f"Pass {ids} to join the files by that column."
+    )
 
 
 def _refuse_shuffled_index(table: Table, number: int, joined: str, place: int) -> None:

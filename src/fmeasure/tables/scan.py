@@ -11,11 +11,11 @@ from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
-from fmeasure.files.table import Table, attempt
+from fmeasure.files.table import Table
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
 from fmeasure.tables.group_by import Frame, Grouping
-from fmeasure.tables.joining import cell, join, select, stays_out
+from fmeasure.tables.joining import cell, join_by_id, join_by_position, select
 from fmeasure.tables.plan import Field, Plan
 
 
@@ -32,73 +32,62 @@ class Scan:
     def __init__(self, tables: Sequence[Table], plan: Plan, request: Request, settings: Settings) -> None:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
         self.fields = list(dict.fromkeys([*plan.fields(), *plan.ids[: request.itemize]]))
-        self._joined = join(tables, plan, by_request=request.declines_ids) if len(tables) > 1 else None
-        numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
-        self.numbers = attempt(tables, lambda: {field: self.read_numbers(field) for field in numeric})
         self.aliases = {field: f"s{number}" for number, field in enumerate(self.fields)}
+        numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
+        self.numbers = {field: self._number_sql(field) for field in numeric}
         self.grouping: Grouping | None = None
-        self.stored = attempt(tables, partial(self._run, request, settings))
-        tables[0].require_sound([place for f in plan.fields() if f.table == 0 for place in f.places])
+        self._joined: str | None = None
+        if len(tables) > 1 and plan.ids:
+            self._joined = join_by_id(tables, plan, self._load)
+        elif len(tables) > 1:
+            self._joined = join_by_position(tables, plan, self._load, by_request=request.declines_ids)
+        self.stored = tables[0].attempt(partial(self._run, request, settings))
+        self._require_sound(0)
         self.size = self.database.count(self.stored)
 
-    def cells(self, field: Field | None = None, *, numbered: bool = False) -> str:
-        """SQL for the cells as they are in the files, if wanted with their row numbers.
-
-        They hold those of the field, or those of all fields that do not stay out of the join.
-        """
-        apart = [field] if field and stays_out(self.plan, field) else []
-        if self._joined is not None and not apart:
-            return self._joined
-        fields = apart or self.fields
-        table, places = fields[0].table, list(dict.fromkeys(place for f in fields for place in f.places))
-        query = select(self.tables[table], table, places)
-        number = f", row_number() OVER () - 1 AS row{table}" * numbered
-        return f"(SELECT *{number} FROM ({query}))"
-
-    def read_numbers(self, field: Field, source: str | None = None) -> NumberSql:
-        """How the cells of a field become numbers. `source` is SQL for the cells, if not the usual."""
-        source = source or self.cells(field)
-        names = [cell(field.table, place) for place in field.places]
-        relation = self.database.connection.sql(f"SELECT {', '.join(names)} FROM {source}")
-        cells = dict(zip(names, map(str, relation.types), strict=True))
-        if field.kind == "score" and (matrix := re.fullmatch(r"\w+\[(\d+)\]", " ".join(cells.values()))):
-            return NumberSql(
-                f"{names[0]}::{matrix[0].partition('[')[0]}[]", int(matrix[1]), "a list of numbers"
-            )
-        if field.kind == "score" and list(cells.values()) == ["VARCHAR"]:
-            (name,) = cells
-            first = self.database.rows(f"SELECT {name} FROM {source} WHERE {name} <> '' LIMIT 1")
-            if listed := listed_numbers(name, first and first[0][0]):
+    def _number_sql(self, field: Field) -> NumberSql:
+        """How the cells of a field become numbers."""
+        table, names = self.tables[field.table], [cell(field.table, place) for place in field.places]
+        types = table.attempt(lambda: self.database.connection.sql(table.select(field.places)).types)
+        cells = dict(zip(names, map(str, types), strict=True))
+        if field.kind == "score" and len(cells) == 1:
+            ((name, kind),) = cells.items()
+            if array := re.fullmatch(r"(\w+)\[(\d+)\]", kind):
+                return NumberSql(f"{name}::{array[1]}[]", int(array[2]), "a list of numbers")
+            first = kind == "VARCHAR" and table.first_value(field.places[0], "<> ''")
+            if listed := listed_numbers(name, first):
                 return listed
-        return numbers(cells, self.tables[field.table].decimal_mark, booleans=field.kind == "indicator")
-
-    def fetch_numbers(self, field: Field) -> Array:
-        """The number, or the numbers, of each stored row, with NaN for a cell that holds none."""
-        found, alias, table = self.numbers[field], self.aliases[field], self.tables[field.table]
-        shape = (-1,) if found.width is None else (-1, found.width)
-        if not stays_out(self.plan, field):
-            return self.database.array(self.stored, found.flat(alias)).reshape(shape)
-
-        def read() -> Array:
-            source = f"(SELECT {found.expression} AS {alias} FROM {self.cells(field)})"
-            return self.database.array(source, found.flat(alias))
-
-        values = attempt([table], read).reshape(shape)
-        table.require_sound(field.places)
-        return values.take(self.database.array(self.stored, alias), axis=0)
+        return numbers(cells, table.decimal_mark, booleans=field.kind == "indicator")
 
     def _expression(self, field: Field) -> str:
-        if stays_out(self.plan, field):
-            return f"row{field.table}"
         if field in self.numbers:
             return self.numbers[field].expression
         names = [cell(field.table, place) for place in field.places]
         return names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
 
+    def _read(self, table: int, places: Sequence[int] = (), more: Sequence[str] = ()) -> str:
+        """SQL for the fields of one table, and for some more expressions of its columns at some places."""
+        fields = [field for field in self.fields if field.table == table]
+        columns = [*(f"{self._expression(field)} AS {self.aliases[field]}" for field in fields), *more]
+        every = list(dict.fromkeys([*(place for field in fields for place in field.places), *places]))
+        return f"SELECT {', '.join(columns) or 'NULL'} FROM {select(self.tables[table], table, every or [0])}"
+
+    def _load(self, table: int, places: Sequence[int], more: Sequence[str]) -> str:
+        stored = self.tables[table].attempt(lambda: self.database.store(self._read(table, places, more)))
+        self._require_sound(table)
+        return stored
+
+    def _require_sound(self, table: int) -> None:
+        fields = [field for field in self.plan.fields() if field.table == table]
+        fields += self.plan.ids[table : table + 1] if len(self.tables) > 1 else ()
+        self.tables[table].require_sound([place for field in fields for place in field.places])
+
     def _values(self, row_of: int | None = None) -> str:
-        columns = [f"{self._expression(field)} AS {alias}" for field, alias in self.aliases.items()]
-        columns += [] if row_of is None else [f"row{row_of} AS origin"]
-        return f"SELECT {', '.join(columns)} FROM {self.cells(numbered=row_of is not None)}"
+        """SQL for every row's fields; and if a table is named, for the row's `origin` in that table."""
+        if self._joined is None:
+            return self._read(0, more=[] if row_of is None else ["row_number() OVER () - 1 AS origin"])
+        origin = [] if row_of is None else [f"row{row_of} AS origin"]
+        return f"SELECT {', '.join([*self.aliases.values(), *origin])} FROM {self._joined}"
 
     def _run(self, request: Request, settings: Settings) -> str:
         plan = self.plan
@@ -146,7 +135,7 @@ class Scan:
         """
         if self.grouping is not None:
             return self.database.array(self._grouped(self.grouping, table), "origin")
-        if self._joined is None:
+        if self._joined is None or not self.plan.ids:
             return np.arange(self.size)
         return self.database.array(f"(FROM {self._joined} ORDER BY row0)", f"coalesce(row{table}, -1)")
 

@@ -139,10 +139,8 @@ class FileColumns:
 
     def values(self, place: int, most: int | None = None) -> Column:
         """The first so many cells, or all, as a list. Those of a file of text stay text."""
-        from fmeasure.files.table import attempt
-
         table, limit = self.table, "" if most is None else f" LIMIT {most}"
-        rows = attempt([table], lambda: table.database.rows(f"FROM ({table.select([place])}){limit}"))
+        rows = table.attempt(lambda: table.database.rows(f"FROM ({table.select([place])}){limit}"))
         if most is None:
             table.require_sound([place])
         return self._column(place, [cell for (cell,) in rows])
