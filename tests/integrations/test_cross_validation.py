@@ -42,8 +42,10 @@ def test_it_equals_a_comparison_of_the_held_out_predictions():
 def test_scores_belong_to_their_classes(positive):
     y = np.array(["spam", "ham"])[Y]
     result = fm.compare_estimators(ESTIMATORS, X, y, measure="average_precision", pos_label=positive)
-    scores = held_out(y, method="predict_proba")["bayes"][:, int(positive == "spam")]
-    expected = metrics.average_precision_score(y == positive, scores)
+    scorer = metrics.make_scorer(
+        metrics.average_precision_score, response_method="predict_proba", pos_label=positive
+    )
+    expected = model_selection.cross_val_score(ESTIMATORS["bayes"], X, y, scoring=scorer).mean()
     assert result.reports["bayes"]["average_precision"].value == pytest.approx(expected)
 
 
@@ -81,15 +83,13 @@ def test_overlapping_test_sets_and_missing_scores_are_refused():
     with pytest.raises(fm.InputError, match="RepeatedStratifiedKFold"):
         fm.compare_estimators(ESTIMATORS, X, Y, cv=model_selection.ShuffleSplit(5, random_state=0))
     with pytest.raises(fm.InputError, match="LinearSVC has no predict_proba"):
-        fm.compare_estimators(ESTIMATORS | {"svm": LinearSVC()}, X, Y, measure="average_precision")
+        fm.compare_estimators(ESTIMATORS | {"svm": LinearSVC()}, X, Y, measure="brier")
     with pytest.raises(fm.InputError, match="Leave out logits"):
         fm.compare_estimators(ESTIMATORS, X, Y, measure="average_precision", logits=True)
     calibrated = ESTIMATORS | {"svm": CalibratedClassifierCV(LinearSVC(), cv=2)}
-    result = fm.compare_estimators(calibrated, X, Y, measure="average_precision")
+    result = fm.compare_estimators(calibrated, X, Y, measure="brier")
     scores = model_selection.cross_val_predict(calibrated["svm"], X, Y, method="predict_proba")[:, 1]
-    assert result.reports["svm"][result.measure].value == pytest.approx(
-        metrics.average_precision_score(Y, scores)
-    )
+    assert result.reports["svm"][result.measure].value == pytest.approx(metrics.brier_score_loss(Y, scores))
 
 
 @pytest.mark.parametrize("first", ["guess", "perceptron"])
@@ -105,3 +105,11 @@ def test_roc_auc_is_the_mean_over_the_folds_whatever_their_scales(first, positiv
         assert result.reports[name]["roc_auc"].value == pytest.approx(expected)
     assert result.ranking[-1] == "guess"
     assert all("roc_auc" in text for text in (str(result), result.to_json(), result.to_html()))
+
+
+def test_average_precision_of_a_decision_function_is_that_of_cross_val_score():
+    estimators = {"bayes": GaussianNB(), "perceptron": Perceptron()}
+    result = fm.compare_estimators(estimators, X, Y, measure="average_precision")
+    for name, one in estimators.items():
+        expected = model_selection.cross_val_score(one, X, Y, scoring="average_precision").mean()
+        assert result.reports[name]["average_precision"].value == pytest.approx(expected)

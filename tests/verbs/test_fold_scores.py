@@ -1,8 +1,10 @@
 """Each fold of a cross-validation is scored by another model, which may have its own scale."""
 
+from functools import partial
+
 import numpy as np
 import pytest
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import auc, average_precision_score, roc_auc_score
 
 import fmeasure as fm
 
@@ -38,16 +40,59 @@ def test_a_class_that_some_folds_lack_counts_in_full():
     )
 
 
-def test_average_precision_pools_only_probabilities():
-    with pytest.raises(fm.InputError, match="Pass probabilities"):
-        fm.evaluate(TRUTH, y_score=RESCALED, fold=FOLD)["average_precision"]
-    report = fm.evaluate(TRUTH, y_score=1 / (1 + np.exp(-SCORES)), fold=FOLD)
-    assert report["average_precision"].value == pytest.approx(average_precision_score(TRUTH, SCORES))
+@pytest.mark.parametrize("scores", [RESCALED, 1 / (1 + np.exp(-RESCALED / 9)), RESCALED.round()])
+def test_areas_and_curves_are_the_means_of_those_of_the_folds(scores):
+    weight = 1.0 + ROW % 3
+    report = fm.evaluate(TRUTH, y_score=scores, fold=FOLD, sample_weight=weight)
+    folds = [(TRUTH[k == FOLD], scores[k == FOLD], weight[k == FOLD]) for k in range(5)]
+    precision, area, partial_area = (
+        np.mean([peer(y, s, sample_weight=w) for y, s, w in folds])
+        for peer in (average_precision_score, roc_auc_score, partial(roc_auc_score, max_fpr=0.2))
+    )
+    pr, roc = report.pr_curve(), report.roc_curve()
+    assert report["average_precision"].value == pytest.approx(precision)
+    assert report["roc_auc@0.2"].value == pytest.approx(partial_area)
+    assert np.diff(pr.recall, prepend=0) @ pr.precision == pytest.approx(precision)
+    assert auc(roc.fpr, roc.recall) == pytest.approx(area)
+    assert (roc.fpr[0], roc.recall[0], roc.fpr[-1], roc.recall[-1]) == (0, 0, 1, 1)
+    assert "ROC, mean of the folds" in report.to_html()
 
 
-def test_leave_one_out_has_no_roc_auc():
+def test_scored_spans_are_ranked_within_their_fold():
+    gold = [[{"start": 0, "end": 2, "label": "A"}]] * 400
+    proposed = [
+        [{"start": 0, "end": 3 - int(right), "label": "A", "score": score}]
+        for right, score in zip(TRUTH, RESCALED, strict=True)
+    ]
+    # The true spans that were never proposed have a precision of 0.
+    each = [
+        average_precision_score(TRUTH[k == FOLD], SCORES[k == FOLD]) * TRUTH[k::5].mean() for k in range(5)
+    ]
+    report = fm.evaluate(gold, proposed, task="spans", fold=FOLD, threshold=0.0)
+    found, curve = report["average_precision"], report.pr_curve()
+    assert found.low < found.value == pytest.approx(np.mean(each))
+    assert np.diff(curve.recall, prepend=0) @ curve.precision == pytest.approx(np.mean(each))
+    lacking = [spans if fold else [] for spans, fold in zip(gold, FOLD, strict=True)]
+    with pytest.raises(fm.InputError, match="one fold has no true"):
+        fm.evaluate(lacking, proposed, task="spans", fold=FOLD, threshold=0.0)["average_precision"]
+
+
+def test_leave_one_out_has_no_areas():
     report = fm.evaluate(TRUTH, y_score=1 / (1 + np.exp(-SCORES)), fold=ROW)
     assert "roc_auc" not in report.measures
-    with pytest.raises(fm.InputError, match="leave out fold"):
-        report["roc_auc"]
+    assert "mean of the folds" not in report.to_html()
+    for ask in (lambda: report["roc_auc"], lambda: report["average_precision"], report.pr_curve):
+        with pytest.raises(fm.InputError, match="leave out fold"):
+            ask()
     assert fm.evaluate(TRUTH, y_score=SCORES)["roc_auc"].value == pytest.approx(roc_auc_score(TRUTH, SCORES))
+
+
+def test_the_curve_of_one_run_of_scored_spans_does_not_pass_for_that_of_all():
+    gold = [[{"start": 0, "end": 2, "label": "A"}]] * 9
+    runs = [[[{"start": 0, "end": end, "label": "A", "score": 0.8}]] * 9 for end in (2, 3)]
+    report = fm.evaluate(gold, fm.Runs(runs), task="spans")
+    assert report["average_precision"].value == 0.5
+    assert "average_precision" in report.to_html()
+    with pytest.raises(fm.InputError, match=r"report\.runs"):
+        report.pr_curve()
+    assert [run.pr_curve().recall[-1] for run in report.runs.values()] == [1, 0]

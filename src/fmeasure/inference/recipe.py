@@ -68,6 +68,10 @@ class Recipe(Evidence):
         return self._only_run.scored_rows
 
     @property
+    def scored_units(self) -> Units:
+        return self._only_run.scored_units
+
+    @property
     def ranked(self) -> Rankings:
         return self._only_run.ranked
 

@@ -129,7 +129,7 @@ def _unscored(*fold: object) -> float:
 
 
 def _score_method(estimator: Container, measure: str | None, options: Options) -> str:
-    """A decision function has a new scale in every fold, which only ROC AUC can do without."""
+    """A decision function has a new scale in every fold, which only a measure of the order can do without."""
     if options.get("logits"):
         raise InputError(
             f"An estimator's scores are not taken as logits. Leave out {option('logits', True)}."
@@ -137,7 +137,7 @@ def _score_method(estimator: Container, measure: str | None, options: Options) -
     if hasattr(estimator, "predict_proba"):
         return "predict_proba"
     formula = Measure.parse(measure).definition.formula if measure else None
-    by_fold = isinstance(formula, ScoreFormula) and formula.two_sample and options.get("threshold") is None
+    by_fold = isinstance(formula, ScoreFormula) and formula.of_order and options.get("threshold") is None
     if by_fold and hasattr(estimator, "decision_function"):
         return "decision_function"
     raise InputError(

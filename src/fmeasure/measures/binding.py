@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from fmeasure.core.units import Units
 from fmeasure.measures import pooled
 from fmeasure.measures.catalogue import CATALOGUE, TableFormula, ValueFormula
 from fmeasure.measures.counts import AmountFormula, ClassFormula, ShareFormula, f_formula
+from fmeasure.measures.folds import within_folds
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.ranking import COUNTED, counted_at, per_query
-from fmeasure.measures.scores import bind_scores, over_folds
+from fmeasure.measures.scores import bind_scores
 from fmeasure.measures.statistics import (
     ClassStatistic,
     MeanStatistic,
@@ -59,8 +61,9 @@ def bind(measure: Measure, evidence: Evidence) -> BoundMeasure:
     if isinstance(formula, ScoreFormula):
         require_scores(evidence, measure)
         statistic = bind_scores(measure, formula, evidence)
-        if evidence.units.fold is not None and isinstance(statistic, ScoreStatistic):
-            statistic = over_folds(measure, statistic, runs)
+        if evidence.units.fold is not None and isinstance(statistic, ScoreStatistic) and formula.of_order:
+            each = [within_folds(view, runs, measure) for view in statistic.views]
+            statistic = replace(statistic, views=tuple(chain(*each)), folds=max(map(len, each), default=0))
         return BoundMeasure(measure, statistic)
     if evidence.tally is None:
         raise InputError(

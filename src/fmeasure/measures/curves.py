@@ -1,6 +1,6 @@
 """The data behind curves: one class at every threshold, all groups as one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.measures import pooled
 from fmeasure.measures.binding import bind_decisions, class_formula, require_scores
 from fmeasure.measures.counts import CLASS_FORMULAS
+from fmeasure.measures.folds import within_folds
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import View, class_view, has_scores, pooled_view
 
@@ -44,6 +45,13 @@ class PrCurve(NamedTuple):
         positives = tp[-1] + tally.unproposed if len(tp) else 0
         return cls(tally.scores, tp / flagged, tp / (positives or np.nan))
 
+    @classmethod
+    def mean(cls, curves: Sequence["PrCurve"]) -> "PrCurve":
+        """The mean precision at each recall. Past the recall that a curve reaches, its precision is 0."""
+        recall = np.unique(np.concatenate([curve.recall for curve in curves]))
+        precision = sum(np.append(one.precision, 0)[one.recall.searchsorted(recall)] for one in curves)
+        return cls(np.full(len(recall), np.nan), np.asarray(precision / len(curves)), recall)
+
 
 class RocCurve(NamedTuple):
     """A point for each distinct score, from the highest, after one at (0, 0) whose score is infinite.
@@ -69,16 +77,38 @@ class RocCurve(NamedTuple):
             rate /= rate[-1] or np.nan
         return curve
 
+    @classmethod
+    def mean(cls, curves: Sequence["RocCurve"]) -> "RocCurve":
+        """The mean recall at each false positive rate: before and after the curves rise there."""
+        fpr = np.unique(np.concatenate([curve.fpr for curve in curves]))
+        before = sum(np.interp(-fpr, -curve.fpr[::-1], curve.recall[::-1]) for curve in curves)
+        after = sum(np.interp(fpr, curve.fpr, curve.recall) for curve in curves)
+        recall = np.stack([before, after], axis=1).ravel() / len(curves)
+        return cls(np.full(len(recall), np.nan), fpr.repeat(2), recall)
+
 
 def pr_curve(evidence: Evidence, index: int | None) -> PrCurve:
     """The precision-recall curve of the class with this index, or with None of all classes pooled."""
-    return PrCurve.of(scored_view(evidence, index).tally(evidence))
+    view = scored_view(evidence, index)
+    if folds := [tally for tally in _fold_tallies(view, evidence) if tally.totals[0]]:
+        return PrCurve.mean(list(map(PrCurve.of, folds)))
+    return PrCurve.of(view.tally(evidence))
 
 
 def roc_curve(evidence: Evidence, index: int | None) -> RocCurve:
     """The ROC curve of the class with this index."""
     require_scored_rows(evidence, "A ROC curve")
-    return RocCurve.of(scored_view(evidence, index).tally(evidence))
+    view = scored_view(evidence, index)
+    if folds := [tally for tally in _fold_tallies(view, evidence) if all(tally.totals)]:
+        return RocCurve.mean(list(map(RocCurve.of, folds)))
+    return RocCurve.of(view.tally(evidence))
+
+
+def _fold_tallies(view: View, evidence: Evidence) -> list[ScoreTally]:
+    """Under cross-validation, a tally for each fold. Their mean curve has their mean area, and no scores."""
+    if evidence.units.fold is None:
+        return []
+    return [fold.tally(evidence) for fold in within_folds(view, evidence.runs, "A curve")]
 
 
 def threshold_table(

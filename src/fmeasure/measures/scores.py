@@ -1,6 +1,5 @@
 """From the name of a measure that reads scores to its statistic."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -10,8 +9,6 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, listed, option, plural, quoted
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored import are_probabilities
-from fmeasure.core.scored_items import NEVER
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.kernels.runtime import blockwise
@@ -34,7 +31,6 @@ from fmeasure.measures.views import (
     class_positives,
     class_scores,
     class_view,
-    scored_folds,
     true_classes,
     unscored_classes,
 )
@@ -65,46 +61,6 @@ def bind_scores(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> 
         return MeanStatistic(partial(_row_areas, cast(areas.Area, formula.value), _included(evidence)))
     views = _views(measure, formula, evidence)
     return ScoreStatistic(formula, views, measure.average, measure.higher_is_better, bounds)
-
-
-def over_folds(measure: Measure, statistic: ScoreStatistic, runs: Sequence[Evidence]) -> ScoreStatistic:
-    """A measure of scores under cross-validation, where each fold was scored by another model.
-
-    ROC AUC is the mean of the folds' own values (Forman and Scholz, 2010), so their scales may differ. Such
-    a mean of average precision is too high where folds have few positives, so it pools probabilities.
-    """
-    pooling = f"If the scores of all folds share a scale, leave out {option('fold')}."
-    if not statistic.formula.two_sample:
-        if not all(map(can_pool_scores, runs)):
-            raise InputError(
-                f"{measure} pools the scores of all folds, and these are not probabilities, so each fold may "
-                f"have its own scale.\nPass probabilities, or ask for roc_auc. {pooling}"
-            )
-        return statistic
-    if not all(run.keep("folds are mixed", partial(_folds_are_mixed, run)) for run in runs):
-        raise InputError(
-            f"{measure} is the mean over the folds, and the rows of one fold all have the same truth.\n"
-            f"Use fewer folds, or stratified ones. {pooling}"
-        )
-    folds = max(int(run.fold_numbers.max()) + 1 for run in runs)
-    views = tuple(replace(view, fold=fold) for view in statistic.views for fold in range(folds))
-    return replace(statistic, views=views, folds=folds)
-
-
-def can_pool_scores(run: Evidence) -> bool:
-    """Whether all scores share a scale: they are those of one model, or they are probabilities."""
-    if run.units.fold is None:
-        return True
-    if run.items is None:
-        return run.has_probabilities
-    return run.settings.logits or are_probabilities(run.items.score[run.items.score > NEVER])
-
-
-def _folds_are_mixed(run: Evidence) -> bool:
-    """Whether every fold has both positives and negatives of some class."""
-    folds, truth = scored_folds(run), run.scored_rows.truth_matrix
-    sizes, positives = np.bincount(folds), np.array([np.bincount(folds, own) for own in truth.T])
-    return bool(((positives > 0) & (positives < sizes))[:, sizes > 0].any(axis=0).all())
 
 
 def _bind_items(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> Statistic:

@@ -143,6 +143,11 @@ class ScoreFormula:
     of_items: Callable[[ScoreTally], float] | None = None
     at: "Callable[[float], ScoreFormula] | None" = None
 
+    @property
+    def of_order(self) -> bool:
+        """Whether it reads only the order of the scores, whatever their scale."""
+        return not self.calibrated
+
 
 @dataclass(frozen=True)
 class ScoreStatistic:

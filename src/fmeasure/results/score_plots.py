@@ -10,10 +10,10 @@ from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Label
 from fmeasure.measures.binding import require_scores
-from fmeasure.measures.curves import thinned
+from fmeasure.measures.curves import pr_curve, roc_curve, thinned
+from fmeasure.measures.folds import can_rank_every_fold, share_thresholds
 from fmeasure.measures.ranking import eleven_point_curve
 from fmeasure.measures.reliability import reliability
-from fmeasure.measures.scores import can_pool_scores
 from fmeasure.measures.views import has_scores
 from fmeasure.render.blocks import figure
 from fmeasure.render.plots import (
@@ -41,13 +41,11 @@ def score_plots(report: Estimates) -> dict[str, PlotKind]:
     if not evidence.traits.has_truth:
         return {}
     scored, ranked = evidence.scored is not None, evidence.rankings is not None
-    one_scale = can_pool_scores(evidence)
-    one_threshold = one_scale and has_one_threshold(evidence)
-    curves = ranked or (one_scale and (scored or evidence.items is not None))
+    one_threshold = share_thresholds(evidence) and has_one_threshold(evidence)
+    curves = ranked or ((scored or evidence.items is not None) and can_rank_every_fold(evidence))
     return {
         "pr": PlotKind(partial(_ranked_precision if ranked else _precision_recall, report), curves),
-        # The curve of pooled folds does not have the area that the report gives.
-        "roc": PlotKind(partial(_roc, report), scored and evidence.units.fold is None),
+        "roc": PlotKind(partial(_roc, report), scored and curves),
         "thresholds": PlotKind(partial(_thresholds, report), one_threshold),
         "cost": PlotKind(
             partial(_cost, report), one_threshold and scored and evidence.settings.prices is not None
@@ -61,15 +59,35 @@ def score_plots(report: Estimates) -> dict[str, PlotKind]:
 def _precision_recall(report: Estimates, label: Label = None) -> CurvePlot:
     layers: list[Layer] = []
     for series, curve in enumerate(_class_curves(report, label, "average_precision")):
-        flagged = curve.stops.values("alerts") > 0
-        recall, precision = (curve.stops.values(measure)[flagged] for measure in ("recall", "precision"))
+        recall, precision = _pr_points(report.evidence, report.scored_class(curve.label))
         # Each precision holds back to the recall before it, as in average precision.
-        recall, precision = np.append(recall, 0), np.append(precision, precision[-1] if flagged.any() else 0)
+        recall, precision = np.append(recall, 0), np.append(precision, precision[-1] if len(precision) else 0)
         name = f"AP {figure(curve.area)}: {shortened(curve.label)}"
         layers.append(Line(recall, precision, name, series, steps="post"))
         layers += _operating_point(report, curve.label, "recall", "precision", series)
     title = _title(report, label, "Precision and recall")
     return CurvePlot(title, "recall", "precision", [*layers, *_lines_of_equal_f1()])
+
+
+def _pr_points(evidence: Evidence, index: int) -> tuple[Floats, Floats]:
+    """Recall and precision at some points of the curve, by falling recall."""
+    if evidence.units.fold is not None:
+        _, precision, recall = pr_curve(evidence, index)
+        kept = thinned(recall, precision)[::-1]
+        return recall[kept], precision[kept]
+    at = stops(evidence, index, raw=True)
+    flagged = at.values("alerts") > 0
+    return at.values("recall")[flagged], at.values("precision")[flagged]
+
+
+def _roc_points(evidence: Evidence, index: int) -> tuple[Floats, Floats]:
+    """The false positive rate and recall at some points of the curve."""
+    if evidence.units.fold is not None:
+        _, fpr, recall = roc_curve(evidence, index)
+        kept = thinned(fpr, recall)
+        return fpr[kept], recall[kept]
+    at = stops(evidence, index, raw=True)
+    return np.append(at.values("fpr"), 0), np.append(at.values("recall"), 0)
 
 
 def _ranked_precision(report: Estimates, label: Label = None) -> CurvePlot:
@@ -86,10 +104,9 @@ def _lines_of_equal_f1() -> Iterator[Guide]:
 
 def _roc(report: Estimates, label: Label = None) -> CurvePlot:
     layers: list[Layer] = []
-    area = "AUC" if report.evidence.units.fold is None else "mean AUC of the folds"
     for series, curve in enumerate(_class_curves(report, label, "roc_auc")):
-        fpr, recall = (np.append(curve.stops.values(rate), 0) for rate in ("fpr", "recall"))
-        layers.append(Line(fpr, recall, f"{area} {figure(curve.area)}: {shortened(curve.label)}", series))
+        fpr, recall = _roc_points(report.evidence, report.scored_class(curve.label))
+        layers.append(Line(fpr, recall, f"AUC {figure(curve.area)}: {shortened(curve.label)}", series))
         layers += _operating_point(report, curve.label, "fpr", "recall", series)
     title = _title(report, label, "ROC")
     return CurvePlot(title, "false positive rate", "recall", [*layers, _DIAGONAL], legend="lower right")
@@ -159,7 +176,6 @@ def _reliability(report: Estimates, label: Label = None, bins: int = 10) -> Curv
 
 class _ClassCurve(NamedTuple):
     label: Label
-    stops: Stops
     area: float
 
 
@@ -167,7 +183,7 @@ def _class_curves(report: Estimates, label: Label, area: str) -> Iterator[_Class
     """The curve of one class; or of each, keeping those with the least area where there are many."""
     areas = {name: report[f"{area}[{name}]"].value for name in _curve_classes(report, label)}
     for name in sorted(areas, key=lambda name: np.nan_to_num(areas[name], nan=np.inf))[:_MOST_CURVES]:
-        yield _ClassCurve(name, stops(report.evidence, report.scored_class(name), raw=True), areas[name])
+        yield _ClassCurve(name, areas[name])
 
 
 def _curve_classes(report: Estimates, label: Label) -> list[Label]:
@@ -184,6 +200,8 @@ def _curve_classes(report: Estimates, label: Label) -> list[Label]:
 def _title(report: Estimates, label: Label, title: str) -> str:
     if (classes := len(_curve_classes(report, label))) > _MOST_CURVES:
         title += f": the {_MOST_CURVES} weakest of {classes:,}"
+    if report.evidence.units.fold is not None:
+        title += ", mean of the folds"
     return title if report.evidence.tally is None else f"{title}; dot: as predicted"
 
 
