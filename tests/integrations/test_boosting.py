@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn import metrics
 from sklearn.datasets import make_classification
 
@@ -87,3 +88,80 @@ def test_classes_margins_and_what_cannot_guide_a_booster():
         eval_metric("recall")(np.array([0, 0]), np.array([0.1, 0.2]))
     with pytest.raises(fm.InputError, match="several numbers"):
         eval_metric("f1[*]")
+
+
+def logistic_loss(truth, margins):
+    chances = expit(margins)
+    return chances - truth, chances * (1 - chances)
+
+
+def last_round(interface, metric, objective):
+    """Return the metric's value after three small steps, with the truth and the margins, all in [0, 1]."""
+    import lightgbm
+    import xgboost
+
+    rows, truth = make_classification(300, weights=[0.38], random_state=0)
+    history, start = {}, np.full(300, 0.5)
+    custom = objective is None and (lambda margins, data: logistic_loss(data.get_label(), margins))
+    if interface == "xgboost.train":
+        data = xgboost.DMatrix(rows, truth, base_margin=start)
+        settings = {"objective": objective or "binary:logistic", "eta": 0.03, "nthread": 1}
+        given = {"obj": custom or None, "custom_metric": metric, "evals_result": history}
+        model = xgboost.train(settings, data, 3, evals=[(data, "valid")], **given)
+        margins = model.predict(data, output_margin=True)
+    elif interface == "XGBClassifier":
+        settings = {"n_estimators": 3, "learning_rate": 0.03, "n_jobs": 1, "eval_metric": metric}
+        model = xgboost.XGBClassifier(objective=objective or logistic_loss, **settings)
+        model.fit(rows, truth, base_margin=start, eval_set=[(rows, truth)], base_margin_eval_set=[start])
+        history, margins = model.evals_result(), model.predict(rows, output_margin=True, base_margin=start)
+    else:
+        settings = {"learning_rate": 0.03, "metric": "None", "verbose": -1, "n_jobs": 1}
+        record = [lightgbm.record_evaluation(history)]
+        if interface == "lightgbm.train":
+            data = lightgbm.Dataset(rows, truth, init_score=start)
+            settings["objective"] = objective or custom
+            model = lightgbm.train(settings, data, 3, [data], feval=metric, callbacks=record)
+        else:
+            model = lightgbm.LGBMClassifier(objective=objective or logistic_loss, n_estimators=3, **settings)
+            given = {"eval_X": rows, "eval_y": truth, "eval_init_score": [start], "eval_metric": metric}
+            model.fit(rows, truth, init_score=start, **given, callbacks=record)
+        margins = start + model.predict(rows, raw_score=True)
+    assert 0 < margins.min() < 0.5 < margins.max() < 1
+    (logged,) = history.values()
+    return abs(list(logged.values())[-1][-1]), truth, margins
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("interface", ["xgboost.train", "XGBClassifier", "lightgbm.train", "LGBMClassifier"])
+def test_the_margins_of_a_custom_objective_are_never_taken_for_probabilities(interface):
+    with pytest.raises(fm.InputError, match=r"(?s)A custom objective gives raw scores.*pass logits=True"):
+        last_round(interface, eval_metric("f1"), None)
+    for metric, oracle in (
+        (eval_metric("f1", logits=True), lambda y, margins: metrics.f1_score(y, margins >= 0)),
+        (eval_metric("f1", logits=False), lambda y, margins: metrics.f1_score(y, margins >= 0.5)),
+        (eval_metric("roc_auc"), metrics.roc_auc_score),
+    ):
+        value, truth, margins = last_round(interface, metric, None)
+        assert value == pytest.approx(oracle(truth, margins), abs=1e-5)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("interface", ["xgboost.train", "XGBClassifier"])
+def test_the_margins_of_logitraw_are_logits(interface):
+    value, truth, margins = last_round(interface, eval_metric("brier"), "binary:logitraw")
+    assert value == pytest.approx(metrics.brier_score_loss(truth, expit(margins)), abs=1e-5)
+    with pytest.raises(fm.InputError, match="any threshold as a probability"):
+        last_round(interface, eval_metric("f1", threshold=0.62), "binary:logitraw")
+    value, *_ = last_round(interface, eval_metric("f1", threshold=0.62, logits=True), "binary:logitraw")
+    assert value == pytest.approx(metrics.f1_score(truth, expit(margins) >= 0.62), abs=1e-5)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize(
+    ("interface", "objective"), [("XGBClassifier", "binary:logistic"), ("lightgbm.train", "xentropy")]
+)
+def test_probabilities_are_never_taken_for_logits(interface, objective):
+    with pytest.raises(fm.InputError, match="Leave out logits=True"):
+        last_round(interface, eval_metric("brier", logits=True), objective)
+    value, truth, margins = last_round(interface, eval_metric("brier"), objective)
+    assert value == pytest.approx(metrics.brier_score_loss(truth, expit(margins)), abs=1e-5)

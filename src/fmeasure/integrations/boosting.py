@@ -1,18 +1,30 @@
 """LightGBM and XGBoost: any measure as the metric of early stopping. Nothing here imports either library."""
 
+import inspect
+import json
 from math import isnan
+from traceback import walk_stack
 from typing import Unpack
 
 import numpy as np
 
 from fmeasure.arrays.column import Container
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array
-from fmeasure.integrations.one_measure import check_setup, value_of
-from fmeasure.measures.measure import Measure
+from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, value_of
+from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.verbs.job import Job, Options
 
 _NOT_PASSED = object()
+
+_CUSTOM = "custom"
+_PROBABILITIES = (
+    "binary:logistic", "reg:logistic", "multi:softprob",
+    "binary", "multiclass", "multiclassova", "cross_entropy",
+)  # fmt: skip
+"""The objectives of XGBoost, and then of LightGBM, whose scores reach a metric as probabilities."""
+_CLASSES = ("binary:hinge", "multi:softmax")
+"""The objectives that give a metric each row's class, and no scores."""
 
 
 def eval_metric(measure: str, **options: Unpack[Options]) -> "BoostingMetric":
@@ -20,7 +32,8 @@ def eval_metric(measure: str, **options: Unpack[Options]) -> "BoostingMetric":
 
     LightGBM is told which way is better. XGBoost minimises, so there a measure for which more is better is
     negated and named as in `neg_f1`. The options are the settings of `evaluate`, and the classes are the
-    numbers from 0 that the booster sees. With a custom objective the scores are margins: pass `logits=True`.
+    numbers from 0 that the booster sees. The booster's objective tells probabilities from logits. One that
+    does not, such as a custom objective, is refused without `logits` wherever that would change the measure.
 
     >>> eval_metric("recall", threshold=0.3)(np.array([1, 1, 0]), np.array([0.4, 0.2, 0.1]))
     -0.5
@@ -66,8 +79,11 @@ class BoostingMetric:
         options = self._options | Options(
             sample_weight=weights, task="multilabel" if truth.ndim == 2 else None
         )
-        # XGBoost's objective multi:softmax gives classes, and no scores.
-        decided = scores.ndim == 1 and truth.max() > 1 and np.array_equal(scores, scores.round())
+        objective = _calling_objective()
+        if objective is None:
+            decided = scores.ndim == 1 and truth.max() > 1 and np.array_equal(scores, scores.round())
+        elif not (decided := objective in _CLASSES):
+            options["logits"] = self._are_logits(objective, competing=scores.ndim > truth.ndim)
         job = Job.of(options, truth, *((scores, None) if decided else (None, scores)))
         value = value_of(self._measure, job, job.rows())
         if isnan(value):
@@ -77,6 +93,48 @@ class BoostingMetric:
             )
         return value
 
+    def _are_logits(self, objective: str, *, competing: bool) -> bool:
+        """Say how to read an objective's scores. Their range cannot: early margins may all lie in [0, 1]."""
+        given, threshold = self._options.get("logits"), self._options.get("threshold")
+        if objective in _PROBABILITIES:
+            if given:
+                raise InputError(
+                    f"The objective {quoted(objective)} gives probabilities. Leave out logits=True."
+                )
+            return False
+        if given is not None:
+            return given
+        name = self._measure.name
+        # A softmax keeps each row's largest score, but not the order within a column.
+        if (threshold is None and name not in SCORE_MEASURES) if competing else name in RANK_MEASURES:
+            return False
+        if objective == "binary:logitraw" and threshold is None:
+            return True
+        whose = "A custom objective" if objective == _CUSTOM else f"The objective {quoted(objective)}"
+        raise InputError(
+            f"{whose} gives raw scores, and {self._measure} depends on their scale.\n"
+            "If they are logits, pass logits=True, and any threshold as a probability. To take them as they "
+            "are, pass logits=False, with a threshold unless they are probabilities."
+        )
+
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options.items())
         return f"eval_metric({str(self._measure)!r}{options})"
+
+
+def _calling_objective() -> str | None:
+    """Return the objective of the booster that is calling, or None if no booster is.
+
+    Neither library passes its objective to a metric, but both call the metric from a method of `Booster`.
+    """
+    for frame, _ in walk_stack(inspect.currentframe()):
+        module = frame.f_globals.get("__name__")
+        if module == "lightgbm.basic":
+            return str(
+                frame.f_locals["self"].dump_model(num_iteration=1).get("objective", _CUSTOM).split()[0]
+            )
+        if module == "xgboost.core" and frame.f_code.co_name == "eval_set":
+            if frame.f_locals["output_margin"]:
+                return _CUSTOM
+            return str(json.loads(frame.f_locals["self"].save_config())["learner"]["objective"]["name"])
+    return None

@@ -9,6 +9,9 @@ from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.verbs.job import Job, Options
 
+RANK_MEASURES = ("average_precision", "roc_auc", "roc_auc_ovo")
+"""The measures that read only the order of a column's scores."""
+
 
 def check_setup(measure: Measure, options: Options, who: str) -> None:
     """Refuse now what would fail on every call. A search would turn such an error into a score of NaN."""

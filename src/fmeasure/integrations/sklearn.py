@@ -14,11 +14,9 @@ from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, import_extra, quoted
 from fmeasure.core.types import Array, Floats
-from fmeasure.integrations.one_measure import check_setup, value_of
+from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, value_of
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.verbs.job import Job, Options
-
-_RANKING = ("average_precision", "roc_auc", "roc_auc_ovo")
 
 
 def scorer(measure: str, **options: Unpack[Options]) -> "Scorer":
@@ -100,9 +98,9 @@ class Scorer:
             )
         if job.settings.logits:
             methods = ["decision_function"]
-        elif self._measure.name in _RANKING and len(own) == 2:
+        elif self._measure.name in RANK_MEASURES and len(own) == 2:
             methods.reverse()  # Probabilities that round to 0 or 1 would tie.
-        elif self._measure.name in SCORE_MEASURES and self._measure.name not in _RANKING:
+        elif self._measure.name in SCORE_MEASURES and self._measure.name not in RANK_MEASURES:
             methods = ["predict_proba"]
         elif any(map(_is_margin, job.settings.cuts)):
             methods.reverse()
