@@ -90,3 +90,35 @@ def test_without_a_variance_no_winner_is_promised():
     assert len(result.best) == 3
     assert np.isnan(result.winner.value)
     assert "cannot be told" in str(result)
+
+
+@pytest.mark.parametrize("models", [2, 3, 8])
+def test_verdict_interval_and_best_never_contradict_each_other(models):
+    rng, disagreements = np.random.default_rng(models), 0
+    for _ in range(60):
+        truth, hard = rng.integers(3, size=60), rng.random(60)
+        wrong = hard + 0.1 * rng.random((models, 60)) < rng.uniform(0.1, 0.35, (models, 1))
+        result = fm.compare(truth, dict(enumerate((truth + wrong) % 3)))
+        first = result.ranking[0]
+        for name, own in result.items():
+            decided = own.verdict != "inconclusive"
+            shown = own.p_value < 0.05, not own.difference.low <= 0 <= own.difference.high
+            assert all(shown) or not decided
+            if first in (name, result.baseline):
+                assert decided != ({name, result.baseline} <= set(result.best))
+            if any(shown) and not decided:
+                disagreements += 1
+                assert "A verdict needs both" in " ".join(str(result).split())
+    assert disagreements or models == 2
+
+
+def test_a_p_value_alone_gives_no_verdict():
+    # The new model is right on six more rows, so the exact test gives 2 / 2**6.
+    truth = [1, 0] * 50
+    old = [1 - label for label in truth[:6]] + truth[6:]
+    result = fm.compare([*truth, 2], {"old": [*old, 2], "new": [*truth, 2]}, measure="macro_f1")
+    own = result["new"]
+    assert own.p_value == 2 / 2**6
+    assert own.difference.low < 0 < own.difference.value
+    assert "A verdict needs both" in " ".join(str(result).split())
+    assert own.verdict == "inconclusive"

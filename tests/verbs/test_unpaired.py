@@ -120,6 +120,7 @@ def test_classes_and_groups_that_one_side_lacks_fail_a_check():
         ("c",),
         ("b", "y"),
         ("c", "y"),
+        ("*", "z"),
     ]
     with pytest.raises(fm.InputError, match='true rows of "c"'):
         fm.compare({"last": last, "this": this})
@@ -170,3 +171,38 @@ def test_a_saved_report_at_other_prices_is_no_baseline_for_cost(tmp_path):
     assert fm.check(priced(10), "mean_cost.gain >= 0", baseline=old).passed
     with pytest.raises(fm.InputError, match="different prices"):
         fm.check(priced(5), "mean_cost.gain >= 0", baseline=old)
+
+
+@pytest.mark.parametrize("requirement", ["f1.gain >= -0.01", "recall[*].gain >= -0.01", "f1 >= 0.5"])
+def test_leaving_out_a_hard_group_fails_a_check(requirement):
+    table = pd.concat([week(300, 700).assign(shop="easy"), week(300, 700, 0.6).assign(shop="hard")])
+    both = reports(table, table[table.shop == "easy"], by="shop")
+    failures = fm.check(both["this"], requirement, baseline=both["last"]).failures
+    assert [one.by for one in failures] == [{"shop": "hard"}]
+    assert fm.check(both["last"], requirement, baseline=both["last"])
+    assert fm.check(fm.evaluate(data=table), requirement, baseline=both["last"])
+
+
+def test_leaving_out_a_group_does_not_close_a_gap():
+    table = pd.concat(week(100, 100, r).assign(shop=s) for s, r in {"a": 0.8, "b": 0.8, "c": 0.3}.items())
+    both = reports(table, table[table.shop != "c"], by="shop")
+    assert not fm.check(both["this"], "recall.gap <= 0.1", baseline=both["last"])
+
+
+def test_leaving_out_a_hard_class_passes_no_check():
+    true, pred = list("aabbcc"), list("aabbca")
+    last, this = fm.evaluate(true, pred), fm.evaluate(true[:4], pred[:4])
+    (failure,) = fm.check(
+        fm.compare({"a": last, "b": this}, measure="micro_f1"), "recall[*].gain >= 0"
+    ).failures
+    assert str(failure.requirement.measure) == "recall[c]"
+    without = fm.evaluate(true, pred, exclude="c")
+    with pytest.raises(fm.InputError, match="same exclude"):
+        fm.check(without, "micro_recall.gain > 0", baseline=last)
+    assert fm.check(without, "micro_recall.change == 0", baseline=without)
+
+
+def test_rows_that_were_misses_last_week_may_not_be_dropped():
+    last, this = (fm.evaluate([1, 1, 0], [1, None, 0], missing=missing) for missing in ("miss", "drop"))
+    with pytest.raises(fm.InputError, match='missing is "miss" and "drop"'):
+        fm.check(this, "f1.gain > 0", baseline=last)

@@ -62,7 +62,9 @@ def check(
             tables = dict(
                 zip(model_names([baseline, paths[-1]], []), (shared.files(baseline), files), strict=True)
             )
-            result = compare(**columns, unpaired=True, **vars(training), **keywords | Options(data=tables))
+            keywords |= Options(data=tables)
+            measure = api.compared_measure(wanted)
+            result = compare(**columns, measure=measure, unpaired=True, **vars(training), **keywords)
         else:
             pred, score = (columns[name] and [columns[name]] for name in ("y_pred", "y_score"))
             if "baseline" in columns:

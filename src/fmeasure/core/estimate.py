@@ -1,4 +1,4 @@
-"""A value with its interval."""
+"""A value with its interval, and the change between two values."""
 
 from collections.abc import Callable
 from math import isnan, nan
@@ -104,6 +104,26 @@ class Estimate:
     def __repr__(self) -> str:
         how = f"reason={self.reason!r}" if self.reason else f"method={self.method!r}"
         return f"Estimate(value={self.value:.4g}, low={self.low:.4g}, high={self.high:.4g}, {how})"
+
+
+UNDEFINED = Estimate(nan, Interval())
+
+
+class ChangeJson(TypedDict):
+    old: Figure
+    new: Figure
+    difference: EstimateJson
+
+
+class Change(NamedTuple):
+    """A measure's value under an old and a new model, and their difference: new minus old."""
+
+    old: float
+    new: float
+    difference: Estimate
+
+    def to_dict(self) -> ChangeJson:
+        return {"old": defined(self.old), "new": defined(self.new), "difference": self.difference.to_dict()}
 
 
 def defined(number: float) -> float | None:

@@ -1,12 +1,11 @@
 """The answer of `check`: a verdict, and a row for each requirement with the figures behind it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan
-from typing import NamedTuple
 
 from fmeasure.core.errors import counted, printable
-from fmeasure.core.estimate import Estimate, defined
+from fmeasure.core.estimate import Change, Estimate, defined
 from fmeasure.core.types import Label
 from fmeasure.measures.requirement import Requirement
 from fmeasure.render.blocks import Block, Judged, Paragraph, Table, figure, span
@@ -14,24 +13,18 @@ from fmeasure.render.flat_metrics import Metric
 from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import GroupCells, flattened
 from fmeasure.results.comparison import Comparison
-from fmeasure.results.report import Report
+from fmeasure.results.difference import Changes
+from fmeasure.results.paired import PairedChanges
+from fmeasure.results.report import AnyReport, Report
 from fmeasure.results.report_layout import MOST_ROWS, footer, group_name, interval_name, title
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.rows_needed import advice_on_bound
-from fmeasure.results.saved import SavedReport
 from fmeasure.results.schema import CheckJson, FindingJson, ResultJson, json_group
 
 FORMAT = 1
 
 _MOST_ADVICE = 3
 _BOUND_NAMES = {"value": "", "low": "lower bound", "high": "upper bound"}
-
-
-class Baseline(NamedTuple):
-    """The old model's value of a measure, and the change from it: new minus old."""
-
-    old: float
-    change: Estimate
 
 
 @dataclass(frozen=True)
@@ -43,21 +36,23 @@ class Finding:
         measured: The checked model's own value of the measure.
         by: The group, or nothing for all rows.
         model: The checked model's name, in a comparison.
-        baseline: What it is compared with, in a comparison.
+        baseline: The old model's value and the change from it, in a comparison.
+        part: What the figures were read from: a report or its changes, of all rows or of the group.
     """
 
     requirement: Requirement
     measured: Estimate
     by: Mapping[str, Label]
     model: str | None = None
-    baseline: Baseline | None = None
+    baseline: Change | None = None
+    part: AnyReport | Changes | None = field(default=None, repr=False, compare=False)
 
     @property
     def estimate(self) -> Estimate:
         """What the requirement is about: the model's own value, the change or the gain."""
         if self.baseline is None or not self.requirement.contrast:
             return self.measured
-        change = self.baseline.change
+        change = self.baseline.difference
         if self.requirement.contrast == "change" or self.requirement.measure.higher_is_better:
             return change
         # Subtracting from 0, unlike negating, gives no -0.0.
@@ -98,7 +93,7 @@ class Finding:
         measured = self.measured
         if self.baseline is None:
             return [figure(measured.value), span(measured.low, measured.high)]
-        old, change = self.baseline
+        old, _, change = self.baseline
         signed = figure(change.value, signed=True), span(change.low, change.high, signed=True)
         return [figure(old), figure(measured.value), *signed]
 
@@ -113,7 +108,7 @@ class Finding:
         }
         if self.baseline is not None:
             entry["old"], entry["new"] = defined(self.baseline.old), defined(self.measured.value)
-            entry["change"] = self.baseline.change.to_dict()
+            entry["change"] = self.baseline.difference.to_dict()
         return entry
 
     def record(self) -> dict[str, object]:
@@ -133,7 +128,7 @@ class Finding:
 class Check(Result):
     """Whether every requirement was met. It is true when it passed, so `assert check(...)` works."""
 
-    result: Report | SavedReport | Comparison
+    result: AnyReport | Comparison
     findings: tuple[Finding, ...]
 
     @property
@@ -248,22 +243,14 @@ class Check(Result):
 
     def _advice(self, finding: Finding) -> str:
         """What would settle a failed bound, where the rows behind it are at hand."""
-        result, old = self.result, None
-        if isinstance(result, Comparison):
-            difference = next(own for own in result.values() if str(own.name) == finding.model)
-            if difference.fixed_pair is None:
-                return ""
-            result, old = difference.report, difference.baseline
-        new, old = (
-            next((part for part in (own, *own.groups.values()) if part.by == finding.by), None)
-            if own
-            else None
-            for own in (result, old)
-        )
-        if not isinstance(new, Report) or len(new.evidence.runs) > 1:
+        part = finding.part
+        if isinstance(part, PairedChanges) and (pair := part.fixed_pair):
+            old, new = pair
+        elif isinstance(part, Report) and len(part.evidence.runs) == 1:
+            old, new = None, part.evidence
+        else:
             return ""
-        before = old.evidence if isinstance(old, Report) else None
-        advice = advice_on_bound(finding.requirement, finding.estimate.value, new.evidence, before)
+        advice = advice_on_bound(finding.requirement, finding.estimate.value, new, old)
         return advice and f"{self._name(finding)}: {advice}"
 
     def _name(self, finding: Finding) -> str:

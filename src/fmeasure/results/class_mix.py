@@ -14,14 +14,9 @@ from fmeasure.measures.binding import class_formula
 from fmeasure.measures.counts import ShareFormula, ratio_or_zero
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import figure
+from fmeasure.results.report import AnyReport
 from fmeasure.results.report_layout import traits_of
-from fmeasure.results.unpaired import (
-    EitherReport,
-    UnpairedDifference,
-    definition_of,
-    has_class_table,
-    of_class,
-)
+from fmeasure.results.unpaired import independent_difference
 
 _WITHIN_CLASSES = ("roc_auc", "roc_auc_ovo", "balanced_accuracy")
 """These measures, and shares of one true class such as recall, do not depend on the mix."""
@@ -38,9 +33,9 @@ class _ClassTable(NamedTuple):
     recall: Floats
 
     @staticmethod
-    def of(report: EitherReport, classes: list[str], *, per_unit: bool) -> "_ClassTable":
+    def of(report: AnyReport, classes: list[str], *, per_unit: bool) -> "_ClassTable":
         support, precision, recall = (
-            [of_class(report, Measure(name, label=label)) for label in classes]
+            [report.of_class(Measure(name, label=label)) for label in classes]
             for name in ("support", "precision", "recall")
         )
         columns = [[each.value for each in column] for column in (support, precision, recall)]
@@ -56,17 +51,18 @@ class _ClassTable(NamedTuple):
         return Counts(tp, fp, share - tp, np.maximum(1 - share - fp, 0))
 
 
-def class_mix_notes(difference: UnpairedDifference, baseline: Label) -> list[str]:
+def class_mix_notes(
+    compared: Measure, baseline: Label, old: AnyReport, name: Label, new: AnyReport
+) -> list[str]:
     """A warning if the mix differs by more than chance, and that alone would move the measure noticeably.
 
     Noticeably is by a quarter of the width of the difference's interval, and by a third of the difference.
     It may move either way: a friendlier mix can also hide a drop.
     """
-    old, new, compared = difference.baseline, difference.report, Measure.parse(difference.measure)
-    if not (has_class_table(old) and has_class_table(new)) or compared.name in _WITHIN_CLASSES:
+    if compared.name in _WITHIN_CLASSES:
         return []
     traits, classes = traits_of(new.heading), list(dict.fromkeys(map(str, (*old.classes, *new.classes))))
-    per_unit = not traits.exclusive and not any("|weighted:" in side.signature for side in (old, new))
+    per_unit = not traits.exclusive and not any("weighted" in side.definition for side in (old, new))
     before, after = (_ClassTable.of(side, classes, per_unit=per_unit) for side in (old, new))
     moved = np.abs(after.share - before.share)
     if not (moved > np.hypot(before.margin, after.margin)).any():
@@ -79,7 +75,7 @@ def class_mix_notes(difference: UnpairedDifference, baseline: Label) -> list[str
         for share in (before.share, after.share)
     )
     shown = compared if compared.name == "accuracy" and traits.exclusive else measure
-    shift, change = at_new - at_old, difference.changes[shown]
+    shift, change = at_new - at_old, independent_difference(old.of_class(shown), new.of_class(shown))
     margin = 0 if isnan(change.low) else (change.high - change.low) / 2
     if not abs(shift) >= max(margin / 2, abs(change.value) / 3, 1e-9):
         return []
@@ -90,14 +86,14 @@ def class_mix_notes(difference: UnpairedDifference, baseline: Label) -> list[str
     fix = f" To compare at one mix, evaluate both with the same {option('prevalence')}." * traits.exclusive
     return [
         f"The class mix differs: {quoted(classes[most])} is {shares[0]}{f' a {traits.unit}' * per_unit} in "
-        f"{baseline} and {shares[1]} in {difference.name}. That alone would change {shown} by about "
+        f"{baseline} and {shares[1]} in {name}. That alone would change {shown} by about "
         f"{figure(shift, signed=True)}, with no change in the model.{fix}"
     ]
 
 
-def _of_counts(measure: Measure, report: EitherReport, classes: list[str]) -> tuple[Measure, Bools]:
+def _of_counts(measure: Measure, report: AnyReport, classes: list[str]) -> tuple[Measure, Bools]:
     """A measure that follows from the class table, and its classes. F1 stands in for any other."""
-    positive = definition_of(report).get("positive")
+    positive = report.definition.get("positive")
     is_share = isinstance(measure.definition.formula, ShareFormula) and measure.reads == "predictions"
     if measure.name == "accuracy" and traits_of(report.heading).exclusive:
         measure = Measure("recall", average="micro")

@@ -1,16 +1,18 @@
 """The plots of a report's classes and groups: values with their intervals, and the confusion matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, option
-from fmeasure.core.estimate import Estimate
-from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.estimate import EstimateJson
+from fmeasure.core.types import Floats, Ints
 from fmeasure.inputs.binning import are_periods
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import ratio
+from fmeasure.measures.measure import Measure
 from fmeasure.render.plots import Band, CurvePlot, IntervalPlot, Line, MatrixPlot, Point, shortened
 from fmeasure.results.confusion import Confusion
 from fmeasure.results.estimates import Estimates
@@ -19,6 +21,8 @@ from fmeasure.results.report_layout import class_name, group_measure, group_name
 from fmeasure.results.result import PlotKind
 
 _MOST_CLASSES = 25
+
+Rank = Callable[[EstimateJson, bool], tuple[int, float, float]]
 
 
 def class_plots(report: Estimates) -> dict[str, PlotKind]:
@@ -36,43 +40,35 @@ def class_plots(report: Estimates) -> dict[str, PlotKind]:
 def interval_plot(
     title: str,
     measure: str,
-    rows: Sequence[tuple[str, Estimate]],
-    *,
+    rows: Sequence[tuple[str, EstimateJson]],
     level: float,
-    higher_is_better: bool,
-    reference: float | None = None,
-    by_evidence: bool = False,
-    leads_to: str = "",
+    rank: Rank = lowest_value,
 ) -> IntervalPlot:
     """Named estimates of one measure, sorted with the worst first and the undefined last."""
-    rank = surest_weakness if by_evidence else lowest_value
-    rows = sorted(rows, key=lambda row: rank(row[1].to_dict(), higher_is_better))
+    higher_is_better = Measure.parse(measure).higher_is_better
+    rows = sorted(rows, key=lambda row: rank(row[1], higher_is_better))
     value, low, high = _figures([estimate for _, estimate in rows])
     names, axis = [name for name, _ in rows], f"{measure}, with {interval_name(level)}"
-    return IntervalPlot(title, axis, names, value, low, high, higher_is_better, reference, leads_to, measure)
+    return IntervalPlot(title, axis, names, value, low, high, higher_is_better, measure=measure)
 
 
-def _figures(estimates: Sequence[Estimate]) -> Floats:
+def _figures(estimates: Sequence[EstimateJson]) -> Floats:
     """The values, the lower bounds and the upper bounds, as three rows."""
-    return np.array([(one.value, one.low, one.high) for one in estimates], dtype=np.float64).reshape(-1, 3).T
+    return (
+        np.array([(one["value"], one["low"], one["high"]) for one in estimates], np.float64).reshape(-1, 3).T
+    )
 
 
-def require_groups(groups: Mapping[Label, object]) -> None:
+def require_groups(groups: Collection[object]) -> None:
     if not groups:
         raise InputError(f"There are no groups to plot: pass {option('by')}.")
 
 
 def _classes(report: Estimates, measure: str | None = None) -> IntervalPlot:
     measure = measure or ("roc_auc" if report.evidence.tally is None else "f1")
-    rows = [(str(label), report[f"{measure}[{label}]"]) for label in report.classes]
-    return interval_plot(
-        f"{measure} by class",
-        measure,
-        rows,
-        level=report.evidence.settings.level,
-        higher_is_better=report.higher_is_better(f"{measure}[{report.classes[0]}]" if rows else measure),
-        leads_to="class",
-    )
+    rows = [(str(label), report[f"{measure}[{label}]"].to_dict()) for label in report.classes]
+    plot = interval_plot(f"{measure} by class", measure, rows, report.evidence.settings.level)
+    return replace(plot, leads_to="class")
 
 
 def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot | CurvePlot:
@@ -80,23 +76,20 @@ def _groups(report: Estimates, measure: str | None = None) -> IntervalPlot | Cur
     measure = measure or group_measure(report.headline)
     if are_periods(list(report.groups)):
         return _periods(report, measure)
-    return interval_plot(
-        f"{measure} by {shortened(', '.join(report.provenance.source.by))}; dashed: all rows",
-        measure,
-        [(group_name(group.by), group[measure]) for group in report.groups.values()],
-        level=report.evidence.settings.level,
-        higher_is_better=report.higher_is_better(measure),
-        reference=report[measure].value,
-        by_evidence=True,
-        leads_to="group",
-    )
+    title = f"{measure} by {shortened(', '.join(report.provenance.source.by))}; dashed: all rows"
+    rows = [(group_name(group.by), group[measure].to_dict()) for group in report.groups.values()]
+    plot = interval_plot(title, measure, rows, report.evidence.settings.level, surest_weakness)
+    return replace(plot, reference=report[measure].value, leads_to="group")
 
 
 def _periods(report: Estimates, measure: str) -> CurvePlot:
     """A measure over time, with a point on each period that differs from the earlier ones."""
     periods = {str(name): group for name, group in report.groups.items() if name is not None}
-    estimates, level = [group[measure] for group in periods.values()], report.evidence.settings.level
-    figures = [(one.to_dict(), group.rows) for one, group in zip(estimates, periods.values(), strict=True)]
+    estimates, level = (
+        [group[measure].to_dict() for group in periods.values()],
+        report.evidence.settings.level,
+    )
+    figures = [(one, group.rows) for one, group in zip(estimates, periods.values(), strict=True)]
     shifts = period_shifts(measure, figures, level, clusters=report.evidence.units.cluster is not None)
     x, (value, low, high) = np.arange(len(periods)), _figures(estimates)
     marks = [Point(float(at), value[at], series=1) for at in np.flatnonzero(shifts)]

@@ -1,24 +1,33 @@
-"""A comparison's JSON as paragraphs and tables."""
+"""A comparison's JSON as paragraphs, tables and plots."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
-from fmeasure.core.errors import counted
+from fmeasure.core.errors import InputError, UnknownKey, counted, listed, quoted
+from fmeasure.core.estimate import ChangeJson, EstimateJson
+from fmeasure.core.types import Label
 from fmeasure.inputs.binning import are_periods
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block, Paragraph, Table, figure
+from fmeasure.render.long_table import GroupCells, Record
+from fmeasure.render.plots import IntervalPlot, shortened
+from fmeasure.results.class_plots import interval_plot, require_groups
 from fmeasure.results.report_layout import footer, group_name, interval_name, title, traits_of, value_and_span
-from fmeasure.results.schema import ChangeJson, ComparisonJson
+from fmeasure.results.result import PlotKind
+from fmeasure.results.schema import ComparisonJson, DifferenceJson
 
 _MOST_CHANGES = 30
 _MOST_NAMES = 4
 
 
-def comparison_blocks(data: ComparisonJson) -> list[Block]:
+def comparison_blocks(data: ComparisonJson, advice: str) -> list[Block]:
     """For two models, a verdict and where the new one gained and lost. For more, one leaderboard."""
     first, *others = data["comparisons"]
     return [
         title(data) if data["paired"] else _unpaired_title(data),
         Paragraph(_leader(data) if others else _verdict(data, first), "answer"),
+        *([Paragraph(advice)] if advice else []),
         _model_table(data),
         *(() if others else _details(data, first)),
         Paragraph(data["question"]),
@@ -69,10 +78,22 @@ def _verdict(data: ComparisonJson, model: str) -> str:
     if result["identical"]:
         return f"{model} and {baseline} have identical outputs on this data: {figures}."
     if result["verdict"] == "inconclusive":
-        return (
-            f"{model} against {baseline} is inconclusive: {figures}. That does not show that they are equal."
-        )
+        why = _disagreement(data) or "That does not show that they are equal."
+        return f"{model} against {baseline} is inconclusive: {figures}. {why}"
     return f"{model} is {result['verdict']} than {baseline}: {figures}."
+
+
+def _disagreement(data: ComparisonJson) -> str:
+    """The rule for a verdict, if one is inconclusive beside a p-value or interval that shows a difference."""
+    results, limit = data["comparisons"].values(), 1 - data["level"]
+    many = len(results) > 2  # Only then is the test against the leader stricter than the others.
+    for result in results:
+        low, high, p = result["difference"]["low"], result["difference"]["high"], result["p_value"]
+        shown = (p is not None and p < limit) + ((low or 0) > 0 or (high or 0) < 0)
+        if result["verdict"] == "inconclusive" and (shown == 1 or (shown and many)):
+            stricter = ", or less against the leader" * many
+            return f"A verdict needs both an interval without 0 and p below {limit:.2g}{stricter}."
+    return ""
 
 
 def _model_table(data: ComparisonJson) -> Table:
@@ -101,6 +122,8 @@ def _model_table(data: ComparisonJson) -> Table:
     ]
     top, baseline = _top(data), data["baseline"]
     caption = f"{top.title()} first; * may be the {top}. Differences and verdicts are against {baseline}:"
+    if rule := _disagreement(data):
+        caption = f"{caption.removesuffix(':')}. {rule}"
     return Table(header, rows, caption=caption * many)
 
 
@@ -146,3 +169,73 @@ def _change_table(
         rows,
         caption=caption + ":",
     )
+
+
+def comparison_records(data: ComparisonJson) -> list[Record]:
+    """A record for each model's change, and for each class's and group's. They are yet to be `flattened`."""
+
+    def record(model: str, measure: str, change: ChangeJson) -> dict[str, object]:
+        own = change["difference"]
+        figures = {"difference": own["value"], "low": own["low"], "high": own["high"]}
+        return {"model": model, "measure": measure, "old": change["old"], "new": change["new"], **figures}
+
+    records: list[Record] = []
+    for model, result in data["comparisons"].items():
+        measure = data["measure"]
+        old, new = (data["models"][name][measure]["value"] for name in (data["baseline"], model))
+        whole = record(model, measure, {"old": old, "new": new, "difference": result["difference"]})
+        records.append(whole | {key: result[key] for key in ("p_value", "verdict", "fixed", "broken")})
+        records += [record(model, f"f1[{part['class']}]", part) for part in result["classes"]]
+        records += [
+            record(model, measure, part) | {"by": GroupCells(part["by"])} for part in result["groups"]
+        ]
+    return records
+
+
+def comparison_plots(data: ComparisonJson) -> dict[str, PlotKind]:
+    first, *others = data["comparisons"].values()
+    changes = [(model, own["difference"]) for model, own in data["comparisons"].items()]
+    return {
+        "ranking": PlotKind(partial(_ranking_plot, data), bool(others)),
+        "differences": PlotKind(partial(_change_plot, data, "Each model", data["measure"], changes)),
+        "classes": PlotKind(partial(_class_plot, data), bool(first["classes"])),
+        "groups": PlotKind(partial(_group_plot, data), bool(first["groups"])),
+    }
+
+
+def _ranking_plot(data: ComparisonJson) -> IntervalPlot:
+    measure = data["measure"]
+    rows = [(model, own[measure]) for model, own in data["models"].items()]
+    return interval_plot(f"{measure} of each model", measure, rows, data["level"])
+
+
+def _class_plot(data: ComparisonJson, model: Label = None) -> IntervalPlot:
+    name, chosen = _chosen(data, model)
+    if not chosen["classes"]:
+        raise InputError("Changes by class need predicted classes, or scores with a threshold.")
+    rows = [(str(part["class"]), part["difference"]) for part in chosen["classes"]]
+    return _change_plot(data, f"{name}, by class,", "f1", rows)
+
+
+def _group_plot(data: ComparisonJson, model: Label = None) -> IntervalPlot:
+    name, chosen = _chosen(data, model)
+    require_groups(chosen["groups"])
+    rows = [(group_name(part["by"]), part["difference"]) for part in chosen["groups"]]
+    return _change_plot(data, f"{name}, by group,", data["measure"], rows)
+
+
+def _chosen(data: ComparisonJson, model: Label) -> tuple[str, DifferenceJson]:
+    """The named model, or else the first, with its name as a title shows it."""
+    models = data["comparisons"]
+    name = next(iter(models)) if model is None else str(model)
+    if name not in models:
+        raise UnknownKey(f"{quoted(name)} is not compared with the baseline. These are: {listed(models)}.")
+    return shortened(name), models[name]
+
+
+def _change_plot(
+    data: ComparisonJson, subject: str, measure: str, rows: Sequence[tuple[str, EstimateJson]]
+) -> IntervalPlot:
+    """Changes in a measure, against a line at zero."""
+    plot = interval_plot(f"{subject} against {shortened(data['baseline'])}", measure, rows, data["level"])
+    return replace(plot, x_label=f"change in {plot.x_label}", reference=0)

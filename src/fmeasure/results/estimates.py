@@ -35,6 +35,9 @@ class Estimates:
     Attributes:
         provenance: The task, and where the rows came from.
         grouped: The evidence of all rows, with their groups.
+        shared: The evidence that figures are worked out from. A group shares it with all other groups, so
+            that a measure is computed for all at once.
+        group_index: This report's row in the arrays of those figures.
     """
 
     def __init__(
@@ -56,40 +59,45 @@ class Estimates:
         if isinstance(evidence.tally, DeferringTally):
             # Deferring raises every other measure, so these lead unless the user asked for others.
             self._asked = tuple(dict.fromkeys((*self._asked, "decided_accuracy", "defer_rate")))
-        # All groups share arrays with a row for each, so that a measure is computed for all of them at once.
-        self._shared = evidence.whole() if group is None else evidence
-        self._row = group or 0
+        self.shared = evidence.whole() if group is None else evidence
+        self.group_index = group or 0
         if group is None:
             # What cannot be worked out is refused now, and not when it is first shown.
             priced = evidence.settings.prices is not None and evidence.tally is not None
             for name in (*self._asked, "cost") if priced else self._asked:
-                expand(Measure.parse(name), self._shared)
+                expand(Measure.parse(name), self.shared)
             _ = self.gaps
 
     @cached_property
     def evidence(self) -> Evidence:
         """The tallies and scores of just this report's rows."""
-        return self._shared if self._group is None else self.grouped.only_group(self._group)
+        return self.shared if self._group is None else self.grouped.only_group(self._group)
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        measure, evidence = Measure.parse(measure), self._shared
+        measure, evidence = Measure.parse(measure), self.shared
         if measure.gap:
             return gap(
                 measure, self.groups, evidence.settings.level, clusters=evidence.units.cluster is not None
             )
-        return self.estimate(bind(measure, evidence))
+        return self.estimate(self.bind(measure))
+
+    def bind(self, measure: str | Measure) -> BoundMeasure:
+        return bind(Measure.parse(measure), self.shared)
+
+    def value(self, bound: BoundMeasure) -> float:
+        value: float = values_of(bound, self.shared)[self.group_index, bound.column].item()
+        return value
 
     def estimate(self, bound: BoundMeasure) -> Estimate:
-        evidence, row = self._shared, self._row
-        value = values_of(bound, evidence)[row, bound.column].item()
-        return Estimate(value, lambda: intervals_of(bound, evidence).at(row, bound.column))
+        evidence, row = self.shared, self.group_index
+        return Estimate(self.value(bound), lambda: intervals_of(bound, evidence).at(row, bound.column))
 
     @cached_property
     def shown(self) -> dict[str, BoundMeasure]:
         """The default measures, and those that were asked for."""
-        shown = dict(self._shared.keep("defaults", lambda: _default_measures(self._shared)))
+        shown = dict(self.shared.keep("defaults", lambda: _default_measures(self.shared)))
         for name in self._asked:
-            shown |= expand(Measure.parse(name), self._shared)
+            shown |= expand(Measure.parse(name), self.shared)
         return shown
 
     @property
@@ -100,46 +108,46 @@ class Estimates:
     def gaps(self) -> dict[str, Estimate]:
         """The gaps between groups that were asked for."""
         plain = (replace(Measure.parse(name), gap=False) for name in self._gaps)
-        return {f"{name}.gap": self[f"{name}.gap"] for one in plain for name in expand(one, self._shared)}
+        return {f"{name}.gap": self[f"{name}.gap"] for one in plain for name in expand(one, self.shared)}
 
     @property
     def asked(self) -> list[str]:
         """The measures that the user named, with one for each class in place of `[*]`."""
-        return [name for asked in self._asked for name in expand(Measure.parse(asked), self._shared)]
+        return [name for asked in self._asked for name in expand(Measure.parse(asked), self.shared)]
 
     @property
     def headline(self) -> str:
         """The name of the measure that sums the model up: the first one asked for, or else its F1."""
         asked = (str(Measure.parse(name)) for name in self._asked if "[*]" not in name)
-        return next(asked, headline(self._shared))
+        return next(asked, headline(self.shared))
 
     def higher_is_better(self, measure: str) -> bool:
-        return bind(Measure.parse(measure), self._shared).statistic.higher_is_better
+        return self.bind(measure).statistic.higher_is_better
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        return self._shared.classes
+        return self.shared.classes
 
     @property
     def excluded(self) -> list[Label]:
         """The classes that stay out of the averages."""
-        return [self.classes[i] for i in np.flatnonzero(~self._shared.included)]
+        return [self.classes[i] for i in np.flatnonzero(~self.shared.included)]
 
     @property
     def unlisted(self) -> list[Label]:
         """The excluded classes that merely lie outside `labels`."""
-        return list(self._shared.unlisted)
+        return list(self.shared.unlisted)
 
     @property
     def present(self) -> list[Label]:
         """The classes that are true or predicted in some of this report's rows."""
-        if self._shared.tally is None:
+        if self.shared.tally is None:
             return list(self.classes)
-        return [self.classes[i] for i in np.flatnonzero(self._shared.present[self._row])]
+        return [self.classes[i] for i in np.flatnonzero(self.shared.present[self.group_index])]
 
     def calibrated_class(self, label: Label) -> int | None:
         """As `scored_class`, but None for the top class of each row where several classes compete."""
-        evidence = self._shared
+        evidence = self.shared
         competing = evidence.traits.exclusive and evidence.scored is not None and evidence.scored.width > 1
         return None if label is None and evidence.positive is None and competing else self.scored_class(label)
 
@@ -147,15 +155,15 @@ class Estimates:
         """The index of a named class, or else of the positive one."""
         if label is not None:
             return find_class(label, self.classes, "The class")
-        if self._shared.positive is None:
+        if self.shared.positive is None:
             raise InputError(f"A curve is about one class. Name one of {listed(self.classes)} with label=.")
-        return self._shared.positive
+        return self.shared.positive
 
     @property
     def rows(self) -> int:
         """How many rows, sentences, documents or queries were scored."""
-        units = self._shared.units
-        return int(self._shared.keep("rows", lambda: units.per_group(units.n))[self._row])
+        units = self.shared.units
+        return int(self.shared.keep("rows", lambda: units.per_group(units.n))[self.group_index])
 
     @property
     def by(self) -> dict[str, Label]:
@@ -179,7 +187,7 @@ class Estimates:
     @property
     def strays(self) -> Mapping[Label, int]:
         """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
-        return self._shared.strays if self._group is None else {}
+        return self.shared.strays if self._group is None else {}
 
     @cached_property
     def area_bounds(self) -> dict[str, tuple[float, float]]:

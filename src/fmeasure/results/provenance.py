@@ -1,18 +1,19 @@
 """What a result is about: its task, its source and its signature."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import MISSING, dataclass, fields
 from zlib import crc32
 
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.errors import listed, printable
+from fmeasure.core.errors import InputError, listed, printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
 from fmeasure.results.schema import Heading
+from fmeasure.tasks.registry import task_named
 from fmeasure.tasks.task import Task
 
 
@@ -79,6 +80,22 @@ class Provenance:
         }
         shown = {name: _short(value) for name, value in parts.items() if value is not None}
         return "|".join(f"{name}:{text}" for name, text in shown.items() if text)
+
+
+def with_parts(signature: str, **parts: str) -> str:
+    """A signature in which some parts have other values."""
+    own = (part.partition(":") for part in signature.split("|"))
+    return "|".join(name + colon + parts.get(name, value) for name, colon, value in own)
+
+
+def default_options(task: str) -> dict[str, str]:
+    """The parts that a task's options give a signature when none is set, if that task is installed."""
+    try:
+        options = fields(task_named(task))
+    except InputError:
+        return {}
+    defaults = {own.name: own.default for own in options if own.repr and own.default not in (None, MISSING)}
+    return {name: text for name, value in defaults.items() if (text := _short(value))}
 
 
 def _prices(evidence: Evidence) -> dict[str, object]:

@@ -1,23 +1,28 @@
 """The answer of `evaluate`."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from fmeasure.core.decision_rule import PlainRule
 from fmeasure.core.estimate import defined
+from fmeasure.core.evidence import Evidence
 from fmeasure.core.group_blocks import group_blocks
 from fmeasure.core.types import Floats, Label, Numbers
+from fmeasure.inference.recipe import Recipe
 from fmeasure.measures.binding import BoundMeasure
-from fmeasure.render.blocks import Block
+from fmeasure.measures.costs import measures_against_deferring
+from fmeasure.render.blocks import Block, figure
 from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
 from fmeasure.results.estimates import Estimates, json_estimates
-from fmeasure.results.notes import notes
+from fmeasure.results.notes import data_notes, notes, shared_and_own, withheld
+from fmeasure.results.provenance import Provenance
 from fmeasure.results.report_layout import group_columns, report_blocks
 from fmeasure.results.result import PlotKind
+from fmeasure.results.sameness import same_outputs
 from fmeasure.results.saved import REPORT_FORMAT, BaseReport, SavedReport
 from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_threshold
 
@@ -27,7 +32,7 @@ if TYPE_CHECKING:
     from fmeasure.render.interactive import PageExtras
     from fmeasure.results.listing import Relisting
 
-_MOST_STRAYS = 20
+MOST_STRAYS = 20
 
 
 class Report(Estimates, BaseReport):
@@ -44,14 +49,14 @@ class Report(Estimates, BaseReport):
     relist: "Relisting | None" = None
     """Lists the mistakes for the page, if the rows can be read again."""
 
-    @property
+    @cached_property
     def heading(self) -> Heading:
         return self.provenance.heading(self.evidence)
 
     @property
     def threshold(self) -> PlainRule | None:
         """The threshold that turned scores into predictions, or None."""
-        return self._shared.settings.plain_threshold
+        return self.shared.settings.plain_threshold
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -62,10 +67,30 @@ class Report(Estimates, BaseReport):
         """What to know before trusting the figures. A healthy model on clean data has none."""
         return notes(self)
 
+    @property
+    def input_notes(self) -> list[str]:
+        """The notes on what happened to the input on its way to the counts."""
+        return data_notes(self)
+
+    @property
+    def has_class_table(self) -> bool:
+        return self.grouped.classified
+
+    @property
+    def limits_on_deferring(self) -> Collection[str]:
+        return measures_against_deferring(self.evidence)
+
+    @property
+    def defer_rate(self) -> float:
+        return self["defer_rate"].value if "defer_rate" in self.shown else 0.0
+
+    def holds(self, measure: str) -> bool:
+        return True
+
     @cached_property
     def signature(self) -> str:
         """All that must be the same for two reports to be comparable, in one line."""
-        return self.provenance.signature(self._shared, self.headline, self[self.headline].method)
+        return self.provenance.signature(self.shared, self.headline, self[self.headline].method)
 
     def rows_needed(self, requirement: str, *, assume: float | None = None, power: float = 0.8) -> int:
         """How many rows in all, drawn as these were, a bound needs to meet a requirement.
@@ -134,7 +159,7 @@ class Report(Estimates, BaseReport):
 
     def blocks(self) -> list[Block]:
         # The table of groups shows a few measures, of the thousands that each group may have.
-        names = group_columns(self.headline, self._shared.traits, self.asked)
+        names = group_columns(self.headline, self.shared.traits, self.asked)
         return report_blocks(self._json({name: self.shown[name] for name in names if name in self.shown}))
 
     def to_dict(self) -> ReportJson:
@@ -157,12 +182,12 @@ class Report(Estimates, BaseReport):
             "headline": self.headline,
             "higher_is_better": self.higher_is_better(self.headline),
             "asked": self.asked,
-            "measures": json_estimates(self.shown, self._shared, [self._row])[0] | gaps,
+            "measures": json_estimates(self.shown, self.shared, [self.group_index])[0] | gaps,
             "groups": self._json_groups(of_groups),
             "confusions": costliest(evidence) if paired else [],
             "errors": error_kinds(evidence) if paired and not evidence.traits.negatives else {},
             "facts": {} if self._group is not None else dict(evidence.facts),
-            "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), _MOST_STRAYS)],
+            "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), MOST_STRAYS)],
             "area_bounds": {name: list(map(defined, pair)) for name, pair in self.area_bounds.items()},
             "notes": list(self.notes),
         }
@@ -186,3 +211,60 @@ class Report(Estimates, BaseReport):
         # A copy of the evidence leaves behind all that was cached on it.
         uncached = self.grouped.with_units(lambda units: units)
         return type(self), (self.provenance, uncached, self._asked + self._gaps, self._group)
+
+
+AnyReport: TypeAlias = Report | SavedReport
+
+
+class RunsReport(Report):
+    """Each measure is the mean over the runs. Curves and confusions belong to the reports in `runs`."""
+
+    @cached_property
+    def runs(self) -> dict[Label, Report]:
+        """The report of each run, as a fixed model."""
+        recipe = self.grouped
+        named = zip(recipe.names if isinstance(recipe, Recipe) else (), recipe.runs, strict=True)
+        return {name: Report(self.provenance, run, self._asked, self._group) for name, run in named}
+
+    @cached_property
+    def input_notes(self) -> list[str]:
+        """What happened to the input of the runs on its way to the counts."""
+        found = shared_and_own({f"run {name}": run.input_notes for name, run in self.runs.items()})
+        first, *others = self.grouped.runs
+        if others and all(same_outputs(first, run) for run in others):
+            found.append("All runs have identical outputs. If training is random, one run was given again.")
+        return found
+
+    @cached_property
+    def notes(self) -> list[str]:
+        headline, training = self.headline, training_of(self.grouped)
+        found = [
+            "Figures are what this recipe achieves on average if it is trained again. Intervals allow for "
+            f"the variation of {training}."
+        ]
+        if len(values := [run[headline].value for run in self.runs.values()]) > 1:
+            found[0] += f" The runs' {headline} goes from {figure(min(values))} to {figure(max(values))}."
+        return [*found, *self.input_notes, *withheld(self)]
+
+    def plots(self) -> dict[str, PlotKind]:
+        one_run = len(self.runs) == 1
+        return {
+            name: kind._replace(suits=kind.suits and (one_run or name in ("classes", "groups")))
+            for name, kind in super().plots().items()
+        }
+
+
+def report_of(provenance: Provenance, evidence: Evidence, measures: str | Iterable[str]) -> Report:
+    """The report of a recipe, or of a fixed model."""
+    return (RunsReport if isinstance(evidence, Recipe) else Report)(provenance, evidence, measures)
+
+
+def training_of(*models: Evidence) -> str:
+    """How often some recipes were trained, as in "3 to 5 runs of 10 folds". Fixed models give no text."""
+    recipes = [model for model in models if isinstance(model, Recipe)]
+    if not recipes:
+        return ""
+    sizes = sorted({len(recipe.runs) for recipe in recipes})
+    runs = " to ".join(map(str, dict.fromkeys((sizes[0], sizes[-1]))))
+    folds = recipes[0].folds()
+    return " of ".join([f"{runs} runs"] * (sizes[-1] > 1) + [f"{folds} folds"] * (folds > 0))

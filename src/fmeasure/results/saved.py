@@ -3,18 +3,20 @@
 import os
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from math import nan
 from typing import TYPE_CHECKING, Any
 
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.errors import InputError, quoted, suggestion
-from fmeasure.core.estimate import Estimate, Interval
+from fmeasure.core.estimate import UNDEFINED, Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.catalogue import ValueFormula
+from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, estimate_metrics, group_path
@@ -46,11 +48,60 @@ class BaseReport(Result):
 
     __iter__ = None  # Any name can be looked up, so there is nothing to iterate.
 
+    @property
+    @abstractmethod
+    def classes(self) -> tuple[Label, ...]: ...
+
+    @property
+    @abstractmethod
+    def excluded(self) -> list[Label]: ...
+
+    @property
+    @abstractmethod
+    def has_class_table(self) -> bool:
+        """Whether this has the precision, recall and support of each class."""
+
     @abstractmethod
     def __getitem__(self, measure: str | Measure) -> Estimate: ...
 
     @abstractmethod
     def to_dict(self) -> ReportJson: ...
+
+    @property
+    @abstractmethod
+    def signature(self) -> str: ...
+
+    @cached_property
+    def definition(self) -> dict[str, str]:
+        """The parts of the signature by name, and the level."""
+        parts = dict(part.partition(":")[::2] for part in self.signature.split("|"))
+        return parts | {"level": parts.get("interval", "").rpartition("@")[2]}
+
+    @cached_property
+    def _finder(self) -> ClassFinder:
+        return ClassFinder(self.classes)
+
+    def has_class(self, label: Label) -> bool:
+        return self._finder(label) is not None
+
+    def of_class(self, measure: str | Measure) -> Estimate:
+        """As `report[measure]`, but undefined if the measure is about a class that these rows lack."""
+        measure = Measure.parse(measure)
+        return self[measure] if measure.label is None or self.has_class(measure.label) else UNDEFINED
+
+    @cached_property
+    def true_classes(self) -> set[str]:
+        """The names of the classes that enter the averages, less those that are only predicted."""
+        return self._with_true_rows(set(self.classes) - set(self.excluded))
+
+    @cached_property
+    def excluded_classes(self) -> set[str]:
+        """The names of the classes that have true rows, but stay out of the averages."""
+        return self._with_true_rows(self.excluded)
+
+    def _with_true_rows(self, classes: Iterable[Label]) -> set[str]:
+        names = set(map(str, classes))
+        return {name for name in names if not self.has_class_table or self[f"support[{name}]"].value > 0}
 
     def blocks(self) -> list[Block]:
         return report_blocks(self.to_dict())
@@ -115,14 +166,11 @@ class SavedReport(BaseReport):
     """A report opened from its JSON. It has the measures that were stored, and can work out no others."""
 
     def __init__(self, data: ReportJson, by: dict[str, Label] | None = None) -> None:
-        self._data = data
+        self.data = data
         self.rows = data["rows"]
-        self.classes = tuple(data["classes"])
-        self.excluded = data["excluded"]
         self.unlisted = data["unlisted"]
         self.by = by or {}
-        self.notes = data["notes"]
-        self.signature = data["signature"]
+        self.notes = self.input_notes = data["notes"]  # The file does not tell them apart.
         self.headline = data["headline"]
         self.threshold = data["threshold"]
         self.groups: dict[Label, SavedReport] = {}
@@ -139,7 +187,7 @@ class SavedReport(BaseReport):
 
     @property
     def heading(self) -> Heading:
-        data = self._data
+        data = self.data
         return {
             "rows": data["rows"],
             "clusters": data["clusters"],
@@ -152,9 +200,36 @@ class SavedReport(BaseReport):
         }
 
     @property
+    def classes(self) -> tuple[Label, ...]:
+        return tuple(self.data["classes"])
+
+    @property
+    def signature(self) -> str:
+        return self.data["signature"]
+
+    @property
+    def excluded(self) -> list[Label]:
+        return self.data["excluded"]
+
+    @cached_property
+    def has_class_table(self) -> bool:
+        return any(name.startswith("support[") for name in self.data["measures"])
+
+    @property
+    def limits_on_deferring(self) -> Collection[str]:
+        return measures_against_deferring(None)
+
+    @property
+    def defer_rate(self) -> float:
+        return self["defer_rate"].value if self.holds("defer_rate") else 0.0
+
+    def holds(self, measure: str) -> bool:
+        return measure in self.data["measures"]
+
+    @cached_property
     def present(self) -> list[Label]:
         """The classes that are true or predicted somewhere, which are those with a defined F1."""
-        measures = self._data["measures"]
+        measures = self.data["measures"]
         if "macro_f1" not in measures:
             return list(self.classes)
         f1 = {label: measures.get(f"f1[{label}]") for label in self.classes}
@@ -163,30 +238,32 @@ class SavedReport(BaseReport):
         return [label for label, estimate in f1.items() if estimate and estimate["value"] is not None]
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        measure, stored = Measure.parse(measure), self._data["measures"]
+        measure, stored = Measure.parse(measure), self.data["measures"]
         if measure.gap:
-            return gap(measure, self.groups, self._data["level"], clusters=bool(self._data["clusters"]))
+            return gap(measure, self.groups, self.data["level"], clusters=bool(self.data["clusters"]))
         if measure.label is not None and str(measure) not in stored:
-            index = ClassFinder(self.classes)(measure.label)
-            measure = measure if index is None else replace(measure, label=str(self.classes[index]))
+            index = self._finder(measure.label)
+            measure = measure if index is None else replace(measure, label=str(self.data["classes"][index]))
         if isinstance(measure.definition.formula, ValueFormula) and "mean" in stored:
             measure = replace(measure, name="mean")  # Its other names only give it a direction.
         if (name := str(measure)) not in stored:
-            if self.by and measure.label in {
-                str(label) for label in self.classes if label not in self.present
-            }:
+            if self.by and measure.label in self._absent:
                 return Estimate(nan, Interval(nan, nan, "saved"))  # The group has no such row.
             raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
         figures = stored[name]["value"], stored[name]["low"], stored[name]["high"]
         value, low, high = (nan if figure is None else figure for figure in figures)
         return Estimate(value, Interval(low, high, "saved"))
 
+    @cached_property
+    def _absent(self) -> set[str]:
+        return set(map(str, set(self.classes) - set(self.present)))
+
     @property
     def measures(self) -> dict[str, Estimate]:
-        return {name: self[name] for name in self._data["measures"]}
+        return {name: self[name] for name in self.data["measures"]}
 
     def to_dict(self) -> ReportJson:
-        return deepcopy(self._data)
+        return deepcopy(self.data)
 
 
 def _only_group(data: ReportJson, group: GroupJson) -> ReportJson:

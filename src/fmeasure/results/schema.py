@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.decision_rule import PlainRule
-from fmeasure.core.estimate import EstimateJson, Figure
+from fmeasure.core.estimate import ChangeJson, EstimateJson, Figure
 from fmeasure.core.types import Label, Numbers
 
 Json: TypeAlias = "str | int | float | list[Json] | dict[str, Json] | None"
@@ -79,12 +79,6 @@ class ReportJson(ResultJson):
     facts: dict[str, int]
     strays: list[StrayJson]
     area_bounds: dict[str, list[Figure]]
-
-
-class ChangeJson(TypedDict):
-    old: Figure
-    new: Figure
-    difference: EstimateJson
 
 
 _OfClass = TypedDict("_OfClass", {"class": Label})
@@ -225,13 +219,13 @@ def _json_scalar(value: Label) -> str | int | float | None:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def json_threshold(threshold: PlainRule) -> ThresholdJson:
-    def number(value: float) -> _Number:
-        return value if isfinite(value) else "inf" if value > 0 else "-inf"
+def json_threshold(threshold: PlainRule | ThresholdJson) -> ThresholdJson:
+    def number(value: _Number) -> _Number:
+        return value if isfinite(float(value)) else "inf" if float(value) > 0 else "-inf"
 
     if isinstance(threshold, dict):
         return {str(label): number(value) for label, value in threshold.items()}
-    return list(map(number, threshold)) if isinstance(threshold, tuple) else number(threshold)
+    return list(map(number, threshold)) if isinstance(threshold, tuple | list) else number(threshold)
 
 
 def json_group(by: Mapping[str, Label]) -> dict[str, Label]:

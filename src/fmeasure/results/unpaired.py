@@ -1,32 +1,27 @@
-"""The difference between two reports on different rows. It needs only what a saved report holds."""
+"""The changes between two reports on different rows. They need only what a saved report holds."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import erfc, hypot, isnan, nan, sqrt
-from typing import TypeAlias
 
-from fmeasure.core.classes import ClassFinder
 from fmeasure.core.errors import InputError, listed, option, plural, quoted
-from fmeasure.core.estimate import Estimate, Interval, defined
+from fmeasure.core.estimate import UNDEFINED, Change, Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.inference.wilson import normal_quantile
 from fmeasure.measures.measure import Measure
-from fmeasure.results.difference import Difference
-from fmeasure.results.report import Report
-from fmeasure.results.saved import SavedReport
-from fmeasure.results.schema import ChangeJson
-
-EitherReport: TypeAlias = Report | SavedReport
-
-UNDEFINED = Estimate(nan, Interval())
+from fmeasure.results.first_release import REMAKE, changed_bounds, changed_value
+from fmeasure.results.provenance import default_options
+from fmeasure.results.report import AnyReport
 
 _MAY_DIFFER = frozenset(
     {"fmeasure", "measure", "classes", "excluded", "interval", "unit", "seed"}
-    | {"threshold", "logits", "scores", "confidences"}
+    | {"threshold", "rule", "logits", "scores", "confidences"}
     | {"missing", "case", "rename", "weighted", "strata", "sampled_by", "prices"}
 )
 """The parts of a signature that describe a model, or how its rows were spelled and sampled."""
+
+_F1 = Measure("f", 1.0)
 
 
 def independent_difference(old: Estimate, new: Estimate) -> Estimate:
@@ -47,80 +42,99 @@ def independent_difference(old: Estimate, new: Estimate) -> Estimate:
     return Estimate(change, interval)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class UnpairedChanges:
-    """The changes between two reports, or two of their groups. `old` is None for a group that is new."""
+    """New minus old for any measure, between two reports or two of their groups.
 
-    old: EitherReport | None
-    new: EitherReport
+    `old` is None for a group that only the new report has. `whole` holds the changes that a group is part of.
+    """
+
+    old: AnyReport | None
+    new: AnyReport
+    whole: "UnpairedChanges | None" = None
+
+    identical = False
+    fixed_pair = None
 
     def __getitem__(self, measure: str | Measure) -> Estimate:
-        measure = Measure.parse(measure)
-        _refuse_total(measure)
-        if self.old is None:
-            return UNDEFINED
-        if measure.label is not None and any(has_class(side, measure.label) for side in (self.old, self.new)):
-            return independent_difference(of_class(self.old, measure), of_class(self.new, measure))
-        old, new = self.old[measure], self.new[measure]
-        classes_weigh_alike = measure.average == "macro" or measure.name in (
-            "balanced_accuracy",
-            "f_of_macro",
-        )
-        if classes_weigh_alike and (lone := true_classes(self.old) ^ true_classes(self.new)):
-            if self.new.by:
-                return UNDEFINED
-            raise _other_classes(measure, lone)
+        return self.of(measure).difference
+
+    def of(self, measure: str | Measure) -> Change:
+        """A measure's change. It is an `InputError` if its name stands for another thing in each report."""
+        measure, whole = Measure.parse(measure), self.whole or self
+        if measure.is_total:
+            instead = "mean_cost" if measure.name == "cost" else "recall, fpr or alert_rate"
+            raise InputError(
+                f"{measure} is a total, which grows with the number of rows, and the two reports are of "
+                f"different rows. Compare {instead} instead."
+            )
+        if self.old is None or whole.old is None:
+            return Change(nan, self.new.of_class(measure).value, UNDEFINED)
+        if cause := changed_value(whole.old, whole.new, measure):
+            raise InputError(
+                f"{measure} cannot be compared with a report of 0.1.0, in which {cause}.\n{REMAKE}"
+            )
+        if measure.label is not None and (
+            self.old.has_class(measure.label) or self.new.has_class(measure.label)
+        ):
+            old, new = self.old.of_class(measure), self.new.of_class(measure)
+        else:
+            old, new = self.old[measure], self.new[measure]
+            if not _averages_alike(measure, self.old, self.new):
+                return Change(old.value, new.value, UNDEFINED)
         if measure.name == "mean_cost":
             _refuse_other_prices(self.old, self.new)
-        return independent_difference(old, new)
+        if reason := changed_bounds(whole.old, whole.new):
+            return Change(old.value, new.value, Estimate(new.value - old.value, Interval(reason=reason)))
+        return Change(old.value, new.value, independent_difference(old, new))
+
+    @cached_property
+    def groups(self) -> "dict[Label, UnpairedChanges]":
+        old: Mapping[Label, AnyReport] = {} if self.old is None else self.old.groups
+        return {name: UnpairedChanges(old.get(name), new, self) for name, new in self.new.groups.items()}
+
+    @cached_property
+    def classes(self) -> dict[Label, Change]:
+        """The change in the F1 of each of the new report's classes, if both reports have those."""
+        old, new = self.old, self.new
+        if old is None or not (old.has_class_table and new.has_class_table) or changed_value(old, new, _F1):
+            return {}
+        return {label: self.of(Measure("f", 1.0, label=str(label))) for label in new.classes}
+
+    def test(self, measure: str) -> tuple[float, str]:
+        """The margin on the side of zero is taken as z standard errors, so test and interval agree."""
+        change, z = self[measure], normal_quantile(self.new.heading["level"])
+        margin = change.value - change.low if change.value > 0 else change.high - change.value
+        return erfc(z * abs(change.value) / margin / sqrt(2)) if margin else nan, "unpaired z test"
+
+    def moved(self, measure: str) -> tuple[None, None]:
+        return None, None
 
 
-def has_class(report: EitherReport, label: Label) -> bool:
-    return ClassFinder(report.classes)(label) is not None
-
-
-def of_class(report: EitherReport, measure: Measure) -> Estimate:
-    """A measure, which is undefined if it is about a class that these rows lack."""
-    return report[measure] if measure.label is None or has_class(report, measure.label) else UNDEFINED
-
-
-def has_class_table(report: EitherReport) -> bool:
-    """Whether a report has the precision, recall and support of each class."""
-    if isinstance(report, Report):
-        return report.grouped.classified
-    return any(name.startswith("support[") for name in report.measures)
-
-
-def true_classes(report: EitherReport) -> set[str]:
-    """The classes that enter a report's averages, less those that are only predicted."""
-    included = {str(label) for label in report.classes} - set(map(str, report.excluded))
-    if not has_class_table(report):
-        return included
-    return {label for label in included if report[Measure("support", label=label)].value > 0}
-
-
-def has_true_rows(report: EitherReport, measure: Measure) -> bool:
-    """Whether the class that a measure is about, or any of those that it averages, has a true row."""
-    if isinstance(report, Report):
-        support = Measure("support", average=measure.average and "micro", label=measure.label)
-        return of_class(report, support).value > 0
-    label = None if measure.average else measure.label or definition_of(report).get("positive")
-    if label is None or not has_class_table(report):
-        return bool(true_classes(report))
-    return of_class(report, Measure("support", label=label)).value > 0
-
-
-def _refuse_total(measure: Measure) -> None:
-    if measure.is_total:
-        instead = "mean_cost" if measure.name == "cost" else "recall, fpr or alert_rate"
+def _averages_alike(measure: Measure, old: AnyReport, new: AnyReport) -> bool:
+    """Whether a measure covers the same classes in two groups. For whole reports, it is refused if not."""
+    if not measure.average and "positive" in old.definition:
+        left_out = set()
+    else:
+        left_out = (old.true_classes & new.excluded_classes) | (new.true_classes & old.excluded_classes)
+    if left_out:
         raise InputError(
-            f"{measure} is a total, which grows with the number of rows, and the two reports are of "
-            f"different rows. Compare {instead} instead."
+            f"{measure} covers {listed(sorted(left_out))} in one report, and leaves that out in the other.\n"
+            f"Evaluate both with the same {option('exclude')} and {option('labels')}."
         )
+    classes_weigh_alike = measure.average == "macro" or measure.name in ("balanced_accuracy", "f_of_macro")
+    lone = old.true_classes ^ new.true_classes if classes_weigh_alike else set()
+    if lone and not new.by:
+        raise InputError(
+            f"{measure} would average other classes in the two reports: only one has true rows of "
+            f"{listed(sorted(lone))}.\nName the classes that both have with {option('labels')}, or compare "
+            "a micro or weighted average."
+        )
+    return not lone
 
 
-def _refuse_other_prices(*reports: EitherReport) -> None:
-    old, new = (definition_of(report).get("prices", "unknown") for report in reports)
+def _refuse_other_prices(*reports: AnyReport) -> None:
+    old, new = (report.definition.get("prices", "unknown") for report in reports)
     if old != new or old == "unknown":
         raise InputError(
             f"The reports' costs cannot be compared at different prices: theirs are {old} and {new}.\n"
@@ -128,24 +142,21 @@ def _refuse_other_prices(*reports: EitherReport) -> None:
         )
 
 
-def _other_classes(measure: Measure, lone: set[str]) -> InputError:
-    return InputError(
-        f"{measure} would average other classes in the two reports: only one has true rows of "
-        f"{listed(sorted(lone))}.\nName the classes that both have with {option('labels')}, or compare "
-        "a micro or weighted average."
-    )
-
-
-def refuse_incomparable(reports: Mapping[Label, EitherReport]) -> None:
+def refuse_incomparable(reports: Mapping[Label, AnyReport]) -> None:
     """Refuse reports in which one name stands for different measures."""
-    (first, ours), *others = ((name, definition_of(report)) for name, report in reports.items())
+    # A report of an older version lacks the options that its task has gained since.
+    (first, ours), *others = (
+        (name, default_options(report.heading["task"]) | report.definition)
+        for name, report in reports.items()
+    )
     for name, theirs in others:
-        # A report of an older version lacks the options that tasks have gained since.
-        same_version = ours["fmeasure"] == theirs["fmeasure"]
-        keys = ours.keys() | theirs.keys() if same_version else ours.keys() & theirs.keys() | {"prevalence"}
-        for key in sorted(keys - _MAY_DIFFER, key=lambda key: (key != "task", key)):
-            # Without a positive class, a measure that needs one is refused by the report itself.
-            if ours.get(key) != theirs.get(key) and (key != "positive" or (key in ours and key in theirs)):
+        keys = (ours.keys() | theirs.keys()) - _MAY_DIFFER
+        if not ("positive" in ours and "positive" in theirs):
+            keys.discard("positive")  # A measure that needs one is refused by the report itself.
+        if {ours.get("missing"), theirs.get("missing")} == {"miss", "drop"}:
+            keys.add("missing")  # Only one of them would count the rows that were too hard to answer.
+        for key in sorted(keys, key=lambda key: (key != "task", key)):
+            if ours.get(key) != theirs.get(key):
                 one, other = (quoted(side[key]) if key in side else "none" for side in (ours, theirs))
                 raise InputError(
                     f"{quoted(first)} and {quoted(name)} cannot be compared: their {key} is {one} and "
@@ -153,66 +164,25 @@ def refuse_incomparable(reports: Mapping[Label, EitherReport]) -> None:
                 )
 
 
-def definition_of(report: EitherReport) -> dict[str, str]:
-    """The parts of a report's signature, and its level."""
-    parts = dict(part.partition(":")[::2] for part in report.signature.split("|"))
-    return {"fmeasure": "", **parts, "level": f"{report.heading['level']:g}"}
+def lost_groups(old: AnyReport, new: AnyReport) -> dict[Label, AnyReport]:
+    """The old report's groups that the new one lacks. One that was not split into groups lacks none."""
+    return {name: own for name, own in old.groups.items() if new.groups and name not in new.groups}
 
 
-class UnpairedDifference(Difference[EitherReport]):
-    """The difference between two reports whose rows were drawn independently."""
-
-    @cached_property
-    def changes(self) -> UnpairedChanges:
-        return UnpairedChanges(self.baseline, self.report)
-
-    @cached_property
-    def groups(self) -> dict[Label, UnpairedChanges]:
-        old = self.baseline.groups
-        return {name: UnpairedChanges(old.get(name), new) for name, new in self.report.groups.items()}
-
-    @cached_property
-    def classes(self) -> dict[Label, Estimate]:
-        return {label: independent_difference(*pair) for label, pair in self._class_f1.items()}
-
-    @cached_property
-    def _class_f1(self) -> dict[Label, tuple[Estimate, Estimate]]:
-        if not (has_class_table(self.baseline) and has_class_table(self.report)):
-            return {}
-        measures = {label: Measure("f", 1.0, label=str(label)) for label in self.report.classes}
-        return {label: (of_class(self.baseline, f1), self.report[f1]) for label, f1 in measures.items()}
-
-    def _json_classes(self) -> list[ChangeJson]:
-        return [
-            {
-                "old": defined(old.value),
-                "new": defined(new.value),
-                "difference": self.classes[label].to_dict(),
-            }
-            for label, (old, new) in self._class_f1.items()
-        ]
-
-    @cached_property
-    def _test(self) -> tuple[float, str]:
-        """The margin on the side of zero is taken as z standard errors, so test and interval agree."""
-        change, z = self.difference, normal_quantile(self.report.heading["level"])
-        margin = change.value - change.low if change.value > 0 else change.high - change.value
-        p = erfc(z * abs(change.value) / margin / sqrt(2)) if margin else nan
-        return p, "unpaired z test"
-
-    def notes(self, old: Label) -> list[str]:
-        """What keeps the two reports from being alike in all but the model. `old` names the baseline."""
-        found = []
-        if lost := [name for name in self.baseline.groups if name not in self.report.groups]:
+def unpaired_notes(baseline: Label, old: AnyReport, name: Label, new: AnyReport) -> list[str]:
+    """What keeps two named reports from being alike in all but the model."""
+    found = []
+    if lost := lost_groups(old, new):
+        found.append(
+            f"{name} lacks these groups of {baseline}, so they are not compared, and they fail any check: "
+            f"{listed(lost)}. Add their rows, or make the baseline again without them."
+        )
+    if old.rows == new.rows and old.has_class_table and new.has_class_table and new.classes:
+        supports = (Measure("support", label=str(label)) for label in new.classes)
+        if all(old.of_class(each).value == new[each].value for each in supports):
+            units = plural(new.heading["unit"])
             found.append(
-                f"{self.name} lacks these groups of {old}, so they are not compared: {listed(lost)}."
+                f"{baseline} and {name} have the same number of {units} in every class. If they are the "
+                f"same {units}, compare the predictions themselves, which finds smaller differences."
             )
-        if self.baseline.rows == self.report.rows and self._class_f1:
-            supports = (Measure("support", label=str(label)) for label in self.report.classes)
-            if all(of_class(self.baseline, each).value == self.report[each].value for each in supports):
-                units = plural(self.report.heading["unit"])
-                found.append(
-                    f"{old} and {self.name} have the same number of {units} in every class. If they are the "
-                    f"same {units}, compare the predictions themselves, which finds smaller differences."
-                )
-        return found
+    return found

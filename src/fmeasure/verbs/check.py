@@ -1,36 +1,38 @@
 """May this model be released?"""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import nan
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.estimate import UNDEFINED, Change
 from fmeasure.core.toml_file import read_own_table
 from fmeasure.core.types import Label
-from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements, refuse_idle_gates
-from fmeasure.results.check import Baseline, Check, Finding
-from fmeasure.results.comparison import Comparison, UnpairedComparison
-from fmeasure.results.difference import Difference, defer_rate
-from fmeasure.results.report import Report
-from fmeasure.results.saved import SavedReport
-from fmeasure.results.unpaired import UNDEFINED, EitherReport, has_true_rows, of_class
+from fmeasure.results.check import Check, Finding
+from fmeasure.results.comparison import Comparison
+from fmeasure.results.difference import Changes, Difference
+from fmeasure.results.paired import PairedChanges
+from fmeasure.results.report import AnyReport, Report
+from fmeasure.results.unpaired import lost_groups
 
 
 def check(
-    result: Report | SavedReport | Comparison,
+    result: AnyReport | Comparison,
     requirements: str | os.PathLike[str] | Iterable[str | Requirement],
     *,
-    baseline: Report | SavedReport | None = None,
+    baseline: AnyReport | None = None,
 ) -> Check:
     """Hold a report, or each new model of a comparison, to requirements: as a whole and in every group.
 
-    An undefined value or a withheld bound fails. An unknown measure or class is an `InputError`, and so is a
-    requirement that the worst model would meet, such as "cost.change >= 0".
+    An undefined value or a withheld bound fails, and so does a group or class that only the baseline has.
+    An unknown measure or class is an `InputError`, and so is a requirement that the worst model would meet,
+    such as "cost.change >= 0".
     `requirements` is one text, several, or the path of a TOML file with a list named `require`.
     `baseline` is an earlier report on other rows, for `.change` and `.gain` to be measured from.
 
@@ -45,22 +47,21 @@ def check(
         requirements = read_requirements(requirements)
     wanted = parse_requirements(requirements)
     refuse_unguarded(wanted)
-    if not isinstance(result, Report | SavedReport | Comparison):
+    if not isinstance(result, AnyReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
     if baseline is not None:
-        if isinstance(result, Comparison) or not isinstance(baseline, Report | SavedReport):
+        if isinstance(result, Comparison) or not isinstance(baseline, AnyReport):
             raise InputError("baseline is a report to hold another report against. Pass one in both places.")
-        result = UnpairedComparison({"baseline": baseline, "new": result}, None)
-    findings: list[Finding] = []
-    reports = []
-    # A paired comparison settles its models' classes together, so one's stray answer is a class of all.
-    together = result.reports.values() if isinstance(result, Comparison) and result.paired else ()
-    of_others = {label for report in together for label in report.present}
-    for model in result.values() if isinstance(result, Comparison) else [result]:
-        report, difference = (model.report, model) if isinstance(model, Difference) else (model, None)
+        result = Comparison({"baseline": baseline, "new": result}, compared_measure(wanted), paired=False)
+    if isinstance(result, Comparison):
+        reports = [difference.report for difference in result.values()]
+    else:
+        reports = [result]
+    for report in reports:
         _refuse_lost_classes(report)
-        reports.append(report)
-        findings += [found for one in wanted for found in _findings(one, report, difference, of_others)]
+    findings = (
+        _of_comparison(result, wanted) if isinstance(result, Comparison) else _of_report(result, wanted)
+    )
     verdict = Check(result, tuple(findings))
     if verdict.passed:
         # Even "f1 <= 1" fails where F1 is undefined, and then that failure is the more useful answer.
@@ -70,13 +71,18 @@ def check(
     return verdict
 
 
-def _refuse_free_deferring(report: Report | SavedReport, requirements: Sequence[Requirement]) -> None:
+def compared_measure(requirements: Sequence[Requirement]) -> str | None:
+    """What to compare two reports by: the first measure whose change is required, if it is one figure."""
+    measures = (own.measure for own in requirements if own.contrast)
+    return next((str(own) for own in measures if own.label != EVERY_CLASS and not own.gap), None)
+
+
+def _refuse_free_deferring(report: AnyReport, requirements: Sequence[Requirement]) -> None:
     """A deferred row counts as right, so without a limit on them, deferring every row would pass."""
-    limiting = measures_against_deferring(report.evidence if isinstance(report, Report) else None)
-    limited = any(own.measure.name in limiting and own.limits_bad_side for own in requirements)
-    if defer_rate(report) > 0 and not limited:
+    limited = (own.measure.name in report.limits_on_deferring and own.limits_bad_side for own in requirements)
+    if report.defer_rate > 0 and not any(limited):
         raise InputError(
-            f"The rule defers {defer_rate(report):.1%} of the rows, which count as settled rightly, so "
+            f"The rule defers {report.defer_rate:.1%} of the rows, which count as settled rightly, so "
             'deferring more would pass this check too.\nAdd a limit such as "defer_rate <= 0.2".'
         )
 
@@ -105,43 +111,86 @@ def read_requirements(path: str | os.PathLike[str]) -> tuple[Requirement, ...]:
         raise InputError(f"{name}: {error}") from None
 
 
-def _findings(
-    requirement: Requirement,
-    report: EitherReport,
-    difference: Difference[EitherReport] | None,
-    of_others: set[Label],
+def _of_report(report: AnyReport, requirements: Sequence[Requirement]) -> Iterator[Finding]:
+    for requirement in requirements:
+        if requirement.contrast:
+            how = "--baseline" if on_command_line.get() else "the result of compare"
+            raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
+        for part in [report, *(() if requirement.measure.gap else report.groups.values())]:
+            for own in _for_each_class(requirement, partial(_every_class, part, set())):
+                yield Finding(own, part[own.measure], part.by, part=part)
+
+
+def _of_comparison(comparison: Comparison, requirements: Sequence[Requirement]) -> Iterator[Finding]:
+    # A paired comparison settles its models' classes together, so one's stray answer is a class of all.
+    together = comparison.reports.values() if comparison.paired else ()
+    of_others = {label for report in together for label in report.present}
+    for difference in comparison.values():
+        for requirement in requirements:
+            yield from _of_difference(difference, requirement, of_others)
+
+
+def _of_difference(
+    difference: Difference, requirement: Requirement, of_others: set[Label]
 ) -> Iterator[Finding]:
-    if requirement.contrast and difference is None:
-        how = "--baseline" if on_command_line.get() else "the result of compare"
-        raise InputError(f"{quoted(str(requirement))} needs a model to compare with: pass {how}.")
-    model = None if difference is None else str(difference.name)
+    """The findings for all rows, for each group, and for each group that only the baseline has.
+
+    Rows that the baseline had and the new report lacks may have been the hard ones, so their absence fails.
+    """
+    model, report = str(difference.name), difference.report
+    lost = lost_groups(difference.baseline, report).values()
     if requirement.measure.gap:  # It is one figure of all groups, and the baseline's has no bearing on it.
-        difference = None
-    for name, part in [(None, report), *(() if requirement.measure.gap else report.groups.items())]:
-        measures = [requirement.measure]
-        if requirement.measure.label == EVERY_CLASS:
-            classes = _every_class(part, of_others)
-            measures = [replace(requirement.measure, label=str(label)) for label in classes]
-        for measure in measures:
-            baseline = None if difference is None else _baseline(difference, measure, part is report, name)
-            yield Finding(replace(requirement, measure=measure), part[measure], part.by, model, baseline)
+        for own in _for_each_class(requirement, partial(_every_class, report, of_others)):
+            yield Finding(own, UNDEFINED if lost else report[own.measure], {}, model)
+        return
+    for changes in [difference.changes, *difference.groups.values()]:
+        new, is_every = changes.new, requirement.measure.label == EVERY_CLASS
+        for own in _for_each_class(requirement, partial(_classes_of_both, changes, of_others)):
+            measured = new.of_class(own.measure) if is_every else new[own.measure]
+            yield Finding(own, measured, new.by, model, _change(changes, own.measure), changes)
+    for old in lost:
+        before = nan if requirement.measure.label == EVERY_CLASS else old.of_class(requirement.measure).value
+        yield Finding(requirement, UNDEFINED, old.by, model, Change(before, nan, UNDEFINED))
 
 
-def _baseline(difference: Difference[EitherReport], measure: Measure, whole: bool, group: Label) -> Baseline:
-    """Return the old value and the change, on all rows or else in one group."""
-    old = difference.baseline
-    if not (whole or group in old.groups):
-        return Baseline(nan, UNDEFINED)
-    old, changes = (old, difference.changes) if whole else (old.groups[group], difference.groups[group])
-    formula, before = measure.definition.formula, of_class(old, measure).value
+def _change(changes: Changes, measure: Measure) -> Change:
+    change, formula, old = changes.of(measure), measure.definition.formula, changes.old
     of_positives = isinstance(formula, ShareFormula) and not formula.negatives
-    if of_positives and measure.reads == "predictions" and not has_true_rows(old, measure):
+    if of_positives and measure.reads == "predictions" and old and not _has_true_rows(old, measure):
         # Without true rows a perfect model has no value, and fails. So must one with false alarms.
-        return Baseline(before, UNDEFINED)
-    return Baseline(before, changes[measure])
+        return change._replace(difference=UNDEFINED)
+    return change
 
 
-def _every_class(report: EitherReport, of_others: set[Label]) -> list[Label]:
+def _has_true_rows(report: AnyReport, measure: Measure) -> bool:
+    """Whether the class that a measure is about, or any of those that it averages, has a true row."""
+    if isinstance(report, Report):
+        support = Measure("support", average=measure.average and "micro", label=measure.label)
+        return report.of_class(support).value > 0
+    label = None if measure.average else measure.label or report.definition.get("positive")
+    if label is None or not report.has_class_table:
+        return bool(report.true_classes)
+    return report.of_class(Measure("support", label=label)).value > 0
+
+
+def _for_each_class(requirement: Requirement, classes: Callable[[], Iterable[Label]]) -> list[Requirement]:
+    """The requirement itself, or for `[*]` one for each class."""
+    if requirement.measure.label != EVERY_CLASS:
+        return [requirement]
+    return [replace(requirement, measure=replace(requirement.measure, label=str(own))) for own in classes()]
+
+
+def _classes_of_both(changes: Changes, of_others: set[Label]) -> list[str]:
+    """The classes that `[*]` stands for in the new report, and then those of the baseline alone."""
+    new, old = changes.new, changes.old
+    own = list(map(str, _every_class(new, of_others)))
+    if old is None or isinstance(changes, PairedChanges):
+        return own
+    on_purpose = set(map(str, set(new.excluded) - set(new.unlisted)))
+    return own + sorted(old.true_classes - set(own) - on_purpose)
+
+
+def _every_class(report: AnyReport, of_others: set[Label]) -> list[Label]:
     """Return the classes that `[*]` stands for.
 
     Left out are those that the user excluded, and those that occur only in other groups or other models.
@@ -157,7 +206,7 @@ def _every_class(report: EitherReport, of_others: set[Label]) -> list[Label]:
     return classes
 
 
-def _refuse_lost_classes(report: Report | SavedReport) -> None:
+def _refuse_lost_classes(report: AnyReport) -> None:
     """A missing column or a mistyped label would leave a true class out of every average."""
     if unmatched := report.heading["columns"].get("unmatched"):
         raise InputError(

@@ -9,10 +9,10 @@ from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.types import Label
 from fmeasure.files.paths import Files
-from fmeasure.results.comparison import Comparison, PairedComparison, UnpairedComparison
-from fmeasure.results.report import Report
+from fmeasure.results.comparison import Comparison
+from fmeasure.results.estimates import headline
+from fmeasure.results.report import AnyReport, Report, report_of
 from fmeasure.results.saved import SavedReport, is_saved_report
-from fmeasure.results.unpaired import EitherReport
 from fmeasure.verbs.job import Options
 from fmeasure.verbs.recipes import Reading, each_file
 
@@ -57,15 +57,18 @@ def compare(
         settings = {**given, "model": model, "run": run, "fold": fold, **options}
         if ignored := [name for name, value in settings.items() if value is not None]:
             raise InputError(f"Reports are already scored. Pass {option(ignored[0])} to evaluate instead.")
-        return UnpairedComparison(_two_or_more({name: _opened(one) for name, one in y_true.items()}), measure)
+        reports = {name: _opened(one) for name, one in y_true.items()}
+        return Comparison(_two_or_more(reports), measure, paired=False)
     one_output = Reading(options, y_true, {name: [one] for name, one in given.items()}, (), model, run, fold)
     if unpaired or (isinstance(data, Files) and any(map(is_saved_report, data.paths))):
-        return UnpairedComparison(_two_or_more(_own_reports(one_output, measure)), measure)
+        return Comparison(_two_or_more(_own_reports(one_output, measure)), measure, paired=False)
     if model is not None and any(isinstance(each, Mapping) for each in given.values()):
         raise InputError(f"Name the models either with a mapping, or with the column {option('model')}.")
     reading = one_output if model is not None else _of_named(one_output, given)
     provenance, models = replace(reading, several=True).paired()
-    return PairedComparison(provenance, _two_or_more(models), measure)
+    measure = measure or headline(next(iter(models.values())))
+    reports = {name: report_of(provenance, own, measure) for name, own in _two_or_more(models).items()}
+    return Comparison(reports, measure, paired=True)
 
 
 def _of_named(reading: Reading, given: Mapping[str, Container]) -> Reading:
@@ -90,10 +93,10 @@ def _of_named(reading: Reading, given: Mapping[str, Container]) -> Reading:
     return replace(reading, outputs=outputs, names=names)
 
 
-def _own_reports(reading: Reading, measure: str | None) -> dict[Label, EitherReport]:
+def _own_reports(reading: Reading, measure: str | None) -> dict[Label, AnyReport]:
     """A report for each model, on its own rows."""
 
-    def of_table(table: Container) -> EitherReport:
+    def of_table(table: Container) -> AnyReport:
         only: Container = table.paths[0] if isinstance(table, Files) and len(table.paths) == 1 else table
         if _is_report(only):
             return _opened(only)
@@ -118,7 +121,7 @@ def _is_report(given: object) -> bool:
     return isinstance(given, Report | SavedReport) or is_saved_report(given)
 
 
-def _opened(report: EitherReport | str | os.PathLike[str]) -> EitherReport:
+def _opened(report: AnyReport | str | os.PathLike[str]) -> AnyReport:
     return report if isinstance(report, Report | SavedReport) else SavedReport.load(report)
 
 

@@ -17,8 +17,7 @@ from fmeasure.inputs.per_row import grouping_columns
 from fmeasure.inputs.rows import Rows
 from fmeasure.inputs.runs import Runs
 from fmeasure.results.provenance import Provenance
-from fmeasure.results.report import Report
-from fmeasure.results.runs_report import report_of
+from fmeasure.results.report import Report, report_of
 from fmeasure.tables.gather import engine_name
 from fmeasure.tables.stacked import Piece, pieces_of, side_by_side
 from fmeasure.verbs.job import Job, Options
