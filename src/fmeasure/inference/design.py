@@ -22,8 +22,6 @@ EQUAL_WEIGHTS = 0.01
 AUDITED, ESTIMATED = "audited", "estimated"
 """The facts that count the rows of a sheet, and the rows whose missing truth was estimated."""
 
-_MANY_TERMS = 1 << 14
-
 
 class Cells(NamedTuple):
     """The pairs of a group and a stratum that occur. Without strata, the cells are the groups.
@@ -208,12 +206,20 @@ def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
         return np.bincount(slot, reduce(np.multiply, columns or factors), size)
     if not columns:
         return np.array([float(len(slot))])
-    total: Floats
-    if len(slot) < _MANY_TERMS:
-        total = np.add.reduce(reduce(np.multiply, columns), keepdims=True, dtype=np.float64)
-    else:  # Slower to start, but makes no array of the products.
-        total = np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
+    total: Floats = np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
     return total
+
+
+def ranges_at(slot: Ints, size: int, values: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest value in each slot. An empty slot has inf and -inf."""
+    least, greatest, values = (
+        np.full(size, np.inf),
+        np.full(size, -np.inf),
+        values.astype(np.float64, copy=False),
+    )
+    np.minimum.at(least, slot, values)
+    np.maximum.at(greatest, slot, values)
+    return least, greatest
 
 
 def at_slots(slot: Ints, table: Numbers) -> Numbers:

@@ -12,9 +12,6 @@ from fmeasure.inference.design import Design, denoised, sum_at
 from fmeasure.kernels.runtime import blockwise
 from fmeasure.measures.counts import ratio_or_zero
 
-BIAS_ERROR = 0.25
-"""The standard error of a correction for bias, as a share of it. It was set by the coverage study."""
-
 
 @dataclass(frozen=True, eq=False)
 class Effects:
@@ -57,6 +54,11 @@ class Effects:
         if design.cells.stratum is None:
             return squares
         return design.stratified_variance(self._per_cell(effect), squares, self._per_cell(effect, self.size))
+
+    def rising_share(self) -> Floats:
+        """The share of Σe² that is due to the units which raise the statistic."""
+        rising = np.maximum(self.effect, 0)
+        return ratio_or_zero(self.total(rising, rising), self.total(self.effect, self.effect))
 
     @property
     def skew(self) -> Floats:
@@ -114,6 +116,7 @@ class Influence:
             differs from the support's.
         graded: Whether it reads scores, on which two models differ a little for every row.
         limits: Its range, if the sample shows one that the measure does not state.
+        disagreement: How far one unseen disagreement moves a difference, if that is less than fall + rise.
     """
 
     value: Floats
@@ -127,11 +130,11 @@ class Influence:
     whole_units: Floats | None = None
     graded: bool = False
     limits: tuple[Floats, Floats] | None = None
+    disagreement: Floats | None = None
 
     @property
     def variance(self) -> Floats:
-        """That of the effects, and that of the correction for bias."""
-        return self.effects.variance + np.square(BIAS_ERROR * self.bias)
+        return self.effects.variance
 
     def minus(self, old: "Influence") -> "Influence":
         """The influence on a difference between two models that were scored on the same units.
@@ -140,7 +143,9 @@ class Influence:
         the old model against itself, so worse outputs never get a higher lower bound than identical ones.
         """
         effects, support = self.effects.minus(old.effects), self.support.at_most(old.support)
-        turn = np.maximum(self.fall + self.rise, old.fall + old.rise)
+        turn = np.maximum(
+            *(own.fall + own.rise if own.disagreement is None else own.disagreement for own in (self, old))
+        )
         if self.graded:
             # An unseen row moves two models' scores nearly alike, as far as the rows that were seen do.
             both = self.effects.variance + old.effects.variance

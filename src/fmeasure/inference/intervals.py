@@ -14,10 +14,10 @@ from fmeasure.inference.contributions import canonical
 from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.design import AUDITED, ESTIMATED, Design
 from fmeasure.inference.influence import Influence
+from fmeasure.inference.mean_influence import mean_influence
 from fmeasure.inference.pooled_influence import pooled_influence
 from fmeasure.inference.ratio_influence import (
     class_influence,
-    mean_influence,
     micro_influence,
     variance_of_rows,
 )
@@ -140,13 +140,13 @@ def _of_sample(statistic: Statistic, evidence: Evidence) -> Intervals:
 
 def intervals_from(influence: Influence, statistic: Statistic, evidence: Evidence) -> Intervals:
     """The intervals that follow from the influence of the sampling units on one model's statistic."""
-    value, unseen, level = (
-        influence.value,
-        np.array([influence.fall, influence.rise]),
-        evidence.settings.level,
-    )
-    z, limits = quantile(influence, level), influence.limits or statistic.bounds
-    low, high = wilson_bounds(value, influence.variance, unseen, limits, z, influence.bias)
+    value, effects, level = influence.value, influence.effects, evidence.settings.level
+    unseen, limits = np.array([influence.fall, influence.rise]), influence.limits or statistic.bounds
+    z = quantile(influence, level)
+    low, high = wilson_bounds(value, effects.variance, unseen, limits, z, effects.rising_share)
+    # The bias is itself estimated, and worst where classes are small, so it only ever moves a bound outwards.
+    low = np.maximum(low - np.maximum(influence.bias, 0), limits[0])
+    high = np.minimum(high - np.minimum(influence.bias, 0), limits[1])
     if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:
         low, high = _allowing_for_whole_units(low, high, extremes, influence, statistic, level)
     checked = Intervals(low, high, method_of(statistic, evidence)).if_supported(influence, evidence)
@@ -156,10 +156,10 @@ def intervals_from(influence: Influence, statistic: Statistic, evidence: Evidenc
 def _of_rows(formula: ClassFormula, evidence: Evidence) -> Intervals:
     """The share or amount of each class where rows are independent, which needs no list of effects."""
     value = formula(evidence.counts)
-    variance, unseen = variance_of_rows(formula, value, evidence)
+    variance, unseen, rising_share = variance_of_rows(formula, value, evidence)
     units, z = evidence.units, normal_quantile(evidence.settings.level)
     most = np.maximum(units.per_group(units.weight)[:, None], value) if formula.share is None else 1.0
-    low, high = wilson_bounds(value, variance, unseen, (0.0, most), z)
+    low, high = wilson_bounds(value, variance, unseen, (0.0, most), z, lambda: rising_share)
     return Intervals(low, high, "wilson").if_design_allows(value, evidence)
 
 

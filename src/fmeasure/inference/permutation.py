@@ -18,8 +18,8 @@ from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.core.units import Units
 from fmeasure.inference.contributions import Contributions
 from fmeasure.inference.design import Design, denoised, sum_at
+from fmeasure.inference.mean_influence import mean_terms
 from fmeasure.inference.pooled_influence import values_after
-from fmeasure.inference.ratio_influence import mean_terms
 from fmeasure.inference.wilson import normal_tail
 from fmeasure.measures.counts import ratio_or_zero
 from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic

@@ -25,9 +25,9 @@ from fmeasure.measures.statistics import ClassStatistic
 
 @dataclass(frozen=True, eq=False)
 class _GivenEffects(Effects):
-    """Effects of which only two sums are known."""
+    """Effects of which only the variance, the skew and the rising share are known."""
 
-    given: tuple[Floats, Floats] = (np.zeros(0), np.zeros(0))
+    given: tuple[Floats, ...] = ()
 
     @property
     def variance(self) -> Floats:
@@ -36,6 +36,9 @@ class _GivenEffects(Effects):
     @property
     def skew(self) -> Floats:
         return self.given[1]
+
+    def rising_share(self) -> Floats:
+        return self.given[2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,7 @@ class Pilot:
             return None
         influence, variance = found[0], found[0].effects.variance
         if isinstance(statistic, ClassStatistic) and evidence.traits.negatives and not evidence.units.cluster:
-            variance, (fall, rise) = variance_of_rows(statistic.formula, influence.value, evidence)
+            variance, (fall, rise), _ = variance_of_rows(statistic.formula, influence.value, evidence)
             influence = replace(influence, fall=fall, rise=rise)
         return Pilot(bound, evidence, influence, variance, 0 * variance, False)
 
@@ -98,7 +101,10 @@ class Pilot:
     def projected(self, times: float, value: float) -> Influence:
         """The influence in a sample of `times` the size, in which the estimate came out as `value`."""
         seen = self.influence
-        given = np.full(seen.value.shape, self.variance_at(value) / times), self.skew / times
+        least, most = self.bound.statistic.bounds
+        rising = (most - value) / (most - least) if most < inf else 1.0  # As for rows of equal weight.
+        shape = seen.value.shape
+        given = np.full(shape, self.variance_at(value) / times), self.skew / times, np.full(shape, rising)
         effects = {field.name: getattr(seen.effects, field.name) for field in fields(Effects)}
         return replace(
             seen,

@@ -24,7 +24,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import flagged as reaching
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
-from fmeasure.inference.design import Design, are_equal, at_slots
+from fmeasure.inference.design import Design, are_equal, at_slots, ranges_at
 from fmeasure.kernels.grouping import distinct, sum_by
 from fmeasure.measures.counts import ratio_or_zero, typical_weight
 from fmeasure.measures.views import class_scores, true_classes
@@ -234,10 +234,8 @@ def _weight_in_gap(evidence: Evidence) -> Floats:
 
 def _score_ranges(units: Units, scores: Floats, slot: Ints, size: int) -> tuple[Floats, Floats]:
     """The least and the greatest score in each slot, among the rows that have any weight."""
-    kept, least, greatest = units.weight > 0, np.full(size, np.inf), np.full(size, -np.inf)
-    np.minimum.at(least, slot[kept], scores[kept])
-    np.maximum.at(greatest, slot[kept], scores[kept])
-    return least, greatest
+    kept = units.weight > 0
+    return ranges_at(slot[kept], size, scores[kept])
 
 
 def _sampled_by_truth(evidence: Evidence) -> Bools:

@@ -10,12 +10,13 @@ Those errors may be heavier than any that was seen. So, as Fay and Feuer (1997) 
 raised to d, the effect of one unseen error, where that is greater.
 
 For independent rows of equal weight d ≤ s, and this is exactly Wilson's interval. Since a ≥ z²d whatever was
-seen, no model gets a higher lower bound than a perfect one. The upper bound is the mirror image.
+seen, no model gets a higher lower bound than a perfect one. The upper bound is the mirror image, so arrays
+here have a first axis of two: the way down, and the way up.
 
 Quantiles are in closed form, because importing SciPy takes longer than a small report does.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
 from math import erfc, sqrt
 from statistics import NormalDist
 
@@ -26,9 +27,10 @@ from fmeasure.measures.counts import ratio_or_zero
 
 FEW_HITS = 10
 """Wilson's lower bound is too high with few hits (Brown, Cai and DasGupta, 2001). With fewer than this many
-effective ones beside some errors, Clopper and Pearson's is used. So for the upper bound and few errors."""
+effective ones beside some errors, the exact bound is used. So for the upper bound and few errors."""
 
 _FAR = 1e200
+"""Stands for the distance to an infinite limit, so that no formula needs a case for it."""
 
 
 def wilson_bounds(
@@ -37,40 +39,47 @@ def wilson_bounds(
     unseen: Floats,
     limits: tuple[Floats | float, Floats | float],
     z: Floats | float,
-    bias: Floats | float = 0.0,
+    rising_share: Callable[[], Floats] | None = None,
 ) -> tuple[Floats, Floats]:
-    """Bounds for a statistic within some limits, which may be infinite.
+    """Bounds for a statistic within some limits, which may be infinite. NaN if nothing could move the value.
 
-    `unseen` is how far one unseen row would lower and raise it, along its first axis. The interval is centred
-    on the value less its bias, and widened if need be to hold the value. It is NaN if nothing shows how far
-    the value could move.
+    Args:
+        unseen: How far one unseen row would lower the statistic, and how far one would raise it.
+        rising_share: Gives the share of the variance that is due to the units which raise the statistic. It
+            is asked only where counts may be few. For rows of equal weight it is 1 - p, which is the default.
 
     >>> p = np.array([81 / 263])
     >>> low, high = wilson_bounds(p, p * (1 - p) / 263, np.zeros((2, 1)), (0, 1), 1.959964)
     >>> f"{low[0]:.4f} to {high[0]:.4f}"
     '0.2553 to 0.3662'
     """
-
-    def distances(point: Floats) -> Floats:
-        """To the lower limit and to the upper, along a new first axis."""
-        return np.array([point - limits[0], limits[1] - point]).clip(0, _FAR)
-
-    centre, room = value, distances(value)
-    seen = np.add.reduce(ratio_or_zero(variance, room))
+    room = np.array([value - limits[0], limits[1] - value]).clip(0, _FAR)
+    seen = ratio_or_zero(variance, room).sum(axis=0)
     reach = margin(variance, np.maximum(seen, unseen), z)
-    if isinstance(bias, np.ndarray):
-        centre = np.clip(value - bias, *limits)
-        room = distances(centre)
     step = reach * ratio_or_zero(room, room + reach)
-    few = (room < (FEW_HITS - 1e-6) * seen) & (room[::-1] > 0)
-    if few.any():
-        size, quantile = (np.broadcast_to(each, few.shape)[few] for each in (seen, z))
-        hits, errors = room[few] / size, np.minimum(room[::-1][few], 1e9 * size) / size
-        exact = hits - (hits + errors) * beta_low(hits, errors + 1, quantile)
-        step[few] = np.maximum(step[few], exact * size)
+    # The variance over (p(1 - p))² is that of the log odds: 1 / hits + 1 / errors.
+    of_log_odds = seen * ratio_or_zero(1, room).sum(axis=0) * (room > 0).all(axis=0)
+    if (of_log_odds > 1 / FEW_HITS).any():
+        rising = ratio_or_zero(room[1], room.sum(axis=0)) if rising_share is None else rising_share()
+        counts = 1 / np.maximum(of_log_odds * np.array([rising, 1 - rising]), 1e-9)
+        step = np.maximum(step, _exact_step(room, counts, z))
     known = np.where(((reach > 0) | (room == 0)).all(axis=0), value, np.nan)
-    low, high = np.maximum(centre - step[0], limits[0]), np.minimum(centre + step[1], limits[1])
-    return np.minimum(low, known), np.maximum(high, known)
+    return np.maximum(known - step[0], limits[0]), np.minimum(known + step[1], limits[1])
+
+
+def _exact_step(room: Floats, counts: Floats, z: Floats | float) -> Floats:
+    """How far the exact bound lies from the value where the hits, or the errors, are few; elsewhere 0.
+
+    `counts` are the effective numbers h of hits and e of errors, which may weigh very differently. The odds
+    are a ratio of two weighted Poisson counts, whose lower bound is the odds times (e / h) · q / (1 - q), for
+    the lower quantile q of Beta(h, e + 1). With equal weights this is Clopper and Pearson's (1934) bound.
+    """
+    few, step = counts < FEW_HITS - 1e-6, np.zeros(room.shape)
+    hits, errors, near, far = counts[few], counts[::-1][few], room[few], room[::-1][few]
+    quantile = beta_low(hits, errors + 1, np.broadcast_to(z, few.shape)[few])
+    odds_ratio = errors / hits * quantile / (1 - quantile)
+    step[few] = near * (1 - odds_ratio) / (1 + odds_ratio * near / far)
+    return step
 
 
 def margin(variance: Floats, size: Floats, z: Floats | float) -> Floats:
@@ -82,7 +91,6 @@ def margin(variance: Floats, size: Floats, z: Floats | float) -> Floats:
     return np.asarray(half + np.sqrt(z * z * variance + half * half))
 
 
-@lru_cache(maxsize=8)
 def normal_quantile(level: float) -> float:
     """The z for which a standard normal lies within ±z with this probability."""
     return -NormalDist().inv_cdf((1 - level) / 2)
