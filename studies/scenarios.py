@@ -142,6 +142,7 @@ DEVELOPMENT = [
     Scenario("values, log-normal, 200 examples", Values(size=200, shape="log-normal"), "mean"),
     Scenario("values, very skewed, 100 examples", Values(size=100, shape="log-normal", spread=1.5), "mean"),
     Scenario("values, very skewed, 1,000 examples", Values(size=1000, shape="log-normal", spread=1.5), "mean"),
+    Scenario("values, log-normal, 40 clusters", Values(size=800, shape="log-normal", clusters=40, uneven=0.5, hard=0.5), "mean"),
     Scenario("values, ratings, 40 examples", Values(size=40, shape="ratings"), "mean"),
     Scenario("values, 5% ones, 100 examples", Values(size=100, shape="rare"), "mean"),
     Scenario("values, skewed to the left, weights", Values(size=200, shape="falling", weights=1), "mean"),

@@ -212,11 +212,8 @@ def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
 
 def ranges_at(slot: Ints, size: int, values: Floats) -> tuple[Floats, Floats]:
     """The least and the greatest value in each slot. An empty slot has inf and -inf."""
-    least, greatest, values = (
-        np.full(size, np.inf),
-        np.full(size, -np.inf),
-        values.astype(np.float64, copy=False),
-    )
+    least, greatest = np.full(size, np.inf), np.full(size, -np.inf)
+    values = values.astype(np.float64, copy=False)  # With mixed types, `at` is many times slower.
     np.minimum.at(least, slot, values)
     np.maximum.at(greatest, slot, values)
     return least, greatest

@@ -143,10 +143,9 @@ def intervals_from(influence: Influence, statistic: Statistic, evidence: Evidenc
     value, effects, level = influence.value, influence.effects, evidence.settings.level
     unseen, limits = np.array([influence.fall, influence.rise]), influence.limits or statistic.bounds
     z = quantile(influence, level)
-    low, high = wilson_bounds(value, effects.variance, unseen, limits, z, effects.rising_share)
-    # The bias is itself estimated, and worst where classes are small, so it only ever moves a bound outwards.
-    low = np.maximum(low - np.maximum(influence.bias, 0), limits[0])
-    high = np.minimum(high - np.minimum(influence.bias, 0), limits[1])
+    low, high = wilson_bounds(
+        value, effects.variance, unseen, limits, z, effects.rising_share, influence.bias
+    )
     if (extremes := influence.extremes or _extremes(statistic, evidence)) is not None:
         low, high = _allowing_for_whole_units(low, high, extremes, influence, statistic, level)
     checked = Intervals(low, high, method_of(statistic, evidence)).if_supported(influence, evidence)

@@ -221,7 +221,8 @@ def _weight_in_gap(evidence: Evidence) -> Floats:
             return np.zeros(groups)
         group, is_flagged = units.group_codes, reaching(scores, rule.value)
         least, greatest = _score_ranges(units, scores, 2 * group + is_flagged, 2 * groups)
-        near = is_flagged & (units.weight > 0) & (scores <= at_slots(group, 2 * least[1::2] - rule.value))
+        with np.errstate(invalid="ignore"):  # An infinite threshold flags nothing.
+            near = is_flagged & (units.weight > 0) & (scores <= at_slots(group, 2 * least[1::2] - rule.value))
         (of_score, _), _ = distinct([group[near], scores[near].astype(np.float64).view(np.int64)])
         top = np.flatnonzero(scores == at_slots(group, greatest[::2]))
         weight, square = (np.bincount(group[top], each[top], groups) for each in (units.weight, units.square))

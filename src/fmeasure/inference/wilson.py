@@ -40,6 +40,7 @@ def wilson_bounds(
     limits: tuple[Floats | float, Floats | float],
     z: Floats | float,
     rising_share: Callable[[], Floats] | None = None,
+    bias: Floats | float = 0.0,
 ) -> tuple[Floats, Floats]:
     """Bounds for a statistic within some limits, which may be infinite. NaN if nothing could move the value.
 
@@ -47,6 +48,8 @@ def wilson_bounds(
         unseen: How far one unseen row would lower the statistic, and how far one would raise it.
         rising_share: Gives the share of the variance that is due to the units which raise the statistic. It
             is asked only where counts may be few. For rows of equal weight it is 1 - p, which is the default.
+        bias: By how much the value is expected to be too high. That is only an estimate, so it moves one
+            bound outwards and leaves the other.
 
     >>> p = np.array([81 / 263])
     >>> low, high = wilson_bounds(p, p * (1 - p) / 263, np.zeros((2, 1)), (0, 1), 1.959964)
@@ -63,6 +66,9 @@ def wilson_bounds(
         rising = ratio_or_zero(room[1], room.sum(axis=0)) if rising_share is None else rising_share()
         counts = 1 / np.maximum(of_log_odds * np.array([rising, 1 - rising]), 1e-9)
         step = np.maximum(step, _exact_step(room, counts, z))
+    step += np.maximum(np.multiply.outer([1, -1], np.broadcast_to(bias, value.shape)), 0) * (
+        1 - ratio_or_zero(step, room)
+    )
     known = np.where(((reach > 0) | (room == 0)).all(axis=0), value, np.nan)
     return np.maximum(known - step[0], limits[0]), np.minimum(known + step[1], limits[1])
 
