@@ -22,6 +22,8 @@ EQUAL_WEIGHTS = 0.01
 AUDITED, ESTIMATED = "audited", "estimated"
 """The facts that count the rows of a sheet, and the rows whose missing truth was estimated."""
 
+_MANY_TERMS = 1 << 14
+
 
 class Cells(NamedTuple):
     """The pairs of a group and a stratum that occur. Without strata, the cells are the groups.
@@ -206,7 +208,11 @@ def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
         return np.bincount(slot, reduce(np.multiply, columns or factors), size)
     if not columns:
         return np.array([float(len(slot))])
-    total: Floats = np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
+    total: Floats
+    if len(slot) < _MANY_TERMS:
+        total = np.add.reduce(reduce(np.multiply, columns), keepdims=True, dtype=np.float64)
+    else:  # This makes no array of the products, but its last digit depends on how they lie in memory.
+        total = np.einsum(",".join("i" * len(columns)) + "->", *columns, dtype=np.float64)[None]
     return total
 
 
