@@ -265,12 +265,12 @@ def test_repeats_under_a_recognised_id_are_refused(table):
 
 @kinds("pandas", "polars", "arrow", *FILES, "jsonl", *LAZY)
 @pytest.mark.parametrize("spell", [int, "example number {}".format], ids=["numbers", "text"])
-def test_a_sample_of_many_ids_finds_repeats(table, spell):
+def test_repeats_among_many_ids_are_found(table, spell):
     once = stacked(60_000, 1, spell)
     expected = f1_score(once["label"], once["pred"])
     assert fm.evaluate(data=table(once))["f1"].value == pytest.approx(expected)
     assert fm.evaluate("label", y_score="pred", data=table(once))["f1"].value == pytest.approx(expected)
-    late_copies = {name: values + values[-3000:] for name, values in once.items()}
+    late_copies = {name: values + values[-1:] for name, values in once.items()}
     for columns in (late_copies, stacked(2, 30_000, spell)):
         with pytest.raises(fm.InputError, match='column "id" repeats'):
             fm.evaluate(data=table(columns))

@@ -129,7 +129,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
             'Give the edges, as in Bins("age", [18, 30, 65]).'
         )
     identified = job.request.names_ids and not job.task.keeps_ids
-    job = replace(job, request=replace(job.request, itemize=identified))
+    job = replace(job, request=replace(job.request, itemize=identified, follows_batches=earlier is not None))
     try:
         rows = job.rows()
     except NoRows:

@@ -73,7 +73,6 @@ class AccumulatorState:
         twin.vocabulary.add(self.vocabulary)
         twin._parts, twin._id_parts = self._parts.copy(), self._id_parts.copy()
         twin._checksums, twin._sightings = self._checksums.copy(), self._sightings.copy()
-        twin._unnamed_ids = replace(self._unnamed_ids, ids=self._unnamed_ids.ids.copy())
         return twin
 
     def add(self, batch: Batch) -> None:
@@ -83,7 +82,7 @@ class AccumulatorState:
         seen_ids, checksums = batch.seen_ids, dict[Label, int]()
         if seen_ids is not None:
             observed, seen_ids, checksums = first_sightings(observed, seen_ids, self._checksums)
-        self._unnamed_ids.refuse_repeats(batch.unnamed_ids)
+        unnamed_ids = self._unnamed_ids.joined(batch.unnamed_ids)
         sightings = schema.task.new_sightings(observed, self._sightings)
         if not self.has_room(kinds_in(observed)):
             raise InputError(
@@ -100,7 +99,7 @@ class AccumulatorState:
 
         self.schema, self.source = schema, _joined(self.source, batch.source)
         self.vocabulary.add(new)
-        self._unnamed_ids.add(batch.unnamed_ids)
+        self._unnamed_ids = unnamed_ids
         self._documents += documents
         self._checksums |= checksums
         self._sightings |= sightings

@@ -64,7 +64,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
             "layout": _record_json(batch.schema, but="task"),
             "source": _record_json(batch.source),
             "rows": write_rows(batch.observed, arrays) | {"ids": _write_ids(batch.seen_ids, arrays)},
-            "unnamed_ids": [batch.unnamed_ids.column, sorted(batch.unnamed_ids.ids)],
+            "id_column": _write_unnamed_ids(batch.unnamed_ids, arrays),
         },
     }
     arrays.put("header", np.frombuffer(json.dumps(header, allow_nan=False).encode(), np.uint8))
@@ -89,9 +89,8 @@ def read(path: str | os.PathLike[str]) -> State:
             observed = observed.with_units(_with_trimmed_keys)
             scored = observed.outcomes.classes if schema.task.name == "sets" else ()
             schema = replace(schema, scored_id=next((str(key) for key in scored if is_usual(key, "ids")), ""))
-        column, ids = stored.get("unnamed_ids", ("", ()))
         source = _record_from(Source, stored["source"])
-        batch = Batch(schema, source, observed, seen_ids, UnnamedIds(column, set(ids)))
+        batch = Batch(schema, source, observed, seen_ids, _read_unnamed_ids(stored.get("id_column"), arrays))
     settings, keep_scores = header["settings"], header["keep_scores"]
     if arrays.named or not _FIRST_SETTINGS.issubset(settings) or not isinstance(keep_scores, bool):
         raise ValueError("The header is incomplete.")
@@ -126,6 +125,18 @@ def _read_ids(stored: Json, arrays: Arrays) -> SeenIds | None:
         return None
     ids = from_json(stored["values"])
     return SeenIds(ids, {name: arrays.take(f"ids.facts.{name}", "i", len(ids)) for name in stored["facts"]})
+
+
+def _write_unnamed_ids(ids: UnnamedIds, arrays: Arrays) -> str:
+    if ids.column:
+        arrays.put("ids.fingerprints", np.concatenate([np.zeros(0, np.int64), *ids.runs]))
+    return ids.column
+
+
+def _read_unnamed_ids(column: str | None, arrays: Arrays) -> UnnamedIds:
+    if not column:
+        return UnnamedIds()
+    return UnnamedIds(column, (np.sort(arrays.take("ids.fingerprints", "i", low=-np.inf)),))
 
 
 def _migrated(header: Json) -> Json:

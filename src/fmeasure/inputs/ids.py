@@ -4,29 +4,35 @@ Two ids are the same if their spellings are. So 7 in one table meets "7" and 7.0
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import reduce
 
 import numpy as np
 
 from fmeasure.arrays.column import Column
-from fmeasure.arrays.containers import to_list
+from fmeasure.arrays.containers import numeric_vector, to_list
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
 from fmeasure.core.classes import SPACES, trimmed
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
-from fmeasure.core.types import Ints, Label
+from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.inputs.cell_syntax import first_cell
+from fmeasure.inputs.packed_text import Fields, packed_text
+from fmeasure.kernels.conversion import as_integers
+from fmeasure.kernels.grouping import scrambled
 
 NO_IDS = "none"
 """As the value of `ids=`, this says that no column identifies the rows."""
 
-MAX_CHECKED_IDS = 20_000
-"""Past this many rows, an id column that the user did not name is checked for repeats on a sample."""
 
-_WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
+_MOST_DIGITS = 20
+"""The longest spelling of a 64-bit integer."""
+
+WHOLE_FLOAT = r"^(-?[0-9]+)\.0$"
 """pandas writes the id 7 as 7.0 once its column has held a NaN."""
 
 
@@ -43,13 +49,13 @@ def id_text(value: object) -> str | None:
     ['7', '7', '7', '007', None, None]
     """
     text = as_text(plain_label(value))
-    return (re.sub(_WHOLE_FLOAT, r"\1", text) if text.endswith(".0") else text) or None
+    return (re.sub(WHOLE_FLOAT, r"\1", text) if text.endswith(".0") else text) or None
 
 
 def id_sql(column: str) -> str:
     """DuckDB's SQL for the spelling of the ids in a column, with NULL where one is missing or empty."""
     raw = f"{column}::VARCHAR"
-    tidy = f"regexp_replace(nfc_normalize(trim({raw}, '{SPACES}')), '{_WHOLE_FLOAT}', '\\1')"
+    tidy = f"regexp_replace(nfc_normalize(trim({raw}, '{SPACES}')), '{WHOLE_FLOAT}', '\\1')"
     # Most ids are ASCII and need no tidying, which is far quicker to see than to do.
     plain = f"strlen({raw}) = length({raw}) AND {raw} >= '!' AND right({raw}, 1) >= '!'"
     return f"CASE WHEN {plain} AND NOT suffix({raw}, '.0') THEN {raw} ELSE nullif({tidy}, '') END"
@@ -104,6 +110,94 @@ def joint_ids(parts: Sequence[Column]) -> Column:
     return replace(parts[0], data=[None if None in key else ", ".join(map(str, key)) for key in keys])
 
 
+@dataclass(frozen=True, eq=False)
+class Fingerprints:
+    """A 64-bit number for each id, which depends on its spelling alone. Saved accumulators hold them.
+
+    A whole number is its own fingerprint, even as text. That of any other id is a hash.
+
+    Attributes:
+        numbers: The fingerprints of the rows that have an id.
+        present: Which rows those are.
+        parts: Each column of the id, for every row.
+
+    >>> Fingerprints.of(Column(["7", None, " -12.0"], "id")).numbers.tolist()
+    [7, -12]
+    """
+
+    numbers: Ints
+    present: Bools
+    parts: Sequence[Array | Fields]
+
+    @classmethod
+    def of(cls, *columns: Column) -> "Fingerprints":
+        """The ids that some columns make up together."""
+        parts, filled = zip(*map(_packed_ids, columns), strict=True)
+        present = reduce(np.logical_and, filled)
+        words = (_text_fingerprints(p) if isinstance(p, Fields) else p.astype(np.uint64) for p in parts)
+        numbers = reduce(lambda joint, word: scrambled(joint) + word, words).view(np.int64)
+        return cls(numbers if present.all() else numbers[present], present, parts)
+
+    def rows(self) -> Ints:
+        """The row of each fingerprint."""
+        return np.flatnonzero(self.present)
+
+    def label(self, place: int) -> Label:
+        """The id that has the fingerprint at a place."""
+        row = self.rows()[place]
+        cells = [part[row] if isinstance(part, Fields) else int(part[row]) for part in self.parts]
+        return cells[0] if len(cells) == 1 else ", ".join(map(str, cells))
+
+
+def _packed_ids(ids: Column) -> tuple[Array | Fields, Bools]:
+    """Ids as integers or as their spellings, and which rows have one. Tidy ones need no Python object."""
+    numbers = ids.data if isinstance(ids.data, np.ndarray) else numeric_vector(ids.data)
+    if numbers is not None and numbers.ndim == 1 and numbers.dtype.kind in "iuf":
+        present = np.ma.filled(numbers == numbers, False)
+        whole = np.asarray(numbers if present.all() else np.where(present, numbers, 0))
+        if whole.dtype.kind != "f":
+            return whole, present
+        if (integers := as_integers(whole)) is not None:
+            return integers, present
+    text = packed_text(ids.data)
+    if text is None or not _is_spelled(text):
+        coded = spelled_ids(ids)
+        if coded.values is None:
+            return coded.codes, np.ones(len(coded), bool)
+        text = Fields.of(["" if value is None else str(value) for value in coded.values]).take(coded.codes)
+    return text, text.sizes > 0
+
+
+def _is_spelled(text: Fields) -> bool:
+    """Whether `id_text` would leave every text as it is. False only calls for a closer look."""
+    if not text.data.isascii():
+        decoded = text.data.decode(errors="surrogatepass")
+        if not unicodedata.is_normalized("NFC", decoded) or any(s in decoded for s in SPACES if s > " "):
+            return False
+    codes = np.frombuffer(text.data, np.uint8)
+    last = codes[text.ends - 1]
+    spaced = (text.initials() <= ord(" ")) | (last <= ord(" "))
+    pointed = (last == ord("0")) & (codes[text.ends - 2] == ord("."))
+    return not ((spaced | pointed) & (text.sizes > 0)).any()
+
+
+def _text_fingerprints(text: Fields) -> Array:
+    """The hash of each text; or the number, modulo 2**64, if it is spelled as Python spells an integer."""
+    codes, negative = np.frombuffer(text.data, np.uint8), text.initials() == ord("-")
+    first = codes[text.starts + negative]
+    leading = ((first >= ord("1")) & (first <= ord("9"))) | ((first == ord("0")) & (text.sizes == 1))
+    rows = np.flatnonzero(leading & (text.sizes > negative) & (text.sizes <= _MOST_DIGITS))
+    starts, ends = text.starts[rows] + negative[rows], text.ends[rows]
+    numbers, whole = np.zeros(len(rows), np.uint64), np.ones(len(rows), bool)
+    for place in range(int((ends - starts).max(initial=0))):
+        digit, within = codes[starts + place] - np.uint8(ord("0")), starts + place < ends
+        whole &= ~within | (digit < 10)
+        numbers = np.where(within, numbers * np.uint64(10) + digit, numbers)
+    hashes = text.hashes()
+    hashes[rows[whole]] = np.where(negative[rows], -numbers, numbers)[whole]
+    return hashes
+
+
 @dataclass(frozen=True)
 class Repeat:
     """An id that stands in more than one row.
@@ -124,20 +218,22 @@ class Repeat:
         return InputError(f"{self.place}: {column} repeats {quoted(self.id)}{first}.\n{fix}")
 
 
-def first_repeat(ids: Column) -> Repeat | None:
-    """The first row whose id an earlier row has. Rows without an id repeat nothing."""
-    coded = spelled_ids(ids)
-    number = coded.numbered()
-    if number.max(initial=-1) + 1 == len(number):
+def first_repeat(*parts: Column) -> Repeat | None:
+    """The first row whose id, of one column or several, an earlier row has. Rows without one repeat none."""
+    ids = Fingerprints.of(*parts)
+    if (ids.numbers[1:] > ids.numbers[:-1]).all():
         return None
-    first_row = np.unique(number, return_index=True)[1][number]
-    again = first_row != np.arange(len(number))
-    if (missing := coded.missing()) is not None:
-        again &= ~missing
-    if not again.any():
+    ordered = np.sort(ids.numbers)
+    if (ordered[1:] != ordered[:-1]).all():
         return None
-    row, place = ids.locate(np.flatnonzero(again))
-    return Repeat(coded.label(row), place, ids.locate(first_row[row : row + 1])[1])
+    again = np.ones(len(ordered), bool)
+    again[np.unique(ids.numbers, return_index=True)[1]] = False
+    for place in np.flatnonzero(again):
+        for earlier in np.flatnonzero(ids.numbers[:place] == ids.numbers[place]):
+            if ids.label(earlier) == ids.label(place):  # Two ids may share a fingerprint.
+                second, first = (parts[0].locate(ids.rows()[[row]])[1] for row in (place, earlier))
+                return Repeat(ids.label(place), second, first)
+    return None
 
 
 def refuse_repeated(ids: Column, fix: str = "") -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fmeasure.arrays.column import Container
-from fmeasure.arrays.containers import family
+from fmeasure.arrays.containers import family, is_frame
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints
 from fmeasure.kernels.grouping import distinct, sample_rows, scrambled
@@ -90,15 +90,18 @@ class Fields:
 
 
 def packed_text(data: Container) -> Fields | None:
-    """A column of text without nulls, taken from its library's buffers with no Python object for each row."""
-    if family(data) == "polars" and str(data.dtype) == "String" and not data.null_count():
-        offsets = np.append(0, np.cumsum(data.str.len_bytes().to_numpy(), dtype=np.int64))
-        return Fields.between(data.str.join("").item().encode(), offsets)
-    if family(data) == "pandas" and hasattr(data.array, "__arrow_array__") and data.dtype.kind in "OU":
-        data = data.array.__arrow_array__()
-    if family(data) != "arrow" or str(data.type) not in ("string", "large_string") or data.null_count:
+    """A library's column of text, from its buffers with no Python object for each row. A null is empty."""
+    if is_frame(data):
         return None
-    data = data.cast("large_string")
+    if family(data) == "polars" and str(data.dtype) == "String":
+        offsets = np.append(0, np.cumsum(data.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64))
+        return Fields.between(data.str.join("").item().encode(), offsets)
+    if family(data) == "pandas" and data.dtype.kind in "OU":
+        array = getattr(data, "array", data)
+        data = array.__arrow_array__() if getattr(data.dtype, "storage", "") == "pyarrow" else data
+    if family(data) != "arrow" or str(data.type) not in ("string", "large_string", "string_view"):
+        return None
+    data = data.cast("large_string").fill_null("")
     data = data.combine_chunks() if hasattr(data, "chunks") else data
     _, offsets, text = data.buffers()
     return Fields.between(text or b"", np.frombuffer(offsets, np.int64, len(data) + 1, 8 * data.offset))

@@ -68,6 +68,8 @@ class Request:
     stacked: Mapping[str, Container] = field(default_factory=dict)
     """For a task that `keeps_ids`: the "model" and "run" columns of a long table."""
     has_truth: bool = True
+    follows_batches: bool = False
+    """Whether earlier batches have shown the table's layout, which a few rows may mimic by chance."""
     verbatim: Literal["predictions", "all"] | None = None
 
     @property
@@ -139,10 +141,6 @@ class Context(Protocol):
     def __call__(self, rows: Ints, /, names: Collection[str] | None = None) -> Mapping[str, Container]: ...
 
 
-LeadingIds: TypeAlias = Callable[[], Column | None]
-"""Fetches the first rows of the id column, under that column's name, to be compared with other batches."""
-
-
 def no_context(rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
     """The `Context` of rows that came without a table."""
     return {}
@@ -153,7 +151,8 @@ class Rows:
     """Columns of one length, with a kind of unit for each row.
 
     `predictions` and `scores` each hold a column for every model, or none. `context` fetches the user's other
-    columns for some rows of an itemized request.
+    columns for some rows of an itemized request. `id_columns` fetches the columns of a table's id under their
+    own names, to be compared with other batches.
     """
 
     truth: Column
@@ -163,7 +162,7 @@ class Rows:
     source: Source = field(default_factory=Source)
     ids: Column | None = None
     context: Context = no_context
-    leading_ids: LeadingIds | None = None
+    id_columns: Callable[[], Sequence[Column]] = tuple
 
     def other_cells(self, rows: Ints) -> dict[str, list[object]]:
         """The user's other columns in some rows, as Python's values."""

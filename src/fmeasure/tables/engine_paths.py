@@ -1,12 +1,15 @@
 """Paths into the struct and list columns of a lazy table, followed by its own engine."""
 
 import sys
+from typing import Any
 
 import narwhals as nw
 
 from fmeasure.arrays.column import Container
+from fmeasure.core.classes import SPACES
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.files.database import identifier
+from fmeasure.inputs.ids import WHOLE_FLOAT, id_sql, id_text
 from fmeasure.inputs.nested_paths import NestedPath, position
 
 
@@ -59,3 +62,25 @@ def _typed_steps(kind: object, path: NestedPath) -> list[str | int]:
                 "In a lazy table, a path leads through structs and lists. Select anything else as a column."
             )
     return steps
+
+
+def spelled(ids: "nw.LazyFrame[Any]") -> "nw.LazyFrame[Any]":
+    """Columns of ids in which those that `id_text` spells alike are equal. Missing ones are null."""
+    kinds, table = ids.collect_schema(), ids.to_native()
+    for name in (name for name in kinds if kinds[name] in (nw.String, nw.Categorical, nw.Enum, nw.Object)):
+        if ids.implementation.is_duckdb():
+            table = table.project(f"* REPLACE ({id_sql(name)} AS {name})")
+        elif ids.implementation.is_dask():
+            table = table.assign(**{name: table[name].astype(object).map(id_text, meta=(name, object))})
+        elif ids.implementation.is_polars():
+            text = sys.modules["polars"].col(name).cast(str).str.strip_chars(SPACES).str.normalize("NFC")
+            table = table.with_columns(text.str.replace(WHOLE_FLOAT, "$1").replace("", None))
+        else:
+            from pyspark.sql import functions as spark
+
+            text = spark.regexp_replace(spark.btrim(name, spark.lit(SPACES)), WHOLE_FLOAT, "$1")
+            # Spark cannot compose accents, but this collation takes both forms of one for equal.
+            table = table.withColumn(name, spark.collate(spark.nullif(text, spark.lit("")), "UNICODE"))
+    frame: nw.LazyFrame[Any] = nw.from_native(table)
+    floats = [name for name in kinds if kinds[name].is_float()]
+    return frame.filter(*(~nw.col(name).is_nan() for name in floats)) if floats else frame

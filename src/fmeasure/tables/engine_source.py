@@ -1,7 +1,6 @@
 """Lazy tables. Their own engine counts, and only the distinct rows come back."""
 
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -14,16 +13,16 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_row, objects, to_list
 from fmeasure.arrays.labels import encode
-from fmeasure.core.errors import InputError
+from fmeasure.core.errors import InputError, option
 from fmeasure.core.limits import MAX_CLASSES
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
+from fmeasure.inputs.ids import NO_IDS, Fingerprints, Repeat
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import nested_paths
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
-from fmeasure.tables.engine_paths import with_path
+from fmeasure.tables.engine_paths import spelled, with_path
 from fmeasure.tables.frame_source import ColumnsInMemory
 from fmeasure.tables.group_by import Frame, Grouping
 from fmeasure.tables.plan import Field, Plan
@@ -35,7 +34,6 @@ Collected: TypeAlias = dict[str, Container]
 MAX_DISTINCT_ROWS = 50_000_000
 """The most grouped rows that may come back from an engine."""
 
-_SAMPLED_IDS = 2000
 
 _EXACT_DIGITS = 15
 """A float holds every number of this many digits."""
@@ -152,13 +150,17 @@ class EngineSource:
             frame = self._readable(plan)
             found = self._every_row(frame if request.itemize else frame.select(used), plan)
             fetched = ColumnsInMemory(plan, lambda place: found[alias(place)]).every_row(request, settings)
-        if plan.unique is None or not fetched.size:
-            return fetched
-        repeat = self.repeated_id(plan.unique, fetched.rows, every=plan.checks_every_id)
+        repeat = self.repeated_id(plan.unique) if plan.unique and fetched.size else None
         return replace(fetched, repeat=repeat, first_cells=self._first_cells)
 
     def _first_cells(self, places: Sequence[int], rows: int) -> Sequence[Container]:
-        return list(collect(self._frame.select(map(alias, places)).head(rows)).values())
+        if rows > MAX_DISTINCT_ROWS:
+            raise InputError(
+                f"In {self._name}, there are more than {MAX_DISTINCT_ROWS:,} ids to compare with "
+                f"other batches.\nPass {option('ids', NO_IDS)} if no row stands in two batches."
+            )
+        names = list(map(alias, places))
+        return list(map(collect(self._frame.select(names).head(rows)).get, names))
 
     def _distinct_rows(self, frame: Frame, plan: Plan, settings: Settings) -> Fetched:
         if frame.implementation.is_dask():  # It does not know the type of what a path leads to.
@@ -204,24 +206,14 @@ class EngineSource:
         units = grouping.units(plan, partial(_reals, found), merged.column)
         return Fetched(columns, len(repeats), merged=units, rounded=grouping.bits)
 
-    def repeated_id(self, field: Field, rows: int, *, every: bool) -> Repeat | None:
-        """Few ids are fetched and checked as a frame's are. Many are grouped by the engine.
-
-        Of many ids that the user did not name, only those whose hash is a multiple of a step are checked. If
-        there is no such id, the table has far fewer ids than rows.
-        """
+    def repeated_id(self, field: Field) -> Repeat | None:
+        """The least of the ids that stand twice. The engine groups them all, by their spellings."""
         names = list(map(alias, field.places))
-        ids = self._frame.select(names).drop_nulls()
-        if rows <= MAX_CHECKED_IDS:
-            found = collect(ids, names)
-        else:
-            found = {} if every else collect(_hashed_sample(ids, rows // _SAMPLED_IDS), names)
-            if not found or not len(found[names[0]]):
-                counts = ids.group_by(names).agg(nw.len().alias("rows"))
-                repeated = counts.filter(nw.col("rows") > 1).select(names).head(100)
-                found = collect(nw.concat([repeated, repeated]), names)
-        repeat = first_repeat(joint_ids([Column(found[name], "the id") for name in names]))
-        return repeat and Repeat(repeat.id, self._name)
+        ids = spelled(self._frame.select(names)).drop_nulls()
+        repeated = ids.group_by(names).agg(rows=nw.len()).filter(nw.col("rows") > 1)
+        found = collect(repeated.sort(names).head(1))
+        parts = [Column(found[name], "the id") for name in names]
+        return Repeat(Fingerprints.of(*parts).label(0), self._name) if len(found["rows"]) else None
 
 
 def alias(place: int) -> str:
@@ -231,24 +223,6 @@ def alias(place: int) -> str:
 
 def _aliases(fields: Iterable[Field]) -> list[str]:
     return list(map(alias, sorted({place for field in fields for place in field.places})))
-
-
-def _hashed_sample(ids: Frame, step: int) -> Frame:
-    """The rows whose hash is a multiple of `step`, so that all copies of an id are in or out together."""
-    native, names = ids.to_native(), ids.collect_schema().names()
-    if ids.implementation.is_duckdb():
-        native = native.filter(f"hash({', '.join(names)}) % {step} = 0")
-    elif ids.implementation.is_polars():
-        polars = sys.modules["polars"]
-        key = polars.col(names[0]) if len(names) == 1 else polars.struct(names)
-        native = native.filter(key.hash() % step == 0)
-    elif ids.implementation.is_dask():
-        hashed = sys.modules["pandas"].util.hash_pandas_object
-        native = native.map_partitions(lambda part: part[hashed(part, index=False).to_numpy() % step == 0])
-    else:
-        native = native.filter(f"xxhash64({', '.join(names)}) % {step} = 0")
-    sample: Frame = nw.from_native(native)
-    return sample.head(100 * _SAMPLED_IDS)
 
 
 def collect(frame: Frame, order: list[str] | None = None) -> Collected:

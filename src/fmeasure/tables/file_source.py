@@ -77,7 +77,9 @@ class FileSource:
         return replace(fetched, cell_text=self._cell_text, repeat=repeat, first_cells=self._first_cells)
 
     def _first_cells(self, places: Sequence[int], rows: int) -> Sequence[Container]:
-        return self._tables[0].fetch(places, np.arange(rows))
+        table, database = self._tables[0], self._tables[0].database
+        stored = table.attempt(lambda: database.store(f"FROM ({table.select(places)}) LIMIT {rows}"))
+        return [database.values(stored, f"c{number}") for number in range(len(places))]
 
     def whole_table(self, rows: int) -> dict[str, list[object]]:
         """All cells of a lone table with so many rows, by column."""

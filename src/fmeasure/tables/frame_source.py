@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from math import isqrt
+from functools import partial
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import by_column, common_length, family, to_list
+from fmeasure.arrays.containers import by_column, common_length, family, head, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, first_repeat, joint_ids
+from fmeasure.inputs.ids import Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import nested_paths
 from fmeasure.inputs.rows import Request
@@ -46,7 +46,7 @@ class FrameSource:
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
         columns = ColumnsInMemory(plan, self._container)
         fetched = columns.every_row(request, settings)
-        return replace(fetched, repeat=columns.repeated_id(fetched.size))
+        return replace(fetched, repeat=columns.repeated_id(fetched.size, named=request.names_ids))
 
     def _container(self, place: int) -> Container:
         """pandas and Arrow allow two columns of one name, so theirs are taken by position."""
@@ -90,21 +90,19 @@ class ColumnsInMemory:
         """All the fields of the plan, where no rows have been merged."""
         columns = {field: self.field(field, settings) for field in self.plan.fields()}
         size = common_length(list(columns.values()))
-        ids = self._ids(self.plan.ids[0]) if request.itemize and self.plan.ids else None
+        ids = joint_ids(self._ids(self.plan.ids[0])) if request.itemize and self.plan.ids else None
         return Fetched(
             columns,
             size,
             ids=ids,
             context=self._context,
-            first_cells=lambda places, rows: [self._first_cells(p, rows) for p in places],
+            first_cells=partial(self._first_cells, size),
         )
 
-    def _first_cells(self, place: int, rows: int) -> Container:
-        """None for a single value, as the "id" of a mapping that names the whole run is."""
-        cells = self.container(place)
-        if np.isscalar(cells) or cells is None or len(cells) < rows:
-            return None
-        return taken_rows(cells, np.arange(rows))
+    def _first_cells(self, size: int, places: Sequence[int], rows: int) -> list[Container]:
+        return [
+            head(cells, rows) if _has_rows(cells, size) else None for cells in map(self.container, places)
+        ]
 
     def field(self, field: Field, settings: Settings) -> Column:
         """A field's container, or a matrix of its containers."""
@@ -129,30 +127,19 @@ class ColumnsInMemory:
             return column
         return replace(column, locate=lambda rows: (int(rows[0]), self.plan.headers[0].name))
 
-    def repeated_id(self, size: int) -> Repeat | None:
-        """The first repeat in `Plan.unique`. Of many ids that the user did not name, a sample is tried first.
-
-        If a share f of n rows are copies, m random rows hold about f * m**2 / n pairs of equal ids. With m at
-        least 30 * sqrt(n), copies that make up 1% of the rows are missed about once in 8,000 tables.
-        """
+    def repeated_id(self, size: int, *, named: bool) -> Repeat | None:
+        """The first repeat in `Plan.unique`. In a mapping, an "id" that was not `named` may name the run."""
         field = self.plan.unique
         if field is None:
             return None
-        ids = self.container(field.places[0])
-        if np.isscalar(ids) or ids is None or len(ids) != size:
-            if self.plan.checks_every_id:
-                raise InputError(f"In the table, {self.plan.title(field)} does not have an id for each row.")
-            return None  # In a mapping, "id" may name the whole run.
-        if size > MAX_CHECKED_IDS and not self.plan.checks_every_id:
-            rows = np.sort(np.random.default_rng(0).choice(size, 30 * isqrt(size), replace=False))
-            if first_repeat(self._ids(field, rows)) is None:
-                return None
-        return first_repeat(self._ids(field))
+        if all(_has_rows(self.container(place), size) for place in field.places):
+            return first_repeat(*self._ids(field))
+        if named:
+            raise InputError(f"In the table, {self.plan.title(field)} does not have an id for each row.")
+        return None
 
-    def _ids(self, field: Field, rows: Ints | None = None) -> Column:
-        parts = [self.container(place) for place in field.places]
-        parts = parts if rows is None else [taken_rows(part, rows) for part in parts]
-        return joint_ids([Column(part, self.plan.title(field)) for part in parts])
+    def _ids(self, field: Field) -> list[Column]:
+        return [Column(self.container(place), self.plan.title(field)) for place in field.places]
 
     def _context(self, rows: Ints, names: Collection[str] | None = None) -> Mapping[str, Container]:
         header = self.plan.headers[0]

@@ -68,7 +68,7 @@ class Chunk:
 
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
         columns = _ChunkColumns(plan, lambda place: self.rows[alias(place)], ones(len(self.rows)))
-        return columns.every_row(request, settings)
+        return replace(columns.every_row(request, settings), first_cells=None)
 
 
 class _ChunkColumns(ColumnsInMemory):

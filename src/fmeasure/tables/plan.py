@@ -45,7 +45,6 @@ class Plan:
         named: A field for each entry of `Request.per_row`.
         ids: The id of each table, by which they are joined; or none.
         unique: The columns of a lone table in which no two rows may agree.
-        checks_every_id: Whether the user named those columns, so that checking a sample is not enough.
         copies: The truth as the other tables hold it.
         unsure: Scores that were found by their classes' names, and are trusted only if they add up to 1.
         unmatched: The names of the truth's 0/1 columns that the predictions lack.
@@ -61,7 +60,6 @@ class Plan:
     by: tuple[Field, ...] = ()
     ids: tuple[Field, ...] = ()
     unique: Field | None = None
-    checks_every_id: bool = False
     copies: tuple[Field, ...] = ()
     unsure: tuple[Field, ...] = ()
     unmatched: tuple[str, ...] = ()

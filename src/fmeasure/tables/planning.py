@@ -41,7 +41,7 @@ def make_plan(
         },
         ids=() if request.declines_ids else _ids(headers, _names(request.ids, "ids")),
     )
-    plan = replace(plan, unique=_unique(plan, request), checks_every_id=request.names_ids)
+    plan = replace(plan, unique=_unique(plan, request))
     if len(headers) > 1 and not plan.ids:
         plan = replace(plan, notes=("The rows of the files are paired by position, not by an id.",))
     predictions, scores = _models(plan, request.y_pred, "y_pred"), _models(plan, request.y_score, "y_score")

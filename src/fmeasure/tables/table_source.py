@@ -16,10 +16,11 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, Repeat, joint_ids, keep_once, repeats_unnamed_id
+from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
 from fmeasure.inputs.sheet import with_sheet_columns
+from fmeasure.tables.aggregated import refuse_aggregated
 from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
@@ -39,7 +40,8 @@ class Fetched:
         ids: The id of each row, if the request is itemized and the plan has one.
         context: Fetches the unused columns for some rows of an itemized request.
         repeat: A repeat among the ids in `Plan.unique`, if the source found one.
-        first_cells: Fetches so many of the first cells of a column of the first table, by its place.
+        first_cells: Fetches so many of the first cells of the columns at some places of the first table.
+            An entry of a mapping that has no value for each row gives None.
     """
 
     columns: Mapping[Field, Column]
@@ -89,6 +91,8 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
     refuse_repeat(fetched.repeat, plan, request)
     column = fetched.columns
     refuse_unused_counts(plan, request, column)
+    if fetched.first_cells is not None and not request.follows_batches:
+        refuse_aggregated(plan, request, fetched.first_cells, fetched.rows)
     square = fetched.rows == len(plan.headers[0].columns) - 1 and plan.truth.places == (0,)
     unnamed = plan.scores and not (request.y_score or plan.predictions)
     if square and unnamed and has_confusion_layout(plan, source.distinct_values):
@@ -108,17 +112,17 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         cell_text=fetched.cell_text,
     )
     rows = build_rows(roles, plan.source(request.models, rounded=fetched.rounded), request, form, settings)
-    leading_ids = partial(_leading_ids, plan, fetched)
-    return replace(rows, ids=fetched.ids, context=fetched.context, leading_ids=leading_ids)
+    return replace(
+        rows, ids=fetched.ids, context=fetched.context, id_columns=partial(_id_columns, plan, fetched)
+    )
 
 
-def _leading_ids(plan: Plan, fetched: Fetched) -> Column | None:
+def _id_columns(plan: Plan, fetched: Fetched) -> list[Column]:
     field = plan.unique or next(iter(plan.ids), None)
     if field is None or fetched.first_cells is None:
-        return None
-    rows = min(fetched.rows, MAX_CHECKED_IDS)
-    parts = [Column(fetched.first_cells([place], rows)[0], plan.names(field)[0]) for place in field.places]
-    return None if any(part.data is None for part in parts) else joint_ids(parts)
+        return []
+    parts = fetched.first_cells(field.places, fetched.rows)
+    return [] if any(part is None for part in parts) else list(map(Column, parts, plan.names(field)))
 
 
 def _scores(plan: Plan, field: Field, scores: Column) -> Column:

@@ -204,7 +204,7 @@ def _count(
     worker = replace(worker, merger=merger, lead=None if sample.faults else lead)
     total = _total(engine, partitions, worker, shrinks=reduces or not scores)
     if plan.unique is not None:
-        refuse_repeat(engine.repeated_id(plan.unique, total.rows, every=plan.checks_every_id), plan, request)
+        refuse_repeat(engine.repeated_id(plan.unique), plan, request)
     why = (
         f"The table holds more than {MAX_FETCHED_SCORES:,} of them, so workers sent only what they decide.\n"
         "For measures such as ROC AUC, score a sample, or pass one class's scores as a column of numbers."

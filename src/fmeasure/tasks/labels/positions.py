@@ -94,7 +94,7 @@ def by_position(rows: Rows, settings: Settings) -> Rows:
         rows.source,
         ids if itemized else None,
         context,
-        rows.leading_ids,
+        rows.id_columns,
     )
 
 

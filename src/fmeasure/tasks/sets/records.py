@@ -13,12 +13,12 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import common_length, family, is_frame, to_list
 from fmeasure.arrays.encoding import plain_label
-from fmeasure.arrays.labels import encode, values_at
+from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, NoTruthColumn, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.files.database import Database
-from fmeasure.inputs.ids import MAX_CHECKED_IDS, NO_IDS, Unpaired, id_text, pair_by_id
+from fmeasure.inputs.ids import NO_IDS, Unpaired, id_text, pair_by_id
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.per_row import Keys, first_at, model_columns, refuse_shuffled
@@ -129,8 +129,7 @@ def _rows(sides: Sequence[Records], request: Request, settings: Settings) -> Row
 
 def _identified(rows: Rows, ids: Column, key: object) -> Rows:
     """Rows whose ids were under a key of their documents."""
-    leading = np.arange(min(len(rows.units), MAX_CHECKED_IDS))
-    return replace(rows, ids=ids, leading_ids=lambda: Column(values_at(ids, leading), str(key)))
+    return replace(rows, ids=ids, id_columns=lambda: [replace(ids, name=str(key))])
 
 
 def _paired(truth: Records, model: Records, key: object, left_out: Collection[object]) -> Column:
