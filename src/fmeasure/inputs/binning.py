@@ -96,6 +96,14 @@ class Bins:
         starts = (nw.when(number >= edge).then(edge).otherwise(-inf) for edge in self.edges)
         return nw.when(~number.is_null() & ~number.is_nan()).then(nw.max_horizontal(starts))
 
+    def coarse_sql(self, number: str) -> str:
+        """As `coarse`, in DuckDB's SQL for a file."""
+        if self.edges is None:
+            return number
+        edges = [f"'{edge}'::DOUBLE" for edge in reversed([-inf, *self.edges])]
+        starts = " ".join(f"WHEN {number} >= {edge} THEN {edge}" for edge in edges)
+        return f"CASE WHEN isnan({number}) THEN NULL {starts} END"
+
 
 @dataclass(frozen=True, eq=False)
 class Periods:
@@ -162,6 +170,15 @@ class Periods:
         zoned = nw.concat_str(time.str.head(16), time.str.tail(6))
         otherwise = nw.when(time.str.contains(clock + r"[+-]\d\d:\d\d$")).then(zoned).otherwise(time)
         return nw.when(time.str.contains(clock + "Z?$")).then(time.str.head(13)).otherwise(otherwise)
+
+    def coarse_sql(self, time: str, kind: str) -> str:
+        """As `coarse`, in DuckDB's SQL for a file's column of some type."""
+        if kind.startswith("TIMESTAMP"):
+            return f"date_trunc('hour', make_timestamp(epoch_us({time})))"
+        zone = f"ltrim({time}[14:], ':.0123456789')"
+        kept = f"if({zone} IN ('', 'Z') OR suffix({zone}, '00'), 13, 16)"
+        is_time = f"{time} LIKE '____-__-_____:__%' AND try_cast({time} AS TIMESTAMP) IS NOT NULL"
+        return f"if({is_time}, left({time}, {kept}) || {zone}, {time})" if kind == "VARCHAR" else time
 
 
 Binning: TypeAlias = Bins | Periods

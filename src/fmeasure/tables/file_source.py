@@ -181,7 +181,7 @@ class _ScannedColumns:
         missing = f"lower(text) IN ({', '.join(map(literal, MISSING_WORDS))})"
         droppable = field.kind == "score"
         # The task says what becomes of a missing cell among the labels.
-        may_lack = field.kind == "indicator" or (droppable and self.settings.missing == "drop")
+        may_lack = field.kind in ("indicator", "key") or (droppable and self.settings.missing == "drop")
 
         def first_fault() -> list[tuple[int, int, int, str, bool]]:
             rows = (

@@ -12,6 +12,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table
+from fmeasure.inputs.binning import Periods
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
 from fmeasure.tables.group_by import Frame, Grouping
@@ -33,7 +34,7 @@ class Scan:
         self.tables, self.plan, self.database = tables, plan, tables[0].database
         self.fields = list(dict.fromkeys([*plan.fields(), *plan.ids[: request.itemize]]))
         self.aliases = {field: f"s{number}" for number, field in enumerate(self.fields)}
-        numeric = [field for field in self.fields if field.kind in ("score", "number", "indicator")]
+        numeric = [field for field in self.fields if field.is_numeric]
         self.numbers = {field: self._number_sql(field) for field in numeric}
         self.grouping: Grouping | None = None
         self._joined: str | None = None
@@ -60,8 +61,13 @@ class Scan:
         return numbers(cells, table.decimal_mark, booleans=field.kind == "indicator")
 
     def _expression(self, field: Field) -> str:
+        if isinstance(field.binning, Periods):
+            table, name = self.tables[field.table], cell(field.table, field.places[0])
+            (kind,) = table.attempt(lambda: self.database.connection.sql(table.select(field.places)).types)
+            return field.binning.coarse_sql(name, str(kind))
         if field in self.numbers:
-            return self.numbers[field].expression
+            number = self.numbers[field].expression
+            return number if field.binning is None else field.binning.coarse_sql(number)
         names = [cell(field.table, place) for place in field.places]
         return names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
 
