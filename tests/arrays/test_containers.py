@@ -175,7 +175,7 @@ def test_bad_numbers(read, data, message):
 
 def indicators(*containers, labels=None):
     columns = [Column(data, name) for data, name in zip(containers, ("y_true", "y_pred"), strict=False)]
-    classes, matrices, named = read_indicators(columns, labels)
+    classes, matrices, named, _ = read_indicators(columns, labels)
     assert len({sparse.issparse(matrix) for matrix in matrices}) == 1
     rows = [sparse.csr_array(matrix).tolil().rows for matrix in matrices]
     return classes, [[{classes[place] for place in row} for row in side] for side in rows], named

@@ -199,10 +199,10 @@ def _with_label_columns(
     if not given:
         return rows, earlier.indicators if earlier else None
     try:
-        classes, (matrix, *_), _ = read_indicators(given, None)
+        found = read_indicators(given, None)
     except InputError:
-        classes, (matrix, *_), _ = read_indicators([with_zeros_in_gaps(one, settings) for one in given], None)
-    if not (isinstance(matrix, np.ndarray) or is_frame(truth) or rows.truth.headers):
+        found = read_indicators([with_zeros_in_gaps(one, settings) for one in given], None)
+    if not (found.from_arrays or is_frame(truth) or rows.truth.headers):
         return rows, None
     if earlier and earlier.indicators is None and all(map(_lists_zero_and_one, given)):
         # Alone, [[0, 1]] is a row of a matrix. After lists, it is a row with the labels 0 and 1.
@@ -211,7 +211,7 @@ def _with_label_columns(
             for column in (rows.truth, *rows.predictions)
         )
         return replace(rows, truth=first, predictions=tuple(others)), None
-    return rows, classes
+    return rows, found.classes
 
 
 def _without_missing(column: Column) -> Column | None:

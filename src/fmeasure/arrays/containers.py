@@ -6,7 +6,7 @@ No library is imported here. If an object comes from one, that library is loaded
 import re
 import struct
 import sys
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import lru_cache, reduce
 from operator import iadd
@@ -25,6 +25,8 @@ Item = TypeVar("Item")
 _CHUNK = 4096
 _CACHED_ROWS = 1024
 """So many of Python's lists stay in the processor's cache from one pass over them to the next."""
+_PLAIN_ROWS = {list, tuple, set, frozenset}
+_FIX_LISTS = "Give each row a list, which is empty if the row has nothing."
 _POLARS_NUMBERS = {"Boolean", "Float32", "Float64"} | {
     f"{u}Int{n}" for u in ("", "U") for n in (8, 16, 32, 64)
 }
@@ -59,7 +61,7 @@ def common_length(columns: Sequence[Column]) -> int:
                 f"{columns[0].name} has {counted(rows, 'row')}, but {column.name} has {other:,}.\n"
                 "Pass one value for each row in both, in the same order."
             )
-    indexed = [c for c in columns if _family(c.data.__class__) == "pandas" and hasattr(c.data, "axes")]
+    indexed = [c for c in columns if family(c.data) == "pandas" and hasattr(c.data, "axes")]
     for place, column in enumerate(indexed):
         for earlier in indexed[:place]:
             if rows and is_reordered(earlier.data.index, column.data.index):
@@ -73,7 +75,7 @@ def common_length(columns: Sequence[Column]) -> int:
 
 def _length(column: Column) -> int:
     data = column.data
-    if _is_sequence(data.__class__):
+    if not isinstance(data, str | bytes | Set | Mapping):
         try:
             return int(data.shape[0]) if family(data) == "sparse" else len(data)
         except TypeError:
@@ -85,19 +87,9 @@ def _length(column: Column) -> int:
     )
 
 
-@lru_cache(maxsize=256)
-def _is_sequence(kind: type) -> bool:
-    return not issubclass(kind, str | bytes | Set | Mapping)
-
-
 def is_frame(data: Container) -> bool:
     """Whether this is a table with named columns."""
-    return _is_frame(data.__class__)
-
-
-@lru_cache(maxsize=256)
-def _is_frame(kind: type) -> bool:
-    return bool(_family(kind)) and hasattr(kind, "columns")
+    return bool(family(data)) and hasattr(data.__class__, "columns")
 
 
 def headers_of(column: Column) -> tuple[Label, ...] | None:
@@ -131,7 +123,7 @@ def all_headers(column: Column) -> tuple[Label, ...] | None:
 
 def column_name(data: Container) -> str:
     """The name of a Series, or of a frame's only column; else empty."""
-    name = None if type(data) is np.ndarray else getattr(only_column(data), "name", None)
+    name = getattr(only_column(data), "name", None)
     return name if isinstance(name, str) else ""
 
 
@@ -319,25 +311,31 @@ def is_row(cell: object) -> bool:
 
 def flattened(column: Column) -> tuple[Ints, Container]:
     """The length of each row of a column of lists, and a container with all their items end to end."""
-    data, fix = column.data, "Give each row a list, which is empty if the row has nothing."
-    if has_list_type(data):
-        if (missing := to_numpy(data.is_null())).any():
-            raise column.fault(missing, lambda row: "is missing", fix)
-        if family(data) == "arrow":
-            lists = data.combine_chunks() if hasattr(data, "chunks") else data
-            return to_numpy(lists.value_lengths()).astype(np.int64), lists.flatten()
-        lists = data.arr.to_list() if isinstance(data.dtype, sys.modules["polars"].Array) else data
-        lengths = lists.list.len()
-        return to_numpy(lengths).astype(np.int64), lists.filter(lengths > 0).explode()
-    rows = to_list(data)
-    lengths, items = np.empty(len(rows), np.int64), list[object]()
+    data = column.data
+    if not has_list_type(data):
+        lengths = np.empty(len(data), np.int64)
+        return lengths, joined(item_blocks(column, lengths))
+    if (missing := to_numpy(data.is_null())).any():
+        raise column.fault(missing, lambda row: "is missing", _FIX_LISTS)
+    if family(data) == "arrow":
+        lists = data.combine_chunks() if hasattr(data, "chunks") else data
+        return to_numpy(lists.value_lengths()).astype(np.int64), lists.flatten()
+    lists = data.arr.to_list() if isinstance(data.dtype, sys.modules["polars"].Array) else data
+    sizes = lists.list.len()
+    return to_numpy(sizes).astype(np.int64), lists.filter(sizes > 0).explode()
+
+
+def item_blocks(column: Column, lengths: Ints) -> Iterator[list[object]]:
+    """Yield the items of a column of Python's lists, some rows at a time, and fill in the rows' `lengths`."""
+    rows = to_list(column.data)
     for start in range(0, len(rows), _CACHED_ROWS):
         block = rows[start : start + _CACHED_ROWS]
-        if not set(map(type, block)) <= {list, tuple, set, frozenset}:
+        if not _PLAIN_ROWS.issuperset(map(type, block)):
             if not all(map(is_row, block)):
                 wrong = np.array([not is_row(row) for row in rows])
-                raise column.fault(wrong, lambda row: f"holds {quoted(rows[row])}, which is not a list", fix)
+                raise column.fault(
+                    wrong, lambda row: f"holds {quoted(rows[row])}, which is not a list", _FIX_LISTS
+                )
             block = [row.tolist() if hasattr(row, "tolist") else row for row in block]
         lengths[start : start + len(block)] = packed(list(map(len, block)), int)
-        reduce(iadd, block, items)
-    return lengths, items
+        yield joined(block)

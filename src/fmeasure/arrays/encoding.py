@@ -2,17 +2,18 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
-from itertools import count
+from itertools import chain, count
 from numbers import Integral, Number
 from operator import itemgetter
 
 import numpy as np
 
-from fmeasure.arrays.column import Container
-from fmeasure.arrays.containers import family, packed, to_numpy
+from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.containers import family, flattened, has_list_type, is_row, item_blocks, packed, to_numpy
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.kernels.conversion import as_integers, distinct_texts
@@ -75,6 +76,16 @@ def encode_vector(data: Container) -> Coded:
     return _from_list(data) if encode is None else encode(data)
 
 
+def flat_labels(column: Column) -> tuple[Ints, Container]:
+    """As `flattened`, but Python's texts are encoded on the way, while they are in the processor's cache."""
+    rows = () if has_list_type(column.data) else filter(is_row, column.data)
+    if isinstance(next(chain.from_iterable(rows), None), str):
+        lengths = np.empty(len(column.data), np.int64)
+        with suppress(TypeError):  # An item cannot be hashed, and the caller's refusal will say which.
+            return lengths, _looked_up(item_blocks(column, lengths))
+    return flattened(column)
+
+
 def _from_numpy(array: Array) -> Coded:
     if type(array) is not np.ndarray:
         present = ~np.ma.getmaskarray(array)
@@ -115,15 +126,17 @@ def _from_floats(array: Array) -> Coded:
 def _from_list(items: Sequence[Container]) -> Coded:
     if len(items) and (coded := _from_whole_numbers(items)):
         return coded
+    return _looked_up(items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+
+
+def _looked_up(chunks: Iterable[Sequence[Container]]) -> Coded:
+    """Number the items of some chunks as they first occur. `itemgetter` looks up a chunk in one call."""
     index: defaultdict[object, int] = defaultdict(count().__next__)
-    codes: Ints = np.empty(len(items), np.uint8)
-    for start in range(0, len(items), _CHUNK):
-        chunk = items[start : start + _CHUNK]
-        found = itemgetter(*chunk)(index) if len(chunk) > 1 else (index[chunk[0]],)
-        if len(index) > 256:
-            codes = codes.astype(np.int32, copy=False)
-        codes[start : start + _CHUNK] = np.asarray(packed(found, int))
-    return _coded(codes, list(index))
+    parts = [np.empty(0, np.uint8)]
+    for chunk in chunks:
+        found = itemgetter(*chunk)(index) if len(chunk) > 1 else [index[item] for item in chunk]
+        parts.append(np.asarray(packed(found, int), np.uint8 if len(index) <= 256 else np.int32))
+    return _coded(np.concatenate(parts), list(index))
 
 
 def _from_whole_numbers(items: Sequence[Container]) -> Coded | None:

@@ -1,7 +1,7 @@
 """Columns with any number of labels a row, as 0/1 matrices over the same classes."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,13 +11,12 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import (
     all_headers,
     family,
-    flattened,
     has_list_type,
     headers_of,
     is_row,
     only_column,
 )
-from fmeasure.arrays.encoding import plain_label
+from fmeasure.arrays.encoding import flat_labels, plain_label
 from fmeasure.arrays.labels import blank_as_missing, read_labels, refuse_missing
 from fmeasure.arrays.numbers import read_numbers
 from fmeasure.core.coded import Coded, in_order, places
@@ -25,32 +24,50 @@ from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.kernels.flags import as_flags
 
+_DENSE_WIDTH = 32
+"""Lists of at most so many labels become an array, which needs no sorting as a sparse matrix does."""
+
+
+class Indicators(NamedTuple):
+    """Some columns as matrices over the same classes.
+
+    Attributes:
+        matrices: All arrays, or all boolean CSR arrays with sorted indices and no stored zeros.
+        named: Whether the classes are more than the positions of columns.
+        listed: For each column, whether it came as lists of labels.
+    """
+
+    classes: tuple[Label, ...]
+    matrices: list[Container]
+    named: bool
+    listed: list[bool]
+
+    @property
+    def from_arrays(self) -> bool:
+        """Whether every column came as a dense matrix, so that the order of the classes is the user's own."""
+        return isinstance(self.matrices[0], np.ndarray) and not any(self.listed)
+
 
 class _Matrix(NamedTuple):
-    """An array or a CSR matrix. `listed` says that its columns are just the labels that its rows named."""
+    """An array or a SciPy matrix, and the names of its columns."""
 
     cells: Container
     headers: tuple[Label, ...] | None
-    listed: bool = False
 
 
 class _Lists(NamedTuple):
-    """A list of labels for each row: the length of each, and all the labels end to end."""
+    """A list of labels for each row: the length of each, and all their items as codes into `labels`."""
 
     lengths: Ints
-    items: Coded
+    codes: Ints
+    labels: tuple[Label, ...]
     rectangular: bool
     """Whether the rows are ordered and of one length, of two or more."""
 
 
 def is_matrix(column: Column) -> bool:
     """Whether rows have any number of labels: a matrix of several columns, or rows that are lists or sets."""
-    data = column.data
-    if isinstance(data, Coded) or (
-        isinstance(data, np.ndarray) and data.ndim == 1 and data.dtype.kind != "O"
-    ):
-        return False
-    data = only_column(data)
+    data = only_column(column.data)
     if has_list_type(data):
         return True
     shape = getattr(data, "shape", None)
@@ -76,44 +93,56 @@ def _python_rows(data: Container) -> Container:
     return data if getattr(data.dtype, "type", None) in (list, np.object_) else ()
 
 
-def read_indicators(
-    columns: Sequence[Column], labels: tuple[Label, ...] | None
-) -> tuple[tuple[Label, ...], list[Container], bool]:
-    """The classes, a matrix over them for each column, and whether the classes are more than positions.
+def read_indicators(columns: Sequence[Column], labels: tuple[Label, ...] | None) -> Indicators:
+    """Read matrices, frames or lists of labels as boolean matrices.
 
-    The matrices are all boolean arrays, or all boolean CSR arrays with sorted indices and no stored zeros.
     `labels` chooses no columns, but names those of a bare matrix if it cannot be a list of their positions.
     """
-    classes, matrices, named = align_indicators(columns, labels)
-    return classes, [checked_flags(*pair) for pair in zip(columns, matrices, strict=True)], named
+    found = align_indicators(columns, labels)
+    return found._replace(matrices=list(map(checked_flags, columns, found.matrices)))
 
 
-def align_indicators(
-    columns: Sequence[Column], labels: tuple[Label, ...] | None
-) -> tuple[tuple[Label, ...], list[Container], bool]:
+def align_indicators(columns: Sequence[Column], labels: tuple[Label, ...] | None) -> Indicators:
     """As `read_indicators`, but arrays keep their type, and their values are for the caller to check."""
-    read = [_read(column) for column in columns]
-    lists = [part for part in read if isinstance(part, _Lists)]
-    as_grid = all(map(_is_grid, lists))
-    matrices = [
-        part if isinstance(part, _Matrix) else _grid(part) if as_grid else _listed(column, part)
-        for column, part in zip(columns, read, strict=True)
-    ]
-    if all(m.listed or _is_unnamed(c, m) for c, m in zip(columns, matrices, strict=True)):
+    read = {column: _read(column) for column in columns}
+    lists = {column: part for column, part in read.items() if isinstance(part, _Lists)}
+    matrices = {column: part for column, part in read.items() if isinstance(part, _Matrix)}
+    if all(part.rectangular and set(part.labels) <= {0, 1} for part in lists.values()):
+        matrices = {c: part if isinstance(part, _Matrix) else _grid(part) for c, part in read.items()}
+        lists = {}
+    if all(_is_unnamed(*pair) for pair in matrices.items()):
         # Beside a frame with other names, or with these in another order, automatic names still must match.
-        matrices = [m if m.listed else m._replace(headers=None) for m in matrices]
-    names = _column_names(columns, matrices, labels)
-    found = [matrix.headers for matrix in matrices if matrix.listed]
-    extra = in_order({label for headers in found for label in headers or ()}.difference(names))
-    named = names != tuple(range(len(names))) or len(found) == len(matrices)
+        matrices = {column: _Matrix(matrix.cells, None) for column, matrix in matrices.items()}
+    names = _column_names(matrices, labels) if matrices else ()
+    extra = in_order({label for part in lists.values() for label in part.labels}.difference(names))
+    classes, named = names + extra, names != tuple(range(len(names))) or not matrices
+    sparse = any(family(m.cells) == "sparse" for m in matrices.values()) or (
+        bool(lists) and (bool(matrices) or len(classes) > _DENSE_WIDTH)
+    )
+    aligned = {column: _from_lists(column, part, classes, sparse=sparse) for column, part in lists.items()}
     if extra and not named:
         raise InputError(
             f"The lists hold {listed(extra)}, but the columns of the matrix beside them have no names.\n"
             f"Name the columns, in order, with {option('labels')}."
         )
-    if found or any(family(matrix.cells) == "sparse" for matrix in matrices):
-        matrices = [m._replace(cells=_sparse(c, m.cells)) for c, m in zip(columns, matrices, strict=True)]
-    return names + extra, [_arranged(matrix, names + extra) for matrix in matrices], named
+    for column, (cells, headers) in matrices.items():
+        cells = _sparse(column, cells) if sparse else cells
+        place = np.arange(len(names)) if headers is None else places(headers, classes)
+        aligned[column] = moved_columns(cells, place, len(classes))
+    return Indicators(classes, [aligned[column] for column in columns], named, [c in lists for c in columns])
+
+
+def moved_columns(matrix: Container, place: Ints, width: int) -> Container:
+    """Move column j of a matrix to `place[j]`, or drop it for -1. Flags that meet are united."""
+    if np.array_equal(place, np.arange(width)):
+        return matrix
+    if isinstance(matrix, np.ndarray) and np.array_equal(np.sort(place), np.arange(width)):
+        return matrix[:, place.argsort()]
+    from scipy.sparse import csr_array
+
+    (kept,) = np.nonzero(place >= 0)
+    moved = matrix @ csr_array((np.ones(len(kept), bool), (kept, place[kept])), shape=(len(place), width))
+    return np.ascontiguousarray(moved) if isinstance(moved, np.ndarray) else moved.sorted_indices()
 
 
 def ordered_like(truth: Column, scores: Column) -> Column:
@@ -169,11 +198,10 @@ def _read(column: Column) -> _Matrix | _Lists:
     rows = _python_rows(data)
     if len(rows) and not any(map(is_row, rows)):
         raise _one_label(column)
-    lengths, items = flattened(replace(column, data=data))
-    ends = np.cumsum(lengths)
+    lengths, items = flat_labels(replace(column, data=data))
 
     def locate(found: Ints) -> tuple[int, str]:
-        owners = np.searchsorted(ends, found, side="right")
+        owners = np.searchsorted(lengths.cumsum(), found, side="right")
         row, place = column.locate(np.unique(owners))
         return int(found[np.searchsorted(owners, row)]), place
 
@@ -181,7 +209,8 @@ def _read(column: Column) -> _Matrix | _Lists:
     coded = blank_as_missing(read_labels(inner, free_text=True))
     refuse_missing(inner, coded, "Take the missing values and empty texts out of the lists.")
     even = len(lengths) > 0 and lengths[0] > 1 and (lengths == lengths[0]).all()
-    return _Lists(lengths, coded, bool(even) and not {set, frozenset} & set(map(type, rows)))
+    codes, labels = coded.dense()
+    return _Lists(lengths, codes, labels, bool(even) and not {set, frozenset} & set(map(type, rows)))
 
 
 def _one_label(column: Column) -> InputError:
@@ -191,52 +220,42 @@ def _one_label(column: Column) -> InputError:
     )
 
 
-def _zeros_and_ones(items: Coded) -> Array | None:
-    if items.values is None:
-        return items.codes if items.codes.min(initial=0) >= 0 and items.codes.max(initial=0) <= 1 else None
-    return np.array(items.values, dtype=np.uint8)[items.codes] if set(items.values) <= {0, 1} else None
-
-
-def _is_grid(lists: _Lists) -> bool:
-    """Whether lists are the rows of a 0/1 matrix."""
-    return lists.rectangular and _zeros_and_ones(lists.items) is not None
-
-
 def _grid(lists: _Lists) -> _Matrix:
-    return _Matrix(np.reshape(np.asarray(_zeros_and_ones(lists.items)), (len(lists.lengths), -1)), None)
+    """Lists that are the rows of a 0/1 matrix."""
+    return _Matrix(np.array(lists.labels, bool)[lists.codes].reshape(len(lists.lengths), -1), None)
 
 
-def _listed(column: Column, lists: _Lists) -> _Matrix:
-    """Lists of labels as a sparse matrix with a column for each label that they name."""
-    from scipy.sparse import csr_array
+def _from_lists(column: Column, lists: _Lists, classes: tuple[Label, ...], *, sparse: bool) -> Container:
+    """Lists of labels as a matrix with a column for each class."""
+    lengths, codes, labels, rectangular = lists
+    place, shape = Coded(codes, labels).among(classes), (len(lengths), len(classes))
+    if sparse:
+        from scipy.sparse import csr_array
 
-    codes, classes = lists.items.dense()
-    starts = np.concatenate([[0], np.cumsum(lists.lengths)])
-    cells = csr_array((np.ones(len(codes), bool), codes, starts), shape=(len(lists.lengths), len(classes)))
-    cells.sum_duplicates()
-    repeats = np.diff(cells.indptr) < lists.lengths
-    signs = lists.rectangular and classes in ((-1, 1), (-1, 0, 1))
-    if signs or (0 in classes and (lists.rectangular or set(classes) <= {0, 1}) and repeats.any()):
+        cells = csr_array(
+            (np.ones(len(place), bool), place, np.append(0, lengths.cumsum())), shape, copy=True
+        )
+        cells.sum_duplicates()
+    else:
+        cells = np.zeros(shape, bool)
+        cells.ravel()[(np.arange(len(lengths)) * len(classes)).repeat(lengths) + place] = True
+    signs = rectangular and labels in ((-1, 1), (-1, 0, 1))
+    like_matrix = signs or (0 in labels and (rectangular or set(labels) <= {0, 1}))
+    if like_matrix and (bad := (cells.sum(axis=1) < lengths) | signs).any():
         raise column.fault(
-            repeats | signs,
+            bad,
             lambda row: "is neither a list of different labels nor a row of a 0/1 matrix",
             "In a matrix, every row of the truth and the prediction has one length, and holds only 0 and 1.",
         )
-    return _Matrix(cells, classes, listed=True)
+    return cells
 
 
-def _column_names(
-    columns: Sequence[Column], matrices: Sequence[_Matrix], labels: tuple[Label, ...] | None
-) -> tuple[Label, ...]:
+def _column_names(matrices: Mapping[Column, _Matrix], labels: tuple[Label, ...] | None) -> tuple[Label, ...]:
     """What the columns of the matrices stand for. Those with names must agree, and the rest follow them."""
-    fixed = [
-        (column.name, matrix) for column, matrix in zip(columns, matrices, strict=True) if not matrix.listed
-    ]
-    if not fixed:
-        return ()
+    fixed = [(column.name, matrix) for column, matrix in matrices.items()]
     first, model = next((pair for pair in fixed if pair[1].headers is not None), fixed[0])
     width, names = model.cells.shape[1], model.headers
-    for name, (cells, headers, _) in fixed:
+    for name, (cells, headers) in fixed:
         if headers is not None and names is not None:
             if repeated := [header for header, times in Counter(headers).items() if times > 1]:
                 raise InputError(f"{name} has several columns named {quoted(repeated[0])}. Rename them.")
@@ -273,15 +292,3 @@ def _sparse(column: Column, cells: Container) -> Container:
             raise _not_flags(column, bad, lambda row: matrix.data[matrix.indptr[row] :])
     matrix.data = np.ones(len(matrix.data), bool)
     return matrix
-
-
-def _arranged(matrix: _Matrix, classes: tuple[Label, ...]) -> Container:
-    """A matrix with a column for each class, in their order."""
-    cells = matrix.cells
-    headers = classes[: cells.shape[1]] if matrix.headers is None else matrix.headers
-    if headers == classes:
-        return cells
-    if isinstance(cells, np.ndarray):
-        return cells[:, places(classes, headers)]
-    parts = cells.data, places(headers, classes)[cells.indices], cells.indptr
-    return type(cells)(parts, shape=(cells.shape[0], len(classes))).sorted_indices()

@@ -176,7 +176,7 @@ def checked_weights(column: Column) -> Array:
 def _indicators(
     columns: tuple[Column, ...], weights: Array | None, labels: tuple[Label, ...] | None
 ) -> Indicators:
-    classes, matrices, named = align_indicators(columns, labels)
+    classes, matrices, named, _ = align_indicators(columns, labels)
     if not classes:
         raise InputError("There is nothing to score: no row of y_true or y_pred has a label.")
     if named and not is_frame(columns[0].data):

@@ -295,7 +295,7 @@ class _ScoreInput:
         return truth, classes
 
     def _indicators(self, named: tuple[Label, ...] | None) -> tuple[tuple[Label, ...], Bools]:
-        classes, (matrix,), _ = read_indicators([self.truth], named)
+        classes, (matrix,), *_ = read_indicators([self.truth], named)
         self._require_width(classes)
         matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
         columns = self._columns(classes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import flattened, is_frame, is_row, only_column, to_numpy
-from fmeasure.arrays.encoding import encode_vector, plain_label
+from fmeasure.arrays.encoding import encode_vector, flat_labels, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.types import Array, Bools, Ints
@@ -83,12 +83,12 @@ def _flat(column: Column) -> tuple[Ints, Container]:
         rows, width, *rest = array.shape
         return np.full(rows, width), array.reshape(rows * width, *rest)
     try:
-        lengths, items = flattened(column if data is column.data else replace(column, data=data))
+        lengths, items = flat_labels(replace(column, data=data))
     except InputError:
         if str not in map(type, sentences := cells(column)):
             raise
         lengths, items = flattened(replace(column, data=_split(column, sentences)))
-    if len(items) and is_row(items[0]):
+    if not isinstance(items, Coded) and len(items) and is_row(items[0]):
         try:
             items = to_numpy(cells(Column(items, column.name)))
         except ValueError:

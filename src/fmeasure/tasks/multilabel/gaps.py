@@ -36,12 +36,6 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             np.full(shape, np.nan) if grid is None and _all_missing(column) else grid
             for column, grid in zip(columns, grids, strict=True)
         ]
-    if (shape := next((grid.shape for grid in grids if grid is not None), None)) is not None:
-        # A column in which every row is missing has the form of the others.
-        grids = [
-            np.full(shape, np.nan) if grid is None and np.all(missing_cells(column).rows) else grid
-            for column, grid in zip(columns, grids, strict=True)
-        ]
     ignored = _ignored_cells(grids[0], marks, settings)
     lacking = []
     for column, grid in zip(columns, grids, strict=True):

@@ -5,12 +5,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import zip_longest
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.indicators import ordered_like, read_indicators
+from fmeasure.arrays.indicators import Indicators, moved_columns, ordered_like, read_indicators
 from fmeasure.core.classes import folded, trimmed
 from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, counted, listed, option
@@ -19,7 +19,7 @@ from fmeasure.core.row_tallies import FlagTally
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import NONE, Tally
-from fmeasure.core.types import Bools, Floats, Ints, Label
+from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
@@ -57,55 +57,37 @@ class Multilabel(Task):
         scores = model_scores(
             [ordered_like(rows.truth, own) for own in rows.scores], allow_nan=settings.missing == "drop"
         )
-        matrices = [matrix for matrix, _ in scores]
-        (_, gaps, ignored), classes, (truth, *predictions), named = _read(rows, matrices, settings)
-        headers = scores[0][1] if scores and not (named or settings.labels) else None
+        (_, gaps, ignored), found = _read(rows, [matrix for matrix, _ in scores], settings)
+        classes = found.classes
+        headers = scores[0][1] if scores and not (found.named or settings.labels) else None
         if headers and len(set(headers) - set(classes)) == len(classes) == len(headers):
             classes = headers  # A bare matrix takes the names of the score columns.
-        dense, width = isinstance(truth, np.ndarray), len(classes)
-        if ignored is not None:
-            truth, ignored = _dense(truth), np.pad(ignored, ((0, 0), (0, width - ignored.shape[1])))
-            predictions = [_dense(matrix) & ~ignored for matrix in predictions]
         if self.id2label and (unnamed := [c for c in classes if type(c) is int and c not in self.id2label]):
             raise InputError(
                 f"{option('id2label')} has no name for {listed(unnamed)}. Name every label's id."
             )
-        if (names := renamed(classes, settings)) != classes:
-            classes = tuple(dict.fromkeys(names))
-            truth, *predictions = (_merged(matrix, names, classes) for matrix in (truth, *predictions))
-            if ignored is not None:
-                ignored = _merged(ignored, names, classes) & ~truth
-                predictions = [matrix & ~ignored for matrix in predictions]
-
+        flags = _Flags.of(classes, found, ignored).renamed(settings)
+        by_position = found.from_arrays and len(flags.classes) == len(classes)
         units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
+        tallies = [FlagTally(units, flags.classes, flags.truth, matrix) for matrix in flags.predictions]
         scored = []
         for column, (matrix, headers) in zip(rows.scores, scores, strict=True):
-            names = _score_classes(
-                headers, matrix.shape[1], classes, dense and len(classes) == width, settings
-            )
+            names = _score_classes(headers, matrix.shape[1], flags.classes, by_position, settings)
             matrix = copied(matrix) if gaps.unscored is None else np.where(gaps.unscored[:, None], 0, matrix)
-            if ignored is not None:
-                # An ignored cell is neither true nor flagged, so it enters no count but the true negatives.
-                never = 0 if settings.threshold is None and not settings.logits else -np.inf
-                matrix[_arranged(ignored, classes, names, settings)] = never
-            _refuse_unscored(truth, classes, names, column, settings)
-            scored.append(ScoredRows(units, _arranged(truth, classes, names, settings), matrix, names))
-        tallies = [FlagTally(units, classes, truth, matrix) for matrix in predictions]
+            scored.append(ScoredRows(units, flags.beside(matrix, names, column, settings), matrix, names))
         observed = []
-        for model, (flags, rest) in enumerate(zip_longest(tallies, scored)):
-            tally, facts, each = flags, gaps.facts(model, rows.units), {}
+        for model, (tally, scored_rows) in enumerate(zip_longest(tallies, scored)):
+            facts, each = gaps.facts(model, rows.units), {}
             if tally is not None and (unanswered := gaps.unanswered[model]) is not None:
-                tally, each["unanswered"] = (
-                    with_unanswered(tally, np.flatnonzero(unanswered)),
-                    unanswered * 1,
-                )
-            if ignored is not None:
-                each[_IGNORED] = ignored.sum(axis=1)
+                tally = with_unanswered(tally, np.flatnonzero(unanswered))
+                each["unanswered"] = unanswered * 1
+            if flags.ignored is not None:
+                each[_IGNORED] = flags.ignored.sum(axis=1)
                 facts[_IGNORED] = int(units.n @ each[_IGNORED])
-            found = Observed(tally, rest, facts=facts)
+            whole = Observed(tally, scored_rows, facts=facts)
             if each and units.row is not None:
-                found = found.with_units(partial(replace, facts={**units.facts, **each}))
-            observed.append(found if kept is None else found.where(lambda units: kept))
+                whole = whole.with_units(partial(replace, facts={**units.facts, **each}))
+            observed.append(whole if kept is None else whole.where(lambda units: kept))
         return observed
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
@@ -137,37 +119,68 @@ class Multilabel(Task):
         return [*super().notes(facts), note]
 
 
-def _read(
-    rows: Rows, scores: Sequence[Floats], settings: Settings
-) -> tuple[Screened, tuple[Label, ...], list[Container], bool]:
-    """Screen the columns, and return `read_indicators` of them, with matrices that the user cannot change."""
+class _Flags(NamedTuple):
+    """The truth, each model's predictions and the ignored cells, as matrices with a column for each class."""
+
+    classes: tuple[Label, ...]
+    truth: Container
+    predictions: list[Container]
+    ignored: Bools | None
+
+    @staticmethod
+    def of(classes: tuple[Label, ...], found: Indicators, ignored: Bools | None) -> "_Flags":
+        """Copy the matrices that the user could still change. No model flags an ignored cell."""
+        pairs = zip(found.matrices, found.listed, strict=True)
+        truth, *predictions = (matrix if from_lists else deepcopy(matrix) for matrix, from_lists in pairs)
+        if ignored is None:
+            return _Flags(classes, truth, predictions, None)
+        ignored = np.pad(ignored, ((0, 0), (0, len(classes) - ignored.shape[1])))
+        return _Flags(classes, _dense(truth), [_dense(matrix) & ~ignored for matrix in predictions], ignored)
+
+    def renamed(self, settings: Settings) -> "_Flags":
+        """Follow `rename`. A merged class is ignored where one of its parts is, unless another is true."""
+        names = renamed(self.classes, settings)
+        classes = tuple(dict.fromkeys(names))
+        merged = partial(moved_columns, place=places(names, classes), width=len(classes))
+        truth, *predictions = map(merged, (self.truth, *self.predictions))
+        if self.ignored is None:
+            return _Flags(classes, truth, predictions, None)
+        ignored = merged(self.ignored) & ~truth
+        return _Flags(classes, truth, [matrix & ~ignored for matrix in predictions], ignored)
+
+    def beside(self, scores: Floats, names: tuple[Label, ...], column: Column, settings: Settings) -> Bools:
+        """Return the truth with the columns of some scores, and lower the scores of the ignored cells."""
+        key = folded if settings.case == "fold" else trimmed
+        place = places(map(key, self.classes), list(map(key, names)))
+        if names == self.classes:
+            place = np.arange(len(names))
+        absent = np.flatnonzero(place < 0)
+        if lacking := [self.classes[i] for i in absent[self.truth[:, absent].sum(axis=0) > 0]]:
+            raise InputError(f"{column.name} has no column for {listed(lacking)}. Score every true label.")
+        if self.ignored is not None:
+            # An ignored cell is neither true nor flagged, so it enters no count but the true negatives.
+            never = 0 if settings.threshold is None and not settings.logits else -np.inf
+            scores[moved_columns(self.ignored, place, len(names))] = never
+        return _dense(moved_columns(self.truth, place, len(names)))
+
+
+def _read(rows: Rows, scores: Sequence[Floats], settings: Settings) -> tuple[Screened, Indicators]:
+    """Apply `missing` and `ignore`, and read what is left of the truth and the predictions."""
     columns = [rows.truth, *rows.predictions]
     found = Screened(columns, Gaps([None] * len(rows.predictions)))
     if settings.missing != "error" or settings.ignore:
         found = screened(columns, scores, settings)
     try:
-        classes, matrices, named = read_indicators(found.columns, settings.labels)
+        return found, read_indicators(found.columns, settings.labels)
     except InputError:
         # Clean input is spared the search for missing values, which here gives the better message.
         screened(columns, scores, settings)
         raise
-    return found, classes, list(map(deepcopy, matrices)), named
 
 
 def _dense(matrix: Container) -> Bools:
     dense: Bools = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
     return dense
-
-
-def _merged(matrix: Container, names: Sequence[Label], classes: tuple[Label, ...]) -> Container:
-    """A column for each class, which is set where any of the columns with its name is."""
-    from scipy.sparse import csr_array
-
-    if len(names) == len(classes):
-        return matrix
-    cells = np.ones(len(names), bool), (np.arange(len(names)), places(names, classes))
-    merged = matrix @ csr_array(cells, shape=(len(names), len(classes)))
-    return np.ascontiguousarray(merged) if isinstance(merged, np.ndarray) else merged.sorted_indices()
 
 
 def _rematched(tally: Tally) -> Tally:
@@ -205,35 +218,3 @@ def _score_classes(
     key = folded if settings.case == "fold" else trimmed
     classes = tuple({key(label): label for label in classes}.values())
     return match_columns(headers, width, classes, settings)
-
-
-def _score_columns_of(classes: tuple[Label, ...], columns: tuple[Label, ...], settings: Settings) -> Ints:
-    """The score column of each class, or -1."""
-    key = folded if settings.case == "fold" else trimmed
-    return places(map(key, classes), list(map(key, columns)))
-
-
-def _refuse_unscored(
-    truth: Container,
-    classes: tuple[Label, ...],
-    columns: tuple[Label, ...],
-    scores: Column,
-    settings: Settings,
-) -> None:
-    absent = np.flatnonzero(_score_columns_of(classes, columns, settings) < 0)
-    if len(absent) and (lacking := [classes[i] for i in absent[_dense(truth[:, absent]).any(axis=0)]]):
-        raise InputError(f"{scores.name} has no column for {listed(lacking)}. Score every true label.")
-
-
-def _arranged(
-    matrix: Container, classes: tuple[Label, ...], columns: tuple[Label, ...], settings: Settings
-) -> Bools:
-    """A matrix over the classes as an array with a column for each score column."""
-    dense = _dense(matrix)
-    if columns == classes:
-        return dense
-    place = _score_columns_of(classes, columns, settings)
-    arranged = np.zeros((len(dense), len(columns)), dtype=bool)
-    for label in np.flatnonzero(place >= 0):
-        arranged[:, place[label]] |= dense[:, label]
-    return arranged
