@@ -189,6 +189,29 @@ class TestJsonDocuments:
         assert value("accuracy", path, missing="miss") == pytest.approx(2 / 3)
 
 
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet"])
+@pytest.mark.parametrize("output", ["pred", "score"])
+@pytest.mark.parametrize(
+    ("ids", "repeat"),
+    [
+        ([3, 1, 2, 0, 5, 4], None),
+        ([3, 1, 2, 0, 50, 2**63 - 1], None),
+        ([2**63 - 1 - n for n in range(6)], None),
+        (["3", "03", "2", "4", "5", "6"], None),
+        ([1, 2, 2, 5, 5, 6], "2"),
+        ([0, 1, 1, 1, 4, 5], "1"),
+        ([2, -1, 2, 1, 3, 4], "2"),
+        (["1", "2", "3", "4", "5", " 1.0"], "1"),
+    ],
+)
+def test_numbered_ids_are_checked_for_repeats(save, output, ids, repeat):
+    getattr(pd.DataFrame({"id": ids, "label": TRUE, output: PRED}), save)("table", index=False)
+    if repeat:
+        refused(f'repeats "{repeat}"', "table")
+    else:
+        assert value("f1", "table") == 0.8
+
+
 class TestIndicatorColumns:
     @staticmethod
     def files(*predicted):

@@ -21,7 +21,7 @@ from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Form, Request, Rows, no_context
 from fmeasure.tables.assembly import CellText
-from fmeasure.tables.joining import cell, repeated_id, select
+from fmeasure.tables.joining import cell, select
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.lists import flat_lists
 from fmeasure.tables.pipeline_output import stored_entries
@@ -73,7 +73,7 @@ class FileSource:
         if not scan.size:
             return Fetched({}, 0)
         fetched = _ScannedColumns(scan, settings).fetched(request)
-        repeat = plan.unique and repeated_id(self._tables[0], plan.unique, fetched.rows)
+        repeat = scan.repeat(fetched.rows)
         return replace(fetched, cell_text=self._cell_text, repeat=repeat, first_cells=self._first_cells)
 
     def _first_cells(self, places: Sequence[int], rows: int) -> Sequence[Container]:

@@ -58,22 +58,28 @@ class Grouping:
             if column is not None
         }
 
-    def apply(self, frame: Frame, *more: nw.Expr) -> Frame:
-        """The distinct rows, each with its number of rows and its sums."""
-        terms = {}
+    @property
+    def sums(self) -> list[str]:
+        """The columns of `prepared` rows that are summed."""
+        return ["n"] * (self.count is not None) + ["weight", "square"] * (self.weight is not None)
+
+    def prepared(self, frame: Frame) -> Frame:
+        """The rows, with all the columns of `order` and `sums`."""
+        added = self._faults()
         if self.count is not None:
             count = nw.when(_is_good(self.count, whole=True)).then(_real(self.count)).otherwise(0.0)
-            terms["n"] = count.cast(nw.Int64)
+            added["n"] = count.cast(nw.Int64)
         if self.weight is not None:
             weight = _real(self.weight)
-            terms["weight"] = weight if self.count is None else weight * _real(self.count)
-            terms["square"] = terms["weight"] * weight
-        if added := self._faults() | terms:
-            frame = frame.with_columns(**added)
-        if self.bits:
-            frame = self._rounded(frame)
-        sums = (nw.col(term).sum() for term in terms)
-        grouped = frame.group_by(self.order).agg(nw.len().alias("rows"), *sums, *more)
+            added["weight"] = weight if self.count is None else weight * _real(self.count)
+            added["square"] = added["weight"] * weight
+        frame = frame.with_columns(**added) if added else frame
+        return self._rounded(frame) if self.bits else frame
+
+    def apply(self, frame: Frame) -> Frame:
+        """The distinct rows, each with its number of `rows` and its sums."""
+        sums = (nw.col(name).sum() for name in self.sums)
+        grouped = self.prepared(frame).group_by(self.order).agg(nw.len().alias("rows"), *sums)
         return grouped if self.count is None else grouped.with_columns(nw.col("n").cast(nw.Int64))
 
     def _rounded(self, frame: Frame) -> Frame:

@@ -76,24 +76,25 @@ def _shown(key: str) -> str:
 
 def repeated_id(table: Table, ids: Field, rows: int) -> Repeat | None:
     """The first repeat among the ids of a table of so many rows that is joined with no other."""
-
-    def query() -> str:
-        return f"SELECT {_key_sql(ids)} AS id FROM {select(table, 0, ids.places)}"
-
-    if table.attempt(lambda: _hashes_differ(table, query(), rows)):
+    if table.attempt(lambda: _hashes_differ(table, ids, rows)):
         return None
-    stored = table.attempt(lambda: table.database.store(query()))
+    query = f"SELECT {_key_sql(ids)} AS id FROM "
+    stored = table.attempt(lambda: table.database.store(query + select(table, 0, ids.places)))
     repeat = _first_repeat(table, stored, "id")
     table.database.rows(f"DROP TABLE {stored}")
     return repeat
 
 
-def _hashes_differ(table: Table, query: str, rows: int) -> bool:
+def _hashes_differ(table: Table, ids: Field, rows: int) -> bool:
     """Whether no two ids share a hash. Sorting hashes takes far less time and memory than grouping text."""
+    parts = (  # Integers have one spelling each, and need not become text.
+        f"CASE WHEN typeof({name}) IN ('INTEGER', 'BIGINT') THEN hash({name}) ELSE hash({id_sql(name)}) END"
+        for name in (cell(0, place) for place in ids.places)
+    )
+    hashes = f"(SELECT hash({', '.join(parts)}) AS h FROM {select(table, 0, ids.places)})"
     passes = rows // _HASHES_AT_ONCE + 1
     for part in range(passes):
-        hashes = f"(SELECT hash(id) AS h FROM ({query}) WHERE id IS NOT NULL AND h % {passes} = {part})"
-        found = table.database.array(hashes, "h")
+        found = table.database.array(hashes + f" WHERE h % {passes} = {part}" * (passes > 1), "h")
         found.sort()
         if (found[1:] == found[:-1]).any():
             return False

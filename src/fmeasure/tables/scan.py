@@ -13,11 +13,15 @@ from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table
 from fmeasure.inputs.binning import Periods
+from fmeasure.inputs.ids import Repeat
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
 from fmeasure.tables.group_by import Frame, Grouping
-from fmeasure.tables.joining import cell, join_by_id, join_by_position, select
+from fmeasure.tables.joining import cell, join_by_id, join_by_position, repeated_id, select
 from fmeasure.tables.plan import Field, Plan
+
+_TOTALS = {"origin": "min", "id_number": "min", "id_hash": "bit_xor"}
+"""How the columns that a scan may add to the fields are combined when rows are merged."""
 
 
 class Scan:
@@ -38,6 +42,7 @@ class Scan:
         self.numbers = {field: self._number_sql(field) for field in numeric}
         self.grouping: Grouping | None = None
         self._joined: str | None = None
+        self._numbered = plan.unique and str(tables[0].first_value(plan.unique.places[0])).isdecimal()
         if len(tables) > 1 and plan.ids:
             self._joined = join_by_id(tables, plan, self._load)
         elif len(tables) > 1:
@@ -90,10 +95,16 @@ class Scan:
 
     def _values(self, row_of: int | None = None) -> str:
         """SQL for every row's fields; and if a table is named, for the row's `origin` in that table."""
-        if self._joined is None:
-            return self._read(0, more=[] if row_of is None else ["row_number() OVER () - 1 AS origin"])
-        origin = [] if row_of is None else [f"row{row_of} AS origin"]
-        return f"SELECT {', '.join([*self.aliases.values(), *origin])} FROM {self._joined}"
+        if self._joined is not None:
+            origin = [] if row_of is None else [f"row{row_of} AS origin"]
+            return f"SELECT {', '.join([*self.aliases.values(), *origin])} FROM {self._joined}"
+        if row_of is not None:
+            return self._read(0, more=["row_number() OVER () - 1 AS origin"])
+        if self.plan.unique and self._numbered:
+            place = self.plan.unique.places[0]
+            more = [f"try_cast({cell(0, place)} AS BIGINT) AS id_number", "hash(id_number) AS id_hash"]
+            return self._read(0, [place], more)
+        return self._read(0)
 
     def _run(self, request: Request, settings: Settings) -> str:
         plan = self.plan
@@ -119,20 +130,45 @@ class Scan:
         grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
         if width:
             score = self.aliases[plan.scores[0]]
-            grouping = grouping.within_limits(self._frame(), score, settings, self._fetch)
+            frame = nw.from_native(self.database.connection.sql(self._values()))
+            grouping = grouping.within_limits(frame, score, settings, self._fetch)
         self.grouping = grouping
         return self._grouped(grouping)
 
     def _fetch(self, frame: Frame) -> Array:
         return self.database.array(self.database.store(frame.to_native()), "coalesce(v, 0)")
 
-    def _frame(self, row_of: int | None = None) -> Frame:
-        return nw.from_native(self.database.connection.sql(self._values(row_of)))
-
     def _grouped(self, grouping: Grouping, row_of: int | None = None) -> str:
-        first = [] if row_of is None else [nw.col("origin").min()]
-        grouped = grouping.apply(self._frame(row_of), *first)
-        return self.database.store(grouped.sort(grouping.order).to_native())
+        """Store what `Grouping.apply` gives, in order and with the `_TOTALS`."""
+        rows = self.database.connection.sql(self._values(row_of))
+        if grouping.sums or grouping.bits:
+            rows = grouping.prepared(nw.from_native(rows)).to_native()
+        totals = dict.fromkeys(grouping.sums, "sum") | {c: _TOTALS[c] for c in rows.columns if c in _TOTALS}
+        keys = ", ".join(grouping.order)
+        columns = [
+            keys,
+            "count(*) AS rows",
+            *(f"{total}({name}) AS {name}" for name, total in totals.items()),
+        ]
+        return self.database.store(rows.aggregate(", ".join(columns), keys).order(keys))
+
+    def repeat(self, rows: int) -> Repeat | None:
+        """The first repeat among the ids that must be unique, in a table of so many rows.
+
+        The search takes another pass, which is spared if the ids are consecutive integers in any order. The
+        scan shows that by the XOR of their hashes, which other ids match with a chance of about 2**-64.
+        """
+        if self.plan.unique is None:
+            return None
+        if self._numbered:
+            ((first, xor),) = self.database.rows(
+                f"SELECT min(id_number), bit_xor(id_hash) FROM {self.stored}"
+            )
+            if first is not None and first + rows < 2**63:
+                consecutive = f"SELECT bit_xor(hash(range)) FROM range({first}, {first + rows})"
+                if xor == self.database.value(consecutive):
+                    return None
+        return repeated_id(self.tables[0], self.plan.unique, rows)
 
     def origins(self, table: int) -> Ints:
         """For each stored row, the first row of a table that it stands for. This may read the files again.
