@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.database import Database
 from fmeasure.files.delimited import Delimited
-from fmeasure.files.expectation import Expectation
 from fmeasure.files.json_records import JsonRecords
+from fmeasure.files.shard import Expectation
 from fmeasure.files.unpacking import lines, local_file, open_text, require_text, shown
 
 _FASTTEXT_START = re.compile(r"\s*__label__[^\s,;|]+(\s|$)")

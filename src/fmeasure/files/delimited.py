@@ -1,176 +1,25 @@
-"""CSV and its kin.
+"""CSV and its kin as a shard.
 
-Python finds the delimiter and the header in the first lines. DuckDB's sniffer is never asked, because it
-takes an id such as #4 for a comment and drops the row.
-
-DuckDB then reads the file strictly. Only when that fails does Python walk through it, to name the faulty line
-or to write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
+DuckDB reads the file strictly. Only when that fails does Python walk through it, to name the faulty line or
+to write a tidy copy. Both readers skip the same rows, so a row's number leads back to its line.
 """
 
 import csv
 import os
 import re
-import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice, pairwise
-from typing import Literal
+from itertools import islice
 
 from fmeasure.core.errors import InputError, counted, option, quoted
+from fmeasure.files.csv_layout import Record, find_layout, is_blank, records
 from fmeasure.files.database import Database, file_literal, literal
 from fmeasure.files.shard import Shard, aliased
 from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
-from fmeasure.inputs.names import is_usual
 
-_DELIMITERS = "\t;,|"
-_SAMPLE_ROWS = 200
 _HEAD_CHARACTERS = 60_000
 _SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
 _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
-_SEP_LINE = re.compile(r'"?sep=(.)"?\W*', re.IGNORECASE)
-_PLAIN_FRACTION = re.compile(r"[+-]?(?:(?:0[.,]|\.)\d+|\d+[.,](?:\d{1,2}|\d{4,}))(?:[eE][+-]?\d+)?")
-_FRACTION = re.compile(r"-?\d\.\d+(e[+-]\d+)?")
-_LONE_BACKSLASH = re.compile(r'(\\["\\])|\\')
-_FIELD_LIMIT_LOCK = threading.Lock()
-
-Record = tuple[int, list[str]]
-"""The line in which a row starts, and its fields."""
-
-
-@dataclass(frozen=True)
-class Layout:
-    """`skip` lines stand above the first row of the table, which is `first`: the header, if there is one."""
-
-    delimiter: str
-    skip: int
-    first: tuple[str, ...]
-    decimal_mark: str
-    """The mark that 1.250 or 1,250 can be trusted to hold as a decimal one; empty if neither can."""
-
-
-def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header: bool) -> Layout:
-    """Read the layout from a file's first lines.
-
-    >>> find_layout(["Run 3\\n", "label;score\\n", "cat;0,5\\n"], "a.csv", None, header=True)
-    Layout(delimiter=';', skip=1, first=('label', 'score'), decimal_mark=',')
-    """
-    if head and (declared := _SEP_LINE.fullmatch(head[0])) and declared[1] != '"':
-        head, delimiter = ["\n", *head[1:]], delimiter or declared[1]
-    samples = {candidate: _sample(head, candidate) for candidate in delimiter or _DELIMITERS}
-    if delimiter is None:
-        fits = {candidate: _fit(sample) for candidate, sample in samples.items()}
-        delimiter = max(fits, key=fits.__getitem__) if any(fits.values()) else ","
-        if not any(fits.values()) and _is_spaced(spaced := _sample([s.strip() for s in head], " ")):
-            delimiter, samples = " ", {" ": spaced}
-    if not (sample := samples[delimiter]):
-        raise InputError(f"There is nothing to score: {name} is empty.")
-    line, first = _header(sample) if header else sample[0]
-    shown = [field for _, fields in sample for field in fields if _PLAIN_FRACTION.fullmatch(field.strip())]
-    # Semicolons are written where the comma is the decimal mark, and so the point stands between thousands.
-    mark = "," if "," in "".join(shown) else "." if shown or delimiter != ";" else ""
-    return Layout(delimiter, line - 1, tuple(first), mark)
-
-
-def records(
-    lines: Iterable[str],
-    delimiter: str,
-    *,
-    strict: bool = False,
-    quotes: bool = True,
-    trim: bool = True,
-    backslashes: bool = False,
-) -> Iterator[Record]:
-    """Every row of some lines. If `strict`, a misplaced quote raises `csv.Error` with its row's line.
-
-    With `backslashes`, a quote within quotes is written \\", as Spark does.
-    """
-    if backslashes:  # Any other backslash stands for itself.
-        lines = (_LONE_BACKSLASH.sub(lambda found: found[1] or "\\\\", line) for line in lines)
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    escape = "\\" if backslashes else None
-    reader = csv.reader(
-        lines, delimiter=delimiter, skipinitialspace=trim, strict=strict, quoting=quoting, escapechar=escape
-    )
-    line, batch = 1, list[Record]()
-    while True:
-        try:
-            with _long_fields():
-                for fields in islice(reader, _SAMPLE_ROWS):
-                    batch.append((line, fields))
-                    line = reader.line_num + 1
-        except csv.Error:
-            yield from batch
-            raise csv.Error(line) from None
-        if not batch:
-            return
-        yield from batch
-        batch = []
-
-
-@contextmanager
-def _long_fields() -> Iterator[None]:
-    """The limit on a field's length holds for the whole process, so it is raised only while reading."""
-    with _FIELD_LIMIT_LOCK:
-        limit = csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-        try:
-            yield
-        finally:
-            csv.field_size_limit(limit)
-
-
-def is_blank(fields: Sequence[str]) -> bool:
-    return not "".join(fields).strip(" \t")
-
-
-def _sample(head: Sequence[str], delimiter: str) -> list[Record]:
-    filled = (record for record in records(head, delimiter) if not is_blank(record[1]))
-    return list(islice(filled, _SAMPLE_ROWS))
-
-
-def _usual_width(sample: Sequence[Record]) -> tuple[int, int]:
-    """The commonest number of fields, and how many rows have it."""
-    widths = Counter(len(fields) for _, fields in sample)
-    return max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-
-
-def _fit(sample: Sequence[Record]) -> float:
-    """The share of rows that a delimiter cuts into the same number of fields."""
-    width, rows = _usual_width(sample)
-    return rows / len(sample) if width > 1 else 0
-
-
-def _is_spaced(sample: Sequence[Record]) -> bool:
-    """Whether spaces part the columns of some rows, and are not within labels such as "class 1".
-
-    They do under a header with usual names, or if one column holds fractions, or if the first holds ids.
-    """
-    if _fit(sample) < 1:
-        return False
-    first, *rows = (fields for _, fields in sample)
-    if (
-        sum(any(is_usual(name, role) for name in first) for role in ("y_true", "y_pred", "y_score", "ids"))
-        > 1
-    ):
-        return not re.fullmatch("(?i)pred(icted)? (labels?|tags)", " ".join(first))  # That is one name.
-    columns = list(zip(*rows, strict=True))
-    if any(all(map(_FRACTION.fullmatch, column)) for column in columns):
-        return True
-    ids = {name for name in (columns or [()])[0] if re.search(r"\d", name)}
-    return len(ids) == len(rows) >= 4 and len(set(columns[-1])) < len(rows)
-
-
-def _header(sample: Sequence[Record]) -> Record:
-    """The first row that is no title. A title is clearly narrower than the table, or is set apart from it."""
-    width, _ = _usual_width(sample)
-    for (line, fields), (next_line, _) in pairwise(sample[:30]):
-        filled = max(place for place, field in enumerate(fields, 1) if field.strip(" \t"))
-        apart = next_line > line + 1 or fields[0].startswith("#")
-        if not (filled == 1 < width or len(fields) < width - 1 or (apart and filled < width)):
-            return line, fields
-    return sample[0] if len(sample) > 2 else max(sample, key=lambda record: len(record[1]))
 
 
 class Delimited(Shard):
@@ -235,21 +84,19 @@ class Delimited(Shard):
             raise self._quote_fault(min(stray))
 
     def select(self, columns: Sequence[int]) -> str:
-        query = self._read(self._local, columns, f"header = {self.has_header and not self._tidy}")
-        return query if self._tidy else f"{query} WHERE {self._filter(columns)}"
-
-    def _read(self, path: str, columns: Sequence[int], options: str) -> str:
         fields = ", ".join(f"f{place}: 'VARCHAR'" for place in range(self._width))
-        options += ", auto_detect = false, hive_partitioning = false, compression = 'none'"
-        options += f", columns = {{{fields}}}, quote = '\"', strict_mode = true"
-        options += ", escape = '\\'" if self._backslashes and not self._tidy else ", escape = '\"'"
+        scan = (
+            f"SELECT {aliased(list(map(self._cell, columns)))} FROM read_csv({file_literal(self._local)}, "
+            f"columns = {{{fields}}}, auto_detect = false, hive_partitioning = false, compression = 'none', "
+            "strict_mode = true, quote = '\"'"
+        )
         if self._tidy:
-            longest = min(os.path.getsize(path), 4 * MAX_LINE) + 1000
-            options += f", delim = ',', max_line_size = {longest}, buffer_size = {longest}"
-        else:
-            options += f", delim = {literal(self._layout.delimiter)}"
-        cells = aliased(list(map(self._cell, columns)))
-        return f"SELECT {cells} FROM read_csv({file_literal(path)}, {options})"
+            longest = min(os.path.getsize(self._local), 4 * MAX_LINE) + 1000
+            sizes = f"max_line_size = {longest}, buffer_size = {longest}"
+            return f"{scan}, escape = '\"', delim = ',', header = false, {sizes})"
+        escape, delimiter = "\\" if self._backslashes else '"', literal(self._layout.delimiter)
+        dialect = f"escape = '{escape}', delim = {delimiter}, header = {self.has_header}"
+        return f"{scan}, {dialect}) WHERE {self._filter(columns)}"
 
     def _filter(self, used: Sequence[int]) -> str:
         """Skips blank rows, and fails on a row that needs a closer look.

@@ -7,25 +7,13 @@ from typing import Literal, TypeAlias
 
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Place, shards
-from fmeasure.files.unpacking import (
-    NUMPY,
-    PARQUET,
-    ZIP,
-    local_file,
-    open_text,
-    require_text,
-    shown,
-    signature,
-    suffix_of,
-    zip_format,
-)
+from fmeasure.files.unpacking import binary_format, local_file, open_text, require_text, shown, suffix_of
 
 Format: TypeAlias = Literal["parquet", "xlsx", "numpy", "json", "text"]
 """Plain "text" is a delimited table, unless a task finds its own layout there, such as CoNLL or TREC."""
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
-_BINARY: dict[bytes, Format] = {PARQUET: "parquet", NUMPY: "numpy"}
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"([^"\\\n]|\\.)*"\s*:')
 _HEAD_CHARACTERS = 1 << 17
 
@@ -61,12 +49,9 @@ def sniff(database: Database, place: Place, encoding: str | None, *, delimited: 
     If the user has said that it is `delimited`, only its suffix can make it JSON.
     """
     path = shards(place)[0]
-    local, name = local_file(database, path, encoding), shown(path)
-    suffix, start = suffix_of(path), signature(local)
-    if start == ZIP:
-        return SniffedFile(zip_format(local) or "xlsx", name, local, suffix)
-    if start in _BINARY:
-        return SniffedFile(_BINARY[start], name, local, suffix)
+    local, name, suffix = local_file(database, path, encoding), shown(path), suffix_of(path)
+    if binary := binary_format(local):
+        return SniffedFile(binary, name, local, suffix)
     with open_text(local) as text:
         starts_as_json = not delimited and _JSON_START.match(text.read(10_000))
     is_json = starts_as_json or suffix in (".json", *JSON_LINES_SUFFIXES)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import msgspec
 
 from fmeasure.core.errors import InputError, listed, quoted
-from fmeasure.files.expectation import Expectation
+from fmeasure.files.shard import Expectation
 from fmeasure.inputs.cell_syntax import Cell
 from fmeasure.inputs.names import is_usual
 

@@ -5,16 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import islice
 
 import msgspec
 
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
-from fmeasure.files.expectation import Expectation
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
-from fmeasure.files.shard import Shard, aliased, unreadable
+from fmeasure.files.shard import Expectation, Shard, aliased, unreadable
 from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
 from fmeasure.inputs.cell_syntax import Cell, json_object
 
@@ -43,7 +41,7 @@ class JsonRecords(Shard):
             if not one_a_line:
                 whole = document_columns(head[0], name, expected)
             elif expected.form == "one_label" and isinstance(head[0], dict):  # Its lists must be columns.
-                whole = document_columns(head[0], name, replace(expected, joined=False))
+                whole = document_columns(head[0], name, expected._replace(joined=False))
         self._whole = bool(whole)
         if not (any(whole.values()) or head):
             raise NoRows.of(name)

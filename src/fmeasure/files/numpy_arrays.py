@@ -15,8 +15,7 @@ from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.errors import InputError, NoRows, counted, quoted
 from fmeasure.core.types import Array
 from fmeasure.files.database import Database, literal
-from fmeasure.files.expectation import Expectation
-from fmeasure.files.shard import Shard, aliased, unreadable
+from fmeasure.files.shard import Expectation, Shard, aliased, unreadable
 
 _DAMAGE = (ValueError, EOFError, SyntaxError, MemoryError, zipfile.BadZipFile, zlib.error)
 _FEW_TEXTS = 1000

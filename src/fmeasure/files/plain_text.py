@@ -14,12 +14,7 @@ import numpy as np
 from fmeasure.core.types import Ints
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Place, shards
-from fmeasure.files.unpacking import (
-    local_file,
-    open_text,
-    require_text,
-    shown,
-)
+from fmeasure.files.unpacking import local_file, open_text, require_text, shown
 
 _BETWEEN = b"\n\n"
 _QUOTED = re.compile(rb'"(?<!\S")([^"\s]+)"(?!\S)')

@@ -1,13 +1,39 @@
-"""One file of a table, in any format."""
+"""One file of a table, in any format, and what its reader is told beforehand."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from math import inf
+from typing import NamedTuple
 
 from fmeasure.core.errors import InputError, printable
 from fmeasure.files.database import Database, file_literal, literal
+from fmeasure.inputs.names import is_usual, loose, role_in_name
+from fmeasure.inputs.rows import Form
 
 _NESTED = ("list", "array", "struct", "map")
+
+
+class Expectation(NamedTuple):
+    """What is known of a table before it is opened.
+
+    Attributes:
+        form: What the truth and a prediction hold for each row; None if the rows are not the examples.
+        names: The columns and nested paths that the user has named.
+        joined: Whether the table is one of several, and so may hold nothing but ids and labels.
+    """
+
+    form: Form | None = None
+    names: tuple[str, ...] = ()
+    joined: bool = False
+
+    def is_named(self, key: str) -> bool:
+        """Whether the user has named a column, or a path into it."""
+        return any(f"{loose(name)}.".startswith(f"{loose(key)}.") for name in self.names)
+
+    def is_wanted(self, key: str) -> bool:
+        """Whether a column is named, or has a name by which it would be recognised."""
+        usual = any(is_usual(key, role) for role in ("y_true", "y_pred", "y_score"))
+        return usual or self.is_named(key) or role_in_name(key) is not None
 
 
 class Shard(ABC):
@@ -99,36 +125,16 @@ def _reading(kind: str) -> str:
     return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
 
 
-class Widened(Shard):
-    """Another shard with more columns after its own."""
-
-    def __init__(self, shard: Shard, added: Iterable[str]) -> None:
-        self._shard, self._width = shard, len(shard.columns)
-        self.name, self.columns = shard.name, (*shard.columns, *added)
-        self.decimal_mark, self.indexes = shard.decimal_mark, shard.indexes
-        self.json_columns, self.text_bytes = shard.json_columns, shard.text_bytes
-
-    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
-        self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
-
-    def place(self, row: int) -> str:
-        return self._shard.place(row)
-
-    def repair(self) -> bool:
-        return self._shard.repair()
-
-
-class Partition(Widened):
+class Partition(Shard):
     """A shard in a folder such as country=BR, where Spark and Dask put a column that they partition by."""
 
     def __init__(self, shard: Shard, keys: Mapping[str, str]) -> None:
         added = {name: value for name, value in keys.items() if name not in shard.columns}
-        super().__init__(shard, added)
-        self._keys = keys
+        self._shard, self._keys, self._width = shard, keys, len(shard.columns)
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
-
-    def typed(self) -> Shard:
-        return Partition(self._shard.typed(), self._keys)
+        self.name, self.columns = shard.name, (*shard.columns, *added)
+        self.decimal_mark, self.text_bytes = shard.decimal_mark, shard.text_bytes
+        self.json_columns = shard.json_columns
 
     def select(self, columns: Sequence[int]) -> str:
         own = [place for place in columns if place < self._width] or [0]
@@ -137,8 +143,20 @@ class Partition(Widened):
         ]
         return f"SELECT {aliased(values)} FROM ({self._shard.select(own)}) AS part"
 
+    def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
+        self._shard.expect_lists([place for place in columns if place < self._width], of_labels=of_labels)
+
+    def typed(self) -> Shard:
+        return Partition(self._shard.typed(), self._keys)
+
+    def place(self, row: int) -> str:
+        return self._shard.place(row)
+
     def require_sound(self, columns: Sequence[int]) -> None:
         self._shard.require_sound(columns)
+
+    def repair(self) -> bool:
+        return self._shard.repair()
 
 
 def aliased(expressions: Sequence[str]) -> str:

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import duckdb
@@ -16,18 +16,16 @@ from fmeasure.arrays.containers import objects
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.types import Ints
 from fmeasure.files.annotations import BratDocuments, brat_files, fasttext_labels, is_fasttext
-from fmeasure.files.database import Database, TemporaryFolderFull
+from fmeasure.files.database import Database, TemporaryFolderFull, literal
 from fmeasure.files.delimited import Delimited
-from fmeasure.files.expectation import Expectation
 from fmeasure.files.formats import JSON_LINES_SUFFIXES, sniff
 from fmeasure.files.json_records import JsonRecords
-from fmeasure.files.nested_cells import NestedCells
 from fmeasure.files.numpy_arrays import NumpyArrays
 from fmeasure.files.paths import Files, Place, shards
-from fmeasure.files.shard import Parquet, Partition, Shard, unreadable
+from fmeasure.files.shard import Expectation, Parquet, Partition, Shard, aliased, unreadable
 from fmeasure.files.unpacking import shown
 from fmeasure.inputs.names import Header, loose
-from fmeasure.inputs.nested_paths import NestedPath, nested_paths
+from fmeasure.inputs.nested_paths import NestedPath, nested_paths, position
 from fmeasure.inputs.rows import Form
 
 Result = TypeVar("Result")
@@ -38,15 +36,33 @@ _NO_EXPECTATION = Expectation()
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The rows of some shards, end to end. Columns are spoken of by their places in the first shard."""
+    """The rows of some shards, end to end. Columns are spoken of by their places in the first shard.
+
+    After those come the `paths` into other columns' cells. Each makes SQL for its value from that for a cell.
+    """
 
     database: Database
     header: Header
     shards: tuple[Shard, ...]
+    paths: Mapping[int, Callable[[str], str]] = field(default_factory=dict)
 
     def select(self, columns: Sequence[int]) -> str:
         """SQL for some columns, as c0, c1 and so on. Run it within `attempt`."""
-        return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
+        if self.paths.keys().isdisjoint(columns):
+            return " UNION ALL ".join(shard.select(self._own(shard, columns)) for shard in self.shards)
+        sources = [self.header.nested.get(place, place) for place in columns]
+        read = list(dict.fromkeys(sources))
+        cells = [f"part.c{read.index(source)}" for source in sources]
+        cells = [self.paths[p](c) if p in self.paths else c for p, c in zip(columns, cells, strict=True)]
+        return f"SELECT {aliased(cells)} FROM ({self.select(read)}) AS part"
+
+    def rows(self, columns: Sequence[int], clauses: str) -> list[tuple[Any, ...]]:
+        """Query some columns. The clauses are those that follow FROM, such as "SELECT c0 LIMIT 1"."""
+        return self.attempt(lambda: self.database.rows(f"FROM ({self.select(columns)}) {clauses}"))
+
+    def types(self, columns: Sequence[int]) -> list[str]:
+        """The SQL types of some columns."""
+        return list(map(str, self.attempt(lambda: self.database.connection.sql(self.select(columns)).types)))
 
     def attempt(self, work: Callable[[], Result]) -> Result:
         """Do some work that reads the table. If DuckDB fails, name the fault or tidy the files and retry."""
@@ -69,34 +85,33 @@ class Table:
         return "," if "," in marks else max(marks)
 
     def _own(self, shard: Shard, columns: Sequence[int]) -> Sequence[int]:
-        if shard.columns == self.header.columns:
+        """The places of some columns in one shard. A path stands for the column that it leads into."""
+        first, columns = self.shards[0], [self.header.nested.get(place, place) for place in columns]
+        if shard.columns == first.columns:
             return columns
         header = Header(shard.name, shard.columns)
         places = [header.find(self.header.shown(place)) for place in columns]
         if None in places or self.header.numbered:
             raise InputError(
-                f"{shard.name} has the columns {listed(shard.columns)}, but {self.shards[0].name} has "
-                f"{listed(self.header.columns)}.\nShards of one table need the same columns."
+                f"{shard.name} has the columns {listed(shard.columns)}, but {first.name} has "
+                f"{listed(first.columns)}.\nShards of one table need the same columns."
             )
         return [place for place in places if place is not None]
 
     def with_paths(self, paths: Sequence[NestedPath]) -> "Table":
         """The same rows, with one more column for each of some paths into their cells."""
-        if not paths:
-            return self
-        shards = tuple(
-            NestedCells(self.database, s, [replace(p, column=self._own(s, [p.column])[0]) for p in paths])
-            for s in self.shards
-        )
-        return replace(self, header=self.header.with_nested({p.name: p.column for p in paths}), shards=shards)
+        header = self.header.with_nested({path.name: path.column for path in paths})
+        followed = {p: _path_sql(self.database, path) for p, path in zip(header.nested, paths, strict=True)}
+        return replace(self, header=header, paths=followed)
 
     def first_value(self, place: int, condition: str = "IS NOT NULL") -> object:
         """The text of the first cell of a column that meets a condition in SQL, or None."""
-        query = f"SELECT c0::VARCHAR FROM ({{}}) WHERE c0 {condition} LIMIT 1"
-        return self.attempt(lambda: self.database.value(query.format(self.select([place]))))
+        found = self.rows([place], f"SELECT c0::VARCHAR WHERE c0 {condition} LIMIT 1")
+        return found[0][0] if found else None
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold a list or a mapping in each cell."""
+        columns = [place for place in columns if place not in self.paths]
         for shard in self.shards if columns else ():
             shard.expect_lists(self._own(shard, columns), of_labels=of_labels)
 
@@ -116,7 +131,8 @@ class Table:
         typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
         first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
         # Shards of several formats share no type but text.
-        table, is_json = (typed, first) if all(o == first for o in others) else (self, [False] * len(first))
+        table = typed if all(other == first for other in others) else self
+        is_json = [table is typed and j and p not in self.paths for p, j in zip(columns, first, strict=True)]
         database, (distinct, order) = self.database, np.unique(rows, return_inverse=True)
         wanted = f"FROM {database.view({'row': distinct.astype(np.int64)})}"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
@@ -128,17 +144,40 @@ class Table:
         database.rows(f"DROP TABLE {stored}")
         return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
 
-    def _size(self, shard: Shard) -> int:
-        return self.database.count(f"({shard.select([0])})")
-
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""
         for shard in self.shards[:-1]:
-            size = self.attempt(partial(self._size, shard))
+            ((size,),) = replace(self, shards=(shard,), paths={}).rows([0], "SELECT count(*)")
             if row < size:
                 return shard.place(row)
             row -= size
         return self.shards[-1].place(row)
+
+
+def _path_sql(database: Database, path: NestedPath) -> Callable[[str], str]:
+    """DuckDB follows a path through plain JSON. Where it finds nothing, Python has a look.
+
+    That covers cells as Python prints them, JSON within a string, and a bare NaN.
+    """
+
+    def in_python(cell: str | None) -> str | None:
+        value = path.follow(cell)
+        return value if isinstance(value, str | None) else json.dumps(value)
+
+    function = database.function(in_python)
+
+    def sql(cell: str) -> str:
+        found = f"{cell}::VARCHAR"
+        for from_end, run in groupby(path.steps, lambda step: (position(step) or 0) < 0):
+            if from_end:
+                pointer = "$" + "".join(f"[#{step}]" for step in run)
+            else:
+                pointer = "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in run)
+            found = f"json_extract_string({found}, {literal(pointer)})"
+        quick = f"[value FOR value IN [try({found})] IF value NOT IN ('NaN', 'nan')][1]"
+        return f"coalesce({quick}, {function}({cell}::VARCHAR))"
+
+    return sql
 
 
 def _decoded(text: str | None) -> object:

@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 import zipfile
-import zlib
 from collections.abc import Iterator
 from importlib import import_module
 from typing import IO, Literal
@@ -18,16 +17,15 @@ from fmeasure.files.paths import STANDARD_INPUT
 MAX_LINE = 32_000_000
 """The most characters in a line or record."""
 
-PARQUET, ZIP, NUMPY = b"PAR1", b"PK\x03\x04", b"\x93NUM"
-
+_ZIP = b"PK\x03\x04"
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSIONS = {
-    rb"\x1f\x8b": ("gzip", ""),
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": ("bz2", ""),
-    rb"\xfd7zXZ\0": ("lzma", "LZMAError"),
-    rb"\x28\xb5\x2f\xfd": (_ZSTD, "ZstdError"),
+    rb"\x1f\x8b": "gzip",
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
+    rb"\xfd7zXZ\0": "lzma",
+    rb"\x28\xb5\x2f\xfd": _ZSTD,
 }
-"""By the start of a file: the module that opens it, and its error for damage if that is no OSError."""
+"""By the start of a file: the module that opens it."""
 _PACKED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zst|zstd|zip)$")
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
@@ -58,32 +56,28 @@ def _plain_file(database: Database, path: str, encoding: str | None) -> str:
             with open(path, "rb") as stream:
                 local = _copy(database, stream)
         local = _unpacked(database, local, shown(path))
-        refuse_other_format(signature(local, START_BYTES), suffix_of(path), shown(path))
-        if encoding in (None, "utf-8", "utf-8-sig") or signature(local) in (PARQUET, ZIP, NUMPY):
+        refuse_other_format(_start(local), suffix_of(path), shown(path))
+        if encoding in (None, "utf-8", "utf-8-sig") or binary_format(local):
             return local
         with open(local, encoding=encoding, newline="") as text:
             return copy_text(database, text)
     except UnicodeError as error:
         message = f"{shown(path)} is not {encoding} text: {error}.\nPass the right {option('encoding')}."
         raise InputError(message) from None
-    except TemporaryFolderFull:
+    except (InputError, TemporaryFolderFull):
         raise
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile) as error:
+    except Exception as error:  # Each library for compression has errors of its own.
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{shown(path)} cannot be read: {reason}.") from None
 
 
 def _unpacked(database: Database, local: str, name: str) -> str:
-    start = signature(local, START_BYTES)
-    for pattern, (module, error) in _COMPRESSIONS.items():
+    start = _start(local)
+    for pattern, module in _COMPRESSIONS.items():
         if re.match(pattern, start):
-            library = import_module(module)
-            try:
-                with library.open(local) as stream:
-                    return _copy(database, stream)
-            except getattr(library, error, ()) as damage:
-                raise OSError(damage) from None
-    if not start.startswith(ZIP) or zip_format(local):
+            with import_module(module).open(local) as stream:
+                return _copy(database, stream)
+    if not start.startswith(_ZIP) or binary_format(local):
         return local
     refuse_other_format(start, "", name)
     with zipfile.ZipFile(local) as archive:
@@ -92,15 +86,15 @@ def _unpacked(database: Database, local: str, name: str) -> str:
             raise InputError(
                 f"{name} is a zip archive of {listed(members)}.\nUnpack it, and pass a file or the folder."
             )
-        try:
-            with archive.open(members[0]) as member:
-                return _copy(database, member)
-        except RuntimeError as error:  # It has a password, or an unknown method of compression.
-            raise OSError(error) from None
+        with archive.open(members[0]) as member:
+            return _copy(database, member)
 
 
-def zip_format(local: str) -> Literal["numpy", "xlsx"] | None:
-    """What a zip file is as a whole; None if it only packs other files. A damaged one counts as xlsx."""
+def binary_format(local: str) -> Literal["parquet", "numpy", "xlsx"] | None:
+    """The format of a table that is not text. A damaged zip file counts as xlsx."""
+    start = _start(local)
+    if not start.startswith(_ZIP):
+        return "parquet" if start.startswith(b"PAR1") else "numpy" if start.startswith(b"\x93NUM") else None
     if not zipfile.is_zipfile(local):
         return "xlsx"
     with zipfile.ZipFile(local) as archive:
@@ -110,9 +104,9 @@ def zip_format(local: str) -> Literal["numpy", "xlsx"] | None:
     return "xlsx" if "[Content_Types].xml" in members else None
 
 
-def signature(local: str, size: int = 4) -> bytes:
+def _start(local: str) -> bytes:
     with open(local, "rb") as stream:
-        return stream.read(size)
+        return stream.read(START_BYTES)
 
 
 def _copy(database: Database, stream: IO[bytes]) -> str:

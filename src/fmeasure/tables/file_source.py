@@ -58,11 +58,7 @@ class FileSource:
         self.shared_truth = files.shared_truth
 
     def distinct_values(self, field: Field) -> Sequence[object]:
-        table = self._tables[field.table]
-        query = "SELECT DISTINCT c0 FROM ({}) LIMIT {}"
-        found = table.attempt(
-            lambda: table.database.rows(query.format(table.select(field.places), MAX_CLASSES))
-        )
+        found = self._tables[field.table].rows(field.places, f"SELECT DISTINCT c0 LIMIT {MAX_CLASSES}")
         return [text for (value,) in found if (text := as_text(value))]
 
     def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:

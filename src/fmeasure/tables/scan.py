@@ -54,8 +54,7 @@ class Scan:
     def _number_sql(self, field: Field) -> NumberSql:
         """How the cells of a field become numbers."""
         table, names = self.tables[field.table], [cell(field.table, place) for place in field.places]
-        types = table.attempt(lambda: self.database.connection.sql(table.select(field.places)).types)
-        cells = dict(zip(names, map(str, types), strict=True))
+        cells = dict(zip(names, table.types(field.places), strict=True))
         if field.kind == "score" and len(cells) == 1:
             ((name, kind),) = cells.items()
             if array := re.fullmatch(r"(\w+)\[(\d+)\]", kind):
@@ -67,9 +66,8 @@ class Scan:
 
     def _expression(self, field: Field) -> str:
         if isinstance(field.binning, Periods):
-            table, name = self.tables[field.table], cell(field.table, field.places[0])
-            (kind,) = table.attempt(lambda: self.database.connection.sql(table.select(field.places)).types)
-            return field.binning.coarse_sql(name, str(kind))
+            (kind,) = self.tables[field.table].types(field.places)
+            return field.binning.coarse_sql(cell(field.table, field.places[0]), kind)
         if field in self.numbers:
             number = self.numbers[field].expression
             return number if field.binning is None else field.binning.coarse_sql(number)
