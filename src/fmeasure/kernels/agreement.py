@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fmeasure.kernels.dense import FEW_ROWS, add_at, fits_table, likely_range, shifted, tabulate, value_range
+from fmeasure.kernels.dense import boxes_for, fits_table, shifted, tabulate
 from fmeasure.kernels.grouping import distinct_among, sum_by
 from fmeasure.kernels.runtime import Array
 
@@ -17,8 +17,7 @@ _MAX_PAIRS = 1 << 17
 def class_sums(true: Array, pred: Array, weights: Array | None) -> ClassSums:
     """The codes that occur in either column, in order, and the tp, fp and fn of each."""
     rows, values = len(true), () if weights is None else (weights,)
-    for range_of in (likely_range, value_range) if rows > FEW_ROWS else (value_range,):
-        first, second = range_of(true), range_of(pred)
+    for first, second in boxes_for([true, pred]):
         span = range(min(first.start, second.start), max(first.stop, second.stop))
         size = span.stop - span.start
         if not fits_table(size, rows):
@@ -27,12 +26,9 @@ def class_sums(true: Array, pred: Array, weights: Array | None) -> ClassSums:
         if sums := count(true, pred, span, values):
             seen, tp, fp, fn = sums
             used = seen.nonzero()[0]
-            if len(used) < size:
-                tp, fp, fn = tp[used], fp[used], fn[used]
-            return shifted(used, span), tp, fp, fn
+            return shifted(used, span), tp[used], fp[used], fn[used]
     # The codes lie far apart, so they are numbered from 0 first.
-    if rows > FEW_ROWS:
-        true, pred, weights = condensed(true, pred, weights)
+    true, pred, weights = condensed(true, pred, weights)
     codes, (true, pred) = distinct_among([true, pred])
     return codes, *class_sums(true, pred, weights)[1:]
 
@@ -73,16 +69,8 @@ def outcome_sums(
 ) -> tuple[Array, Array, Array]:
     """tp, fp and fn by group and class, from each item's true and predicted class, where -1 is none."""
     groups, slots = shape[0], shape[1] + 1
-    if len(hit) <= FEW_ROWS:
-        start = (hit if group is None else hit * groups + group) * slots + 1
-        size = 2 * groups * slots
-        true, pred = (
-            np.bincount(start + side, minlength=size) if mass is None else add_at(start + side, mass, size)
-            for side in sides
-        )
-    else:
-        keys, box = ([hit], [range(2)]) if group is None else ([hit, group], [range(2), range(groups)])
-        values = () if mass is None else (mass,)
-        true, pred = (tabulate([*keys, side], [*box, range(-1, shape[1])], values)[-1] for side in sides)
+    keys, box = ([hit], [range(2)]) if group is None else ([hit, group], [range(2), range(groups)])
+    values = () if mass is None else (mass,)
+    true, pred = (tabulate([*keys, side], [*box, range(-1, shape[1])], values)[-1] for side in sides)
     true, pred = true.reshape(2, groups, slots), pred.reshape(2, groups, slots)
     return true[1, :, 1:], pred[0, :, 1:], true[0, :, 1:]

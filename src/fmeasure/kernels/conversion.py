@@ -3,7 +3,6 @@
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.dense import FEW_ROWS
 from fmeasure.kernels.grouping import distinct, sample_rows
 from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
 
@@ -12,9 +11,6 @@ _CHUNK = 1 << 15
 
 def as_integers(floats: Array) -> Array | None:
     """Floats as narrow integers, or None unless all are whole numbers that int32 holds."""
-    if len(floats) <= FEW_ROWS // 4 and abs(floats).max(initial=0) < 2**15:
-        integers: Array = floats.astype(np.int32)
-        return None if np.count_nonzero(integers != floats) else integers
     floats = for_loop(floats.astype(np.float32) if floats.itemsize < 4 else floats)
     convert = _to_integers
     if floats.itemsize <= 8 and compiled_pays(len(floats)):

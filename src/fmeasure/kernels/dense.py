@@ -4,7 +4,7 @@ A box gives the range of each key. Filling the table also checks the ranges, so 
 Floats are added in an order that depends on the input alone, not on the path taken or the threads at hand.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
 from typing import cast
 
@@ -14,42 +14,34 @@ from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.flags import column_sums
 from fmeasure.kernels.runtime import (
     INT64_END,
-    MIN_THREAD_ROWS,
     Array,
     for_loop,
     in_threads,
     split,
+    split_for_reading,
     thread_count,
     wrapped,
 )
 
 Box = Sequence[range]
 
-FEW_ROWS = 1 << 13
-"""Up to here, the true range of a column costs no more than a guess."""
-
 _CHUNK = 1 << 16
 """Rows whose temporary arrays stay in the processor's cache."""
+_FEW_ROWS = 1 << 13
 _SAMPLE = 256
 _FLAGS = range(2)
 
 
 def value_range(key: Array) -> range:
     """From the least to the greatest value of a column that has rows."""
-    if len(key) <= FEW_ROWS:  # Far less overhead than a reduction, but may copy.
-        return range(key.item(key.argmin()), key.item(key.argmax()) + 1)
-    if key.strides == (0,):
-        return value_range(key[:1])
-    ends = in_threads(lambda rows: (int(key[rows].min()), int(key[rows].max())), split(len(key), 64, 0.5))
+    key = key[:1] if key.strides == (0,) else key
+    ends = in_threads(lambda rows: (int(key[rows].min()), int(key[rows].max())), split_for_reading(key))
     return range(min(low for low, _ in ends), max(high for _, high in ends) + 1)
 
 
 def greatest(numbers: Array) -> float:
     """The greatest of some numbers, or NaN if one is."""
-    if numbers.size <= FEW_ROWS:
-        return cast(float, numbers.item(numbers.argmax()))
-    runs = split(len(numbers), 8, numbers.size / len(numbers) / 4)
-    return cast(float, np.max(in_threads(lambda rows: numbers[rows].max(), runs)))
+    return cast(float, np.max(in_threads(lambda rows: numbers[rows].max(), split_for_reading(numbers))))
 
 
 def plainly_within(floats: Array, most: float | np.floating) -> bool:
@@ -60,9 +52,7 @@ def plainly_within(floats: Array, most: float | np.floating) -> bool:
 
 def flagged_rows(flags: Array) -> Array:
     """The indexes of the true values."""
-    runs = split(len(flags), thread_count()) if len(flags) > MIN_THREAD_ROWS else ()
-    if len(runs) < 2:
-        return flags.nonzero()[0]
+    runs = split(len(flags), thread_count())
     return np.concatenate(in_threads(lambda rows: flags[rows].nonzero()[0] + rows.start, runs))
 
 
@@ -75,6 +65,14 @@ def likely_range(key: Array) -> range:
     room = max(min(width + 2, 10), width // 8)
     start = 0 if 0 <= seen.start <= room else seen.start
     return range(start, min(seen.stop + room, max(seen.stop, INT64_END)))
+
+
+def boxes_for(keys: Sequence[Array]) -> Iterator[Box]:
+    """Boxes to try in turn: a guess, if the columns are too long to read for nothing, and the true ranges."""
+    if len(keys[0]) > _FEW_ROWS:
+        yield [likely_range(key) for key in keys]
+    if len(keys[0]):
+        yield [value_range(key) for key in keys]
 
 
 def size_of(box: Box) -> int:
@@ -120,20 +118,12 @@ def shifted(offsets: Array, span: range) -> Array:
 
 
 def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[Array]:
-    """Flat tables of the rows in each cell and of each sum; none if a key lies outside the box.
-
-    For up to FEW_ROWS rows, the box must be known to hold the keys.
-    """
+    """Flat tables of the rows in each cell and of each sum; none if a key lies outside the box."""
     rows, size = len(keys[0]), size_of(box)
-    if rows > 2 * FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
+    if rows > _FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
         # A single key is counted against itself, so its counts are the diagonal of the 2 x 2 table.
         return [table if len(box) == 2 else table[::3] for table in _tabulate_flags(keys[0], keys[-1])]
     compiled = compiled_pays(rows)
-    if rows <= FEW_ROWS and not compiled:
-        cells = pack(keys, box)
-        return [np.bincount(cells, minlength=size), *[add_at(cells, column, size) for column in values]]
-    if rows < 2 * MIN_THREAD_ROWS:
-        return _tabulate_part(keys, box, values, slice(0, rows), compiled)
     # Sums get the same parts on any machine; counts are exact however they are split.
     parts = split(rows, 2 if size > _CHUNK // 2 else 8 if values else thread_count())
     first, *others = in_threads(lambda part: _tabulate_part(keys, box, values, part, compiled), parts)
@@ -170,7 +160,7 @@ def _tabulate_part(
         from fmeasure.kernels.counting_loops import fill
 
         in_place = len(keys) == 2 and not values and keys[0].flags.c_contiguous and keys[1].flags.c_contiguous
-        chunk = part.stop if in_place else 2 * _CHUNK
+        chunk = part.stop + 1 if in_place else 2 * _CHUNK
     for start in range(part.start, part.stop, chunk):
         rows = slice(start, min(start + chunk, part.stop))
         columns = [for_loop(v[rows].astype(sum_type(v), copy=False)) for v in values]

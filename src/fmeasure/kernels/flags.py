@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
+from fmeasure.kernels.runtime import BYTES_PER_ROW, Array, for_loop, in_threads, split
 
 FlagMatrix: TypeAlias = Any
 """A NumPy array or a SciPy CSR array. SciPy ships no types, and takes too long to import for a name."""
@@ -79,7 +79,7 @@ def flagged_cells(true: FlagMatrix, pred: FlagMatrix) -> tuple[Array, Array, Arr
 
 def _in_parts(true: Array, pred: Array, work: Callable[..., Array | None]) -> list[Array] | None:
     """Run `work` on runs of rows, telling it whether the compiled loops can read them."""
-    compiled = compiled_pays(int(len(true) * _row_cost(true)))
+    compiled = compiled_pays(max(len(true), true.size // _CELLS_PER_ROW))
     if not (compiled and all(m.dtype in _COMPILED_TYPES and m.flags.c_contiguous for m in (true, pred))):
         flags = as_flags(true), as_flags(pred)
         if flags[0] is None or flags[1] is None:
@@ -148,11 +148,9 @@ def _convert(cells: Array, flags: Array) -> bool:
 
 
 def _parts(matrix: Array) -> list[slice]:
-    return split(len(matrix), 8, _row_cost(matrix))
-
-
-def _row_cost(matrix: Array) -> float:
-    return float(max(1, matrix.shape[1] / _CELLS_PER_ROW))
+    """Runs of rows. A single column is counted as fast as it and its partner can be read."""
+    width = matrix.shape[1]
+    return split(len(matrix), 8, width / _CELLS_PER_ROW if width > 1 else 2 * matrix.itemsize / BYTES_PER_ROW)
 
 
 def _chunks(part: slice, width: int) -> list[slice]:

@@ -8,16 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.dense import (
-    FEW_ROWS,
-    fits_table,
-    likely_range,
-    pack,
-    size_of,
-    tabulate,
-    unpack,
-)
 from fmeasure.kernels.dense import add_at as add_at
+from fmeasure.kernels.dense import boxes_for, fits_table, likely_range, pack, size_of, tabulate, unpack
 from fmeasure.kernels.dense import value_range as value_range
 from fmeasure.kernels.runtime import INT64_END, MIN_THREAD_ROWS, Array, for_loop, in_threads
 
@@ -50,10 +42,8 @@ def sum_by(keys: Sequence[Array], values: Sequence[Array] = ()) -> Sums:
 
     Keys come back as int64, unless they need uint64. Integer values are summed as int64, others as float64.
     """
-    rows = len(keys[0])
-    for range_of in (likely_range, value_range) if rows > FEW_ROWS else (value_range,) if rows else ():
-        box = [range_of(key) for key in keys]
-        if fits_table(size_of(box), rows) and (tables := tabulate(keys, box, values)):
+    for box in boxes_for(keys):
+        if fits_table(size_of(box), len(keys[0])) and (tables := tabulate(keys, box, values)):
             used = (tables[0] > 0).nonzero()[0]
             counts, *sums = (table[used] for table in tables)
             return unpack(used, box), counts, sums
@@ -73,9 +63,7 @@ def distinct_among(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
         return found, list(place.reshape(len(columns), rows))
     times: Array = np.zeros(size, np.int64)
     for column in columns:
-        times += (
-            np.bincount(column, None, size) if rows <= FEW_ROWS else tabulate([column], [range(size)], ())[0]
-        )
+        times += tabulate([column], [range(size)], ())[0]
         if len(found := times.nonzero()[0]) == size:
             return found, list(columns)
     places = np.empty(size, np.int32)
@@ -189,7 +177,7 @@ def _rank(keys: Array) -> tuple[Array, Array]:
 
 def _number(keys: Array) -> tuple[Array, Array]:
     """The distinct keys in any order, and places. Each takes a slot by its hash; the losers are sorted."""
-    if len(keys) <= FEW_ROWS // 4:
+    if len(keys) <= _SAMPLE:  # The table would be mostly empty.
         return np.unique(keys, return_inverse=True)
     slots = keys * -0x61C8864680B583EB
     slots.view(np.uint64)[:] >>= 64 - _SLOT_BITS

@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 
 INT64_END = 1 << 63
 MIN_THREAD_ROWS = 250_000
+BYTES_PER_ROW = 32
+"""Merely reading this much takes as long as the usual work on one row."""
 _BLOCK = 1 << 15
 
 numba_lock = threading.RLock()
@@ -54,12 +56,15 @@ def split(rows: int, most: int, cost: float = 1) -> list[slice]:
     return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
+def split_for_reading(array: Array) -> list[slice]:
+    """Runs of rows for a pass at the speed of memory, for which a thread pays only after some megabytes."""
+    return split(len(array), thread_count(), array.nbytes / max(len(array), 1) / BYTES_PER_ROW)
+
+
 def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
     """A copy, perhaps of another type. Most of a large one's time goes to new pages, which threads share."""
-    if array.size < 4 * MIN_THREAD_ROWS:
-        return array.astype(dtype or array.dtype, order="C")
     copy = np.empty(array.shape, dtype or array.dtype)
-    parts = split(len(array), thread_count(), array.size / len(array))
+    parts = split_for_reading(max(array, copy, key=lambda each: each.nbytes))
     in_threads(lambda rows: np.copyto(copy[rows], array[rows], casting="unsafe"), parts)
     return copy
 

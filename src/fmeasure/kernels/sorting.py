@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.runtime import Array, blockwise, copied, for_loop
+from fmeasure.kernels.runtime import Array, copied, for_loop
 
 Steps = tuple[Array, Array, Array]
 
@@ -40,7 +40,8 @@ def sort_rows(positives: Array, scores: Array, weight: Array | None) -> tuple[Ar
     if not _compiled_sort_pays(len(scores)):
         if weight is None and len(scores) and scores.item(scores.argmin()) >= 0:
             return _sort_with_class_bit(positives, scores)
-        return _sort_with_row_bits(scores, _marks_of(positives, weight))
+        ordered, order = _sort_with_row_bits(scores)
+        return ordered, _marks_of(positives, weight).take(order)
     from fmeasure.kernels.sorting_loops import add_repeated, sort
 
     weight = None if weight is None else for_loop(weight.astype(np.float64, copy=False))
@@ -60,7 +61,7 @@ def descending(scores: Array) -> tuple[Array, Array]:
     if (way := _given_order(scores)) is not None:
         return _widened(scores[way]), rows[way]
     if not _compiled_sort_pays(len(scores)):
-        return _sort_with_row_bits(scores, rows)
+        return _sort_with_row_bits(scores)
     from fmeasure.kernels.sorting_loops import sort
 
     return sort(for_loop(scores), rows, None)
@@ -85,17 +86,13 @@ def ranks_among(levels: Array, scores: Array) -> Array:
         from fmeasure.kernels.sorting_loops import search
 
         return search(for_loop(levels.astype(np.float64, copy=False)), for_loop(scores), rank_type)
-    rising = np.append(-levels.astype(np.float64), np.nan)
-
-    def search_block(block: Array) -> Array:
-        # Searches in order find the levels in the cache, which more than pays for the sort.
-        order, ranks = np.argsort(-block), np.empty(len(block), rank_type)
-        wanted = -block.take(order)
-        above = rising.searchsorted(wanted)
-        ranks[order] = 2 * above + (rising.take(above) == wanted)
-        return ranks
-
-    return blockwise(search_block, scores, dtype=rank_type)
+    # Sorted together, a level comes before the scores that equal it. This is faster than searching for each.
+    ordered, rows = _sort_with_row_bits(np.concatenate([levels, scores]))
+    reached = (rows < len(levels)).cumsum(dtype=rank_type)
+    tied = np.append(np.nan, levels).take(reached) == ordered
+    ranks: Array = np.empty(len(rows), rank_type)
+    ranks[rows] = 2 * reached - tied
+    return ranks[len(levels) :]
 
 
 def totals(scores: Array, marks: Array) -> tuple[float, float]:
@@ -151,17 +148,14 @@ def _hits_without_ties(marks: Array) -> Iterator[Hits]:
 
 
 def _compiled_hits(scores: Array, marks: Array) -> Iterator[Hits]:
-    from fmeasure.kernels.sorting_loops import fill_hits, finish_hits
+    from fmeasure.kernels.sorting_loops import fill_hits
 
-    kind = np.float64 if marks.dtype.kind == "f" else np.int64
     # The padding keeps the rows from competing for the same cache lines.
-    found, out = tuple(np.empty((3, _BLOCK + 24), kind)[:, :_BLOCK]), np.empty((4, _BLOCK + 24))
-    start, tp, fp = 0, 0.0, kind(0)
+    out, start, tp, fp = np.empty((4, _BLOCK + 24))[:, :_BLOCK], 0, 0.0, 0.0
     while start < len(scores):
-        size, read = fill_hits(scores[start:], marks[start:], fp, found)
+        size, read = fill_hits(scores[start:], marks[start:], tp, fp, tuple(out))
         if size:
-            finish_hits(found, size, tp, out)
-            tp, fp = float(out[2, size - 1]), found[2][size - 1]
+            tp, fp = out[2:, size - 1].tolist()
             yield Hits(*out[:, :size])
         start += read
 
@@ -237,7 +231,7 @@ def _sort_with_class_bit(positives: Array, scores: Array) -> tuple[Array, Array]
     return (keys[::-1] >> 1).view(np.float64), keys[::-1].astype(np.uint8) & 1
 
 
-def _sort_with_row_bits(scores: Array, marks: Array) -> tuple[Array, Array]:
+def _sort_with_row_bits(scores: Array) -> tuple[Array, Array]:
     """Sort values whose last bits give way to the row's number, then mend the few that this misplaces."""
     scores, low = _widened(scores), (1 << len(scores).bit_length()) - 1
     keys = scores.view(np.int64)
@@ -246,8 +240,8 @@ def _sort_with_row_bits(scores: Array, marks: Array) -> tuple[Array, Array]:
     np.subtract(np.arange(-1, len(keys) - 1), keys, out=keys)
     keys.sort()
     keys &= low
-    scores, marks = scores.take(keys), marks.take(keys)
+    scores = scores.take(keys)
     if np.count_nonzero(scores[1:] > scores[:-1]):
         order = (-scores).argsort(kind="stable")  # Close to linear on rows that are nearly in order.
-        scores, marks = scores.take(order), marks.take(order)
-    return scores, marks
+        return scores.take(order), keys.take(order)
+    return scores, keys

@@ -324,25 +324,17 @@ def fill_steps(scores: Array, marks: Array, distinct: Array, positive: Array, ne
 
 @kernel
 def fill_hits(
-    scores: Array, marks: Array, fp: Scalar, out: tuple[Array, Array, Array]
+    scores: Array, marks: Array, tp: float, fp: float, out: tuple[Array, Array, Array, Array]
 ) -> tuple[Scalar, Scalar]:
     """Write steps with positives until `out` is full; say how many there are, and how many rows were read."""
-    positive, negative, fps = out
+    positive, negative, tps, fps = out
     row = found = np.uint64(0)
     while row < np.uint64(len(scores)) and found < np.uint64(len(fps)):
         up, down, row = _read_step(scores, marks, row)
-        fp += down
-        positive[found], negative[found], fps[found] = up, down, fp
+        tp, fp = tp + up, fp + down
+        positive[found], negative[found], tps[found], fps[found] = up, down, tp, fp
         found += np.uint64(up > 0)
     return found, row
-
-
-@kernel
-def finish_hits(found: tuple[Array, Array, Array], size: int, tp: float, out: Array) -> None:
-    """Copy what `fill_hits` found as floats, with the running sum of the positives."""
-    for i in range(size):
-        tp += found[0][i]
-        out[0, i], out[1, i], out[2, i], out[3, i] = found[0][i], found[1][i], tp, found[2][i]
 
 
 @kernel
