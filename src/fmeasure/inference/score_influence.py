@@ -51,7 +51,7 @@ class _TwoClasses:
         self.kinds = kinds = slice(None) if rows.kinds is None else rows.kinds
         self.tallies, self.members = view.tallies(evidence), group_members(rows, evidence)
         units = design.units
-        self.design, self.group = design, units.group_codes[kinds]
+        self.view, self.design, self.group = view, design, units.group_codes[kinds]
         self.square = units.square[kinds] if units.weighted else None
         self.weight = np.array([tally.totals[::-1] for tally in self.tallies], np.float64)
         square: Numbers = self.weight
@@ -225,7 +225,7 @@ def _rank_slopes(
         moves[0] = np.minimum(moves[0], -ratio_or_zero(value, classes.weight[:, 1]))
         moves *= unseen_unit(classes.design)[:, 0]
     elif classes.square is not None:
-        weights = _unseen_rows(classes, evidence)
+        weights = evidence.keep(("unseen rows", classes.view), lambda: _unseen_rows(classes, evidence))
         moves *= [weights.fp[:, 0], weights.fn[:, 0]]
     units, effective = (table.min(axis=1) if two_sample else table[:, 1] for table in support)
     fall, rise = -moves.min(axis=0, initial=0), moves.max(axis=0, initial=0)

@@ -85,7 +85,8 @@ def ranks_among(levels: Array, scores: Array) -> Array:
     if len(levels) and _compiled_sort_pays(len(scores)):
         from fmeasure.kernels.sorting_loops import search
 
-        return search(for_loop(levels.astype(np.float64, copy=False)), for_loop(scores), rank_type)
+        search(levels, for_loop(scores), found := np.empty(len(scores), rank_type))
+        return found
     # Sorted together, a level comes before the scores that equal it. This is faster than searching for each.
     ordered, rows = _sort_with_row_bits(np.concatenate([levels, scores]))
     reached = (rows < len(levels)).cumsum(dtype=rank_type)

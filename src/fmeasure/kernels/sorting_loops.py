@@ -6,7 +6,7 @@ The sort deals rows into buckets that fit the cache, and then sorts each bucket 
 import numpy as np
 
 from fmeasure.kernels.compiler import Scalar, kernel, step
-from fmeasure.kernels.runtime import Array, in_threads, split, thread_count
+from fmeasure.kernels.runtime import Array, for_loop, in_threads, split, thread_count
 
 _MAGNITUDE = 2**63 - 1
 _SAMPLE = 256
@@ -19,6 +19,7 @@ _CACHED = 1 << 15
 """A run of at most this many keys gets two slots for each; a longer one is first cut into buckets."""
 _FEW = 24
 """A slot with at most this many keys is left to insertion sort."""
+_PROBES = 8
 
 
 def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Array]:
@@ -239,40 +240,43 @@ def _sort_buckets(
         _restore(keys[edges[bucket] : edges[bucket + 1]])
 
 
-def search(levels: Array, scores: Array, rank_type: type) -> Array:
-    """The rank of each score among falling levels. A table of the levels in each cell starts each search."""
-    grid = float(levels[0]), float(levels[-1]), len(levels) + 2
+def search(levels: Array, scores: Array, ranks: Array) -> None:
+    """Fill in the rank of each score among falling levels. A table of the levels above each cell starts it."""
+    outliers = len(levels) // 1024
+    grid = float(levels[outliers]), float(levels[-1 - outliers]), 2 * len(levels)
+    padded = for_loop(np.append(levels, np.full(_PROBES, np.nan)))
     before = np.zeros(grid[2] + 1, np.uint32)
-    ranks: Array = np.empty(len(scores), rank_type)
-    _count(levels, grid, np.empty(_BLOCK, np.uint32), before[1:])
+    _count(padded[: len(levels)], grid, np.empty(_BLOCK, np.uint32), before[1:])
     before.cumsum(out=before)
     in_threads(
-        lambda part: _search(levels, grid, before, scores[part], np.empty(_BLOCK, np.uint32), ranks[part]),
+        lambda part: _search(padded, grid, before, scores[part], np.empty(_BLOCK, np.uint32), ranks[part]),
         split(len(scores), thread_count()),
     )
-    return ranks
 
 
 @kernel
 def _search(
-    levels: Array, grid: tuple[float, float, int], before: Array, scores: Array, at: Array, ranks: Array
+    levels: Array, grid: tuple[float, float, int], before: Array, scores: Array, cells: Array, ranks: Array
 ) -> None:
-    """The binary searches of a block advance together, so that they wait for memory at the same time."""
-    one, size = np.uint32(1), np.uint32(len(levels))
+    """Nearly every row needs only a few probes without a branch, so many wait for memory at the same time."""
+    one = np.uint64(1)
     for start in range(0, len(scores), _BLOCK):
-        own, found, widest = scores[start : start + _BLOCK], ranks[start : start + _BLOCK], np.uint32(0)
-        _locate(own, grid, at)
+        own, found = scores[start : start + _BLOCK], ranks[start : start + _BLOCK]
+        _locate(own, grid, cells)
         for i in range(len(own)):
-            widest = max(widest, np.uint32(before[at[i] + one] - before[at[i]]))
-            at[i] = before[at[i]]
-        while widest:
-            half = np.uint32((widest + one) >> one)
-            for i in range(len(own)):
-                further = np.uint32(min(np.uint32(at[i] + half), size))
-                at[i] += np.uint32(levels[np.uint32(further - one)] > own[i]) * np.uint32(further - at[i])
-            widest = np.uint32(widest - half)
+            found[i] = before[cells[i]]
         for i in range(len(own)):
-            found[i] = 2 * at[i] + (levels[min(at[i], np.uint32(size - one))] == own[i])
+            first = np.uint64(found[i])
+            width = np.uint64(before[cells[i] + one]) - first
+            while width >= _PROBES:
+                half = width >> one
+                first += half * np.uint64(levels[first + half - one] > own[i])
+                width -= half
+            rank = np.uint64(2) * first
+            for probe in range(_PROBES):
+                level = levels[first + np.uint64(probe)]
+                rank += np.uint64(level > own[i]) + np.uint64(level >= own[i])
+            found[i] = rank
 
 
 _TABLE_BITS = 14

@@ -112,22 +112,21 @@ def roc_slopes(levels: Levels, squares: Floats, max_fpr: float = 1.0) -> Slopes:
     found = inside * positive
     tp_at_limit = levels.total(found)
 
-    placements = np.empty(levels.weights.shape)
+    # Placements are first weights of the other class, and become derivatives in place.
+    slopes = np.empty(levels.weights.shape)
     short = tp - positive - levels.each(tp_at_limit)
-    np.minimum(short, 0, out=placements[ABOVE])
-    np.multiply(inside, short + found / 2, out=placements[TIED])
-    np.multiply(inside, room - inside * tied / 2, out=placements[POSITIVE])
-    placements[:POSITIVE] *= levels.each(per_positive)
-    placements[POSITIVE] *= levels.each(per_negative)
+    np.minimum(short, 0, out=slopes[ABOVE])
+    np.multiply(inside, short + found / 2, out=slopes[TIED])
+    np.multiply(inside, room - inside * tied / 2, out=slopes[POSITIVE])
+    area = levels.total(positive * slopes[POSITIVE]) * per_positive * per_negative
+    slopes[:POSITIVE] -= levels.each(area * positives - max_fpr * tp_at_limit)
+    slopes[POSITIVE] -= levels.each(area * negatives)
+    scale = 2 * max_fpr - max_fpr**2
+    slopes *= levels.each(per_positive * per_negative / scale)
 
-    area, scale = levels.total(positive * placements[POSITIVE]) * per_positive, 2 * max_fpr - max_fpr**2
-    placements[:POSITIVE] -= levels.each(area - max_fpr * tp_at_limit * per_positive)
-    placements[POSITIVE] -= levels.each(area)
-    placements[:POSITIVE] *= levels.each(per_negative / scale)
-    placements[POSITIVE] *= levels.each(per_positive / scale)
-    stray_negative = levels.total(positive * placements[TIED]) * per_positive
+    stray_negative = levels.total(positive * slopes[TIED]) * per_positive
     stray_positive = (max_fpr**2 / 2 - area) * per_positive / scale * (negatives > 0)
-    return Slopes(placements, stray_negative, stray_positive, 0 * area)
+    return Slopes(slopes, stray_negative, stray_positive, 0 * area)
 
 
 def precision_slopes(levels: Levels, squares: Floats) -> Slopes:

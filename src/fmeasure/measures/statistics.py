@@ -6,7 +6,6 @@ in a comparison. `values` always has shape (groups, columns), with one column un
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from math import isnan
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -98,8 +97,10 @@ class MeanStatistic:
 
 
 def _sums(units: Units, values: Floats) -> tuple[Numbers, Numbers]:
-    if is_ones(units.weight) and not isnan((part := units.per_group(values)).sum()):
-        return part, units.per_group(units.n)
+    with np.errstate(invalid="ignore"):
+        part = units.per_group(values if is_ones(units.weight) else values * units.weight)
+    if not np.isnan(part).any():
+        return part, units.per_group(units.weight)
     # A unit without weight adds nothing, even if its value is infinite.
     part, whole = map(units.per_group, mean_terms(np.where(units.weight > 0, values, np.nan), units.weight))
     return part, whole
