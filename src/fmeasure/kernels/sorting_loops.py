@@ -241,7 +241,7 @@ def _sort_buckets(
 
 
 def search(levels: Array, scores: Array, ranks: Array) -> None:
-    """Fill in the rank of each score among falling levels. A table of the levels above each cell starts it."""
+    """Fill in the rank of each score among falling levels. A table says where to start each search."""
     outliers = len(levels) // 1024
     grid = float(levels[outliers]), float(levels[-1 - outliers]), 2 * len(levels)
     padded = for_loop(np.append(levels, np.full(_PROBES, np.nan)))
