@@ -115,6 +115,7 @@ class Influence:
         whole_units: The effective number of sampling units that a perfect model would rest on, if that
             differs from the support's.
         graded: Whether it reads scores, on which two models differ a little for every row.
+        of_items: Whether it ranks items, of which each sampling unit holds several, as a cluster holds rows.
         limits: Its range, if the sample shows one that the measure does not state.
         disagreement: How far one unseen disagreement moves a difference, if that is less than fall + rise.
     """
@@ -129,6 +130,7 @@ class Influence:
     extremes: tuple[Floats | float, Floats | float] | None = None
     whole_units: Floats | None = None
     graded: bool = False
+    of_items: bool = False
     limits: tuple[Floats, Floats] | None = None
     disagreement: Floats | None = None
 
@@ -152,7 +154,8 @@ class Influence:
             apart = ratio_or_zero(effects.variance, both) + ratio_or_zero(1, old.support.effective)
             turn = turn * np.where(both > 0, np.sqrt(np.minimum(apart, 1)), 1)
         rare = np.maximum(self.rare_classes, old.rare_classes)
-        return Influence(self.value - old.value, effects, support, turn, turn, self.bias - old.bias, rare)
+        change, bias = self.value - old.value, self.bias - old.bias
+        return Influence(change, effects, support, turn, turn, bias, rare, of_items=self.of_items)
 
 
 FEWEST_RARE_CLASSES = 4

@@ -201,9 +201,10 @@ def degrees_of_freedom(influence: Influence) -> Floats:
 
 
 def quantile(influence: Influence, level: float) -> Floats | float:
-    """The normal quantile or, since clusters are often few, for them that of Student's t."""
+    """The normal quantile or, for clusters of rows or of ranked items, which are often few, Student's t."""
     z = normal_quantile(level)
-    return student_of(z, degrees_of_freedom(influence)) if influence.effects.design.clustered else z
+    clustered = influence.effects.design.clustered or influence.of_items
+    return student_of(z, degrees_of_freedom(influence)) if clustered else z
 
 
 def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:

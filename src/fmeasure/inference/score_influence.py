@@ -43,7 +43,7 @@ class _TwoClasses:
     Attributes:
         weight: The weight of the negatives and of the positives, of shape (groups, 2).
         support: The sampling units that hold each, of the same shape.
-        own_cluster: With clusters, the weight of each row's class within its cluster.
+        own_cluster: The weight of each row's class within its cluster, or of each item's within its unit.
     """
 
     def __init__(self, view: View, evidence: Evidence, design: Design) -> None:
@@ -59,8 +59,8 @@ class _TwoClasses:
             square = np.bincount(self.side, self.square, self.weight.size).reshape(-1, 2)
         self.support = Support(*[ratio_or_zero(self.weight**2, square)] * 2)
         self.own_cluster: Numbers | None = None
-        if design.cluster_of_kind is not None:
-            place = 2 * design.cluster_of_kind[kinds] + rows.positives
+        if design.clustered or evidence.items is not None:
+            place = 2 * design.sampling_unit_of(np.arange(len(units))[kinds]) + rows.positives
             table = np.bincount(place, design.unit_weight[kinds], 2 * len(design.n)).reshape(-1, 2)
             self.own_cluster = table.ravel()[place]
             self.support = Support(
@@ -156,6 +156,7 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
         rare[:, None] * (statistic.average == "macro"),
         statistic.bounds if design.clustered and statistic.bounds[1] < np.inf else None,
         graded=True,
+        of_items=evidence.items is not None,
     )
 
 
@@ -176,7 +177,7 @@ def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
     slope = blockwise(by_level.take, classes.place)
     if classes.own_cluster is not None:
         whole = classes.weight.ravel()[classes.side]
-        slope *= ratio_or_zero(whole, denoised(whole - classes.own_cluster, whole))
+        slope *= 1 + ratio_or_zero(classes.own_cluster, denoised(whole - classes.own_cluster, whole))
     return slope
 
 
