@@ -42,7 +42,10 @@ def test_a_sheet_is_read_at_its_own_threshold_on_every_route():
         batches.update(data=sheet[start : start + 7])
     batches.save("saved.npz")
     reports = [fm.evaluate(data=data) for data in (sheet, "plain.csv", "book.xlsx", "resaved.csv")]
-    reports += [fm.evaluate(sheet.label, **columns), fm.Accumulator.load("saved.npz").report()]
+    reports += [
+        fm.evaluate(sheet.label, sampled_by="prediction", **columns),
+        fm.Accumulator.load("saved.npz").report(),
+    ]
     plain = fm.evaluate(
         sheet.label, threshold=0.3, sampled_by="prediction", **columns | {"strata": CHOSEN.stratum_of_row}
     )["f1"]
@@ -164,12 +167,40 @@ def test_a_model_that_decides_the_drawn_rows_alike_is_still_another_model():
     assert own.low == named.low > wide.low == new.low == usual.low
 
 
-def test_other_scores_with_the_same_decisions_are_told_by_their_order():
-    score = SCORE[CHOSEN.rows]
-    reversed_below = np.where(score >= 0.3, score, 0.299 * (1 - score))
-    design = {"sample_weight": CHOSEN.weight, "strata": CHOSEN.stratum}
-    reports = [fm.evaluate(TRUTH[CHOSEN.rows], y_score=own, **design) for own in (score, reversed_below)]
+def test_scores_that_were_written_over_are_told_by_their_order():
+    sheet = filled()
+    changed = sheet.assign(score=np.where(sheet.score >= 0.3, sheet.score, 0.299 * (1 - sheet.score)))
+    reports = [fm.evaluate(data=own) for own in (sheet, changed)]
     assert [report.evidence.settings.sampled_by for report in reports] == ["prediction", "other"]
+
+
+@pytest.mark.parametrize("keyword", ["y_pred", "y_score"])
+def test_arrays_that_agree_on_every_drawn_row_may_be_another_models(keyword):
+    """The new model also flags 40 negatives, of which none was drawn."""
+    old = SCORE if keyword == "y_score" else SCORE >= 0.3
+    options = {"threshold": 0.3} if keyword == "y_score" else {}
+    chosen = fm.sample(**{keyword: old}, n=600, measure="precision", **options)
+    new, rows = old.copy(), chosen.rows
+    new[np.setdiff1d(np.flatnonzero((SCORE < 0.01) & (TRUTH == 0)), rows)[:40]] = 1
+    true = fm.evaluate(TRUTH, **{keyword: new}, **options)["precision"].value
+    audit = {keyword: new[rows], "sample_weight": chosen.weight, "strata": chosen.stratum}
+    unknown, stated = (fm.evaluate(TRUTH[rows], **audit, sampled_by=by) for by in (None, "prediction"))
+    assert unknown["precision"].low < true < stated["precision"].low
+    assert 'sampled_by="prediction"' in unknown.notes[0]
+    assert stated["precision"] == fm.evaluate(data=filled(chosen))["precision"]
+
+
+def test_arrays_that_are_said_to_be_the_drawn_pair_give_the_sheets_difference():
+    models = {"old": SCORE, "new": np.clip(SCORE + np.random.default_rng(1).normal(0, 0.05, 4000), 0, 1)}
+    chosen = fm.sample(y_score=models, threshold=0.3, n=200)
+    drawn = {name: scores[chosen.rows] for name, scores in models.items()}
+    audit = {"y_score": drawn, "sample_weight": chosen.weight, "strata": chosen.stratum}
+    unknown, stated = (
+        fm.compare(TRUTH[chosen.rows], **audit, sampled_by=by)["new"].difference
+        for by in (None, "prediction")
+    )
+    assert stated.to_dict() == pytest.approx(fm.compare(data=filled(chosen))["new"].difference.to_dict())
+    assert unknown.low < stated.low
 
 
 @pytest.mark.parametrize("classes", [("a", "b", "c"), (1, 2, 3)])

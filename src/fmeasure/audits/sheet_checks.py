@@ -169,16 +169,25 @@ def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
 
 def with_sheet_design(models: Sequence[Evidence], given: Settings, source: Source) -> list[Evidence]:
     """Say of each model whether the sheet was drawn by its outputs, unless the user has said so."""
-    facts = models[0].facts
-    if given.sampled_by is not None or not (AUDITED in facts or ESTIMATED in facts):
+    facts, stated = models[0].facts, given.sampled_by == "prediction"
+    if given.sampled_by in ("truth", "other") or not (AUDITED in facts or ESTIMATED in facts):
         return list(models)
-    fits = [ESTIMATED in facts or (_from_own_columns(model, source) and _fits(model)) for model in models]
+    fits = [
+        ESTIMATED in facts or ((stated or _from_own_columns(model, source)) and _fits(model))
+        for model in models
+    ]
     pair = {DRAWN_FOR_PAIR: 1} if all(fits) and _parts_disagreements(models) else {}
+    note = (
+        "These outputs are not known to be those that the rows were drawn for, so the intervals allow for "
+        f"flagged rows that the sample lacks. If they are, pass {option('sampled_by', 'prediction')}."
+    )
+    unnamed = not (source.columns.get("prediction") or source.columns.get("score"))
     return [
         replace(
             model,
-            settings=replace(model.settings, sampled_by="prediction" if own else "other"),
+            settings=replace(model.settings, sampled_by="prediction" if own or stated else "other"),
             facts={**model.facts, **pair},
+            notes=tuple(dict.fromkeys([*model.notes, *[note] * (unnamed and not (own or stated))])),
         )
         for model, own in zip(models, fits, strict=True)
     ]
@@ -191,7 +200,8 @@ def _from_own_columns(model: Evidence, source: Source) -> bool:
     """
     named = _drawn_for(model.units.keys["stratum"].values or ()).get("columns", "").split(",")
     predictions = source.columns.get("prediction", ()) if model.settings.threshold is None else ()
-    return all(is_own_output(own) or own in named for own in predictions or source.columns.get("score", ()))
+    used = predictions or source.columns.get("score", ())
+    return bool(used) and all(is_own_output(own) or own in named for own in used)
 
 
 def _parts_disagreements(models: Sequence[Evidence]) -> bool:
