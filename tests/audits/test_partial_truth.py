@@ -109,3 +109,10 @@ def test_a_good_judge_narrows_an_interval_that_covers():
     coverage, ratio = judged(0.95, runs=200)
     assert min(coverage) >= 0.92
     assert ratio <= 0.7
+
+
+def test_estimated_counts_print_as_whole_rows():
+    human, predicted = [1] * 20 + [0] * 10 + [None] * 470, [1] * 17 + [0] * 13 + [1] * 100 + [0] * 370
+    text = str(fm.evaluate(human, predicted, missing="estimate"))
+    assert "tp 117, fp 0, fn 88, tn 295" in text  # Of the 383 unflagged rows, 3 in 13 are misses.
+    assert [line.split()[-1] for line in text.splitlines() if line.startswith("macro ")] == ["500"]

@@ -67,6 +67,17 @@ def figure(value: float | None, *, signed: bool = False) -> str:
     return f"{value:{sign}.{digits}f}"
 
 
+def amount(count: float | None) -> str:
+    """A count as tables show it. A weighted or estimated one is rounded to whole rows, unless it is small.
+
+    >>> amount(569.0), amount(12.91), amount(7.333), amount(3.0), amount(0.25)
+    ('569', '13', '7.3', '3', '0.25')
+    """
+    if count is None or count != count:
+        return figure(None)
+    return f"{count:.2g}" if abs(count) < 10 else f"{count:,.0f}"
+
+
 def span(low: float | None, high: float | None, *, signed: bool = False) -> str:
     """An interval as tables show it, or nothing if it is withheld.
 

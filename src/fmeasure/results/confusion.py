@@ -15,7 +15,7 @@ from fmeasure.core.types import Array, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import add_at, sum_by
 from fmeasure.measures.counts import CLASS_FORMULAS, ratio
 from fmeasure.measures.pooled import macro
-from fmeasure.render.blocks import Block, Table, figure
+from fmeasure.render.blocks import Block, Table, amount
 from fmeasure.render.flat_metrics import Metric
 from fmeasure.results.report_layout import class_name
 from fmeasure.results.result import Result
@@ -94,9 +94,9 @@ class Confusion(Result):
         names = list(map(class_name, self.classes))
         if len(names) > _MOST_CLASSES:
             largest = np.argsort(-self.count, kind="stable")[:_MOST_CELLS]
-            rows = [[names[self.true[i]], names[self.pred[i]], figure(self.count[i].item())] for i in largest]
+            rows = [[names[self.true[i]], names[self.pred[i]], amount(self.count[i].item())] for i in largest]
             return [Table(["truth", "prediction", "count"], rows, names=2, caption="The largest cells:")]
-        rows = [[name, *map(figure, row)] for name, row in zip(names, self.matrix.tolist(), strict=True)]
+        rows = [[name, *map(amount, row)] for name, row in zip(names, self.matrix.tolist(), strict=True)]
         return [Table(["truth \\ prediction", *names], rows)]
 
 

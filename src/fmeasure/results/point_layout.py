@@ -8,7 +8,7 @@ from fmeasure.core.evidence import Traits
 from fmeasure.core.rankings import top_k
 from fmeasure.core.row_decisions import rule_in_words
 from fmeasure.core.rules.stored import rule_of_json
-from fmeasure.render.blocks import Block, Judged, Paragraph, Table, figure
+from fmeasure.render.blocks import Block, Judged, Paragraph, Table, amount, figure
 from fmeasure.results.report_layout import (
     MOST_ROWS,
     footer,
@@ -207,7 +207,7 @@ def _label_table(thresholds: Mapping[str, ThresholdJson], report: ReportJson, wh
             label,
             str(threshold),
             *three_cells(measures, f"{{}}[{label}]"),
-            figure(measures[f"support[{label}]"]["value"]),
+            amount(measures[f"support[{label}]"]["value"]),
         ]
         for label, threshold in list(thresholds.items())[:MOST_ROWS]
     ]

@@ -9,7 +9,7 @@ from fmeasure.core.evidence import Traits
 from fmeasure.core.types import Label
 from fmeasure.inputs.binning import are_periods
 from fmeasure.measures.measure import THREE, Measure
-from fmeasure.render.blocks import Block, Paragraph, Table, figure, span
+from fmeasure.render.blocks import Block, Paragraph, Table, amount, figure, span
 from fmeasure.results.estimates import companions
 from fmeasure.results.groups import lowest_value, period_shifts, surest_weakness
 from fmeasure.results.schema import GroupJson, Heading, ReportJson, ResultJson
@@ -202,7 +202,7 @@ def _class_table(data: ReportJson) -> Table:
     measures, excluded = data["measures"], set(data["excluded"])
 
     def row(name: str, pattern: str, support: float | None) -> list[str]:
-        return [name, *three_cells(measures, pattern), figure(support)]
+        return [name, *three_cells(measures, pattern), amount(support)]
 
     classes = [label for label in data["classes"] if f"f1[{label}]" in measures]
     support = {label: measures.get(f"support[{label}]", _UNDEFINED)["value"] for label in classes}
@@ -223,16 +223,16 @@ def _class_table(data: ReportJson) -> Table:
 def _errors(data: ReportJson) -> Iterator[str]:
     measures = data["measures"]
     if data["errors"]:
-        kinds = [f"{figure(n)} {kind.replace('_', ' ')}" for kind, n in data["errors"].items() if n]
+        kinds = [f"{amount(n)} {kind.replace('_', ' ')}" for kind, n in data["errors"].items() if n]
         yield f"Errors: {', '.join(kinds) or 'none'}."
     elif "tp" in measures:
-        yield ", ".join(f"{name} {figure(measures[name]['value'])}" for name in _COUNTS if name in measures)
+        yield ", ".join(f"{name} {amount(measures[name]['value'])}" for name in _COUNTS if name in measures)
     if data["confusions"] and data["positive"] is None:
         worst = data["confusions"][0]
-        amount = counted(worst["count"], "row" if data["unit"] == "row" else "time")
+        times = counted(worst["count"], "row" if data["unit"] == "row" else "time")
         what = f"{class_name(worst['true'])} -> {class_name(worst['pred'])}"
         if worst["true"] == worst["pred"]:
             what = (
                 f"{worst['true']} with a wrong {'value' if data['errors'].get('wrong_value') else 'boundary'}"
             )
-        yield f"Costliest confusion: {what}, {amount}; fixing it adds {figure(worst['gain'])} to macro F1."
+        yield f"Costliest confusion: {what}, {times}; fixing it adds {figure(worst['gain'])} to macro F1."
