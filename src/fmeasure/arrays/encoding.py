@@ -13,11 +13,21 @@ from operator import itemgetter
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import family, flattened, has_list_type, is_row, item_blocks, packed, to_numpy
+from fmeasure.arrays.containers import (
+    family,
+    flattened,
+    has_list_type,
+    is_row,
+    item_blocks,
+    packed,
+    to_list,
+    to_numpy,
+)
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.kernels.conversion import as_integers, distinct_texts
 from fmeasure.kernels.grouping import distinct, sample_rows
+from fmeasure.kernels.text_lists import numbered_texts
 
 _BOOLEANS = (False, True)
 _CHUNK = 4096
@@ -78,9 +88,11 @@ def encode_vector(data: Container) -> Coded:
 
 def flat_labels(column: Column) -> tuple[Ints, Container]:
     """As `flattened`, but Python's texts are encoded on the way, while they are in the processor's cache."""
-    rows = () if has_list_type(column.data) else filter(is_row, column.data)
-    if isinstance(next(chain.from_iterable(rows), None), str):
-        lengths = np.empty(len(column.data), np.int64)
+    rows = () if has_list_type(column.data) else to_list(column.data)
+    if isinstance(next(chain.from_iterable(filter(is_row, rows)), None), str):
+        if (found := numbered_texts(rows)) is not None:
+            return found[0], _coded(found[1], found[2])
+        lengths = np.empty(len(rows), np.int64)
         with suppress(TypeError):  # An item cannot be hashed, and the caller's refusal will say which.
             return lengths, _looked_up(item_blocks(column, lengths))
     return flattened(column)

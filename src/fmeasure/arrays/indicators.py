@@ -23,6 +23,7 @@ from fmeasure.core.coded import Coded, in_order, places
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.kernels.flags import as_flags
+from fmeasure.kernels.grouping import sum_by
 
 _DENSE_WIDTH = 32
 """Lists of at most so many labels become an array, which needs no sorting as a sparse matrix does."""
@@ -56,10 +57,10 @@ class _Matrix(NamedTuple):
 
 
 class _Lists(NamedTuple):
-    """A list of labels for each row: the length of each, and all their items as codes into `labels`."""
+    """A list for each row: the length of each, all their items end to end, and the distinct labels."""
 
     lengths: Ints
-    codes: Ints
+    items: Coded
     labels: tuple[Label, ...]
     rectangular: bool
     """Whether the rows are ordered and of one length, of two or more."""
@@ -209,8 +210,9 @@ def _read(column: Column) -> _Matrix | _Lists:
     coded = blank_as_missing(read_labels(inner, free_text=True))
     refuse_missing(inner, coded, "Take the missing values and empty texts out of the lists.")
     even = len(lengths) > 0 and lengths[0] > 1 and (lengths == lengths[0]).all()
-    codes, labels = coded.dense()
-    return _Lists(lengths, codes, labels, bool(even) and not {set, frozenset} & set(map(type, rows)))
+    (used,), _, _ = sum_by([coded.codes])
+    labels = in_order(Coded(used, coded.values).tolist())
+    return _Lists(lengths, coded, labels, bool(even) and not {set, frozenset} & set(map(type, rows)))
 
 
 def _one_label(column: Column) -> InputError:
@@ -222,23 +224,22 @@ def _one_label(column: Column) -> InputError:
 
 def _grid(lists: _Lists) -> _Matrix:
     """Lists that are the rows of a 0/1 matrix."""
-    return _Matrix(np.array(lists.labels, bool)[lists.codes].reshape(len(lists.lengths), -1), None)
+    return _Matrix((lists.items.over((0, 1)).codes == 1).reshape(len(lists.lengths), -1), None)
 
 
 def _from_lists(column: Column, lists: _Lists, classes: tuple[Label, ...], *, sparse: bool) -> Container:
     """Lists of labels as a matrix with a column for each class."""
-    lengths, codes, labels, rectangular = lists
-    place, shape = Coded(codes, labels).among(classes), (len(lengths), len(classes))
+    lengths, items, labels, rectangular = lists
+    place, ends, shape = items.over(classes).codes, lengths.cumsum(), (len(lengths), len(classes))
     if sparse:
         from scipy.sparse import csr_array
 
-        cells = csr_array(
-            (np.ones(len(place), bool), place, np.append(0, lengths.cumsum())), shape, copy=True
-        )
+        cells = csr_array((np.ones(len(place), bool), place, np.append(0, ends)), shape, copy=True)
         cells.sum_duplicates()
     else:
         cells = np.zeros(shape, bool)
-        cells.ravel()[(np.arange(len(lengths)) * len(classes)).repeat(lengths) + place] = True
+        row = np.bincount(ends)[:-1].cumsum()  # An item's row is the number of rows that end before it.
+        cells.ravel()[row * len(classes) + place] = True
     signs = rectangular and labels in ((-1, 1), (-1, 0, 1))
     like_matrix = signs or (0 in labels and (rectangular or set(labels) <= {0, 1}))
     if like_matrix and (bad := (cells.sum(axis=1) < lengths) | signs).any():

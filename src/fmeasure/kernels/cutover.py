@@ -43,7 +43,7 @@ def expect_one_result() -> None:
 def _load() -> bool:
     with numba_lock:
         # All now, so that no fork finds one half made.
-        for loops in ("counting", "sorting"):
+        for loops in ("counting", "sorting", "text"):
             import_module(f"fmeasure.kernels.{loops}_loops")
     return True
 
