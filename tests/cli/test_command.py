@@ -115,7 +115,7 @@ def test_an_interrupt_ends_quietly(command, monkeypatch):
     def interrupted(*arguments, **keywords):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("fmeasure.cli.report.evaluate", interrupted)
+    monkeypatch.setattr("fmeasure.evaluate", interrupted)
     assert command("report both_new.csv") == (130, "", "")
 
 

@@ -150,11 +150,13 @@ def test_a_named_file_must_hold_settings(command, name, words):
             "--limit",
         ),
         ("threshold", "--maximize --score --miss-cost --match", "--pred --threshold --scheme --tokenize"),
-        ("errors", "--limit --true --scheme", "--level --cluster --prevalence --run"),
+        ("errors", "--limit --true --scheme", "--level --cluster --prevalence --run --show --defer-cost"),
+        ("slices", "--features --true --output --show --cluster --config", "--by --run --fold"),
+        ("compare", "--unpaired --pred --output --run", "--show"),
         (
             "sample",
-            "--config --score --strata --normalize",
-            "--true --by --weight --miss-cost --match --query",
+            "--score --strata --normalize --config",
+            "--true --by --weight --miss-cost --match --query --show",
         ),
     ],
 )

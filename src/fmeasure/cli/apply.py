@@ -8,7 +8,7 @@ import numpy as np
 from cyclopts import Parameter
 
 from fmeasure.arrays.column import Column
-from fmeasure.cli.options import OWN, Shared
+from fmeasure.cli.options import Shared
 from fmeasure.cli.output import Output
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.rules.base import RowRule
@@ -24,7 +24,6 @@ from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import named_field
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 
-_OWN = Parameter(group=OWN)
 _SIGNED_NUMBER = re.compile(r"[-+]([0-9.,]+(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
 
 
@@ -33,17 +32,17 @@ def apply(
     file: str,
     /,
     *,
-    score: Annotated[list[str] | None, _OWN] = None,
-    per: Annotated[str | None, _OWN] = None,
-    period: Annotated[str | None, _OWN] = None,
-    miss_cost: Annotated[str | None, _OWN] = None,
-    false_alarm_cost: Annotated[str | None, _OWN] = None,
-    alert_cost: Annotated[str | None, _OWN] = None,
-    delimiter: Annotated[str | None, _OWN] = None,
-    encoding: Annotated[str | None, _OWN] = None,
-    no_header: Annotated[bool, _OWN] = False,
-    sheet: Annotated[str | None, _OWN] = None,
-    output: Annotated[str | None, Parameter(name=["--output", "-o"], group=OWN)] = None,
+    score: list[str] | None = None,
+    per: str | None = None,
+    period: str | None = None,
+    miss_cost: str | None = None,
+    false_alarm_cost: str | None = None,
+    alert_cost: str | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    no_header: bool = False,
+    sheet: str | None = None,
+    output: Annotated[str | None, Parameter(name=["--output", "-o"])] = None,
 ) -> int:
     """Decide new rows by a saved rule. Writes the table as CSV, with each row's class in the column decision.
 

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
+from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
 
 from fmeasure.cli.config import UnknownKey, fill_from_config
 from fmeasure.cli.options import COMMANDS
@@ -35,10 +35,11 @@ def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:
         suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
-    # Only the subcommand that runs is imported.
+    own = Group("Options", sort_key=1)
+    # Only the subcommand that runs is set up.
     for place, name in enumerate([name for name in arguments[:1] if name in COMMANDS] or COMMANDS):
-        command = getattr(import_module(f"fmeasure.cli.{name}"), name)
-        app.command(with_task_options(command, tasks), sort_key=place)
+        module = import_module("fmeasure.cli.apply" if name == "apply" else "fmeasure.cli.commands")
+        app.command(with_task_options(getattr(module, name), tasks), sort_key=place, group_parameters=own)
     return app
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
 
 from cyclopts import Group, Parameter
@@ -15,21 +16,21 @@ from fmeasure.verbs.job import Options
 
 COMMANDS = ("report", "compare", "threshold", "apply", "check", "slices", "errors", "sample")
 
-_COSTS = ("miss_cost", "false_alarm_cost", "alert_cost", "defer_cost", "cost_matrix")
+_ROW_COSTS = ("miss_cost", "false_alarm_cost", "alert_cost")
+_FIXED_COSTS = ("defer_cost", "cost_matrix")
 NOT_FOR = {
+    "compare": ("show",),
     "threshold": ("pred", "threshold"),
     "slices": ("by",),
-    "errors": ("cluster", "strata", "prevalence", "sampled_by", "level", "seed"),
+    "errors": ("cluster", "strata", "prevalence", "sampled_by", "level", "seed", "show", *_FIXED_COSTS),
     "sample": (
         "true", "weight", "count", "by", "cluster", "period", "prevalence", "sampled_by", "ignore", "missing",
-        *_COSTS,
+        "show", *_ROW_COSTS, *_FIXED_COSTS,
     ),
 }  # fmt: skip
 """The shared options that a subcommand has no use for. Its help and its settings leave them out."""
 
 Paths = Annotated[list[str], Parameter(name="FILE", group=Group("Files", sort_key=0))]
-OWN = Group("Options", sort_key=1)
-"""The panel of a subcommand's own options."""
 TASK = Group("Task", sort_key=7)
 """The panel of the options that tasks declare."""
 
@@ -39,7 +40,7 @@ _COLUMNS = Parameter(group=Group("Columns (usual names are recognised)", sort_ke
 _CLASSES = Parameter(group=Group("Classes and scores", sort_key=3))
 _STATISTICS = Parameter(group=Group("Sampling and intervals", sort_key=5))
 _RULES = Parameter(group=Group("Costs and decision rules", sort_key=6))
-_READING = Parameter(group=Group("Reading files", sort_key=8))
+_READING = Parameter(group=Group("Reading files and settings", sort_key=8))
 
 
 @Parameter(name="*")
@@ -130,7 +131,7 @@ class Shared:
     sampled_by: Annotated[Literal["truth", "prediction", "other"] | None, _STATISTICS] = None
     level: Annotated[float | None, _STATISTICS] = None
     seed: Annotated[int | None, _STATISTICS] = None
-    config: Annotated[str | None, Parameter(group=OWN)] = None
+    config: Annotated[str | None, _READING] = None
 
     def files(self, *paths: str, shared_truth: bool = False) -> Files:
         reading = {
@@ -198,9 +199,9 @@ class Shared:
         matrix = _error_prices(self.cost_matrix) if self.cost_matrix else None
         return Cost(**prices, matrix=matrix) if prices or matrix else None
 
-    def also_read(self) -> list[str]:
-        """Files that options name, which output must not overwrite either."""
-        return [*(self.threshold or ()), *filter(None, [config_path(self.config)])]
+    def inputs(self, files: Files) -> list[str | Path]:
+        """All the files that a run reads, which its output must not overwrite."""
+        return [*files.inputs(), *(self.threshold or ()), *filter(None, [config_path(self.config)])]
 
 
 NO_OPTIONS = Shared()

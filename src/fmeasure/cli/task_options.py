@@ -10,6 +10,7 @@ from typing import Annotated, Optional
 from cyclopts import Parameter
 
 from fmeasure.cli.options import NOT_FOR, TASK, Shared
+from fmeasure.cli.output import Output
 from fmeasure.core.errors import flag_of
 from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.tasks.registry import every_task, task_named
@@ -36,25 +37,24 @@ def with_task_options(command: Command, tasks: Iterable[type[Task]]) -> Command:
         for name, declaration in task.command_line_options().items():
             declared[name][task] = declaration
     added = [(name, _annotation(name, by_task, command.__name__), None) for name, by_task in declared.items()]
-    # What a subcommand has no use for is still parsed, so that the verb can say why it does not apply.
-    hidden = NOT_FOR.get(command.__name__, ())
-    added += [(name, Annotated[Shared.__annotations__[name], Parameter(show=False)], None) for name in hidden]
-    if not added:
-        return command
-    namespace = {"__doc__": Shared.__doc__, "__module__": __name__}
-    extended = make_dataclass(
-        "Shared", added, bases=(Shared,), namespace=namespace, frozen=True, kw_only=True
-    )
+    parameters, annotations = {**signature.parameters}, {**command.__annotations__}
+    for name, base, more in (("shared", Shared, added), ("output", Output, [])):
+        # What a subcommand has no use for is still parsed, so that the verb can say why it does not apply.
+        idle = [key for key in NOT_FOR.get(command.__name__, ()) if key in base.__annotations__]
+        more += [(key, Annotated[base.__annotations__[key], Parameter(show=False)], None) for key in idle]
+        if more:
+            namespace = {"__doc__": base.__doc__, "__module__": __name__}
+            fitted = make_dataclass(name, more, bases=(base,), namespace=namespace, frozen=True, kw_only=True)
+            parameters[name] = parameters[name].replace(annotation=fitted, default=fitted())
+            annotations[name] = fitted
 
     @wraps(command)
     def wrapper(*arguments: object, **keywords: object) -> int:
         return command(*arguments, **keywords)
 
     # cyclopts reads both the signature and the annotations.
-    parameters = {**signature.parameters}
-    parameters["shared"] = parameters["shared"].replace(annotation=extended, default=extended())
     vars(wrapper)["__signature__"] = signature.replace(parameters=list(parameters.values()))
-    wrapper.__annotations__ = {**command.__annotations__, "shared": extended}
+    wrapper.__annotations__ = annotations
     return wrapper
 
 
