@@ -1,4 +1,7 @@
-"""The entry point: it picks the subcommand, and turns every way of ending into an exit status."""
+"""The entry point, which turns every way of ending into an exit status.
+
+It imports the libraries late, since `main` must set up the process before they load.
+"""
 
 import gc
 import os
@@ -6,60 +9,19 @@ import signal
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 
-from cyclopts import App, CycloptsError, Group, Parameter, UnknownOptionError
-
-from fmeasure.cli.config import UnknownKey, fill_from_config
-from fmeasure.cli.options import COMMANDS
-from fmeasure.cli.task_options import likely_tasks, with_task_options
 from fmeasure.core.errors import InputError, on_command_line, printable
-from fmeasure.core.version import __version__
-from fmeasure.kernels.cutover import expect_one_result
-from fmeasure.tasks.registry import every_task
-from fmeasure.tasks.task import Task
 
 BAD_INPUT, CRASHED, INTERRUPTED, PIPE_CLOSED = 2, 70, 130, 141
 
 
-def _app(arguments: Sequence[str], tasks: Sequence[type[Task]]) -> App:
-    app = App(
-        name="fmeasure",
-        help="Precision, recall and F-measure, with intervals, from CSV, TSV, JSON Lines, Parquet, xlsx, "
-        "CoNLL and TREC files.\n\nStart with: fmeasure report predictions.csv\n\n"
-        "Exit status: 0 done or passed, 1 a requirement failed, 2 bad input or usage.",
-        version=__version__,
-        config=fill_from_config,
-        help_format="plaintext",
-        default_parameter=Parameter(negative=(), show_default=False, json_list=False),
-        suppress_keyboard_interrupt=False,
-        result_action="return_value",
-    )
-    own = Group("Options", sort_key=1)
-    # Only the subcommand that runs is set up.
-    for place, name in enumerate([name for name in arguments[:1] if name in COMMANDS] or COMMANDS):
-        module = import_module("fmeasure.cli.apply" if name == "apply" else "fmeasure.cli.commands")
-        app.command(with_task_options(getattr(module, name), tasks), sort_key=place, group_parameters=own)
-    return app
-
-
-def _dispatch(arguments: Sequence[str]) -> int:
-    def attempt(tasks: Sequence[type[Task]]) -> int:
-        return int(_app(arguments, tasks)(list(arguments), exit_on_error=False, print_error=False) or 0)
-
-    try:
-        return attempt(likely_tasks(arguments))
-    except (UnknownOptionError, UnknownKey):  # Nothing has run yet, and the option may be another task's.
-        return attempt(every_task())
-
-
 def run(arguments: Sequence[str]) -> int:
     """Run the command in this process, and return its exit status."""
+    from fmeasure.cli.app import dispatch
+
     spelling = on_command_line.set(True)
     try:
-        return _dispatch(arguments)
-    except CycloptsError as error:
-        return _refuse(f"{error}\nSee fmeasure --help.")
+        return dispatch(arguments)
     except (InputError, ModuleNotFoundError) as error:
         return _refuse(str(error))
     except BrokenPipeError:
@@ -91,8 +53,12 @@ def main() -> None:
             signal.signal(number, _end_in_order)
     # Collecting while the libraries load, and again on the way out, is a tenth of a small run.
     gc.set_threshold(200_000)
-    expect_one_result()
+    # The idle threads of NumPy's OpenBLAS would spin for a tenth of a second, and slow the start.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
+        from fmeasure.kernels.cutover import expect_one_result
+
+        expect_one_result()
         status = run(sys.argv[1:])
         gc.freeze()
         sys.exit(status)

@@ -174,7 +174,7 @@ class Shared:
     def keywords(self, files: Files) -> Options:
         """The verb's keywords. Most options have their keyword's name, and the rest are converted here."""
         thresholds = [_number_or_name(text) for text in self.threshold or ()]
-        of_tasks = vars(self).keys() - Shared.__annotations__.keys()  # See `with_task_options`.
+        of_tasks = vars(self).keys() - Shared.__annotations__.keys()  # See `cli.app`.
         same = {name: getattr(self, name, None) for name in Options.__annotations__}
         same |= {name: value for name in of_tasks if (value := getattr(self, name)) is not None}
         converted: dict[str, object] = {

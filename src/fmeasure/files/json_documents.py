@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import TypeAlias
 
-import msgspec
-
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.files.shard import Expectation
 from fmeasure.inputs.cell_syntax import Cell
@@ -34,6 +32,8 @@ _NUMBER_OF_ROWS = re.compile(
 
 def load_document(local: str) -> Cell:
     """The one value in a file, quickly. It is None where the file needs the careful reader, or has more."""
+    import msgspec
+
     try:
         with open(local, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
             with memoryview(data)[len(BOM_UTF8) * (data[:3] == BOM_UTF8) :] as text:

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from itertools import islice
 
-import msgspec
-
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
@@ -117,6 +115,8 @@ class JsonRecords(Shard):
         return True
 
     def _write_columns(self, columns: Columns) -> None:
+        import msgspec
+
         row = msgspec.defstruct("Row", [f"f{place}" for place in range(len(columns))], gc=False)
         with self._database.new_file() as tidy:
             try:
