@@ -119,6 +119,14 @@ def test_an_interrupt_ends_quietly(command, monkeypatch):
     assert command("report both_new.csv") == (130, "", "")
 
 
+def test_a_report_loads_only_what_it_needs():
+    code = "import sys; from fmeasure.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
+    line = [sys.executable, "-c", code, "report", str(EXAMPLES / "digits.csv")]
+    loaded = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
+    assert "duckdb" in loaded
+    assert {"msgspec", "narwhals", "numba", "rich", "scipy", "fmeasure.verbs.compare"}.isdisjoint(loaded)
+
+
 def test_a_closed_pipe_ends_quietly():
     line = [sys.executable, "-m", "fmeasure", "report", str(EXAMPLES / "digits.csv")]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

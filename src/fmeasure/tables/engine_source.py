@@ -24,7 +24,8 @@ from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
 from fmeasure.tables.engine_paths import spelled, with_path
 from fmeasure.tables.frame_source import ColumnsInMemory
-from fmeasure.tables.group_by import Frame, Grouping
+from fmeasure.tables.group_by import Grouping
+from fmeasure.tables.group_expressions import Frame, grouped, within_limits
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.table_source import Fetched
 
@@ -183,10 +184,10 @@ class EngineSource:
                 coarse[f"binned{number}"] = field.binning.coarse(name, schema[name])
         frame, grouping = frame.with_columns(**coarse) if coarse else frame, Grouping.of(plan, aliases)
         if plan.can_round and schema[score := alias(plan.scores[0].places[0])].is_numeric():
-            grouping = grouping.within_limits(frame, score, settings, lambda part: _reals(collect(part), "v"))
+            grouping = within_limits(grouping, frame, score, settings, lambda own: _reals(collect(own), "v"))
         width = sum(len(field.places) for field in plan.scores)
         most = min(MAX_DISTINCT_ROWS, group_by.MAX_HELD_SCORES // max(width, 1))
-        found = collect(grouping.apply(frame).head(most + 1), grouping.order)
+        found = collect(grouped(grouping, frame).head(most + 1), grouping.order)
         repeats = np.asarray(found["rows"], dtype=np.int64)
         if not len(repeats):
             return Fetched({}, 0)

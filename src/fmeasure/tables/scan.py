@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-import narwhals as nw
 import numpy as np
 
 from fmeasure.core.errors import InputError
@@ -16,7 +15,7 @@ from fmeasure.inputs.binning import Periods
 from fmeasure.inputs.ids import Repeat
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
-from fmeasure.tables.group_by import Frame, Grouping
+from fmeasure.tables.group_by import Grouping
 from fmeasure.tables.joining import cell, join_by_id, join_by_position, repeated_id, select
 from fmeasure.tables.plan import Field, Plan
 
@@ -127,20 +126,30 @@ class Scan:
                 )
         grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
         if width:
-            score = self.aliases[plan.scores[0]]
-            frame = nw.from_native(self.database.connection.sql(self._values()))
-            grouping = grouping.within_limits(frame, score, settings, self._fetch)
+            grouping = self._within_limits(grouping, settings)
         self.grouping = grouping
         return self._grouped(grouping)
 
-    def _fetch(self, frame: Frame) -> Array:
-        return self.database.array(self.database.store(frame.to_native()), "coalesce(v, 0)")
+    def _within_limits(self, grouping: Grouping, settings: Settings) -> Grouping:
+        import narwhals as nw
+
+        from fmeasure.tables.group_expressions import Frame, within_limits
+
+        def fetch(frame: Frame) -> Array:
+            return self.database.array(self.database.store(frame.to_native()), "coalesce(v, 0)")
+
+        rows = nw.from_native(self.database.connection.sql(self._values()))
+        return within_limits(grouping, rows, self.aliases[self.plan.scores[0]], settings, fetch)
 
     def _grouped(self, grouping: Grouping, row_of: int | None = None) -> str:
-        """Store what `Grouping.apply` gives, in order and with the `_TOTALS`."""
+        """Store the distinct rows in order, each with its number of `rows`, its sums and its `_TOTALS`."""
         rows = self.database.connection.sql(self._values(row_of))
         if grouping.sums or grouping.bits:
-            rows = grouping.prepared(nw.from_native(rows)).to_native()
+            import narwhals as nw
+
+            from fmeasure.tables.group_expressions import prepared
+
+            rows = prepared(grouping, nw.from_native(rows)).to_native()
         totals = dict.fromkeys(grouping.sums, "sum") | {c: _TOTALS[c] for c in rows.columns if c in _TOTALS}
         keys = ", ".join(grouping.order)
         columns = [
