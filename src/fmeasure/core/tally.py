@@ -144,9 +144,6 @@ class Tally:
         kind, true, pred, outcome, amount = map(np.concatenate, (kinds, *columns))
         return Tally(Units.concat([part.units for part in parts]), classes, kind, true, pred, outcome, amount)
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally.concat([self, other]).condensed()[0]
-
     def condensed(self, *others: "Tally") -> "list[Tally]":
         """This and other models' tallies of the same units, with the kinds merged that are equal in all."""
         tallies = [self, *others]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,9 +76,7 @@ class Units:
     @property
     def keyed(self) -> bool:
         """Whether any of the `KEYS` was given."""
-        return not (
-            self.group is self.cluster is self.stratum is self.segment is self.period is self.fold is None
-        )
+        return bool(self.keys)
 
     @property
     def mergeable(self) -> bool:
@@ -91,10 +90,8 @@ class Units:
 
     def with_keys(self, keys: Mapping[str, Coded]) -> "Units":
         """Return a copy with exactly these of the `KEYS`."""
-        group, cluster, stratum, segment, period, fold = map(keys.get, KEYS)
-        return replace(
-            self, group=group, cluster=cluster, stratum=stratum, segment=segment, period=period, fold=fold
-        )
+        changes: dict[str, Any] = {name: keys.get(name) for name in KEYS}
+        return replace(self, **changes)
 
     @property
     def rows(self) -> int:
@@ -111,13 +108,11 @@ class Units:
 
     def per_group(self, values: Numbers) -> Numbers:
         """Sum a value of each kind within each group."""
-        if self.group is None:
-            return (
-                np.array([len(self)])
-                if values is self.n and self.single
-                else np.add.reduce(values, keepdims=True)
-            )
-        return add_at(self.group.codes, values, len(self.groups))
+        if self.group is not None:
+            return add_at(self.group.codes, values, len(self.groups))
+        return (
+            np.array([len(values)], values.dtype) if is_ones(values) else np.add.reduce(values, keepdims=True)
+        )
 
     def owned(self) -> "Units":
         """The same units in memory that the user cannot change later."""

@@ -13,7 +13,8 @@ from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.design import Design, sum_at
 from fmeasure.inference.unseen import as_sampled_in
 from fmeasure.kernels.grouping import add_at, distinct
-from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic, as_counted
+from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
+from fmeasure.measures.unit_values import as_counted
 
 _MOST_MERGED_MODELS = 8
 """With more models or runs, entries seldom repeat, so finding those that do costs more than it saves."""

@@ -26,6 +26,9 @@ class Ranking(Protocol):
     @property
     def totals(self) -> tuple[Any, Any]: ...
 
+    @property
+    def unproposed(self) -> float: ...
+
     def hits(self) -> Iterable[Hits]: ...
 
 
@@ -33,16 +36,8 @@ Area = Callable[[Ranking], Any]
 
 
 def average_precision(ranking: Ranking) -> Any:
-    """The mean, over the positives, of the precision at their own score."""
+    """The mean, over the positives, of the precision at their own score. It is 0 for one never proposed."""
     return _mean(ranking, lambda hits: hits.tp / (hits.tp + hits.fp))
-
-
-def average_precision_of_items(tally: ScoreTally) -> float:
-    """The same for scored items, where a true one that was never proposed has a precision of 0."""
-    found = float(tally.positive.sum())
-    if not found:
-        return 0.0 if tally.unproposed else nan
-    return float(average_precision(tally)) * found / (found + tally.unproposed)
 
 
 def roc_auc(ranking: Ranking) -> Any:
@@ -117,6 +112,7 @@ class RowRankings:
 
     truth: Bools
     scores: Floats
+    unproposed: float = 0
 
     @property
     def totals(self) -> tuple[Floats, Floats]:
@@ -149,7 +145,7 @@ def _mean(ranking: Ranking, term: Callable[[Hits], Floats], most: Any = 1.0) -> 
     """The mean of a term over the positives, as a share of the most that it can be."""
     # Scaling by a power of two is exact, and keeps a product of two sample weights in range.
     scale = ldexp(1.0, min(-frexp(most)[1], 1023)) if isinstance(most, float) else 1.0
-    part = whole = most * 0.0
+    part, whole = most * 0.0, ranking.unproposed * scale * most
     for hits in ranking.hits():
         weight = hits.positive * scale
         part, whole = part + np.add.reduce(weight * term(hits)), whole + np.add.reduce(weight * most)

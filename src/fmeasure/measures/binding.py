@@ -25,8 +25,8 @@ from fmeasure.measures.statistics import (
     ScoreFormula,
     ScoreStatistic,
     Statistic,
-    as_counted,
 )
+from fmeasure.measures.unit_values import as_counted
 
 _POOLINGS = {"macro": pooled.macro, "micro": pooled.micro, "weighted": pooled.weighted}
 

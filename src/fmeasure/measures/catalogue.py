@@ -7,22 +7,19 @@ from math import inf
 
 from fmeasure.core.errors import InputError
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Floats
-from fmeasure.core.units import Units
-from fmeasure.measures import areas, calibration, costs, deferring, pooled, ranking, slopes
+from fmeasure.measures import areas, calibration, costs, pooled, ranking, slopes
 from fmeasure.measures.calibration import MAX_BINS, Loss
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula
 from fmeasure.measures.pooled import Pooling
 from fmeasure.measures.ranking import RankFormula
-from fmeasure.measures.statistics import (
-    MeanStatistic,
-    PooledStatistic,
-    ScoreFormula,
-    Statistic,
+from fmeasure.measures.statistics import MeanStatistic, PooledStatistic, ScoreFormula, Statistic
+from fmeasure.measures.unit_values import (
     all_right,
     answered,
+    deferred,
     every_class,
-    unanswered,
+    exact_match,
+    right_if_decided,
 )
 
 
@@ -87,12 +84,15 @@ def _accuracy(evidence: Evidence, beta: float) -> Statistic:
     return MeanStatistic(all_right)
 
 
-def _exact_match(evidence: Evidence) -> tuple[Units, Floats]:
-    """1 for each kind of unit that is wholly right. An excluded type or field does not count against it."""
-    if evidence.traits.negatives or not evidence.traits.has_classes:
-        return all_right(evidence)
-    counts = evidence.outcomes.unit_counts(evidence.included)
-    return evidence.outcomes.units, 1.0 * ((counts.fp + counts.fn == 0) & ~unanswered(evidence))
+def _of_deferring(name: str, statistic: MeanStatistic) -> Definition:
+    def bind(evidence: Evidence, beta: float) -> Statistic:
+        if not evidence.traits.exclusive:
+            raise InputError(
+                f"{name} is defined for one label a row, because only such rows can be deferred."
+            )
+        return statistic
+
+    return Definition(TableFormula(bind), higher_is_better=statistic.higher_is_better)
 
 
 def _f_of_macro(evidence: Evidence, beta: float) -> Statistic:
@@ -137,10 +137,10 @@ CATALOGUE: dict[str, Definition] = {
     "mcc": _of_confusion("mcc", pooled.mcc, (-1, 1)),
     "kappa": _of_confusion("kappa", pooled.kappa, (-1, 1)),
     "f_of_macro": Definition(TableFormula(_f_of_macro)),
-    "exact_match": Definition(TableFormula(lambda evidence, beta: MeanStatistic(_exact_match))),
+    "exact_match": Definition(TableFormula(lambda evidence, beta: MeanStatistic(exact_match))),
     "answer_rate": Definition(TableFormula(lambda evidence, beta: MeanStatistic(answered))),
-    "defer_rate": Definition(TableFormula(deferring.defer_rate), higher_is_better=False),
-    "decided_accuracy": Definition(TableFormula(deferring.decided_accuracy)),
+    "defer_rate": _of_deferring("defer_rate", MeanStatistic(deferred, higher_is_better=False)),
+    "decided_accuracy": _of_deferring("decided_accuracy", MeanStatistic(right_if_decided)),
     "cost": _cost(total=True),
     "mean_cost": _cost(total=False),
     # Any number for each unit.
@@ -149,9 +149,7 @@ CATALOGUE: dict[str, Definition] = {
     "mean_loss": Definition(ValueFormula(), higher_is_better=False, bounds=(-inf, inf)),
     # The order of scores.
     "average_precision": Definition(
-        ScoreFormula(
-            areas.average_precision, slopes=slopes.precision_slopes, of_items=areas.average_precision_of_items
-        ),
+        ScoreFormula(areas.average_precision, slopes=slopes.precision_slopes, of_items=True),
         RankFormula(ranking.average_precision),
         aliases=("auc_pr", "map"),
     ),

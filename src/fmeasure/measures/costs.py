@@ -14,7 +14,8 @@ from fmeasure.core.types import Bools, Floats
 from fmeasure.core.units import Units
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import MistakeSizes, every_class, unanswered, weighted_mean, weighted_total
+from fmeasure.measures.statistics import MistakeSizes, weighted_mean, weighted_total
+from fmeasure.measures.unit_values import every_class, unanswered
 
 
 def cost(counts: Counts, prices: Mapping[str, float | Floats]) -> Floats:

@@ -65,14 +65,14 @@ def bind_scores(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> 
 
 def _bind_items(measure: Measure, formula: ScoreFormula, evidence: Evidence) -> Statistic:
     """A measure of scored items. Without a class or an average, it pools the classes."""
-    if formula.of_items is None or measure.average == "samples":
+    if not formula.of_items or measure.average == "samples":
         raise InputError(
             f"{measure} is not defined for scored {plural(evidence.traits.item)}, since those that were "
             "never proposed have no score. Ask for average_precision or macro_average_precision."
         )
     average = "micro" if measure.average is None and measure.label is None else measure.average
     views = _views(replace(measure, average=average), formula, evidence)
-    return ScoreStatistic(replace(formula, value=formula.of_items), views, average)
+    return ScoreStatistic(formula, views, average)
 
 
 def _with_number(measure: Measure, formula: ScoreFormula) -> ScoreFormula:

@@ -5,24 +5,23 @@ in a comparison. `values` always has shape (groups, columns), with one column un
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fmeasure.core.counts import Counts
-from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
-from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Bools, Floats, Numbers
-from fmeasure.core.units import Units, is_ones, ones
+from fmeasure.core.units import Units, is_ones
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ClassFormula, ratio
 from fmeasure.measures.pooled import Pooling, defined_mean, mean_terms
 from fmeasure.measures.slopes import Levels, Slopes
+from fmeasure.measures.unit_values import as_counted
 from fmeasure.measures.views import View
 
 
@@ -59,8 +58,7 @@ class PooledStatistic:
     bounds: tuple[float, float] = (0, 1)
 
     def of(self, counts: Counts) -> Numbers:
-        every = np.count_nonzero(self.classes) == len(self.classes)
-        return np.asarray(self.pooling(counts if every else counts.of(self.classes)))[..., None]
+        return np.asarray(self.pooling(counts if self.classes.all() else counts.of(self.classes)))[..., None]
 
     def values(self, evidence: Evidence) -> Numbers:
         return self.of(as_counted(self.formula, evidence).counts)
@@ -129,7 +127,7 @@ class ScoreFormula:
         of_prevalence: For a measure that depends only on the share of positives, that function.
         of_pairs: Whether it is averaged over pairs of classes.
         of_top_class: Whether, without a class, it asks if each row's highest score is right.
-        of_items: The measure of scored items, which have no true negatives, if it has a meaning for them.
+        of_items: Whether it has a meaning for scored items, which have no true negatives.
         at: The formula with a number after `@`, if it takes one.
     """
 
@@ -141,7 +139,7 @@ class ScoreFormula:
     of_prevalence: Callable[[Floats], Floats] | None = None
     of_pairs: bool = False
     of_top_class: bool = False
-    of_items: Callable[[ScoreTally], float] | None = None
+    of_items: bool = False
     at: "Callable[[float], ScoreFormula] | None" = None
 
     @property
@@ -191,72 +189,3 @@ class ScoreStatistic:
 
 
 Statistic: TypeAlias = ClassStatistic | PooledStatistic | MeanStatistic | ScoreStatistic
-
-
-def every_class(evidence: Evidence) -> Bools:
-    return np.ones(len(evidence.classes), dtype=bool)
-
-
-def all_right(evidence: Evidence) -> tuple[Units, Floats]:
-    """1 for each kind of unit that was answered, without a miss or a false alarm."""
-    counts = evidence.outcomes.unit_counts(every_class(evidence))
-    return evidence.outcomes.units, 1.0 * ((counts.fp + counts.fn == 0) & ~unanswered(evidence))
-
-
-def answered(evidence: Evidence) -> tuple[Units, Floats]:
-    """1 for each kind of unit that the model gave a usable answer for."""
-    if evidence.facts.get("dropped", 0) > evidence.facts.get("unlabelled", 0):
-        raise InputError(
-            f"answer_rate cannot count the rows without an answer once they are dropped. "
-            f"Pass {option('missing', 'miss')}."
-        )
-    if evidence.rankings is not None:
-        return evidence.rankings.units, 1.0 * evidence.rankings.answered
-    if evidence.facts.get("unanswered") and not unanswered(evidence).any():
-        raise InputError("answer_rate is not known: these counts do not say which units lacked an answer.")
-    return evidence.outcomes.units, 1.0 * ~unanswered(evidence)
-
-
-def unanswered(evidence: Evidence) -> Bools:
-    """Which kinds of unit have no answer, or one that is no class."""
-
-    def find() -> Bools:
-        tally = evidence.outcomes
-        found = np.zeros(len(tally.units), bool)
-        if evidence.traits.exclusive:
-            found[tally.kind[tally.pred == NONE]] = True
-        elif evidence.facts.get("unanswered"):
-            found[tally.kind[(tally.pred == NONE) & (tally.true == NONE)]] = True
-        return found
-
-    return evidence.keep("unanswered", find)
-
-
-def as_counted(formula: ClassFormula | None, evidence: Evidence) -> Evidence:
-    """The evidence as a formula counts it.
-
-    A row without an answer rejected no class. So for a formula that credits true negatives, it counts as a
-    false positive of every class that it does not have. Otherwise, not answering would raise specificity.
-    """
-    if (
-        formula is None
-        or not formula.credits_negatives
-        or not (evidence.strays or "unanswered" in evidence.facts)
-    ):
-        return evidence
-
-    def with_false_positives() -> Evidence:
-        tally, silent = evidence.outcomes, unanswered(evidence)
-        kinds, place = np.flatnonzero(silent), silent.cumsum() - 1
-        lacks = np.ones((len(kinds), len(tally.classes)), bool)
-        own = silent[tally.kind] & (tally.true != NONE)
-        lacks[place[tally.kind[own]], tally.true[own]] = False
-        row, label = lacks.nonzero()
-        added = kinds[row], np.full(len(row), NONE), label
-        cells = map(np.concatenate, zip((tally.kind, tally.true, tally.pred), added, strict=True))
-        counted = Tally.of_pairs(tally.units, tally.classes, *cells)
-        counted = replace(counted, amount=np.append(tally.amount, ones(len(row))))
-        # Without the facts that led here, the result is not counted a second time.
-        return replace(evidence, tally=counted, facts={}, strays={})
-
-    return evidence.keep("unanswered as false positives", with_false_positives)

@@ -9,7 +9,7 @@ from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import are_probabilities
 from fmeasure.core.types import Floats
 from fmeasure.measures.costs import cost, fixed_prices
-from fmeasure.measures.statistics import unanswered
+from fmeasure.measures.unit_values import unanswered
 from fmeasure.measures.views import View, class_view, has_scores, pooled_view
 from fmeasure.render.interactive import Decided, Explorer
 from fmeasure.results.estimates import Estimates

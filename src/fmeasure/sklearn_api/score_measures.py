@@ -127,7 +127,7 @@ def precision_recall_curve(
         rises = tally.positive != 0
         kept = _with_ends(rises[1:-1] | rises[2:])
         scores, precision, recall = scores[kept], precision[kept], recall[kept]
-    return _reversed(precision, 1.0), _reversed(recall, 0.0), scores[::-1].copy()
+    return np.append(precision[::-1], 1.0), np.append(recall[::-1], 0.0), scores[::-1].copy()
 
 
 def roc_curve(
@@ -321,7 +321,7 @@ class _ScoreInput:
 
     def _columns(self, classes: tuple[Label, ...]) -> tuple[Label, ...]:
         """The class of each score column: as `evaluate` reads the headers, or else in the classes' order."""
-        if self.headers is None:  # There is nothing to match, and matching takes longer than a small call.
+        if self.headers is None:
             return classes
         return match_columns(self.headers, len(classes), classes, Settings(labels=classes))
 
@@ -342,18 +342,9 @@ def _tally(given: _ScoreInput, *, rest: bool = False) -> ScoreTally:
     return ScoreTally.of(given.positives(rest=rest), given.scores[:, 0], given.weight)
 
 
-def _reversed(values: Floats, last: float) -> Floats:
-    """The values backwards and then one more, in a single copy."""
-    found = np.empty(len(values) + 1)
-    found[:-1], found[-1] = values[::-1], last
-    return found
-
-
 def _with_ends(inner: Bools) -> Ints:
     """The indexes of the chosen inner points, and of the first and the last."""
-    kept = np.empty(len(inner) + 2, bool)
-    kept[0], kept[1:-1], kept[-1] = True, inner, True
-    return kept.nonzero()[0]
+    return np.flatnonzero(np.concatenate([[True], inner, [True]]))
 
 
 def _warn(message: str) -> None:
