@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fmeasure.kernels.largest import largest
+from fmeasure.kernels.conversion import largest
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 from fmeasure.core.coded import Coded, places
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.core.units import Units
+from fmeasure.kernels.conversion import largest
 from fmeasure.kernels.dense import plainly_within
-from fmeasure.kernels.largest import largest
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ A row's effect is its weight times the measure's derivative in that weight, whic
 ROC AUC the variance of those effects is that of DeLong, DeLong and Clarke-Pearson (1988).
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -21,8 +21,8 @@ from fmeasure.kernels.runtime import blockwise
 from fmeasure.kernels.sorting import ranks_among
 from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.slopes import POSITIVE, Levels, Slopes
-from fmeasure.measures.statistics import ScoreStatistic
+from fmeasure.measures.slopes import POSITIVE, Levels
+from fmeasure.measures.statistics import ScoreFormula, ScoreStatistic
 from fmeasure.measures.views import View, group_members
 
 
@@ -43,6 +43,7 @@ class _TwoClasses:
     Attributes:
         weight: The weight of the negatives and of the positives, of shape (groups, 2).
         support: The sampling units that hold each, of the same shape.
+        sampling_unit: That of each row, or None if each kind of row is in turn its own.
         own_cluster: The weight of each row's class within its cluster, or of each item's within its unit.
     """
 
@@ -59,8 +60,11 @@ class _TwoClasses:
             square = np.bincount(self.side, self.square, self.weight.size).reshape(-1, 2)
         self.support = Support(*[ratio_or_zero(self.weight**2, square)] * 2)
         self.own_cluster: Numbers | None = None
-        if design.clustered or evidence.items is not None:
-            place = 2 * design.sampling_unit_of(np.arange(len(units))[kinds]) + rows.positives
+        self.sampling_unit = (
+            design.cluster_of_kind if rows.kinds is None else design.sampling_unit_of(rows.kinds)
+        )
+        if self.sampling_unit is not None and (design.clustered or evidence.items is not None):
+            place = 2 * self.sampling_unit + rows.positives
             table = np.bincount(place, design.unit_weight[kinds], 2 * len(design.n)).reshape(-1, 2)
             self.own_cluster = table.ravel()[place]
             self.support = Support(
@@ -117,28 +121,12 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
     values, weights = statistic.each(evidence)
     value, weights = statistic.values(evidence)[:, 0], np.where(values == values, weights, 0)
     shares, values = ratio_or_zero(weights, weights.sum(axis=0)), np.nan_to_num(values)
-    formula, single, parts = statistic.formula, len(statistic.views) == 1, []
-    effects: Effects | None = None
-    for view, own, share in zip(statistic.views, values, shares, strict=True):
-        # Both areas of one class read the same ranks. For many classes, those are too large to keep.
-        make = partial(_TwoClasses, view, evidence, design)
-        classes = evidence.keep(("two classes", view), make) if single else make()
-        if formula.loss is not None:
-            slope, part = _loss_slopes(formula.loss, classes, own)
-        elif formula.slopes is not None:
-            by_level, part = _rank_slopes(formula.slopes, formula.two_sample, classes, own, evidence)
-            if single and not by_unit and _rows_are_alike(classes):
-                effects, parts = _effects_by_level(by_level, classes), [part]
-                break
-            slope = _row_slopes(by_level, classes)
-        if not single:
-            slope *= at_slots(classes.group, share)
-        if statistic.average == "weighted":  # A row also adds to the weight of its view.
-            counted = classes.rows.positives | formula.of_pairs
-            slope += counted * at_slots(classes.group, ratio_or_zero(own - value, weights.sum(axis=0)))
-        effects = _with_rows(effects, slope, classes)
-        parts.append(part)
-    effects = effects or Effects.of_units(design, np.zeros(len(design.n)))
+    if by_unit or not _rows_are_alike(statistic, evidence):
+        # In a weighted mean, a row also adds to the weight of its view.
+        pulls = ratio_or_zero(values - value, weights.sum(axis=0))
+        effects, parts = _effects_by_unit(statistic, evidence, zip(values, shares, pulls, strict=True))
+    else:
+        effects, parts = _effects_by_level(statistic, evidence, values[0])
     blockwise(lambda block: denoised(block, 1.0), effects.effect, out=effects.effect)
     each = _OfView(*np.reshape(parts, (len(parts), len(_OfView._fields), design.groups)).swapaxes(0, 1))
     # A mean of several views rests on more units than each does, but on no more than there are.
@@ -160,16 +148,61 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
     )
 
 
-def _rows_are_alike(classes: _TwoClasses) -> bool:
+def _rows_are_alike(statistic: ScoreStatistic, evidence: Evidence) -> bool:
     """Whether each row is a sampling unit of its own, and differs from others only in its class and rank."""
-    units = classes.design.units
-    return classes.rows.kinds is None and not units.weighted and units.cluster is units.stratum is None
+    units, views = evidence.scored_units, statistic.views
+    one_ranking = statistic.formula.slopes is not None and len(views) == 1 and views[0].kind == "class"
+    if not one_ranking or evidence.items is not None or units.weighted:
+        return False
+    return units.cluster is None and units.stratum is None and units.fold is None
 
 
-def _effects_by_level(by_level: Floats, classes: _TwoClasses) -> Effects:
+def _two_classes(view: View, statistic: ScoreStatistic, evidence: Evidence) -> _TwoClasses:
+    """Both areas of one class read the same ranks. For many classes, those are too large to keep."""
+    make = partial(_TwoClasses, view, evidence, Design.of(evidence.scored_units, evidence))
+    return evidence.keep(("two classes", view), make) if len(statistic.views) == 1 else make()
+
+
+def _effects_by_level(
+    statistic: ScoreStatistic, evidence: Evidence, value: Floats
+) -> tuple[Effects, list[_OfView]]:
+    """One effect for each set of rows at each level, which needs no row's rank."""
+    classes = _two_classes(statistic.views[0], statistic, evidence)
+    by_level, part = _rank_slopes(statistic.formula, classes, value, evidence)
     levels, design = classes.levels, classes.design
     group = np.broadcast_to(levels.each(np.arange(design.groups)), by_level.shape).reshape(-1)
-    return Effects(design, group, levels.weights.ravel(), ones(by_level.size), by_level.ravel())
+    return Effects(design, group, levels.weights.ravel(), ones(by_level.size), by_level.ravel()), [part]
+
+
+def _effects_by_unit(
+    statistic: ScoreStatistic, evidence: Evidence, of_views: Iterable[tuple[Floats, Floats, Floats]]
+) -> tuple[Effects, list[_OfView]]:
+    """The effect of each sampling unit: the weight of each of its rows times its derivative, over all views.
+
+    Each view comes with its value, its share of the mean, and the mean's derivative in the view's weight.
+    """
+    formula, design = statistic.formula, Design.of(evidence.scored_units, evidence)
+    effect: Floats = np.zeros(len(design.n))
+    parts: list[_OfView] = []
+    for view, (value, share, pull) in zip(statistic.views, of_views, strict=True):
+        classes = _two_classes(view, statistic, evidence)
+        if formula.loss is not None:
+            slope, part = _loss_slopes(formula.loss, classes, value)
+        else:
+            by_level, part = _rank_slopes(formula, classes, value, evidence)
+            slope = _row_slopes(by_level, classes)
+        if len(statistic.views) > 1:
+            slope *= at_slots(classes.group, share)
+        if statistic.average == "weighted":
+            slope += (classes.rows.positives | formula.of_pairs) * at_slots(classes.group, pull)
+        if not is_ones(weight := design.unit_weight[classes.kinds]):
+            slope *= weight
+        if classes.sampling_unit is None:
+            effect = np.add(effect, slope, out=effect) if parts else slope
+        else:
+            np.add.at(effect, classes.sampling_unit, slope)
+        parts.append(part)
+    return Effects.of_units(design, effect), parts
 
 
 def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
@@ -179,18 +212,6 @@ def _row_slopes(by_level: Floats, classes: _TwoClasses) -> Floats:
         whole = classes.weight.ravel()[classes.side]
         slope *= 1 + ratio_or_zero(classes.own_cluster, denoised(whole - classes.own_cluster, whole))
     return slope
-
-
-def _with_rows(effects: Effects | None, slope: Floats, classes: _TwoClasses) -> Effects:
-    """Add each row's weight times its derivative to the effect of its sampling unit, in place."""
-    design, kinds = classes.design, classes.rows.kinds
-    if not is_ones(weight := design.unit_weight[classes.kinds]):
-        slope *= weight
-    if (unit := design.cluster_of_kind if kinds is None else design.sampling_unit_of(kinds)) is None:
-        return Effects.of_units(design, np.add(slope, effects.effect, out=slope) if effects else slope)
-    effects = effects or Effects.of_units(design, np.zeros(len(design.n)))
-    np.add.at(effects.effect, unit, slope)
-    return effects
 
 
 def _loss_slopes(loss: Loss, classes: _TwoClasses, value: Floats) -> tuple[Floats, _OfView]:
@@ -206,15 +227,13 @@ def _loss_slopes(loss: Loss, classes: _TwoClasses, value: Floats) -> tuple[Float
 
 
 def _rank_slopes(
-    slopes_of: Callable[[Levels, Floats], Slopes],
-    two_sample: bool,
-    classes: _TwoClasses,
-    value: Floats,
-    evidence: Evidence,
+    formula: ScoreFormula, classes: _TwoClasses, value: Floats, evidence: Evidence
 ) -> tuple[Floats, _OfView]:
     """The derivatives at each level. An unseen error is a row that ranks as the other class does."""
-    levels, support = classes.levels, classes.support
-    slopes = slopes_of(levels, classes.squares)
+    if formula.slopes is None:
+        raise TypeError("A measure of the order of scores must bring its influence function.")
+    levels, support, two_sample = classes.levels, classes.support, formula.two_sample
+    slopes = formula.slopes(levels, classes.squares)
     if classes.own_cluster is None:
         # n / (n - 1) for the row's class. DeLong's variance has it once, and the jackknife's twice.
         factor = ratio_or_zero(support.effective, support.effective - 1) ** (0.5 if two_sample else 1)

@@ -1,12 +1,14 @@
-"""Labels that are not stored as integers: whole floats, and text of a fixed width."""
+"""Labels that are not stored as integers: whole floats, text of a fixed width, and rows of scores."""
 
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.grouping import distinct, sample_rows
-from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
+from fmeasure.kernels.runtime import Array, blockwise, for_loop, in_threads, split, thread_count
 
 _CHUNK = 1 << 15
+_WIDE = 64
+"""From this many columns on, NumPy's own loop is as fast."""
 
 
 def as_integers(floats: Array) -> Array | None:
@@ -47,3 +49,18 @@ def distinct_texts(texts: Array) -> tuple[Array, Array] | None:
     known = words[sample]
     same = all(np.array_equal(known.take(place[rows], axis=0), words[rows]) for rows in chunks)
     return (texts[sample], place) if same else None
+
+
+def largest(scores: Array) -> Array:
+    """The first largest column of each row of a matrix without NaN."""
+    rows, width = scores.shape
+    narrow = 0 < width < _WIDE and scores.dtype.char in "fd" and scores.flags.c_contiguous
+    if not (narrow and compiled_pays(rows * 4)):
+        return blockwise(lambda block: block.argmax(axis=1), scores, dtype=np.int64)
+    from fmeasure.kernels.counting_loops import fill_largest
+
+    found = np.empty(rows, np.int8)
+    in_threads(
+        lambda part: fill_largest(for_loop(scores[part]), found[part]), split(rows, thread_count(), width / 2)
+    )
+    return found

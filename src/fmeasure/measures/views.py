@@ -13,8 +13,8 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import log_odds, probabilities
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
+from fmeasure.kernels.conversion import largest
 from fmeasure.kernels.grouping import in_runs
-from fmeasure.kernels.largest import largest
 from fmeasure.measures.calibration import not_probabilities
 
 

@@ -15,8 +15,8 @@ from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.cell_syntax import is_structured, parse_cell
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Rows
+from fmeasure.kernels.conversion import largest
 from fmeasure.kernels.dense import greatest
-from fmeasure.kernels.largest import largest
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.cells import cells, where
 from fmeasure.tasks.missing import PADDING
