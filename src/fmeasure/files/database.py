@@ -176,8 +176,8 @@ class Database:
     def coded(self, table: str, column: str, distinct: str | None = None) -> Coded:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
         found = distinct or self.distinct(table, column)
-        # A row of a NumPy matrix comes as a tuple, and is written as any list in a file is.
-        values = [str(list(v)) if type(v) is tuple else v for (v,) in self.rows(f"SELECT v FROM {found}")]
+        # A row of a NumPy matrix is written as any list in a file is.
+        values = [str(v) if type(v) is list else v for (v,) in self.rows(f"SELECT v FROM {found}")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
         self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")

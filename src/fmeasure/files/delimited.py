@@ -96,7 +96,9 @@ class Delimited(Shard):
             return f"{scan}, escape = '\"', delim = ',', header = false, {sizes})"
         escape, delimiter = "\\" if self._backslashes else '"', literal(self._layout.delimiter)
         dialect = f"escape = '{escape}', delim = {delimiter}, header = {self.has_header}"
-        return f"{scan}, {dialect}) WHERE {self._filter(columns)}"
+        # With its default buffer, DuckDB gives a file of a few megabytes to one thread.
+        buffer_size = min(max(self.text_bytes // 8, 2_100_000), 32_000_000)
+        return f"{scan}, {dialect}, buffer_size = {buffer_size}) WHERE {self._filter(columns)}"
 
     def _filter(self, used: Sequence[int]) -> str:
         """Skips blank rows, and fails on a row that needs a closer look.

@@ -89,7 +89,7 @@ class NumpyArrays(Shard):
     def _cell(self, array: Array, vectors: dict[str, Array]) -> str:
         """SQL for a row of an array. The vectors that it reads are added to `vectors`."""
         if array.ndim == 2:
-            items = f"array_value({', '.join(self._cell(part, vectors) for part in array.T)})"
+            items = f"[{', '.join(self._cell(part, vectors) for part in array.T)}]"
             return items if array.dtype.kind == "f" else f"to_json({items})::VARCHAR"
         name = f"f{len(vectors)}"
         if array.dtype.kind in "biuf":

@@ -159,7 +159,8 @@ class _ScannedColumns:
     def _numbers(self, field: Field) -> Column:
         scan, found = self.scan, self.scan.numbers[field]
         column = self._checked(field, found.fetch(scan.database, scan.stored, scan.aliases[field]))
-        if field.kind == "indicator" and np.array_equal(flags := column.data == 1, column.data):
+        as_floats = field.kind == "indicator" and column.data.dtype != bool
+        if as_floats and np.array_equal(flags := column.data == 1, column.data):
             return replace(column, data=flags)
         return replace(column, headers=found.headers or column.headers)
 

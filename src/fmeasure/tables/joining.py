@@ -33,8 +33,8 @@ def select(table: Table, number: int, places: Sequence[int]) -> str:
     return f"({table.select(places)}) AS cells({', '.join(cell(number, place) for place in places)})"
 
 
-def join_by_id(tables: Sequence[Table], plan: Plan, load: Load) -> str:
-    """Store the tables side by side, and return the name of the result.
+def join_by_id(tables: Sequence[Table], plan: Plan, load: Load, *, in_order: bool) -> str:
+    """Store the tables side by side, if wanted in the order of the first, and return the name of the result.
 
     Where a row is a document, a file of predictions may lack it; the task counts that as all misses.
     """
@@ -44,7 +44,9 @@ def join_by_id(tables: Sequence[Table], plan: Plan, load: Load) -> str:
     for number, name in enumerate(stored):
         _require_unique_ids(tables[number], name, f"id{number}", plan.title(plan.ids[number]))
     pairing = " ".join(f"LEFT JOIN {name} ON id{n} = id0" for n, name in enumerate(stored) if n)
-    joined = database.store(f"SELECT {_side_by_side(stored)} FROM {stored[0]} {pairing}")
+    rows = f"FROM (SELECT {_side_by_side(stored)} FROM {stored[0]} {pairing})"
+    ids = ", ".join(f"id{n}" for n in range(len(tables)))
+    joined = database.store(f"SELECT * EXCLUDE ({ids}) {rows}" + " ORDER BY row0" * in_order)
     counts = ", ".join(f"count(row{n})" for n in range(len(tables)))
     (matched,) = database.rows(f"SELECT {counts} FROM {joined}")
     may_lack = plan.form == "nested" and not plan.shared_truth

@@ -1,6 +1,5 @@
 """Running a plan on files: one pass that leaves distinct rows, or every row's planned columns, in DuckDB."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 
@@ -42,8 +41,9 @@ class Scan:
         self.grouping: Grouping | None = None
         self._joined: str | None = None
         self._numbered = plan.unique and str(tables[0].first_value(plan.unique.places[0])).isdecimal()
+        self._every_row = bool(plan.scores) or not plan.can_merge(request)
         if len(tables) > 1 and plan.ids:
-            self._joined = join_by_id(tables, plan, self._load)
+            self._joined = join_by_id(tables, plan, self._load, in_order=self._every_row)
         elif len(tables) > 1:
             self._joined = join_by_position(tables, plan, self._load, by_request=request.declines_ids)
         self.stored = tables[0].attempt(partial(self._run, request, settings))
@@ -56,8 +56,10 @@ class Scan:
         cells = dict(zip(names, table.types(field.places), strict=True))
         if field.kind == "score" and len(cells) == 1:
             ((name, kind),) = cells.items()
-            if array := re.fullmatch(r"(\w+)\[(\d+)\]", kind):
-                return NumberSql(f"{name}::{array[1]}[]", int(array[2]), "a list of numbers")
+            if kind.endswith("[]"):  # A matrix in a NumPy file.
+                ((width,),) = table.rows(field.places, "SELECT len(c0) LIMIT 1")
+                whole = f"CASE WHEN len({name}) = {width} THEN {name} END"
+                return NumberSql(whole, width, f"a list of {width} numbers")
             first = kind == "VARCHAR" and table.first_value(field.places[0], "<> ''")
             if listed := listed_numbers(name, first):
                 return listed
@@ -106,18 +108,15 @@ class Scan:
     def _run(self, request: Request, settings: Settings) -> str:
         plan = self.plan
         width = sum(self.numbers[field].width or 1 for field in plan.scores)
-        mergeable = plan.can_merge(request)
-        if width or not mergeable:
-            roundable = mergeable and plan.can_round and self.numbers[plan.scores[0]].width is None
+        if self._every_row:
+            roundable = (
+                plan.can_merge(request) and plan.can_round and self.numbers[plan.scores[0]].width is None
+            )
             most = group_by.MAX_EXACT_ROWS if roundable else group_by.MAX_HELD_SCORES // max(width, 1)
-            order = " ORDER BY row0" if self._joined and plan.ids else ""
-            # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
-            size = sum(shard.text_bytes for shard in self.tables[-1].shards)
-            limit = f" LIMIT {most + 1}" if size > 10 * most * max(width, 1) else ""
-            stored = self.database.store(f"FROM ({self._values()}{order}){limit}")
-            if self.database.count(stored) <= most:
+            if self.database.count(stored := self._store_rows(most, max(width, 1))) <= most:
                 return stored
-            self.database.rows(f"DROP TABLE {stored}")
+            if stored != self._joined:
+                self.database.rows(f"DROP TABLE {stored}")
             if not roundable:
                 raise InputError(
                     f"{plan.headers[-1].name} holds more than the limit of {group_by.MAX_HELD_SCORES:,} "
@@ -129,6 +128,14 @@ class Scan:
             grouping = self._within_limits(grouping, settings)
         self.grouping = grouping
         return self._grouped(grouping)
+
+    def _store_rows(self, most: int, width: int) -> str:
+        """Store every row; but one more than the `most` is enough to show that there are too many."""
+        if self._joined is not None and self.plan.ids:
+            return self._joined
+        # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
+        size = sum(shard.text_bytes for shard in self.tables[-1].shards)
+        return self.database.store(self._values() + f" LIMIT {most + 1}" * (size > 10 * most * width))
 
     def _within_limits(self, grouping: Grouping, settings: Settings) -> Grouping:
         import narwhals as nw
@@ -186,7 +193,7 @@ class Scan:
             return self.database.array(self._grouped(self.grouping, table), "origin")
         if self._joined is None or not self.plan.ids:
             return np.arange(self.size)
-        return self.database.array(f"(FROM {self._joined} ORDER BY row0)", f"coalesce(row{table}, -1)")
+        return self.database.array(self._joined, f"coalesce(row{table}, -1)")
 
     def locate(self, table: int, rows: Ints) -> tuple[int, str]:
         """Of some stored rows, the one that comes first in a table, and where it stands there."""
