@@ -145,3 +145,94 @@ def test_a_rename_that_misses_its_nested_field_is_refused():
     with pytest.raises(fm.InputError, match="align=True"):
         f1(true, pred, rename={"rows.n": "rows.qty"})
     assert f1(true, pred, rename={"rows.n": "rows.qty"}, align=True) == 1
+
+
+UNUSUAL_KEYS = {
+    "code": ("invoice", [f"INV-{n:03}" for n in range(20)]),
+    "hash": ("sha", [f"{n * 2654435761 % 16**8:x}e" for n in range(1, 21)]),
+    "file": ("scan", [f"inbox/{letter} copy.pdf" for letter in "abcdefghijklmnopqrst"]),
+    "counter": ("example", list(range(20))),
+    "serial": ("pmid", list(range(31_000_000, 31_020_000, 1000))),
+}
+
+
+def under_unusual_key(kind):
+    """Every second vendor is wrong, so F1 is 1/2, and would be 3/4 with the key as a field."""
+    key, ids = UNUSUAL_KEYS[kind]
+    true = [{key: id_, "vendor": "Acme"} for id_ in ids]
+    return key, true, [{key: id_, "vendor": "Acme" if n % 2 else "Bolt"} for n, id_ in enumerate(ids)]
+
+
+def in_files(folder, suffix, *sides):
+    paths = [folder / f"{name}.{suffix}" for name in ("true", "pred")]
+    for path, frame in zip(paths, map(pd.DataFrame, sides), strict=True):
+        frame.to_csv(path, index=False) if suffix == "csv" else frame.to_json(
+            path, orient="records", lines=True
+        )
+    return {"data": fm.Files(*paths)}
+
+
+@pytest.mark.parametrize("kind", UNUSUAL_KEYS)
+@pytest.mark.parametrize("route", ["lists", "cells"])
+def test_a_key_is_known_by_its_values(kind, route):
+    key, true, pred = under_unusual_key(kind)
+    given = {"true": true, "pred": pred} if route == "lists" else {"data": {"gold": true, "pred": pred}}
+    with pytest.raises(
+        fm.InputError, match=rf'id, which a model only copies.\n.*ids="{key}".*exclude="{key}"'
+    ):
+        f1(**given)
+    assert f1(true, pred[::-1], ids=key) == f1(**given, exclude=key) == 1 / 2
+    assert f1(**given, fields={key: "exact"}) == 3 / 4
+
+
+@pytest.mark.parametrize("kind", UNUSUAL_KEYS)
+def test_a_key_shows_that_records_are_out_of_order(kind):
+    key, true, pred = under_unusual_key(kind)
+    for moved in (pred[::-1], [pred[1], pred[0], *pred[2:]]):
+        with pytest.raises(fm.InputError, match=f'another order.\n.*ids="{key}"'):
+            f1(true, moved, exclude=key)
+        assert f1(true, moved, ids=key) == 1 / 2
+
+
+def test_a_key_that_only_the_truth_has_is_no_miss_unasked():
+    key, true, pred = under_unusual_key("code")
+    pred = [{"vendor": record["vendor"]} for record in pred]
+    with pytest.raises(fm.InputError, match=f'exclude="{key}"'):
+        f1(true, pred)
+    assert f1(true, pred, exclude=key) == 1 / 2
+
+
+def test_a_code_that_the_model_gets_wrong_is_a_field():
+    key, true, pred = under_unusual_key("code")
+    assert f1(true, [{**pred[0], key: "INV-OOO"}, *pred[1:]]) == 29 / 40
+    assert f1(true, true) == 1
+
+
+@pytest.mark.parametrize(
+    "values", [["Ann", "Bo", "Cy"], [1250, 8, 310], [1.5, 2.5, 3.5], [f"2020-01-0{day}" for day in (1, 2, 3)]]
+)
+def test_names_amounts_and_dates_are_no_keys(values):
+    true, pred = ([{"x": value, "vendor": vendor} for value in values] for vendor in ("Acme", "Bolt"))
+    assert f1(true, pred) == 1 / 2
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+@pytest.mark.parametrize("key", ["scan", "doc_id"])
+def test_a_second_key_beside_the_id_is_no_free_hit(tmp_path, suffix, key):
+    _, *sides = under_unusual_key("file")
+    sides = [
+        [{"id": n, key: own["scan"], "vendor": own["vendor"]} for n, own in enumerate(side)] for side in sides
+    ]
+    files = in_files(tmp_path, suffix, *sides)
+    with pytest.raises(fm.InputError, match=f'only copies.\nTo leave it unscored, pass exclude="{key}"'):
+        f1(**files)
+    assert f1(**files, exclude=key) == 1 / 2
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_files_of_records_without_an_id_are_paired_by_position_on_request(tmp_path, suffix):
+    sides = ([{"vendor": "Acme", "total": total} for total in totals] for totals in ((3, 4), (3, 5)))
+    files = in_files(tmp_path, suffix, *sides)
+    with pytest.raises(fm.InputError, match='pass ids="none" if there is none'):
+        f1(**files)
+    assert f1(**files, ids="none") == 3 / 4

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_frame, only_column, to_list
 from fmeasure.core.errors import InputError
@@ -14,6 +16,11 @@ def cells(column: Column) -> Sequence[Container]:
     if is_frame(data):
         raise InputError(f"{column.name} is a table. Pass one column, with a list or a mapping in each row.")
     return to_list(data)
+
+
+def place_of(column: Column, row: int, unit: str) -> str:
+    """Where a row stands, as a message gives it."""
+    return where(column, np.array([row]), unit)[1]
 
 
 def where(column: Column, rows: Ints, unit: str) -> tuple[int, str]:

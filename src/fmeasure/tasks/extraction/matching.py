@@ -35,7 +35,9 @@ class Pairing:
     def pair_equal(self, outcome: Outcome, columns: Sequence[Ints]) -> None:
         """Pair items that agree in every column, as often as both sides have them."""
         # The lowest bit says whether an item is predicted, so sorting puts equal items side by side.
-        keys = _packed(self._of_left(columns)) * 2 + (self._left >= self._true_items)
+        keys = _packed(self._of_left(columns))
+        keys <<= 1
+        keys |= self._left >= self._true_items
         order = keys.argsort(kind="stable")
         keys, self._left = keys[order], self._left[order]
         # A run of equal true items stands right before its run of predicted ones.
@@ -101,7 +103,8 @@ class Pairing:
         return np.concatenate(true), np.concatenate(pred), outcome
 
     def _of_left(self, columns: Sequence[Ints]) -> list[Ints]:
-        return [column.take(self._left) for column in columns]
+        untouched = not self._pairs and self._scores is None
+        return list(columns) if untouched else [column.take(self._left) for column in columns]
 
     def _pair_in_turn(self, outcome: Outcome, true: Ints, pred: Ints) -> None:
         """Choose among the allowed pairs, which are given as places among the items that are left."""

@@ -1,25 +1,36 @@
 """Extracted items, given for each document as a mapping or a list, as a class and a value each."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
-from itertools import compress, zip_longest
-from operator import countOf
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from itertools import compress
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import is_row, joined
-from fmeasure.arrays.encoding import encode_vector
+from fmeasure.arrays.containers import is_row, joined, objects
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
-from fmeasure.core.types import Bools, Ints
+from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.kernels.grouping import distinct
-from fmeasure.tasks.cells import cells, where
-from fmeasure.tasks.sets.values import Malformed, Value, as_name, as_value, deeper, is_model, shown, unpacked
-
-T = TypeVar("T")
+from fmeasure.tasks.cells import cells, place_of
+from fmeasure.tasks.sets.values import (
+    ABSENT,
+    EMPTY,
+    NOTHING,
+    Malformed,
+    ValueTable,
+    are_texts,
+    as_name,
+    as_value,
+    deeper,
+    is_model,
+    shown,
+    unpacked,
+)
 
 UNNAMED = "item"
 """The class of items that name no field."""
@@ -30,6 +41,15 @@ _FORM = "Give each document a mapping of fields, or a list of strings, (field, v
 _SINGLE, _MAPPING, _LIST = range(3)
 
 
+class Scored:
+    """Stands for one item's value, to carry its score along. A dataclass would be read as a record."""
+
+    __slots__ = ("content", "score")
+
+    def __init__(self, content: Container, score: Container) -> None:
+        self.content, self.score = content, score
+
+
 @dataclass(frozen=True, eq=False)
 class RecordTree:
     """The records of a column. The first are its documents, which have no parent, and a depth of 0."""
@@ -38,11 +58,6 @@ class RecordTree:
     parent: Ints
     depth: Ints
     contents: Sequence[Container]
-
-    @staticmethod
-    def of_documents(documents: Sequence[Container]) -> "RecordTree":
-        size = len(documents)
-        return RecordTree(np.arange(size), np.full(size, -1), np.zeros(size, np.int64), documents)
 
     def with_children(self, parent: Ints, contents: Sequence[Container]) -> "RecordTree":
         return RecordTree(
@@ -55,41 +70,84 @@ class RecordTree:
 
 @dataclass(frozen=True, eq=False)
 class FieldColumn:
-    """The items of all documents end to end, each with the record of `tree` that holds it.
+    """The items of all documents end to end.
 
-    A value of two parts, such as a triple's subject and object, has the first in `heads` and the second in
-    `tails`, since parts repeat far more than pairs do. Any other value has the tail None. If all have,
-    `tails` is empty. `given` holds the values as they came, before they were made text.
+    A value has two parts, the *head* and the *tail*, such as a triple's subject and object, since parts
+    repeat far more than pairs do. Most values are only a head, and their tail is ABSENT.
+
+    Attributes:
+        record: The record of `tree` that holds each item.
+        given: The numbers in `table` of the heads and of the tails, as they came.
+        head, tail: The numbers of their normal forms.
+        scored: The `Scored` that stood for each item. It is empty if there were none.
     """
 
+    column: Column
+    table: ValueTable
     tree: RecordTree
     record: Ints
     fields: Coded
-    heads: list[Value]
-    tails: "list[Value | None]"
-    given: Sequence[Container]
+    given: tuple[Ints, Ints]
+    head: Ints
+    tail: Ints
+    scored: Array
 
-    @property
+    @cached_property
     def document(self) -> Ints:
         return self.tree.document[self.record]
 
-    def shown(self) -> list[object]:
-        """Each item's value in plain Python types."""
-        parts = zip_longest(self.heads, self.tails)
-        return [shown(head if tail is None else (head, tail)) for head, tail in parts]
+    @property
+    def in_record(self) -> Bools:
+        """Which items stand in a record that is to be aligned."""
+        return np.asarray(self.tree.depth[self.record] > 0)
 
-    def shown_records(self) -> list[object]:
+    def where(self, chosen: Bools) -> "FieldColumn":
+        """Only some of the items."""
+        if chosen.all():
+            return self
+        kept = np.flatnonzero(chosen)
+        return replace(
+            self,
+            record=self.record[kept],
+            fields=self.fields.take(kept),
+            given=(self.given[0][kept], self.given[1][kept]),
+            head=self.head[kept],
+            tail=self.tail[kept],
+            scored=self.scored[kept] if len(self.scored) else self.scored,
+        )
+
+    def place(self, item: int) -> str:
+        """Where an item's document stands."""
+        return place_of(self.column, self.tree.document[self.record[item]], "document")
+
+    def value(self, item: int) -> object:
+        """An item's value in plain Python types."""
+        head, tail = (self.table.values[parts[item]] for parts in self.given)
+        return shown(as_value(head if self.tail[item] == ABSENT else (head, tail)))
+
+    def shown_values(self) -> Array:
+        """The `value` of each item."""
+        _, first, place = np.unique(
+            self.given[0] * np.int64(len(self.table.values)) + self.given[1],
+            return_index=True,
+            return_inverse=True,
+        )
+        return objects(map(self.value, first.tolist()))[place]
+
+    def shown_records(self) -> Array:
         """The record that holds each item, or None for an item of the document itself."""
+        (used,), place = distinct([self.record])
         tree = self.tree
-        pairs = zip(tree.contents, tree.depth.tolist(), strict=True)
-        records = [shown(as_value(record)) if depth else None for record, depth in pairs]
-        return [records[record] for record in self.record.tolist()]
+        return objects(shown(as_value(tree.contents[n])) if tree.depth[n] else None for n in used)[place]
 
 
-def read_fields(column: Column, *, align: bool = False) -> FieldColumn:
-    """Take each document apart into its items, with every value as the text that it is compared by.
+def read_fields(
+    column: Column, table: ValueTable, *, align: bool, mark: Callable[[Container], Container] | None = None
+) -> FieldColumn:
+    """Take each document apart into the items that hold a value.
 
     A record in a list is one item. With `align`, each of its values is one, and the record joins the tree.
+    `mark` copies a document with a `Scored` in the place of each value.
     """
     documents = cells(column)
     if documents and all(type(d) is tuple and len(d) in (2, 3) and isinstance(d[0], str) for d in documents):
@@ -97,60 +155,33 @@ def read_fields(column: Column, *, align: bool = False) -> FieldColumn:
             f"{column.name} holds tuples such as {quoted(documents[0])}, which may be items or documents.\n"
             "Put the items of each document in a list."
         )
-    tree = RecordTree.of_documents(documents)
-    return _uniform_items(tree) or _Walk(column, tree, align).items()
 
+    def read(start: int, stop: int) -> FieldColumn:
+        rows, some = np.arange(stop - start), documents[start:stop]
+        contents = some if mark is None else list(map(mark, some))
+        tree = RecordTree(rows, np.full_like(rows, -1), np.zeros_like(rows), contents)
+        return _Walk(table, tree, align, is_scored=mark is not None).items(column)
 
-def _named(codes: Ints, names: Sequence[object]) -> Coded:
-    return Coded(codes, [unicodedata.normalize("NFC", str(name).strip()) for name in names])
-
-
-def _uniform_items(tree: RecordTree) -> FieldColumn | None:
-    """Flat dicts, pairs or triples throughout, read without a Python step for each text."""
-    documents, kinds = tree.contents, set(map(type, tree.contents))
-    tails: list[Container] = []
-    if kinds == {dict}:
-        fields, heads = joined(documents), joined(map(dict.values, documents))
-    elif kinds == {list} and set(map(type, items := joined(documents))) <= {tuple, list}:
-        sizes, parts = set(map(len, items)), joined(items)
-        if sizes == {2}:
-            fields, heads = parts[0::2], parts[1::2]
-        elif sizes == {3}:
-            heads, fields, tails = parts[0::3], parts[1::3], parts[2::3]
-        else:
-            return None
-    else:
-        return None
+    start, stop = 0, len(documents)
     try:
-        texts = _texts(heads), _texts(tails)
-    except Malformed:
-        return None
-    if not _are_texts(fields):
-        return None
-    coded, record = encode_vector(fields), tree.document.repeat(_lengths(documents))
-    return FieldColumn(tree, record, _named(coded.codes, coded.values or ()), *texts, heads)
-
-
-def _lengths(containers: Sequence[Container]) -> Ints:
-    return np.fromiter(map(len, containers), np.int64, len(containers))
-
-
-def _are_texts(values: list[Container]) -> bool:
-    return countOf(map(type, values), str) == len(values)
-
-
-def _texts(values: list[Container]) -> list[Container]:
-    if _are_texts(values):
-        return values
-    if not set(map(type, values)) <= {str, int, float, bool, type(None)}:
-        raise Malformed("more than single values")
-    return [value if type(value) is str else as_value(value) for value in values]
+        return read(start, stop)
+    except Malformed as error:
+        problem = error
+    # Documents are read together, so the first that is malformed is found by bisection.
+    while stop - start > 1:
+        middle, table = (start + stop) // 2, ValueTable()
+        try:
+            read(start, middle)
+            start = middle
+        except Malformed as error:
+            stop, problem = middle, error
+    raise InputError(f"{place_of(column, start, 'document')}: {column.name} holds {problem}.\n{_FORM}")
 
 
 class _Nodes(NamedTuple):
     """Parts of documents, each with the record that holds it and the number of its path."""
 
-    values: list[Container]
+    values: Sequence[Container]
     record: Ints
     path: Ints
 
@@ -162,77 +193,92 @@ class _Nodes(NamedTuple):
 
     def by_kind(self) -> "list[_Nodes]":
         """The single values, the mappings and the lists."""
-        types = list(map(type, self.values))
-        kinds = {kind: _kind(self.values[types.index(kind)]) for kind in set(types)}
-        kind = np.frombuffer(bytes(map(kinds.__getitem__, types)), np.uint8)
-        nodes = self._replace(values=list(map(unpacked, self.values))) if any(map(is_model, kinds)) else self
-        return [nodes.where(kind == wanted) for wanted in (_SINGLE, _MAPPING, _LIST)]
+        types = {str} if all(map(are_texts, _blocks(self.values))) else set(map(type, self.values))
+        if any(map(is_model, types)):
+            return self._replace(values=list(map(unpacked, self.values))).by_kind()
+        kinds = {own: _kind(own, self.values) for own in types}
+        if len(set(kinds.values())) == 1:
+            kind = np.full(len(self.values), max(kinds.values()), np.uint8)
+        else:
+            kind = np.frombuffer(bytes(map(kinds.__getitem__, map(type, self.values))), np.uint8)
+        return [self.where(kind == wanted) for wanted in (_SINGLE, _MAPPING, _LIST)]
 
-    def opened(self, contents: list[Container]) -> "_Nodes":
-        """What these mappings or lists hold, end to end."""
-        lengths = _lengths(self.values)
-        return _Nodes(contents, self.record.repeat(lengths), self.path.repeat(lengths))
+    def opened(self, contents: Iterable[Iterable[Container]]) -> "_Nodes":
+        """The contents of these lists or mappings, end to end."""
+        lengths = np.fromiter(map(len, self.values), np.int64, len(self.values))
+        return _Nodes(joined(contents), self.record.repeat(lengths), self.path.repeat(lengths))
+
+    def elements(self) -> "_Nodes":
+        """What these lists hold. An array is made a list first, since `joined` would add it as a vector."""
+        are_lists = set(map(type, self.values)) <= {list}
+        return self.opened(self.values if are_lists else map(list, self.values))
 
     @staticmethod
-    def concat(parts: "Sequence[_Nodes]") -> "_Nodes":
+    def concat(*parts: "_Nodes") -> "_Nodes":
         values, records, paths = zip(*parts, strict=True)
         return _Nodes(joined(values), np.concatenate(records), np.concatenate(paths))
 
 
-def _kind(value: Container) -> int:
-    value = unpacked(value)
+def _kind(of_type: type, values: Sequence[Container]) -> int:
+    """Whether the values of one type are single values, mappings or lists."""
+    value = "" if of_type is str else next(value for value in values if type(value) is of_type)
     return _MAPPING if isinstance(value, Mapping) else _LIST if is_row(value) else _SINGLE
 
 
 @dataclass(eq=False)
 class _Walk:
-    """Reads documents of any shape one level at a time, so that few Python steps are taken for each value."""
+    """Reads documents of any shape one level at a time, so that Python takes no step for most values.
 
-    column: Column
+    Attributes:
+        paths: The name of each path. The first is that of a document itself.
+        found: For each lot of items: their records, their paths, and the numbers of their heads and tails.
+    """
+
+    table: ValueTable
     tree: RecordTree
     align: bool
+    is_scored: bool
     paths: list[str] = field(default_factory=lambda: [""])
-    found: list[_Nodes] = field(default_factory=list)
+    found: list[tuple[Ints, Ints, Ints, Ints]] = field(default_factory=list)
+    scored: list[Scored] = field(default_factory=list)
 
-    def items(self) -> FieldColumn:
-        tree = self.tree
-        others, mappings, lists = _Nodes(list(tree.contents), tree.document, tree.depth).by_kind()
+    def items(self, column: Column) -> FieldColumn:
+        others, mappings, lists = _Nodes(self.tree.contents, self.tree.document, self.tree.depth).by_kind()
         if others.values:
-            raise self._fault(
-                others.record[0], f"{quoted(others.values[0])}, which is not a list or a mapping"
-            )
-        listed = lists.opened(joined(map(list, lists.values)))
+            raise Malformed(f"{quoted(others.values[0])}, which is not a list or a mapping")
+        listed = lists.elements()
         if self.align:
             singles, records, rows = listed.by_kind()
-            listed, mappings = _Nodes.concat([singles, rows]), _Nodes.concat([mappings, self._added(records)])
-        items = self._each(class_and_value, listed)
-        listed = listed._replace(values=[value for _, value in items])
-        self.found.append(self._under(listed, [name for name, _ in items]))
+            listed, mappings = _Nodes.concat(singles, rows), _Nodes.concat(mappings, self._added(records))
+        self._keep_listed(listed)
         depth = 0
         while mappings.values:
-            depth = self._each(deeper, mappings._replace(values=[depth]))[0]
-            mappings = self._read_level(mappings)
-        nodes = _Nodes.concat(self.found)
-        values, fields = self._values(nodes), _named(nodes.path - 1, self.paths[1:])
-        return FieldColumn(self.tree, nodes.record, fields, *_heads_and_tails(values), nodes.values)
+            depth, mappings = deeper(depth), self._read_level(mappings)
+        record, path, head, tail = map(np.concatenate, zip(*self.found, strict=True))
+        self._split_pairs(head, tail)
+        fields = Coded(path - 1, [unicodedata.normalize("NFC", name.strip()) for name in self.paths[1:]])
+        forms = self.table.normalised(head), self.table.normalised(tail)
+        scored = objects(self.scored)
+        found = FieldColumn(column, self.table, self.tree, record, fields, (head, tail), *forms, scored)
+        return found.where((found.head != EMPTY) | (found.tail != ABSENT))
 
     def _read_level(self, mappings: _Nodes) -> _Nodes:
         """Keep the values of some mappings, and return the mappings within them."""
-        entries = mappings.opened(joined(mapping.values() for mapping in mappings.values))
-        singles, nested, lists = self._under(entries, joined(mappings.values)).by_kind()
-        self.found.append(singles)
-        return _Nodes.concat([nested, *self._read_lists(lists)])
+        entries = mappings.opened(mapping.values() for mapping in mappings.values)
+        keys = self.table.numbered(map(joined, _blocks(mappings.values, 256)))
+        singles, nested, lists = entries._replace(path=self._under(entries.path, keys)).by_kind()
+        self._keep(singles)
+        return _Nodes.concat(nested, *self._read_lists(lists))
 
     def _read_lists(self, lists: _Nodes) -> list[_Nodes]:
         """Keep the elements of some lists, and return those that are records to be paired."""
-        elements = lists.opened(joined(map(list, lists.values)))
+        elements = lists.elements()
         if not (self.align and elements.values):
-            self.found.append(elements)
+            self._keep(elements)
             return []
         singles, records, rows = elements.by_kind()
-        # A list in a list is one value, as a box of four numbers is, unless it holds records.
-        nests = np.array(self._each(_holds_records, rows), bool)
-        self.found += [singles, rows.where(~nests)]
+        nests = np.array(list(map(holds_records, rows.values)), bool)
+        self._keep(_Nodes.concat(singles, rows.where(~nests)))
         return [self._added(records), *self._read_lists(self._added(rows.where(nests)))]
 
     def _added(self, records: _Nodes) -> _Nodes:
@@ -240,68 +286,99 @@ class _Walk:
         start, self.tree = len(self.tree.parent), self.tree.with_children(records.record, records.values)
         return records._replace(record=np.arange(start, len(self.tree.parent)))
 
-    def _under(self, nodes: _Nodes, keys: list[Container]) -> _Nodes:
-        """Lengthen each node's path by a key."""
-        coded = encode_vector(keys if _are_texts(keys) else self._each(as_name, nodes._replace(values=keys)))
-        (paths, codes), place = distinct([nodes.path, coded.codes])
-        start, names = len(self.paths), coded.values or ()
-        for path, code in zip(paths.tolist(), codes.tolist(), strict=True):
-            self.paths.append(f"{self.paths[path]}.{names[code]}" if path else str(names[code]))
-        return nodes._replace(path=place.astype(np.int64) + start)
+    def _under(self, path: Ints, numbers: Ints) -> Ints:
+        """Lengthen each path by a key, which is given by its number in the table."""
+        (parents, keys), place = distinct([path, numbers])
+        start, values = len(self.paths), self.table.values
+        for parent, number in zip(parents.tolist(), keys.tolist(), strict=True):
+            name = key if type(key := values[number]) is str else as_name(key)
+            self.paths.append(f"{self.paths[parent]}.{name}" if parent else name)
+        return place + start
 
-    def _values(self, nodes: _Nodes) -> list[Value]:
-        try:
-            return [value if type(value) is str else as_value(value) for value in nodes.values]
-        except Malformed:
-            return self._each(as_value, nodes)
+    def _contents(self, nodes: _Nodes) -> Sequence[Container]:
+        """The values of the nodes that are about to be kept as items."""
+        if not self.is_scored:
+            return nodes.values
+        self.scored += nodes.values
+        return [value.content for value in nodes.values]
 
-    def _each(self, read: Callable[[Container], T], nodes: _Nodes) -> list[T]:
-        """Read each node, and name the document of one that cannot be read."""
-        results: list[T] = []
-        try:
-            results.extend(map(read, nodes.values))
-        except Malformed as error:
-            raise self._fault(nodes.record[len(results)], str(error)) from None
-        return results
+    def _keep(self, nodes: _Nodes) -> None:
+        """Make each node an item of its path."""
+        head = self.table.numbered(_blocks(self._contents(nodes)))
+        self.found.append((nodes.record, nodes.path, head, np.full_like(head, ABSENT)))
 
-    def _fault(self, record: int, held: str) -> InputError:
-        place = where(self.column, self.tree.document[record : record + 1], "document")[1]
-        return InputError(f"{place}: {self.column.name} holds {held}.\n{_FORM}")
+    def _keep_listed(self, nodes: _Nodes) -> None:
+        """Make an item of each element of the documents that are lists. Each names its own class."""
+        parts = self.table.numbered(map(_triples, _blocks(self._contents(nodes))))
+        head, name, tail = parts.reshape(-1, 3).T
+        self.found.append((nodes.record, self._under(nodes.path, name), head, tail))
 
-
-def _heads_and_tails(values: list[Value]) -> "tuple[list[Value], list[Value | None]]":
-    if tuple not in set(map(type, values)):
-        return values, []
-    pairs = [value if type(value) is tuple and len(value) == 2 else None for value in values]
-    heads = [pair[0] if pair else value for pair, value in zip(pairs, values, strict=True)]
-    return heads, [pair and pair[1] for pair in pairs]
+    def _split_pairs(self, head: Ints, tail: Ints) -> None:
+        """A value that is a list of two equals the subject and the object of a triple."""
+        items = np.flatnonzero(self.table.are(head, tuple) & (tail == ABSENT))
+        whole = head[items]
+        head[items] = self.table.mapped(whole, lambda row: row[0] if len(row) == 2 else row)
+        tail[items] = self.table.mapped(whole, lambda row: row[1] if len(row) == 2 else NOTHING)
 
 
-def _holds_records(row: Container, depth: int = 0) -> bool:
+def holds_records(row: Container, depth: int = 0) -> bool:
+    """A list in a list is one value, as a box of four numbers is, unless it holds records."""
     return any(
-        _holds_records(part, deeper(depth)) if is_row(part) else _kind(part) == _MAPPING for part in row
+        holds_records(part, deeper(depth)) if is_row(part) else isinstance(unpacked(part), Mapping)
+        for part in row
     )
 
 
-def class_and_value(item: Container) -> tuple[Container, Container]:
-    """The class and the value of an element of a document's list."""
-    if type(item) is str:
-        return UNNAMED, item
-    if type(item) is tuple or type(item) is list or (is_row(item) and not isinstance(item, Set)):
-        if len(item) not in (2, 3):
-            raise Malformed(f"{quoted(item)}, which is neither a pair nor a triple")
-        return (item[0], item[1]) if len(item) == 2 else (item[1], (item[0], item[2]))
-    item = item if type(item) is dict else unpacked(item)
-    return _of_record(item) if isinstance(item, Mapping) else (UNNAMED, item)
+def _blocks(values: Sequence[Container], size: int = 1024) -> Iterator[Sequence[Container]]:
+    """So many of Python's objects at a time as stay in the processor's cache from one pass to the next."""
+    return (values[start : start + size] for start in range(0, len(values), size))
 
 
-def _of_record(record: Mapping[Container, Container]) -> tuple[Container, Container]:
-    """A mapping in a list is one item. It equals the pair or the triple that it spells out."""
-    key = next((key for key in _CLASS_KEYS if record.get(key) is not None), None)
-    if key is None or len(record) == 1:
-        return UNNAMED, record
-    rest = {other: value for other, value in record.items() if other != key and value is not None}
-    for ends in _ENDS:
-        if rest.keys() == set(ends):
-            return record[key], tuple(rest[end] for end in ends)
-    return record[key], rest[min(rest)] if rest.keys() in ({"value"}, {"text"}) else rest
+def _triples(elements: Sequence[Container]) -> list[Container]:
+    """The head, the class and the tail of each element of a document's list, end to end.
+
+    Elements that are all written alike are taken apart together, which is several times quicker.
+    """
+    types = set(map(type, elements))
+    sizes = set(map(len, elements)) if types <= {tuple, list} else set()
+    if sizes == {3}:
+        return joined(elements)
+    if sizes == {2} or types == {str}:
+        parts = [NOTHING, UNNAMED, NOTHING] * len(elements)
+        if sizes:
+            parts[1::3], parts[0::3] = (map(itemgetter(part), elements) for part in (0, 1))
+        else:
+            parts[0::3] = elements
+        return parts
+    layouts = set(map(tuple, elements)) if types == {dict} else set()
+    if len(layouts) == 1 and are_texts(joined(map(dict.values, elements))):
+        return joined(map(_record_reader(*layouts), elements))
+    return joined(map(_triple, elements))
+
+
+def _triple(item: Container) -> Sequence[Container]:
+    if type(item) is dict or isinstance(item := unpacked(item), Mapping):
+        return _record_reader(tuple([key for key, value in item.items() if value is not None]))(item)
+    if not is_row(item) or isinstance(item, Set):
+        return item, UNNAMED, NOTHING
+    if len(item) not in (2, 3):
+        raise Malformed(f"{quoted(item)}, which is neither a pair nor a triple")
+    return tuple(item) if len(item) == 3 else (item[1], item[0], NOTHING)
+
+
+@lru_cache(maxsize=256)
+def _record_reader(keys: tuple[Container, ...]) -> Callable[[Container], Sequence[Container]]:
+    """Turns a mapping that has values for these keys into its head, its class and its tail."""
+    name = next((key for key in _CLASS_KEYS if key in keys), None)
+    if name is None:
+        return lambda record: (record, UNNAMED, NOTHING)
+    rest = set(keys) - {name}
+    if not rest:  # Alone, a key such as "label" holds a value. Beside empty ones, it names their class.
+        return lambda record: (record, UNNAMED, NOTHING) if len(record) == 1 else ("", record[name], NOTHING)
+    for first, last in _ENDS:
+        if rest == {first, last}:
+            return itemgetter(first, name, last)
+    if rest in ({"value"}, {"text"}):
+        (only,) = rest
+        return lambda record: (record[only], record[name], NOTHING)
+    return lambda record: ({key: record[key] for key in rest}, record[name], NOTHING)

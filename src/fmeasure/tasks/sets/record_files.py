@@ -1,9 +1,13 @@
-"""Flat records from files: telling such files from tables of documents, and reading their rows."""
+"""Flat records from files: telling such files from tables of documents, and reading their rows.
 
-from collections.abc import Mapping, Sequence
+The format of a file never changes a score, so a value is given one spelling where two formats have their own.
+"""
+
+import re
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from math import isfinite
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,77 +16,76 @@ from fmeasure.arrays.labels import encode
 from fmeasure.core.errors import InputError, NoRows, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.files.database import Database
+from fmeasure.files.excel import Worksheet
+from fmeasure.files.json_records import JsonRecords
 from fmeasure.files.paths import Files
+from fmeasure.files.table import Table, open_table
 from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.ids import id_text
-from fmeasure.inputs.names import Header, loose
+from fmeasure.inputs.model_names import model_names
+from fmeasure.inputs.names import loose
 from fmeasure.inputs.per_row import first_at
-from fmeasure.inputs.rows import Request
+from fmeasure.inputs.rows import Request, Rows
+from fmeasure.tables.label_types import as_number
 from fmeasure.tasks.extraction.documents import with_text_parsed
-from fmeasure.tasks.sets.outputs import read_outputs
-from fmeasure.tasks.sets.record_keys import Records, has_other_ids, id_key_of, setting_keys
-from fmeasure.tasks.sets.source_text import INPUT_NAMES
-from fmeasure.tasks.sets.spellings import Untyped
+from fmeasure.tasks.sets.copied_keys import INPUT_NAMES
+from fmeasure.tasks.sets.field_names import field_keys
+from fmeasure.tasks.sets.records import (
+    Records,
+    has_other_ids,
+    id_key_of,
+    output_key,
+    rows_of_records,
+    setting_keys,
+    with_output_opened,
+)
+from fmeasure.tasks.sets.values import usual_spelling
 
-if TYPE_CHECKING:
-    from fmeasure.files.table import Table
-
-_OUTPUT_NAMES = frozenset({"output", "rawoutput", "response", "completion", "prediction", "pred", "ypred"})
-"""Beside true records that lack it, a key with such a name holds the model's whole output."""
+_PADDED = re.compile(r"[-+]?0\d|\+")
+"""The start of a code, such as 007, or of a telephone number."""
 
 
-def records_in_files(database: Database, files: Files, request: Request, *, align: bool) -> list[Records]:
-    """The records of each file, if the truth has a column for each field and not one for whole documents."""
-    if len(files.paths) < 2 or files.shared_truth or request.y_true is not None or request.y_score:
-        return []
-    from fmeasure.files.table import open_table
-
-    tables = [open_table(database, place, files) for place in files.paths]
-    header = tables[0].header
-    if has_other_ids(request) or (key := id_key_of(header, request)) is None:
-        return []
-    if any(table.header.find(key) is None for table in tables):
-        return []
+def read_record_files(
+    database: Database, files: Files, request: Request, settings: Settings, ruled: set[str], *, align: bool
+) -> Rows | None:
+    """The rows of some files, if the truth has a column for each field and not one for whole documents."""
+    if len(files.paths) < 2 or files.shared_truth or request.y_true is not None or has_other_ids(request):
+        return None
+    first, *others = tables = [open_table(database, place, files) for place in files.paths]
+    header, id_key = first.header, id_key_of(first.header, request)
+    has_ids = id_key is not None and all(table.header.find(id_key) is not None for table in tables)
+    if not (has_ids or request.declines_ids):
+        return None
     left_out = {header.find(name) for name in setting_keys(header, request)}
     fields = [str(name) for place, name in enumerate(header.columns) if place not in left_out]
-    shared = [name for name in fields if any(name in table.header.columns for table in tables[1:])]
+    shared = [name for name in fields if any(name in table.header.columns for table in others)]
     if usual := [header.shown(place) for place in header.usual("y_true")]:
-        if not request.y_pred and (others := [name for name in shared if name not in usual]):
-            _refuse_other_fields(list(map(_read, tables)), key, usual[0], others)
-        return []
-    whole_outputs = all(_output_key(header, table.header, request) is not None for table in tables[1:])
-    if request.y_pred and not whole_outputs:
-        return []
-    is_json, comparable = _is_json(tables[0]), shared or whole_outputs
+        if has_ids and not request.y_pred and (rest := [name for name in shared if name not in usual]):
+            _refuse_other_fields(list(map(_read, tables)), id_key, usual[0], rest)
+        return None
+    outputs = [output_key(header, table.header, request.y_pred) for table in others]
+    if request.y_pred and None in outputs:
+        return None
+    is_json, comparable = _is_json(first), shared or None not in outputs
     if not is_json and (len(fields) < 2 or not comparable or INPUT_NAMES.intersection(map(loose, fields))):
-        return []
-    truth = _read(tables[0])
-    is_flat = _is_flat(truth.column.data[0], fields, may_nest=is_json, align=align)
-    return [truth, *map(_read, tables[1:])] if is_flat else []
-
-
-def _output_key(truth: Header, model: Header, request: Request) -> object:
-    """The key of a model's file that holds its whole output, as in {"id": 1, "output": "..."}, or None."""
-    usual = (key for key in model.columns if loose(key) in _OUTPUT_NAMES)
-    keys = [key for key in request.y_pred or usual if isinstance(key, str) and truth.find(key) is None]
-    return keys[0] if len(keys) == 1 and model.find(keys[0]) is not None else None
-
-
-def with_outputs_opened(sides: Sequence[Records], request: Request, settings: Settings) -> list[Records]:
-    """Turn each row that holds a model's whole output into the record that it spells, with the row's id."""
-    truth, *models = sides
-    opened, id_key = [truth], id_key_of(truth.header, request)
-    for side in models:
-        if (key := _output_key(truth.header, side.header, request)) is not None:
-            as_written = replace(side, from_file=False)
-            outputs = read_outputs(as_written.values(key, "y_pred"), settings, only_records=True)
-            records = [
-                {**output, id_key: own_id} if isinstance(output, Mapping) else output
-                for output, own_id in zip(outputs.data, as_written.values(id_key, "ids").data, strict=True)
-            ]
-            side = replace(side, column=replace(side.column, data=records), untyped=None)
-        opened.append(side)
-    return opened
+        return None
+    truth = _read(first)
+    if not _is_flat(truth.column.data[0], fields, may_nest=is_json, align=align):
+        return None
+    models = [
+        model if key is None else with_output_opened(model, key, id_key if has_ids else None, settings)
+        for model, key in zip(map(_read, others), outputs, strict=True)
+    ]
+    rows, names = (
+        rows_of_records([truth, *models], request, settings),
+        [table.header.name for table in tables],
+    )
+    predictions = [
+        _spelled_alike(replace(truth, column=rows.truth), replace(model, column=column), ruled, settings)
+        for model, column in zip(models, rows.predictions, strict=True)
+    ]
+    source = replace(rows.source, name=", ".join(names), models=request.models or model_names(names[1:], []))
+    return replace(rows, predictions=tuple(predictions), source=source)
 
 
 def _is_flat(record: object, fields: Sequence[str], *, may_nest: bool, align: bool) -> bool:
@@ -119,19 +122,13 @@ def _refuse_other_fields(sides: Sequence[Records], key: object, usual: str, othe
                 )
 
 
-def _is_json(table: "Table") -> bool:
-    from fmeasure.files.json_records import JsonRecords
-
+def _is_json(table: Table) -> bool:
     return all(isinstance(shard, JsonRecords) for shard in table.shards)
 
 
-def _read(table: "Table") -> Records:
+def _read(table: Table) -> Records:
     """A file's records. Python reads those of JSON, since their keys may differ from one to the next."""
-    from fmeasure.files.excel import Worksheet
-    from fmeasure.files.json_records import JsonRecords
-
-    header, shards = table.header, table.shards
-    untyped: Untyped = None
+    header, shards, untyped = table.header, table.shards, ""
     parsed = [row for shard in shards if isinstance(shard, JsonRecords) for _, row in shard.parsed_rows()]
     # One JSON object may also hold all the rows, with a list for each column.
     if not _is_json(table) or (len(parsed) == 1 and table.database.count(table.store([0])) > 1):
@@ -147,7 +144,54 @@ def _read(table: "Table") -> Records:
     return Records(Column(parsed, header.name, locate=first_at(table.place)), from_file=True, untyped=untyped)
 
 
-def _typed_text(table: "Table", place: int, texts: Sequence[object]) -> list[Container]:
+def _typed_text(table: Table, place: int, texts: Sequence[object]) -> list[Container]:
     """The cells of a CSV file. Lists and mappings are parsed, and 3.0, as pandas writes 3, becomes 3."""
     column = Column(list(map(id_text, texts)), f"column {quoted(table.header.shown(place))}")
     return list(with_text_parsed(replace(column, locate=first_at(table.place))).data)
+
+
+def _spelled_alike(truth: Records, model: Records, ruled: Collection[str], settings: Settings) -> Column:
+    """Give a predicted value the truth's spelling where the two differ only by their files' formats."""
+    if not (truth.untyped or model.untyped):
+        return model.column
+    true_key, pred_key = (
+        dict(zip(field_keys(map(str, keys), settings), keys, strict=True))
+        for keys in (truth.header.columns, model.header.columns)
+    )
+    shared = [(true_key[field], pred_key[field]) for field in true_key.keys() & pred_key.keys() - set(ruled)]
+    records = list(model.column.data)
+    for row, (true, pred) in enumerate(zip(truth.column.data, model.column.data, strict=True)):
+        for ours, theirs in shared if isinstance(true, Mapping) and isinstance(pred, Mapping) else ():
+            if (one := true.get(ours)) != (other := pred.get(theirs)) and (
+                _spells(one, truth.untyped, other, model.untyped)
+                or _spells(other, model.untyped, one, truth.untyped)
+            ):
+                records[row] = {**records[row], theirs: one}
+    return replace(model.column, data=records)
+
+
+def _spells(cell: object, untyped: str, value: object, other_format: str) -> bool:
+    """Whether a cell of a file without types is how that file writes a value of another file.
+
+    A CSV file cannot tell the text 12.50 from the number, and a worksheet's lines are joined as it is read.
+    A worksheet's numbers arrive as text too, in their shortest spelling, and nothing but a number is spelled
+    as 1e-07 is.
+    """
+    if not (untyped and isinstance(cell, str)):
+        return False
+    if untyped == "xlsx" and isinstance(value, str) and cell == " ".join(value.splitlines()):
+        return True
+    if _PADDED.match(cell):
+        return False
+    if isinstance(value, str) and id_text(value) == cell == value.removesuffix(".0"):
+        return True  # The cell lost its ".0" as it was read.
+    if isinstance(value, str) and (other_format == "xlsx" or "e" in value) and str(as_number(value)) == value:
+        value = as_number(value)
+    number = _exactly(as_number(cell))
+    return number is not None and number == _exactly(value)
+
+
+def _exactly(number: object) -> Hashable:
+    if isinstance(number, bool) or not isinstance(number, int | float | Decimal):
+        return None
+    return Decimal(usual_spelling(str(number)))

@@ -4,251 +4,216 @@ Every key of a record is a field to score, except its id and the keys that setti
 id from its input, so scoring it would hand every document a free hit. Instead the id pairs the records.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import common_length, family, is_frame, to_list
+from fmeasure.arrays.containers import common_length, joined
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
-from fmeasure.core.errors import InputError, NoTruthColumn, option, quoted
+from fmeasure.core.coded import Coded
+from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Label
-from fmeasure.files.database import Database
-from fmeasure.inputs.ids import NO_IDS, Unpaired, id_text, pair_by_id
-from fmeasure.inputs.model_names import model_names
-from fmeasure.inputs.names import Header
-from fmeasure.inputs.per_row import Keys, first_at, model_columns, refuse_shuffled
-from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source
+from fmeasure.inputs.ids import NO_IDS, Unpaired, as_text, id_text, pair_by_id
+from fmeasure.inputs.names import Header, loose
+from fmeasure.inputs.per_row import Keys, first_at
+from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.tables.assembly import RoleColumns, build_rows
-from fmeasure.tables.gather import as_files
-from fmeasure.tables.whole_columns import FrameColumns
-from fmeasure.tasks.cells import cells
-from fmeasure.tasks.extraction.documents import gather_documents, with_text_parsed
-from fmeasure.tasks.sets.document_keys import refuse_unnamed_ids
-from fmeasure.tasks.sets.field_names import field_key
-from fmeasure.tasks.sets.outputs import UNPARSED, read_outputs, with_models_unpacked
-from fmeasure.tasks.sets.record_files import records_in_files, with_outputs_opened
-from fmeasure.tasks.sets.record_keys import (
-    Records,
-    grouping_keys,
-    has_other_ids,
-    id_key_of,
-    keys_of,
-    setting_keys,
-)
-from fmeasure.tasks.sets.spellings import spelled_alike
+from fmeasure.tables.label_types import as_number, type_keys
+from fmeasure.tasks.sets.outputs import UNPARSED, read_outputs
+from fmeasure.tasks.sets.values import is_record
+
+_OUTPUT_NAMES = frozenset({"output", "rawoutput", "response", "completion", "prediction", "pred", "ypred"})
+"""Beside true records that lack it, a key with such a name holds the model's whole output."""
 
 
-def gather_sets(request: Request, settings: Settings, ruled: Collection[str], *, align: bool) -> Rows:
-    """Read flat records, or else documents that stand in the cells of a table or under their ids.
+@dataclass(frozen=True, eq=False)
+class Records:
+    """The records of the truth or of one model.
 
-    `ruled` names the fields that have a rule.
+    Attributes:
+        column: Lists the records, with None for a missing one.
+        from_file: Whether they were read from a file, so that a setting's values are typed as a table's are.
+        untyped: The format of that file, "csv" or "xlsx", if all its cells arrived as text.
     """
-    ruled = {field_key(name, settings) for name in ruled}
-    rows = _gathered(request, settings, ruled, align=align)
-    has_ids = rows.ids is not None or request.names_ids or "id" in rows.source.columns
-    if not (has_ids or isinstance(request.y_true, Mapping)):
-        refuse_unnamed_ids(rows, ruled, settings, in_order=request.declines_ids)
-    return rows
+
+    column: Column
+    from_file: bool = False
+    untyped: str = ""
+
+    @cached_property
+    def header(self) -> Header:
+        """Every key that some record has."""
+        documents, kinds = self.column.data, set(map(type, self.column.data))
+        mappings = {kind for kind in kinds if issubclass(kind, Mapping)}
+        records = documents if mappings == kinds else [cell for cell in documents if type(cell) in mappings]
+        # Mostly the first record has them all, and a set shows that sooner than the keys can be put in order.
+        keys = joined(records[:1] if records and len(set().union(*records)) == len(records[0]) else records)
+        return Header(self.column.name, tuple(dict.fromkeys(keys)), from_file=False)
+
+    def values(self, name: object, keyword: str) -> Column:
+        """Each record's value for the key that a setting names."""
+        key = self.header.columns[self.header.require(name, keyword)]
+        found = [record.get(key) if is_record(record) else None for record in self.column.data]
+        column = replace(self.column, data=found, name=f"the key {quoted(key)}")
+        if not self.from_file:
+            return column
+        if keyword in ("by", "ids") or is_key(keyword):
+            return replace(column, data=type_keys(Coded(*encode(column).dense())))
+        numbers = [as_number(as_text(cell)) if isinstance(cell, str) else None for cell in found]
+        return replace(
+            column, data=[cell if n is None else n for n, cell in zip(numbers, found, strict=True)]
+        )
+
+    def without(self, names: Collection[object]) -> Column:
+        """Copies of the records that lack some keys."""
+        copies = [{**record} if is_record(record) else record for record in self.column.data]
+        for key in {self.header.columns[at] for at in map(self.header.find, names) if at is not None}:
+            for copy in copies:
+                if type(copy) is dict:
+                    copy.pop(key, None)
+        return replace(self.column, data=copies)
+
+    def in_order_of(self, truth: "Records", key: object, left_out: Collection[object]) -> Column:
+        """A model's records in the order of the truth's ids, with None where it has none."""
+        documents, name = self.column.data, self.column.name
+        present = np.flatnonzero([is_record(cell) or plain_label(cell) is not None for cell in documents])
+
+        def place(row: int) -> str:
+            return self.column.locate(np.array([row]))[1] if row >= 0 else name
+
+        ids = Column([], name)
+        try:
+            if len(present):
+                ids = self.values(key, "ids")
+                ids = Column(
+                    encode(ids).take(present), ids.name, locate=first_at(lambda n: place(present[n]))
+                )
+            found = pair_by_id(truth.values(key, "ids"), ids, [truth.column.name, name], may_lack=True)
+        except InputError as error:
+            raise Unpaired(
+                f"{error}\nThe key {quoted(key)} is taken for each document's id. To pair the documents by "
+                f"position, pass {option('ids', NO_IDS)}. To score it as a field, rename it."
+            ) from None
+        rows, records = np.append(present, -1)[found], [*self.without(left_out).data, None]
+        ordered = [records[row] for row in rows.tolist()]
+        # An output that does not parse shows no id. It belongs to one of the documents that have none.
+        for row in np.flatnonzero(rows < 0)[: sum(cell is UNPARSED for cell in documents)].tolist():
+            ordered[row] = UNPARSED
+        return Column(ordered, name, locate=first_at(lambda row: place(rows[row])))
 
 
-def _gathered(request: Request, settings: Settings, ruled: Collection[str], *, align: bool) -> Rows:
-    files = as_files(request.data)
-    request = request if files and files.separator else replace(request, verbatim="predictions")
-    read: Callable[[Request], Rows] = partial(gather_documents, settings=settings)
-    if files is not None:
-        from fmeasure.tables.file_source import read_files
-
-        database = Database()
-        if sides := records_in_files(database, files, request, align=align):
-            rows = _rows(with_outputs_opened(sides, request, settings), request, settings)
-            pairs = zip(rows.predictions, sides[1:], strict=True)
-            alike = [
-                spelled_alike(rows.truth, own, (sides[0].untyped, side.untyped), ruled, settings)
-                for own, side in pairs
-            ]
-            rows, names = replace(rows, predictions=tuple(alike)), [side.column.name for side in sides]
-            models = request.models or model_names(names[1:], [])
-            return replace(rows, source=replace(rows.source, name=", ".join(names), models=models))
-        read = partial(read_files, database, files, form="nested", settings=settings)
-    elif request.data is None and (sides := _records_in_arguments(request, settings)):
-        return _rows(sides, request, settings)
-    try:
-        rows = read(request)
-    except NoTruthColumn as error:
-        if files is None or len(files.paths) < 2 or request.names_ids:
-            raise
-        raise InputError(f"{error}\nIf each column is a field, name the id with {option('ids')}.") from None
-    predictions = tuple(read_outputs(column, settings) for column in rows.predictions)
-    rows = replace(rows, truth=with_models_unpacked(rows.truth), predictions=predictions)
-    if not (keys := _id_keys_in_cells([rows.truth, *predictions], request)):
-        return rows
-    ids = rows.ids
-    if ids is None and "id" in rows.source.columns:
-        ids = read(replace(request, itemize=True)).ids  # Only an itemized request fetches a table's ids.
-    return _without_ids_in_cells(rows, keys, ids, request)
+def has_other_ids(request: Request) -> bool:
+    """Whether `ids=` gives the ids themselves, or several columns, and so names no key of the records."""
+    return request.names_ids and request.id_name is None
 
 
-def _rows(sides: Sequence[Records], request: Request, settings: Settings) -> Rows:
+def id_key_of(header: Header, request: Request) -> object:
+    """The key that `ids=` names, or else the one with a usual name for an id, or None."""
+    if request.id_name is not None:
+        return request.id_name
+    place = header.recognise("ids")
+    return None if place is None else header.columns[place]
+
+
+def _grouping_keys(header: Header, request: Request) -> Sequence[str]:
+    """The keys that `by=` names. Beside records in memory, a list of texts may be each document's group."""
+    names = request.by_names
+    are_keys = all(isinstance(name, str) and header.find(name) is not None for name in names)
+    return names if are_keys or isinstance(request.by, str) or request.data is not None else []
+
+
+def setting_keys(header: Header, request: Request) -> list[object]:
+    """The keys that are no fields: the id, and those that settings name."""
+    given = [id_key_of(header, request), *_grouping_keys(header, request), *request.per_row.values()]
+    return [name for name in given if isinstance(name, str)]
+
+
+def output_key(truth: Header, model: Header, named: Sequence[object]) -> object:
+    """The key of a model's records that holds its whole output, as in {"id": 1, "output": "..."}, or None."""
+    usual = (key for key in model.columns if loose(key) in _OUTPUT_NAMES)
+    keys = [key for key in named or usual if isinstance(key, str) and truth.find(key) is None]
+    return keys[0] if len(keys) == 1 and model.find(keys[0]) is not None else None
+
+
+def with_output_opened(model: Records, key: object, id_key: object, settings: Settings) -> Records:
+    """Turn each row that holds a model's whole output into the record that it spells, with the row's id."""
+    as_written = Records(model.column)
+    outputs = read_outputs(as_written.values(key, "y_pred"), settings, only_records=True).data
+    if id_key is not None:
+        ids = zip(outputs, as_written.values(id_key, "ids").data, strict=True)
+        outputs = [{**output, id_key: own} if is_record(output) else output for output, own in ids]
+    return Records(replace(model.column, data=outputs), model.from_file)
+
+
+def rows_of_records(sides: Sequence[Records], request: Request, settings: Settings) -> Rows:
     """Pair the truth's records with each model's, and read the keys that settings name."""
-    truth, *models = sides
-    given, names = id_key_of(truth.header, request), setting_keys(truth.header, request)
-    if given is None or request.declines_ids:
-        common_length([side.column for side in sides])
-        names += _ids_of_models_alone(truth, models, request)
-        ids, predictions = None, [replace(side.column, data=side.without(names)) for side in models]
-    else:
-        ids = truth.values(given, "ids")
-        predictions = [_paired(truth, side, given, names) for side in models]
+    truth = sides[0]
+    ids, true, *predictions = _paired(sides, setting_keys(truth.header, request), request)
+    every = range(len(true.data)) if ids is None else encode(ids).tolist()
 
     def read(value: Container, keyword: str) -> Container:
         return truth.values(value, keyword).data if isinstance(value, str) else value
 
-    by_names = grouping_keys(truth.header, request)
     named = {keyword: read(getattr(request, keyword), keyword) for keyword in ROW_KEYWORDS}
     costs = {keyword: read(value, keyword) for keyword, value in request.costs.items()}
-    by = {name: encode(truth.values(name, "by")).tolist() for name in by_names} or request.by
-    every: Sequence[Label] = encode(ids).tolist() if ids else range(len(truth.column.data))
+    by = {name: encode(truth.values(name, "by")).tolist() for name in _grouping_keys(truth.header, request)}
     keys = Keys("document", every, every, positions=True)
-    per_row, groupings = keys.columns(replace(request, by=by, costs=costs, **named))
-    columns = {
-        own.role: (name,)
-        for key, own in ROW_KEYWORDS.items()
-        if isinstance(name := getattr(request, key), str)
-    }
-    source = Source("", columns | ({"id": (str(given),)} if ids else {}), tuple(groupings), request.models)
-    true = replace(truth.column, data=truth.without(names))
+    per_row, groupings = keys.columns(replace(request, by=by or request.by, costs=costs, **named))
+    names = {own.role: getattr(request, keyword) for keyword, own in ROW_KEYWORDS.items()}
+    names["id"] = ids and ids.name
+    columns = {role: (name,) for role, name in names.items() if isinstance(name, str)}
+    source = Source("", columns, tuple(groupings), request.models)
     roles = RoleColumns(len(every), true, predictions, (), list(groupings.values()), per_row)
-    rows = build_rows(roles, source, request, "nested", settings)
-    return rows if ids is None else _identified(rows, ids, given)
+    return _identified(build_rows(roles, source, request, "nested", settings), ids)
 
 
-def _identified(rows: Rows, ids: Column, key: object) -> Rows:
-    """Rows whose ids were under a key of their documents."""
-    return replace(rows, ids=ids, id_columns=lambda: [replace(ids, name=str(key))])
+def without_ids_in_cells(
+    rows: Rows, sides: Sequence[Records], keys: Sequence[object], request: Request
+) -> Rows:
+    """Take the id keys out of documents that came in the cells of a table, or that have other ids besides.
+
+    Where the documents have other ids, a key such as "id" is a field, unless it only repeats them.
+    """
+    if rows.ids is None:
+        ids, truth, *predictions = _paired(sides, keys, request)
+        return _identified(replace(rows, truth=truth, predictions=tuple(predictions)), ids)
+    outer = list(map(id_text, encode(rows.ids).tolist()))
+
+    def repeats(key: object) -> bool:
+        inner = next(side for side in sides if side.header.find(key) is not None).values(key, "ids")
+        return all(id_text(own) in (None, id_) for own, id_ in zip(inner.data, outer, strict=True))
+
+    truth, *predictions = (side.without(list(filter(repeats, keys))) for side in sides)
+    return replace(rows, truth=truth, predictions=tuple(predictions))
 
 
-def _paired(truth: Records, model: Records, key: object, left_out: Collection[object]) -> Column:
-    """A model's records in the order of the truth's, with None where it has none."""
-    unparsed = sum(record is UNPARSED for record in model.column.data)
-    model, names = model.present(), [truth.column.name, model.column.name]
-    try:
-        theirs = model.values(key, "ids") if model.column.data else model.column
-        rows = pair_by_id(truth.values(key, "ids"), theirs, names, may_lack=True)
-    except InputError as error:
-        raise Unpaired(
-            f"{error}\nThe key {quoted(key)} is taken for each document's id. To pair the documents by "
-            f"position, pass {option('ids', NO_IDS)}. To score it as a field, rename it."
-        ) from None
-    records = [*model.without(left_out), None]
-    locate = first_at(lambda row: model.column.locate(rows[row : row + 1])[1] if rows[row] >= 0 else names[1])
-    paired = [records[row] for row in rows.tolist()]
-    # An output that does not parse shows no id. It belongs to one of the documents that have none.
-    for row in np.flatnonzero(rows < 0)[:unparsed].tolist():
-        paired[row] = UNPARSED
-    return Column(paired, model.column.name, locate=locate)
-
-
-def _ids_of_models_alone(truth: Records, models: Sequence[Records], request: Request) -> list[object]:
-    """The id keys that only predictions have. Their records may be in any order, unless the user knows."""
-    keys = []
+def _paired(
+    sides: Sequence[Records], left_out: Sequence[object], request: Request
+) -> tuple[Column | None, Column, *tuple[Column, ...]]:
+    """Return the ids, if they pair the records, under their key's name; and then each side's fields."""
+    truth, *models = sides
+    key = id_key_of(truth.header, request)
+    if key is not None and not request.declines_ids:
+        ids = replace(truth.values(key, "ids"), name=str(key))
+        return ids, truth.without(left_out), *(model.in_order_of(truth, key, left_out) for model in models)
+    common_length([side.column for side in sides])
     for model in models:
         for key in (model.header.columns[place] for place in model.header.usual("ids")):
-            if truth.header.find(key) is None and not request.declines_ids:
+            if not request.declines_ids:
                 raise InputError(
                     f"{model.column.name} has the id {quoted(key)}, but {truth.column.name} does not.\n"
                     f"Give the truth its ids, or pass {option('ids', NO_IDS)} if the order is the same."
                 )
-            keys.append(key)
-    return keys
+            left_out = [*left_out, key]
+    return None, truth.without(left_out), *(model.without(left_out) for model in models)
 
 
-def _records_in_arguments(request: Request, settings: Settings) -> list[Records]:
-    """The truth and the predictions, if they are lists or tables of records with keys that are no fields."""
-    if request.y_true is None or not request.y_pred or request.y_score:
-        return []
-    given = [Column(request.y_true, "y_true"), *model_columns(request.y_pred, "y_pred", request.models)]
-    if any(isinstance(side.data, Mapping) for side in given) or has_other_ids(request):
-        return []
-    truth = Records(with_models_unpacked(with_text_parsed(_in_memory(given[0]))))
-    # An id that only later records have is found among the cells, and refused there.
-    first = next(([record] for record in truth.column.data if plain_label(record) is not None), [])
-    if not setting_keys(keys_of(replace(truth.column, data=first)), request):
-        if not (tables := [side.name for side in given if _is_table(side.data)]):
-            return []
-        if not request.declines_ids:
-            raise InputError(
-                f"{tables[0]} is a table without an id.\nIf each column is a field, name the id with "
-                f"{option('ids')}, or pass {option('ids', NO_IDS)} to pair the rows by position. Otherwise "
-                "pass one column, with a list or a mapping in each row."
-            )
-    if family(request.y_true) == "pandas":
-        refuse_shuffled(given[0], request)
-    if id_key_of(truth.header, request) is None or request.declines_ids:
-        common_length([side for side in given if not _is_table(side.data)] or [truth.column])
-    models = [Records(read_outputs(_in_memory(side), settings)) for side in given[1:]]
-    key = id_key_of(truth.header, request)
-    if key is not None and all(_only_beside(key, side.header) for side in models):
-        return with_outputs_opened([truth, *models], replace(request, y_pred=()), settings)
-    return [truth, *models]
-
-
-def _only_beside(key: object, header: Header) -> bool:
-    """Whether records have just one more key than this, as {"id": 1, "output": "..."} has."""
-    return len(header.columns) == 2 and header.find(key) is not None
-
-
-def _is_table(data: Container) -> bool:
-    """Whether this is a frame of several columns, or an engine's table."""
-    return hasattr(type(data), "columns") and not (is_frame(data) and getattr(data, "shape", ())[1:] == (1,))
-
-
-def _in_memory(column: Column) -> Column:
-    """A list of documents. A table has a record in each row."""
-    locate = first_at(lambda row: f"{column.name}, row {row}")
-    if _is_table(column.data):
-        table = FrameColumns.of(column.data, column.name)
-        fields = {key: to_list(table.keys(place).data) for place, key in enumerate(table.header.columns)}
-        records = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
-        return Column(records, column.name, locate=locate)
-    common_length([column])
-    return Column(cells(column), column.name, locate=locate)
-
-
-def _id_keys_in_cells(sides: Sequence[Column], request: Request) -> list[object]:
-    """The keys of the documents that have a usual name for an id, or the name that `ids=` gives."""
-    keys = []
-    for header in map(keys_of, sides):
-        named = None if request.id_name is None else header.find(request.id_name)
-        keys += [header.columns[place] for place in {*header.usual("ids"), named} if place is not None]
-    return list(dict.fromkeys(keys))
-
-
-def _without_ids_in_cells(rows: Rows, keys: Sequence[object], ids: Column | None, request: Request) -> Rows:
-    """Take the ids out of documents that came in the cells of a table, or that have other `ids` besides.
-
-    Where the documents have other ids, a key such as "id" is a field, unless it only repeats them.
-    """
-    truth, *models = (Records(replace(side, data=cells(side))) for side in (rows.truth, *rows.predictions))
-    if ids is not None:
-        outer = list(map(id_text, encode(ids).tolist()))
-        keys = [key for key in keys if _repeats(key, [truth, *models], outer)]
-    elif id_key_of(truth.header, request) is None:
-        _ids_of_models_alone(truth, models, request)
-    if ids is not None or request.declines_ids:
-        predictions = [replace(side.column, data=side.without(keys)) for side in models]
-    else:
-        key = id_key_of(truth.header, request)
-        predictions = [_paired(truth, side, key, keys) for side in models]
-        rows = _identified(rows, truth.values(key, "ids"), key)
-    return replace(rows, truth=replace(rows.truth, data=truth.without(keys)), predictions=tuple(predictions))
-
-
-def _repeats(key: object, sides: Sequence[Records], ids: Sequence[str | None]) -> bool:
-    """Whether a key only repeats the documents' ids, in the truth or else in the first model that has it."""
-    inner = next(side for side in sides if side.header.find(key) is not None).values(key, "ids")
-    return all(id_text(own) in (None, outer) for own, outer in zip(inner.data, ids, strict=True))
+def _identified(rows: Rows, ids: Column | None) -> Rows:
+    """Rows whose ids were under a key of their documents."""
+    if ids is None:
+        return rows
+    return replace(rows, ids=replace(ids, name=f"the key {quoted(ids.name)}"), id_columns=lambda: [ids])

@@ -7,8 +7,6 @@ from typing import ClassVar
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import objects
-from fmeasure.core.coded import places
 from fmeasure.core.decision_rule import DecisionRule
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.evidence import Evidence, Observed, Traits
@@ -23,16 +21,16 @@ from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_documents, rule_of_each_model
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction
 from fmeasure.tasks.normalizers import NORMALIZERS
-from fmeasure.tasks.sets.comparing import Side, identified
+from fmeasure.tasks.sets.comparing import among, in_rules_forms, matched
+from fmeasure.tasks.sets.copied_keys import refuse_source_text, refuse_unnamed_ids
 from fmeasure.tasks.sets.differences import with_differences
-from fmeasure.tasks.sets.field_names import field_key, field_keys, refuse_idle_renames, renamed_fields
+from fmeasure.tasks.sets.field_names import field_key, refuse_idle_renames, renamed_fields
 from fmeasure.tasks.sets.field_rules import Spelling, rule_for
-from fmeasure.tasks.sets.items import read_fields
+from fmeasure.tasks.sets.items import FieldColumn, read_fields
 from fmeasure.tasks.sets.outputs import UNPARSED
-from fmeasure.tasks.sets.records import gather_sets
-from fmeasure.tasks.sets.scores import ScoredValues
-from fmeasure.tasks.sets.source_text import refuse_source_text
-from fmeasure.tasks.sets.values import Normalizer, Record
+from fmeasure.tasks.sets.reading import gather_sets
+from fmeasure.tasks.sets.scores import cut_values, read_scored
+from fmeasure.tasks.sets.values import Normalizer, Record, ValueTable
 from fmeasure.tasks.task import task_option
 
 
@@ -92,7 +90,10 @@ class Sets(ScoredExtraction):
         object.__setattr__(self, "fields", _checked_fields(self.fields) or None)
 
     def gather_outputs(self, request: Request, settings: Settings) -> Rows:
-        return gather_sets(request, settings, tuple(self.fields or ()), align=bool(self.align))
+        ruled = {field_key(name, settings) for name in self.fields or ()}
+        rows = gather_sets(request, settings, ruled, align=bool(self.align))
+        refuse_unnamed_ids(rows, request, ruled, settings)
+        return rows
 
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         if rows.scores and settings.threshold is None:
@@ -100,10 +101,9 @@ class Sets(ScoredExtraction):
         elif settings.threshold not in (None, KEEP_ALL) and (self.align or self.fields):
             # Which values pair best depends on which are left, so they are cut before they are paired.
             rules = rule_of_each_model(settings, rows.source.models, len(rows.scores))
-            scored = (ScoredValues.of(column, align=bool(self.align)) for column in rows.scores)
             cut = [
-                replace(own.column, data=own.cut(rule or KEEP_ALL, settings))
-                for own, rule in zip(scored, rules, strict=True)
+                replace(column, data=cut_values(column, rule or KEEP_ALL, settings, align=bool(self.align)))
+                for column, rule in zip(rows.scores, rules, strict=True)
             ]
             rows, settings = replace(rows, scores=tuple(cut)), replace(settings, threshold=None)
         pairs = zip(super().observe(rows, settings), self.answers(rows), strict=True)
@@ -115,35 +115,40 @@ class Sets(ScoredExtraction):
         ]
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
-        rules = {name: rule_for(name, spelling) for name, spelling in (self.fields or {}).items()}
-        scored = []
-        if settings.threshold is not None:
-            scored = [ScoredValues.of(column, align=bool(self.align)) for column in columns[1:]]
-            columns = [columns[0], *(own.column for own in scored)]
-        found = [read_fields(column, align=bool(self.align)) for column in columns]
-        for column, own in zip(columns, found, strict=True):
-            refuse_source_text(column, own, rules, settings)
-        sides = identified(columns, found, self._normalizer, rules, settings)
-        items = [self._items(side, itemize=itemize) for side in sides]
-        for place, values in enumerate(scored, 1):
-            _refuse_rival_values(sides[place], rules, settings)
-            items[place] = replace(items[place], score=values.of_items()[sides[place].kept])
-        return [replace(items[0], facts={} if self.align else _whole_records(sides[0])), *items[1:]]
+        rules = {field_key(name, settings): rule_for(name, own) for name, own in (self.fields or {}).items()}
+        table, align = ValueTable(self._normalizer), bool(self.align)
+        truth = read_fields(columns[0], table, align=align)
+        refuse_source_text(truth, rules, settings)
+        truth = in_rules_forms(truth, rules, settings)
+        whole = table.are(truth.given[0], Record)
+        facts: Facts = {"whole_records": (truth.document, whole)} if whole.any() and not align else {}
+        items = [replace(self._items(truth, itemize=itemize), facts=facts)]
+        for column in columns[1:]:
+            if settings.threshold is None:
+                model, scores = read_fields(column, table, align=align), None
+            else:
+                model, scores = read_scored(column, table, align=align)
+                _refuse_rival_values(model, list(rules), settings)
+            refuse_source_text(model, rules, settings)
+            own = replace(self._items(model, itemize=itemize), score=scores)
+            if rules or align:
+                record, head = matched(truth, in_rules_forms(model, rules, settings), rules, settings)
+                own = replace(own, identity=(head, model.tail, record))
+            items.append(own)
+        return items
 
     @classmethod
     def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
         """Return the values that reach a threshold, without their scores. Records in lists stay whole."""
-        return cut_documents(
-            outputs, lambda column: ScoredValues.of(column, align=False).cut(rule, Settings())
-        )
+        return cut_documents(outputs, lambda column: cut_values(column, rule, Settings(), align=False))
 
     def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
         return renamed_fields(classes, settings)
 
     def pair(self, pairing: Pairing, unit: Ints, key: Ints, *identity: Ints) -> None:
-        record = identity[2] if self.align else unit
-        pairing.pair_equal(Outcome.HIT, [record, *identity[:2], key])
-        pairing.pair_equal(Outcome.WRONG_TYPE, [record, *identity[:2]])
+        head, tail, record = identity
+        pairing.pair_equal(Outcome.HIT, [record, head, tail, key])
+        pairing.pair_equal(Outcome.WRONG_TYPE, [record, head, tail])
         pairing.pair_equal(Outcome.WRONG_VALUE, [record, key])
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
@@ -181,12 +186,10 @@ class Sets(ScoredExtraction):
     def _normalizer(self) -> Normalizer | None:
         return NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize
 
-    def _items(self, side: Side, *, itemize: bool) -> Items:
-        found, kept = side.found, side.kept
-        shown = {"value": found.shown} | ({"record": found.shown_records} if self.align else {})
-        detail = {name: objects(values())[kept] for name, values in shown.items() if itemize}
-        identity = (side.head, side.tail, side.record) if self.align else (side.head, side.tail)
-        return Items(found.document[kept], found.fields.take(kept), identity, detail)
+    def _items(self, found: FieldColumn, *, itemize: bool) -> Items:
+        shown = {"value": found.shown_values} | ({"record": found.shown_records} if self.align else {})
+        detail = {name: values() for name, values in shown.items() if itemize}
+        return Items(found.document, found.fields, (found.head, found.tail, found.record), detail)
 
 
 def _checked_fields(given: object) -> dict[str, Spelling]:
@@ -205,31 +208,21 @@ def _checked_fields(given: object) -> dict[str, Spelling]:
     return dict(sorted(spellings.items()))
 
 
-def _refuse_rival_values(model: Side, ruled: Iterable[str], settings: Settings) -> None:
+def _refuse_rival_values(model: FieldColumn, ruled: Sequence[str], settings: Settings) -> None:
     """One pass cannot give every threshold where the pairing itself chose among the model's values."""
-    found, keys = model.found, {field_key(name, settings) for name in ruled}
-    names = field_keys(found.fields.values or (), settings)
-    field, document = places(names, sorted(keys))[found.fields.codes[model.kept]], found.document[model.kept]
-    slot = distinct([document, field + 1])[1]
-    in_record = found.tree.depth[found.record[model.kept]] > 0
-    if len(rivals := np.flatnonzero(in_record | ((field >= 0) & (np.bincount(slot)[slot] > 1)))):
+    field = among(model, ruled, settings)
+    slot = distinct([model.document, field + 1])[1]
+    if len(rivals := np.flatnonzero(model.in_record | ((field >= 0) & (np.bincount(slot)[slot] > 1)))):
         item = int(rivals[0])
-        what = "stands in a record to be aligned" if in_record[item] else "has a rule and several values"
+        what = (
+            "stands in a record to be aligned" if model.in_record[item] else "has a rule and several values"
+        )
         raise InputError(
-            f"{model.place(item)}: the field {quoted(found.fields.label(int(model.kept[item])))} {what}, so "
+            f"{model.place(item)}: the field {quoted(model.fields.label(item))} {what}, so "
             "which values pair best changes with the threshold, and there is no one curve.\n"
             f"Pass a {option('threshold')} to evaluate or compare; or compare whole values, without "
             f"{option('align')} and this field's rule."
         )
-
-
-def _whole_records(truth: Side) -> Facts:
-    """The true items that are records, and so fail as a whole."""
-    heads = truth.found.heads
-    # Values that were all text to begin with are the list that was given.
-    if heads is truth.found.given or Record not in set(map(type, heads)):
-        return {}
-    return {"whole_records": (truth.found.document, np.array([type(head) is Record for head in heads]))}
 
 
 def _with_unparsed(observed: Observed, unparsed: Bools, rows: Units) -> Observed:
