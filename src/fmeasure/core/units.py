@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -90,8 +89,10 @@ class Units:
 
     def with_keys(self, keys: Mapping[str, Coded]) -> "Units":
         """Return a copy with exactly these of the `KEYS`."""
-        changes: dict[str, Any] = {name: keys.get(name) for name in KEYS}
-        return replace(self, **changes)
+        group, cluster, stratum, segment, period, fold = map(keys.get, KEYS)
+        return replace(
+            self, group=group, cluster=cluster, stratum=stratum, segment=segment, period=period, fold=fold
+        )
 
     @property
     def rows(self) -> int:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
 from fmeasure.kernels.grouping import distinct, sample_rows
-from fmeasure.kernels.runtime import Array, blockwise, for_loop, in_threads, split, thread_count
+from fmeasure.kernels.runtime import Array, blockwise, for_loop, in_threads, split
 
 _CHUNK = 1 << 15
 _WIDE = 64
@@ -60,7 +60,5 @@ def largest(scores: Array) -> Array:
     from fmeasure.kernels.counting_loops import fill_largest
 
     found = np.empty(rows, np.int8)
-    in_threads(
-        lambda part: fill_largest(for_loop(scores[part]), found[part]), split(rows, thread_count(), width / 2)
-    )
+    in_threads(lambda part: fill_largest(for_loop(scores[part]), found[part]), split(rows, cost=width / 2))
     return found

@@ -5,6 +5,7 @@ Floats are added in an order that depends on the input alone, not on the path ta
 """
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from math import prod
 from typing import cast
 
@@ -19,21 +20,24 @@ from fmeasure.kernels.runtime import (
     in_threads,
     split,
     split_for_reading,
-    thread_count,
     wrapped,
 )
 
 Box = Sequence[range]
 
+FEW_ROWS = 1 << 13
+"""Up to here, guesses and threads cost more than they save. Even large input soon shrinks to such tables."""
+
 _CHUNK = 1 << 16
 """Rows whose temporary arrays stay in the processor's cache."""
-_FEW_ROWS = 1 << 13
 _SAMPLE = 256
 _FLAGS = range(2)
 
 
 def value_range(key: Array) -> range:
     """From the least to the greatest value of a column that has rows."""
+    if len(key) <= FEW_ROWS:
+        return range(key.item(key.argmin()), key.item(key.argmax()) + 1)
     key = key[:1] if key.strides == (0,) else key
     ends = in_threads(lambda rows: (int(key[rows].min()), int(key[rows].max())), split_for_reading(key))
     return range(min(low for low, _ in ends), max(high for _, high in ends) + 1)
@@ -41,7 +45,9 @@ def value_range(key: Array) -> range:
 
 def greatest(numbers: Array) -> float:
     """The greatest of some numbers, or NaN if one is."""
-    return cast(float, np.max(in_threads(lambda rows: numbers[rows].max(), split_for_reading(numbers))))
+    return cast(
+        float, reduce(np.maximum, in_threads(lambda at: numbers[at].max(), split_for_reading(numbers)))
+    )
 
 
 def plainly_within(floats: Array, most: float | np.floating) -> bool:
@@ -52,7 +58,7 @@ def plainly_within(floats: Array, most: float | np.floating) -> bool:
 
 def flagged_rows(flags: Array) -> Array:
     """The indexes of the true values."""
-    runs = split(len(flags), thread_count())
+    runs = split(len(flags))
     return np.concatenate(in_threads(lambda rows: flags[rows].nonzero()[0] + rows.start, runs))
 
 
@@ -69,7 +75,7 @@ def likely_range(key: Array) -> range:
 
 def boxes_for(keys: Sequence[Array]) -> Iterator[Box]:
     """Boxes to try in turn: a guess, if the columns are too long to read for nothing, and the true ranges."""
-    if len(keys[0]) > _FEW_ROWS:
+    if len(keys[0]) > FEW_ROWS:
         yield [likely_range(key) for key in keys]
     if len(keys[0]):
         yield [value_range(key) for key in keys]
@@ -118,14 +124,20 @@ def shifted(offsets: Array, span: range) -> Array:
 
 
 def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[Array]:
-    """Flat tables of the rows in each cell and of each sum; none if a key lies outside the box."""
+    """Flat tables of the rows in each cell and of each sum; none if a key lies outside the box.
+
+    For up to FEW_ROWS rows, the box must be known to hold the keys.
+    """
     rows, size = len(keys[0]), size_of(box)
-    if rows > _FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
+    if rows > 2 * FEW_ROWS and not values and len(box) <= 2 and box[0] == box[-1] == _FLAGS:
         # A single key is counted against itself, so its counts are the diagonal of the 2 x 2 table.
         return [table if len(box) == 2 else table[::3] for table in _tabulate_flags(keys[0], keys[-1])]
     compiled = compiled_pays(rows)
+    if rows <= FEW_ROWS and not compiled:
+        cells = pack(keys, box)
+        return [np.bincount(cells, minlength=size), *[add_at(cells, column, size) for column in values]]
     # Sums get the same parts on any machine; counts are exact however they are split.
-    parts = split(rows, 2 if size > _CHUNK // 2 else 8 if values else thread_count())
+    parts = split(rows, 2 if size > _CHUNK // 2 else 8 if values else None)
     first, *others = in_threads(lambda part: _tabulate_part(keys, box, values, part, compiled), parts)
     if not (first and all(others)):
         return []

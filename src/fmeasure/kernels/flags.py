@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
-from fmeasure.kernels.runtime import BYTES_PER_ROW, Array, for_loop, in_threads, split
+from fmeasure.kernels.runtime import Array, for_loop, in_threads, split
 
 FlagMatrix: TypeAlias = Any
 """A NumPy array or a SciPy CSR array. SciPy ships no types, and takes too long to import for a name."""
@@ -148,9 +148,9 @@ def _convert(cells: Array, flags: Array) -> bool:
 
 
 def _parts(matrix: Array) -> list[slice]:
-    """Runs of rows. A single column is counted as fast as it and its partner can be read."""
+    """Runs of rows. A single column is counted as fast as it is read, so its cost goes by its bytes."""
     width = matrix.shape[1]
-    return split(len(matrix), 8, width / _CELLS_PER_ROW if width > 1 else 2 * matrix.itemsize / BYTES_PER_ROW)
+    return split(len(matrix), 8, max(width / _CELLS_PER_ROW if width > 1 else 0, matrix.itemsize / 8))
 
 
 def _chunks(part: slice, width: int) -> list[slice]:

@@ -8,8 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from fmeasure.kernels.cutover import compiled_pays
+from fmeasure.kernels.dense import (
+    FEW_ROWS,
+    boxes_for,
+    fits_table,
+    likely_range,
+    pack,
+    size_of,
+    tabulate,
+    unpack,
+)
 from fmeasure.kernels.dense import add_at as add_at
-from fmeasure.kernels.dense import boxes_for, fits_table, likely_range, pack, size_of, tabulate, unpack
 from fmeasure.kernels.dense import value_range as value_range
 from fmeasure.kernels.runtime import INT64_END, MIN_THREAD_ROWS, Array, for_loop, in_threads
 
@@ -63,7 +72,9 @@ def distinct_among(columns: Sequence[Array]) -> tuple[Array, list[Array]]:
         return found, list(place.reshape(len(columns), rows))
     times: Array = np.zeros(size, np.int64)
     for column in columns:
-        times += tabulate([column], [range(size)], ())[0]
+        times += (
+            np.bincount(column, None, size) if rows <= FEW_ROWS else tabulate([column], [range(size)], ())[0]
+        )
         if len(found := times.nonzero()[0]) == size:
             return found, list(columns)
     places = np.empty(size, np.int32)

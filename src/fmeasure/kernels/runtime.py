@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 INT64_END = 1 << 63
 MIN_THREAD_ROWS = 250_000
-BYTES_PER_ROW = 32
+_BYTES_PER_ROW = 32
 """Merely reading this much takes as long as the usual work on one row."""
 _BLOCK = 1 << 15
 
@@ -50,15 +50,21 @@ def thread_count() -> int:
     return min(cores, int(asked)) if asked.isdecimal() and int(asked) else cores
 
 
-def split(rows: int, most: int, cost: float = 1) -> list[slice]:
-    """At most `most` even runs of rows, each worth a thread. A row is `cost` times the usual work."""
-    parts = max(1, min(most, rows, int(rows * cost) // MIN_THREAD_ROWS))
+def split(rows: int, most: int | None = None, cost: float = 1) -> list[slice]:
+    """Even runs of rows, each worth a thread: at most `most`, or else one for each thread.
+
+    A row is `cost` times the usual work.
+    """
+    parts = min(rows, int(rows * cost) // MIN_THREAD_ROWS)
+    if parts < 2:
+        return [slice(0, rows)]
+    parts = min(parts, most or thread_count())
     return [slice(rows * i // parts, rows * (i + 1) // parts) for i in range(parts)]
 
 
 def split_for_reading(array: Array) -> list[slice]:
     """Runs of rows for a pass at the speed of memory, for which a thread pays only after some megabytes."""
-    return split(len(array), thread_count(), array.nbytes / max(len(array), 1) / BYTES_PER_ROW)
+    return split(len(array), cost=array.nbytes / max(len(array), 1) / _BYTES_PER_ROW)
 
 
 def copied(array: Array, dtype: DTypeLike | None = None) -> Array:
@@ -87,7 +93,7 @@ def blockwise(
             block = slice(start, min(start + size, part.stop))
             found[block] = work(*(column if len(column) == 1 else column[block] for column in columns))
 
-    in_threads(fill, split(rows, thread_count(), width))
+    in_threads(fill, split(rows, cost=width))
     return found
 
 

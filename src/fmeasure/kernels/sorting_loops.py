@@ -250,7 +250,7 @@ def search(levels: Array, scores: Array, ranks: Array) -> None:
     before.cumsum(out=before)
     in_threads(
         lambda part: _search(padded, grid, before, scores[part], np.empty(_BLOCK, np.uint32), ranks[part]),
-        split(len(scores), thread_count()),
+        split(len(scores)),
     )
 
 
