@@ -337,5 +337,5 @@ def item_blocks(column: Column, lengths: Ints) -> Iterator[list[object]]:
                     wrong, lambda row: f"holds {quoted(rows[row])}, which is not a list", _FIX_LISTS
                 )
             block = [row.tolist() if hasattr(row, "tolist") else row for row in block]
-        lengths[start : start + len(block)] = packed(list(map(len, block)), int)
+        lengths[start : start + len(block)] = np.asarray(packed(list(map(len, block)), int))
         yield joined(block)

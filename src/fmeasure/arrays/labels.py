@@ -1,6 +1,7 @@
 """Columns with one label a row."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from types import NoneType
@@ -105,7 +106,7 @@ def read_classes(labels: Container, name: str = "labels") -> tuple[Label, ...]:
 def _vector(column: Column) -> Container:
     """A `Coded`, a list, an array of one dimension, or a library's column of text or categories."""
     data = column.data.fetch(None) if isinstance(column.data, Unfetched) else column.data
-    if isinstance(data, Coded) or (type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind != "O"):
+    if isinstance(data, Coded):
         return data
     data = only_column(data)
     if (numbers := numeric_vector(data)) is not None:
@@ -126,10 +127,10 @@ def _vector(column: Column) -> Container:
     elif not (has_list_type(data) or isinstance(data, list | tuple)):
         data = list(data)
     if has_list_type(data) or (len(data) and is_row(data[0]) and len(data[0]) == 1):
-        lengths, items = flattened(Column(data, column.name, locate=column.locate, repeats=column.repeats))
+        lengths, items = flattened(replace(column, data=data))
         if (lengths != 1).any():
             raise _not_labels(column, lengths != 1, lambda row: data[row])
-        return _vector(Column(items, column.name, locate=column.locate, repeats=column.repeats))
+        return _vector(replace(column, data=items))
     return data
 
 

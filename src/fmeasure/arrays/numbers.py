@@ -82,10 +82,7 @@ def _are_all_amounts(amounts: Array) -> bool:
 
 def read_numbers(column: Column) -> Array:
     """Booleans, integers or floats of shape (rows, columns), with NaN for what is missing."""
-    data = column.data
-    if type(data) is np.ndarray and data.ndim == 1 and data.dtype.kind in "biuf" and data.dtype.isnative:
-        return data[:, None]
-    data = only_column(data)
+    data = only_column(column.data)
     try:
         array = None if has_list_type(data) else to_numpy(data)
     except ValueError:

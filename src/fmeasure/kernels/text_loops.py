@@ -55,7 +55,7 @@ def number_texts(data: Array, words: Array, lengths: Array, codes: Array, firsts
             return -1
         lengths[row] = length
         for place in range(length):
-            size = np.int64(data[at]) - 0xA0
+            size = int(np.int64(data[at])) - 0xA0
             if not 0 <= size < 32:
                 return -1
             key = (

@@ -14,6 +14,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.core.classes import is_binary, name_key
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
 from fmeasure.tasks.classes.renaming import renamed
@@ -74,7 +75,7 @@ def _unpacked(id2label: Container) -> Container:
     return dict(pairs) if len(pairs) == len(entries) else id2label
 
 
-def id_names(names: Mapping[int, str]) -> dict[Label, Label]:
+def _spellings(names: Mapping[int, str]) -> dict[Label, Label]:
     """The name of each id under all its spellings: 1, a file's "1" or "1.0", and a pipeline's "LABEL_1"."""
     spellings: dict[Label, Label] = {
         key: name for id_, name in names.items() for key in (id_, str(id_), f"{id_}.0", f"LABEL_{id_}")
@@ -85,7 +86,7 @@ def id_names(names: Mapping[int, str]) -> dict[Label, Label]:
 def with_names(column: Column, labels: Coded, names: Mapping[int, str], skipped: Bools | None) -> Coded:
     """Put names in place of ids, and refuse an id without one, unless its row is skipped."""
     codes, values = labels.dense()
-    known = id_names(names)
+    known = _spellings(names)
     unnamed = np.array([isinstance(value, int) and value not in known for value in values], bool)
     if unnamed.any() and (bad := unnamed[codes] & (True if skipped is None else ~skipped)).any():
         first = values[codes[bad.argmax()]]
@@ -99,7 +100,7 @@ def named_settings(settings: Settings, names: Mapping[int, str]) -> Settings:
 
     Classes may be given to other keywords by their ids.
     """
-    known = id_names(names)
+    known = _spellings(names)
     if settings.rename:
         # The truth no longer holds ids. So renaming "POSITIVE" to 1 means giving it the name of 1.
         rename = {
@@ -127,8 +128,29 @@ def named_settings(settings: Settings, names: Mapping[int, str]) -> Settings:
     return replace(settings, labels=labels, exclude=by_name(settings.exclude), pos_label=pos_label)
 
 
+def with_named_columns(observed: Observed, names: Mapping[int, str]) -> Observed:
+    """Name the score columns in the order of the ids, unless they have names."""
+    scored = observed.scored
+    if scored is None or scored.width == 1 or scored.columns not in (None, tuple(range(scored.width))):
+        return observed
+    if scored.width != len(names):
+        raise InputError(
+            f"There are {scored.width:,} score columns, but {option('id2label')} has {len(names):,} names.\n"
+            "Pass the id2label of the model that gave the scores."
+        )
+    return replace(observed, scored=replace(scored, columns=tuple(names.values())))
+
+
+def renaming_headers(settings: Settings, names: Mapping[int, str]) -> Settings:
+    """Let `rename` also name the score columns whose headers hold an id, as LABEL_1 and p_1 do."""
+    taken = set(names.values())
+    ids = {old: name for old, name in _spellings(names).items() if name_key(old, fold=False) not in taken}
+    rename = dict(zip(ids, renamed(ids.values(), settings), strict=True))
+    return replace(settings, rename={**rename, **(settings.rename or {})})
+
+
 def renaming_ids(settings: Settings, names: Mapping[int, str]) -> Settings:
-    """Let `rename` also give each id its name."""
+    """For multilabel data, let `rename` also give each id its name."""
     if settings.labels:
         raise InputError(
             f"{option('id2label')} names the labels. To leave some out, pass {option('exclude')}."

@@ -62,7 +62,7 @@ class Gaps:
     @property
     def unscored(self) -> Bools | None:
         """The rows that are dropped or ignored."""
-        return _either(*self.left_out.values()) if self.left_out else None
+        return _either(*self.left_out.values())
 
     def marks(self, model: int) -> dict[str, Bools]:
         """The rows behind each of one model's facts."""
@@ -106,10 +106,7 @@ def screen(
     ignored: Bools | None = None,
 ) -> Gaps:
     """Apply `missing`, or refuse what it does not allow. Nothing is asked of the rows that are `ignored`."""
-    columns = [truth, *predictions]
-    if ignored is None and settings.missing != "drop" and all(column.rows is None for column in columns):
-        return Gaps([None] * len(predictions))
-    unlabelled, *unanswered = lacking = [_without(column.rows, ignored) for column in columns]
+    unlabelled, *unanswered = lacking = [_without(column.rows, ignored) for column in (truth, *predictions)]
     left_out = {"ignored": _without(ignored, None)}
     if settings.missing == "drop":
         no_score = (_without(np.asarray(np.isnan(matrix).any(axis=1)), ignored) for matrix in scores)
@@ -194,6 +191,14 @@ def ignored_labels(truth: Coded, settings: Settings) -> Bools | None:
     return np.array(named, dtype=bool)[truth.codes]
 
 
+def unpadded(labels: Coded) -> Ints | None:
+    """The positions that do not hold `PADDING`, or None if those are all."""
+    if labels.values is not None and PADDING not in labels.values:
+        return None
+    real = labels.codes != PADDING if labels.values is None else labels.among((PADDING,)) != 0
+    return None if real.all() else np.flatnonzero(real)
+
+
 def missing_cells(column: Column) -> Lacking:
     """Find the rows that have no value, in a column that holds a list or a mapping in each row."""
     data = column.data
@@ -270,7 +275,7 @@ def without_traces(observed: Sequence[Observed]) -> Sequence[Observed]:
 
 
 def _has_traces(observed: Observed) -> bool:
-    return bool(observed.facts) and any(map(observed.facts.get, LEFT_OUT))
+    return any(map(observed.facts.get, LEFT_OUT))
 
 
 def _remaining(units: Units) -> tuple[Ints, Ints, Units]:

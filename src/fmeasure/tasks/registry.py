@@ -55,7 +55,7 @@ def task_for(
         task = task_named(name)()
     if getattr(task, "id2label", False) is None and (names := true_class_names(request)):
         given.setdefault("id2label", names)
-    for name in sorted(options.keys() - task.keywords()) if options else ():
+    for name in sorted(options.keys() - task.keywords()):
         _refuse_foreign(name, name in given, task, shared)
     return replace(task, **given) if given else task
 

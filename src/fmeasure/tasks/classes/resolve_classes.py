@@ -39,18 +39,16 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     emptied = traced_classes(observed[0])
     observed = without_traces(observed)
     seen = _seen(observed, {label for _, label in emptied})
-    if observed[0].units.keyed:
+    if observed[0].units.keyed:  # Otherwise the tallies stay as they are, with the sums that they have made.
         settled = cache(Units.settled)  # The models share their units.
         observed = [model.with_units(settled) for model in observed]
     if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
         _refuse_ids(seen)
-    found = seen.classes(slice(None), {})
-    only_integers = bool(found) and isinstance(found[-1], int)  # Anything else sorts after them.
-    respelled = {} if only_integers else unify(seen, settings)
+    respelled = unify(seen, settings)
     if traits.negatives and not traits.exclusive:
         # Indicator columns keep their order, and each is a class even if it holds only zeros.
         found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
-    elif respelled:
+    else:
         found = seen.classes(slice(None), respelled)
     known = found
     if settings.labels is not None:
@@ -64,8 +62,7 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
     positive = _positive(classes, traits, settings)
     included = _included(classes, settings)
     unlisted = _unlisted(classes, settings)
-    if emptied:
-        emptied = frozenset((group, respelled.get(label, label)) for group, label in emptied)
+    emptied = frozenset((group, respelled.get(label, label)) for group, label in emptied)
 
     evidence = []
     for column, model in enumerate(observed, 1):

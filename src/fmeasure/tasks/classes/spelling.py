@@ -1,12 +1,10 @@
 """Which spellings are one class, which classes the user named, and which one is positive."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import compress
 from operator import add
 from typing import NamedTuple
-
-import numpy as np
 
 from fmeasure.arrays.labels import refuse_mixed
 from fmeasure.core.classes import ClassFinder, find_class, folded, is_binary, readings, trimmed
@@ -33,19 +31,16 @@ class Seen(NamedTuple):
 
     def classes(self, columns: slice, respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
         """What some columns hold, in natural order."""
-        times = reduce(add, self.times[columns])
-        found = (
-            self.labels
-            if np.count_nonzero(times) == len(times)
-            else tuple(compress(self.labels, times.tolist()))
-        )
+        found = tuple(compress(self.labels, reduce(add, self.times[columns]).tolist()))
         return in_order(spelled(found, respelled)) if respelled else naturally(found)
 
 
 def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     """The spellings that stand for another class, which is spelled as the truth most often spells it."""
     types = set(map(type, seen.labels))
-    if len(types) == 1 and _differ(seen.labels, settings):
+    if types <= {int} or (
+        types == {str} and len({class_key(one, settings) for one in seen.labels}) == len(seen.labels)
+    ):
         return {}
     truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
@@ -55,8 +50,6 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
         if not answers or not set(map(str, truth)).isdisjoint(map(str, answers)):
             raise
         raise InputError(f"{str(error).splitlines()[0]}\n{rename_advice(answers[0])}") from None
-    if _differ(set().union(*columns), settings):
-        return {}
     # With labels, an answer that is no class is a miss however it is spelled.
     known = None if settings.labels is None else {folded(label) for label in (*truth, *settings.labels)}
     classes: dict[Label, Label] = {}
@@ -64,7 +57,7 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     for place, column in enumerate(columns):
         commonest: dict[Label, Label] = {}
         for label in sorted(column, key=lambda label: (-column[label], str(label))):
-            key = _class_key(label, settings)
+            key = class_key(label, settings)
             first = commonest.setdefault(key, label)
             if trimmed(first) != trimmed(label) and settings.case is None and (known is None or key in known):
                 raise _ambiguous(first, label, column, place)
@@ -73,12 +66,7 @@ def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     return respelled
 
 
-def _differ(labels: Collection[Label], settings: Settings) -> bool:
-    """Whether no two of some distinct labels are one class."""
-    return len({_class_key(label, settings) for label in labels}) == len(labels)
-
-
-def _class_key(label: Label, settings: Settings) -> Label:
+def class_key(label: Label, settings: Settings) -> Label:
     """What the spellings of one class share. The spaces around a label never count, as in a file."""
     return trimmed(label) if settings.case == "keep" else folded(label)
 
@@ -112,7 +100,7 @@ def _ambiguous(common: Label, rare: Label, spellings: Spellings, column: int) ->
 
 def named_classes(names: Sequence[Label], found: Sequence[Label], settings: Settings) -> tuple[Label, ...]:
     """The classes that some names stand for. A name that fits none is a class that does not occur."""
-    if not names:
+    if not names:  # Spares indexing many classes.
         return ()
     find = ClassFinder(found, fold=settings.case != "keep")
     exact = set(names) & set(found)

@@ -1,9 +1,13 @@
-"""CoNLL files as a table with a row for each sentence: which columns hold what, and their cells."""
+"""CoNLL files side by side, as a table with a row for each sentence.
+
+The files must hold the same sentences, though not all need mark the documents.
+"""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 
@@ -11,37 +15,32 @@ from fmeasure.arrays.column import Column
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Bools, Ints
 from fmeasure.files.database import Database
 from fmeasure.files.fields import numbers
-from fmeasure.files.formats import SniffedFile, sniff
+from fmeasure.files.formats import sniff
 from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.ids import joint_ids, refuse_repeated
 from fmeasure.inputs.model_names import model_names, model_sources
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.inputs.per_row import first_at
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows, Source, is_key
 from fmeasure.tables.assembly import RoleColumns, build_rows
 from fmeasure.tables.file_source import read_files
 from fmeasure.tables.label_types import type_keys
-from fmeasure.tasks.entities.conll_corpus import Corpus, Place
-from fmeasure.tasks.entities.conll_file import (
-    MARK,
-    ConllFile,
-    column_for,
-    column_names,
-    has_sentence_lines,
-    has_token_lines,
-)
+from fmeasure.tasks.entities.conll_file import MARK, ConllFile, has_sentence_lines, is_conll, is_number
 from fmeasure.tasks.entities.tags import Tagged
 
-_LIST_IN_A_CELL = re.compile(r"""^[^#\n]*?\[(["']+(O["']|[BIELSUM][-_])|-?\d+, )""", re.M)
+_ENTITY = re.compile("[BIELSUM]([-_].+)?", re.I)
 
 
 def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
     """Read CoNLL files, or tables with a list of tags in each cell."""
     database = Database()
-    if not _is_conll(sniff(database, files.paths[0], files.encoding), files, request):
+    if not is_conll(
+        sniff(database, files.paths[0], files.encoding), files, (request.y_true, *request.y_pred)
+    ):
         return read_files(database, files, request, "nested", settings)
     if request.y_score:
         raise InputError(f"A CoNLL file holds tags, not scores. Name their column with {option('y_pred')}.")
@@ -53,7 +52,7 @@ def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
         whole = has_sentence_lines(text, may_be_columns=shared or named)
         opened.append(ConllFile(text, may_have_header=files.header, sentence_a_line=whole))
     truths, predictions = _tag_columns(opened, request, shared_truth=files.shared_truth)
-    words = [Place(n, column_for(file.header, "token") or 0) for n, file in enumerate(opened)]
+    words = [Place(n, file.word_column()) for n, file in enumerate(opened)]
     corpus = Corpus.of(opened, dict(place for place in words if place not in (*truths, *predictions)))
     truth, *copies = map(corpus.tags, truths)
     for place, copy in zip(truths[1:], copies, strict=True):
@@ -62,16 +61,120 @@ def read_tag_files(files: Files, request: Request, settings: Settings) -> Rows:
     return _rows(corpus, [truths[0], *predictions], tags, request, settings)
 
 
-def _is_conll(file: SniffedFile, files: Files, request: Request) -> bool:
-    """Whether a file has a line for each token. A table has one for each sentence."""
-    if file.format != "text" or file.suffix == ".csv" or files.delimiter not in (None, " ", "\t"):
-        return False
-    if _LIST_IN_A_CELL.search(file.head[:10_000]):
-        return False
-    first, _, body = file.head.lstrip("\n").partition("\n")
-    if files.header and (names := column_names(first)):
-        return has_token_lines(names, body)
-    return all(_is_number(name) for name in (request.y_true, *request.y_pred) if name is not None)
+class Place(NamedTuple):
+    """A file and a column of it, both counted from 0."""
+
+    file: int
+    column: int
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Files that line up, as one sequence of tokens and document marks.
+
+    Attributes:
+        rows: For each file, its row for each token or mark; -1 for a mark that the file leaves out.
+        marks: Which entries of the sequence are document marks.
+        opens: Which entries start a sentence.
+        words: The index of the first file that has the words, and its column of them.
+    """
+
+    files: Sequence[ConllFile]
+    rows: list[Ints]
+    marks: Bools
+    opens: Bools
+    words: tuple[int, Fields] | None
+
+    @classmethod
+    def of(cls, files: Sequence[ConllFile], word_columns: Mapping[int, int]) -> "Corpus":
+        """`word_columns` has the column of the words for each file that holds them."""
+        marked = next((n for n, file in enumerate(files) if file.marks.any()), 0)
+        marks = files[marked].marks
+        beside_mark = marks | np.append(False, marks[:-1])
+        words = {n: files[n].column(place) for n, place in word_columns.items()}
+        rows = [_rows_in(file, marks, n in words) for n, file in enumerate(files)]
+        opens = [
+            file.opens[lines] | beside_mark[: len(lines)] for file, lines in zip(files, rows, strict=True)
+        ]
+        first = next(iter(words), marked)
+        corpus = cls(files, rows, marks, opens[marked], (first, words[first]) if words else None)
+        for n in range(len(files)):
+            if n != first:
+                corpus._require_aligned(first, n, opens, words)
+        return corpus
+
+    def _require_aligned(
+        self, one: int, other: int, opens: Sequence[Bools], words: dict[int, Fields]
+    ) -> None:
+        """Refuse two files at their first difference in words, in sentence breaks or in length."""
+        size = min(len(opens[one]), len(opens[other]))
+        breaks = np.flatnonzero(opens[one][:size] != opens[other][:size])
+        fix = "The files must hold the same sentences and tokens, in the same order."
+        if other in words:
+            tokens = np.flatnonzero(~self.marks[: breaks[0] if len(breaks) else size])
+            ours, theirs = (words[n].take(self.rows[n][tokens]) for n in (one, other))
+            if (differ := ours.hashes() != theirs.hashes()).any():
+                row = int(differ.argmax())
+                raise InputError(
+                    f"{self.place(one, tokens[row])} has the token {quoted(ours[row])}, but "
+                    f"{self.place(other, tokens[row])} has {quoted(theirs[row])}.\n{fix}"
+                )
+        if len(breaks):
+            does, lacks = (one, other) if opens[one][breaks[0]] else (other, one)
+            raise InputError(
+                f"{self.place(does, breaks[0])} starts a sentence, but the same token in "
+                f"{self.place(lacks, breaks[0])} does not.\n{fix}"
+            )
+        sizes = [len(self.files[n]) - self.files[n].marks.sum() for n in (one, other)]
+        if not all(_covers(self.rows[n], self.files[n], self.marks) for n in (one, other)):
+            raise InputError(
+                f"{self.files[one].name} has {counted(sizes[0], 'token')}, but {self.files[other].name} has "
+                f"{sizes[1]:,}.\n{fix}"
+            )
+
+    def place(self, file: int, token: SupportsIndex) -> str:
+        """The file and line of a token, for a message."""
+        return self.files[file].place(int(self.rows[file][int(token)]))
+
+    def tags(self, place: Place) -> Coded:
+        """A column's tags, with O as the last value. A mark has O, unless a model took it for an entity."""
+        coded = self.files[place.file].column(place.column).coded()
+        values = [*(coded.values or ()), "O"]
+        codes = np.append(coded.codes, len(values) - 1)[self.rows[place.file]]
+        marks = np.flatnonzero(self.marks)
+        entity = np.array([bool(_ENTITY.fullmatch(str(value))) for value in values])
+        codes[marks[~entity[codes[marks]]]] = len(values) - 1
+        return Coded(codes, values)
+
+    def require_same(self, one: Place, truth: Coded, other: Place, copy: Coded) -> None:
+        """Refuse two files whose columns of true tags differ."""
+        ours, theirs = np.split(Coded.concat([truth, copy]).codes, 2)
+        if len(tokens := np.flatnonzero(ours != theirs)):
+            token = int(tokens[0])
+            raise InputError(
+                f"The files disagree on the truth: {self.place(one.file, token)} has "
+                f"{quoted(truth.label(token))}, but {self.place(other.file, token)} has "
+                f"{quoted(copy.label(token))} ({counted(len(tokens), 'such token')}).\n"
+                "If the truth has a file of its own, pass it first, and then a file for each of two models."
+            )
+
+
+def _rows_in(file: ConllFile, marks: Bools, has_words: bool) -> Ints:
+    """A file's row for each token and mark. A file of tags alone has a row for every mark, or for none."""
+    if not has_words and not file.marks.any() and len(file) != len(marks) - marks.sum():
+        return np.arange(min(len(file), len(marks)))
+    if np.array_equal(file.marks, marks):
+        return np.arange(len(file))
+    tokens, real = np.flatnonzero(~marks), np.flatnonzero(~file.marks)
+    size = min(len(tokens), len(real))
+    lines = np.full(len(marks) if size == len(tokens) else tokens[size], -1)
+    lines[tokens[:size]] = real[:size]
+    return lines
+
+
+def _covers(lines: Ints, file: ConllFile, marks: Bools) -> bool:
+    """Whether a file has a line for each token, and no token besides."""
+    return len(lines) == len(marks) and bool(file.marks[lines.max() + 1 :].all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +297,8 @@ def _rows(
 def _in_any_file(files: Sequence[ConllFile], name: object, keyword: str) -> Place:
     """A name is that of a column in the first file that has it. A number counts in the first file."""
     having = (n for n, file in enumerate(files) if file.header and file.header.find(name) is not None)
-    file = 0 if _is_number(name) else next(having, 0)
-    return Place(file, _named_column(files[file], name, keyword))
+    file = 0 if is_number(name) else next(having, 0)
+    return Place(file, files[file].named_column(name, keyword))
 
 
 def _tag_columns(
@@ -205,76 +308,13 @@ def _tag_columns(
     shared = shared_truth or len(files) == 1
     names = request.y_pred or ((-2, -1) if request.needs == "models" and len(files) == 1 else (None,))
     if not request.y_pred and files[0].width < len(names):
-        raise _too_narrow(files[0])
+        raise files[0].too_narrow()
     sources = model_sources(range(0 if shared else 1, len(files)), names, "y_pred")
-    predictions = [Place(n, _prediction_column(files[n], name)) for n, name in sources]
+    predictions = [Place(n, files[n].prediction_column(name)) for n, name in sources]
     truths = [
-        Place(
-            n, _truth_column(file, request.y_true, [place.column for place in predictions if place.file == n])
-        )
+        Place(n, file.truth_column(request.y_true, [own.column for own in predictions if own.file == n]))
         for n, file in enumerate(files if shared else files[:1])
     ]
     if set(truths) & set(predictions):
         raise InputError(f"{option('y_true')} and {option('y_pred')} are the same column. Name both.")
     return truths, predictions
-
-
-def _is_number(name: object) -> bool:
-    return re.fullmatch(r"-?[0-9]{1,9}", str(name)) is not None
-
-
-def _named_column(file: ConllFile, name: object, keyword: str) -> int:
-    """The column with some number or, under a header, some name."""
-    if file.header is not None and not _is_number(name):
-        return file.header.require(name, keyword)
-    number = int(str(name)) if _is_number(name) else 0
-    if not number or abs(number) > file.width:
-        raise InputError(
-            f"{option(keyword)} is {quoted(name)}, but {file.name} is a CoNLL file of "
-            f"{counted(file.width, 'column')}.\nGive a column's number, from 1, or from -1 for the last."
-        )
-    return number - 1 if number > 0 else file.width + number
-
-
-def _prediction_column(file: ConllFile, name: object) -> int:
-    if name is not None:
-        return _named_column(file, name, "y_pred")
-    found = column_for(file.header, "y_pred")
-    return file.width - 1 if found is None else found
-
-
-def _truth_column(file: ConllFile, name: object, predictions: Sequence[int]) -> int:
-    if name is not None:
-        return _named_column(file, name, "y_true")
-    if (found := column_for(file.header, "y_true")) is not None:
-        return found
-    before = min(predictions, default=file.width) - 1
-    if before < 0:
-        raise _too_narrow(file)
-    if predictions and before:
-        _refuse_rival_truth(file, before)
-    return before
-
-
-def _refuse_rival_truth(file: ConllFile, truth: int) -> None:
-    """Refuse a presumed truth that often agrees with the column before it.
-
-    In `word gold old new`, the column before the last is a model. In `word chunk gold pred` it is the truth,
-    and chunk tags such as B-NP never equal its own.
-    """
-    tags = file.column(truth)
-    entities = np.flatnonzero((tags.sizes > 1) & ~file.marks)
-    agreeing = tags.take(entities).hashes() == file.column(truth - 1).take(entities).hashes()
-    if agreeing.sum() > len(entities) / 10:
-        raise InputError(
-            f"{file.name} has tags of the same types in columns {truth} and {truth + 1}, so either may "
-            f"be the truth.\nGive its number with {option('y_true')}."
-        )
-
-
-def _too_narrow(file: ConllFile) -> InputError:
-    return InputError(
-        f"{file.name} has {counted(file.width, 'column')} parted by spaces or tabs, and no column of true "
-        "tags before its predictions.\nPass the truth first, as a file of its own, "
-        f"or name the columns with {option('y_true')} and {option('y_pred')}."
-    )

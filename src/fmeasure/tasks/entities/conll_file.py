@@ -1,4 +1,4 @@
-"""One CoNLL file: its lines of tokens, where its sentences and documents start, and its header if it has one.
+"""One CoNLL file: its tokens, where its sentences and documents start, and which columns hold what.
 
 The file has a token on each line, and an empty line after each sentence. It gains a header when it is saved
 from a table.
@@ -10,9 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.core.errors import InputError, counted, printable, quoted
+from fmeasure.core.errors import InputError, counted, option, printable, quoted
 from fmeasure.core.types import Bools, Ints
 from fmeasure.files.fields import Lines
+from fmeasure.files.formats import SniffedFile
+from fmeasure.files.paths import Files
 from fmeasure.files.plain_text import Text
 from fmeasure.inputs.names import NAME_WORDS, Header
 from fmeasure.inputs.packed_text import Fields
@@ -28,6 +30,7 @@ _BOUNDARY = b"-X-"
 
 _HEADER_WORDS = frozenset().union(*NAME_WORDS.values())
 _TAGS_IN_A_CELL = re.compile(r"\t\"?(O|[BIELSUM][-_]\S+) (O|[BIELSUM][-_]\S+)")
+_LIST_IN_A_CELL = re.compile(r"""^[^#\n]*?\[(["']+(O["']|[BIELSUM][-_])|-?\d+, )""", re.M)
 _TAG = re.compile(r"[OBIELSUM]|[BIELSUM]-.+")
 _PLAIN_TAG = re.compile("O|[BIELSUM][-_].+")
 _FIRST_LINE = re.compile(rb"(?:[ \t]*\n)*(.*)")
@@ -107,6 +110,66 @@ class ConllFile:
             )
         return found
 
+    def named_column(self, name: object, keyword: str) -> int:
+        """The column with some number or, under a header, some name."""
+        if self.header is not None and not is_number(name):
+            return self.header.require(name, keyword)
+        number = int(str(name)) if is_number(name) else 0
+        if not number or abs(number) > self.width:
+            raise InputError(
+                f"{option(keyword)} is {quoted(name)}, but {self.name} is a CoNLL file of "
+                f"{counted(self.width, 'column')}.\nGive a column's number, from 1, or from -1 for the last."
+            )
+        return number - 1 if number > 0 else self.width + number
+
+    def word_column(self) -> int:
+        """The first column whose name says that it holds the words, or else the first of all."""
+        return next(iter(self._named_as("token")), 0)
+
+    def tag_column(self, name: object, keyword: str) -> int | None:
+        """The column that the user named, or else the only one whose name says "y_true" or "y_pred"."""
+        if name is not None:
+            return self.named_column(name, keyword)
+        found = self._named_as(keyword) or (self.header.usual(keyword) if self.header else [])
+        return found[0] if len(found) == 1 else None
+
+    def prediction_column(self, name: object) -> int:
+        """Without a name, the predictions come last."""
+        return self.width - 1 if (found := self.tag_column(name, "y_pred")) is None else found
+
+    def truth_column(self, name: object, predictions: Sequence[int]) -> int:
+        """Without a name, the truth stands before the predictions.
+
+        That is refused if it often agrees with the column before it. In `word gold old new`, the column
+        before the last is a model. In `word chunk gold pred` it is the truth, which no chunk tag equals.
+        """
+        if (found := self.tag_column(name, "y_true")) is not None:
+            return found
+        truth = min(predictions, default=self.width) - 1
+        if truth < 0:
+            raise self.too_narrow()
+        if predictions and truth:
+            tags = self.column(truth)
+            entities = np.flatnonzero((tags.sizes > 1) & ~self.marks)
+            agreeing = tags.take(entities).hashes() == self.column(truth - 1).take(entities).hashes()
+            if agreeing.sum() > len(entities) / 10:
+                raise InputError(
+                    f"{self.name} has tags of the same types in columns {truth} and {truth + 1}, so either "
+                    f"may be the truth.\nGive its number with {option('y_true')}."
+                )
+        return truth
+
+    def too_narrow(self) -> InputError:
+        return InputError(
+            f"{self.name} has {counted(self.width, 'column')} parted by spaces or tabs, and no column of "
+            "true tags before its predictions.\nPass the truth first, as a file of its own, "
+            f"or name the columns with {option('y_true')} and {option('y_pred')}."
+        )
+
+    def _named_as(self, role: str) -> list[int]:
+        names = self.header.columns if self.header else ()
+        return [place for place, name in enumerate(names) if _name_words(str(name)) & NAME_WORDS[role]]
+
     def _start(self, row: int) -> int:
         return int(self._lines.fields.starts[self._lines.firsts[row]])
 
@@ -161,11 +224,19 @@ def has_sentence_lines(text: Text, *, may_be_columns: bool) -> bool:
     return len(widths - {0}) > 1 or not (may_be_columns or 0 in widths)
 
 
-def has_token_lines(names: Sequence[str], body: str) -> bool:
-    """Whether the text under a header has a line for each token, and an empty one after each sentence.
+def is_conll(file: SniffedFile, files: Files, named: Sequence[object]) -> bool:
+    """Whether a file has a line for each token, where a table has one for each sentence.
 
-    Without an empty line it is one sentence, but only if no column could hold the sentences' ids.
+    `named` holds the columns of tags that the user named. Under a header, text without an empty line is one
+    sentence, but only if no column could hold the sentences' ids.
     """
+    if file.format != "text" or file.suffix == ".csv" or files.delimiter not in (None, " ", "\t"):
+        return False
+    if _LIST_IN_A_CELL.search(file.head[:10_000]):
+        return False
+    first, _, body = file.head.lstrip("\n").partition("\n")
+    if not (files.header and (names := column_names(first))):
+        return all(is_number(name) for name in named if name is not None)
     if _TAGS_IN_A_CELL.search(body):
         return False
     if re.search(r"\n[ \t]*\n", body.strip()):
@@ -173,15 +244,9 @@ def has_token_lines(names: Sequence[str], body: str) -> bool:
     return names[0].lower() in ("token", "word") and all(_name_words(name) & _HEADER_WORDS for name in names)
 
 
-def column_for(header: Header | None, role: str) -> int | None:
-    """The one column whose name says that it holds the "token", "y_true" or "y_pred"."""
-    if header is None:
-        return None
-    found = [place for place, name in enumerate(header.columns) if _name_words(str(name)) & NAME_WORDS[role]]
-    if role == "token":
-        return found[0] if found else None
-    found = found or header.usual(role)
-    return found[0] if len(found) == 1 else None
+def is_number(name: object) -> bool:
+    """Whether a column is given by its number."""
+    return re.fullmatch(r"-?[0-9]{1,9}", str(name)) is not None
 
 
 def _name_words(name: str) -> set[str]:

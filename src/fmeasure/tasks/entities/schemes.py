@@ -69,14 +69,25 @@ _INVALID = {scheme: np.array([not _allows(scheme, *shape) for shape in _SHAPES])
 
 
 @dataclass(frozen=True, eq=False)
-class Tagset:
-    """What each distinct tag of a column says: its role in an entity, and its type, which is None for O."""
+class Parsed:
+    """A column of tags, and what each distinct tag says: its role in an entity, and its type (None for O)."""
 
+    tagged: Tagged
     roles: Ints
     types: list[Label]
 
+    def without(self, removed: Bools) -> "Parsed":
+        """Read some of the distinct tags as O."""
+        types = [None if gone else name for name, gone in zip(self.types, removed, strict=True)]
+        return Parsed(self.tagged, self.roles * ~removed, types)
 
-def parse_tags(tagged: Tagged, scheme: str | None) -> Tagset:
+    def meanings(self, keys: Ints) -> Ints:
+        """A number for each token: 0 for O, and else its role in two bits under its type's key plus one."""
+        table = (keys + 1) << 2 | self.roles
+        return table.astype(np.min_scalar_type(table.max(initial=0))).take(self.tagged.tags.codes)
+
+
+def parse_tags(tagged: Tagged, scheme: str | None) -> Parsed:
     """Read each distinct tag once. A malformed one is refused only if some token has it."""
     values, codes = tagged.tags.values or (), tagged.tags.codes
     if scheme == "IO":
@@ -91,7 +102,7 @@ def parse_tags(tagged: Tagged, scheme: str | None) -> Tagset:
             raise tagged.fault(
                 bare, "which has no type, though other tags do", "Give every tag its type, as in I-PER."
             )
-    return Tagset(np.array(roles, np.int64), [UNTYPED if name == "" else name for name in types])
+    return Parsed(tagged, np.array(roles, np.int64), [UNTYPED if name == "" else name for name in types])
 
 
 def _tokens(chosen: Sequence[bool], codes: Ints) -> Ints:
@@ -173,14 +184,8 @@ class Mentions:
         return Mentions(self.sentence[chosen], self.first[chosen], self.last[chosen], self.shape[chosen])
 
 
-def meanings(tagged: Tagged, vocabulary: Tagset, keys: Ints) -> Ints:
-    """A number for each token: 0 for O, and otherwise its role in two bits under its type's key plus one."""
-    table = (keys + 1) << 2 | vocabulary.roles
-    return table.astype(np.min_scalar_type(table.max(initial=0))).take(tagged.tags.codes)
-
-
 def decode(tokens: Ints, sentence: Ints) -> Mentions:
-    """The entities that conlleval reads in some `meanings`, given the sentence of each token.
+    """The entities that conlleval reads in some `Parsed.meanings`, given the sentence of each token.
 
     A token continues the one before if both have the same type, that one does not close an entity, and this
     one does not open one.

@@ -11,7 +11,7 @@ from fmeasure.arrays.containers import flattened, is_frame, is_row, only_column,
 from fmeasure.arrays.encoding import encode_vector, flat_labels, plain_label
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, quoted
-from fmeasure.core.types import Array, Bools, Ints
+from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.cell_syntax import is_structured, parse_cell
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Rows
@@ -19,7 +19,7 @@ from fmeasure.kernels.conversion import largest
 from fmeasure.kernels.dense import greatest
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.cells import cells, where
-from fmeasure.tasks.missing import PADDING
+from fmeasure.tasks.missing import unpadded
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,17 @@ class Tagged:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def take(self, kept: Ints) -> "Tagged":
+        """Only some tokens, which still know their place and their words."""
+        text = self.text
+        return replace(
+            self,
+            tags=self.tags.take(kept),
+            lengths=_lengths_with(kept, self.lengths),
+            place=lambda token: self.place(int(kept[token])),
+            text=None if text is None else lambda start, end: text(int(kept[start]), int(kept[end - 1]) + 1),
+        )
 
     def fault(self, tokens: Ints, problem: str, fix: str, noun: str = "tag") -> InputError:
         """The error for some bad tokens. `problem` follows the first one's tag."""
@@ -64,8 +75,8 @@ def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> 
     for column in columns[1:]:
         own, items = _flat(column)
         if not np.array_equal(own, padded):
-            _, unpadded, items = _without_padding(column, own, items)
-            if not np.array_equal(unpadded, lengths):
+            _, real, items = _without_padding(column, own, items)
+            if not np.array_equal(real, lengths):
                 raise _unequal(columns[0], column, padded, own)
         elif kept is not None:
             items = items[kept] if isinstance(items, np.ndarray) else _coded(column, items).take(kept)
@@ -126,14 +137,13 @@ def _without_padding(column: Column, lengths: Ints, items: Container) -> tuple[I
     if _are_logits(items):
         return None, lengths, items
     coded = _coded(column, items)
-    if coded.values is None:
-        real: Bools = coded.codes != PADDING
-    elif PADDING in coded.values:
-        real = np.array([value != PADDING for value in coded.values])[coded.codes]
-    else:
-        return None, lengths, coded
-    kept = np.flatnonzero(real)
-    return kept, np.diff(np.searchsorted(kept, np.cumsum(lengths)), prepend=0), coded.take(kept)
+    kept = unpadded(coded)
+    return (None, lengths, coded) if kept is None else (kept, _lengths_with(kept, lengths), coded.take(kept))
+
+
+def _lengths_with(kept: Ints, lengths: Ints) -> Ints:
+    """How many of some tokens each sentence holds."""
+    return np.diff(np.searchsorted(kept, np.cumsum(lengths)), prepend=0)
 
 
 def _unequal(truth: Column, column: Column, expected: Ints, found: Ints) -> InputError:

@@ -17,7 +17,6 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Request, Rows
-from fmeasure.kernels.grouping import add_at
 from fmeasure.tables.gather import as_files
 from fmeasure.tasks.classes.renaming import renamed
 from fmeasure.tasks.classes.spelling import Seen, unify
@@ -26,15 +25,14 @@ from fmeasure.tasks.entities.schemes import (
     GRAMMARS,
     SCHEMES,
     Mentions,
-    Tagset,
+    Parsed,
     decode,
     is_tag,
-    meanings,
     parse_tags,
 )
 from fmeasure.tasks.entities.tags import Tagged, read_tags, read_words
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
-from fmeasure.tasks.extraction.task import OUTSIDE, Extraction, Facts, Items, class_keys, removed_types
+from fmeasure.tasks.extraction.task import Extraction, Facts, Items, class_keys, removed_types
 from fmeasure.tasks.id2label import ID2LABEL, names_by_id
 from fmeasure.tasks.missing import ignored_labels
 from fmeasure.tasks.task import task_option
@@ -107,22 +105,17 @@ class Entities(Extraction):
         tags = true.split() if isinstance(true, str) else true
         size = len(tags) if hasattr(tags, "__len__") else 0
         token = next((answer[0] for answer in answers if is_row(answer) and len(answer)), None)
-        if (
-            token is not None and is_row(token) and self.id2label
-        ):  # Among logits, an O is a row of logits too.
+        # Among logits, an O is a row of logits too.
+        if token is not None and is_row(token) and self.id2label:
             return [[float(self.id2label.get(tag) == "O") for tag in range(len(token))]] * size
         return ["O"] * size
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         given = read_tags(columns, self.id2label)
         tagged = _without_ignored(given, self.scheme, settings) if settings.ignore else given
-        vocabularies = [parse_tags(column, self.scheme) for column in tagged]
-        if settings.rename:
-            tagged = [
-                _without_removed(*column, settings) for column in zip(tagged, vocabularies, strict=True)
-            ]
-            vocabularies = [parse_tags(column, self.scheme) for column in tagged]
-        tokens = list(map(meanings, tagged, vocabularies, _type_keys(tagged, vocabularies, settings)))
+        parsed = [parse_tags(column, self.scheme) for column in tagged]
+        parsed = [column.without(removed_types(column.types, settings)) for column in parsed]
+        tokens = list(map(Parsed.meanings, parsed, _type_keys(parsed, settings)))
         sentence = np.arange(len(tagged[0]), dtype=np.int32).repeat(tagged[0].lengths)
         found = [decode(column, sentence) for column in tokens]
         facts = _token_facts(tagged[0], tokens, sentence)
@@ -133,10 +126,7 @@ class Entities(Extraction):
             own |= {name + end: (mentions.sentence, mentions.invalid(s)) for s, end in suffixes.items()}
         if self.repair != "conlleval":
             found = self._valid(tagged, found, facts[0])
-        return [
-            _items(*column, itemize=itemize)
-            for column in zip(tagged, vocabularies, found, facts, strict=True)
-        ]
+        return [_items(*column, itemize=itemize) for column in zip(parsed, found, facts, strict=True)]
 
     def _valid(self, tagged: Sequence[Tagged], found: Sequence[Mentions], facts: Facts) -> list[Mentions]:
         """Discard or refuse the invalid entities. A scheme that was not named is put down in the facts."""
@@ -204,46 +194,19 @@ def _without_ignored(columns: Sequence[Tagged], scheme: str | None, settings: Se
                 f"as the X of a word piece.\nTo leave out a type, pass {option('exclude')}."
             )
     ignored = ignored_labels(truth.tags, settings)
-    if ignored is None or not ignored.any():
-        return list(columns)
-    kept = np.flatnonzero(~ignored)
-    lengths = np.diff(np.searchsorted(kept, np.cumsum(truth.lengths)), prepend=0)
-
-    def without(column: Tagged) -> Tagged:
-        text = column.text
-        return replace(
-            column,
-            tags=column.tags.take(kept),
-            lengths=lengths,
-            place=lambda token: column.place(int(kept[token])),
-            text=None if text is None else lambda start, end: text(int(kept[start]), int(kept[end - 1]) + 1),
-        )
-
-    return list(map(without, columns))
+    return [column if ignored is None else column.take(np.flatnonzero(~ignored)) for column in columns]
 
 
-def _without_removed(tagged: Tagged, vocabulary: Tagset, settings: Settings) -> Tagged:
-    """Turn the tags of the types that are renamed to O into O."""
-    tags = zip(tagged.tags.values or (), removed_types(vocabulary.types, settings), strict=True)
-    return replace(tagged, tags=Coded(tagged.tags.codes, [OUTSIDE if gone else tag for tag, gone in tags]))
-
-
-def _type_keys(tagged: Sequence[Tagged], vocabularies: Sequence[Tagset], settings: Settings) -> list[Ints]:
-    """For each column's tags, a key that is the same for one class, and -1 for O."""
-    types = list({name: None for found in vocabularies for name in found.types if name is not None})
-    keys = class_keys(renamed(types, settings), settings)
-    if settings.case is None and len(set(keys.tolist())) < len(set(renamed(types, settings))):
+def _type_keys(parsed: Sequence[Parsed], settings: Settings) -> list[Ints]:
+    """For each column's distinct tags, a key that is the same for one class, and -1 for O."""
+    types = tuple({name: None for column in parsed for name in column.types if name is not None})
+    names = renamed(types, settings)
+    keys, type_of_tag = class_keys(names, settings), [places(column.types, types) for column in parsed]
+    if settings.case is None and len(set(keys.tolist())) < len(set(names)):
         # An entity keeps only the spelling of its first tag, so settling would not see a stray one inside it.
-        times = (
-            add_at(
-                places(found.types, types),
-                np.bincount(column.tags.codes, None, len(found.types)),
-                len(types) + 1,
-            )
-            for column, found in zip(tagged, vocabularies, strict=True)
-        )
-        unify(Seen(tuple(types), [own[:-1] for own in times]), settings)
-    return [np.append(keys, -1)[places(found.types, types)] for found in vocabularies]
+        tokens = (own[column.tagged.tags.codes] for own, column in zip(type_of_tag, parsed, strict=True))
+        unify(Seen(types, [np.bincount(own[own >= 0], minlength=len(types)) for own in tokens]), settings)
+    return [np.append(keys, -1)[own] for own in type_of_tag]
 
 
 def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[Facts]:
@@ -255,8 +218,8 @@ def _token_facts(truth: Tagged, tokens: Sequence[Ints], sentence: Ints) -> list[
     return [{"tokens": (every, counts)}, *facts]
 
 
-def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts, *, itemize: bool) -> Items:
-    start, end = mentions.first, mentions.last + 1
+def _items(parsed: Parsed, mentions: Mentions, facts: Facts, *, itemize: bool) -> Items:
+    tagged, start, end = parsed.tagged, mentions.first, mentions.last + 1
     detail = {}
     if itemize:
         offset = (np.cumsum(tagged.lengths) - tagged.lengths)[mentions.sentence]
@@ -264,7 +227,7 @@ def _items(tagged: Tagged, vocabulary: Tagset, mentions: Mentions, facts: Facts,
         if tagged.text is not None:
             detail["text"] = objects(map(tagged.text, start.tolist(), end.tolist()))
     return Items(
-        mentions.sentence, Coded(tagged.tags.codes.take(start), vocabulary.types), (start, end), detail, facts
+        mentions.sentence, Coded(tagged.tags.codes.take(start), parsed.types), (start, end), detail, facts
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fmeasure.core.classes import folded, name_key, trimmed
+from fmeasure.core.classes import name_key
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
@@ -14,6 +14,7 @@ from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.rows import Rows
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.classes.renaming import as_number
+from fmeasure.tasks.classes.spelling import class_key
 
 _PREDICTED = "predicted with a confidence: "
 """With a label, the fact that the model has that class. One batch may show only two of many."""
@@ -44,7 +45,7 @@ def of_positive_class(
         )
 
     def key(label: Label) -> Label:
-        return as_number(trimmed(label) if settings.case == "keep" else folded(label))
+        return as_number(class_key(label, settings))
 
     found = (label for column in (truth, *predictions) for label in column.take(scored).dense()[1])
     classes = {key(label) for label in settings.labels or found if label is not None}

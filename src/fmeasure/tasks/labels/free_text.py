@@ -65,7 +65,7 @@ class TextReader:
                 found[place], foreign[place] = None, reading.foreign and len(classes) == 1
                 if len(classes) == 1 and not reading.foreign and times[place]:
                     found[place], wording = next(iter(reading.affirmed.items()))
-                    facts[f"{_READ}{quoted(wording)} as {quoted(*classes)}"] += int(times[place])
+                    facts[f"{_READ}{quoted(wording)} as {quoted(classes.pop())}"] += int(times[place])
         if self._settings.missing != "miss" and (bad := foreign[codes] & (repeats > 0)).any():
             problem = "which may affirm or deny the class that it names"
             fix = (

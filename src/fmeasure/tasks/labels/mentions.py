@@ -71,7 +71,7 @@ _ENGLISH = re.compile(
         """the this that these those it its they their there you your my our is be been seems? looks? sounds?
         feels? appears? has have does would should could must might may think say said guess believe choose
         pick go about with from and or but because as like very quite rather somewhat more most much just only
-        maybe perhaps overall sure yes (?:a|an)(?=_[a-z]) answer label class category option choice result
+        maybe perhaps overall sure yes an?(?=_[a-z]|_$) answer label class category option choice result
         output verdict prediction classification classified sentiment tone topic intent rating score stars?
         final correct right best clear obvious strong pure likely doubt review message text email issue
         problem request report question news content article comment related detected"""
@@ -122,7 +122,7 @@ class Mentions:
         between = [answer[start:end] for start, end in zip([0, *ends], [*starts, None], strict=True)]
         affirmed: dict[Label, str] = {}
         denied: set[Label] = set()
-        ahead, foreign = "", False
+        ahead, foreign, english = "", False, any(map(_ENGLISH.search, between))
         for one, before, after in zip(found, between, between[1:], strict=False):
             label = self._classes[(one.lastindex or 1) - 1]
             ahead = _CLAUSE_END.split(f"{ahead} {before}")[-1]
@@ -135,7 +135,7 @@ class Mentions:
                 return Reading({})
             else:
                 affirmed.setdefault(label, " ".join([*_last_words(ahead), one[0]]).lower())
-                foreign |= _is_foreign(clause, " ".join(between))
+                foreign |= _is_foreign(clause, english=english)
             ahead += _NAME
         return Reading(affirmed if denied.isdisjoint(affirmed) else {}, foreign)
 
@@ -149,8 +149,8 @@ def _is_plain_word(found: re.Match[str]) -> bool:
     return len(found[0]) <= 2 and _PLAIN_WORD.match(found.string, found.start()) is not None
 
 
-def _is_foreign(clause: str, answer: str) -> bool:
+def _is_foreign(clause: str, *, english: bool) -> bool:
     """Whether the words beside a name are in a language whose negations are not known."""
     if not _WORD.search(clause):
         return False
-    return bool(_OTHER_SCRIPT.search(clause)) or not (_CHINESE.search(clause) or _ENGLISH.search(answer))
+    return bool(_OTHER_SCRIPT.search(clause)) or not (_CHINESE.search(clause) or english)

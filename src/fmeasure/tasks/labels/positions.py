@@ -12,13 +12,13 @@ import numpy as np
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import (
     all_headers,
-    flattened,
     has_list_type,
     is_row,
     only_column,
     to_list,
     to_numpy,
 )
+from fmeasure.arrays.encoding import flat_labels
 from fmeasure.arrays.indicators import is_matrix
 from fmeasure.arrays.labels import encode, refuse_missing
 from fmeasure.core.coded import Coded
@@ -27,7 +27,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.rows import Rows
 from fmeasure.tables.lists import FlatLists
-from fmeasure.tasks.missing import PADDING, ignored_values
+from fmeasure.tasks.missing import PADDING, ignored_values, unpadded
 
 
 class _Flat(NamedTuple):
@@ -55,7 +55,7 @@ def by_position(rows: Rows, settings: Settings) -> Rows:
     starts, owner = sizes.cumsum() - sizes, np.repeat(np.arange(len(sizes)), sizes)
     truth = encode(Column(items, rows.truth.name))
     _refuse_one_hot(truth, shapes)
-    kept = None if PADDING in ignored_values(settings) else _unpadded(truth)
+    kept = None if PADDING in ignored_values(settings) else unpadded(truth)
     owner = owner if kept is None else owner[kept]
 
     def position(place: int) -> str:
@@ -109,8 +109,8 @@ def _flat(column: Column) -> _Flat:
         raise InputError(
             f"{column.name} holds sets, which have no positions. Pass {option('task', 'multilabel')}."
         )
-    lengths, items = flattened(replace(column, data=data))
-    if not (has_list_type(items) or (len(items) and is_row(items[0]))):
+    lengths, items = flat_labels(replace(column, data=data))
+    if isinstance(items, Coded) or not (has_list_type(items) or (len(items) and is_row(items[0]))):
         return _Flat(lengths[:, None], items)
     arrays = [_array(column, row) for row in to_list(data)]
     if len({array.ndim for array in arrays}) > 1:
@@ -176,11 +176,6 @@ def _by_class(column: Column, scores: Array, shape: list[int]) -> Array:
         f"The rows of {column.name} have shape {scores.shape[1:]}, {problem}.\n"
         "Pass scores of shape (rows, positions, classes), beside a truth of shape (rows, positions)."
     )
-
-
-def _unpadded(truth: Coded) -> Ints | None:
-    padding = truth.codes == PADDING if truth.values is None else truth.among((PADDING,)) == 0
-    return np.flatnonzero(~padding) if padding.any() else None
 
 
 def _refuse_other_columns(truth: Column, column: Column) -> None:

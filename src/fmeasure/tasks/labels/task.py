@@ -2,26 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import ClassVar
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.labels import blank_as_missing, read_labels
-from fmeasure.core.classes import name_key
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.settings import Settings, require_choice
-from fmeasure.core.types import Bools, Label
+from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.decisions import tally_labels
-from fmeasure.tasks.classes.renaming import renamed, renamed_columns
+from fmeasure.tasks.classes.renaming import renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
-from fmeasure.tasks.id2label import ID2LABEL, distinct_names, id_names, named_settings, with_names
+from fmeasure.tasks.id2label import (
+    ID2LABEL,
+    distinct_names,
+    named_settings,
+    renaming_headers,
+    with_named_columns,
+    with_names,
+)
 from fmeasure.tasks.labels.confidences import class_signs, of_positive_class, settled_confidences
 from fmeasure.tasks.labels.free_text import NORMALIZE_CHOICES, Normalize, TextReader, reading_notes
 from fmeasure.tasks.labels.reading import read_rows
@@ -77,100 +85,74 @@ class Labels(Task):
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         settings = self._named(settings)
         piped = [own for own in rows.scores if isinstance(own, PipelineScores)]
-        answers = rows.predictions or [own.predicted for own in piped if own.predicted]
-        free_text = bool(settings.labels or self.normalize)
-        truth, units = _read_labels(rows.truth), rows.units
-        predictions = [_read_labels(column, free_text=free_text) for column in answers]
+        # Where scores decide, the labels that came with them are read too, but are not counted.
+        given = replace(
+            rows, predictions=rows.predictions or tuple(p.predicted for p in piped if p.predicted)
+        )
+        truth, predictions, ignored = self._labels(given, settings)
         scores = model_scores(rows.scores, allow_nan=settings.missing == "drop")
-        ignored = ignored_labels(truth, settings)
-        if self.id2label:
-            truth = with_names(rows.truth, truth, self.id2label, ignored)
-            if ignored is not None and (by_name := ignored_labels(truth, settings)) is not None:
-                ignored = ignored | by_name
-            pairs = zip(answers, predictions, strict=True)
-            predictions = [with_names(column, labels, self.id2label, ignored) for column, labels in pairs]
-        lacking = map(_lacking, answers, predictions)
         matrices = [matrix for matrix, _ in scores]
-        gaps = screen(_lacking(rows.truth, truth), list(lacking), matrices, settings, "row", ignored)
-        kept = gaps.kept(units, truth)
+        lacking = list(map(_lacking, given.predictions, predictions))
+        gaps = screen(_lacking(rows.truth, truth), lacking, matrices, settings, "row", ignored)
+        units, kept = gaps.emptied(rows.units), gaps.kept(rows.units, truth)
         if (unscored := gaps.unscored) is not None:
             # A row that is left out keeps only its true class, and an ignored one not even that.
             truth = truth if ignored is None else _blanked(truth, ignored)
             predictions = [_blanked(column, unscored) for column in predictions]
             matrices = [np.where(unscored[:, None], 0, matrix) for matrix in matrices]
-            units = gaps.emptied(units)
-        facts: list[dict[str, int]] = [{} for _ in range(max(len(answers), len(scores)))]
+
+        facts: list[dict[str, int]] = [{} for _ in predictions or matrices]
         if self.normalize is not None:
             reader = TextReader(truth, self.normalize, settings)
-            for model, column in enumerate(answers):
+            for model, column in enumerate(given.predictions):
                 predictions[model], facts[model] = reader.answers(column, predictions[model], units.n)
             truth, gaps = reader.truth, _with_unread(gaps, predictions)
-        own_labels: Sequence[Coded | None] = [None] * len(answers) if self.normalize else predictions
+        before_renaming = predictions
         truth, *predictions = renamed_columns([truth, *predictions], settings)
         if piped[0].confidences if piped else settings.scores == "confidence":
-            told = replace(rows, predictions=tuple(answers))
-            converted = of_positive_class(told, truth, predictions, matrices, units.n > 0, settings)
+            converted = of_positive_class(given, truth, predictions, matrices, units.n > 0, settings)
             many = converted is None or len(self.id2label or ()) > 2 or any(p.many_classes for p in piped)
-            facts = [
-                known | class_signs(own, many=many) for known, own in zip(facts, own_labels, strict=True)
-            ]
+            for own, labels in zip(facts, before_renaming, strict=True):
+                own.update(class_signs(None if self.normalize else labels, many=many))
             matrices = converted or matrices
+
         predictions = predictions if rows.predictions else []
         if kept is not None:
             truth, *predictions = (column.take(kept) for column in (truth, *predictions))
             units, matrices = units.take(kept), [matrix[kept] for matrix in matrices]
-
         tallies = tally_labels(truth, predictions, units) if predictions else []
-        if scores:
-            truth, units = truth.owned(), units.owned()
-        scored = [
-            ScoredRows(units, truth, copied(matrix), headers)
-            for matrix, (_, headers) in zip(matrices, scores, strict=True)
-        ]
+        scored = _scored_rows(truth, matrices, [headers for _, headers in scores], units) if scores else []
         return [
-            Observed(
-                tallies[model] if tallies else None,
-                scored[model] if scored else None,
-                facts=gaps.facts(model, rows.units) | facts[model],
-            )
-            for model in range(max(len(tallies), len(scored)))
+            Observed(tally, own, facts=gaps.facts(model, rows.units) | facts[model])
+            for model, (tally, own) in enumerate(zip_longest(tallies, scored))
         ]
+
+    def _labels(self, rows: Rows, settings: Settings) -> tuple[Coded, list[Coded], Bools | None]:
+        """The truth and the predictions with names in place of ids, and the rows that are ignored."""
+        free_text = bool(settings.labels or self.normalize)
+        truth = blank_as_missing(read_labels(rows.truth))
+        predictions = [blank_as_missing(read_labels(own, free_text=free_text)) for own in rows.predictions]
+        ignored = ignored_labels(truth, settings)
+        if not self.id2label:
+            return truth, predictions, ignored
+        truth = with_names(rows.truth, truth, self.id2label, ignored)
+        # A class may be ignored by its id or by its name.
+        if ignored is not None and (by_name := ignored_labels(truth, settings)) is not None:
+            ignored = ignored | by_name
+        pairs = zip(rows.predictions, predictions, strict=True)
+        return truth, [with_names(column, own, self.id2label, ignored) for column, own in pairs], ignored
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
-        return settled_confidences(self._settled_by_name(observed, settings))
-
-    def _settled_by_name(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
-        if not self.id2label:
-            return super().settle(observed, settings)
-        # Score columns are numbered by id, whether by their position or in a name such as LABEL_1 or p_1.
-        settings, names = self._named(settings), tuple(self.id2label.values())
-        spellings = {
-            old: name
-            for old, name in id_names(self.id2label).items()
-            if name_key(old, fold=False) not in names
-        }
-        rename = dict(zip(spellings, renamed(spellings.values(), settings), strict=True))
-        observed = [_with_columns(model, names) for model in observed]
-        return super().settle(observed, replace(settings, rename={**rename, **(settings.rename or {})}))
+        if self.id2label:
+            observed = [with_named_columns(model, self.id2label) for model in observed]
+            settings = renaming_headers(self._named(settings), self.id2label)
+        return settled_confidences(super().settle(observed, settings))
 
     def notes(self, facts: Mapping[str, int]) -> list[str]:
         return [*super().notes(facts), *reading_notes(facts)]
 
     def _named(self, settings: Settings) -> Settings:
         return named_settings(settings, self.id2label) if self.id2label else settings
-
-
-def _with_columns(observed: Observed, names: tuple[Label, ...]) -> Observed:
-    """Name the score columns in the order of the ids, unless they have names."""
-    scored = observed.scored
-    if scored is None or scored.width == 1 or scored.columns not in (None, tuple(range(scored.width))):
-        return observed
-    if scored.width != len(names):
-        raise InputError(
-            f"There are {scored.width:,} score columns, but {option('id2label')} has {len(names):,} names.\n"
-            "Pass the id2label of the model that gave the scores."
-        )
-    return replace(observed, scored=replace(scored, columns=names))
 
 
 def _with_unread(gaps: Gaps, predictions: Sequence[Coded]) -> Gaps:
@@ -181,8 +163,14 @@ def _with_unread(gaps: Gaps, predictions: Sequence[Coded]) -> Gaps:
     return replace(gaps, unanswered=unread)
 
 
-def _read_labels(column: Column, *, free_text: bool = False) -> Coded:
-    return blank_as_missing(read_labels(column, free_text=free_text))
+def _scored_rows(
+    truth: Coded, matrices: Sequence[Floats], headers: Sequence[tuple[Label, ...] | None], units: Units
+) -> list[ScoredRows]:
+    """Each model's scores, in copies that the user cannot change."""
+    truth, units = truth.owned(), units.owned()
+    return [
+        ScoredRows(units, truth, copied(own), names) for own, names in zip(matrices, headers, strict=True)
+    ]
 
 
 def _lacking(column: Column, labels: Coded) -> Lacking:
