@@ -14,7 +14,8 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Tally
 from fmeasure.core.types import Array, Ints, Label, Numbers
 from fmeasure.core.units import Units
-from fmeasure.measures.statistics import Statistic
+from fmeasure.measures.pooled import defined_mean
+from fmeasure.measures.statistics import ScoreStatistic, Statistic
 
 MOST_FOLDS = 20
 """More folds are merged into this many, so that leave-one-out does not take quadratic time."""
@@ -104,10 +105,23 @@ class Recipe(Evidence):
         """The number of folds in one division."""
         return int(self._fold_numbers(split).max()) + 1 if self.divisions else 0
 
-    def without_each_fold(self, split: int) -> list["Recipe"]:
+    def values_without_each_fold(self, statistic: Statistic, split: int) -> list[Numbers]:
+        """A statistic's mean over the runs of one division, with each fold left out in turn."""
+        if not (isinstance(statistic, ScoreStatistic) and statistic.folds):
+            return [mean_values(statistic, rest) for rest in self._without_each_fold(split)]
+        # A mean over folds needs only their values, and no second sort of the other folds' rows.
+        runs, folds = self._runs_of(split), range(self.folds(split))
+        return [
+            _mean([defined_mean(*statistic.each(run, folds[fold::MOST_FOLDS]))[:, None] for run in runs])
+            for fold in folds[:MOST_FOLDS]
+        ]
+
+    def _runs_of(self, split: int) -> list[Evidence]:
+        return [run for run, own in zip(self.members, self.splits, strict=True) if own == split]
+
+    def _without_each_fold(self, split: int) -> list["Recipe"]:
         """The runs of one division, with each fold left out in turn and the rest weighing as much as all."""
-        numbers = self._fold_numbers(split) % MOST_FOLDS
-        runs = [run for run, own in zip(self.members, self.splits, strict=True) if own == split]
+        numbers, runs = self._fold_numbers(split) % MOST_FOLDS, self._runs_of(split)
 
         def without(fold: int) -> Recipe:
             def kept(units: Units) -> Array:

@@ -116,10 +116,7 @@ def _of_folds(statistic: Statistic, models: Sequence[Evidence], influence: Influ
         return []
     variance, freedom = np.zeros(influence.value.shape), 0.0
     for split in range(divisions):
-        *old, new = (
-            np.array([mean_values(statistic, rest) for rest in recipe.without_each_fold(split)])
-            for recipe in recipes
-        )
+        *old, new = (np.array(recipe.values_without_each_fold(statistic, split)) for recipe in recipes)
         folds = len(new)
         with np.errstate(invalid="ignore"):
             jackknife = (folds - 1) * np.var(new - old[0] if old else new, axis=0)

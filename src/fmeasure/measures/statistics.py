@@ -4,7 +4,7 @@ There is a type for each input that a formula can read. None holds data, so one 
 in a comparison. `values` always has shape (groups, columns), with one column unless it is one per class.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -169,8 +169,8 @@ class ScoreStatistic:
             return 1.0
         return sum(tally.totals) if self.formula.of_pairs else tally.totals[0]
 
-    def each(self, evidence: Evidence) -> tuple[Floats, Floats]:
-        """The value and the weight of each view, of shape (views, groups)."""
+    def each(self, evidence: Evidence, without: Collection[int] = ()) -> tuple[Floats, Floats]:
+        """The value and the weight of each view, of shape (views, groups). Some folds may be left out."""
 
         def work(view: View) -> list[tuple[float, float]]:
             return [(self.formula.value(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
@@ -179,6 +179,7 @@ class ScoreStatistic:
         rows = len(evidence.scored_units) // groups
         found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
         values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
+        values[[view.fold in without for view in self.views]] = np.nan
         if self.folds and self.average != "weighted":  # A class counts in full, even if some folds lack it.
             defined = (values == values).reshape(-1, self.folds, groups).sum(axis=1)
             weights = np.repeat(1 / np.maximum(defined, 1), self.folds, axis=0)
