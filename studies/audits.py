@@ -12,6 +12,8 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 import fmeasure as fm
+from fmeasure.audits.census import Census
+from fmeasure.audits.outputs import decided
 from fmeasure.inference.paired import p_values
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
@@ -98,11 +100,13 @@ def drawn_runs(outputs, options, n, runs, rng):
     The design does not depend on the seed, so it is planned once.
     """
     found = planned(outputs.get("y_pred"), outputs.get("y_score"), n, None, options)
-    table, cells, plan = found.table, found.cells, found.allocation
-    of_cell = dict(zip(cells, plan.stratum.tolist(), strict=True))
-    stratum = np.concatenate(
-        [np.array([of_cell[own] for own in piece.cells])[cell] for piece, cell in table.counted]
-    )
+    pieces, plan = found.pieces, found.allocation
+
+    def strata_of_rows(_, rows):
+        census, cell = Census.of(decided(pieces.job.task, rows, pieces.job.settings), None)
+        return found.strata.of_cells(census)[cell]
+
+    stratum = np.concatenate(list(pieces.map(strata_of_rows).values()))
     members = [np.flatnonzero(stratum == own) for own in range(len(plan.drawn))]
     pairs = list(zip(members, plan.drawn, strict=True))
     rows = np.concatenate([rng.choice(own, size, replace=False) for _ in range(runs) for own, size in pairs])

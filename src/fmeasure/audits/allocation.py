@@ -61,13 +61,14 @@ class Goal(NamedTuple):
 
 
 class Allocation(NamedTuple):
-    """Each cell's stratum, the rows to draw from each stratum, and the expected width of the interval.
+    """Each cell's stratum, each stratum's part and number of rows to draw, and the expected width.
 
     `uniform_width` is that of as many uniform rows. `calibrated` says whether both widths take the scores at
     their word, and not only their order.
     """
 
     stratum: Ints
+    part: Ints
     drawn: Ints
     width: float
     uniform_width: float
@@ -119,7 +120,8 @@ def allocate(population: Population, goal: Goal, n: int) -> Allocation:
     calibrated = len(widths) > 1 and widths[0] > widths[1] / 3
     as_one = of_cells[0 if calibrated else -1].pooled(0 * stratum, rows)
     uniform = _widths(as_one, np.array([rows.sum()]), np.array([[n]]), goal).item()
-    return Allocation(stratum, drawn, widths[0 if calibrated else -1], uniform, calibrated)
+    part = population.part[np.flatnonzero(np.diff(stratum, prepend=-1))]
+    return Allocation(stratum, part, drawn, widths[0 if calibrated else -1], uniform, calibrated)
 
 
 def _by_rank(population: Population, flags: Bools) -> Floats:

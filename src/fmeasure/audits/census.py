@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fmeasure.audits.allocation import Population
-from fmeasure.audits.outputs import Cell, cells_of, chances_of
+from fmeasure.audits.outputs import Cells, Output, cells_of, chances_of
 from fmeasure.core.coded import in_order, naturally, places
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.types import Bools, Floats, Ints, Label
 from fmeasure.inputs.sheet import DEFERRED
-from fmeasure.kernels.grouping import in_runs
+from fmeasure.kernels.grouping import distinct
 
 MAX_CELLS_TIMES_CLASSES = 50_000_000
 
@@ -28,7 +28,7 @@ class Census:
         lone_score: Whether the models give one score a row and no predictions.
     """
 
-    cells: Sequence[Cell]
+    cells: Cells
     rows: Ints
     chances: Mapping[Label, Floats]
     evidence: Evidence
@@ -38,27 +38,22 @@ class Census:
     def of(models: Sequence[Evidence], focus: Label) -> "tuple[Census, Ints]":
         """Count rows whose evidence has a kind for each. Also return each row's cell."""
         first = models[0]
-        place, cells = cells_of(models, focus)
+        cells, place = cells_of(models, focus)
         chances: dict[Label, Floats] = {}
         given = [(model.scored_rows, own) for model in models if (own := chances_of(model)) is not None]
         for scored, matrix in given:
             for label, column in zip(scored.columns or (), matrix.T, strict=True):
                 chances[label] = chances.get(label, 0) + np.bincount(place, column) / len(given)
-        lone = isinstance(first.positive, int) and first.settings.threshold is not None
-        census = Census(
-            cells,
-            np.bincount(place),
-            chances,
-            replace(first, tally=None, scored=None),
-            lone and first.scored_rows.width == 1,
-        )
-        return census, place.astype(np.min_scalar_type(len(cells)))
+        lone = first.positive is not None and first.settings.threshold is not None
+        lone = lone and first.scored_rows.width == 1
+        return Census(
+            cells, np.bincount(place), chances, replace(first, tally=None, scored=None), lone
+        ), place
 
     @staticmethod
     def merged(pieces: "Sequence[Census]") -> "Census":
         """The cells of all pieces, over all their classes."""
-        index: dict[Cell, int] = {}
-        place = np.array([index.setdefault(cell, len(index)) for piece in pieces for cell in piece.cells])
+        cells, place = _joined([piece.cells for piece in pieces])
         rows = np.bincount(place, np.concatenate([piece.rows for piece in pieces])).astype(np.int64)
         scored = pieces[0].chances if all(piece.chances for piece in pieces) else {}
         chances = {
@@ -76,39 +71,32 @@ class Census:
             included=np.ones(len(classes), bool),
             positive=classes.index(positive) if positive is not None and len(classes) == 2 else None,
         )
-        return Census(list(index), rows, chances, evidence, pieces[0].lone_score)
+        return Census(cells, rows, chances, evidence, pieces[0].lone_score)
 
-    def sizes(self, stratum_of: Mapping[Cell, int], strata: int) -> Ints:
-        """How many of the rows lie in each stratum."""
-        return np.bincount([stratum_of[cell] for cell in self.cells], self.rows, strata).astype(np.int64)
+    def places_in(self, whole: Cells) -> Ints | None:
+        """The place of each cell among those of the merged census, or None if one is not among them."""
+        cells, place = _joined([whole, self.cells])
+        return place[len(whole.band) :] if len(cells.band) == len(whole.band) else None
 
-    def population(self) -> tuple[Population, list[Cell]]:
-        """The cells as the allocation reads them, and their order there."""
-        evidence, classes = self.evidence, self.evidence.classes
-        if len(self.cells) * len(classes) > MAX_CELLS_TIMES_CLASSES:
+    def population(self) -> tuple[Population, Ints]:
+        """The cells as the allocation reads them, and which cell stands at each place there."""
+        evidence, classes, (outputs, output, band) = self.evidence, self.evidence.classes, self.cells
+        if len(band) * len(classes) > MAX_CELLS_TIMES_CLASSES:
             raise InputError(
-                f"The {len(classes):,} classes make {len(self.cells):,} different outputs, which are too "
+                f"The {len(classes):,} classes make {len(band):,} different outputs, which are too "
                 f"many to plan a sample for.\nName the classes that matter with {option('labels')}."
             )
-        column = {label: place for place, label in enumerate(classes)}
-        flags = np.zeros((len(self.cells[0].decisions), len(self.cells), len(classes)), bool)
-        for place, cell in enumerate(self.cells):
-            for model, decision in enumerate(cell.decisions):
-                for label in decision or ((None,) if None in column else ()):
-                    if label != DEFERRED:
-                        flags[model, place, column[label]] = True
+        flags = _flags(outputs, classes)[:, output]
         # A label's false alarms then lie in its own strata or in those of rarer labels, which are lighter.
         rarest = np.where(flags[0], self.rows @ flags[0], np.inf).argmin(axis=1)
         predicted = np.where(flags[0].any(axis=1), rarest, -1)
-        strata = [cell.stratum for cell in self.cells]
-        keys = np.array([places(strata, in_order(strata)), predicted, (flags[0] != flags[-1]).any(axis=1)])
-        part = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
-        band = np.array([cell.band for cell in self.cells])
-        order = np.lexsort((places(self.cells, naturally(self.cells)), band, part))
+        strata, disputed = [own.stratum for own in outputs], (flags[0] != flags[-1]).any(axis=1)
+        _, part = distinct([places(strata, in_order(strata))[output], predicted, 1 * disputed])
+        order = np.lexsort((places(outputs, naturally(outputs))[output], band, part))
         chances = self._mean_chances()
         ranking = np.zeros(flags.shape[1:]) if chances is None else chances
         if evidence.positive is not None:
-            ranking = band[:, None] * np.where(np.arange(2) == evidence.positive, 1.0, -1.0)
+            ranking = np.outer(1.0 * band, np.where(np.arange(2) == evidence.positive, 1.0, -1.0))
         population = Population(
             self.rows[order],
             part[order],
@@ -117,7 +105,7 @@ class Census:
             None if chances is None else chances[order],
             evidence.traits.exclusive,
         )
-        return population, [self.cells[place] for place in order]
+        return population, order
 
     def _mean_chances(self) -> Floats | None:
         if not self.chances:
@@ -128,6 +116,26 @@ class Census:
             sums[:, 1 - evidence.positive] = self.rows - sums[:, evidence.positive]
         total = sums.sum(axis=1) if evidence.traits.exclusive else self.rows
         return np.asarray(sums / np.maximum(total, 1e-300)[:, None])
+
+
+def _joined(pieces: Sequence[Cells]) -> tuple[Cells, Ints]:
+    """The distinct cells of some pieces, and the place among them of each piece's cells, end to end."""
+    index: dict[Output, int] = {}
+    numbers = [np.array([index.setdefault(own, len(index)) for own in p.outputs])[p.output] for p in pieces]
+    (output, band), place = distinct([np.concatenate(numbers), np.concatenate([p.band for p in pieces])])
+    return Cells(list(index), output, band), place
+
+
+def _flags(outputs: Sequence[Output], classes: Sequence[Label]) -> Bools:
+    """Which classes each model names in each output, with shape (models, outputs, classes)."""
+    column = {label: place for place, label in enumerate(classes)}
+    flags = np.zeros((len(outputs[0].decisions), len(outputs), len(classes)), bool)
+    for place, output in enumerate(outputs):
+        for model, decision in enumerate(output.decisions):
+            for label in decision or ((None,) if None in column else ()):
+                if label != DEFERRED:
+                    flags[model, place, column[label]] = True
+    return flags
 
 
 def drawn_places(sizes: Ints, drawn: Ints, rng: np.random.Generator) -> list[Ints]:
@@ -145,8 +153,3 @@ def drawn_places(sizes: Ints, drawn: Ints, rng: np.random.Generator) -> list[Int
         found.append(starts[piece, stratum] + ranks - (ends - sizes)[piece, stratum])
     piece, place = np.concatenate(pieces), np.concatenate(found)
     return [place[piece == number] for number in range(len(sizes))]
-
-
-def rows_at(stratum: Ints, wanted: Ints) -> Ints:
-    """The rows of a piece at some places from `drawn_places`, in their own order."""
-    return np.sort(in_runs(stratum, int(stratum.max()) + 1)[wanted])

@@ -33,12 +33,19 @@ _LEAST_DOUBT = 2.0**-12
 """Rows that are less likely than this to be wrong share one band."""
 
 
-class Cell(NamedTuple):
-    """`decisions` holds the classes that each model names. `band` rises with the score."""
+class Output(NamedTuple):
+    """The user's stratum of some rows, and the classes that each model names for them."""
 
     stratum: Label
     decisions: tuple[tuple[Label, ...], ...]
-    band: int
+
+
+class Cells(NamedTuple):
+    """Cell i holds the rows with `outputs[output[i]]` in `band[i]`, which rises with the score."""
+
+    outputs: Sequence[Output]
+    output: Ints
+    band: Ints
 
 
 def require_classes(task: Task, what: str) -> None:
@@ -96,15 +103,14 @@ def stand_in_truth(task: Task, rows: Rows, settings: Settings) -> Column:
     return Column(Coded(np.zeros(size, np.int8), [label]), "y_true")
 
 
-def cells_of(models: Sequence[Evidence], focus: Label = None) -> tuple[Ints, list[Cell]]:
-    """Each row's cell, and the cells. With several classes, bands may follow the score of a `focus` class."""
-    units, decisions = models[0].units, [decisions_of(model) for model in models]
-    stratum = units.stratum or Coded(np.zeros(len(units), np.int8), [None])
-    keys, place = distinct([stratum.codes, *(own.codes for own in decisions), _bands(models[0], focus)])
-    strata, *named = (
-        Coded(key, own.values).tolist() for key, own in zip(keys, [stratum, *decisions], strict=False)
-    )
-    return place, list(map(Cell, strata, zip(*named, strict=True), keys[-1].tolist()))
+def cells_of(models: Sequence[Evidence], focus: Label = None) -> tuple[Cells, Ints]:
+    """The cells, and that of each row. With several classes, bands may follow a `focus` class's score."""
+    units = models[0].units
+    columns = [units.stratum or Coded(np.zeros(len(units), np.int8), [None]), *map(decisions_of, models)]
+    (*keys, band), cell = distinct([*(own.codes for own in columns), _bands(models[0], focus)])
+    keys, output = distinct(keys)
+    strata, *named = (Coded(key, own.values).tolist() for key, own in zip(keys, columns, strict=True))
+    return Cells(list(map(Output, strata, zip(*named, strict=True))), output, band), cell
 
 
 def decisions_of(model: Evidence) -> Coded:

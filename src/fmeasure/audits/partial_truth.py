@@ -16,13 +16,20 @@ import numpy as np
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.labels import read_labels
 from fmeasure.audits import sheet_checks
-from fmeasure.audits.outputs import Cell, cells_of, decided, refuse_capacity, require_classes, stand_in_truth
+from fmeasure.audits.outputs import (
+    Output,
+    cells_of,
+    decided,
+    refuse_capacity,
+    require_classes,
+    stand_in_truth,
+)
 from fmeasure.audits.post_strata import bands, passed_over, post_strata
 from fmeasure.core.coded import Coded, naturally
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
-from fmeasure.core.types import Bools, Floats, Ints, Label
+from fmeasure.core.types import Floats, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inference.design import AUDITED, ESTIMATED
 from fmeasure.inference.wilson import normal_quantile
@@ -75,13 +82,13 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
         refuse_capacity(rows)
         rows, settings = sheet_checks.without_placeholders(sheet_checks.as_drawn(rows), settings)
         place, names = rows.units.keys["stratum"].dense()
-        marks = [
-            _sheet_mark(name)._replace(labels="" if task.traits.exclusive else "several") for name in names
-        ]
+        marks = [_sheet_mark(name, exclusive=task.traits.exclusive) for name in names]
     else:
         _refuse_other_designs(rows.units, settings)
-        place, cells = cells_of(decided(task, rows, settings))
-        marks = [_table_mark(cell, exclusive=task.traits.exclusive) for cell in cells]
+        cells, place = cells_of(decided(task, rows, settings))
+        named = [_table_mark(output, exclusive=task.traits.exclusive) for output in cells.outputs]
+        pairs = zip(cells.output.tolist(), cells.band.tolist(), strict=True)
+        marks = [named[output]._replace(band=band) for output, band in pairs]
     truth, state = (_one_label if task.traits.exclusive else _label_sets)(task, rows, settings)
     (cell, states), place = distinct([place, state])
     values = [(*marks[own][:-1], mark) for own, mark in zip(cell.tolist(), states.tolist(), strict=True)]
@@ -89,17 +96,18 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
     return rows, replace(settings, missing="error") if settings.missing == "estimate" else settings
 
 
-def _sheet_mark(name: Label) -> Mark:
-    own = SheetStratum.parse(name)
-    return Mark(_OF_SHEET, f"part {own.part}" if own else str(name), name, band=own.number if own else 0)
+def _sheet_mark(name: Label, *, exclusive: bool) -> Mark:
+    own, labels = SheetStratum.parse(name), "" if exclusive else "several"
+    return Mark(_OF_SHEET, f"part {own.part}" if own else str(name), name, labels, own.number if own else 0)
 
 
-def _table_mark(cell: Cell, *, exclusive: bool) -> Mark:
+def _table_mark(output: Output, *, exclusive: bool) -> Mark:
+    stratum, decisions = output
     if exclusive:
-        words, labels = (quoted(own[0], 1000) if own else "no class" for own in cell.decisions), ""
+        words, labels = (quoted(own[0], 1000) if own else "no class" for own in decisions), ""
     else:
-        words, labels = ("some label" if own else "no label" for own in cell.decisions), repr(cell.decisions)
-    return Mark(_OF_TABLE, f"predicted as {' and '.join(words)}", cell.stratum, labels, cell.band)
+        words, labels = ("some label" if own else "no label" for own in decisions), repr(decisions)
+    return Mark(_OF_TABLE, f"predicted as {' and '.join(words)}", stratum, labels)
 
 
 def _refuse_other_designs(units: Units, settings: Settings) -> None:
@@ -166,11 +174,12 @@ def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
     index = {key: number for number, key in enumerate(keys)}
 
     @cache  # The models share their units.
-    def of_labelled(units: Units) -> tuple[Bools, Units]:
+    def of_labelled(units: Units) -> tuple[Ints, Units]:
+        own_marks = units.keys["stratum"]
+        is_labelled = np.array([mark[-1] == _LABELLED for mark in own_marks.values or ()])  # type: ignore[index]
+        units = units.take(kept := np.flatnonzero(is_labelled[own_marks.codes]))
         own, place = _cells(units, of_sheet=of_sheet)
-        cell = np.array([index[key] for key in own])[place]
-        kept = state[cell] == _LABELLED
-        units, cell = units.take(kept), cell[kept]
+        cell = np.array([index[key] for key in own], np.int64)[place]
         if labelled == every and not of_sheet:
             return kept, replace(units, stratum=None)
         weight, square = units.weight * factor[cell], units.square * square_factor[cell]

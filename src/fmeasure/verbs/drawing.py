@@ -1,33 +1,30 @@
 """The two passes of `sample` over a table: one counts its cells, and one fetches the drawn rows."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fmeasure.arrays.column import Container
 from fmeasure.arrays.labels import encode
-from fmeasure.audits.census import Census, rows_at
-from fmeasure.audits.outputs import Cell, decided, decisions_of
-from fmeasure.core.errors import InputError, option
+from fmeasure.audits.census import Census, drawn_places
+from fmeasure.audits.outputs import Cells, decided, decisions_of
+from fmeasure.core.errors import InputError, NoRows, option
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Ints
+from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.rows import Rows, Source
 from fmeasure.inputs.sheet import NO_CLASS
-from fmeasure.measures.measure import Measure
-from fmeasure.tables.pieces import Partitions, Place, blocks
+from fmeasure.kernels.grouping import in_runs
+from fmeasure.tables.pieces import Partitions, Place, blocks, is_partitioned
 from fmeasure.verbs.job import Job
 
-Cells = dict[str, list[object]]
+T = TypeVar("T")
 
-
-class Count(NamedTuple):
-    """The cells of a piece, and the columns that they were read from."""
-
-    census: Census
-    source: Source
+Columns = dict[str, list[object]]
+Outputs = dict[tuple[str, int], list[object]]
+"""What models say of some rows, by keyword and by the number of the model."""
 
 
 class Drawn(NamedTuple):
@@ -35,46 +32,116 @@ class Drawn(NamedTuple):
 
     rows: Ints
     stratum: Ints
-    outputs: dict[tuple[str, int], list[object]]
-    theirs: Cells
+    outputs: Outputs
+    theirs: Columns
 
-    @staticmethod
-    def joined(parts: "Sequence[Drawn]") -> "Drawn":
-        outputs = {key: [cell for part in parts for cell in part.outputs[key]] for key in parts[0].outputs}
-        theirs = {name: [cell for part in parts for cell in part.theirs[name]] for name in parts[0].theirs}
-        rows, stratum = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
-        return Drawn(rows, stratum, outputs, theirs)
+
+class Strata(NamedTuple):
+    """The `stratum` of each of the cells of a whole table."""
+
+    cells: Cells
+    stratum: Ints
+
+    def of_cells(self, piece: Census) -> Ints:
+        """The stratum of each cell of a piece."""
+        if (place := piece.places_in(self.cells)) is None:
+            raise _changed()
+        return self.stratum[place]
+
+    def sizes(self, piece: Census) -> Ints:
+        """How many of a piece's rows lie in each stratum."""
+        return np.bincount(self.of_cells(piece), piece.rows, self.stratum.max() + 1).astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
-class Order:
-    """For each piece: the size of its strata when it was counted, and the places to draw."""
+class Pieces:
+    """A table that is decided a piece at a time: in blocks in memory, or by the workers of Dask and Spark.
 
-    stratum_of: Mapping[Cell, int]
-    pieces: Mapping[Place, Sequence[Ints]]
-    only_scores: bool
+    Attributes:
+        job: The job. That which is sent to workers lacks the table.
+        table: The rows, of which only the outputs are held; or the engine's partitions.
+        focus: The class whose score the bands follow.
+    """
 
-    def take(self, place: Place, census: Census, cell: Ints) -> tuple[Ints, Ints]:
-        """The drawn rows of a piece, and their strata."""
-        sizes, wanted = self.pieces.get(place, (np.zeros(0, np.int64),) * 2)
-        known = set(census.cells) <= self.stratum_of.keys() and place in self.pieces
-        if not (known and np.array_equal(sizes, census.sizes(self.stratum_of, len(sizes)))):
+    job: Job
+    table: Rows | Partitions
+    focus: Label
+
+    @staticmethod
+    def of(job: Job, focus: Label) -> "Pieces":
+        if is_partitioned(job.request.data):
+            bare = replace(job, request=replace(job.request, data=None))
+
+            def read(table: Container) -> Rows:
+                return replace(bare, request=replace(bare.request, data=table)).rows()
+
+            return Pieces(bare, Partitions(job.request.data, read), focus)
+        rows = job.rows()
+        rows = replace(rows, truth=(*rows.predictions, *rows.scores)[0], units=replace(rows.units, row=None))
+        return Pieces(job, rows, focus)
+
+    def map(self, work: Callable[[Place, Rows], T]) -> dict[Place, T]:
+        """Run a function on every piece that has rows."""
+        if isinstance(self.table, Partitions):
+            return self.table.map(work)
+        return {(0, start): work((0, start), rows) for start, rows in blocks(self.table) if len(rows.units)}
+
+    def count(self) -> tuple[dict[Place, Census], Source]:
+        """The cells of each piece, and the columns that they were read from."""
+        job, focus = self.job, self.focus
+        found = self.map(lambda _, rows: (Census.of(_decided(job, rows), focus)[0], rows.source))
+        if not found:
+            raise NoRows.of("the table")
+        return {place: census for place, (census, _) in found.items()}, next(iter(found.values()))[1]
+
+    def draw(
+        self,
+        counted: Mapping[Place, Census],
+        strata: Strata,
+        drawn: Ints,
+        rng: np.random.Generator,
+        *,
+        only_scores: bool,
+    ) -> Drawn:
+        """Fetch so many rows from each stratum. Only those rows come back from the workers."""
+        job, focus, on_workers = self.job, self.focus, isinstance(self.table, Partitions)
+        sizes = np.array([strata.sizes(census) for census in counted.values()])
+        starts = sizes.sum(axis=1).cumsum() - sizes.sum(axis=1)
+        wanted = drawn_places(sizes, drawn, rng)
+        plans = {place: (sizes[i], starts[i], wanted[i]) for i, place in enumerate(counted)}
+
+        def of_piece(place: Place, piece: Rows) -> Drawn:
+            models = _decided(job, piece)
+            census, cell = Census.of(models, focus)
+            if place not in plans or not np.array_equal(plans[place][0], strata.sizes(census)):
+                raise _changed()
+            (_, start, places), stratum = plans[place], strata.of_cells(census)[cell]
+            rows = np.sort(in_runs(stratum, len(drawn))[places])
+            theirs = piece.other_cells(rows) if on_workers else {}
+            return Drawn(start + rows, stratum[rows], _outputs(models, rows, only_scores=only_scores), theirs)
+
+        if (parts := self.map(of_piece)).keys() != plans.keys():
             raise _changed()
-        stratum = np.array([self.stratum_of[own] for own in census.cells], np.int32)[cell]
-        rows = rows_at(stratum, wanted)
-        return rows, stratum[rows]
+        rows, stratum, outputs, theirs = zip(*parts.values(), strict=True)
+        found = Drawn(np.concatenate(rows), np.concatenate(stratum), _stacked(outputs), _stacked(theirs))
+        if isinstance(self.table, Partitions):
+            return found
+        return found._replace(theirs=_own_columns(self.table, found.rows, of_arrays=job.request.data is None))
 
-    def outputs(self, models: Sequence[Evidence], rows: Ints) -> dict[tuple[str, int], list[object]]:
-        """What each model says of some rows, by keyword and model."""
-        found: dict[tuple[str, int], list[object]] = {}
-        for number, model in enumerate(models):
-            if not self.only_scores:
-                named = decisions_of(model).take(rows).tolist()
-                found["y_pred", number] = [_cell(own, model) for own in named]
-            if model.scored is not None and model.scored.width == 1 and model.traits.exclusive:
-                # As text, a float32 is the shortest number that lies on the same side of any threshold.
-                found["y_score", number] = [float(str(score)) for score in model.scored.scores[rows, 0]]
-        return found
+
+def _stacked(parts: Sequence[Mapping[T, list[object]]]) -> dict[T, list[object]]:
+    return {key: [cell for part in parts for cell in part[key]] for key in parts[0]}
+
+
+def _outputs(models: Sequence[Evidence], rows: Ints, *, only_scores: bool) -> Outputs:
+    found: Outputs = {}
+    for number, model in enumerate(models):
+        if not only_scores:
+            found["y_pred", number] = [_cell(own, model) for own in decisions_of(model).take(rows).tolist()]
+        if model.scored is not None and model.scored.width == 1 and model.traits.exclusive:
+            # As text, a float32 is the shortest number that lies on the same side of any threshold.
+            found["y_score", number] = [float(str(score)) for score in model.scored.scores[rows, 0]]
+    return found
 
 
 def _cell(decision: Container, model: Evidence) -> object:
@@ -102,67 +169,10 @@ def _decided(job: Job, rows: Rows) -> list[Evidence]:
     return models
 
 
-class InMemory:
-    """Arrays, frames and files. Only the outputs are held, and they are decided a block at a time."""
-
-    def __init__(self, job: Job, aim: Measure | None) -> None:
-        self.job, self.focus, rows = job, aim and aim.label, job.rows()
-        self.rows = replace(
-            rows, truth=(*rows.predictions, *rows.scores)[0], units=replace(rows.units, row=None)
-        )
-        self.counted: list[tuple[Census, Ints]] = []
-
-    def count(self) -> dict[Place, Count]:
-        counts = {}
-        for start, block in blocks(self.rows):
-            if len(block.units):
-                self.counted.append(Census.of(_decided(self.job, block), self.focus))
-                counts[0, start] = Count(self.counted[-1][0], block.source)
-        return counts
-
-    def draw(self, order: Order) -> Drawn:
-        parts = []
-        for (start, block), found in zip(blocks(self.rows), self.counted, strict=True):
-            rows, stratum = order.take((0, start), *found)
-            parts.append(Drawn(start + rows, stratum, order.outputs(_decided(self.job, block), rows), {}))
-        drawn, table = Drawn.joined(parts), self.rows
-        if self.job.request.data is not None:
-            return drawn._replace(theirs=table.other_cells(drawn.rows))
-        theirs: Cells = {"row": drawn.rows.tolist()}
-        ids = None if table.ids is None else encode(table.ids)
-        for name, key in (("id", ids), ("stratum", table.units.stratum)):
-            theirs |= {} if key is None else {name: list(key.take(drawn.rows).tolist())}
-        return drawn._replace(theirs=theirs)
-
-
-class InEngine:
-    """Dask and Spark. The workers count their cells, and in a second pass send back only the drawn rows."""
-
-    def __init__(self, job: Job, aim: Measure | None) -> None:
-        self.job = bare = replace(job, request=replace(job.request, data=None))
-        self.focus = aim and aim.label
-        self.partitions = Partitions(
-            job.request.data, lambda table: replace(bare, request=replace(bare.request, data=table)).rows()
-        )
-
-    def count(self) -> dict[Place, Count]:
-        job, focus = self.job, self.focus
-        return self.partitions.map(
-            lambda _, rows: Count(Census.of(_decided(job, rows), focus)[0], rows.source)
-        )
-
-    def draw(self, order: Order) -> Drawn:
-        job, focus = self.job, self.focus
-
-        def of_piece(place: Place, piece: Rows) -> Drawn:
-            models = _decided(job, piece)
-            rows, stratum = order.take(place, *Census.of(models, focus))
-            return Drawn(rows, stratum, order.outputs(models, rows), piece.other_cells(rows))
-
-        found = self.partitions.map(of_piece)
-        if found.keys() != order.pieces.keys():
-            raise _changed()
-        starts = np.cumsum([0, *(sizes.sum() for sizes, _ in order.pieces.values())])
-        return Drawn.joined(
-            [own._replace(rows=own.rows + at) for own, at in zip(found.values(), starts, strict=False)]
-        )
+def _own_columns(table: Rows, rows: Ints, *, of_arrays: bool) -> Columns:
+    """The user's cells in some rows. Arrays have only the rows' numbers, and any ids and strata."""
+    if not of_arrays:
+        return table.other_cells(rows)
+    keys = {"id": None if table.ids is None else encode(table.ids), "stratum": table.units.stratum}
+    given = {name: list(key.take(rows).tolist()) for name, key in keys.items() if key is not None}
+    return {"row": rows.tolist(), **given}

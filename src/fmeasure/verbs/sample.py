@@ -1,6 +1,6 @@
 """Which rows should be labelled?"""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple, Unpack
@@ -8,11 +8,11 @@ from typing import NamedTuple, Unpack
 import numpy as np
 
 from fmeasure.arrays.column import Container
-from fmeasure.audits.allocation import Allocation, Goal, Population, allocate
-from fmeasure.audits.census import Census, drawn_places
-from fmeasure.audits.outputs import Cell, require_classes
+from fmeasure.audits.allocation import Allocation, Goal, allocate
+from fmeasure.audits.census import Census
+from fmeasure.audits.outputs import require_classes
 from fmeasure.core.decision_rule import Threshold
-from fmeasure.core.errors import InputError, NoRows, counted, listed, option, quoted
+from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.ids import NO_IDS
@@ -24,8 +24,8 @@ from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.render.long_table import free_headers
 from fmeasure.results.sample import Sample, Stratum
-from fmeasure.tables.pieces import Place, is_partitioned
-from fmeasure.verbs.drawing import Cells, Count, Drawn, InEngine, InMemory, Order
+from fmeasure.tables.pieces import Place
+from fmeasure.verbs.drawing import Columns, Drawn, Pieces, Strata
 from fmeasure.verbs.job import Job, Options
 
 _NOT_FOR_DRAWING = (
@@ -65,63 +65,64 @@ def sample(
     >>> len(chosen.rows), round(chosen.weight.sum())
     (50, 1000)
     """
-    job, table, census, cells, plan, counts, population, aim = planned(y_pred, y_score, n, measure, options)
-    source = next(iter(counts.values())).source
-    stratum_of = dict(zip(cells, plan.stratum.tolist(), strict=True))
-    sizes = np.array([own.census.sizes(stratum_of, len(plan.drawn)) for own in counts.values()])
-    rng = np.random.default_rng(job.settings.seed)
-    wanted = zip(counts, sizes, drawn_places(sizes, plan.drawn, rng), strict=True)
-    drawn = table.draw(Order(stratum_of, {place: rest for place, *rest in wanted}, _cut_again(job, census)))
-
-    strata, drawn_for = [], _drawn_for(job, census, len(population.flags), source)
-    for number, first in enumerate(np.flatnonzero(np.diff(plan.stratum, prepend=-1)).tolist()):
-        counted_as = int(population.part[first]) + 1, int(plan.drawn[number]), int(sizes[:, number].sum())
-        name = SheetStratum(number + 1, len(plan.drawn), *counted_as, drawn_for)
-        decisions = {cell.decisions for cell, own in stratum_of.items() if own == number}
-        strata.append(Stratum(name, cells[first].stratum, _described(decisions, census.evidence)))
+    plan = planned(y_pred, y_score, n, measure, options)
+    job, source, allocation = plan.pieces.job, plan.source, plan.allocation
+    rng, only_scores = np.random.default_rng(job.settings.seed), _cut_again(job, plan.census)
+    drawn = plan.pieces.draw(plan.counted, plan.strata, allocation.drawn, rng, only_scores=only_scores)
     order = rng.permutation(int(n))
     columns = {name: [values[row] for row in order] for name, values in _sheet_columns(drawn, source).items()}
     return Sample(
         drawn.rows[order],
         drawn.stratum[order],
-        tuple(strata),
+        tuple(_named_strata(plan)),
         columns,
         source,
         job.task.name,
-        str(aim),
+        str(plan.measure),
         job.settings.level,
-        plan.width,
-        plan.uniform_width,
-        calibrated=plan.calibrated,
+        allocation.width,
+        allocation.uniform_width,
+        calibrated=allocation.calibrated,
     )
 
 
-class Planned(NamedTuple):
-    """All that is known before a row is drawn. The population and the allocation list the `cells`."""
+class Plan(NamedTuple):
+    """All that is known before a row is drawn. `counted` has each piece's census, and `census` the table's."""
 
-    job: Job
-    table: InMemory | InEngine
+    pieces: Pieces
+    counted: dict[Place, Census]
+    source: Source
     census: Census
-    cells: list[Cell]
-    allocation: Allocation
-    counts: dict[Place, Count]
-    population: Population
     measure: Measure
+    allocation: Allocation
+    strata: Strata
 
 
-def planned(y_pred: Container, y_score: Container, n: int, measure: str | None, options: Options) -> Planned:
+def planned(y_pred: Container, y_score: Container, n: int, measure: str | None, options: Options) -> Plan:
     """Count the cells of the rows, and allocate the sample."""
     job = _job(y_pred, y_score, n, options)
     aim = None if measure is None else Measure.parse(measure)
-    table = InEngine(job, aim) if is_partitioned(job.request.data) else InMemory(job, aim)
-    if not (counts := table.count()):
-        raise NoRows.of("the table")
-    census = Census.merged([own.census for own in counts.values()])
-    population, cells = census.population()
+    pieces = Pieces.of(job, aim and aim.label)
+    counted, source = pieces.count()
+    census = Census.merged(list(counted.values()))
+    population, order = census.population()
     _refuse_size(n, population.rows, population.part)
     aim = aim or Measure.parse("macro_f1" if census.evidence.positive is None else "f1")
     allocation = allocate(population, _goal(aim, census.evidence), int(n))
-    return Planned(job, table, census, cells, allocation, counts, population, aim)
+    strata = Strata(census.cells, allocation.stratum[order.argsort()])
+    return Plan(pieces, counted, source, census, aim, allocation, strata)
+
+
+def _named_strata(plan: Plan) -> Iterator[Stratum]:
+    """Each stratum under the name that says how it was drawn, and with what is predicted of its rows."""
+    census, (cells, stratum), drawn = plan.census, plan.strata, plan.allocation.drawn.tolist()
+    drawn_for = _drawn_for(plan.pieces.job, census, len(cells.outputs[0].decisions), plan.source)
+    for number, (part, rows) in enumerate(zip(plan.allocation.part, plan.strata.sizes(census), strict=True)):
+        outputs = [cells.outputs[own] for own in np.unique(cells.output[stratum == number])]
+        name = SheetStratum(number + 1, len(drawn), int(part) + 1, drawn[number], int(rows), drawn_for)
+        yield Stratum(
+            name, outputs[0].stratum, _described({own.decisions for own in outputs}, census.evidence)
+        )
 
 
 def _job(y_pred: Container, y_score: Container, n: object, options: Options) -> Job:
@@ -209,12 +210,12 @@ def _described(decisions: set[tuple[tuple[Label, ...], ...]], evidence: Evidence
     return words + ", models differ" * any(own[0] != own[-1] for own in decisions)
 
 
-def _sheet_columns(drawn: Drawn, source: Source) -> Cells:
+def _sheet_columns(drawn: Drawn, source: Source) -> Columns:
     """The user's columns, and the outputs under names that a verb finds by itself.
 
     Any other column that a verb would take for the truth or for an output gets another name.
     """
-    ours: Cells = {}
+    ours: Columns = {}
     for (keyword, model), values in drawn.outputs.items():
         role = OUTPUTS[keyword]
         own = source.columns.get(role, ())
