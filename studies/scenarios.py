@@ -6,7 +6,18 @@ from dataclasses import replace
 
 from studies.designs import Audit, ClassAudit
 from studies.trials import Scenario
-from studies.worlds import Answers, Entities, Invoices, Labels, Multilabel, Retrieval, Scores, Values, zipf
+from studies.worlds import (
+    Answers,
+    Entities,
+    Invoices,
+    Labels,
+    Multilabel,
+    Retrieval,
+    ScoredSpans,
+    Scores,
+    Values,
+    zipf,
+)
 
 BINARY = "f1 f2 f0.5 precision recall specificity accuracy macro_f1 balanced_accuracy mcc kappa tp fp"
 CLASSES = (
@@ -17,6 +28,7 @@ MATRIX = "macro_roc_auc weighted_roc_auc macro_average_precision micro_average_p
 LABELS = "micro_f1 macro_f1 samples_f1 accuracy f1[1] macro_roc_auc macro_average_precision macro_brier"
 TAGS = "f1 precision recall macro_f1 f1[T1] tp"
 QUERIES = "average_precision ndcg@10 precision@5 recall@10 reciprocal_rank r_precision"
+SPANS = "average_precision f1"
 ANSWERS = "f1 precision recall exact_match"
 CHANGES = "f1 precision recall accuracy macro_f1 mcc"
 CLASS_CHANGES = "macro_f1 weighted_f1 accuracy f1[1]"
@@ -130,6 +142,8 @@ DEVELOPMENT = [
     *told_and_not("drawn by truth, heavy costs", Audit(by="truth", prevalence=0.02, apart=2.4, sizes=(500, 400), amounts=1.4), "cost mean_cost"),
     *told_and_not("drawn by band, heavy costs", Audit(by="band", prevalence=0.03, apart=2.2, edges=(0.03, 0.3), sizes=(300, 300, 300), amounts=1.2), "cost mean_cost"),
     Scenario("weighted widely, 2 classes, 1,500 rows", Labels(size=1500, shares=(5, 1), recall=(0.94, 0.75), weights=1.3), BINARY),
+    *told_and_not("drawn by truth, ratio 600", Audit(by="truth", prevalence=0.001, apart=3.2, sizes=(350, 200), threshold=0.08), AUDITED),
+    Scenario("spans, 30 documents", ScoredSpans(size=30), SPANS),
     Scenario("invoices, 60 documents", Invoices(size=60, right=0.9), "f1 f1[items.qty] macro_f1 exact_match"),
     Scenario("answers, 50 questions", Answers(size=50, right=0.7), ANSWERS),
     Scenario("answers, 200 questions, 97% right", Answers(size=200, right=0.97), ANSWERS),
@@ -211,7 +225,11 @@ CHECK = [
     Scenario("null, entities", Entities(size=60, shares=zipf(3), recall=0.85), "f1 macro_f1", "null"),
     Scenario("null, retrieval", Retrieval(size=20, apart=1.5, documents=12), "average_precision ndcg@10 precision@5", "null"),
     *told_and_not("drawn by truth, ratio 5", Audit(by="truth", prevalence=0.1, apart=2.1, sizes=(450, 250), threshold=0.35), AUDITED),
-    *told_and_not("drawn by truth, ratio 600", Audit(by="truth", prevalence=0.001, apart=3.2, sizes=(350, 200), threshold=0.08), AUDITED),
+    *told_and_not("drawn by truth, ratio 900", Audit(by="truth", prevalence=0.0008, apart=3.1, sizes=(400, 280), threshold=0.06), AUDITED),
+    Scenario("values, log-normal and wide, 250 examples", Values(size=250, shape="log-normal", spread=1.35), "mean"),
+    Scenario("values, skewed to the left, 22 clusters", Values(size=330, shape="falling", spread=0.9, clusters=22, uneven=0.4, hard=0.4), "mean"),
+    Scenario("multilabel, 12 labels of 4 rows", Multilabel(size=80, prevalences=(0.05,) * 12, apart=2.3), LABELS),
+    Scenario("spans, 45 documents", ScoredSpans(size=45), SPANS),
     *told_and_not("drawn by true class, ratio 800", ClassAudit(by="truth", shares=(1600, 2, 2), recall=(0.995, 0.8, 0.9), sizes=(300, 300, 300)), AUDITED_CLASSES),
     *told_and_not("drawn by truth, no false alarm seen", Audit(by="truth", prevalence=0.001, apart=3.8, sizes=(150, 300), threshold=0.5), AUDITED),
     *told_and_not("drawn by prediction, ratio 10", Audit(by="prediction", prevalence=0.08, apart=2, sizes=(700, 500), threshold=0.4), AUDITED),

@@ -12,26 +12,16 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 import fmeasure as fm
+from studies.worlds import scored_spans
 
 DOCUMENTS, FLOOR = 40_000, 0.85
 
 
 @cache
 def population(size=DOCUMENTS):
-    random, truth, found = np.random.default_rng(18), [], []
-    for hard in (random.random(size) < 0.2).tolist():
-        true = [(10 * n, 10 * n + 6, "ABC"[n % 3]) for n in range(random.poisson(4))]
-        right = [span for span in true if random.random() < (0.5 if hard else 0.92)]
-        starts = random.integers(0, 60, random.poisson(5 if hard else 1)).tolist()
-        wrong = [(start, start + 5, "ABC"[start % 3]) for start in starts]
-        means = np.repeat([0.3 if hard else 1.5, -0.7], [len(right), len(wrong)])
-        scores = expit(random.normal(means + random.normal(0, 0.5), 1.2)).tolist()
-        truth.append(true)
-        found.append([(*span, score) for span, score in zip(right + wrong, scores, strict=True)])
-    return truth, found
+    return scored_spans(np.random.default_rng(18), size)
 
 
 class Findings(NamedTuple):

@@ -283,3 +283,28 @@ class Invoices(World):
         return Sample(
             *map(documents, (0 * wrong[0], *wrong)), "y_pred", options | {"task": fm.Sets(align=True)}
         )
+
+
+def scored_spans(random, size):
+    """The true and proposed spans of some documents. In a fifth, the model finds less and invents more."""
+    truth, found = [], []
+    for hard in (random.random(size) < 0.2).tolist():
+        true = [(10 * n, 10 * n + 6, "ABC"[n % 3]) for n in range(random.poisson(4))]
+        right = [span for span in true if random.random() < (0.5 if hard else 0.92)]
+        starts = random.integers(0, 60, random.poisson(5 if hard else 1)).tolist()
+        wrong = [(start, start + 5, "ABC"[start % 3]) for start in starts]
+        means = np.repeat([0.3 if hard else 1.5, -0.7], [len(right), len(wrong)])
+        scores = expit(random.normal(means + random.normal(0, 0.5), 1.2)).tolist()
+        truth.append(true)
+        found.append([(*span, score) for span, score in zip(right + wrong, scores, strict=True)])
+    return truth, found
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredSpans(World):
+    """Documents of about four spans, with a score for each span that the model proposes."""
+
+    def draw(self, rng, runs):
+        options = self.units(rng, runs)
+        truth, found = scored_spans(rng, len(options["by"]))
+        return Sample(truth, found, found, "y_pred", options | {"task": "spans"})

@@ -1,5 +1,7 @@
 """A slice of the coverage study. `make coverage` runs all of it."""
 
+from dataclasses import replace
+
 import pytest
 
 from studies.coverage import page
@@ -38,6 +40,22 @@ def test_intervals_cover_and_are_not_too_wide(name):
         narrow = found.ample and found.measure != "uncertainty" and name != "null, few disagree"
         # With clusters, the allowance for one that is wrong throughout comes before width.
         assert not (narrow and found.width > (1.6 if found.clustered else 1.4)), found
+
+
+@pytest.mark.parametrize(
+    ("name", "measure"),
+    [
+        ("drawn by truth, ratio 600", "precision"),
+        ("values, very skewed, 100 examples", "mean"),
+        ("values, log-normal, 15 clusters", "mean"),
+        ("multilabel, 20 labels of 2 rows", "macro_f1"),
+        ("spans, 30 documents", "average_precision"),
+    ],
+)
+def test_intervals_cover_where_a_sample_shows_little_of_its_variance(name, measure):
+    (scenario,) = (each for each in DEVELOPMENT if each.name == name)
+    (found,) = run(replace(scenario, measures=measure), 2000)
+    assert found.coverage >= 0.93, found
 
 
 def test_the_page_lists_every_scenario_and_each_miss():

@@ -225,3 +225,12 @@ def test_false_alarms_do_not_pass_a_group_in_which_a_perfect_model_fails():
     for new in (truth, old):
         result = fm.check(fm.compare(truth, {"old": old, "new": new}, by=group), "f1.gain >= 0")
         assert [finding.by for finding in result.failures] == [{"group": "b"}]
+
+
+@pytest.mark.parametrize("false_alarms", [1, 2, 5])
+@pytest.mark.parametrize("strata", [None, [1, 0, 1, 0]])
+def test_few_heavy_false_alarms_have_the_exact_bound_of_a_ratio_of_poisson_counts(false_alarms, strata):
+    found = table([140, false_alarms, 0, 3500], [1, 600, 1, 600], strata)["precision"]
+    least = stats.binomtest(false_alarms, 140 + false_alarms).proportion_ci(method="exact").low
+    # Paulson's quantile errs on the safe side, and the strata show that the positives do not vary.
+    assert found.high == pytest.approx(1 / (1 + 600 * least / (1 - least)), abs=0.07)

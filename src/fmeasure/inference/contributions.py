@@ -1,7 +1,7 @@
 """What each sampling unit contributes to the counts of each class."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from fmeasure.measures.unit_values import as_counted
 
 _MOST_MERGED_MODELS = 8
 """With more models or runs, entries seldom repeat, so finding those that do costs more than it saves."""
+_MOST_KEPT_NUMBERS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,7 @@ class Contributions:
     n: Floats
     weight: Floats
     counts: tuple[Counts, ...]
+    _sums: dict[bytes, Floats] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(models: Sequence[Evidence]) -> "Contributions":
@@ -56,9 +58,20 @@ class Contributions:
         return self.design.cells.group[self.cell] * self.classes + self.label
 
     def per_unit(self, values: Numbers) -> Floats:
-        """Sum a value of each entry within each sampling unit."""
+        """Sum a value of each entry within each sampling unit. The result must not be changed.
+
+        Averages share many of their terms, and MCC and kappa share all, so a sum is kept unless it is large.
+        """
         size = len(self.design.n)
-        return sum_at(self.unit, size, values[self.entry]) if values.any() else np.zeros(size)
+
+        def summed() -> Floats:
+            return sum_at(self.unit, size, values[self.entry]) if values.any() else np.zeros(size)
+
+        if size + len(values) > _MOST_KEPT_NUMBERS:
+            return summed()
+        if (key := values.astype(np.float64).tobytes()) not in self._sums:
+            self._sums[key] = summed()
+        return self._sums[key]
 
     def per_class(self, values: Numbers) -> Floats:
         """Sum a value of each entry over all sampling units, for each group and class."""
@@ -91,11 +104,14 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
 def _contributions(models: Sequence[Evidence]) -> Contributions:
     tallies = [model.outcomes for model in models]
     design, classes = Design.of(tallies[0].units, models[0]), len(tallies[0].classes)
-    pieces = [piece for tally in tallies for piece in _by_outcome(tally, design)]
-    (unit, label), place = distinct([np.concatenate([piece[i] for piece in pieces]) for i in (0, 1)])
-    places = np.split(place, np.cumsum([len(piece[0]) for piece in pieces[:-1]]))
-    sums = [add_at(at, piece[2], len(unit)) for at, piece in zip(places, pieces, strict=True)]
-    cell, weight, n = design.cell[unit], design.weight[unit], design.n[unit]
+    # Each model gives its hits, false positives and false negatives in turn.
+    places, masses = zip(*(own for tally in tallies for own in _by_outcome(tally, design)), strict=True)
+    (filled,), at = distinct([np.concatenate(places)])
+    ends = np.cumsum([len(own) for own in places[:-1]])
+    sums = [add_at(own, mass, len(filled)) for own, mass in zip(np.split(at, ends), masses, strict=True)]
+    unit = filled // classes
+    cell, label = design.cell.take(unit), filled - unit * classes
+    weight, n = design.weight.take(unit), design.n.take(unit)
     entry: Ints | slice = slice(None)
     if not design.units.weighted and len(models) <= _MOST_MERGED_MODELS:
         (cell, label, weight, *sums), entry = distinct([cell, label, weight.astype(np.int64), *sums])
@@ -105,12 +121,12 @@ def _contributions(models: Sequence[Evidence]) -> Contributions:
     return Contributions(design, classes, unit, entry, cell, label, 1.0 * n, 1.0 * weight, counts)
 
 
-def _by_outcome(tally: Tally, design: Design) -> list[tuple[Ints, Ints, Numbers]]:
-    """The sampling unit, class and weight of the cells that are hits, false positives and false negatives."""
-    unit, mass = design.sampling_unit_of(tally.kind), tally.mass(design.unit_weight)
+def _by_outcome(tally: Tally, design: Design) -> Iterator[tuple[Ints, Numbers]]:
+    """For hits, false positives and false negatives: each cell's place in the flattened table, and weight."""
+    unit = tally.kind if design.cluster_of_kind is None else tally.per_cell(design.cluster_of_kind)
+    first, mass, hit = unit * np.int64(len(tally.classes)), tally.mass(design.unit_weight), tally.hits
     if not design.units.weighted:
-        mass = mass.astype(np.int64)
-    hit = tally.hits
-    sides = (tally.true, hit), (tally.pred, ~hit & (tally.pred >= 0)), (tally.true, ~hit & (tally.true >= 0))
-    chosen = ((label, np.flatnonzero(cells & (mass > 0) & (label >= 0))) for label, cells in sides)
-    return [(unit[at], label[at], mass[at]) for label, at in chosen]
+        mass = mass.astype(np.int64, copy=False)
+    for label, outcome in ((tally.true, hit), (tally.pred, ~hit), (tally.true, ~hit)):
+        cells = np.flatnonzero(outcome & (mass > 0) & (label >= 0))
+        yield first.take(cells) + label.take(cells), mass.take(cells)

@@ -40,30 +40,20 @@ def _influence(
         ("support", table, statistic.classes.tobytes(), statistic.average == "weighted"),
         lambda: _support(statistic, table, own, counts),
     )
-    effective = support.effective
     # Quenouille's estimate of the bias is (n - 1) times the mean value without a unit, less the value.
     # An amount grows with the sample, which is no bias. A bias outweighs the noise only if it adds up over
     # many classes, and with two the score interval already allows for the curve that causes it.
-    bias = (
-        -total[:, None]
-        * ratio_or_zero(np.maximum(effective - 1, 0), effective)
-        * (not is_amount and table.classes > 2)
-    )
+    is_biased, n = not is_amount and table.classes > 2, support.effective
+    bias = -total[:, None] * ratio_or_zero(np.maximum(n - 1, 0), n) * is_biased
     rare: Floats = np.zeros(design.groups)
     if statistic.average in ("macro", None) and statistic.bounds == (0, 1):  # Each class weighs the same.
         true_rows = evidence.keep(("true rows", table), lambda: table.per_class(own.tp + own.fn > 0))
         counted = counts.present & statistic.classes & (statistic.pooling.terms(counts)[-1] > 0)
         rare = share_of_rare_classes(true_rows, counted, axis=1)
         if not design.clustered:
-            effect *= evidence.keep(
-                ("jackknife factor", table), lambda: _jackknife_factor(table, own, counts)
-            )
-    if (
-        design.units.weighted
-        and not design.clustered
-        and design.cells.stratum is None
-        and evidence.traits.exclusive
-    ):
+            effect *= evidence.keep(("factor", table), lambda: _jackknife_factor(table, own, counts))
+    weights_alone = design.units.weighted and not design.clustered and design.cells.stratum is None
+    if weights_alone and evidence.traits.exclusive:
         effect *= _factor_for_light_errors(design, evidence)
     fall, rise = _unseen(statistic, evidence)
     return Influence(value, Effects.of_units(design, effect), support, fall, rise, bias, rare[:, None])
@@ -133,8 +123,7 @@ def _factor_for_light_errors(design: Design, evidence: Evidence) -> Floats:
     wrong = ~tally.hits & (tally.pred >= 0)
     kinds = tally.kind[wrong]
     least = unseen_items(evidence).fp[design.group[kinds], tally.pred[wrong]]
-    if sampled_by_truth(evidence).any():
-        least *= ~sampled_by_truth(evidence)[design.group[kinds]]  # Each class then has one known weight.
+    least *= ~sampled_by_truth(evidence)[design.group[kinds]]  # Each class then has one known weight.
     factor[kinds] = np.maximum(ratio_or_zero(least, design.weight[kinds]), 1) ** 0.25
     return factor
 

@@ -31,6 +31,7 @@ from fmeasure.measures.views import class_scores, true_classes
 
 _BY_TRUTH, _OVERLAP = "sampled by truth", "overlapping strata"
 _SCORES_BESIDE_GAP = 10
+_TP, _FP, _FN, _TN = range(4)
 
 
 def outcome_sums(evidence: Evidence, per_kind: Numbers) -> Counts:
@@ -85,49 +86,45 @@ def unseen_weights(
 
     `in_gap` is the weight of flagged rows that the sample is known to lack.
     """
-    tp, fp, fn, tn = range(4)
+    sampled_by, strata = evidence.settings.sampled_by, design.cells.stratum
 
-    def weight_of(*outcomes: int) -> Floats:
-        sums = (np.sum([table[outcome] for outcome in outcomes], axis=0) for table in (weight, square))
-        return design.over_strata(typical_weight(next(sums), next(sums), 0.0), np.maximum)
+    def heaviest(*outcomes: int) -> Floats:
+        """Σw² / Σw of the rows with some outcomes, in the stratum where that is greatest."""
+        weights, squares = (np.sum([table[own] for own in outcomes], axis=0) for table in (weight, square))
+        return design.over_strata(typical_weight(weights, squares, 0.0), np.maximum)
 
-    any_row = weight_of(tp, fp, fn, tn)
-    positive, negative, flagged, unflagged = (
-        np.where((found := weight_of(*outcomes)) > 0, found, any_row)
-        for outcomes in ((tp, fn), (fp, tn), (tp, fp), (fn, tn))
-    )
+    def mean(*outcomes: int) -> Floats:
+        """Σw / n of the rows with some outcomes."""
+        weights, rows = (np.sum([1.0 * table[own] for own in outcomes], axis=0) for table in (weight, n))
+        return ratio_or_zero(design.over_strata(weights), design.over_strata(rows))
 
-    def unless_seen(error: int, same_truth: int, same_output: int, opposite: int) -> Floats:
+    def if_drawn_by_truth(error: int, same_truth: int, same_output: int, opposite: int) -> Floats:
         """Where no such error was seen, the weights may follow the truth after all, at least in part.
 
         It would then weigh what the other rows of its true class do on average, less whatever part of that
         the rows of the other class show to be due to the prediction.
         """
-        mean = ratio_or_zero(*(design.over_strata(1.0 * table[same_truth]) for table in (weight, n)))
-        due = np.where((other := weight_of(opposite)) > 0, ratio_or_zero(weight_of(same_output), other), 1)
-        return np.where(weight_of(error) > 0, 0, mean * np.minimum(due, 1))
+        due = np.where((other := heaviest(opposite)) > 0, ratio_or_zero(heaviest(same_output), other), 1)
+        return np.where(heaviest(error) > 0, 0, mean(same_truth) * np.minimum(due, 1))
 
-    false_alarm, miss = flagged, unflagged
-    if evidence.settings.sampled_by == "other":
-        # The sample was not drawn for this model, which may flag heavy rows of which none was drawn.
-        mean = ratio_or_zero(*(design.over_strata(1.0 * np.add(table.fn, table.tn)) for table in (weight, n)))
-        false_alarm = np.maximum(flagged, mean if design.cells.stratum is None else unflagged)
-    elif design.cells.stratum is not None and (reach := _overlapping_weights(evidence)) is not None:
-        has_flagged = weight.tp + weight.fp > 0
-        false_alarm = np.maximum(
-            flagged, design.over_strata(has_flagged * reach[design.cells.stratum, None], np.maximum)
-        )
-    false_alarm = np.maximum(false_alarm, in_gap)
-    if evidence.settings.sampled_by != "prediction":
-        false_alarm = np.maximum(false_alarm, unless_seen(fp, same_truth=tn, same_output=tp, opposite=fn))
-        miss = np.maximum(unflagged, unless_seen(fn, same_truth=tp, same_output=tn, opposite=fp))
-    by_truth = sampled_by_truth(evidence)[:, None]
-    pairs = zip(
-        (positive, negative, positive, negative),
-        (np.maximum(flagged, in_gap), false_alarm, miss, unflagged),
-        strict=True,
+    any_row = heaviest(_TP, _FP, _FN, _TN)
+    positive, negative, flagged, unflagged = (
+        np.where((found := heaviest(*outcomes)) > 0, found, any_row)
+        for outcomes in ((_TP, _FN), (_FP, _TN), (_TP, _FP), (_FN, _TN))
     )
-    return Counts(*(np.where(by_truth, *pair) for pair in pairs))
+    hit, miss = np.maximum(flagged, in_gap), unflagged
+    false_alarm = hit
+    if sampled_by == "other":
+        # The sample was not drawn for this model, which may flag heavy rows of which none was drawn.
+        false_alarm = np.maximum(hit, mean(_FN, _TN) if strata is None else unflagged)
+    elif strata is not None and (overlapping := _overlapping_weights(evidence)) is not None:
+        beside_flagged = (weight.tp + weight.fp > 0) * overlapping[strata, None]
+        false_alarm = np.maximum(hit, design.over_strata(beside_flagged, np.maximum))
+    if sampled_by != "prediction":
+        false_alarm = np.maximum(false_alarm, if_drawn_by_truth(_FP, _TN, same_output=_TP, opposite=_FN))
+        miss = np.maximum(miss, if_drawn_by_truth(_FN, _TP, same_output=_TN, opposite=_FP))
+    by_truth, by_output = (positive, negative, positive, negative), (hit, false_alarm, miss, unflagged)
+    return Counts(*np.where(sampled_by_truth(evidence)[:, None], by_truth, by_output))
 
 
 def unseen_unit(design: Design) -> Floats:
@@ -213,10 +210,8 @@ def _weight_in_gap(evidence: Evidence) -> Floats:
         rows, rule, groups = evidence.scored, evidence.settings.threshold, len(evidence.units.groups)
         if rows is None or evidence.positive is None or not isinstance(rule, Threshold):
             return np.zeros(groups)
-        units, scores = (
-            rows.units,
-            class_scores(evidence, evidence.positive, calibrated=evidence.settings.logits),
-        )
+        units = rows.units
+        scores = class_scores(evidence, evidence.positive, calibrated=evidence.settings.logits)
         if scores is None:
             return np.zeros(groups)
         group, is_flagged = units.group_codes, reaching(scores, rule.value)

@@ -87,7 +87,7 @@ def sample(
 
 
 class Plan(NamedTuple):
-    """All that is known before a row is drawn. `counted` has each piece's census, and `census` the table's."""
+    """All that is known before a row is drawn. `counted` has the census of each piece."""
 
     pieces: Pieces
     counted: dict[Place, Census]
