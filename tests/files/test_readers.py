@@ -212,6 +212,11 @@ def test_numbered_ids_are_checked_for_repeats(save, output, ids, repeat):
         assert value("f1", "table") == 0.8
 
 
+@pytest.mark.parametrize("again", ["label,pred", "\ufefflabel,pred ", ' "label", "pred"'])
+def test_a_repeated_header_is_no_row(again):
+    refused("line 3 repeats the header", write("p.csv", f"label,pred\na,b\n{again}\nb,b\n"))
+
+
 class TestIndicatorColumns:
     @staticmethod
     def files(*predicted):

@@ -29,6 +29,9 @@ Result = TypeVar("Result")
 _MB_PER_THREAD = 400
 """What DuckDB may hold before it spills to the scratch folder, unless its own default is less."""
 
+_FEW_VALUES = 4
+"""A search through so few texts is quicker than a look-up by hash."""
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -180,10 +183,16 @@ class Database:
         values = [str(v) if type(v) is list else v for (v,) in self.rows(f"SELECT v FROM {found}")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
-        self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")
-        width = "UTINYINT" if len(values) < 256 else "INTEGER"
-        code = f"coalesce(enum_code({column}::VARCHAR::{found}_code)::{width}, {len(values)}::{width})"
-        codes = self.array(table, code)
+        text, width = f"{column}::VARCHAR", "UTINYINT" if len(values) < 256 else "INTEGER"
+        if len(values) <= _FEW_VALUES:
+            texts = ", ".join(
+                f"decode(unhex('{own}'))" for (own,) in self.rows(f"SELECT hex(text) FROM {found}")
+            )
+            code = f"list_position([{texts}], {text}) - 1"
+        else:
+            self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")
+            code = f"enum_code({text}::{found}_code)"
+        codes = self.array(table, f"coalesce(({code})::{width}, {len(values)}::{width})")
         return Coded(codes, [*values, None] if codes.max() == len(values) else values)
 
 

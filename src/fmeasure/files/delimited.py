@@ -48,8 +48,10 @@ class Delimited(Shard):
         self.decimal_mark, self.text_bytes = layout.decimal_mark, os.path.getsize(local)
         self._local, self._wary, self._tidy = local, False, False
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
-        # This reads the whole file, so it runs while DuckDB starts.
-        self._quoted = ThreadPoolExecutor(1).submit(_holds, local, b'"') if plain else None
+        with ThreadPoolExecutor(1) as pool:  # The search reads the whole file, so DuckDB starts meanwhile.
+            has_quotes = pool.submit(lambda: plain and _holds(local, b'"'))
+            _ = database.connection
+        self._needless_quotes = has_quotes.result()
         self._backslashes = self._needs_backslashes(lambda: head)
         self._keep_empty = False
         self._label_lists: Sequence[int] = ()
@@ -110,8 +112,10 @@ class Delimited(Shard):
         cases = {}
         if self._may_stray():  # Two stray quotes would swallow the rows between them.
             cases[" OR ".join(f"contains(f{place}, chr(10))" for place in every)] = doubt
-        name = self._layout.first[last] if self._repeatable else ""
-        cases[f"f{last} >= '!'" + f" AND NOT suffix(f{last}, {literal(name)})" * bool(name)] = "true"
+        # Most rows pass at once: a cell starts with no space or byte-order mark, and is not its header.
+        name = self.columns[last]
+        not_header = f" AND f{last} NOT BETWEEN {literal(name)} AND {literal(name + ' ~')}" * self._repeatable
+        cases[f"f{last} BETWEEN '!' AND '\ufefe'{not_header}"] = "true"
         if self._repeatable:
             trimmed = (f"trim(coalesce(f{place}, ''), ' \t\"\ufeff')" for place in seen)
             cases[f"[{', '.join(trimmed)}] = [{', '.join(literal(self.columns[p]) for p in seen)}]"] = doubt
@@ -206,7 +210,7 @@ class Delimited(Shard):
 
     def _may_stray(self) -> bool:
         """Whether the file holds quotes, though its first lines need none."""
-        return not self._backslashes and self._quoted is not None and self._quoted.result()
+        return not self._backslashes and self._needless_quotes
 
     def _is_plain(self, line: str) -> bool:
         return line.count(self._layout.delimiter) == self._width - 1 or line.isspace()

@@ -19,14 +19,18 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 
 
 class JsonRecords(Shard):
-    """Every value is text, as in a CSV file. Rows that are not objects form one column, named 1."""
+    """Every value is text, as in a CSV file. Rows that are not objects form one column, named 1.
+
+    Each time DuckDB fails, `repair` makes the next reading more careful: first it is *wary* of a bare NaN,
+    and then it reads a *tidy* copy, in which Python has written each row with the keys f0, f1 and so on.
+    """
 
     def __init__(
         self, database: Database, local: str, name: str, expected: Expectation, *, one_a_line: bool
     ) -> None:
         self.name, self._database, self._original = name, database, local
-        self._local, self._tidy, self.text_bytes = local, False, os.path.getsize(local)
-        self._wary = self._bare = False
+        self._local, self.text_bytes, self.columns = local, os.path.getsize(local), ()
+        self._wary = self._tidy = False
         with open_text(local) as text:
             start = text.read(_PIECE).lstrip()
         of_objects = start[1:].lstrip().startswith("{")
@@ -40,18 +44,15 @@ class JsonRecords(Shard):
                 whole = document_columns(head[0], name, expected)
             elif expected.form == "one_label" and isinstance(head[0], dict):  # Its lists must be columns.
                 whole = document_columns(head[0], name, expected._replace(joined=False))
-        self._whole = bool(whole)
         if not (any(whole.values()) or head):
             raise NoRows.of(name)
+        self._whole, self._bare = bool(whole), not (whole or isinstance(head[0], dict))
         if whole:
-            self.columns = tuple(whole)
             self._write_columns(whole)
-            return
-        self._bare = not isinstance(head[0], dict)
-        self.columns = ()
-        self.add_columns(
-            ["1"] if self._bare else (key for row in head if isinstance(row, dict) for key in row)
-        )
+        else:
+            self.add_columns(
+                ["1"] if self._bare else (k for row in head if isinstance(row, dict) for k in row)
+            )
 
     def add_columns(self, keys: Iterable[str]) -> None:
         """Make columns of some keys too. A row that lacks a key has a missing value."""
@@ -63,19 +64,14 @@ class JsonRecords(Shard):
             self._write_tidy_copy()
 
     def select(self, columns: Sequence[int]) -> str:
-        return self._read(self._local, columns)
-
-    def _read(self, path: str, columns: Sequence[int]) -> str:
-        names = [self.columns[place] for place in columns]
-        if self._tidy:
-            names = [f"f{place}" for place in columns]
+        names = [f"f{place}" if self._tidy else self.columns[place] for place in columns]
         kind = "JSON" if self.json_columns or self._wary else "VARCHAR"
         types = ", ".join(f"{literal(name)}: '{kind}'" for name in dict.fromkeys(names))
         layout = "array" if self._array and not self._tidy else "newline_delimited"
         options = f"format = '{layout}', records = true, hive_partitioning = false, compression = 'none'"
         if self._tidy:
             options += f", maximum_object_size = {2 * MAX_LINE}"
-        scan = f"read_json({file_literal(path)}, {options}, columns = {{{types}}})"
+        scan = f"read_json({file_literal(self._local)}, {options}, columns = {{{types}}})"
         return self._cells(list(map(identifier, names)), scan)
 
     def _cells(self, columns: Sequence[str], scan: str) -> str:
@@ -123,7 +119,7 @@ class JsonRecords(Shard):
                 tidy.write(msgspec.json.Encoder().encode_lines(map(row, *columns.values())))
             except (ValueError, RecursionError) as error:
                 raise unreadable(self.name, error) from None
-        self._local, self._tidy = tidy.name, True
+        self.columns, self._local, self._tidy = tuple(columns), tidy.name, True
 
     def _write_tidy_copy(self) -> None:
         with self._database.new_text_file() as tidy:
