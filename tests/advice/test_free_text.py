@@ -34,6 +34,9 @@ def classes_read(answer, **options):
         "Is it spam? Hardly.",
         "Spam: definitely not",
         "Spam it is not.",
+        '{"spam": 0}',
+        "spam: 0.02",
+        "If it were spam, I would say so",
         "Spam can be ruled out",
         "Positive would be wrong",
         "Positive is not the right label",
@@ -51,6 +54,9 @@ def test_a_denial_is_a_miss(answer):
         ("This looks like spam to me.", "spam"),
         ("It is nothing but spam", "spam"),
         ("Without a doubt spam", "spam"),
+        ("A spam message", "spam"),
+        ("spam: 0.98", "spam"),
+        pytest.param("it is spam and " * 500, "spam", id="a loop"),
         ("Spam? Yes.", "spam"),
         ("Positive: the reviewer does not regret it.", "positive"),
         ("The customer seems positive about the product", "positive"),
@@ -63,7 +69,14 @@ def test_an_affirmation_is_its_class(answer, meant):
 
 @pytest.mark.parametrize(
     "answer",
-    ["tout sauf positif", "loin d'être positif", "это не spam", "spamではありません", "Das ist Spam"],
+    [
+        "tout sauf positif",
+        "Le sentiment est loin d'être positif",
+        "Il n'y a rien de positif",
+        "это не spam",
+        "spamではありません",
+        "Das ist Spam",
+    ],
 )
 def test_words_of_an_unknown_language_are_refused_with_advice_that_works(answer):
     with pytest.raises(fm.InputError, match=r"(?s)row 0: y_pred holds .* may affirm or deny.*rename.*miss"):

@@ -40,13 +40,14 @@ _NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{})".format(
         non never neither nor none nothing(?!_but\\b) nowhere cannot isnt arent wasnt aint dont doesnt wouldnt
         hardly barely scarcely unlikely doubtful unlike except opposite contrary lacks? lacking absence devoid
         rather_than instead_of other_than less_than far_from free_(?:of|from) short_of anything_but
-        everything_but rules?_out ruled_out fails?_to_be mistaken_for wrong_to incorrect_to false_that"""
+        everything_but rules?_out ruled_out fails?_to_be mistaken_for wrong_to incorrect_to false_that
+        if whether unless"""
     )
 )
 _NEGATED = re.compile(_NEGATION, re.IGNORECASE)
 _DENIED = re.compile(rf"{_NEGATION}(?:\W+(?:an?|the|any|be|being|really|actually))*\W*$", re.IGNORECASE)
 _DENIED_AFTERWARDS = re.compile(
-    r"""[\s*"']* (?: [:?=] [\s*"']* (?:no|false)\b (?!\ \w)              # bug: no
+    r"""[\s*"']* (?: [:?=] [\s*"']* (?:no|false|0\.[0-4]\d*|0(?![.,]\d))\b (?!\ \w)   # bug: no
       | [:?=] [\s*"']* (?:\w+ly\ )? (?:not|never|nope|none|hardly|unlikely|absent) \W*$   # bug: surely not
       | (?:it\ )? (?:is|was|seems|does|would|can) (?:\ \w+ly)?
         (?: (?:n['\u2019]t|\ ?not) (?:\ be)? (?:\W*$ | \ (?:it|correct|right|likely|apply|fit|present|the)\b)
@@ -58,8 +59,8 @@ _OPEN_QUESTION = re.compile(r"[^.!\n]*\?\W*(?!yes\b)\b\w", re.IGNORECASE)
 _OTHER_NEGATION = re.compile(
     r"[\u4e0d\u6ca1\u6c92\u672a\u5426]|\u975e(?!\u5e38)|[\u65e0\u7121](?!\u7591)|"  # Chinese
     + _any_of(
-        """nicht kein(?:e[mnrs]?)? nein niet geen nee pas aucune? n[aã]o nem ning[uú]na? nunca nessuna?
-        ikke inte ingen ei nie nije nen[ií] nu de[gğ]il bukan tidak nahin?"""
+        """nicht kein(?:e[mnrs]?)? nein niet geen nee allesbehalve verre_van pas aucune? n[aã]o nem
+        ning[uú]na? nunca nessuna? ikke inte ingen ei nie nije nen[ií] nu de[gğ]il bukan tidak nahin?"""
     ),
     re.IGNORECASE,
 )
@@ -68,20 +69,29 @@ _OTHER_NEGATION = re.compile(
 _ENGLISH = re.compile(
     r"\b[a-z]{3,}ly\b|\w['\u2019](?:s|d|m|ll|re|ve)\b|"
     + _any_of(
-        """the this that these those it its they their there you your my our is be been seems? looks? sounds?
-        feels? appears? has have does would should could must might may think say said guess believe choose
-        pick go about with from and or but because as like very quite rather somewhat more most much just only
-        maybe perhaps overall sure yes an?(?=_[a-z]|_$) answer label class category option choice result
-        output verdict prediction classification classified sentiment tone topic intent rating score stars?
-        final correct right best clear obvious strong pure likely doubt review message text email issue
-        problem request report question news content article comment related detected"""
+        """the this that these those it its they their there you your our is been seems? looks? sounds? feels?
+        appears? have does would should could might think say said guess believe choose about with from and
+        because very quite rather somewhat much only maybe perhaps overall answer choice category classified
+        right clear leaning obvious strong doubt issue related detected fits applies matches"""
     ),
     re.IGNORECASE,
 )
+"""One of these words shows that an answer is in English."""
+_HARMLESS = re.compile(
+    _any_of(
+        """an? i my as be go has must may or pick like just more most best sure yes pure final correct label
+        class option result output verdict prediction classification sentiment tone topic intent rating score
+        stars? review message text email problem request report question news content article comment"""
+    ),
+    re.IGNORECASE,
+)
+"""Other languages have these words too, so they show nothing of the words around them."""
 _WORD = re.compile(r"[^\W\d_]+")
 _CHINESE = re.compile(f"[{_HAN}]")
 _OTHER_SCRIPT = re.compile(rf"[^\W\x00-\u024f{_HAN}]")
 _LEAD_IN = " *:=\uff1a"
+_CARRIED = 200
+"""So many characters of a clause carry over to its next name, since a model may repeat itself at length."""
 _NAME = "0"
 """Stands for a name within its clause. It is no word, since a class such as "not spam" denies no other."""
 
@@ -136,7 +146,7 @@ class Mentions:
             else:
                 affirmed.setdefault(label, " ".join([*_last_words(ahead), one[0]]).lower())
                 foreign |= _is_foreign(clause, english=english)
-            ahead += _NAME
+            ahead = ahead[-_CARRIED:] + _NAME
         return Reading(affirmed if denied.isdisjoint(affirmed) else {}, foreign)
 
 
@@ -151,6 +161,6 @@ def _is_plain_word(found: re.Match[str]) -> bool:
 
 def _is_foreign(clause: str, *, english: bool) -> bool:
     """Whether the words beside a name are in a language whose negations are not known."""
-    if not _WORD.search(clause):
+    if not _WORD.search(_HARMLESS.sub("", clause)):
         return False
     return bool(_OTHER_SCRIPT.search(clause)) or not (_CHINESE.search(clause) or english)
