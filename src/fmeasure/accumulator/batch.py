@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fmeasure.accumulator.compaction import Largest, decisions_only, reduced_on_device
-from fmeasure.accumulator.seen_ids import SeenIds, split_off_ids
-from fmeasure.accumulator.unnamed_ids import UnnamedIds
+from fmeasure.accumulator.seen_ids import BatchIds
 from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to_list
 from fmeasure.arrays.encoding import plain_label
@@ -98,13 +97,12 @@ class BatchSchema:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The rows of one update, or all that an accumulator has seen. `seen_ids` names them, if they had ids."""
+    """The rows of one update, or all that an accumulator has seen."""
 
     schema: BatchSchema
     source: Source
     observed: Observed
-    seen_ids: SeenIds | None = None
-    unnamed_ids: UnnamedIds = field(default_factory=UnnamedIds)
+    ids: BatchIds | None = None
 
 
 def is_empty(request: Request) -> bool:
@@ -157,9 +155,11 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         prices=None if prices is None else {**prices, **dict.fromkeys(job.request.costs)},
         ambiguity=_ambiguity(observed),
     )
-    seen_ids = None
+    ids, unnamed = None, job.request.ids is None and job.request.cluster is None and not job.task.keeps_ids
     if identified and rows.ids is not None:
-        observed, seen_ids = split_off_ids(rows.ids, rows.units, observed)
+        observed, ids = BatchIds.named(rows.ids, rows.units, observed)
+    elif unnamed and (columns := rows.id_columns()):
+        ids = BatchIds.unnamed(columns)
     if not keep_scores and observed.items is not None:
         observed = replace(observed, items=None)
     if scored and not (keep_scores or largest):
@@ -167,8 +167,7 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
         if earlier and not job.task.traits.exclusive:
             observed = replace(observed, scored=observed.scored_rows.arranged(earlier.headers))
         observed = decisions_only(observed, job.task, job.settings)
-    unnamed = job.request.ids is None and job.request.cluster is None and not job.task.keeps_ids
-    return Batch(schema, rows.source, observed, seen_ids, UnnamedIds.of(rows) if unnamed else UnnamedIds())
+    return Batch(schema, rows.source, observed, ids)
 
 
 def _ambiguity(observed: Observed) -> str:

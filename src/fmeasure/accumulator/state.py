@@ -7,8 +7,7 @@ import numpy as np
 
 from fmeasure.accumulator.batch import Batch, BatchSchema
 from fmeasure.accumulator.compaction import merged_decisions, within_limit
-from fmeasure.accumulator.seen_ids import SeenIds, first_sightings
-from fmeasure.accumulator.unnamed_ids import UnnamedIds
+from fmeasure.accumulator.seen_ids import SeenIds
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.arrays.precision import as_float64, raw_cuts
 from fmeasure.core import rounding
@@ -61,9 +60,7 @@ class AccumulatorState:
         self._has_rows = False
         self._merged = False
         self._documents = 0
-        self._id_parts: list[SeenIds] = []
-        self._unnamed_ids = UnnamedIds()
-        self._checksums: dict[Label, int] = {}
+        self._ids = SeenIds()
         self._sightings: dict[Label, Sighting] = {}
 
     def copy(self) -> "AccumulatorState":
@@ -71,18 +68,14 @@ class AccumulatorState:
         twin = copy(self)
         twin.vocabulary = Vocabulary()
         twin.vocabulary.add(self.vocabulary)
-        twin._parts, twin._id_parts = self._parts.copy(), self._id_parts.copy()
-        twin._checksums, twin._sightings = self._checksums.copy(), self._sightings.copy()
+        twin._parts, twin._sightings = self._parts.copy(), self._sightings.copy()
         return twin
 
     def add(self, batch: Batch) -> None:
         """Check a batch against the earlier ones, and only then keep it."""
         schema = self._schema_with(batch)
         observed, documents = self._with_own_documents(self._aligned(batch))
-        seen_ids, checksums = batch.seen_ids, dict[Label, int]()
-        if seen_ids is not None:
-            observed, seen_ids, checksums = first_sightings(observed, seen_ids, self._checksums)
-        unnamed_ids = self._unnamed_ids.joined(batch.unnamed_ids)
+        ids, observed = self._ids.added(batch.ids, observed) if batch.ids else (self._ids, observed)
         sightings = schema.task.new_sightings(observed, self._sightings)
         if not self.has_room(kinds_in(observed)):
             raise InputError(
@@ -99,12 +92,9 @@ class AccumulatorState:
 
         self.schema, self.source = schema, _joined(self.source, batch.source)
         self.vocabulary.add(new)
-        self._unnamed_ids = unnamed_ids
+        self._ids = ids
         self._documents += documents
-        self._checksums |= checksums
         self._sightings |= sightings
-        if seen_ids is not None:
-            self._id_parts.append(seen_ids)
         self._keep(observed)
 
     def has_room(self, rows: int) -> bool:
@@ -116,10 +106,7 @@ class AccumulatorState:
         """All rows, in as little memory as they can take."""
         if not self._merged:
             self._merge_all()
-        if len(self._id_parts) > 1:
-            self._id_parts = [SeenIds.concat(self._id_parts)]
-        seen_ids = next(iter(self._id_parts), None)
-        return Batch(self.schema, self.source, self._parts[0], seen_ids, self._unnamed_ids)
+        return Batch(self.schema, self.source, self._parts[0], self._ids.as_batch())
 
     def evidence(self) -> Evidence:
         """What one call on all rows would have settled."""
@@ -185,7 +172,7 @@ class AccumulatorState:
 
         0.1.0 scored every key, so each of its documents got a free hit on its id.
         """
-        ours, theirs = self._unnamed_ids.column, batch.unnamed_ids.column
+        ours, theirs = self._ids.column, batch.ids.column if batch.ids else ""
         our_old, their_old = self.schema.scored_id, batch.schema.scored_id
         if bool(ours) == bool(theirs) and our_old == their_old:
             return

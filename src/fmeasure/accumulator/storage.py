@@ -16,8 +16,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from fmeasure.accumulator.batch import Batch, BatchSchema, keywords_of
-from fmeasure.accumulator.seen_ids import SeenIds
-from fmeasure.accumulator.unnamed_ids import UnnamedIds
+from fmeasure.accumulator.seen_ids import BatchIds
+from fmeasure.arrays.column import Column
 from fmeasure.core.atomic import write_atomically
 from fmeasure.core.classes import trimmed
 from fmeasure.core.coded import Coded
@@ -27,6 +27,7 @@ from fmeasure.core.stored_rows import Arrays, Json, from_json, read_rows, to_jso
 from fmeasure.core.types import Label
 from fmeasure.core.units import Units
 from fmeasure.core.version import __version__
+from fmeasure.inputs.ids import Fingerprints
 from fmeasure.inputs.names import is_usual
 from fmeasure.inputs.rows import Source
 from fmeasure.tasks.registry import task_named
@@ -63,8 +64,7 @@ def write(path: str | os.PathLike[str], state: State) -> None:
             "task": _task_json(batch.schema.task),
             "layout": _record_json(batch.schema, but="task"),
             "source": _record_json(batch.source),
-            "rows": write_rows(batch.observed, arrays) | {"ids": _write_ids(batch.seen_ids, arrays)},
-            "id_column": _write_unnamed_ids(batch.unnamed_ids, arrays),
+            "rows": write_rows(batch.observed, arrays) | {"ids": batch.ids and _write_ids(batch.ids, arrays)},
         },
     }
     arrays.put("header", np.frombuffer(json.dumps(header, allow_nan=False).encode(), np.uint8))
@@ -84,13 +84,13 @@ def read(path: str | os.PathLike[str]) -> State:
     batch = None
     if stored := header["batches"]:
         schema = _record_from(BatchSchema, stored["layout"], task=_task_from(stored["task"]))
-        observed, seen_ids = read_rows(stored["rows"], arrays), _read_ids(stored["rows"]["ids"], arrays)
+        observed, ids = read_rows(stored["rows"], arrays), stored["rows"]["ids"]
         if header["format"] == 1:
             observed = observed.with_units(_with_trimmed_keys)
             scored = observed.outcomes.classes if schema.task.name == "sets" else ()
             schema = replace(schema, scored_id=next((str(key) for key in scored if is_usual(key, "ids")), ""))
         source = _record_from(Source, stored["source"])
-        batch = Batch(schema, source, observed, seen_ids, _read_unnamed_ids(stored.get("id_column"), arrays))
+        batch = Batch(schema, source, observed, None if ids is None else _read_ids(ids, arrays))
     settings, keep_scores = header["settings"], header["keep_scores"]
     if arrays.named or not _FIRST_SETTINGS.issubset(settings) or not isinstance(keep_scores, bool):
         raise ValueError("The header is incomplete.")
@@ -114,29 +114,22 @@ def reading(path: str | os.PathLike[str]) -> Iterator[None]:
         ) from error
 
 
-def _write_ids(seen_ids: SeenIds | None, arrays: Arrays) -> Json:
-    for name, shares in seen_ids.facts.items() if seen_ids else ():
+def _write_ids(ids: BatchIds, arrays: Arrays) -> Json:
+    arrays.put("ids.fingerprints", ids.numbers)
+    for name, shares in ids.facts.items():
         arrays.put(f"ids.facts.{name}", shares)
-    return seen_ids and {"values": to_json(tuple(seen_ids.ids)), "facts": list(seen_ids.facts)}
+    return {"column": ids.column, "facts": list(ids.facts)}
 
 
-def _read_ids(stored: Json, arrays: Arrays) -> SeenIds | None:
-    if stored is None:
-        return None
-    ids = from_json(stored["values"])
-    return SeenIds(ids, {name: arrays.take(f"ids.facts.{name}", "i", len(ids)) for name in stored["facts"]})
-
-
-def _write_unnamed_ids(ids: UnnamedIds, arrays: Arrays) -> str:
-    if ids.column:
-        arrays.put("ids.fingerprints", np.concatenate([np.zeros(0, np.int64), *ids.runs]))
-    return ids.column
-
-
-def _read_unnamed_ids(column: str | None, arrays: Arrays) -> UnnamedIds:
-    if not column:
-        return UnnamedIds()
-    return UnnamedIds(column, (np.sort(arrays.take("ids.fingerprints", "i", low=-np.inf)),))
+def _read_ids(stored: Json, arrays: Arrays) -> BatchIds:
+    if "values" in stored:  # Format 1 held the ids themselves. It allowed one blank id.
+        ids = Fingerprints.of(Column(list(from_json(stored["values"])), "the ids"))
+        numbers = np.full(len(ids.present), np.iinfo(np.int64).min)
+        numbers[ids.present] = ids.numbers
+    else:
+        numbers = arrays.take("ids.fingerprints", "i", low=-np.inf)
+    facts = {name: arrays.take(f"ids.facts.{name}", "i", len(numbers)) for name in stored["facts"]}
+    return BatchIds(numbers, facts, str(stored.get("column", "")))
 
 
 def _migrated(header: Json) -> Json:
@@ -183,7 +176,7 @@ def _fits_schema(batch: Batch, *, keep_scores: bool) -> bool:
         and all(set(keywords_of(units)) == set(schema.keywords) for units in parts)
         and all((units.group is not None) == bool(schema.by) for units in parts)
         and len({units.rows for units in parts}) == 1
-        and schema.identified == (batch.seen_ids is not None)
+        and schema.identified == (batch.ids is not None and not batch.ids.column)
         and (width == schema.width or not keep_scores)
         and (observed.tally is not None or not schema.predictions)
     )

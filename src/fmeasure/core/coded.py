@@ -1,8 +1,9 @@
 """A column of labels, held as integers."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -84,11 +85,13 @@ class Coded:
         """Join columns end to end, by label value."""
         if all(part.values is parts[0].values and part.codes.dtype != np.uint64 for part in parts):
             return Coded(np.concatenate([part.codes for part in parts], dtype=np.int64), parts[0].values)
-        dense = [part.dense() for part in parts]
-        values = tuple(dict.fromkeys(label for _, labels in dense for label in labels))
-        index = {label: place for place, label in enumerate(values)}
-        codes = [np.array([index[label] for label in labels], np.int64)[codes] for codes, labels in dense]
-        return Coded(np.concatenate(codes), values)
+        index: defaultdict[Label, int] = defaultdict(count().__next__)
+        codes = []
+        for part in parts:
+            (used,), place = distinct([part.codes])
+            labels = Coded(used, part.values).tolist()
+            codes.append(np.fromiter(map(index.__getitem__, labels), np.int64, len(labels))[place])
+        return Coded(np.concatenate(codes), tuple(index))
 
 
 def shared_codes(columns: Sequence[Coded]) -> tuple[tuple[Label, ...], list[Ints]]:

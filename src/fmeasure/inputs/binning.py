@@ -18,13 +18,13 @@ from fmeasure.arrays.encoding import encode_vector
 from fmeasure.arrays.numbers import read_numbers
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
-from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import is_ones
 from fmeasure.inputs.cell_syntax import first_cell
 from fmeasure.inputs.ids import read_key
 
 if TYPE_CHECKING:
-    from narwhals import Expr
+    from narwhals import Expr, Series
     from narwhals.dtypes import DType
 
 MAX_BINS = 1000
@@ -129,30 +129,15 @@ class Periods:
     def groups(self, column: Column, repeats: Ints, name: str) -> Coded:
         """The period of each row. `name` is that of the column."""
         data = column.data
-        if family(data) in ("pandas", "polars", "arrow"):
-            data = self._of_library(data)
-        if isinstance(data, np.ndarray) and data.dtype.kind == "M":
-            data = data.astype("datetime64[h]")
+        if (stored := utc_times(data)) is not None:
+            data = stored.astype("datetime64[h]")
+        elif (text := _series(data)) is not None:
+            data = (
+                text.alias("time").to_frame().select(time=self.coarse("time", text.dtype))["time"].to_native()
+            )
         codes, times = read_key(replace(column, data=data)).dense()
         period = PERIOD_NAMES[self.every]
         return encode_vector([None if t is None else period(_as_time(t, name)) for t in times]).take(codes)
-
-    def _of_library(self, data: Container) -> Container:
-        """A column of times as NumPy's, which are in UTC, and one of text without its minutes and seconds."""
-        import narwhals as nw
-
-        column = nw.from_native(data, series_only=True, pass_through=True)
-        if isinstance(column, nw.Series) and isinstance(kind := column.dtype, nw.Datetime):
-            utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None) if kind.time_zone else column
-            return utc.to_numpy()
-        if (
-            isinstance(column, nw.Series)
-            and column.dtype == nw.String
-            and str(getattr(data, "dtype", "")) != "object"
-        ):
-            table = column.alias("time").to_frame()
-            return table.select(time=self.coarse("time", column.dtype))["time"].to_native()
-        return data
 
     def coarse(self, name: str, kind: "DType") -> "Expr":
         """A table's column with fewer distinct values and the same periods, as none is under an hour.
@@ -230,6 +215,27 @@ def are_periods(groups: Sequence[Label]) -> bool:
     names = [group for group in groups if group is not None]
     named = all(isinstance(name, str) and _PERIOD_NAME.fullmatch(name) for name in names)
     return named and len({len(str(name)) for name in names}) == 1
+
+
+def utc_times(data: Container) -> Array | None:
+    """A column of a type for times as NumPy's times, in UTC if they have a zone. None for any other."""
+    if isinstance(data, np.ndarray):
+        return data if data.dtype.kind == "M" else None
+    if (series := _series(data)) is None or not hasattr(series.dtype, "time_zone"):
+        return None
+    if series.dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    return np.asarray(series.to_numpy())
+
+
+def _series(data: Container) -> "Series[Container] | None":
+    """A column of pandas, Polars or Arrow whose cells have one type, behind the interface of Narwhals."""
+    if family(data) not in ("pandas", "polars", "arrow") or str(getattr(data, "dtype", "")) == "object":
+        return None
+    import narwhals as nw
+
+    series = nw.from_native(data, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
 
 
 def _quantile_edges(numbers: Floats, repeats: Ints, bins: int) -> list[float]:

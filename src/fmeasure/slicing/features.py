@@ -184,7 +184,8 @@ def restates(cells: Cells, labels: Ints) -> bool:
     """Whether a column is some labels under other names or, if they are two, a score that decides them."""
     if not len(labels) or labels.min() == labels.max():
         return False
-    values, is_first = cells.numbers if cells.is_numeric else 1.0 * cells.texts[0], labels == labels[0]
+    values = cells.numbers if cells.is_numeric else cells.times if cells.is_temporal else 1.0 * cells.texts[0]
+    is_first = labels == labels[0]
     first, others = values[is_first], values[~is_first]
     if cells.is_numeric and np.ptp(labels[~is_first]) == 0:
         return bool(first.max() < others.min() or others.max() < first.min())
