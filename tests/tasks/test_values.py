@@ -131,3 +131,12 @@ def test_what_has_no_meaning_is_refused(call, message):
 def test_a_slightly_worse_share_has_no_higher_bound():
     perfect, worse = (fm.evaluate(None, y_score=[1.0] * 29 + [last], task="values") for last in (1.0, 0.99))
     assert worse["mean"].low <= perfect["mean"].low
+
+
+@pytest.mark.parametrize("gap", [0.1, 0.3])
+def test_rows_needed_are_near_those_of_the_normal_formula(gap):
+    report = fm.evaluate(y_score=OLD, task="values")
+    expected = ((stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) * OLD.std(ddof=1) / gap) ** 2
+    # The interval is up to 1.15 times as wide as Student's, and rows go with the square of the width.
+    for bound in (f"mean.low >= {OLD.mean() - gap}", f"mean.high <= {OLD.mean() + gap}"):
+        assert expected < report.rows_needed(bound) < 1.15**2 * expected

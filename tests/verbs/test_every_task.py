@@ -76,6 +76,13 @@ def test_evaluate(case):
     assert "<figure" in report.to_html()
 
 
+def test_rows_needed(case):
+    report = case.run(fm.evaluate, case.old)
+    name = case.measure or report.headline
+    near, far = (report.rows_needed(f"{name}.low >= {report[name].value - gap:.3f}") for gap in (0.03, 0.1))
+    assert near > far > 0
+
+
 def test_compare_and_check(case):
     models = {"old": case.old, "new": case.right}
     result = case.run(fm.compare, models, by=case.groups, measure=case.measure)

@@ -82,11 +82,11 @@ class Pilot:
     def variance_at(self, value: float) -> float:
         """The variance in a sample of the present size, if this were the true value.
 
-        A change keeps the variance that was seen. Otherwise the effective sample size stays the same: for a
-        share p the variance follows p(1 - p), and for F it follows p(1 - p)(2 - p).
+        A change, and a mean of any numbers, keep the variance that was seen. Otherwise the effective sample
+        size stays the same: for a share p the variance follows p(1 - p), and for F p(1 - p)(2 - p).
         """
         influence, (least, most) = self.influence, self.bound.statistic.bounds
-        if self.paired:
+        if self.paired or least == -inf:
             return self.own(self.variance)
 
         def shape(p: float) -> float:
