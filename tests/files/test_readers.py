@@ -217,6 +217,29 @@ def test_a_repeated_header_is_no_row(again):
     refused("line 3 repeats the header", write("p.csv", f"label,pred\na,b\n{again}\nb,b\n"))
 
 
+class TestListsOfFloatsInParquet:
+    @staticmethod
+    def saved(kind=None, **columns):
+        pl.DataFrame(columns, schema_overrides={"score": kind or pl.List(pl.Float32)}).write_parquet("p")
+        return "p"
+
+    @pytest.mark.parametrize("kind", [pl.List(pl.Float32), pl.Array(pl.Float32, 2), pl.List(pl.Float64)])
+    def test_scores_meet_a_threshold_in_their_own_precision(self, kind):
+        path = self.saved(kind, label=[1, 0, 1], score=[[0.3, 0.7], [0.9, 0.1], [0.2, 0.8]])
+        assert value("recall", path, threshold=0.7) == 1
+
+    @pytest.mark.parametrize("odd", [None, [], [0.5], [0.2, 0.3, 0.5], [0.5, None], [0.5, float("nan")]])
+    def test_a_row_of_another_shape(self, odd):
+        refused("row 2", self.saved(label=[1, 0, 1], score=[[0.3, 0.7], odd, [0.2, 0.8]]))
+
+    def test_a_missing_row_a_path_and_flags(self):
+        path = self.saved(label=[0, 1, 1], score=[None, [0.3, 0.7], [0.6, 0.4]])
+        assert value("recall", path, missing="drop") == 0.5
+        assert value("recall", path, y_score="score.-1", missing="drop") == 0.5
+        path = self.saved(label=[[1.0, 0.0], [1.0, 1.0]], score=[[0.9, 0.1], [0.6, 0.4]])
+        assert value("micro_recall", path, task="multilabel") == pytest.approx(2 / 3)
+
+
 class TestIndicatorColumns:
     @staticmethod
     def files(*predicted):

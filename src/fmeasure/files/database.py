@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import json
 import os
 import shutil
 import tempfile
@@ -179,8 +180,8 @@ class Database:
     def coded(self, table: str, column: str, distinct: str | None = None) -> Coded:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
         found = distinct or self.distinct(table, column)
-        # A row of a NumPy matrix is written as any list in a file is.
-        values = [str(v) if type(v) is list else v for (v,) in self.rows(f"SELECT v FROM {found}")]
+        # A list of floats becomes text, as any other list in a file is.
+        values = [json.dumps(v) if type(v) is list else v for (v,) in self.rows(f"SELECT v FROM {found}")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
         text, width = f"{column}::VARCHAR", "UTINYINT" if len(values) < 256 else "INTEGER"

@@ -1,5 +1,6 @@
 """One file of a table, in any format, and what its reader is told beforehand."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
 from math import inf
@@ -10,7 +11,7 @@ from fmeasure.files.database import Database, file_literal, literal
 from fmeasure.inputs.names import is_usual, loose, role_in_name
 from fmeasure.inputs.rows import Form
 
-_NESTED = ("list", "array", "struct", "map")
+_AS_JSON = "to_json({})::VARCHAR"
 
 
 class Expectation(NamedTuple):
@@ -52,7 +53,10 @@ class Shard(ABC):
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
-        """SQL for the columns at some places, as c0, c1 and so on. Lists and mappings come as JSON text."""
+        """SQL for the columns at some places, as c0, c1 and so on.
+
+        Mappings and lists come as JSON text, but a list of floats may come as such.
+        """
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """Before reading: say which columns hold lists, since a format without nulls writes [] as nothing."""
@@ -76,7 +80,7 @@ class Shard(ABC):
 
 
 class Parquet(Shard):
-    """Single values keep their types, which saves turning numbers into text and back."""
+    """Single values and lists of floats keep their types. As text, float32 scores would become float64."""
 
     def __init__(self, database: Database, local: str, name: str) -> None:
         import duckdb
@@ -90,8 +94,8 @@ class Parquet(Shard):
             self.indexes = self._pandas_indexes()
         except duckdb.Error as error:
             raise unreadable(name, error) from None
-        self._readings = [_reading(kind.id) for kind in relation.types]
-        self.json_columns = {place for place, kind in enumerate(relation.types) if kind.id in _NESTED}
+        self._readings = [_reading(kind.id, str(kind)) for kind in relation.types]
+        self.json_columns = {place for place, sql in enumerate(self._readings) if sql == _AS_JSON}
 
     def _own_names(self) -> tuple[str, ...]:
         """The names in the file's schema. Beside a column Label, DuckDB would call label label_1."""
@@ -119,9 +123,12 @@ class Parquet(Shard):
         return f"SELECT {aliased(values)} FROM {scan}"
 
 
-def _reading(kind: str) -> str:
-    if kind in _NESTED:
-        return "to_json({})::VARCHAR"
+def _reading(kind: str, full_type: str) -> str:
+    """SQL for a column of some type, with {} for its name."""
+    if floats := re.fullmatch(r"(FLOAT|DOUBLE)\[\d*\]", full_type):
+        return f"{{}}::{floats[1]}[]"
+    if kind in ("list", "array", "struct", "map"):
+        return _AS_JSON
     return "{}::VARCHAR" if kind.startswith("time") else "{}"  # Time zones would need pytz.
 
 

@@ -56,8 +56,9 @@ class Scan:
         cells = dict(zip(names, table.types(field.places), strict=True))
         if field.kind == "score" and len(cells) == 1:
             ((name, kind),) = cells.items()
-            if kind.endswith("[]"):  # A matrix in a NumPy file.
-                ((width,),) = table.rows(field.places, "SELECT len(c0) LIMIT 1")
+            if kind.endswith("[]"):
+                lengths = table.rows(field.places, "SELECT len(c0) WHERE len(c0) > 0 LIMIT 1")
+                width = lengths[0][0] if lengths else 1
                 whole = f"CASE WHEN len({name}) = {width} THEN {name} END"
                 return NumberSql(whole, width, f"a list of {width} numbers")
             first = kind == "VARCHAR" and table.first_value(field.places[0], "<> ''")
