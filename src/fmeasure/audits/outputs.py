@@ -26,7 +26,7 @@ from fmeasure.inputs.names import without_affixes
 from fmeasure.inputs.rows import Rows
 from fmeasure.inputs.sheet import DEFERRED
 from fmeasure.kernels.grouping import add_at, distinct, sample_rows, scrambled
-from fmeasure.tasks.classes.renaming import as_number
+from fmeasure.tasks.classes.names import as_number
 from fmeasure.tasks.task import Task
 
 _LEAST_DOUBT = 2.0**-12

@@ -11,7 +11,7 @@ from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.paths import Files
 from fmeasure.inputs.binning import parse_grouping
-from fmeasure.tasks.classes.renaming import as_number
+from fmeasure.tasks.classes.names import as_number
 from fmeasure.verbs.job import Options
 
 COMMANDS = ("report", "compare", "threshold", "apply", "check", "slices", "errors", "sample")

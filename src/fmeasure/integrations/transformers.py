@@ -20,7 +20,7 @@ from fmeasure.core.types import Label
 from fmeasure.measures.measure import SCORE_MEASURES, THREE, Measure
 from fmeasure.results.estimates import expand
 from fmeasure.results.report import Report
-from fmeasure.tasks.classes.renaming import renamed
+from fmeasure.tasks.classes.names import renamed
 from fmeasure.tasks.entities.task import Entities
 from fmeasure.tasks.id2label import names_by_id
 from fmeasure.tasks.registry import task_named

@@ -23,6 +23,10 @@ def numbered_texts(rows: Sequence[Collection[object]]) -> tuple[Array, Array, li
     probe = rows[:_PROBED_ROWS]
     if not compiled_pays(len(rows) * sum(map(length_hint, probe)) // len(probe)):
         return None
+    return _numbered(probe) and _numbered(rows)  # Other items mostly show in the first rows.
+
+
+def _numbered(rows: Sequence[Collection[object]]) -> tuple[Array, Array, list[object]] | None:
     import msgspec
 
     from fmeasure.kernels.text_loops import number_texts

@@ -17,7 +17,7 @@ from fmeasure.core.types import Bools, Floats, Label, Numbers
 from fmeasure.measures.counts import CLASS_FORMULAS, ClassFormula, ratio
 from fmeasure.measures.pooled import defined_mean
 from fmeasure.sklearn_api.label_counts import ClassCounts, Indicators, Pairs
-from fmeasure.tasks.classes.spelling import absent_class, positive_index
+from fmeasure.tasks.classes.names import absent_class, positive_index
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples"]
 ZeroDivision: TypeAlias = Literal["warn"] | float

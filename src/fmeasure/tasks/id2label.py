@@ -17,7 +17,7 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Label
-from fmeasure.tasks.classes.renaming import renamed
+from fmeasure.tasks.classes.names import renamed
 from fmeasure.tasks.task import TaskOption
 
 ID2LABEL = {TaskOption: TaskOption("ID=NAME, repeated for each id; or the model's config.json.", list[str])}

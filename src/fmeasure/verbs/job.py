@@ -24,9 +24,9 @@ from fmeasure.tasks.classes.mistaken_input import (
     refuse_unshared_classes,
     without_confidences,
 )
+from fmeasure.tasks.classes.names import CaseClash
 from fmeasure.tasks.classes.prevalence import at_prevalence
 from fmeasure.tasks.classes.score_columns import refuse_other_class
-from fmeasure.tasks.classes.spelling import CaseClash
 from fmeasure.tasks.registry import task_for
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.keywords import settings_from

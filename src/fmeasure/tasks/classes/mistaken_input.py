@@ -11,8 +11,7 @@ import numpy as np
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, on_command_line, option, plural, quoted
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.types import Label
-from fmeasure.tasks.classes.renaming import as_number
+from fmeasure.tasks.classes.names import as_number, rename_advice
 
 _TELLING_ITEMS = 10
 """This many true and predicted items do not miss each other's classes by chance."""
@@ -96,15 +95,6 @@ def refuse_joined_labels(evidence: Evidence) -> None:
                 f"several.\nIf so, pass {option('task', 'multilabel')}, on a table or on lists. "
                 f"If each combination is one class, pass {option('task', 'labels')}."
             )
-
-
-def rename_advice(predicted: Label) -> str:
-    """Which true name a predicted one stands for is not guessed, since the wrong one would invert a score."""
-    if on_command_line.get():
-        example = f"--rename {quoted(f'{predicted}=NAME')}"
-    else:
-        example = f"rename={{{quoted(predicted)}: ...}}"
-    return f"Map each predicted name to its true one, as in {example}."
 
 
 def without_confidences(evidence: Sequence[Evidence]) -> list[Evidence]:

@@ -16,8 +16,7 @@ from fmeasure.core.types import Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.kernels.flags import count_columns
 from fmeasure.kernels.grouping import add_at, sum_by
-from fmeasure.tasks.classes.score_columns import column_classes, with_scores
-from fmeasure.tasks.classes.spelling import (
+from fmeasure.tasks.classes.names import (
     Seen,
     Spellings,
     absent_class,
@@ -27,6 +26,7 @@ from fmeasure.tasks.classes.spelling import (
     spelled,
     unify,
 )
+from fmeasure.tasks.classes.score_columns import column_classes, with_scores
 from fmeasure.tasks.missing import LEFT_OUT, traced_classes, without_traces
 
 _FEWEST_IDS = 200
@@ -44,11 +44,13 @@ def settle(observed: Sequence[Observed], traits: Traits, settings: Settings) -> 
         observed = [model.with_units(settled) for model in observed]
     if traits.exclusive and settings.labels is None and len(seen.labels) >= _FEWEST_IDS:
         _refuse_ids(seen)
-    respelled = unify(seen, settings)
+    found = seen.classes(slice(None), {})
+    only_integers = bool(found) and isinstance(found[-1], int)  # Anything else sorts after them.
+    respelled = {} if only_integers else unify(seen, settings)
     if traits.negatives and not traits.exclusive:
         # Indicator columns keep their order, and each is a class even if it holds only zeros.
         found = tuple(dict.fromkeys(spelled(seen.labels, respelled)))
-    else:
+    elif respelled:
         found = seen.classes(slice(None), respelled)
     known = found
     if settings.labels is not None:

@@ -16,8 +16,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats, Label
 from fmeasure.inputs.names import without_affixes
 from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.renaming import renamed
-from fmeasure.tasks.classes.spelling import named_classes, spelled
+from fmeasure.tasks.classes.names import named_classes, renamed, spelled
 
 Columns = tuple[Label, ...] | str | None
 """The class of each score column; or why they have none; or None for a single vector."""

@@ -18,8 +18,7 @@ from fmeasure.core.tally import Tally
 from fmeasure.core.types import Ints
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tables.gather import as_files
-from fmeasure.tasks.classes.renaming import renamed
-from fmeasure.tasks.classes.spelling import Seen, unify
+from fmeasure.tasks.classes.names import Seen, renamed, unify
 from fmeasure.tasks.entities.schemes import (
     ALIASES,
     GRAMMARS,

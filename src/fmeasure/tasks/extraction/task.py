@@ -20,7 +20,7 @@ from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.cells import cells
-from fmeasure.tasks.classes.renaming import of_one_type, renamed
+from fmeasure.tasks.classes.names import of_one_type, renamed
 from fmeasure.tasks.extraction.documents import gather_documents
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, reaching, rule_of_each_model

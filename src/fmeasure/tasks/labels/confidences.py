@@ -13,8 +13,7 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.rows import Rows
 from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.renaming import as_number
-from fmeasure.tasks.classes.spelling import class_key
+from fmeasure.tasks.classes.names import as_number, class_key
 
 _PREDICTED = "predicted with a confidence: "
 """With a label, the fact that the model has that class. One batch may show only two of many."""

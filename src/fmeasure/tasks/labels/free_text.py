@@ -12,7 +12,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
-from fmeasure.tasks.classes.renaming import as_number, renamed
+from fmeasure.tasks.classes.names import as_number, renamed
 from fmeasure.tasks.labels.mentions import Mentions
 from fmeasure.tasks.normalizers import NORMALIZERS
 

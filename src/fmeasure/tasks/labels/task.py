@@ -20,7 +20,7 @@ from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tables.pipeline_output import PipelineScores
 from fmeasure.tasks.classes.decisions import tally_labels
-from fmeasure.tasks.classes.renaming import renamed_columns
+from fmeasure.tasks.classes.names import renamed_columns
 from fmeasure.tasks.classes.score_columns import model_scores
 from fmeasure.tasks.id2label import (
     ID2LABEL,

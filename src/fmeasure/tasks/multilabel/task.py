@@ -23,7 +23,7 @@ from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.renaming import renamed
+from fmeasure.tasks.classes.names import renamed
 from fmeasure.tasks.classes.score_columns import match_columns, model_scores
 from fmeasure.tasks.id2label import ID2LABEL, distinct_names, renaming_ids
 from fmeasure.tasks.missing import Gaps, with_unanswered

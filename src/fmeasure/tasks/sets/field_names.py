@@ -6,7 +6,7 @@ from fmeasure.core.classes import folded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
-from fmeasure.tasks.classes.renaming import renamed
+from fmeasure.tasks.classes.names import renamed
 
 
 def field_key(name: Label, settings: Settings) -> str:

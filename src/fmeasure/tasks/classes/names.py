@@ -1,21 +1,77 @@
-"""Which spellings are one class, which classes the user named, and which one is positive."""
+"""The names of classes: `rename=`, which spellings are one class, and which classes the user named.
+
+Labels are renamed on both sides before anything is counted. Their spellings are unified once, after the last
+batch. The verbs and the plain functions both ask here which class is the positive one.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import compress
 from operator import add
 from typing import NamedTuple
 
 from fmeasure.arrays.labels import refuse_mixed
-from fmeasure.core.classes import ClassFinder, find_class, folded, is_binary, readings, trimmed
-from fmeasure.core.coded import in_order, naturally
-from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
+from fmeasure.core.classes import ClassFinder, find_class, folded, is_binary, name_key, readings, trimmed
+from fmeasure.core.coded import Coded, in_order, naturally
+from fmeasure.core.errors import InputError, counted, listed, on_command_line, option, quoted, suggestion
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
-from fmeasure.tasks.classes.mistaken_input import rename_advice
 
 Spellings = Mapping[Label, int]
 """How often each label stands in one column."""
+
+
+def renamed(labels: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
+    """Return each label under its new name. A label is renamed once, so two names can be swapped."""
+    if not settings.rename:
+        return tuple(labels)
+    key = partial(name_key, fold=settings.case == "fold")
+    new = {key(old): name for old, name in settings.rename.items()}
+    exact = {str(old): name for old, name in settings.rename.items()}  # "1" and "1.0" may both be named.
+    return tuple(
+        label if label is None else exact.get(str(label), new.get(key(label), label)) for label in labels
+    )
+
+
+def renamed_columns(columns: Sequence[Coded], settings: Settings) -> list[Coded]:
+    """Rename the labels of the truth, which comes first, and of the predictions."""
+    if not settings.rename:
+        return list(columns)
+    dense = [column.dense() for column in columns]
+    labels = of_one_type([renamed(values, settings) for _, values in dense])
+    return [Coded(codes, values) for (codes, _), values in zip(dense, labels, strict=True)]
+
+
+def of_one_type(columns: Sequence[tuple[Label, ...]]) -> Sequence[tuple[Label, ...]]:
+    """Where renaming has put 0 beside "0": make numbers of all if the first column allows, and else text."""
+    if len({isinstance(label, str) for column in columns for label in column if label is not None}) < 2:
+        return columns
+    numbers = [tuple(map(as_number, column)) for column in columns]
+    if not any(isinstance(label, str) for label in numbers[0]):
+        return numbers
+    texts = {as_number(label): label for label in columns[0] if isinstance(label, str)}
+    return [
+        tuple(label if isinstance(label, str | None) else texts.get(label, str(label)) for label in column)
+        for column in columns
+    ]
+
+
+def as_number(label: Label) -> Label:
+    """Return the integer or boolean that a text spells, as "7" and "7.0" do and "007" does not."""
+    if not isinstance(label, str):
+        return label
+    text = name_key(label, fold=True)
+    spelled = (value for value in readings(text) if isinstance(value, int))
+    return next((value for value in spelled if str(value).lower() == text), label)
+
+
+def rename_advice(predicted: Label) -> str:
+    """Which true name a predicted one stands for is not guessed, since the wrong one would invert a score."""
+    if on_command_line.get():
+        example = f"--rename {quoted(f'{predicted}=NAME')}"
+    else:
+        example = f"rename={{{quoted(predicted)}: ...}}"
+    return f"Map each predicted name to its true one, as in {example}."
 
 
 class Seen(NamedTuple):
@@ -31,16 +87,15 @@ class Seen(NamedTuple):
 
     def classes(self, columns: slice, respelled: Mapping[Label, Label]) -> tuple[Label, ...]:
         """What some columns hold, in natural order."""
-        found = tuple(compress(self.labels, reduce(add, self.times[columns]).tolist()))
+        times = reduce(add, self.times[columns])
+        found = self.labels if times.all() else tuple(compress(self.labels, times.tolist()))
         return in_order(spelled(found, respelled)) if respelled else naturally(found)
 
 
 def unify(seen: Seen, settings: Settings) -> dict[Label, Label]:
     """The spellings that stand for another class, which is spelled as the truth most often spells it."""
-    types = set(map(type, seen.labels))
-    if types <= {int} or (
-        types == {str} and len({class_key(one, settings) for one in seen.labels}) == len(seen.labels)
-    ):
+    keys = {class_key(label, settings) for label in seen.labels}
+    if len(keys) == len(seen.labels) and len(set(map(type, keys))) == 1:
         return {}
     truth, *predictions = columns = [seen.spellings(column) for column in range(len(seen.times))]
     answers = [label for column in predictions for label in column if not _is_prose(label, settings)]
