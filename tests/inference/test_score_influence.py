@@ -40,3 +40,17 @@ def test_the_variance_on_steps_is_that_of_delong_over_all_pairs(both_paths, form
     expected = sum(placed.var(ddof=1) / len(placed) for placed in (wins.mean(axis=0), wins.mean(axis=1)))
     found = effects(fm.evaluate(truth, y_score=scores), "roc_auc", by_unit=False)
     assert found.variance.item() == pytest.approx(expected, rel=1e-12)
+
+
+def test_effects_on_a_weighted_mean_over_folds_are_its_derivatives():
+    random = np.random.default_rng(1)
+    truth, fold = random.integers(3, size=len(ROW)), 1 * (ROW > 200)
+    scores = random.normal(np.eye(3)[truth] * [0, 1, 2])
+
+    def report(weight):
+        return fm.evaluate(truth, y_score=scores, fold=fold, sample_weight=weight)
+
+    plain, rows = report(None), ROW[::100]
+    nudged = np.array([report(1 + 1e-5 * (row == ROW))["weighted_roc_auc"].value for row in rows])
+    found = effects(plain, "weighted_roc_auc", True).effect[rows]
+    assert found == pytest.approx((nudged - plain["weighted_roc_auc"].value) / 1e-5, rel=0.02, abs=5e-6)

@@ -58,6 +58,17 @@ def test_areas_and_curves_are_the_means_of_those_of_the_folds(scores):
     assert "ROC, mean of the folds" in report.to_html()
 
 
+@pytest.mark.parametrize("average", ["macro", "weighted", "micro"])
+def test_an_average_over_classes_is_the_mean_of_unequal_folds(average):
+    truth, fold = np.random.default_rng(3).integers(3, size=400), np.minimum(ROW // 50, 2)
+    flags = np.eye(3, dtype=bool)[truth]
+    scores = (np.random.default_rng(4).normal(size=(400, 3)) + flags * [0, 1, 2]) * (1 + fold[:, None])
+    report = fm.evaluate(truth, y_score=scores, fold=fold)
+    for name, peer in (("roc_auc", roc_auc_score), ("average_precision", average_precision_score)):
+        each = [peer(flags[fold == k], scores[fold == k], average=average) for k in range(3)]
+        assert report[f"{average}_{name}"].value == pytest.approx(np.mean(each))
+
+
 def test_scored_spans_are_ranked_within_their_fold():
     gold = [[{"start": 0, "end": 2, "label": "A"}]] * 400
     proposed = [

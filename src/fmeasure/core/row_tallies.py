@@ -1,7 +1,6 @@
 """Tallies of rows, held in the form that rows come in. Their cells are listed when they are first read."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.tally import NONE, Sums, Tally, outcome_of
 from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
 from fmeasure.core.units import Units, is_ones, ones
-from fmeasure.kernels.flags import column_sums, flagged_cells, row_sums
+from fmeasure.kernels.flags import FlagMatrix, column_sums, flagged_cells, row_sums
 
 
 class _RowTally(Tally):
@@ -91,12 +90,12 @@ class LabelTally(_RowTally):
 class FlagTally(_RowTally):
     """Each kind is a row of two boolean matrices, both arrays or both CSR, with a column for each class."""
 
-    _flags: tuple[Any, Any]
+    _flags: tuple[FlagMatrix, FlagMatrix]
 
-    def __init__(self, units: Units, classes: tuple[Label, ...], true: Any, pred: Any) -> None:
+    def __init__(self, units: Units, classes: tuple[Label, ...], true: FlagMatrix, pred: FlagMatrix) -> None:
         vars(self).update(units=units, classes=classes, detail={}, _flags=(true, pred))
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name not in ("kind", "true", "pred", "outcome", "amount"):
             raise AttributeError(name)
         kind, label, *sides = flagged_cells(*self._flags)
@@ -107,17 +106,20 @@ class FlagTally(_RowTally):
     def _sums(self, per_kind: Numbers, *, grouped: bool) -> Sums:
         if grouped or not (is_ones(per_kind) or per_kind.dtype.kind == "f"):
             return super()._sums(per_kind, grouped=grouped)
-        return _as_outcomes(column_sums(*self._flags, None if is_ones(per_kind) else per_kind), np.newaxis)
+        tp, fp, fn = _as_outcomes(column_sums(*self._flags, None if is_ones(per_kind) else per_kind))
+        return tp[None], fp[None], fn[None]
 
     def unit_counts(self, classes: Bools) -> Counts:
         chosen = (matrix if classes.all() else matrix[:, classes] for matrix in self._flags)
-        return Counts.among(int(classes.sum()), *_as_outcomes(row_sums(*chosen), ...))
+        return Counts.among(int(classes.sum()), *_as_outcomes(row_sums(*chosen)))
 
     def with_units(self, units: Units) -> "FlagTally":
         return FlagTally(units, self.classes, *self._flags)
 
 
-def _as_outcomes(sums: Array | None, axis: Any) -> Sums:
-    assert sums is not None
-    both, true, pred = (side[axis] for side in sums)
+def _as_outcomes(sums: Array | None) -> Sums:
+    """tp, fp and fn from the sums of what both matrices flag, and each."""
+    if sums is None:
+        raise TypeError("A FlagTally holds only boolean matrices.")
+    both, true, pred = sums
     return both, pred - both, true - both

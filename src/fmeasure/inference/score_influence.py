@@ -4,7 +4,6 @@ A row's effect is its weight times the measure's derivative in that weight, whic
 ROC AUC the variance of those effects is that of DeLong, DeLong and Clarke-Pearson (1988).
 """
 
-from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -119,12 +118,9 @@ def score_influence(
 def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> Influence:
     design = Design.of(evidence.scored_units, evidence)
     values, weights = statistic.each(evidence)
-    value, weights = statistic.values(evidence)[:, 0], np.where(values == values, weights, 0)
     shares, values = ratio_or_zero(weights, weights.sum(axis=0)), np.nan_to_num(values)
     if by_unit or not _rows_are_alike(statistic, evidence):
-        # In a weighted mean, a row also adds to the weight of its view.
-        pulls = ratio_or_zero(values - value, weights.sum(axis=0))
-        effects, parts = _effects_by_unit(statistic, evidence, zip(values, shares, pulls, strict=True))
+        effects, parts = _effects_by_unit(statistic, evidence, values, shares)
     else:
         effects, parts = _effects_by_level(statistic, evidence, values[0])
     blockwise(lambda block: denoised(block, 1.0), effects.effect, out=effects.effect)
@@ -135,7 +131,7 @@ def _influence(statistic: ScoreStatistic, evidence: Evidence, by_unit: bool) -> 
     fall, rise = ((shares * move).max(axis=0, initial=0)[:, None] for move in (each.fall, each.rise))
     rare = share_of_rare_classes(each.positives, np.ones(shares.shape, bool), axis=0)
     return Influence(
-        value[:, None],
+        statistic.values(evidence),
         effects,
         support,
         fall,
@@ -175,16 +171,18 @@ def _effects_by_level(
 
 
 def _effects_by_unit(
-    statistic: ScoreStatistic, evidence: Evidence, of_views: Iterable[tuple[Floats, Floats, Floats]]
+    statistic: ScoreStatistic, evidence: Evidence, values: Floats, shares: Floats
 ) -> tuple[Effects, list[_OfView]]:
     """The effect of each sampling unit: the weight of each of its rows times its derivative, over all views.
 
-    Each view comes with its value, its share of the mean, and the mean's derivative in the view's weight.
+    `values` and `shares` hold each view's own value and its share of the mean.
     """
     formula, design = statistic.formula, Design.of(evidence.scored_units, evidence)
     effect: Floats = np.zeros(len(design.n))
     parts: list[_OfView] = []
-    for view, (value, share, pull) in zip(statistic.views, of_views, strict=True):
+    for view, value, share, pull in zip(
+        statistic.views, values, shares, statistic.pulls(evidence), strict=True
+    ):
         classes = _two_classes(view, statistic, evidence)
         if formula.loss is not None:
             slope, part = _loss_slopes(formula.loss, classes, value)
@@ -193,7 +191,7 @@ def _effects_by_unit(
             slope = _row_slopes(by_level, classes)
         if len(statistic.views) > 1:
             slope *= at_slots(classes.group, share)
-        if statistic.average == "weighted":
+        if statistic.average == "weighted":  # A row also adds to the weight of its view.
             slope += (classes.rows.positives | formula.of_pairs) * at_slots(classes.group, pull)
         if not is_ones(weight := design.unit_weight[classes.kinds]):
             slope *= weight

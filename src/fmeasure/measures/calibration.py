@@ -162,13 +162,15 @@ class Bins(NamedTuple):
 
 def binned(tally: ScoreTally, bins: int = DEFAULT_BINS) -> Bins:
     """Bins of equal width. Each includes its lower edge, and the last includes 1."""
-    scores, positive, negative = tally.scores[::-1], tally.positive[::-1], tally.negative[::-1]
-    edges = np.arange(bins + 1) / bins
+    scores, edges = tally.scores, np.arange(bins + 1) / bins
     # In the scores' own type, so that a float32 0.7 lies on the edge and not below it.
-    starts = np.append(np.searchsorted(scores, edges[:-1].astype(scores.dtype)), len(scores))
-    full = np.flatnonzero(starts[1:] > starts[:-1])
-    weighted = blockwise(lambda score, up, down: (up + down) * score, scores, positive, negative)
-    predicted, observed, rest = (np.add.reduceat(x, starts[full]) for x in (weighted, positive, negative))
+    below = np.append(scores[::-1].searchsorted(edges[:-1].astype(scores.dtype)), len(scores))
+    full = np.flatnonzero(below[1:] > below[:-1])
+    starts = len(scores) - below[full[::-1] + 1]  # The steps run from high to low.
+    weighted = blockwise(lambda score, up, down: (up + down) * score, scores, tally.positive, tally.negative)
+    predicted, observed, rest = (
+        np.add.reduceat(each, starts)[::-1] for each in (weighted, tally.positive, tally.negative)
+    )
     total = observed + rest
     return Bins(edges[full], edges[full + 1], total, predicted / total, observed / total)
 

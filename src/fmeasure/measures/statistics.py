@@ -18,7 +18,7 @@ from fmeasure.core.units import Units, is_ones
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures.calibration import Loss
-from fmeasure.measures.counts import ClassFormula, ratio
+from fmeasure.measures.counts import ClassFormula, ratio, ratio_or_zero
 from fmeasure.measures.pooled import Pooling, defined_mean, mean_terms
 from fmeasure.measures.slopes import Levels, Slopes
 from fmeasure.measures.unit_values import as_counted
@@ -163,27 +163,40 @@ class ScoreStatistic:
     bounds: tuple[float, float] = (0, 1)
     folds: int = 0
 
-    def view_weight(self, tally: ScoreTally) -> float:
-        """How much a view with this tally weighs in the mean."""
-        if self.average != "weighted":
-            return 1.0
-        return sum(tally.totals) if self.formula.of_pairs else tally.totals[0]
-
     def each(self, evidence: Evidence, without: Collection[int] = ()) -> tuple[Floats, Floats]:
-        """The value and the weight of each view, of shape (views, groups). Some folds may be left out."""
+        """Each view's value and weight in the mean, of shape (views, groups). Some folds may be left out."""
+        values, weights = self._by_fold(evidence)
+        weights[:, list(without)] = 0
+        if self.folds:
+            # All folds of a weighted mean count alike. Otherwise all classes do, even if some folds lack one.
+            totals = weights.sum(axis=0 if self.average == "weighted" else 1, keepdims=True)
+            weights = ratio_or_zero(weights, totals)
+        shape = len(self.views), values.shape[-1]
+        return values.reshape(shape), weights.reshape(shape)
+
+    def pulls(self, evidence: Evidence) -> Floats:
+        """The derivative of a weighted mean in the weight of each view, of shape (views, groups)."""
+        values, weights = self._by_fold(evidence)
+        totals, apart = weights.sum(axis=0), np.nan_to_num(values - defined_mean(values, weights))
+        pulls = ratio_or_zero(apart, totals * np.count_nonzero(totals, axis=0))
+        return pulls.reshape(len(self.views), values.shape[-1])
+
+    def _by_fold(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """Values and weights of shape (questions, folds, groups). An undefined value has no weight."""
+
+        def weight(tally: ScoreTally) -> float:
+            if self.average != "weighted":
+                return 1.0
+            return sum(tally.totals) if self.formula.of_pairs else tally.totals[0]
 
         def work(view: View) -> list[tuple[float, float]]:
-            return [(self.formula.value(tally), self.view_weight(tally)) for tally in view.tallies(evidence)]
+            return [(self.formula.value(tally), weight(tally)) for tally in view.tallies(evidence)]
 
-        groups = len(evidence.units.groups)
+        groups, folds = len(evidence.units.groups), self.folds or 1
         rows = len(evidence.scored_units) // groups
         found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
-        values, weights = np.reshape(found, (len(self.views), groups, 2)).transpose(2, 0, 1)
-        values[[view.fold in without for view in self.views]] = np.nan
-        if self.folds and self.average != "weighted":  # A class counts in full, even if some folds lack it.
-            defined = (values == values).reshape(-1, self.folds, groups).sum(axis=1)
-            weights = np.repeat(1 / np.maximum(defined, 1), self.folds, axis=0)
-        return values, weights
+        values, weights = np.moveaxis(np.reshape(found, (len(self.views) // folds, folds, groups, 2)), -1, 0)
+        return values, np.where(values == values, weights, 0)
 
     def values(self, evidence: Evidence) -> Floats:
         return defined_mean(*self.each(evidence))[:, None]

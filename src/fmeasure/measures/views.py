@@ -46,10 +46,12 @@ class View:
         rows = self._rows_of_all_folds(evidence)
         if self.fold is None:
             return rows
-        kinds = np.arange(len(rows.scores)) if rows.kinds is None else rows.kinds
-        at = np.flatnonzero(scored_folds(evidence)[kinds] == self.fold)
+        folds = scored_folds(evidence)
+        at = np.flatnonzero((folds if rows.kinds is None else folds[rows.kinds]) == self.fold)
         weight = None if rows.weight is None else rows.weight[at]
-        return BinaryRows(rows.positives[at], rows.scores[at], weight, kinds[at])
+        return BinaryRows(
+            rows.positives[at], rows.scores[at], weight, at if rows.kinds is None else rows.kinds[at]
+        )
 
     def _rows_of_all_folds(self, evidence: Evidence) -> BinaryRows:
         weight = row_weights(evidence.scored_units)
