@@ -24,7 +24,8 @@ def counts(report):
 
 def parts(y, scores, folds, **more):
     evidence = fm.evaluate(y, y_score=scores, **more).evidence
-    return folding.rows_of_each_fold(search_rows(evidence), folds, more.get("seed", 0))
+    rows = search_rows(evidence)
+    return [fold.of(rows) for fold in folding.Folds(rows, folds, more.get("seed", 0))]
 
 
 def nearest(*arguments, **keywords):

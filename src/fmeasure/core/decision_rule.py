@@ -155,12 +155,12 @@ class LabelThresholds(DecisionRule):
         return scores.reach(self.boundaries(scores.columns))
 
     def boundaries(self, columns: tuple[Label, ...]) -> Floats:
-        if self.labels is None:
+        if self.labels in (None, columns):
             if len(self.values) != len(columns):
                 raise InputError(f"There are {len(self.values)} thresholds for {len(columns)} score columns.")
             return np.array(self.values, np.float64)
         thresholds, finder = np.full(len(columns), np.nan), ClassFinder(columns)
-        for label, value in zip(self.labels, self.values, strict=True):
+        for label, value in zip(self.labels or (), self.values, strict=True):
             thresholds[find_class(label, columns, "The label of a threshold", finder)] = value
         if lacking := [columns[column] for column in np.flatnonzero(np.isnan(thresholds))]:
             raise InputError(f"{option('threshold')} has no value for {listed(lacking)}.")

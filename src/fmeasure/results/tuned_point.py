@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
-from fmeasure.core.errors import counted, listed, option
+from fmeasure.core.errors import counted
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import Calibration, RowRule
@@ -30,9 +30,7 @@ from fmeasure.results.schema import (
 from fmeasure.tasks.classes.decisions import RULE_NOTE
 from fmeasure.tasks.proposing import proposing_task
 from fmeasure.thresholds.calibrating import calibrations
-from fmeasure.thresholds.per_label import PerLabelSearch
-from fmeasure.thresholds.rule_tuning import expected_loss_beside
-from fmeasure.thresholds.tuning import Candidate, Swept, Tuning
+from fmeasure.thresholds.tuning import Candidate, Tuning
 
 _UNPAIRED = "For confusions and kinds of error, evaluate with this threshold."
 
@@ -55,7 +53,7 @@ class TunedPoint(OperatingPoint):
         items_of = proposing_task(provenance.task.name)
         layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns, items_of)
         # The base class reads its reports from stored JSON. Here they are made from the rows instead.
-        self.rule, self.layout, self.test = self._chosen.rule, layout, None
+        self.rule, self.layout, self.test = self._chosen.fit.rule, layout, None
 
     @property
     def measure(self) -> str:
@@ -72,10 +70,10 @@ class TunedPoint(OperatingPoint):
 
     @cached_property
     def held_out(self) -> Report | None:
-        if not self._tuning.folds:
+        if (evidence := self._chosen.held_out) is None:
             return None
-        evidence = self._chosen.held_out
-        note = f"Cross-fitted: each of {self._tuning.folds} folds is decided by what the other folds choose."
+        folds = len(self._chosen.in_folds)
+        note = f"Cross-fitted: each of {folds} folds is decided by what the other folds choose."
         return self._report(replace(evidence, notes=(*evidence.notes, note)))
 
     @cached_property
@@ -88,8 +86,7 @@ class TunedPoint(OperatingPoint):
         found = [
             *data_notes(self.tuned),
             *_fold_notes(chosen, self.held_out),
-            *_label_notes(chosen, self._rivals),
-            *_rule_notes(chosen),
+            *filter(None, [chosen.note]),
         ]
         if isinstance(self.test, Report):
             found += [f"In the test data: {note}" for note in data_notes(self.test)]
@@ -114,7 +111,7 @@ class TunedPoint(OperatingPoint):
         )
 
     def to_dict(self) -> PointJson:
-        tuning = self._tuning
+        tuning, folds = self._tuning, len(self._chosen.in_folds)
         reports = {"held_out": self.held_out, "tuned": self.tuned, "test": self.test}
         stored = {
             name: _without_score_measures(report, tuning.reported)
@@ -125,7 +122,7 @@ class TunedPoint(OperatingPoint):
         prices = tuning.evidence.settings.prices
         data: PointJson = {
             "format": POINT_FORMAT.newest,
-            "signature": f"{leading['signature']}|folds:{tuning.folds}",
+            "signature": f"{leading['signature']}|folds:{folds}",
             **self._provenance.heading(tuning.evidence),
             "threshold": json_threshold(self.rule.plain),
             **self.layout.to_dict(),  # type: ignore[typeddict-item]
@@ -136,7 +133,7 @@ class TunedPoint(OperatingPoint):
             "requirements": [
                 _requirement_json(requirement, stored) for requirement in tuning.spec.requirements
             ],
-            "folds": tuning.folds,
+            "folds": folds,
             "held_out": stored.get("held_out"),
             "tuned": stored["tuned"],
             "test": stored.get("test"),
@@ -175,9 +172,9 @@ class TunedPoint(OperatingPoint):
     def _alternatives(self) -> Iterator[tuple[str, Evidence, bool]]:
         """Yield other choices: the name, the evidence, and whether that is cross-fitted."""
         tuning = self._tuning
-        rivals = [*self._rivals, *filter(None, [expected_loss_beside(tuning)])]
-        for rival in rivals if tuning.folds else ():
-            if rival.met or rival in self._rivals:
+        others = tuning.also_tried() if tuning.folds else []
+        for rival in [*self._rivals, *(other for other in others if other.met)]:
+            if rival.held_out is not None:
                 yield rival.name, rival.held_out, True
         for name, rule in tuning.landmarks():
             yield name, tuning.decided_by(rule), False
@@ -207,7 +204,7 @@ def _requirement_json(requirement: Requirement, reports: Mapping[str, ReportJson
 
 def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
     tuning = chosen.tuning
-    spec, folds = tuning.spec, tuning.folds
+    spec, folds = tuning.spec, len(chosen.in_folds)
     if folds < spec.folds:
         units = tuning.evidence.units
         unit = "period" if units.period else "cluster" if units.cluster else tuning.evidence.traits.unit
@@ -218,7 +215,7 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
         yield f"No interval for {spec.measure}: {reason}."
     if not chosen.met:
         return
-    if failed := chosen.failed_folds:
+    if failed := sum(not fit.met for fit in chosen.in_folds):
         yield f"In {failed} of {folds} folds no threshold met the requirements, and the nearest was used."
     for condition in tuning.goal.conditions:
         requirement = condition.requirement
@@ -236,28 +233,3 @@ def _fold_notes(chosen: Candidate, held_out: Report | None) -> Iterator[str]:
                 f"For a margin, require {replace(requirement, bound=side)}."
             )
             return
-
-
-def _label_notes(chosen: Candidate, rivals: Sequence[Candidate]) -> Iterator[str]:
-    tuning, searched = chosen.tuning, chosen.search if isinstance(chosen, Swept) else None
-    if isinstance(searched, PerLabelSearch) and (
-        rare := [label for column, label in enumerate(tuning.columns) if column not in searched.goals]
-    ):
-        yield (
-            f"Excluded, or with fewer than {counted(tuning.spec.min_support, 'true row')}, so given the "
-            f"shared threshold: {listed(rare)}."
-        )
-    if searched and rivals and not tuning.folds:
-        yield (
-            "Without folds nothing shows that a threshold for each label would do better, so all share one. "
-            f"To have one for each, pass {option('per_label', True)}."
-        )
-
-
-def _rule_notes(chosen: Candidate) -> Iterator[str]:
-    tuning = chosen.tuning
-    if tuning.evidence.units.segment is not None and not isinstance(chosen.rule, RowRule):
-        why = "was not clearly better on held-out rows" if tuning.folds else "needs folds to prove itself"
-        yield f"A threshold for each segment {why}, so all share one."
-    if chosen.name == "offsets":
-        yield "The offsets come from a local search, so better ones may exist."

@@ -1,13 +1,17 @@
-"""Choosing thresholds, and estimating by cross-fitting how they will do on new rows.
+"""Choosing a decision rule, and estimating by cross-fitting how it will do on new rows.
 
-`sweep` gives the counts at any threshold, and `goal` turns counts into the values of measures. `search` finds
-the best threshold, `per_label` the best one for each label, and `bounds` serves requirements on confidence
-bounds. `folds` splits the rows for cross-fitting, and `tuning` puts these together.
+Read it from the top down:
 
-The rules beyond a threshold each have a search of their own, in `segments`, `ranked`, `deferral` and
-`classes`. `rule_search` is what those share, and `rule_tuning` picks among them and cross-fits them.
+- `tuning` fits a rule, cross-fits it and picks among candidates. `row_tuning`, `label_tuning` and
+  `item_tuning` say which rules each kind of data has, and how its folds are decided.
+- `search` finds the best threshold for a `goal`, and `labels` the best ones for many columns. `bounds` and
+  `luck` serve requirements on confidence bounds.
+- `ranked`, `segments`, `deferral` and `classes` search for the rules beyond a threshold. Those that take one
+  fold at a time go through `refitting`.
+- `ranking` sorts one score column and `columns` many, once for all `folds`. Both give a `sweep`: the counts
+  at any threshold.
 
-Two terms recur. A *training set* is a set of rows on which a threshold is chosen: either all rows, or those
+Two terms recur. A *training set* is a set of rows on which a rule is chosen: either all rows, or those
 outside one fold. Arrays have an axis for the training sets, so that one search serves all folds. A *kind* is
 one entry of `Units`: a row, or several equal rows that were merged.
 """

@@ -3,12 +3,12 @@
 Each threshold becomes a group of one tally, so the bounds are the report's own, whatever the method.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from fmeasure.core.coded import Coded
+from fmeasure.core.counts import Counts
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Numbers
@@ -17,10 +17,10 @@ from fmeasure.inference.intervals import intervals
 from fmeasure.inference.unseen import as_sampled_in
 from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.thresholds.goal import Condition
-from fmeasure.thresholds.item_sweep import ItemSweep, Proposals
-from fmeasure.thresholds.sweep import Sweep
+from fmeasure.thresholds.sweep import Proposals, Sweep
 
 _MOST_CELLS = 1 << 18
+_DESIGN = ("cluster", "stratum")
 
 Sums = list[Numbers]
 """Rows and, with weights, their sums and squares, each of shape (thresholds, flagged, parts, positive).
@@ -30,44 +30,42 @@ A part is a cluster, a stratum, or a pair of the two.
 
 
 def bounds_at(
-    check: Condition, sweep: Sweep, fit: int, thresholds: Floats, of_positives: Floats | None = None
+    check: Condition, sweep: Sweep, training_set: int, thresholds: Floats, counts: Counts
 ) -> Floats:
-    """The bound that a requirement is about, on the rows of one fit, at thresholds in descending order.
+    """Return a requirement's bound on one training set, at thresholds in descending order.
 
-    Positive rows may be given thresholds of their own.
+    `counts` are the sweep's at those thresholds. For plain rows they are all that a bound reads.
     """
-    both = np.stack([thresholds, thresholds if of_positives is None else of_positives])
-    if isinstance(sweep, ItemSweep):
-        proposals = sweep.training(fit)
-        return np.array([_bound_of_items(check, proposals, *pair) for pair in both.T.tolist()])
-    return np.concatenate([_bounds(check, *found) for found in _sums(check, sweep, fit, both)])
+    units = check.evidence.units
+    if check.evidence.items or units.weighted or not units.keys.keys().isdisjoint(_DESIGN):
+        return bounds_of_rows(check, sweep.rows(training_set, check.column), thresholds, thresholds)
+    tp, fp, fn, tn = (count[training_set, :, check.column] for count in counts)
+    return _bounds(check, [np.column_stack([tn, fn, fp, tp]).astype(np.int64).reshape(-1, 2, 1, 2)], {})
+
+
+def bounds_of_rows(
+    check: Condition, rows: ScoredRows | Proposals, of_negatives: Floats, of_positives: Floats
+) -> Floats:
+    """Return a requirement's bound where negative and positive rows each have their own thresholds."""
+    both = np.stack([of_negatives, of_positives])
+    if isinstance(rows, Proposals):
+        return np.array([_bound_of_items(check, rows, *pair) for pair in both.T.tolist()])
+    names = [name for name in rows.units.keys if name in _DESIGN]
+    keys, part = distinct([rows.units.keys[name].codes for name in names] or [0 * rows.units.n])
+    parts, keys_of_part = len(keys[0]), dict(zip(names, keys, strict=False))
+    size = max(1, _MOST_CELLS // (4 * parts))
+    batches = (both[:, start : start + size] for start in range(0, both.shape[1], size))
+    return np.concatenate(
+        [_bounds(check, _sums_of_rows(rows, part, parts, own), keys_of_part) for own in batches]
+    )
 
 
 def _bound_of_items(check: Condition, proposals: Proposals, of_others: float, of_real: float) -> float:
     """Items share their units, so each threshold takes a tally and an interval of its own."""
     items = proposals.items
     decided = proposals.decided(np.where(items.real, items.reach(of_real), items.reach(of_others)))
-    both = intervals(check.bound.statistic, decided.whole())
+    both = intervals(check.bound.statistic, replace(decided, settings=check.evidence.settings).whole())
     return float((both.low if check.requirement.bound == "low" else both.high)[0, check.bound.column])
-
-
-def _sums(
-    check: Condition, sweep: Sweep, fit: int, thresholds: Floats
-) -> Iterator[tuple[Sums, dict[str, Ints]]]:
-    """The sums for some thresholds at a time, with the cluster and the stratum of each part."""
-    units, sweep = check.evidence.units, sweep.column(check.column)
-    names = [name for name in units.keys if name in ("cluster", "stratum")]
-    if not (names or units.weighted):
-        no, yes = (sweep.outcome(sweep.at(own)).counts for own in thresholds)
-        cells = np.hstack([count[fit] for count in (no.tn, yes.fn, no.fp, yes.tp)])
-        yield [cells.astype(np.int64).reshape(-1, 2, 1, 2)], {}
-        return
-    rows = sweep.rows(fit)
-    keys, part = distinct([rows.units.keys[name].codes for name in names] or [0 * rows.units.n])
-    size = max(1, _MOST_CELLS // (4 * len(keys[0])))
-    for start in range(0, thresholds.shape[1], size):
-        sums = _sums_of_rows(rows, part, len(keys[0]), thresholds[:, start : start + size])
-        yield sums, dict(zip(names, keys, strict=False))
 
 
 def _sums_of_rows(rows: ScoredRows, part: Ints, parts: int, thresholds: Floats) -> Sums:

@@ -22,7 +22,8 @@ from fmeasure.measures.costs import cost_matrix
 from fmeasure.measures.statistics import PooledStatistic
 from fmeasure.thresholds.calibrating import calibrations
 from fmeasure.thresholds.goal import Goal
-from fmeasure.thresholds.rule_search import Fit, RuleSearch
+from fmeasure.thresholds.refitting import TrainingSet
+from fmeasure.thresholds.tuning import Fit
 
 _MOST_ROUNDS = 20
 _LEAST_GAIN = 1e-9
@@ -54,31 +55,13 @@ def largest_score(evidence: Evidence) -> ClassOffsets:
     return ClassOffsets(tuple(map(name_of, rows.columns or ())), (0.0,) * rows.width, in_logs)
 
 
-class LargestScore(RuleSearch):
-    """Tunes nothing, and is what the other rules are held against."""
-
-    def __call__(self, goal: Goal) -> Fit:
-        return Fit(largest_score(self.evidence))
-
-
-class LeastCostSearch(RuleSearch):
-    """Tunes nothing but, if asked, the calibration."""
-
-    def __init__(self, evidence: Evidence, *, calibrated: bool) -> None:
-        super().__init__(evidence)
-        self._calibrated = calibrated
-
-    def __call__(self, goal: Goal) -> Fit:
-        return Fit(least_expected_cost(self.evidence, calibrated=self._calibrated))
-
-
-class OffsetSearch(RuleSearch):
+class OffsetSearch:
     """Gives an offset to each class that has `min_support` true rows. The others keep 0."""
 
     def __init__(
-        self, evidence: Evidence, start: ClassOffsets, statistic: PooledStatistic, min_support: int
+        self, training: TrainingSet, start: ClassOffsets, statistic: PooledStatistic, min_support: int
     ) -> None:
-        super().__init__(evidence)
+        evidence = training.evidence
         rows, self._start, self._statistic = evidence.scored_rows, start, statistic
         kept = np.flatnonzero(rows.units.weight > 0) if rows.units.weighted else slice(None)
         self._merits = np.asfortranarray(start.merits(scores_of(evidence))[kept])

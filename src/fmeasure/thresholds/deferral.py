@@ -9,7 +9,7 @@ A *rating* has three numbers, of which more is better and the first counts most:
 merit, and minus whichever of the deferrals and the errors the goal leaves open.
 """
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -20,24 +20,26 @@ from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.base import name_of
 from fmeasure.core.rules.binary import ReviewBand
 from fmeasure.core.rules.multiclass import ConfidenceFloor
-from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.kernels.grouping import add_at
 from fmeasure.measures.costs import cost, cost_matrix, prices_of
 from fmeasure.thresholds.classes import least_expected_cost
+from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
-from fmeasure.thresholds.rule_search import Fit, RuleSearch, binary_rows, sweep_of
-from fmeasure.thresholds.sweep import Outcome, RunningSums
+from fmeasure.thresholds.ranking import Ranking
+from fmeasure.thresholds.refitting import TrainingSet, fit_each
+from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.tuning import Fit
 
 _BRANCHES = 4
 """Each side of a box is split into this many."""
-_RUN = 32
-"""The cheapest band is first looked for among every so many cuts."""
+_RUN_BRANCHES = 16
+"""In the search for the cheapest band, each run of cuts is split into this many."""
 _FIRST_BOXES = 32
 """How many boxes the longer side starts with, at most."""
 
 
-class _DeferralSearch(RuleSearch):
+class _DeferralSearch(ABC):
     """Branch and bound over the pairs (i, j) with i <= j, up to `last`."""
 
     last: tuple[int, int]
@@ -86,18 +88,20 @@ def _beats(ratings: Floats, other: Floats) -> Bools:
     return np.asarray(above[0] | (level[0] & (above[1] | (level[1] & above[2]))))
 
 
-class BandSearch(_DeferralSearch):
+def best_bands(ranking: Ranking, goal: Goal, folds: Folds | None) -> list[Fit]:
+    """Return the best review band of each training set. One sweep serves them all."""
+    sweep, evidence = ranking.sweep(folds), ranking.evidence
+    return fit_each(
+        lambda training: _BandSearch(sweep.only(training.number), evidence), evidence, goal, folds
+    )
+
+
+class _BandSearch(_DeferralSearch):
     """Cut i flags the i highest distinct scores, and the scores below cut j pass."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        super().__init__(evidence)
-        rows = binary_rows(evidence)
-        self._sweep, self._prices = sweep_of(rows, evidence), prices_of(evidence, rows.units)
-        self.last = (len(self._sweep.scores),) * 2
-        self._reviews = None
-        if "defer" in rows.units.prices:
-            prices = rows.units.weight * rows.units.prices["defer"]
-            self._reviews = RunningSums.of_tally(ScoreTally.of(prices > 0, rows.scores[:, 0], prices))
+    def __init__(self, sweep: Sweep, evidence: Evidence) -> None:
+        self._sweep, self.last = sweep, (len(sweep.scores),) * 2
+        self._prices = prices_of(evidence, evidence.units)
 
     def __call__(self, goal: Goal) -> Fit:
         # A cost is flat near its least value, so the bounds of boxes would rule out few of them.
@@ -105,64 +109,70 @@ class BandSearch(_DeferralSearch):
         met = pair is not None and self.rating(goal, pair[:, None], pair[:, None])[0, 0] == 0
         if pair is None or not met:
             pair, met = self.best_pair(goal)
-        high, low = self._sweep.thresholds(pair).tolist()
+        high, low = self._sweep.thresholds(np.array(list(map(self._first_alike, pair)))).tolist()
         return Fit(ReviewBand(low, high), bool(met), parameters=2)
 
     def _sums(self, cuts: Ints) -> Array:
         return self._sweep.at(self._sweep.thresholds(cuts))[:, 0]
 
-    def _costs(self, cuts: Ints, sums: Array) -> tuple[Floats, Floats, Floats]:
+    def _first_alike(self, cut: int) -> int:
+        """Return the first cut that flags the same rows. A later one is the score of a held-out row."""
+        reach = _RUN_BRANCHES
+        while True:
+            cuts = np.arange(max(cut - reach, 0), cut + 1)
+            flagged = self._sums(cuts)[:2, :, 0].sum(axis=0)
+            if flagged[0] < flagged[-1] or not cuts[0]:
+                return int(cuts[flagged.searchsorted(flagged[-1])])
+            reach *= _RUN_BRANCHES
+
+    def _costs(self, sums: Array) -> Floats:
         """Return what it costs to flag the rows above each cut, to pass the rest, and to defer the first."""
-        tp, fp, none = sums[0], sums[1], np.zeros(1)
-        if self._reviews is None:
-            deferring = self._prices["defer"] * (tp + fp)
-        else:
-            deferring = self._reviews.at(self._sweep.thresholds(cuts))[0].T
+        tp, fp, none, prices = sums[0], sums[1], np.zeros(1), self._prices
+        deferring = sums[4] if len(sums) > 4 else prices["defer"] * (tp + fp)
         if len(sums) > 2:
-            return sums[3], sums[2], deferring
+            return np.stack([sums[3], sums[2], deferring])
         flagged, passed = Counts(tp, fp, none, none), Counts(none, none, self._sweep.totals[0, 0] - tp, none)
-        return cost(flagged, self._prices), cost(passed, self._prices), deferring
+        return np.stack([cost(flagged, prices), cost(passed, prices), deferring])
 
     def _cheapest(self) -> Ints:
         """A cost is a term in i plus a term in j, so each j takes the best i up to it.
 
-        Runs of cuts are first ruled out by the least that either term can be within them.
+        Runs of cuts are ruled out by the least that either term can be within them, and the others split.
         """
-
-        def costs(cuts: Ints) -> list[Floats]:
-            return [side[:, 0] for side in self._costs(cuts, self._sums(cuts))]
-
-        last = self.last[0]
-        starts = np.arange(0, last + 1, _RUN)
-        (flagging, passing, deferring), ends = costs(starts), costs(np.minimum(starts + _RUN - 1, last))
-        reached = (np.minimum.accumulate(flagging - deferring) + passing + deferring).min()
-        least_i, least_j = flagging - ends[2], ends[1] + deferring
-        as_i = least_i + np.minimum.accumulate(least_j[::-1])[::-1]
-        as_j = least_j + np.minimum.accumulate(least_i)
-        kept = starts[np.minimum(as_i, as_j) <= reached + 1e-9 * (reached + ends[2][-1])]
-        cuts = np.minimum(kept[:, None] + np.arange(_RUN), last).ravel()
-        flagging, passing, deferring = costs(cuts)
-        of_i = flagging - deferring
-        j = int((np.minimum.accumulate(of_i) + passing + deferring).argmin())
-        return np.asarray(cuts[[j - int(of_i[j::-1].argmin()), j]])
+        last, length = self.last[0], 1
+        while last // length > _RUN_BRANCHES**2:
+            length *= _RUN_BRANCHES
+        cuts = np.arange(0, last + 1, length)
+        while True:
+            flagging, passing, deferring = self._costs(self._sums(cuts))[..., 0]
+            of_i = flagging - deferring
+            costs = np.minimum.accumulate(of_i) + passing + deferring
+            if length == 1:
+                j = int(costs.argmin())
+                return np.asarray(cuts[[j - int(of_i[j::-1].argmin()), j]])
+            ends = self._costs(self._sums(np.minimum(cuts + length - 1, last)))[..., 0]
+            least_i, least_j = flagging - ends[2], ends[1] + deferring
+            as_i = least_i + np.minimum.accumulate(least_j[::-1])[::-1]
+            as_j = least_j + np.minimum.accumulate(least_i)
+            kept = cuts[np.minimum(as_i, as_j) <= costs.min() + 1e-9 * (costs.min() + ends[2, -1])]
+            length //= _RUN_BRANCHES
+            cuts = np.minimum(kept[:, None] + length * np.arange(_RUN_BRANCHES), last).ravel()
 
     def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
-        cuts = [*wide] if narrow is wide else [*wide, *narrow]
-        sums, totals = [self._sums(own) for own in cuts], self._sweep.totals[:, 0]
+        cuts = wide if narrow is wide else np.vstack([wide, narrow])
+        sums, totals = np.split(self._sums(cuts.ravel()), len(cuts), axis=1), self._sweep.totals[:, 0]
         tp, fp = sums[1][0], sums[0][1]
         deferred = np.maximum(sums[-1][:2].sum(axis=0) - sums[-2][:2].sum(axis=0), 0)
-        priced = None
-        if self.evidence.settings.prices is not None:
-            costs = [self._costs(*at) for at in zip(cuts, sums, strict=True)]
-            priced = costs[0][0] + costs[1][1] + np.maximum(costs[-1][2] - costs[-2][2], 0)
+        costs = list(map(self._costs, sums))
+        priced = costs[0][0] + costs[1][1] + np.maximum(costs[-1][2] - costs[-2][2], 0)
         return Outcome(Counts(tp, fp, totals[0] - tp, totals[1] - fp), priced, deferred[:, 0])
 
 
 class FloorSearch(_DeferralSearch):
     """Cut j defers the j lowest distinct confidences, and i is 0. A cost matrix picks the classes."""
 
-    def __init__(self, evidence: Evidence, *, calibrated: bool = False) -> None:
-        super().__init__(evidence)
+    def __init__(self, training: TrainingSet, *, calibrated: bool = False) -> None:
+        evidence = training.evidence
         scores, units, classes = scores_of(evidence), evidence.scored_rows.units, evidence.classes
         by_cost = evidence.settings.cost_matrix is not None
         least_cost = least_expected_cost(evidence, calibrated=calibrated) if by_cost else None

@@ -6,7 +6,7 @@ shuffled sequence that holds each fold equally often. A row that counts for five
 sequence, as five equal rows would.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,116 +14,92 @@ from typing import NamedTuple
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored import ScoredRows, flagged
-from fmeasure.core.types import Array, Bools, Floats, Ints
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Array, Ints
 from fmeasure.core.units import Units, is_ones, ones
 from fmeasure.kernels.grouping import add_at, distinct, scrambled
-from fmeasure.kernels.runtime import in_threads
+from fmeasure.kernels.runtime import blockwise, in_threads
 from fmeasure.kernels.sorting import descending
-from fmeasure.thresholds.sweep import THREAD_CELLS, RunningSums, Sweep
+from fmeasure.thresholds.sweep import THREAD_CELLS
 
 _NO_KINDS = np.empty(0, np.int64)
 _LONGEST_SEQUENCE = 1 << 15
 """A larger stratum repeats its sequence of folds, so that billions of counted rows cost no more than this."""
 
 
-class HeldOutDecisions(NamedTuple):
-    """Kinds of row, with their truth and their held-out decisions as matrices like the scores."""
+class Fold(NamedTuple):
+    """The kinds in one fold, and their units, which may be only some of a kind's."""
 
+    kinds: Ints
     units: Units
-    truth: Bools
-    flags: Bools
+
+    def of(self, rows: ScoredRows) -> ScoredRows:
+        """Return this fold's part of some rows that have the same kinds as those that were split."""
+        truth = rows.truth.take(self.kinds) if isinstance(rows.truth, Coded) else rows.truth[self.kinds]
+        return replace(rows, units=self.units, truth=truth, scores=rows.scores[self.kinds])
 
 
-class Folds(NamedTuple):
-    """Rows that are split for cross-fitting.
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """Some rows split into `count` folds. No row is touched until a fold is read."""
 
-    Attributes:
-        training: A sweep with a training set for each fold, which holds the rows outside that fold.
-        decide: Applies each training set's row of thresholds to the fold that it left out.
-    """
+    rows: ScoredRows
+    count: int
+    seed: int
 
-    training: Sweep
-    decide: Callable[[Floats], HeldOutDecisions]
+    def __iter__(self) -> Iterator[Fold]:
+        return iter(self._folds)
+
+    def outside(self, left_out: int, rows: ScoredRows) -> ScoredRows:
+        """Return the training set of one fold."""
+        return ScoredRows.concat([fold.of(rows) for number, fold in enumerate(self) if number != left_out])
+
+    @property
+    def of_kinds(self) -> Ints | None:
+        """The fold of each kind, or None if some kinds are divided among the folds."""
+        return None if len(self._assignment.divided) else self._assignment.fold
+
+    @cached_property
+    def _assignment(self) -> "_Assignment":
+        rows, strata, together = self.rows, _fold_strata(self.rows), _kept_together(self.rows.units)
+        if together is None:
+            return _assign(_sorted_by_content(rows), strata, rows.units.n, self.count, self.seed)
+        fold = _assign_clusters(rows, together, strata, self.count, self.seed)
+        return _Assignment(fold, _NO_KINDS, [_NO_KINDS] * self.count)
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        units, (fold, divided, shares) = self.rows.units, self._assignment
+
+        def numbered(number: int) -> Fold:
+            whole, partial = np.flatnonzero(fold == number), np.flatnonzero(shares[number])
+            if not len(partial):
+                return Fold(whole, units.take(whole))
+            kinds, n = np.append(whole, divided[partial]), np.append(units.n[whole], shares[number][partial])
+            return Fold(kinds, _with_counts(units.take(kinds), n))
+
+        return in_threads(numbered, range(self.count), if_so=len(units) >= THREAD_CELLS)
 
 
 def possible_folds(units: Units, folds: int) -> int:
     """Return as many folds as were asked for, or as there are rows or clusters; 0 if there is only one."""
-    most = units.rows if units.cluster is None else len(units.cluster.values or ())
+    together = _kept_together(units)
+    most = units.rows if together is None else len(together.values or ())
     return min(folds, most) if most > 1 else 0
 
 
-def split(rows: ScoredRows, whole: Sweep, evidence: Evidence, folds: int) -> Folds:
-    """Split the rows of a sweep into folds."""
-    units, seed = rows.units, evidence.settings.seed
-    if len(whole.sums) == 1 and not (units.keyed or units.weighted or units.prices):
-        return _split_counts(whole, folds, seed)
-    parts = rows_of_each_fold(rows, folds, seed)
-    columns, many = range(len(whole.sums)), rows.scores.size >= THREAD_CELLS
-    by_fold = in_threads(lambda part: [RunningSums.of(part, c, evidence) for c in columns], parts, if_so=many)
-    sums = [
-        RunningSums(whole.sums[c].scores, leaving_one_out([fold[c] for fold in by_fold])) for c in columns
-    ]
-
-    def decide(thresholds: Floats) -> HeldOutDecisions:
-        truth = np.concatenate([part.truth_matrix for part in parts])
-        flags = [flagged(part.scores, chosen) for part, chosen in zip(parts, thresholds, strict=True)]
-        return HeldOutDecisions(Units.concat([part.units for part in parts]), truth, np.concatenate(flags))
-
-    return Folds(Sweep(whole.scores, sums, lambda fold: _all_but(parts, fold)), decide)
+def _kept_together(units: Units) -> Coded | None:
+    """A cluster stays in one fold. So does a period, because its rows compete for its capacity."""
+    return units.cluster if units.period is None else units.period
 
 
-def _all_but(parts: list[ScoredRows], fold: int) -> ScoredRows:
-    return ScoredRows.concat(parts[:fold] + parts[fold + 1 :])
-
-
-def leaving_one_out(folds: Sequence[RunningSums]) -> Callable[[Floats], Array]:
-    """Return a function that gives, for each fold, the sums of all the other folds."""
-
-    def at(thresholds: Floats) -> Array:
-        # Add the folds before and those after. The whole minus one fold would leave rounding errors in the
-        # weights, and so make the counts step at a score where the training set has no row.
-        each = np.concatenate([fold.at(thresholds) for fold in folds], axis=1)
-        others = np.zeros_like(each)
-        each[:, :-1].cumsum(axis=1, out=others[:, 1:])
-        others[:, -2::-1] += each[:, :0:-1].cumsum(axis=1)
-        return others
-
-    return at
-
-
-def _split_counts(whole: Sweep, folds: int, seed: int) -> Folds:
-    """Return the same folds as `rows_of_each_fold`, for rows that hold only a class and a score.
-
-    No row is touched. Each class is sorted by score, so a threshold flags its first k rows, and its sequence
-    of folds says how many of those k are in each fold.
-    """
-    (column,), totals = whole.sums, whole.totals[:, 0, :, 0]
-    sequences = _fold_sequences(totals[:, 0].tolist(), folds, seed)
-
-    def in_each_fold(counts: Array) -> Array:
-        return np.stack([one.among_first(k) for one, k in zip(sequences, counts, strict=True)])
-
-    def at(thresholds: Floats) -> Array:
-        counts = column.at(thresholds)
-        return np.asarray(counts - in_each_fold(counts[:, 0]))
-
-    def decide(thresholds: Floats) -> HeldOutDecisions:
-        tp_and_fp = in_each_fold(column.at(thresholds[:, 0])[:, 0]).trace(axis1=1, axis2=2)
-        n = np.concatenate([tp_and_fp, totals[:, 0] - tp_and_fp])
-        truth_and_flag = np.array([[True, True], [False, True], [True, False], [False, False]])[n > 0]
-        units = Units.of(len(truth_and_flag), count=n[n > 0])
-        return HeldOutDecisions(units, truth_and_flag[:, :1], truth_and_flag[:, 1:])
-
-    def training_rows(fold: int) -> ScoredRows:
-        return _all_but(rows_of_each_fold(whole.rows(0), folds, seed), fold)
-
-    return Folds(Sweep(whole.scores, [RunningSums(column.scores, at)], training_rows), decide)
+def dealt_by_score(units: Units) -> bool:
+    """Whether, with one score a row, the counts in each fold follow from the classes' `fold_sequences`."""
+    return _kept_together(units) is None and units.stratum is None and not (units.weighted or units.prices)
 
 
 @dataclass(frozen=True, eq=False)
-class _FoldSequence:
+class FoldSequence:
     """The fold of each of a stratum's sorted units. Unit i is in fold `order[i % len(order)]`."""
 
     order: Ints
@@ -142,13 +118,13 @@ class _FoldSequence:
         return counts.cumsum(axis=1, out=counts)
 
 
-def _fold_sequences(sizes: Iterable[int], folds: int, seed: int) -> list[_FoldSequence]:
+def fold_sequences(sizes: Iterable[int], folds: int, seed: int) -> list[FoldSequence]:
     """Return a sequence for each stratum. Each starts where the last stopped, to keep the folds even."""
     random, start, sequences = np.random.default_rng(seed), 0, []
     for size in sizes:
         order = np.arange(start, start + max(1, min(size, _LONGEST_SEQUENCE // folds * folds))) % folds
         random.shuffle(order)
-        sequences.append(_FoldSequence(order.astype(np.uint8), folds))
+        sequences.append(FoldSequence(order.astype(np.uint8), folds))
         start = (start + size) % folds
     return sequences
 
@@ -167,33 +143,13 @@ class _Assignment(NamedTuple):
     shares: Sequence[Ints]
 
 
-def rows_of_each_fold(rows: ScoredRows, folds: int, seed: int) -> list[ScoredRows]:
-    """Return the rows of each fold. A cluster stays whole."""
-    units, strata = rows.units, _fold_strata(rows)
-    if units.cluster is None:
-        fold, divided, shares = _assign(_sorted_by_content(rows), strata, units.n, folds, seed)
-    else:
-        fold = _assign_clusters(rows, units.cluster, strata, folds, seed)
-        divided, shares = _NO_KINDS, [_NO_KINDS] * folds
-
-    def rows_of(number: int) -> ScoredRows:
-        whole, partial = np.flatnonzero(fold == number), np.flatnonzero(shares[number])
-        if not len(partial):
-            return rows.take(whole)
-        taken = rows.take(np.concatenate([whole, divided[partial]]))
-        n = np.concatenate([units.n[whole], shares[number][partial]])
-        return replace(taken, units=_with_counts(taken.units, n))
-
-    return in_threads(rows_of, range(folds), if_so=rows.scores.size >= THREAD_CELLS)
-
-
 def _assign(order: Ints, strata: Ints, n: Ints, folds: int, seed: int) -> _Assignment:
     """Assign kinds of `n` units each to folds, stratum by stratum, taking them in the given order."""
     ordered_strata = strata.take(order)
     order = order.take(ordered_strata.argsort(kind="stable"))
     members = np.split(order, np.bincount(ordered_strata).cumsum()[:-1])
     sizes = [ones(len(kinds)) if is_ones(n) else n[kinds] for kinds in members]
-    sequences = _fold_sequences((int(size.sum()) for size in sizes), folds, seed)
+    sequences = fold_sequences((int(size.sum()) for size in sizes), folds, seed)
     fold, divided, shares = np.empty(len(n), np.uint8), [_NO_KINDS], [np.empty((folds, 0), np.int64)]
     for kinds, size, sequence in zip(members, sizes, sequences, strict=True):
         if is_ones(size):
@@ -270,7 +226,7 @@ def _content_hashes(rows: ScoredRows) -> Ints:
     hashes = np.zeros(len(units), np.uint64)
     segment = [] if units.segment is None else [units.segment.codes]
     for values in (rows.truth_matrix, rows.scores, *weight, *units.prices.values(), *segment):
-        hashes = scrambled(hashes + _row_hashes(values.reshape(len(units), -1)))
+        hashes = scrambled(hashes + blockwise(_row_hashes, values.reshape(len(units), -1), dtype=np.uint64))
     return hashes.view(np.int64)
 
 

@@ -1,8 +1,9 @@
 """What a search is after: a measure to make best, and requirements to meet."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,19 @@ from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.measures.views import class_columns
 from fmeasure.thresholds.sweep import Outcome, Sweep
 
+_ALERTS = ("alerts", "alert_rate")
 _UNDEFINED_SHORTFALL = 1e100
 """An undefined value is further from a requirement than any other, and yet several such can be added."""
 _LEAST_SHORTFALL = 1e-300
 """A value that equals the number fails a strict inequality, so it must not have a shortfall of 0."""
+
+
+class SumOverColumns(NamedTuple):
+    """A measure as `finish` of some sums, to which each of the score `columns` adds its `terms`."""
+
+    terms: Callable[[Outcome], Sequence[Numbers]]
+    finish: Callable[..., Numbers]
+    columns: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +45,14 @@ class Objective:
         is_amount: Whether it grows with the number of rows, as a count or a total cost does.
         extreme_at_corners: Whether, over a range of tp and a range of fp, its least and greatest values lie
             where both are at an end of their ranges. This lets a search rule out whole runs of thresholds.
+        summed: For an average or a cost over labels, a measure of that form which is best where this one is.
     """
 
     of: Callable[[Outcome], Numbers]
     higher_is_better: bool = True
     is_amount: bool = False
     extreme_at_corners: bool = True
+    summed: SumOverColumns | None = None
 
     @staticmethod
     def for_measure(measure: Measure, evidence: Evidence) -> "Objective":
@@ -55,7 +67,7 @@ class Objective:
         _, statistic, column = bind_decisions(measure, evidence)
         better, amount = statistic.higher_is_better, statistic.bounds[1] == inf
         if measure.name in ("cost", "mean_cost"):
-            return Objective(_cost(evidence, mean=measure.name == "mean_cost"), False, measure.name == "cost")
+            return _cost(evidence, mean=measure.name == "mean_cost")
         if measure.name == "defer_rate":
             return Objective(lambda outcome: ratio(np.asarray(outcome.deferred), outcome.weight), False)
         if measure.name == "decided_accuracy":
@@ -71,7 +83,15 @@ class Objective:
         counts, formula = _class_counts(evidence, np.flatnonzero(statistic.classes)), statistic.formula
         # A label without positives joins an average at its first false alarm, and may then raise it.
         erratic = formula is not None and (formula.negatives or (amount and statistic.average != "micro"))
-        return Objective(lambda outcome: statistic.pooling(counts(outcome)), better, amount, not erratic)
+        pooling, summed = statistic.pooling, None
+        if not (evidence.traits.exclusive or amount):
+            columns = _scored_columns(evidence, np.flatnonzero(statistic.classes))
+            summed = SumOverColumns(lambda outcome: pooling.terms(outcome.counts), pooling.finish, columns)
+        return Objective(lambda outcome: pooling(counts(outcome)), better, amount, not erratic, summed)
+
+    def merit(self, values: Numbers) -> Floats:
+        """Return values signed so that more is better. An undefined one is the worst."""
+        return np.fmax(values if self.higher_is_better else -values, -np.inf)
 
 
 def _decided_accuracy(outcome: Outcome) -> Floats:
@@ -85,11 +105,7 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Coun
     if evidence.positive is None and evidence.traits.exclusive:
         return lambda outcome: outcome.counts.of(classes)
     if evidence.positive is None:
-        columns = class_columns(evidence)[classes]
-        # A label without scores is neither true nor flagged, and adds nothing to an average.
-        columns = columns[columns >= 0]
-        if not len(columns):
-            raise InputError(f"There are no scores for {quoted(evidence.classes[classes[0]])}.")
+        columns = _scored_columns(evidence, classes)
         return lambda outcome: outcome.counts.of(columns)
     is_positive = (classes == evidence.positive).tolist()
 
@@ -103,20 +119,29 @@ def _class_counts(evidence: Evidence, classes: Ints) -> Callable[[Outcome], Coun
     return counts
 
 
-def _cost(evidence: Evidence, *, mean: bool) -> Callable[[Outcome], Numbers]:
-    prices = fixed_prices(evidence)
-    columns = (
-        slice(None)
-        if evidence.positive is not None or evidence.traits.exclusive
-        else included_columns(evidence)
-    )
+def _scored_columns(evidence: Evidence, classes: Ints) -> Ints:
+    """A label without scores is neither true nor flagged, and adds nothing to an average."""
+    columns: Ints = class_columns(evidence)[classes]
+    if not (columns >= 0).any():
+        raise InputError(f"There are no scores for {quoted(evidence.classes[classes[0]])}.")
+    return columns[columns >= 0]
+
+
+def _cost(evidence: Evidence, *, mean: bool) -> Objective:
+    prices, summed = fixed_prices(evidence), None
+
+    def each(outcome: Outcome) -> Floats:
+        return cost(outcome.counts, prices) if outcome.cost is None else outcome.cost
+
+    if evidence.positive is None and not evidence.traits.exclusive:
+        columns = np.flatnonzero(included_columns(evidence))
+        summed = SumOverColumns(lambda outcome: [each(outcome)], np.asarray, columns)
 
     def of(outcome: Outcome) -> Numbers:
-        counts, priced, _ = outcome.of_columns(columns)
-        total: Numbers = (cost(counts, prices) if priced is None else priced).sum(axis=-1)
+        total: Numbers = each(outcome)[..., slice(None) if summed is None else summed.columns].sum(axis=-1)
         return ratio(total, outcome.weight) if mean else total
 
-    return of
+    return Objective(of, higher_is_better=False, is_amount=not mean, summed=summed)
 
 
 def included_columns(evidence: Evidence) -> Bools:
@@ -166,6 +191,14 @@ class Condition:
                 f"Leave out .{requirement.bound}."
             )
         return Condition(requirement, objective, bound, evidence, column)
+
+    def on_its_column(self) -> "Condition":
+        """Return a requirement on one label as one on a sweep of that label's column alone."""
+        objective = Objective.for_measure(replace(self.requirement.measure, label=None), self.evidence)
+        return replace(self, objective=objective, column=0)
+
+    def with_limit(self, number: float) -> "Condition":
+        return replace(self, requirement=replace(self.requirement, number=number))
 
     @property
     def on_bound(self) -> bool:
@@ -217,15 +250,24 @@ class Goal:
         requirements = [condition.requirement for condition in self.conditions]
         names = {self.measure.name, *(requirement.measure.name for requirement in requirements)}
         floors = all(own.limits_bad_side and own.operator != "==" for own in requirements)
-        return floors and names.isdisjoint(("alerts", "alert_rate"))
+        return floors and names.isdisjoint(_ALERTS)
+
+    @property
+    def cuts_at_positives(self) -> bool:
+        """Whether a false alarm never helps, so that only the scores of positive rows need be tried."""
+
+        def is_budget(own: Requirement) -> bool:
+            return own.measure.name in _ALERTS and own.measure.label is None and "<" in own.operator
+
+        others = tuple(own for own in self.conditions if not is_budget(own.requirement))
+        return replace(self, conditions=others).rewards_right_answers
 
     def rating(self, outcome: Outcome) -> tuple[Floats, Floats]:
         """Return the shortfall and the merit of outcomes on one training set, by their values alone.
 
         The merit is the objective, signed so that more is better, and rounded so that equal ones tie.
         """
-        values = self.objective.of(outcome)
-        merit = np.fmax(values if self.objective.higher_is_better else -values, -np.inf)
+        merit = self.objective.merit(self.objective.of(outcome))
         if not self.objective.is_amount:
             merit = merit.round(12)
         shortfall = np.zeros(merit.shape)

@@ -21,6 +21,7 @@ from fmeasure.inference.unseen import outcome_sums
 from fmeasure.inference.wilson import normal_quantile
 from fmeasure.measures.binding import bind_decisions
 from fmeasure.measures.statistics import ClassStatistic
+from fmeasure.thresholds.columns import Columns
 from fmeasure.thresholds.goal import Condition, Goal, Objective
 from fmeasure.thresholds.search import search
 from fmeasure.thresholds.sweep import Sweep
@@ -35,11 +36,15 @@ _ANY = Objective(lambda outcome: np.zeros(outcome.counts.tp.shape[:-1]))
 """Every threshold is as good as another, so a search ends at the first that meets the requirement."""
 
 
-def met_beyond_luck(condition: Condition, goal: Goal, sweep: Sweep, tuned: Evidence) -> bool:
-    """Whether some threshold meets a requirement with the margin for having tried them all.
+def met_beyond_luck(goal: Goal, swept: Sweep | Columns, tuned: Evidence) -> bool:
+    """Whether, for each required bound, some threshold meets it with the margin for having tried them all.
 
-    `tuned` holds the decisions of any threshold on the rows of the sweep.
+    `tuned` holds the decisions of any threshold on the same rows.
     """
+    return all(_met(condition, goal, swept, tuned) for condition in goal.conditions if condition.on_bound)
+
+
+def _met(condition: Condition, goal: Goal, swept: Sweep | Columns, tuned: Evidence) -> bool:
     evidence = condition.evidence
     of_one_class = isinstance(condition.bound.statistic, ClassStatistic) or evidence.items is not None
     if of_one_class and condition.requirement.measure.name in _MONOTONE:
@@ -47,8 +52,10 @@ def met_beyond_luck(condition: Condition, goal: Goal, sweep: Sweep, tuned: Evide
     level = evidence.settings.level
     z = min(max(_needed_quantile(condition, tuned), normal_quantile(level)), _LARGEST_QUANTILE)
     stricter = replace(evidence, settings=replace(evidence.settings, level=erf(z / sqrt(2))))
+    if isinstance(swept, Columns) and evidence.positive is not None:  # It is about one label.
+        swept, condition = swept.only(condition.column), condition.on_its_column()
     alone = replace(goal, objective=_ANY, conditions=(replace(condition, evidence=stricter),))
-    return bool(search(sweep, alone).met[0])
+    return bool(search(swept.sweep() if isinstance(swept, Columns) else swept, alone).met[0])
 
 
 def _needed_quantile(condition: Condition, tuned: Evidence) -> float:

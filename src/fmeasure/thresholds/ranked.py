@@ -4,8 +4,9 @@ No threshold changes the order within a period, so the rows that miss its capaci
 are put below every cut, and the ordinary search then gives the exact best one with the capacity enforced.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context
+from functools import cached_property
 from math import isfinite
 
 import numpy as np
@@ -20,45 +21,65 @@ from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures.costs import fixed_prices
 from fmeasure.thresholds.calibrating import calibrations
+from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
-from fmeasure.thresholds.rule_search import Fit, RuleSearch, binary_rows, sweep_of
+from fmeasure.thresholds.luck import met_beyond_luck
+from fmeasure.thresholds.ranking import Ranking
+from fmeasure.thresholds.refitting import RuleSearch, TrainingSet
 from fmeasure.thresholds.search import search
+from fmeasure.thresholds.sweep import Sweep, as_thresholds
+from fmeasure.thresholds.tuning import Fit
 
 
-class RankedSearch(RuleSearch):
-    """Ranks by score, or `by_loss`, where the score may be `calibrated` first."""
+@dataclass(frozen=True, eq=False)
+class RankedSearch:
+    """Ranks by score, or by `saving` if there is one. `scores` is the ranking by score alone."""
 
-    def __init__(
-        self,
-        evidence: Evidence,
-        capacity: int | None = None,
-        *,
-        by_loss: bool = False,
-        calibrated: bool = False,
-    ) -> None:
-        super().__init__(evidence)
-        self._capacity, self._saving = capacity, _saving(evidence, calibrated=calibrated) if by_loss else None
-        # A calibration is tuned too, so the bound that a report would show leaves too little margin.
-        self.takes_bounds = not calibrated
-        scores = scores_of(evidence)
-        rank = scores.on_scale[:, scores.positive] if self._saving is None else self._saving(scores)
-        if capacity is not None:
-            rank = np.where(Capacity(capacity, 0, self._saving).places(scores).within, rank, -np.inf)
-        self._sweep = sweep_of(binary_rows(evidence, rank), evidence)
-        if capacity is not None:
-            candidates = self._sweep.scores[self._sweep.scores > -np.inf]
-            self._sweep = replace(self._sweep, scores=candidates if len(candidates) else np.array([np.inf]))
+    scores: Ranking
+    capacity: int | None = None
+    saving: Saving | None = None
 
-    def __call__(self, goal: Goal) -> Fit:
-        choice = search(self._sweep, goal)
-        return Fit(self._rule(choice.thresholds.item()), bool(choice.met[0]), 1 if self.takes_bounds else 2)
+    def fits(self, goal: Goal, folds: Folds | None) -> list[Fit]:
+        """Return the best rule of each training set."""
+        thresholds, met = search(self._sweep(folds), goal)
+        if folds is None and self._ranking.rank is None:
+            thresholds = as_thresholds(thresholds[0], self.scores.evidence)
+        return [
+            Fit(self._rule(own), holds)
+            for own, holds in zip(thresholds.ravel().tolist(), met.tolist(), strict=True)
+        ]
+
+    def beyond_luck(self, goal: Goal, tuned: Evidence) -> bool:
+        return met_beyond_luck(goal, self._sweep(None), tuned)
+
+    @cached_property
+    def _ranking(self) -> Ranking:
+        if self.capacity is None and self.saving is None:
+            return self.scores
+        scores = scores_of(self.scores.evidence)
+        rank = scores.on_scale[:, scores.positive] if self.saving is None else self.saving(scores)
+        if self.capacity is not None:
+            rank = np.where(Capacity(self.capacity, 0, self.saving).places(scores).within, rank, -np.inf)
+        return Ranking(self.scores.evidence, rank)
+
+    def _sweep(self, folds: Folds | None) -> Sweep:
+        sweep = self._ranking.sweep(folds)
+        return sweep if self.capacity is None else replace(sweep, scores=sweep.scores[sweep.scores > -np.inf])
 
     def _rule(self, value: float) -> DecisionRule:
-        if self._saving is not None and isfinite(value):
-            value = _rounded_down(value, self._sweep.scores)
-        if self._capacity is not None:
-            return Capacity(self._capacity, value, self._saving)
-        return Threshold(value) if self._saving is None else ExpectedLoss(value, self._saving)
+        if self.saving is not None and isfinite(value):
+            value = _rounded_down(value, self._ranking.sweep(None).scores)
+        if self.capacity is not None:
+            return Capacity(self.capacity, value, self.saving)
+        return Threshold(value) if self.saving is None else ExpectedLoss(value, self.saving)
+
+
+def by_calibrated_loss(capacity: int | None, training: TrainingSet) -> RuleSearch:
+    """Rank by expected loss after calibrating, which is tuned too and so is done for each training set."""
+    evidence = training.evidence
+    saving = replace(saving_of(evidence), calibration=calibrations(evidence)[0])
+    ranked = RankedSearch(Ranking(evidence), capacity, saving)
+    return lambda goal: ranked.fits(goal, None)[0]._replace(parameters=2)
 
 
 def _rounded_down(cut: float, savings: Floats) -> float:
@@ -71,10 +92,10 @@ def _rounded_down(cut: float, savings: Floats) -> float:
     return next(value for value in rounded if value > below)
 
 
-def _saving(evidence: Evidence, *, calibrated: bool) -> Saving:
+def saving_of(evidence: Evidence) -> Saving:
+    """Return the expected saving under the evidence's prices, with the scores taken as probabilities."""
     fixed = fixed_prices(evidence)
-    calibration = calibrations(evidence)[0] if calibrated else None
-    return Saving(fixed.get("miss"), fixed.get("false_alarm"), fixed.get("alert"), calibration)
+    return Saving(fixed.get("miss"), fixed.get("false_alarm"), fixed.get("alert"))
 
 
 def within_capacity(evidence: Evidence, capacity: int) -> Evidence:

@@ -19,9 +19,10 @@ import numpy as np
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.measures.measure import Measure
-from fmeasure.thresholds.bounds import bounds_at
+from fmeasure.thresholds.bounds import bounds_at, bounds_of_rows
 from fmeasure.thresholds.goal import Condition, Goal, Objective
-from fmeasure.thresholds.sweep import Outcome, Sweep, as_thresholds, search_rows
+from fmeasure.thresholds.ranking import Ranking
+from fmeasure.thresholds.sweep import Outcome, Sweep, as_thresholds
 
 ROUNDING = 1e-12
 """Values this close are equally good: shares by their difference, and amounts by their ratio."""
@@ -36,8 +37,8 @@ _SLOW_BRANCHES = 4
 """The same where every run costs a confidence bound over clusters."""
 _CACHED_CELLS = 1 << 15
 """Cuts are rated in blocks of about this many counts, which fit in the processor's cache."""
-_MOST_CELLS = 1 << 22
-"""Looking up counts costs a call for every column, so with many columns up to this many are had at once."""
+_MOST_CELLS = 1 << 21
+"""With many columns, looking up counts takes a pass over the scores, so this many are had at once."""
 _FIRST_BOUNDS = 256
 """How many cuts get their confidence bounds in the first batch. Each later batch is twice the last."""
 _MANY_CLUSTERS = 1000
@@ -57,24 +58,49 @@ class Choice(NamedTuple):
 
 def best_threshold(evidence: Evidence, measure: str | Measure) -> tuple[float, float]:
     """Return the highest threshold at which a measure is best, and its value there, for two classes."""
-    rows, goal = search_rows(evidence), Goal.of(Measure.parse(measure), (), evidence)
-    sweep = Sweep.of(rows, evidence)
+    ranking, goal = Ranking(evidence), Goal.of(Measure.parse(measure), (), evidence)
+    sweep = ranking.sweep(None)
     chosen = search(sweep, goal).thresholds[0]
     value = goal.objective.of(sweep.outcome(sweep.at(chosen)))
-    return as_thresholds(chosen, rows, evidence).item(), float(value.item())
+    return as_thresholds(chosen, evidence).item(), float(value.item())
 
 
 def search(sweep: Sweep, goal: Goal) -> Choice:
     """Return the best threshold that meets the requirements, or else the one that comes nearest."""
+    cuts, in_play = promising_cuts(sweep, goal)
+    by_values = _in_blocks(lambda sums: _ratings(sweep, goal, sums), sweep, cuts)
+    shortfall, merit = _with_bounds(sweep, goal, cuts, by_values, in_play)
+    least = shortfall.min(axis=1, keepdims=True)
+    chosen = first_best(np.where(shortfall == least, merit, np.nan), goal)
+    return Choice(sweep.thresholds(cuts[chosen, None]).astype(np.float64), least[:, 0] == 0)
+
+
+def first_best(merit: Floats, goal: Goal) -> Ints:
+    """Return the first place on the last axis whose merit is the best but for rounding. NaN is left out."""
+    return np.asarray(
+        (merit >= _least_tie(np.fmax.reduce(merit, axis=-1, keepdims=True), goal)).argmax(axis=-1)
+    )
+
+
+def promising_cuts(sweep: Sweep, goal: Goal) -> tuple[Ints, Bools]:
+    """Return the cuts that no ceiling rules out, and for which training sets each is still in play.
+
+    A cut that is ruled out takes with it every threshold from its own down to that of the next cut.
+    """
     screened = [condition for condition in goal.conditions if _worth_screening(condition)]
     last, run_length, branches = len(sweep.scores), 1, _SLOW_BRANCHES if screened else _BRANCHES
     while last // run_length > max(branches, _FIRST_CELLS // sweep.totals[0].size):
         run_length *= branches
     cuts = np.arange(0, last + 1, run_length)  # The first cut of each run.
     in_play = np.ones((len(sweep.weight), len(cuts)), bool)
+
+    def rate_runs(first: Array, end: Array) -> Array:
+        return np.stack([_ceilings(sweep, goal, first, end), _ratings(sweep, goal, first)])
+
     while run_length > 1:
-        ends = np.minimum(cuts + run_length - 1, last)
-        ceiling, rating = _ceilings(sweep, goal, cuts, ends), _ratings(sweep, goal, cuts, in_play)
+        ends = np.minimum(cuts + run_length, last)
+        ceiling, by_values = _in_blocks(rate_runs, sweep, cuts, ends)
+        rating = _with_bounds(sweep, goal, cuts, by_values, in_play)
         in_play &= ~_ruled_out(ceiling, rating, cuts, goal)
         for condition in screened:
             least = _least_bound_shortfalls(sweep, condition, cuts, ends, in_play)
@@ -84,11 +110,7 @@ def search(sweep: Sweep, goal: Goal) -> Choice:
         kept, run_length = in_play.any(axis=0), run_length // branches
         cuts = (cuts[kept, None] + run_length * np.arange(branches)).ravel()
         cuts, in_play = cuts[cuts <= last], in_play[:, kept].repeat(branches, axis=1)[:, cuts <= last]
-    shortfall, merit = _ratings(sweep, goal, cuts, in_play)
-    least = shortfall.min(axis=1, keepdims=True)
-    best = merit.max(axis=1, where=shortfall == least, initial=-np.inf, keepdims=True)
-    chosen = ((shortfall == least) & (merit >= _least_tie(best, goal))).argmax(axis=1)
-    return Choice(sweep.thresholds(cuts[chosen, None]).astype(np.float64), least[:, 0] == 0)
+    return cuts, in_play
 
 
 def _least_tie(merit: Floats, goal: Goal) -> Floats:
@@ -108,21 +130,20 @@ def _ruled_out(ceiling: Array, rating: Array, cuts: Ints, goal: Goal) -> Bools:
     return ruled_out
 
 
-def _ratings(sweep: Sweep, goal: Goal, cuts: Ints, in_play: Bools) -> Array:
-    """Rate each cut. Confidence bounds are worked out only for the cuts that are still in play."""
+def _ratings(sweep: Sweep, goal: Goal, sums: Array) -> Array:
+    """Rate cuts by their values alone. A confidence bound can only add to that shortfall."""
+    outcome = sweep.outcome(sums)
+    merit = goal.objective.merit(goal.objective.of(outcome))
+    shortfall = np.zeros(merit.shape)
+    for condition in goal.conditions:
+        if condition.limited_by_value:
+            scale = goal.scale(condition.objective, sweep)
+            shortfall += condition.shortfall(condition.objective.of(outcome) * scale)
+    return np.stack([shortfall, merit])
 
-    def by_values(sums: Array) -> Array:
-        outcome = sweep.outcome(sums)
-        values = goal.objective.of(outcome)
-        rating = np.zeros((2, *values.shape))
-        np.fmax(values if goal.objective.higher_is_better else -values, -np.inf, out=rating[_MERIT])
-        for condition in goal.conditions:
-            if condition.limited_by_value:
-                scale = goal.scale(condition.objective, sweep)
-                rating[_SHORTFALL] += condition.shortfall(condition.objective.of(outcome) * scale)
-        return rating
 
-    rating = _in_blocks(by_values, sweep, cuts)
+def _with_bounds(sweep: Sweep, goal: Goal, cuts: Ints, rating: Array, in_play: Bools) -> Array:
+    """Bring confidence bounds into the ratings. They are worked out only for the cuts still in play."""
     if any(condition.on_bound for condition in goal.conditions):
         for training_set, live in enumerate(in_play):
             rating[_SHORTFALL, training_set, live] = _shortfalls_with_bounds(
@@ -151,7 +172,7 @@ def _shortfalls_with_bounds(
         for condition in goal.conditions:
             values = condition.objective.of(outcome).astype(np.float64)
             if condition.on_bound:
-                values[training_set] = bounds_at(condition, sweep, training_set, thresholds)
+                values[training_set] = bounds_at(condition, sweep, training_set, thresholds, outcome.counts)
             shortfall += condition.shortfall(values * goal.scale(condition.objective, sweep))[training_set]
         rating[_SHORTFALL, batch] = shortfall
         waiting, size = waiting[~_ruled_out(ceiling, rating, cuts, goal)[waiting]], 2 * size
@@ -181,27 +202,25 @@ def _least_bound_shortfalls(
     shortfalls = np.zeros(in_play.shape)
     for training_set, live in enumerate(in_play):
         of_negatives, of_positives = sweep.thresholds(starts[live]), sweep.thresholds(ends[live])
-        bounds = bounds_at(condition, sweep, training_set, of_negatives, of_positives)
+        bounds = bounds_of_rows(
+            condition, sweep.rows(training_set, condition.column), of_negatives, of_positives
+        )
         shortfalls[training_set, live] = np.where(np.isnan(bounds), 0, condition.shortfall(bounds))
     return shortfalls
 
 
-def _ceilings(sweep: Sweep, goal: Goal, starts: Ints, ends: Ints) -> Array:
-    """Return the least shortfall and the greatest merit that any cut in each run could have."""
-
-    def of_runs(first: Array, last: Array) -> Array:
-        corners = _corners(sweep, first, last)
-        low, high = _value_range(goal.objective, corners)
-        ceiling = np.zeros((2, *low.shape))
-        ceiling[_MERIT] = high if goal.objective.higher_is_better else -low
-        for condition in goal.conditions:
-            if condition.limited_by_value:
-                scale = goal.scale(condition.objective, sweep)
-                low, high = _value_range(condition.objective, corners)
-                ceiling[_SHORTFALL] += condition.least_shortfall(low * scale, high * scale)
-        return ceiling
-
-    return _in_blocks(of_runs, sweep, starts, ends)
+def _ceilings(sweep: Sweep, goal: Goal, first: Array, last: Array) -> Array:
+    """Return the least shortfall and the greatest merit within each run, given the sums at its two ends."""
+    corners = _corners(sweep, first, last)
+    low, high = _value_range(goal.objective, corners)
+    ceiling = np.zeros((2, *low.shape))
+    ceiling[_MERIT] = high if goal.objective.higher_is_better else -low
+    for condition in goal.conditions:
+        if condition.limited_by_value:
+            scale = goal.scale(condition.objective, sweep)
+            low, high = _value_range(condition.objective, corners)
+            ceiling[_SHORTFALL] += condition.least_shortfall(low * scale, high * scale)
+    return ceiling
 
 
 def _corners(sweep: Sweep, first: Array, last: Array) -> Outcome:
@@ -224,7 +243,7 @@ def _in_blocks(work: Callable[..., Array], sweep: Sweep, *cuts: Ints) -> Array:
     """Apply some work to the sums at one or more equally long lists of cuts, a block of cuts at a time."""
     width, parts = sweep.totals[0].size, []
     block = max(_CACHED_CELLS // width, 1)
-    batch = max(min(_BRANCHES**2, _MOST_CELLS // width // len(cuts)), block)
+    batch = max(_MOST_CELLS // width // len(cuts), block)
     for start in range(0, len(cuts[0]), batch):
         sums = sweep.at(sweep.thresholds(np.concatenate([own[start : start + batch] for own in cuts])))
         each = sums.reshape(*sums.shape[:2], len(cuts), -1, sums.shape[-1]).transpose(2, 0, 1, 3, 4)

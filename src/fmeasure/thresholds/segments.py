@@ -10,157 +10,215 @@ problem. It is found exactly while the pairs (tp, fp) that no other beats are fe
 is improved one segment at a time, which is a local search.
 """
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from fmeasure.core.coded import Coded, places
+from fmeasure.core.coded import places
 from fmeasure.core.decision_rule import Threshold
-from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import name_of
 from fmeasure.core.rules.binary import SegmentThresholds
-from fmeasure.core.types import Array, Floats, Ints
-from fmeasure.kernels.grouping import add_at, in_runs
-from fmeasure.measures.calibration import isotonic
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Array, Bools, Floats, Ints
+from fmeasure.kernels.grouping import add_at
+from fmeasure.thresholds.columns import Cells, Columns, Table, columns_of_rows, distinct_scores
+from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
-from fmeasure.thresholds.rule_search import Fit, RuleSearch, binary_rows, sweep_of
+from fmeasure.thresholds.ranking import Ranking
+from fmeasure.thresholds.refitting import RuleSearch, TrainingSet, fit_each
 from fmeasure.thresholds.search import search
-from fmeasure.thresholds.sweep import RunningSums
+from fmeasure.thresholds.sweep import Sweep
+from fmeasure.thresholds.tuning import Fit
 
 _MOST_PAIRS = 20_000
 """The exact search under requirements gives way when adding a segment would make more pairs than this."""
 _MOST_MOVES = 5
 
 
-class _Segment(NamedTuple):
-    """Its thresholds from the highest, the running sums at each, and those at the corners of its hull."""
-
-    name: str
-    thresholds: Floats
-    sums: Array
-    corners: Ints
-
-    @staticmethod
-    def of(name: str, running: RunningSums) -> "_Segment":
-        thresholds = np.append(np.inf, running.scores[running.scores < np.inf])
-        sums = running.at(thresholds)[:, 0]
-        # A corner follows a step with positives, and comes before one with negatives.
-        tp, fp = sums[0], sums[1]
-        cuts = np.concatenate(
-            [[0], 1 + np.flatnonzero((tp[1:-1] > tp[:-2]) & (fp[2:] > fp[1:-1])), [len(tp) - 1]]
-        )
-        if len(cuts) == 2:
-            return _Segment(name, thresholds, sums, np.unique(cuts))
-        return _Segment(
-            name, thresholds, sums, np.append(cuts[isotonic(*np.diff(sums[:2, cuts])).start], cuts[-1])
-        )
-
-
-class SegmentSearch(RuleSearch):
+class SegmentSearch:
     """Gives its own threshold to each segment that has `min_support` rows of each class."""
 
-    def __init__(self, evidence: Evidence, min_support: int) -> None:
-        super().__init__(evidence)
-        rows = binary_rows(evidence)
-        units, segment = rows.units, rows.units.segment or Coded(np.zeros(len(rows.units), np.int64), (None,))
+    def __init__(self, ranking: Ranking, goal: Goal, min_support: int) -> None:
+        self._ranking, self._goal, self._min_support = ranking, goal, min_support
         # Two values with one spelling could not be told apart in a saved rule, so they are one segment.
-        spelled = list(map(name_of, segment.values or ()))
-        names = tuple(dict.fromkeys(spelled))
-        codes = segment.codes if len(names) == len(spelled) else places(spelled, names)[segment.codes]
+        spelled = list(map(name_of, ranking.rows.units.keys["segment"].values or ()))
+        self._names = tuple(dict.fromkeys(spelled))
+        self._place = places(spelled, self._names)
+        self._columns = columns_of_rows(ranking.rows, ranking.evidence, self._sorted)
+
+    def __call__(self, folds: Folds | None) -> list[Fit]:
+        rows, sweep, columns = self._ranking.rows, self._ranking.sweep(folds), self._columns(folds)
+        support = self._support(rows)[None]
+        if folds is not None:
+            support = support - np.array([self._support(fold.of(rows)) for fold in folds])
+        large = support.min(axis=2) >= self._min_support
+        ever_large, ever_small = large.any(axis=0), ~large.all(axis=0)
+        tables, small = _tables(columns.take(ever_large), self._goal), columns.take(ever_small)
+
+        def prepare(training: TrainingSet) -> RuleSearch:
+            number, own = training.number, large[training.number]
+            has_small = bool(support[number, ~own].any())
+
+            def of_small(threshold: Floats) -> Array:
+                return np.asarray(small.at(threshold)[:, number, 0, ~own[ever_small]].sum(axis=-1))
+
+            names = tuple(np.array(self._names, object)[own])
+            points = _Points.of(tables, number, own[ever_large], self._goal) if names else None
+            return lambda goal: _fit(goal, sweep.only(number), names, points, of_small if has_small else None)
+
+        return fit_each(prepare, self._ranking.evidence, self._goal, folds)
+
+    def _segments(self, rows: ScoredRows) -> Ints:
+        return self._place.take(rows.units.keys["segment"].codes)
+
+    def _sorted(self, rows: ScoredRows) -> Cells:
+        return Cells.of_rows(self._segments(rows), len(self._names), rows.positives(0), rows.scores[:, 0])
+
+    def _support(self, rows: ScoredRows) -> Ints:
+        """Return how many rows with weight each segment has of each class."""
+        units = rows.units
         n = units.n * (units.weight > 0) if units.weighted else units.n
-        support = add_at(2 * codes.astype(np.int64) + rows.positives(0), n, 2 * len(names)).reshape(-1, 2)
-        large = support.min(axis=1) >= min_support
-        order, edges = (
-            in_runs(codes, len(names)),
-            [0, *np.bincount(codes, minlength=len(names)).cumsum().tolist()],
-        )
-        self._sweep = sweep_of(rows, evidence)
-        rows = rows.with_units(units.with_keys({}))
-        self._segments = [
-            _Segment.of(name, RunningSums.of(rows.take(order[start:stop]), 0, evidence))
-            for name, (start, stop), own in zip(names, pairwise(edges), large, strict=True)
-            if own
-        ]
-        self._small = (
-            None
-            if large[support.any(axis=1)].all()
-            else sweep_of(rows.take(np.flatnonzero(~large[codes])), evidence)
-        )
+        return add_at(2 * self._segments(rows) + rows.positives(0), n, 2 * len(self._names)).reshape(-1, 2)
 
-    def __call__(self, goal: Goal) -> Fit:
-        choice, segments = search(self._sweep, goal), self._segments
-        shared = choice.thresholds.item()
-        if not segments:
-            return Fit(Threshold(shared), bool(choice.met[0]))
-        fixed = (
-            0 * segments[0].sums[:, 0]
-            if self._small is None
-            else self._small.at(choice.thresholds[0]).ravel()
-        )
-        by_row = len(fixed) > 2
-        tried = [self._best_corner(goal, fixed)]
+
+def _tables(columns: Columns, goal: Goal) -> list[Table]:
+    """Return the sums of each segment at every threshold that may be its best."""
+    scores = (columns.scores(column, of_positives=goal.cuts_at_positives) for column in range(len(columns)))
+    return list(columns.tables([np.append(np.inf, distinct_scores(own)) for own in scores]))
+
+
+def _fit(
+    goal: Goal,
+    sweep: Sweep,
+    names: tuple[str, ...],
+    points: "_Points | None",
+    of_small: Callable[[Floats], Array] | None,
+) -> Fit:
+    """Choose the shared threshold, and then those of the large segments, given what the small ones add."""
+    choice = search(sweep, goal)
+    shared = choice.thresholds.item()
+    if points is None:
+        return Fit(Threshold(shared), bool(choice.met[0]))
+    fixed = 0 * points.sums[:, 0] if of_small is None else of_small(choice.thresholds[0])
+    chosen, met = _Pooled(points, fixed, goal, sweep).best()
+    rule = SegmentThresholds(names, tuple(points.thresholds[chosen].tolist()), shared)
+    return Fit(rule, met, len(names) + (of_small is not None))
+
+
+@dataclass(frozen=True, eq=False)
+class _Points:
+    """The thresholds of each large segment from the highest, one segment after another, with their sums."""
+
+    segment: Ints
+    thresholds: Floats
+    sums: Array
+
+    @staticmethod
+    def of(tables: Sequence[Table], training_set: int, large: Bools, goal: Goal) -> "_Points":
+        """Keep the thresholds that are scores of this training set, and not those of the fold outside it."""
+        sizes, thresholds, sums = [], [], []
+        for table in tables:
+            own = table.sums[:, training_set].swapaxes(1, 2)
+            steps = own[: 1 if goal.cuts_at_positives else 2]
+            kept = np.ones(own.shape[1:], bool)
+            kept[:, 1:] = (steps[..., 1:] > steps[..., :-1]).any(axis=0)
+            kept &= large[table.columns, None]
+            at = np.flatnonzero(kept)
+            sizes.append(kept.sum(axis=1))
+            thresholds.append(table.thresholds.T.take(at))
+            sums.append(own.reshape(len(own), -1).take(at, axis=1))
+        segment = np.arange(large.sum()).repeat(np.concatenate(sizes)[large])
+        return _Points(segment, np.concatenate(thresholds), np.concatenate(sums, axis=1))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The first point of each segment, which flags nothing."""
+        return self.segment.searchsorted(np.arange(self.segment[-1] + 1))
+
+    @cached_property
+    def corners(self) -> Ints:
+        """The points on the segments' ROC hulls. One that is not above the line of its neighbours is none."""
+        kept, sums = np.arange(len(self.segment)), self.sums[:2].astype(np.float64)
+        is_end = np.zeros(len(kept), bool)
+        is_end[self.starts] = is_end[self.starts - 1] = True
+        while True:
+            tp, fp = np.diff(sums)
+            convex = is_end.copy()
+            convex[1:-1] |= tp[:-1] * fp[1:] > tp[1:] * fp[:-1]
+            if len(left := np.flatnonzero(convex)) == len(kept):
+                return kept
+            kept, sums, is_end = kept.take(left), sums.take(left, axis=1), is_end.take(left)
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled:
+    """The search for a point in each large segment. `fixed` are the sums of the small segments."""
+
+    points: _Points
+    fixed: Array
+    goal: Goal
+    sweep: Sweep
+
+    def best(self) -> tuple[Ints, bool]:
+        """Return the best point of each segment, and whether they meet the requirements."""
+        goal, by_row, tried = self.goal, len(self.fixed) > 2, [self._best_corner()]
         if by_row:
-            tried.append([int((own.sums[2] + own.sums[3]).argmin()) for own in segments])
-        if (
-            goal.conditions
-            or goal.measure.average in ("macro", "weighted")
-            or goal.measure.name == "f_of_macro"
-        ):
-            exact = None if by_row or not goal.rewards_right_answers else self._best_pair(goal, fixed)
-            tried += [self._improved(goal, fixed, cuts) for cuts in tried] if exact is None else [exact]
-        sums = np.column_stack([self._sums(fixed, cuts) for cuts in tried])
-        best, met = self._best(goal, sums)
-        values = tuple(float(own.thresholds[cut]) for own, cut in zip(segments, tried[best], strict=True))
-        rule = SegmentThresholds(tuple(own.name for own in segments), values, shared)
-        return Fit(rule, met, len(segments) + (self._small is not None))
+            points = self.points
+            cost = points.sums[2] + points.sums[3]
+            least = np.flatnonzero(cost == np.minimum.reduceat(cost, points.starts)[points.segment])
+            tried.append(least[least.searchsorted(points.starts)])
+        of_both_classes = goal.measure.average in ("macro", "weighted") or goal.measure.name == "f_of_macro"
+        if goal.conditions or of_both_classes:
+            exact = None if by_row or not goal.rewards_right_answers else self._best_pair()
+            tried += list(map(self._improved, tried)) if exact is None else [exact]
+        best, met = self._first_best(np.hstack(list(map(self._sums, tried))))
+        return tried[best], met
 
-    def _sums(self, fixed: Array, cuts: list[int]) -> Array:
-        return np.asarray(
-            fixed + sum(own.sums[:, cut] for own, cut in zip(self._segments, cuts, strict=True))
-        )
+    def _sums(self, chosen: Ints) -> Array:
+        return np.asarray((self.fixed + self.points.sums[:, chosen].sum(axis=1))[:, None])
 
-    def _best(self, goal: Goal, sums: Array) -> tuple[int, bool]:
+    def _first_best(self, sums: Array) -> tuple[int, bool]:
         """Return the first best of some pooled sums, and whether it meets the requirements."""
-        shortfall, merit = (side[0] for side in goal.rating(self._sweep.outcome(sums[:, None, :, None])))
+        shortfall, merit = (side[0] for side in self.goal.rating(self.sweep.outcome(sums[:, None, :, None])))
         best = int(np.where(shortfall == shortfall.min(), np.fmax(merit, -1e300), -np.inf).argmax())
         return best, bool(shortfall[best] == 0)
 
-    def _best_corner(self, goal: Goal, fixed: Array) -> list[int]:
-        segments = self._segments
-        edges = np.concatenate([np.diff(own.sums[:, own.corners]) for own in segments], axis=1)
-        owner = np.repeat(np.arange(len(segments)), [len(own.corners) - 1 for own in segments])
-        order = (-edges[0] / np.maximum(edges[0] + edges[1], 1e-300)).argsort(kind="stable")
-        hull = np.column_stack([self._sums(fixed, [0] * len(segments)), edges[:, order]]).cumsum(axis=1)
-        taken = np.bincount(owner[order[: self._best(goal, hull)[0]]], minlength=len(segments))
-        return [int(own.corners[edges_taken]) for own, edges_taken in zip(segments, taken, strict=True)]
+    def _best_corner(self) -> Ints:
+        points, corners = self.points, self.points.corners
+        segment = points.segment[corners]
+        within = np.flatnonzero(segment[1:] == segment[:-1])
+        edges = np.diff(points.sums[:, corners])[:, within]
+        order = (-edges[0] / (edges[0] + edges[1])).argsort(kind="stable")
+        hull = np.hstack([self._sums(points.starts), edges[:, order]]).cumsum(axis=1)
+        taken = np.bincount(segment[within[order[: self._first_best(hull)[0]]]], minlength=len(points.starts))
+        return np.asarray(corners[corners.searchsorted(points.starts) + taken])
 
-    def _best_pair(self, goal: Goal, fixed: Array) -> list[int] | None:
+    def _best_pair(self) -> Ints | None:
         """Add one segment at a time, keeping the pairs (tp, fp) that no other beats. None if too many."""
-        sums, cuts = fixed[:, None], np.empty((1, 0), np.int64)
-        for own in self._segments:
-            useful = _unbeaten(own.sums)
-            if len(cuts) * len(useful) > _MOST_PAIRS:
+        points, sums, chosen = self.points, self.fixed[:, None], np.empty((1, 0), np.int64)
+        for start, stop in pairwise([*points.starts, len(points.segment)]):
+            useful = start + _unbeaten(points.sums[:, start:stop])
+            if len(chosen) * len(useful) > _MOST_PAIRS:
                 return None
-            sums = (sums[:, :, None] + own.sums[:, None, useful]).reshape(2, -1)
+            sums = (sums[:, :, None] + points.sums[:, None, useful]).reshape(2, -1)
             before, added = np.divmod(kept := _unbeaten(sums), len(useful))
-            sums, cuts = sums[:, kept], np.column_stack([cuts[before], useful[added]])
-        found: list[int] = cuts[self._best(goal, sums)[0]].tolist()
-        return found
+            sums, chosen = sums[:, kept], np.column_stack([chosen[before], useful[added]])
+        return np.asarray(chosen[self._first_best(sums)[0]])
 
-    def _improved(self, goal: Goal, fixed: Array, start: list[int]) -> list[int]:
+    def _improved(self, start: Ints) -> Ints:
         """Move the one threshold that helps most, a few times over."""
-        cuts, segments = list(start), self._segments
-        ends = np.cumsum([1] + [len(own.thresholds) for own in segments])
+        points, chosen = self.points, start.copy()
         for _ in range(_MOST_MOVES):
-            now = self._sums(fixed, cuts)[:, None]
-            moves = (now - own.sums[:, cut, None] + own.sums for own, cut in zip(segments, cuts, strict=True))
-            best = self._best(goal, np.concatenate([now, *moves], axis=1))[0]
+            now = self._sums(chosen)
+            moves = (now - points.sums[:, chosen]).take(points.segment, axis=1) + points.sums
+            best = self._first_best(np.hstack([now, moves]))[0]
             if not best:
                 break
-            moved = int(ends.searchsorted(best, side="right")) - 1
-            cuts[moved] = best - int(ends[moved])
-        return cuts
+            chosen[points.segment[best - 1]] = best - 1
+        return chosen
 
 
 def _unbeaten(sums: Array) -> Ints:

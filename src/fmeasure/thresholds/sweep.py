@@ -1,12 +1,13 @@
-"""The counts that any threshold would give, from scores that are sorted once.
+"""The counts that any threshold would give: what a search reads of the rows.
 
-Running sums have the shape (channels, training sets, thresholds). Channels 0 and 1 are tp and fp. Where
-prices differ by row, channel 2 is the cost of the rows that are not flagged, and channel 3 the cost of those
-that are. So as the threshold falls, the even channels get better and the odd ones worse.
+*Running sums* have the shape (channels, training sets, thresholds, columns). Channels 0 and 1 are tp and fp.
+Where prices differ by row, channel 2 is the cost of the rows that are not flagged, and channel 3 the cost of
+those that are. So as the threshold falls, the even channels get better and the odd ones worse. If deferring
+has a price for each row, channel 4 is what deferring the flagged rows would cost.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,18 +15,16 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import ScoredRows, flagged, log_odds, probabilities
-from fmeasure.core.types import Array, Floats, Ints, Numbers
-from fmeasure.kernels.grouping import add_at
-from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
-from fmeasure.measures.costs import cost, prices_of
-from fmeasure.measures.views import checked_probabilities, class_columns, class_positives, class_view
+from fmeasure.core.scored_items import ScoredItems
+from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
+from fmeasure.core.units import Units
+from fmeasure.kernels.runtime import MIN_THREAD_ROWS
+from fmeasure.measures.costs import cost
+from fmeasure.measures.views import checked_probabilities, class_columns, class_positives
 
 THREAD_CELLS = 2 * MIN_THREAD_ROWS
 """From this many scores on, work is shared among threads."""
-
-_FLAG_EVERYTHING = np.array([-np.inf])
 
 
 def search_rows(evidence: Evidence) -> ScoredRows:
@@ -47,7 +46,7 @@ def search_rows(evidence: Evidence) -> ScoredRows:
     return ScoredRows(scored.units, class_positives(evidence, evidence.positive)[:, None], scores)
 
 
-def as_thresholds(chosen: Floats, rows: ScoredRows, evidence: Evidence) -> Floats:
+def as_thresholds(chosen: Floats, evidence: Evidence) -> Floats:
     """Turn values on the search scale, one for all columns or one for each, into the user's thresholds.
 
     For logits each becomes a probability, unless the sigmoid cannot tell it from the next score.
@@ -55,7 +54,8 @@ def as_thresholds(chosen: Floats, rows: ScoredRows, evidence: Evidence) -> Float
     if not evidence.settings.logits:
         return chosen
     converted = probabilities(chosen[:, None], exclusive=False)[:, 0]
-    of_rows, flags = _decided_columns(checked_probabilities(evidence), evidence), flagged(rows.scores, chosen)
+    of_rows = _decided_columns(checked_probabilities(evidence), evidence)
+    flags = flagged(search_rows(evidence).scores, chosen)
     if evidence.positive is not None:  # A softmax of two columns may differ from the sigmoid in the last bit.
         converted = np.min(of_rows, axis=0, where=flags, initial=1)
     decides_alike = (flagged(of_rows, converted) == flags).all(axis=0 if len(chosen) > 1 else None)
@@ -70,54 +70,31 @@ def _decided_columns(matrix: Floats, evidence: Evidence) -> Floats:
     return matrix[:, class_columns(evidence)[evidence.positive], None]
 
 
-class RunningSums(NamedTuple):
-    """One score column: its distinct scores in descending order, and the sums that any thresholds give."""
-
-    scores: Floats
-    at: Callable[[Floats], Array]
-
-    @staticmethod
-    def of(rows: ScoredRows, column: int, evidence: Evidence) -> "RunningSums":
-        if not rows.units.prices:
-            return RunningSums.of_tally(ScoreTally.of_column(rows, column))
-        positives, weight = rows.positives(column), rows.units.weight
-        tally, step = ScoreTally.placed(positives, rows.scores[:, column], row_weights(rows.units))
-        true, prices, zero = weight * positives, prices_of(evidence, rows.units), np.zeros(1)
-        if_unflagged, if_flagged = (
-            add_at(step, cost(counts, prices), len(tally) + 1)[:-1]
-            for counts in (Counts(zero, zero, true, zero), Counts(true, weight - true, zero, zero))
-        )
-        # Unflagged rows are summed from the lowest score up. Subtracting from a total instead would leave a
-        # rounding error where nothing is missed, and a high price for a miss would make it large.
-        sums = _accumulated([tally.positive, tally.negative, if_unflagged[::-1], if_flagged])
-        sums[2] = sums[2, ::-1]
-        return RunningSums._of_sums(tally.scores, sums)
-
-    @staticmethod
-    def of_tally(tally: ScoreTally) -> "RunningSums":
-        return RunningSums._of_sums(tally.scores, _accumulated([tally.positive, tally.negative]))
-
-    @staticmethod
-    def _of_sums(scores: Floats, sums: Numbers) -> "RunningSums":
-        wide = sums.dtype
-        if wide.kind == "i" and sums[:, -1].max() < 2**16:  # Thousands of short columns may be held at once.
-            sums = sums.astype(np.uint16)
-
-        def at(thresholds: Floats) -> Array:
-            # Thresholds are scores, so the cast is exact. With unequal types NumPy would copy every score.
-            below = scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
-            return sums.take(len(scores) - below, axis=1).astype(wide, copy=False)[:, None]
-
-        return RunningSums(scores, at)
+def cost_channels(positives: Bools, weight: Numbers, prices: Mapping[str, float | Floats]) -> list[Floats]:
+    """Return what each row costs if it is not flagged, and if it is."""
+    true, zero = weight * positives, np.zeros(1)
+    return [
+        cost(Counts(zero, zero, true, zero), prices),
+        cost(Counts(true, weight - true, zero, zero), prices),
+    ]
 
 
-def _accumulated(channels: Sequence[Numbers]) -> Numbers:
-    """Return the cumulative sums of each channel, starting from 0."""
-    sums = np.empty((len(channels), len(channels[0]) + 1), channels[-1].dtype)
-    sums[:, 0] = 0
-    many = len(channels[0]) >= THREAD_CELLS
-    in_threads(lambda i: channels[i].cumsum(out=sums[i, 1:]), range(len(channels)), if_so=many)
-    return sums
+def reaching(scores: Floats, thresholds: Floats) -> Ints:
+    """Return how many of some scores in descending order reach each threshold."""
+    # Thresholds are scores, so the cast is exact. With unequal types NumPy would copy every score.
+    return len(scores) - scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
+
+
+def outside_each(folds: Array) -> Array:
+    """Given sums whose axis 1 is the fold, return for each fold the sums of all the others."""
+    if folds.dtype.kind == "i":
+        return np.asarray(folds.sum(axis=1, keepdims=True) - folds)
+    # Add the folds before and those after. The whole minus one fold would leave rounding errors in the
+    # weights, and so make the counts step at a score where the training set has no row.
+    others = np.zeros_like(folds)
+    folds[:, :-1].cumsum(axis=1, out=others[:, 1:])
+    others[:, -2::-1] += folds[:, :0:-1].cumsum(axis=1)
+    return others
 
 
 class Outcome(NamedTuple):
@@ -131,6 +108,13 @@ class Outcome(NamedTuple):
     cost: Floats | None
     deferred: Numbers | float = 0.0
 
+    @staticmethod
+    def of(sums: Array, totals: Array) -> "Outcome":
+        """Complete running sums with the false and true negatives, given the sums of all rows."""
+        tp, fp = sums[0], sums[1]
+        counts = Counts(tp, fp, totals[0] - tp, totals[1] - fp)
+        return Outcome(counts, sums[2] + sums[3] if len(sums) > 2 else None)
+
     @property
     def weight(self) -> Numbers:
         """The weight of all rows."""
@@ -142,9 +126,24 @@ class Outcome(NamedTuple):
         _, fp, fn, _ = self.counts
         return np.asarray(fn.sum(axis=-1) if fn.shape[-1] > 1 else fn[..., 0] + fp[..., 0])
 
-    def of_columns(self, columns: Array | slice) -> "Outcome":
-        counts = self.counts.map(lambda count: count[..., columns])
-        return Outcome(counts, None if self.cost is None else self.cost[..., columns])
+
+class Proposals(NamedTuple):
+    """Some units' scored items, and the evidence of those units, which has no decisions yet."""
+
+    items: ScoredItems
+    evidence: Evidence
+
+    def decided(self, flags: Bools) -> Evidence:
+        """Return the evidence if only the flagged items are kept. They lead the ranking of their unit."""
+        items, rankings = self.items, self.evidence.rankings
+        rankings = rankings and rankings.top(np.bincount(items.kind[flags], minlength=len(items.units)))
+        return replace(self.evidence, tally=items.tally(flags), rankings=rankings, items=items)
+
+    def of_units(self, kinds: Ints, units: Units) -> "Proposals":
+        """Return only some kinds, of which `units` may hold fewer than there are."""
+        items, rankings = self.items.take(kinds).with_units(units), self.evidence.rankings
+        rankings = rankings and rankings.take(kinds).with_units(units)
+        return Proposals(items, replace(self.evidence, tally=None, rankings=rankings, items=items))
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,68 +151,40 @@ class Sweep:
     """Score columns that share one threshold, on one or more training sets.
 
     Attributes:
-        scores: The distinct scores of all the columns, in descending order. They are the candidates.
-        sums: The running sums of each column.
-        rows: Gives the rows of a training set. Only bounds that need more than counts call it.
+        scores: The thresholds to try, in descending order.
+        at: Gives the running sums at any thresholds.
+        rows: Gives a training set's rows in one column, or all its items. Only confidence bounds call it.
+        unit_weight: For items, the weight of each training set's units, with shape (training sets, 1).
     """
 
     scores: Floats
-    sums: Sequence[RunningSums]
-    rows: Callable[[int], ScoredRows]
+    at: Callable[[Floats], Array]
+    rows: Callable[[int, int], ScoredRows | Proposals]
+    unit_weight: Numbers | None = None
 
-    @staticmethod
-    def of(rows: ScoredRows, evidence: Evidence) -> "Sweep":
-        """Return a sweep whose one training set is all the rows."""
-        if evidence.positive is not None and not (evidence.settings.logits or rows.units.prices):
-            sums = [RunningSums.of_tally(class_view(evidence.positive).tally(evidence))]
-        else:
-            sums = [RunningSums.of(rows, column, evidence) for column in range(rows.scores.shape[1])]
-        scores = sums[0].scores
-        if len(sums) > 1:
-            scores = np.concatenate([column.scores for column in sums])
-            scores.sort()  # In place, since these may be most of the memory in use.
-            scores = scores[np.append(True, scores[1:] != scores[:-1])][::-1]
-        return Sweep(scores, sums, lambda training_set: rows)
-
-    def column(self, column: int) -> "Sweep":
-        """Return the sweep of one column alone."""
-
-        def rows(training_set: int) -> ScoredRows:
-            every = self.rows(training_set)
-            return ScoredRows(every.units, every.positives(column)[:, None], every.scores[:, column, None])
-
-        return Sweep(self.sums[column].scores, [self.sums[column]], rows)
+    def only(self, training_set: int) -> "Sweep":
+        """Return the sweep of one training set of rows."""
+        return Sweep(
+            self.scores,
+            lambda thresholds: self.at(thresholds)[:, training_set, None],
+            lambda _, column: self.rows(training_set, column),
+        )
 
     def thresholds(self, cuts: Ints) -> Floats:
-        """Return the threshold of each cut. Cut k flags the k highest distinct scores; cut 0 flags none."""
+        """Return the threshold of each cut. Cut k flags the k highest of `scores`; cut 0 flags none."""
+        if not len(self.scores):
+            return np.full(cuts.shape, np.inf)
         return np.where(cuts > 0, self.scores[cuts - 1], np.inf)
-
-    def at(self, thresholds: Floats) -> Array:
-        """Return the sums at some thresholds, with a last axis for the columns."""
-        if len(self.sums) == 1:
-            return self.sums[0].at(thresholds)[..., None]
-        return np.stack([column.at(thresholds) for column in self.sums], axis=-1)
-
-    def at_own(self, thresholds: Floats) -> Array:
-        """Return each training set's sums at its own row of thresholds: one for all columns, or for each."""
-        sets = np.arange(len(thresholds))
-        by_column = np.broadcast_to(thresholds, (len(sets), len(self.sums))).T
-        sums = [column.at(at)[:, sets, sets] for column, at in zip(self.sums, by_column, strict=True)]
-        return np.stack(sums, axis=-1)[:, :, None]
 
     @cached_property
     def totals(self) -> Array:
         """The sums when everything is flagged."""
-        return self.at(_FLAG_EVERYTHING)
+        return self.at(np.array([-np.inf]))
 
     @cached_property
     def weight(self) -> Numbers:
         """The weight of each training set, with shape (training sets, 1)."""
-        weight: Numbers = self.totals[0, ..., 0] + self.totals[1, ..., 0]
-        return weight
+        return self.totals[:2, ..., 0].sum(axis=0) if self.unit_weight is None else self.unit_weight
 
     def outcome(self, sums: Array) -> Outcome:
-        """Complete running sums with the false and true negatives."""
-        tp, fp = sums[0], sums[1]
-        counts = Counts(tp, fp, self.totals[0] - tp, self.totals[1] - fp)
-        return Outcome(counts, sums[2] + sums[3] if len(sums) > 2 else None)
+        return Outcome.of(sums, self.totals)

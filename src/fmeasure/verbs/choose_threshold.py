@@ -16,11 +16,12 @@ from fmeasure.measures.requirement import Requirement, parse_requirements, share
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
-from fmeasure.tasks.classes.decisions import decide, tally_flags
+from fmeasure.tasks.classes.decisions import decide
 from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.thresholds.item_tuning import ItemTuning
-from fmeasure.thresholds.rule_tuning import tuning_for
-from fmeasure.thresholds.tuning import Counting, ThresholdSpec, Tuning
+from fmeasure.thresholds.label_tuning import LabelTuning
+from fmeasure.thresholds.row_tuning import RowTuning
+from fmeasure.thresholds.tuning import ThresholdSpec, Tuning
 from fmeasure.verbs.job import Job, Options
 from fmeasure.verbs.relisting import relisting
 from fmeasure.verbs.rule_request import RuleRequest
@@ -104,7 +105,7 @@ def choose_threshold(
     if evidence.items is not None:
         tuning: Tuning = ItemTuning(evidence, evidence.items, spec, by_rank=cut == "rank")
     else:
-        tuning = tuning_for(evidence, spec, Counting(decide, tally_flags))
+        tuning = (RowTuning if evidence.traits.exclusive else LabelTuning)(evidence, spec, decide)
     if not (priced or tuning.has_positives):
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)

@@ -1,0 +1,101 @@
+"""Rows of two classes in the order of one score, sorted once for every search and fold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fmeasure.core.evidence import Evidence
+from fmeasure.core.score_tally import ScoreTally
+from fmeasure.core.scored import ScoredRows
+from fmeasure.core.types import Array, Floats, Ints
+from fmeasure.kernels.grouping import add_at
+from fmeasure.kernels.runtime import in_threads
+from fmeasure.measures.costs import prices_of
+from fmeasure.measures.views import class_positives, class_view
+from fmeasure.thresholds.folds import Folds, dealt_by_score, fold_sequences
+from fmeasure.thresholds.sweep import THREAD_CELLS, Sweep, cost_channels, outside_each, reaching, search_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The rows of binary evidence, ranked by the positive class's score or else by `rank`."""
+
+    evidence: Evidence
+    rank: Floats | None = None
+    _sweeps: dict[Folds, Sweep] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def rows(self) -> ScoredRows:
+        """One column of truth and of scores."""
+        if self.rank is None:
+            return search_rows(self.evidence)
+        positives = class_positives(self.evidence, self.evidence.positive or 0)
+        return ScoredRows(self.evidence.scored_rows.units, positives[:, None], self.rank[:, None])
+
+    def sweep(self, folds: Folds | None) -> Sweep:
+        """Return the sweep of the rows outside each fold, or with None that of all rows."""
+        if folds is None:
+            return self._whole
+        if folds not in self._sweeps:
+            at = self._outside_by_counts(folds) if dealt_by_score(self.rows.units) else self._outside(folds)
+            self._sweeps[folds] = Sweep(
+                self._whole.scores, at, lambda fold, _: folds.outside(fold, self.rows)
+            )
+        return self._sweeps[folds]
+
+    def flagged_in_folds(self, folds: Folds, thresholds: Floats) -> Ints:
+        """Return the tp and fp of all folds together, each at its own threshold."""
+        outside = self.sweep(folds).at(thresholds)[..., 0].diagonal(axis1=1, axis2=2)
+        return np.asarray((self._whole.at(thresholds)[:, 0, :, 0] - outside).sum(axis=1))
+
+    @cached_property
+    def _whole(self) -> Sweep:
+        evidence, rows = self.evidence, self.rows
+        if self.rank is None and not evidence.settings.logits:  # The reports' curves share this sort.
+            tally = class_view(evidence.positive or 0).tally(evidence)
+        else:
+            tally = ScoreTally.of_column(rows, 0)
+        return Sweep(tally.scores, self._running_sums(rows, tally), lambda training_set, column: rows)
+
+    def _outside(self, folds: Folds) -> Callable[[Floats], Array]:
+        parts = [fold.of(self.rows) for fold in folds]
+        each = in_threads(
+            lambda part: self._running_sums(part, ScoreTally.of_column(part, 0)),
+            parts,
+            if_so=len(self.rows.units) >= THREAD_CELLS,
+        )
+        return lambda thresholds: outside_each(np.concatenate([at(thresholds) for at in each], axis=1))
+
+    def _outside_by_counts(self, folds: Folds) -> Callable[[Floats], Array]:
+        """No row is touched. A threshold flags the first k rows of a class, whose folds are known."""
+        whole = self._whole
+        sequences = fold_sequences(whole.totals.ravel().tolist(), folds.count, folds.seed)
+
+        def at(thresholds: Floats) -> Array:
+            counts = whole.at(thresholds)
+            inside = [own.among_first(k) for own, k in zip(sequences, counts[:, 0, :, 0], strict=True)]
+            return np.asarray(counts - np.stack(inside)[..., None])
+
+        return at
+
+    def _running_sums(self, rows: ScoredRows, tally: ScoreTally) -> Callable[[Floats], Array]:
+        units, steps, channels = rows.units, len(tally), [tally.positive, tally.negative]
+        if units.prices:
+            costs = cost_channels(rows.positives(0), units.weight, prices_of(self.evidence, units))
+            costs += [units.weight * units.prices["defer"]] if "defer" in units.prices else []
+            step = tally.steps_of(rows.scores[:, 0])
+            channels += [add_at(step, own, steps + 1)[:-1] for own in costs]
+        sums = np.empty((len(channels), steps + 1), channels[-1].dtype)
+
+        def accumulate(channel: int) -> None:
+            # Unflagged rows are summed from the lowest score up. Subtracting from a total instead would leave
+            # a rounding error where nothing is missed, and a high price for a miss would make it large.
+            way = slice(None, None, -1 if channel == 2 else 1)
+            sums[channel, way][0] = 0
+            channels[channel][way].cumsum(out=sums[channel, way][1:])
+
+        in_threads(accumulate, range(len(channels)), if_so=steps >= THREAD_CELLS)
+        scores = tally.scores
+        return lambda thresholds: sums.take(reaching(scores, thresholds), axis=1)[:, None, :, None]
