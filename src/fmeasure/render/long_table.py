@@ -95,7 +95,7 @@ def as_csv(columns: Columns, *, header: bool = True) -> str:
 
 def _field(cell: object) -> str:
     """Escape terminal codes, and put an apostrophe before text that a spreadsheet would run as a formula."""
-    if type(cell) is int or (type(cell) is str and _PLAIN(cell)):
+    if type(cell) in (int, float, bool) or (type(cell) is str and _PLAIN(cell)):
         return str(cell)
     text = "" if cell is None else _CONTROL.sub(lambda found: printable(found[0]), str(cell))
     if isinstance(cell, str) and (

@@ -18,7 +18,6 @@ from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric, estimate_metrics
 from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import flattened
-from fmeasure.results.class_mix import class_mix_notes
 from fmeasure.results.comparison_layout import comparison_blocks, comparison_plots, comparison_records
 from fmeasure.results.difference import Changes, Difference
 from fmeasure.results.estimates import companions
@@ -165,9 +164,7 @@ class Comparison(Result, Mapping[Label, Difference]):
         """What to know of the data and of the models' outputs, and why an interval is missing."""
         notes, baseline = [], self.baseline
         for name, own in () if self.paired else self.items():
-            pair = baseline, own.baseline, name, own.report
-            notes += class_mix_notes(Measure.parse(self.measure), *pair) if own.changes.classes else []
-            notes += unpaired_notes(*pair)
+            notes += unpaired_notes(Measure.parse(self.measure), baseline, own.baseline, name, own.report)
         notes += shared_and_own({str(name): report.input_notes for name, report in self.reports.items()})
         notes += [
             f"The outputs of {name} and {baseline} are identical in all that is scored. "

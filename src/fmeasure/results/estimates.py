@@ -1,9 +1,10 @@
 """A model's values and intervals, worked out for all groups and classes at once and only when read."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby, pairwise
 from typing import Self, TypeVar
 
 import numpy as np
@@ -44,28 +45,28 @@ class Estimates:
         self,
         provenance: Provenance,
         evidence: Evidence,
-        measures: str | Iterable[str] | None = (),
+        measures: str | Iterable[str | Measure] | None = (),
         group: int | None = None,
     ) -> None:
         self.provenance = provenance
         self.grouped = evidence
         self._group = group
-        asked = [
-            Measure.parse(name) for name in ((measures,) if isinstance(measures, str) else measures or ())
-        ]
+        asked = list(map(Measure.parse, (measures,) if isinstance(measures, str) else measures or ()))
         # Asking for a gap also shows the measure that it is the gap of.
-        self._gaps = tuple(str(measure) for measure in asked if measure.gap)
-        self._asked = tuple(str(replace(measure, gap=False)) for measure in asked)
+        self._gaps = [measure for measure in asked if measure.gap]
+        self._asked = [replace(measure, gap=False) for measure in asked]
         if isinstance(evidence.tally, DeferringTally):
             # Deferring raises every other measure, so these lead unless the user asked for others.
-            self._asked = tuple(dict.fromkeys((*self._asked, "decided_accuracy", "defer_rate")))
+            self._asked = list(
+                dict.fromkeys((*self._asked, Measure("decided_accuracy"), Measure("defer_rate")))
+            )
         self.shared = evidence.whole() if group is None else evidence
         self.group_index = group or 0
         if group is None:
             # What cannot be worked out is refused now, and not when it is first shown.
             priced = evidence.settings.prices is not None and evidence.tally is not None
-            for name in (*self._asked, "cost") if priced else self._asked:
-                expand(Measure.parse(name), self.shared)
+            for measure in (*self._asked, Measure("cost")) if priced else self._asked:
+                expand(measure, self.shared)
             _ = self.gaps
 
     @cached_property
@@ -96,8 +97,8 @@ class Estimates:
     def shown(self) -> dict[str, BoundMeasure]:
         """The default measures, and those that were asked for."""
         shown = dict(self.shared.keep("defaults", lambda: _default_measures(self.shared)))
-        for name in self._asked:
-            shown |= expand(Measure.parse(name), self.shared)
+        for measure in self._asked:
+            shown |= expand(measure, self.shared)
         return shown
 
     @property
@@ -107,22 +108,19 @@ class Estimates:
     @cached_property
     def gaps(self) -> dict[str, Estimate]:
         """The gaps between groups that were asked for."""
-        plain = (replace(Measure.parse(name), gap=False) for name in self._gaps)
+        plain = (replace(measure, gap=False) for measure in self._gaps)
         return {f"{name}.gap": self[f"{name}.gap"] for one in plain for name in expand(one, self.shared)}
 
     @property
     def asked(self) -> list[str]:
         """The measures that the user named, with one for each class in place of `[*]`."""
-        return [name for asked in self._asked for name in expand(Measure.parse(asked), self.shared)]
+        return [name for asked in self._asked for name in expand(asked, self.shared)]
 
     @property
     def headline(self) -> str:
         """The name of the measure that sums the model up: the first one asked for, or else its F1."""
-        asked = (str(Measure.parse(name)) for name in self._asked if "[*]" not in name)
+        asked = (str(measure) for measure in self._asked if measure.label != EVERY_CLASS)
         return next(asked, headline(self.shared))
-
-    def higher_is_better(self, measure: str) -> bool:
-        return self.bind(measure).statistic.higher_is_better
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -162,32 +160,26 @@ class Estimates:
     @property
     def rows(self) -> int:
         """How many rows, sentences, documents or queries were scored."""
-        units = self.shared.units
-        return int(self.shared.keep("rows", lambda: units.per_group(units.n))[self.group_index])
+        return int(rows_of_groups(self.shared)[self.group_index])
 
     @property
     def by(self) -> dict[str, Label]:
         """For the report of a group, its value in each grouping column."""
-        if self._group is None:
-            return {}
-        columns, name = self.provenance.source.by, self.grouped.units.groups[self._group]
-        values = name if len(columns) > 1 and isinstance(name, tuple) else (name,)
-        return dict(zip(columns, values, strict=True))
+        return {} if self._group is None else self.provenance.by(self.grouped.units.groups[self._group])
+
+    @property
+    def has_groups(self) -> bool:
+        return self._group is None and self.grouped.units.group is not None
 
     @cached_property
     def groups(self) -> Mapping[Label, Self]:
         """A report for each value of `by`; with several columns, for each tuple of values."""
-        if self._group is not None or self.grouped.units.group is None:
+        if not self.has_groups:
             return {}
+        named = enumerate(self.grouped.units.groups)
         return _Groups(
-            (name, type(self)(self.provenance, self.grouped, self._asked, group))
-            for group, name in enumerate(self.grouped.units.groups)
+            (name, type(self)(self.provenance, self.grouped, self._asked, at)) for at, name in named
         )
-
-    @property
-    def strays(self) -> Mapping[Label, int]:
-        """How often each answer outside `labels` was given, the commonest first. Groups do not keep them."""
-        return self.shared.strays if self._group is None else {}
 
     @cached_property
     def area_bounds(self) -> dict[str, tuple[float, float]]:
@@ -204,6 +196,10 @@ class Estimates:
 class _Groups(dict[Label, T]):
     def __missing__(self, name: Label) -> T:
         raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
+
+
+def rows_of_groups(evidence: Evidence) -> Numbers:
+    return evidence.keep("rows", lambda: evidence.units.per_group(evidence.units.n))
 
 
 def values_of(bound: BoundMeasure, evidence: Evidence) -> Numbers:
@@ -277,42 +273,34 @@ def _usual_measures(evidence: Evidence) -> Iterable[str]:
 
 
 def json_estimates(
-    measures: Mapping[str, BoundMeasure], evidence: Evidence, groups: Sequence[int]
+    measures: Mapping[str, BoundMeasure], evidence: Evidence, groups: slice
 ) -> list[dict[str, EstimateJson]]:
     """Every measure of some groups as JSON. A group leaves out the classes that it does not have."""
-    rows, tables = list(groups), {}
     if evidence.scored and evidence.units.group is None and len(evidence.scored.units) >= MIN_THREAD_ROWS:
         # The measures of ranks share their work, so they stay in one thread. Each other one is a job itself.
         jobs = [[bound for bound in measures.values() if _reads_ranks(bound)]]
         jobs += [[bound] for bound in measures.values() if not _reads_ranks(bound)]
         in_threads(lambda job: [intervals_of(bound, evidence) for bound in job], jobs)
-    # The measures of all classes share one statistic, which is turned into lists once. They are flat, column
-    # after column, since thousands of short lists would keep Python's garbage collector busy.
-    for bound in measures.values():
-        if id(bound.statistic) not in tables:
-            bounds = intervals_of(bound, evidence)
-            arrays = values_of(bound, evidence), bounds.low, bounds.high
-            value, low, high = (json_figures(array[rows].T.reshape(1, -1))[0] for array in arrays)
-            tables[id(bound.statistic)] = value, low, high
-    grouped = evidence.units.group is not None
-    columns = [
-        (name, tables[id(bound.statistic)], bound.column, grouped and _is_of_one_class(name, bound))
-        for name, bound in measures.items()
+    # There may be millions of figures, so Python sees each only once: to put it in its place.
+    parts = []
+    for _, run in groupby(measures.items(), key=lambda named: id(named[1].statistic)):
+        names, bounds = zip(*run, strict=True)
+        cells, found = (groups, [bound.column for bound in bounds]), intervals_of(bounds[0], evidence)
+        figures = [
+            json_figures(own[cells]) for own in (values_of(bounds[0], evidence), found.low, found.high)
+        ]
+        kept = np.ones(figures[0].shape, bool)
+        if evidence.units.group is not None and isinstance(bounds[0].statistic, ClassStatistic):
+            kept = evidence.present[cells] | [not name.endswith("]") for name in names]
+        parts.append((kept, np.broadcast_to(np.array(names, object), kept.shape), *figures))
+    kept, *matrices = (np.hstack(side) for side in zip(*parts, strict=True))
+    names, *flat = (matrix[kept].tolist() for matrix in matrices)
+    estimates: list[EstimateJson] = [
+        {"value": value, "low": low, "high": high} for value, low, high in zip(*flat, strict=True)
     ]
-    size, present = len(rows), evidence.present[rows].tolist() if evidence.tally else []
-    return [
-        {
-            name: {"value": value[(at := column * size + i)], "low": low[at], "high": high[at]}
-            for name, (value, low, high), column, optional in columns
-            if not optional or present[i][column]
-        }
-        for i in range(size)
-    ]
+    edges = pairwise([0, *kept.sum(axis=1).cumsum().tolist()])
+    return [dict(zip(names[start:end], estimates[start:end], strict=True)) for start, end in edges]
 
 
 def _reads_ranks(bound: BoundMeasure) -> bool:
     return isinstance(bound.statistic, ScoreStatistic) and bound.statistic.formula.slopes is not None
-
-
-def _is_of_one_class(name: str, bound: BoundMeasure) -> bool:
-    return name.endswith("]") and isinstance(bound.statistic, ClassStatistic)

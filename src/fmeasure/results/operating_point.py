@@ -31,12 +31,12 @@ from fmeasure.render.blocks import Block
 from fmeasure.render.flat_metrics import Metric
 from fmeasure.render.interactive import PageExtras
 from fmeasure.render.long_table import as_frame, flattened
+from fmeasure.results.base_report import BaseReport, measure_records, report_metrics
 from fmeasure.results.everyday import point_lead
 from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
-from fmeasure.results.saved import BaseReport, SavedReport, measure_records, report_metrics
+from fmeasure.results.saved import SavedReport, StoredFormat
 from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
-from fmeasure.results.stored import StoredFormat
 from fmeasure.tables.pipeline_output import class_scores
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 from fmeasure.tasks.proposing import ProposingTask, proposing_task

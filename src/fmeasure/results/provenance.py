@@ -10,6 +10,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, printable
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import RowRule
+from fmeasure.core.types import Label
 from fmeasure.core.version import __version__
 from fmeasure.inputs.rows import Source
 from fmeasure.results.schema import Heading
@@ -37,6 +38,13 @@ class Provenance:
             "source": self.source.name,
             "columns": {role: list(names) for role, names in self.source.columns.items() if names},
         }
+
+    def by(self, group: Label) -> dict[str, Label]:
+        """A group's value in each grouping column. With several columns, its name is the tuple of those."""
+        columns = self.source.by
+        return dict(
+            zip(columns, group if len(columns) > 1 and isinstance(group, tuple) else (group,), strict=True)
+        )
 
     def notes(self, evidence: Evidence) -> list[str]:
         """What the readers and the task have to say of the input."""

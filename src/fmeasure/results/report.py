@@ -3,34 +3,37 @@
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from fmeasure.core.decision_rule import PlainRule
 from fmeasure.core.estimate import defined
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.group_blocks import group_blocks
+from fmeasure.core.row_decisions import DeferringTally
 from fmeasure.core.types import Floats, Label, Numbers
 from fmeasure.inference.recipe import Recipe
 from fmeasure.measures.binding import BoundMeasure
 from fmeasure.measures.costs import measures_against_deferring
+from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block, figure
+from fmeasure.results.base_report import BaseReport
 from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
-from fmeasure.results.estimates import Estimates, json_estimates
+from fmeasure.results.estimates import Estimates, json_estimates, rows_of_groups
 from fmeasure.results.notes import data_notes, notes, shared_and_own, withheld
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report_layout import group_columns, report_blocks
 from fmeasure.results.result import PlotKind
 from fmeasure.results.sameness import same_outputs
-from fmeasure.results.saved import REPORT_FORMAT, BaseReport, SavedReport
+from fmeasure.results.saved import REPORT_FORMAT, SavedReport
 from fmeasure.results.schema import GroupJson, Heading, ReportJson, json_group, json_threshold
 
 if TYPE_CHECKING:
     from fmeasure.measures.curves import PrCurve, RocCurve
     from fmeasure.measures.reliability import Reliability
     from fmeasure.render.interactive import PageExtras
-    from fmeasure.results.listing import Relisting
+    from fmeasure.results.mistakes import Relisting
 
 MOST_STRAYS = 20
 
@@ -76,13 +79,20 @@ class Report(Estimates, BaseReport):
     def has_class_table(self) -> bool:
         return self.grouped.classified
 
+    @cached_property
+    def _supported(self) -> Collection[Label]:
+        if not self.has_class_table:
+            return self.classes
+        counts, group = self.shared.counts, self.group_index
+        return list(compress(self.classes, counts.tp[group] + counts.fn[group] > 0))
+
     @property
     def limits_on_deferring(self) -> Collection[str]:
         return measures_against_deferring(self.evidence)
 
     @property
     def defer_rate(self) -> float:
-        return self["defer_rate"].value if "defer_rate" in self.shown else 0.0
+        return self["defer_rate"].value if isinstance(self.shared.tally, DeferringTally) else 0.0
 
     def holds(self, measure: str) -> bool:
         return True
@@ -151,7 +161,7 @@ class Report(Estimates, BaseReport):
         from fmeasure.render.interactive import PageExtras
         from fmeasure.results.everyday import prices_in_words, report_lead
         from fmeasure.results.explorer import explorer_of
-        from fmeasure.results.listing import report_listing
+        from fmeasure.results.mistakes import report_listing
 
         lead = report_lead(self._json({}))
         lead += prices_in_words(self.evidence) if lead else []
@@ -160,7 +170,9 @@ class Report(Estimates, BaseReport):
     def blocks(self) -> list[Block]:
         # The table of groups shows a few measures, of the thousands that each group may have.
         names = group_columns(self.headline, self.shared.traits, self.asked)
-        return report_blocks(self._json({name: self.shown[name] for name in names if name in self.shown}))
+        return report_blocks(
+            self._json({name: self.shown[name] for name in (*names, self.headline) if name in self.shown})
+        )
 
     def to_dict(self) -> ReportJson:
         return self._json(self.shown)
@@ -169,6 +181,8 @@ class Report(Estimates, BaseReport):
         evidence = self.evidence
         classes, classified = evidence.classes, evidence.classified and len(evidence.runs) == 1
         paired = classified and evidence.errors_paired
+        own = slice(self.group_index, self.group_index + 1)
+        facts, strays = (evidence.facts, evidence.strays) if self._group is None else ({}, {})
         gaps = {name: estimate.to_dict() for name, estimate in self.gaps.items()}
         return {
             "format": REPORT_FORMAT.newest,
@@ -180,32 +194,34 @@ class Report(Estimates, BaseReport):
             "positive": None if evidence.positive is None else classes[evidence.positive],
             "threshold": None if self.threshold is None else json_threshold(self.threshold),
             "headline": self.headline,
-            "higher_is_better": self.higher_is_better(self.headline),
+            "higher_is_better": Measure.parse(self.headline).higher_is_better,
             "asked": self.asked,
-            "measures": json_estimates(self.shown, self.shared, [self.group_index])[0] | gaps,
+            "measures": json_estimates(self.shown, self.shared, own)[0] | gaps,
             "groups": self._json_groups(of_groups),
             "confusions": costliest(evidence) if paired else [],
             "errors": error_kinds(evidence) if paired and not evidence.traits.negatives else {},
-            "facts": {} if self._group is not None else dict(evidence.facts),
-            "strays": [{"answer": a, "count": n} for a, n in islice(self.strays.items(), MOST_STRAYS)],
+            "facts": dict(facts),
+            "strays": [{"answer": a, "count": n} for a, n in islice(strays.items(), MOST_STRAYS)],
             "area_bounds": {name: list(map(defined, pair)) for name, pair in self.area_bounds.items()},
             "notes": list(self.notes),
         }
 
     def _json_groups(self, measures: Mapping[str, BoundMeasure]) -> list[GroupJson]:
-        if not self.groups:
+        if not (self.has_groups and measures):
             return []
-        blocks = group_blocks(self.grouped)
-        estimates = (own for b in blocks for own in json_estimates(measures, b, range(len(b.units.groups))))
+        estimates = (
+            own for one in group_blocks(self.grouped) for own in json_estimates(measures, one, slice(None))
+        )
+        groups = zip(self.grouped.units.groups, rows_of_groups(self.grouped).tolist(), estimates, strict=True)
         return [
-            {"by": json_group(group.by), "rows": group.rows, "measures": own}
-            for group, own in zip(self.groups.values(), estimates, strict=True)
+            {"by": json_group(self.provenance.by(name)), "rows": int(rows), "measures": own}
+            for name, rows, own in groups
         ]
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> SavedReport:
         """Open a report's JSON. It has the measures that were stored, and can work out no others."""
-        return SavedReport.load(path)
+        return REPORT_FORMAT.open(path, SavedReport)
 
     def __reduce__(self) -> tuple[object, ...]:
         # A copy of the evidence leaves behind all that was cached on it.

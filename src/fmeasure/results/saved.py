@@ -1,34 +1,82 @@
-"""A report as its JSON holds it: what all reports share, and one that was opened from a file."""
+"""Opening the JSON that an earlier run stored, and a report that was opened so."""
 
+import json
 import os
 import re
-from abc import abstractmethod
-from collections.abc import Collection, Iterable, Sequence
-from copy import deepcopy
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
-from fmeasure.core.atomic import write_atomically
-from fmeasure.core.classes import ClassFinder
 from fmeasure.core.errors import InputError, quoted, suggestion
-from fmeasure.core.estimate import UNDEFINED, Estimate, Interval
+from fmeasure.core.estimate import Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.measures.catalogue import ValueFormula
 from fmeasure.measures.costs import measures_against_deferring
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import Block
-from fmeasure.render.flat_metrics import Metric, estimate_metrics, group_path
-from fmeasure.render.long_table import Backend, GroupCells, Record, as_columns, as_frame, flattened
+from fmeasure.results.base_report import BaseReport
 from fmeasure.results.groups import gap
 from fmeasure.results.report_layout import report_blocks
 from fmeasure.results.result import Result
-from fmeasure.results.schema import GroupJson, Heading, ReportJson
-from fmeasure.results.stored import StoredFormat
+from fmeasure.results.schema import GroupJson, Heading, ReportJson, as_label
 
 if TYPE_CHECKING:
     from fmeasure.render.interactive import PageExtras
+
+J = TypeVar("J")
+R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True)
+class StoredFormat(Generic[J]):
+    """A kind of stored result.
+
+    Attributes:
+        noun: What it is called in messages, with its article.
+        newest: The number of the format that this release writes. It reads all earlier ones.
+        schema: The type of its JSON.
+        telling_key: A key that no other kind of result has.
+    """
+
+    noun: str
+    newest: int
+    schema: type[J]
+    telling_key: str
+
+    def open(self, path: str | os.PathLike[str], build: Callable[[J], R]) -> R:
+        """Build the result in a file. Any damage shows now, as an `InputError` that names the file."""
+        import msgspec
+
+        name = os.fspath(path)
+        data = self._parsed(Path(path).read_bytes(), name)
+        try:
+            result = build(msgspec.convert(data, self.schema, dec_hook=lambda _, value: as_label(value)))
+            # Types cannot say that a name is a measure's or that a number is finite. Showing the result does.
+            str(result), result.to_json().encode()
+        except (LookupError, TypeError, ValueError, ArithmeticError, RecursionError) as error:
+            cause = f"it lacks {quoted(error.args[0])}" if type(error) is KeyError else str(error).rstrip(".")
+            raise InputError(f"{name} is {self.noun}, but damaged: {cause}.\nSave it again.") from None
+        return result
+
+    def _parsed(self, text: bytes, name: str) -> dict[str, object]:
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{name} is not {self.noun}: it is not JSON ({error}).") from None
+        if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+            raise InputError(f"{name} is not {self.noun}: it has no format number.")
+        if not 1 <= data["format"] <= self.newest:
+            raise InputError(
+                f"{name} has format {data['format']}; this release reads up to {self.newest}. "
+                "Upgrade fmeasure."
+            )
+        if self.telling_key not in data:
+            raise InputError(f"{name} is not {self.noun}: it has no {quoted(self.telling_key)}.")
+        return data
+
 
 REPORT_FORMAT = StoredFormat("a report", 2, ReportJson, telling_key="measures")
 
@@ -41,125 +89,6 @@ def is_saved_report(path: object) -> bool:
         return False
     with open(path, "rb") as file:
         return _OPENING.match(file.read(200)) is not None
-
-
-class BaseReport(Result):
-    """What a report and a reopened one share. Both are laid out from their JSON alone."""
-
-    __iter__ = None  # Any name can be looked up, so there is nothing to iterate.
-
-    @property
-    @abstractmethod
-    def classes(self) -> tuple[Label, ...]: ...
-
-    @property
-    @abstractmethod
-    def excluded(self) -> list[Label]: ...
-
-    @property
-    @abstractmethod
-    def has_class_table(self) -> bool:
-        """Whether this has the precision, recall and support of each class."""
-
-    @abstractmethod
-    def __getitem__(self, measure: str | Measure) -> Estimate: ...
-
-    @abstractmethod
-    def to_dict(self) -> ReportJson: ...
-
-    @property
-    @abstractmethod
-    def signature(self) -> str: ...
-
-    @cached_property
-    def definition(self) -> dict[str, str]:
-        """The parts of the signature by name, and the level."""
-        parts = dict(part.partition(":")[::2] for part in self.signature.split("|"))
-        return parts | {"level": parts.get("interval", "").rpartition("@")[2]}
-
-    @cached_property
-    def _finder(self) -> ClassFinder:
-        return ClassFinder(self.classes)
-
-    def has_class(self, label: Label) -> bool:
-        return self._finder(label) is not None
-
-    def of_class(self, measure: str | Measure) -> Estimate:
-        """As `report[measure]`, but undefined if the measure is about a class that these rows lack."""
-        measure = Measure.parse(measure)
-        return self[measure] if measure.label is None or self.has_class(measure.label) else UNDEFINED
-
-    @cached_property
-    def true_classes(self) -> set[str]:
-        """The names of the classes that enter the averages, less those that are only predicted."""
-        return self._with_true_rows(set(self.classes) - set(self.excluded))
-
-    @cached_property
-    def excluded_classes(self) -> set[str]:
-        """The names of the classes that have true rows, but stay out of the averages."""
-        return self._with_true_rows(self.excluded)
-
-    def _with_true_rows(self, classes: Iterable[Label]) -> set[str]:
-        names = set(map(str, classes))
-        return {name for name in names if not self.has_class_table or self[f"support[{name}]"].value > 0}
-
-    def blocks(self) -> list[Block]:
-        return report_blocks(self.to_dict())
-
-    def page_extras(self, show: Sequence[str]) -> "PageExtras":
-        from fmeasure.results.everyday import report_lead
-
-        return replace(super().page_extras(show), lead=report_lead(self.to_dict()))
-
-    def records(self) -> list[dict[str, object]]:
-        return flattened(measure_records(self.to_dict()))
-
-    def metrics(self) -> list[Metric]:
-        return report_metrics(self.to_dict())
-
-    def class_table(self, backend: Backend | None = None) -> Any:
-        """A frame with a row for each class, and a column for each of its measures and their bounds.
-
-        `backend` is as for `to_frame`. A group's classes are in `report.groups[name].class_table()`.
-        """
-        data = self.to_dict()
-        rows: dict[str, dict[str, object]] = {str(label): {"class": label} for label in data["classes"]}
-        for name, estimate in data["measures"].items():
-            measure, bracket, label = name.partition("[")
-            if bracket and (row := rows.get(label.removesuffix("]"))) is not None:
-                figures = list(estimate_metrics((measure,), estimate))[: 1 if measure == "support" else None]
-                row |= {"_".join(path): value for path, value in figures}
-        if not rows:
-            raise InputError(f"The task {data['task']} has no classes. For its measures, use to_frame().")
-        return as_frame(as_columns(list(rows.values())), backend)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the report's JSON, atomically."""
-        write_atomically(path, self.to_json().encode())
-
-
-def measure_records(data: ReportJson) -> list[Record]:
-    """A record for each measure of the whole, and then of each group. They are yet to be `flattened`."""
-    groups = data["groups"]
-    parts = [(GroupCells(groups[0]["by"] if groups else {}, whole=True), data["measures"], data["rows"])]
-    parts += [(GroupCells(group["by"]), group["measures"], group["rows"]) for group in groups]
-    return [
-        {"by": by, "measure": name, **estimate, "rows": rows}
-        for by, measures, rows in parts
-        for name, estimate in measures.items()
-    ]
-
-
-def report_metrics(data: ReportJson, *prefix: str) -> list[Metric]:
-    """The number of rows and every measure, of the whole and then of each group."""
-    parts = [(prefix, data["rows"], data["measures"])]
-    parts += [((*prefix, *group_path(one["by"])), one["rows"], one["measures"]) for one in data["groups"]]
-    metrics = []
-    for path, rows, measures in parts:
-        metrics.append(Metric((*path, "rows"), rows))
-        for name, estimate in measures.items():
-            metrics += estimate_metrics((*path, name), estimate)
-    return metrics
 
 
 class SavedReport(BaseReport):
@@ -181,23 +110,11 @@ class SavedReport(BaseReport):
         if len(self.groups) < len(data["groups"]):
             raise InputError("two groups have the same name")
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "SavedReport":
-        return REPORT_FORMAT.open(path, cls)
-
     @property
     def heading(self) -> Heading:
-        data = self.data
-        return {
-            "rows": data["rows"],
-            "clusters": data["clusters"],
-            **({"strata": data["strata"]} if "strata" in data else {}),  # type: ignore[typeddict-item]
-            "task": data["task"],
-            "unit": data["unit"],
-            "level": data["level"],
-            "source": data["source"],
-            "columns": data["columns"],
-        }
+        return cast(
+            Heading, {key: value for key, value in self.data.items() if key in Heading.__annotations__}
+        )
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -213,7 +130,14 @@ class SavedReport(BaseReport):
 
     @cached_property
     def has_class_table(self) -> bool:
-        return any(name.startswith("support[") for name in self.data["measures"])
+        return any(name.startswith("support[") for name in reversed(self.data["measures"]))
+
+    @cached_property
+    def _supported(self) -> Collection[Label]:
+        if not self.has_class_table:
+            return self.classes
+        supports = ((label, self.data["measures"].get(f"support[{label}]")) for label in self.classes)
+        return [label for label, support in supports if support and support["value"]]
 
     @property
     def limits_on_deferring(self) -> Collection[str]:
@@ -263,7 +187,18 @@ class SavedReport(BaseReport):
         return {name: self[name] for name in self.data["measures"]}
 
     def to_dict(self) -> ReportJson:
-        return deepcopy(self.data)
+        import msgspec
+
+        copy: ReportJson = msgspec.to_builtins(self.data)
+        return copy
+
+    def blocks(self) -> list[Block]:
+        return report_blocks(self.data)
+
+    def page_extras(self, show: Sequence[str]) -> "PageExtras":
+        from fmeasure.results.everyday import report_lead
+
+        return replace(super().page_extras(show), lead=report_lead(self.data))
 
 
 def _only_group(data: ReportJson, group: GroupJson) -> ReportJson:

@@ -9,7 +9,7 @@ import numpy as np
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.core.decision_rule import PlainRule
 from fmeasure.core.estimate import ChangeJson, EstimateJson, Figure
-from fmeasure.core.types import Label, Numbers
+from fmeasure.core.types import Array, Label, Numbers
 
 Json: TypeAlias = "str | int | float | list[Json] | dict[str, Json] | None"
 
@@ -205,6 +205,8 @@ class PointJson(ResultJson, ScoreLayoutJson):
 
 def json_value(value: object) -> Json:
     """A user's value in strict JSON: None if it is missing, and text if JSON has no such type."""
+    if type(value) is str or type(value) is int:
+        return value
     if isinstance(value, Mapping):
         return {str(key): json_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -240,8 +242,8 @@ def as_label(value: Json) -> Label:
     return tuple(map(as_label, value)) if isinstance(value, list) else value
 
 
-def json_figures(array: Numbers) -> list[list[Figure]]:
-    """The rows of a matrix, with None in place of NaN and infinities."""
-    finite = np.isfinite(array)
-    rows: list[list[Figure]] = (array if finite.all() else np.where(finite, array, np.array(None))).tolist()
-    return rows
+def json_figures(array: Numbers) -> Array:
+    """An array of Python's numbers, with None in place of NaN and infinities."""
+    figures = array.astype(object)
+    figures[~np.isfinite(array)] = None
+    return figures

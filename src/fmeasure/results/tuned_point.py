@@ -14,7 +14,7 @@ from fmeasure.measures.requirement import Requirement
 from fmeasure.render.interactive import Limit, PageExtras
 from fmeasure.results.everyday import prices_in_words
 from fmeasure.results.explorer import explorer_of
-from fmeasure.results.listing import Relisting, report_listing
+from fmeasure.results.mistakes import Relisting, report_listing
 from fmeasure.results.notes import data_notes
 from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
 from fmeasure.results.provenance import Provenance

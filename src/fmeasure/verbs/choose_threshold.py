@@ -23,7 +23,7 @@ from fmeasure.thresholds.label_tuning import LabelTuning
 from fmeasure.thresholds.row_tuning import RowTuning
 from fmeasure.thresholds.tuning import ThresholdSpec, Tuning
 from fmeasure.verbs.job import Job, Options
-from fmeasure.verbs.relisting import relisting
+from fmeasure.verbs.mistakes import relisting
 from fmeasure.verbs.rule_request import RuleRequest
 
 MAX_FOLDS = 100

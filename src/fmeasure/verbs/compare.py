@@ -12,7 +12,7 @@ from fmeasure.files.paths import Files
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.estimates import headline
 from fmeasure.results.report import AnyReport, Report, report_of
-from fmeasure.results.saved import SavedReport, is_saved_report
+from fmeasure.results.saved import is_saved_report
 from fmeasure.verbs.job import Options
 from fmeasure.verbs.recipes import Reading, each_file
 
@@ -118,11 +118,11 @@ def _own_reports(reading: Reading, measure: str | None) -> dict[Label, AnyReport
 
 
 def _is_report(given: object) -> bool:
-    return isinstance(given, Report | SavedReport) or is_saved_report(given)
+    return isinstance(given, AnyReport) or is_saved_report(given)
 
 
 def _opened(report: AnyReport | str | os.PathLike[str]) -> AnyReport:
-    return report if isinstance(report, Report | SavedReport) else SavedReport.load(report)
+    return report if isinstance(report, AnyReport) else Report.load(report)
 
 
 def _two_or_more(models: dict[Label, Model]) -> dict[Label, Model]:

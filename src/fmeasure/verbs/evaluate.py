@@ -6,8 +6,8 @@ from typing import Unpack
 from fmeasure.arrays.column import Container
 from fmeasure.results.report import Report
 from fmeasure.verbs.job import Options
+from fmeasure.verbs.mistakes import relisting
 from fmeasure.verbs.recipes import Reading
-from fmeasure.verbs.relisting import relisting
 
 
 def evaluate(

@@ -1,12 +1,15 @@
 """Which rows are behind the numbers?"""
 
 import math
+import os
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Literal, Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
+from fmeasure.arrays.column import Container
+from fmeasure.arrays.containers import family
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.core.classes import find_class
 from fmeasure.core.coded import places
@@ -18,22 +21,24 @@ from fmeasure.core.scored import ScoredRows, probabilities
 from fmeasure.core.settings import require_choice
 from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.files.paths import STANDARD_INPUT, shards
 from fmeasure.kernels.dense import flagged_rows
 from fmeasure.kernels.grouping import distinct
-from fmeasure.results.mistakes import Mistakes
+from fmeasure.results.mistakes import Mistakes, Relisting
 from fmeasure.slicing.columns import Columns
+from fmeasure.tables.gather import as_files, engine_name
 from fmeasure.verbs.job import Job, Options
 
 
 def errors(
-    y_true: Any = None,
-    y_pred: Any = None,
+    y_true: Container = None,
+    y_pred: Container = None,
     *,
-    y_score: Any = None,
+    y_score: Container = None,
     true: Label = None,
     pred: Label = None,
     where: str | None = None,
-    baseline: Any = None,
+    baseline: Container = None,
     change: Literal["broken", "fixed"] | None = None,
     limit: int | None = None,
     **options: Unpack[Options],
@@ -59,7 +64,7 @@ def errors(
         require_choice("change", change, ("broken", "fixed"))
     if limit is not None and not (isinstance(limit, Integral) and limit >= 1):
         raise InputError(f"{option('limit', limit)} is not a whole number of 1 or more.")
-    more: dict[str, Any] = {"needs": "models"} if paired else {}
+    more: dict[str, Container] = {"needs": "models"} if paired else {}
     if baseline is not None:
         role, new = ("y_score", y_score) if y_pred is None else ("y_pred", y_pred)
         more |= {role: (baseline, new), "models": ("baseline", "new")}
@@ -178,3 +183,17 @@ def _cuts(evidence: Evidence, scored: ScoredRows) -> Floats:
     if settings.logits:
         cuts = np.where((cuts >= 0) & (cuts <= 1), cuts, probabilities(cuts[None], exclusive=False)[0])
     return np.nan_to_num(cuts)
+
+
+def relisting(y_true: Container, y_pred: Container, y_score: Container, options: Options) -> Relisting | None:
+    """Return a call of `errors` with a verb's own arguments, by which its page lists the mistakes.
+
+    It is None if they should not be kept or read again. A pipe can be read only once, an engine's table may
+    not fit in memory, and a tensor may hold on to a GPU.
+    """
+    data = options.get("data")
+    paths = [path for place in files.paths for path in shards(place)] if (files := as_files(data)) else []
+    piped = STANDARD_INPUT in paths or not all(map(os.path.isfile, paths))
+    if piped or engine_name(data) or "torch" in map(family, (y_true, y_pred, y_score)):
+        return None
+    return lambda **more: errors(y_true, y_pred, y_score=y_score, **{**options, **more})

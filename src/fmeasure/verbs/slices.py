@@ -17,7 +17,7 @@ from fmeasure.measures.counts import AmountFormula
 from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import figure
 from fmeasure.results.estimates import headline
-from fmeasure.results.listing import report_listing
+from fmeasure.results.mistakes import report_listing
 from fmeasure.results.slices import Slices
 from fmeasure.slicing.cells import Cells
 from fmeasure.slicing.columns import Columns
@@ -27,7 +27,7 @@ from fmeasure.slicing.halves import halves, harms_of
 from fmeasure.slicing.rule import Rule
 from fmeasure.slicing.search import search
 from fmeasure.verbs.job import Job, Options
-from fmeasure.verbs.relisting import relisting
+from fmeasure.verbs.mistakes import relisting
 
 
 def slices(
