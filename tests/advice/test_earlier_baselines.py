@@ -29,7 +29,8 @@ CALLS = {
     "clustered": lambda: fm.evaluate(TRUE * 6, PRED * 6, cluster=np.arange(60) // 2),
     "float32": lambda: fm.evaluate(TRUE, y_score=np.float32(SCORES), threshold=0.7),
     "float32 at a half": lambda: fm.evaluate(TRUE, y_score=np.float32(SCORES)),
-    "float32 rounded up": lambda: fm.evaluate(TRUE, y_score=np.float32(SCORES), threshold=0.8),
+    "float32 rounded up": lambda: fm.evaluate(TRUE, y_score=np.float32(SCORES), threshold=0.3),
+    "float16": lambda: fm.evaluate(TRUE, y_score=np.float16(SCORES), threshold=0.2),
     "scores as text": lambda: fm.evaluate(data="scores.csv", threshold=0.7),
     "unanswered": lambda: fm.evaluate(TRUE, [*PRED[:-1], None], missing="miss", measures=["fpr", "npv"]),
     "no labels given": lambda: fm.evaluate([["a"], []], [["a"], None], missing="miss", task="multilabel"),
@@ -99,7 +100,7 @@ def test_what_no_change_can_have_touched_is_still_a_baseline(case, measure, save
 @pytest.mark.parametrize(
     ("case", "measure"),
     [
-        *((case, "f1") for case in ("float32", "spaces in groups", "mood", "ids", "booleans")),
+        *((case, "f1") for case in ("float32", "float16", "spaces in groups", "mood", "ids", "booleans")),
         *((case, "micro_f1") for case in ("spaces", "empty text", "printed", "empty cell dropped")),
         ("unanswered", "fpr"),
         ("documents", "ndcg@10"),
@@ -132,3 +133,13 @@ def test_the_command_refuses_only_the_measures_that_changed(saved):
     line = "check scores.csv --threshold 0.7 --baseline old.json --require"
     assert command([*line.split(), "f1.gain >= 0"]) == 2
     assert command([*line.split(), "roc_auc.gain >= 0"]) == 0
+
+
+def test_the_report_of_an_accumulator_that_scored_ids_shows_no_gain():
+    inflated = fm.Accumulator.load(SAMPLE.with_name("accumulator-1-scored-id.npz")).report()
+    true, pred = [{"id": 1, "v": "x"}, {"id": 2, "v": "x"}], [{"id": 1, "v": "x"}, {"id": 2, "v": "y"}]
+    baseline, again = fm.evaluate(true, pred, task="sets"), fm.Accumulator(task="sets")
+    with pytest.raises(fm.InputError, match="Count its records again"):
+        fm.check(inflated, "f1.gain > 0", baseline=baseline)
+    again.update(true, pred)
+    assert fm.check(again.report(), "f1.change == 0", baseline=baseline)

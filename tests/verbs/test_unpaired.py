@@ -1,6 +1,7 @@
 """Reports on different rows."""
 
 import json
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -206,3 +207,10 @@ def test_rows_that_were_misses_last_week_may_not_be_dropped():
     last, this = (fm.evaluate([1, 1, 0], [1, None, 0], missing=missing) for missing in ("miss", "drop"))
     with pytest.raises(fm.InputError, match='missing is "miss" and "drop"'):
         fm.check(this, "f1.gain > 0", baseline=last)
+
+
+def test_a_group_of_dates_meets_itself_in_a_saved_report(tmp_path):
+    report = fm.evaluate([1, 0, 1, 0], [1, 0, 1, 1], by=[date(2026, 1, 1)] * 2 + [date(2026, 1, 2)] * 2)
+    report.save(tmp_path / "last.json")
+    verdict = fm.check(report, "f1.change == 0", baseline=fm.Report.load(tmp_path / "last.json"))
+    assert [one.passed for one in verdict.findings] == [True] * 3

@@ -89,14 +89,19 @@ def as_csv(columns: Columns, *, header: bool = True) -> str:
 
     The csv module is not used, because it cannot be told to quote the delimiters of other locales.
     """
-    rows = chain([columns] * header, zip(*columns.values(), strict=True))
-    return "".join((",".join(map(_field, row)) or '""' * len(row)) + "\r\n" for row in rows)
+    # Numbers need no escaping, and most columns hold nothing else.
+    fields = [
+        map(str if set(map(type, cells)) <= {int, float, bool} else _field, cells)
+        for cells in columns.values()
+    ]
+    rows = chain([list(map(_field, columns))] * header, zip(*fields, strict=True))
+    return "".join((",".join(row) or '""' * len(row)) + "\r\n" for row in rows)
 
 
 def _field(cell: object) -> str:
     """Escape terminal codes, and put an apostrophe before text that a spreadsheet would run as a formula."""
-    if type(cell) in (int, float, bool) or (type(cell) is str and _PLAIN(cell)):
-        return str(cell)
+    if type(cell) is str and _PLAIN(cell):
+        return cell
     text = "" if cell is None else _CONTROL.sub(lambda found: printable(found[0]), str(cell))
     if isinstance(cell, str) and (
         text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))

@@ -13,16 +13,19 @@ import numpy as np
 
 from fmeasure.core.classes import trimmed
 from fmeasure.core.errors import quoted
-from fmeasure.core.scored import in_precision
 from fmeasure.core.types import Label
 from fmeasure.inputs.names import is_usual, loose
 from fmeasure.measures.counts import ShareFormula
 from fmeasure.measures.measure import Measure
+from fmeasure.measures.statistics import ScoreFormula
 from fmeasure.results.report import MOST_STRAYS, AnyReport
 from fmeasure.results.saved import SavedReport
 from fmeasure.results.schema import ReportJson
 
 REMAKE = "Make the baseline again: evaluate its predictions with this release, and save that report."
+
+_BITS = np.array([[24], [11], [8], [4], [3]])
+"""The significant bits of float32, float16, bfloat16 and the two kinds of float8."""
 
 _DELIMITED = re.compile(r"\.(csv|tsv)\b", re.IGNORECASE)
 _TEXT_FILE = re.compile(r"\.(csv|tsv|txt|jsonl?|ndjson|xlsx)(\.\w+)?$", re.IGNORECASE)
@@ -35,10 +38,11 @@ def changed_value(old: AnyReport, new: AnyReport, measure: Measure) -> str:
         return ""
     earlier, later = pair
     causes = [_changed_input(earlier)]
+    formula = measure.definition.formula
+    if not (isinstance(formula, ScoreFormula) and formula.of_order):
+        causes.append(_changed_precision(earlier.data))
     if measure.reads == "predictions":
-        causes += [_changed_decisions(earlier.data, later), _changed_negatives(earlier, measure)]
-    if earlier.data["task"] == "retrieval":
-        causes.append(_changed_document_ids(earlier.data))
+        causes += [_changed_columns(earlier.data, later), _changed_negatives(earlier, measure)]
     return next(filter(None, causes), "")
 
 
@@ -70,6 +74,8 @@ def _changed_input(report: SavedReport) -> str:
         return "an answer outside the labels may have been a label within spaces or brackets"
     if _has_cells_of_lists(data) and report.definition.get("missing") == "drop":
         return "an empty cell was an empty list, and its row was not dropped"
+    if data["task"] == "retrieval" and data["facts"].get("retrieved", 0) > data["facts"].get("hits", 0):
+        return 'the document "7.0" was not the document 7, and -1 was no padding'
     if data["task"] == "sets":
         for field in set(data["classes"]) - set(data["excluded"]):
             if is_usual(field, "ids"):
@@ -89,16 +95,24 @@ def _has_cells_of_lists(data: ReportJson) -> bool:
     return data["task"] != "labels" and bool(_DELIMITED.search(data["source"]))
 
 
-def _changed_decisions(data: ReportJson, later: AnyReport) -> str:
-    """How the predictions came about, if scores made them."""
+def _changed_precision(data: ReportJson) -> str:
+    """A score on the threshold now reaches it. A float16 is raised to do so, which also moves its loss."""
     if (given := data["threshold"]) is None:
         return ""
     numbers = list(given.values()) if isinstance(given, Mapping) else given
     thresholds = np.array(numbers, np.float64).ravel()
-    # Files of text hold no float32.
-    from_text = all(_TEXT_FILE.search(path) for path in data["source"].split(", "))
-    if not from_text and len(missed := thresholds[in_precision(thresholds, np.float32) < thresholds]):
-        return f"a float32 score that prints as {missed[0]} did not reach that threshold"
+    fraction, exponent = np.frexp(thresholds)
+    nearest = np.ldexp(np.round(np.ldexp(fraction, _BITS)), exponent - _BITS)
+    rounded_down = thresholds[(nearest < thresholds).any(axis=0)]
+    # Files of text are read as float64.
+    if len(rounded_down) and not all(_TEXT_FILE.search(path) for path in data["source"].split(", ")):
+        return f"a float32 or narrower score that prints as {rounded_down[0]} may have missed that threshold"
+    return ""
+
+
+def _changed_columns(data: ReportJson, later: AnyReport) -> str:
+    if data["threshold"] is None:
+        return ""
     for truth in data["columns"].get("truth", ())[:1]:
         for column in later.heading["columns"].get("prediction", ()):
             if loose(truth) in loose(column) and not is_usual(column, "y_pred"):
@@ -113,10 +127,4 @@ def _changed_negatives(report: SavedReport, measure: Measure) -> str:
     unanswered = data["facts"].get("unanswered") or data["strays"] or empty_cells
     if unanswered and (credits or (measure.name == "accuracy" and data["task"] != "labels")):
         return "a row without an answer counted as a true negative"
-    return ""
-
-
-def _changed_document_ids(data: ReportJson) -> str:
-    if data["facts"].get("retrieved", 0) > data["facts"].get("hits", 0):
-        return 'the document "7.0" was not the document 7, and -1 was no padding'
     return ""

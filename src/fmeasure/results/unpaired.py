@@ -14,6 +14,7 @@ from fmeasure.core.errors import InputError, listed, option, plural, quoted
 from fmeasure.core.estimate import UNDEFINED, Change, Estimate, Interval
 from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inference.wilson import normal_quantile
+from fmeasure.inputs.names import is_usual
 from fmeasure.measures import pooled
 from fmeasure.measures.binding import class_formula
 from fmeasure.measures.counts import ShareFormula, ratio_or_zero
@@ -23,6 +24,7 @@ from fmeasure.results.first_release import REMAKE, changed_bounds, changed_value
 from fmeasure.results.provenance import default_options
 from fmeasure.results.report import AnyReport
 from fmeasure.results.report_layout import traits_of
+from fmeasure.results.schema import as_label, json_value
 
 _MAY_DIFFER = frozenset(
     {"fmeasure", "measure", "classes", "excluded", "interval", "unit", "seed"}
@@ -103,8 +105,9 @@ class UnpairedChanges:
 
     @cached_property
     def groups(self) -> "dict[Label, UnpairedChanges]":
-        old: Mapping[Label, AnyReport] = {} if self.old is None else self.old.groups
-        return {name: UnpairedChanges(old.get(name), new, self) for name, new in self.new.groups.items()}
+        old = {} if self.old is None else {_as_saved(name): own for name, own in self.old.groups.items()}
+        groups = self.new.groups.items()
+        return {name: UnpairedChanges(old.get(_as_saved(name)), new, self) for name, new in groups}
 
     @cached_property
     def classes(self) -> dict[Label, Change]:
@@ -131,24 +134,31 @@ def _have_class_tables(old: AnyReport, new: AnyReport) -> bool:
 
 def _averages_alike(measure: Measure, old: AnyReport, new: AnyReport) -> bool:
     """Whether a measure covers the same classes in two groups. For whole reports, it is refused if not."""
-    if not measure.average and "positive" in old.definition:
-        left_out = set()
-    else:
-        left_out = (old.true_classes & new.excluded_classes) | (new.true_classes & old.excluded_classes)
-    if left_out:
+    classes_weigh_alike = measure.average == "macro" or measure.name in ("balanced_accuracy", "f_of_macro")
+    if "positive" in old.definition and not (measure.average or classes_weigh_alike):
+        return True
+    lone = old.true_classes ^ new.true_classes
+    if left_out := lone & (old.excluded_classes | new.excluded_classes):
         raise InputError(
             f"{measure} covers {listed(sorted(left_out))} in one report, and leaves that out in the other.\n"
             f"Evaluate both with the same {option('exclude')} and {option('labels')}."
         )
-    classes_weigh_alike = measure.average == "macro" or measure.name in ("balanced_accuracy", "f_of_macro")
-    lone = old.true_classes ^ new.true_classes if classes_weigh_alike else set()
-    if lone and not new.by:
+    if (
+        not new.by
+        and new.heading["task"] == "sets"
+        and (ids := [one for one in lone if is_usual(one, "ids")])
+    ):
+        raise InputError(
+            f"Only one report scores the id {quoted(ids[0])} as a field, as an accumulator of 0.1.0 does, "
+            "and so gets a free hit in each document.\nCount its records again."
+        )
+    if classes_weigh_alike and lone and not new.by:
         raise InputError(
             f"{measure} would average other classes in the two reports: only one has true rows of "
             f"{listed(sorted(lone))}.\nName the classes that both have with {option('labels')}, or compare "
             "a micro or weighted average."
         )
-    return not lone
+    return not (classes_weigh_alike and lone)
 
 
 def _refuse_other_prices(*reports: AnyReport) -> None:
@@ -184,7 +194,13 @@ def refuse_incomparable(reports: Mapping[Label, AnyReport]) -> None:
 
 def lost_groups(old: AnyReport, new: AnyReport) -> dict[Label, AnyReport]:
     """The old report's groups that the new one lacks. One that was not split into groups lacks none."""
-    return {name: own for name, own in old.groups.items() if new.groups and name not in new.groups}
+    kept = set(map(_as_saved, new.groups))
+    return {name: own for name, own in old.groups.items() if kept and _as_saved(name) not in kept}
+
+
+def _as_saved(group: Label) -> Label:
+    """A group's name as a saved report has it, where a date is text."""
+    return as_label(json_value(group))
 
 
 def unpaired_notes(

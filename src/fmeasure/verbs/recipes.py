@@ -18,7 +18,6 @@ from fmeasure.inputs.rows import Rows
 from fmeasure.inputs.runs import Runs
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report, report_of
-from fmeasure.tables.gather import engine_name
 from fmeasure.tables.stacked import Piece, pieces_of, side_by_side
 from fmeasure.verbs.job import Job, Options
 
@@ -75,9 +74,9 @@ class Reading:
                 outputs = [(part.get("model"), part.get("run")) for part in rows.source.parts]
                 return _of_long_table(job, rows, outputs, [0] * len(outputs))
             return _of_pieces(job, self._pieces(job))
-        if not any(isinstance(one, Runs) for each in self.outputs.values() for one in each):
+        if not self._has_runs:
             job = self._job(self.outputs, tuple(map(str, self.names)))
-            if self.fold is None and engine_name(job.request.data):  # Its workers may count it.
+            if self.fold is None:
                 provenance, evidence = job.run()
                 named = self.names or (provenance.source.models if len(evidence) > 1 else [None])
                 return Models(provenance, dict(zip(named, evidence, strict=True)))
@@ -126,11 +125,15 @@ class Reading:
         return models
 
     @property
+    def _has_runs(self) -> bool:
+        return any(isinstance(one, Runs) for each in self.outputs.values() for one in each)
+
+    @property
     def _roles(self) -> dict[str, Container]:
         return {role: given for role in ("model", "run") if (given := getattr(self, role)) is not None}
 
     def _long_job(self) -> Job:
-        if any(isinstance(one, Runs) for each in self.outputs.values() for one in each):
+        if self._has_runs:
             raise InputError(f"Pass either Runs, or a long table with {option(next(iter(self._roles)))}.")
         return self._job(self.outputs, tuple(map(str, self.names)), needs=None)
 
