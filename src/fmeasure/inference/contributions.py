@@ -31,6 +31,7 @@ class Contributions:
         design: The sampling units.
         classes: The number of classes.
         unit, entry: The filled places of the table: the sampling unit `unit[i]` has the entry `entry[i]`.
+            Where equal entries were not merged, that is entry i, and `entry` is None.
         cell, label: The cell of the design, and the class, that each entry belongs to.
         n: How many sampling units have each entry.
         weight: The weight of one of them.
@@ -40,7 +41,7 @@ class Contributions:
     design: Design
     classes: int
     unit: Ints
-    entry: Ints | slice
+    entry: Ints | None
     cell: Ints
     label: Ints
     n: Floats
@@ -65,7 +66,9 @@ class Contributions:
         size = len(self.design.n)
 
         def summed() -> Floats:
-            return sum_at(self.unit, size, values[self.entry]) if values.any() else np.zeros(size)
+            if not values.any():
+                return np.zeros(size)
+            return sum_at(self.unit, size, values if self.entry is None else values.take(self.entry))
 
         if size + len(values) > _MOST_KEPT_NUMBERS:
             return summed()
@@ -112,10 +115,10 @@ def _contributions(models: Sequence[Evidence]) -> Contributions:
     unit = filled // classes
     cell, label = design.cell.take(unit), filled - unit * classes
     weight, n = design.weight.take(unit), design.n.take(unit)
-    entry: Ints | slice = slice(None)
+    entry = None
     if not design.units.weighted and len(models) <= _MOST_MERGED_MODELS:
         (cell, label, weight, *sums), entry = distinct([cell, label, weight.astype(np.int64), *sums])
-        n = np.bincount(entry, n)
+        n = sum_at(entry, len(cell), n)
     tp, fp, fn = (np.array(sums[outcome::3], np.float64) for outcome in range(3))
     counts = tuple(map(Counts, tp, fp, fn, weight - tp - fp - fn))
     return Contributions(design, classes, unit, entry, cell, label, 1.0 * n, 1.0 * weight, counts)

@@ -90,6 +90,11 @@ class Design:
         """What a sample is taken to have a fixed amount of: clusters or, without any, weight."""
         return self.n if self.clustered else self.weight
 
+    @cached_property
+    def size_share(self) -> Floats:
+        """The share of its group's size that one sampling unit of each kind has."""
+        return ratio_or_zero(self.size, at_slots(self.group, self.per_group(self.size)))
+
     def within_clusters(self, values: Floats) -> Floats:
         """Sum a value of each kind of unit within its sampling unit."""
         return values if self.cluster_of_kind is None else add_at(self.cluster_of_kind, values, len(self.n))
@@ -205,7 +210,7 @@ def sum_at(slot: Ints, size: int, *factors: Numbers) -> Numbers:
     """Sum the product of some columns into slots, as floats."""
     columns = [column for column in factors if not is_ones(column)]
     if size != 1:
-        return np.bincount(slot, reduce(np.multiply, columns or factors), size)
+        return add_at(slot, reduce(np.multiply, columns or factors).astype(np.float64, copy=False), size)
     if not columns:
         return np.array([float(len(slot))])
     total: Floats
@@ -227,7 +232,7 @@ def ranges_at(slot: Ints, size: int, values: Floats) -> tuple[Floats, Floats]:
 
 def at_slots(slot: Ints, table: Numbers) -> Numbers:
     """A table's value for each slot, or one that broadcasts to them."""
-    return table.ravel() if table.size == 1 else table.ravel()[slot]
+    return table.ravel() if table.size == 1 else table.take(slot)
 
 
 ROUNDING = 1e-13

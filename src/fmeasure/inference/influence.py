@@ -47,10 +47,14 @@ class Effects:
         return self.design.over_strata(self._per_cell(*factors))
 
     @cached_property
+    def _squares(self) -> Floats:
+        return self._per_cell(self.effect, self.effect)
+
+    @cached_property
     def variance(self) -> Floats:
         """Σe², or its stratified form."""
         effect, design = self.effect, self.design
-        squares = self._per_cell(effect, effect)
+        squares = self._squares
         if design.cells.stratum is None:
             return squares
         return design.stratified_variance(self._per_cell(effect), squares, self._per_cell(effect, self.size))
@@ -58,7 +62,7 @@ class Effects:
     def rising_share(self) -> Floats:
         """The share of Σe² that is due to the units which raise the statistic."""
         rising = np.maximum(self.effect, 0)
-        return ratio_or_zero(self.total(rising, rising), self.total(self.effect, self.effect))
+        return ratio_or_zero(self.total(rising, rising), self.design.over_strata(self._squares))
 
     @property
     def skew(self) -> Floats:

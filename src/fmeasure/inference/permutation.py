@@ -157,7 +157,7 @@ def _enumerated(
     few = (design.per_group(differs) < MAX_UNITS_ENUMERATED + 0.5) & ~merged
     links = np.flatnonzero((differs & few[design.group])[table.unit])
     links = links[np.argsort(design.group[table.unit[links]], kind="stable")]
-    unit, entry = table.unit[links], np.arange(len(table.n))[table.entry][links]
+    unit, entry = table.unit[links], links if table.entry is None else table.entry[links]
     groups, starts = np.unique(design.group[unit], return_index=True)
     for group, here in zip(groups.tolist(), starmap(slice, pairwise([*starts, len(links)])), strict=True):
         kinds, row = np.unique(unit[here], return_inverse=True)

@@ -34,7 +34,7 @@ def _influence(
     without = values_after(statistic, table, counts, left, removed=True)
     effect = denoised(here - without, np.abs(here) if is_amount else 1.0)
     total = design.per_group(effect)
-    effect -= design.size * at_slots(design.group, ratio_or_zero(total, design.per_group(design.size)))
+    effect -= design.size_share * at_slots(design.group, total)
 
     support = evidence.keep(
         ("support", table, statistic.classes.tobytes(), statistic.average == "weighted"),
@@ -55,7 +55,7 @@ def _influence(
     weights_alone = design.units.weighted and not design.clustered and design.cells.stratum is None
     if weights_alone and evidence.traits.exclusive:
         effect *= _factor_for_light_errors(design, evidence)
-    fall, rise = _unseen(statistic, evidence)
+    fall, rise = _unseen(statistic, value, evidence)
     return Influence(value, Effects.of_units(design, effect), support, fall, rise, bias, rare[:, None])
 
 
@@ -76,7 +76,7 @@ def values_after(
     """
     design, before = table.design, _terms(statistic, counts)
     changes = [
-        new - old.ravel()[table.slot] for old, new in zip(before, statistic.pooling.terms(after), strict=True)
+        new - old.take(table.slot) for old, new in zip(before, statistic.pooling.terms(after), strict=True)
     ]
     if not statistic.classes.all():
         changes = [change * statistic.classes[table.label] for change in changes]
@@ -95,7 +95,8 @@ def values_after(
 
 
 def _terms(statistic: PooledStatistic, counts: Counts) -> Terms:
-    return tuple(term * statistic.classes for term in statistic.pooling.terms(counts))
+    terms = statistic.pooling.terms(counts)
+    return terms if statistic.classes.all() else tuple(term * statistic.classes for term in terms)
 
 
 def _without(counts: Counts, own: Counts, table: Contributions) -> Counts:
@@ -128,9 +129,9 @@ def _factor_for_light_errors(design: Design, evidence: Evidence) -> Floats:
     return factor
 
 
-def _unseen(statistic: PooledStatistic, evidence: Evidence) -> tuple[Floats, Floats]:
+def _unseen(statistic: PooledStatistic, value: Floats, evidence: Evidence) -> tuple[Floats, Floats]:
     """How far one more item could lower and raise the value, in the class where it matters most."""
-    counts, value = evidence.counts, statistic.values(evidence)
+    counts = evidence.counts
     before, grown = _terms(statistic, counts), evidence.keep("grown", lambda: _grown(evidence))
     changes = [new - old for old, new in zip(before, _terms(statistic, grown), strict=True)]
     if evidence.traits.exclusive:
