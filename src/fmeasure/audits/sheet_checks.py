@@ -16,8 +16,7 @@ from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
 from fmeasure.inference.design import AUDITED, ESTIMATED, are_equal
-from fmeasure.inference.drawn_for_pair import DRAWN_FOR_PAIR
-from fmeasure.inference.unseen import outcome_sums
+from fmeasure.inference.unseen import DRAWN_FOR_PAIR, outcome_sums
 from fmeasure.inputs.names import loose
 from fmeasure.inputs.rows import Rows, Source
 from fmeasure.inputs.sheet import DEFERRED, NO_CLASS, STRATUM, WEIGHT, SheetStratum, is_own_output
@@ -141,6 +140,11 @@ def _drawn_for(names: Iterable[Label]) -> dict[str, str]:
     return dict(found.pop()) if found else {}
 
 
+def _sheet_of(model: Evidence) -> dict[str, str]:
+    """What the sheet that a model is scored on was drawn for."""
+    return _drawn_for(model.units.keys["stratum"].values or ())
+
+
 def settings_of(names: Iterable[Label], settings: Settings) -> Settings:
     """A sheet brings its positive class, and says whether its scores are logits."""
     drawn_for = _drawn_for(names)
@@ -150,7 +154,7 @@ def settings_of(names: Iterable[Label], settings: Settings) -> Settings:
 
 
 def _threshold(evidence: Evidence) -> Threshold | None:
-    text = _drawn_for(evidence.units.keys["stratum"].values or ()).get("threshold")
+    text = _sheet_of(evidence).get("threshold")
     try:
         return None if text is None else Threshold(float(text))
     except ValueError:
@@ -198,7 +202,7 @@ def _from_own_columns(model: Evidence, source: Source) -> bool:
 
     The drawn rows cannot show this: a new model may decide all of them alike, and still flag other rows.
     """
-    named = _drawn_for(model.units.keys["stratum"].values or ()).get("columns", "").split(",")
+    named = _sheet_of(model).get("columns", "").split(",")
     predictions = source.columns.get("prediction", ()) if model.settings.threshold is None else ()
     used = predictions or source.columns.get("score", ())
     return bool(used) and all(is_own_output(own) or own in named for own in used)
@@ -211,14 +215,11 @@ def _parts_disagreements(models: Sequence[Evidence]) -> bool:
         return False
     if ESTIMATED in first.facts:
         return True
+    drawn = _threshold(first)
+    at_drawn = drawn is None or all(model.settings.threshold in (None, drawn) for model in models)
     # Two other models that agree on every drawn row would fit as well.
-    return (
-        "models" in _drawn_for(first.units.keys["stratum"].values or ())
-        and all(
-            model.settings.threshold in (None, _threshold(model)) for model in models if _threshold(model)
-        )
-        and bool((first.tally.pred != models[1].outcomes.pred).any())
-    )
+    differ = bool((first.tally.pred != models[1].outcomes.pred).any())
+    return "models" in _sheet_of(first) and at_drawn and differ
 
 
 def _fits(model: Evidence) -> bool:
@@ -229,7 +230,7 @@ def _fits(model: Evidence) -> bool:
         return bool(in_bands)
     if drawn is not None and used is not None and used != drawn:
         return isinstance(used, Threshold) and used.value > drawn.value and bool(in_bands)
-    of_pair = "models" in _drawn_for(model.units.keys["stratum"].values or ())  # Its bands are the first's.
+    of_pair = "models" in _sheet_of(model)  # Its bands are the first's.
     if drawn is not None and in_bands is False and not of_pair:
         return False
     # In a stratum that was drawn for this model, all rows share a predicted class, or none has any.

@@ -9,7 +9,6 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.inference.contributions import canonical
 from fmeasure.inference.design import ROUNDING, are_equal
-from fmeasure.inference.drawn_for_pair import with_known_disagreements
 from fmeasure.inference.influence import Influence
 from fmeasure.inference.intervals import (
     NO_ROWS,
@@ -22,7 +21,7 @@ from fmeasure.inference.intervals import (
     without_rows,
 )
 from fmeasure.inference.permutation import permutation_p_values
-from fmeasure.inference.unseen import in_comparison
+from fmeasure.inference.unseen import in_comparison, with_known_disagreements
 from fmeasure.inference.wilson import margin, normal_of, normal_quantile, normal_tail
 from fmeasure.measures.counts import ratio_or_zero
 from fmeasure.measures.statistics import PooledStatistic, ScoreStatistic, Statistic
