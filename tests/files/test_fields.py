@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fmeasure.files.database import Database
-from fmeasure.files.fields import Lines, numbers
-from fmeasure.files.plain_text import Text
+from fmeasure.files.fields import Lines, Text, numbers
 from fmeasure.inputs.packed_text import Fields
 
 

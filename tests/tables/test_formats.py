@@ -18,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fmeasure as fm
-from fmeasure.files import unpacking as text
+from fmeasure.files import plain_text
 from fmeasure.files.database import Database
 
 COLUMNS = {"y_true": ["a", "a", "b", "b", "b"], "y_pred": ["a", "b", "b", "b", "a"]}
@@ -167,7 +167,7 @@ def test_faults(write, name):
 
 
 def test_line_limit(write, monkeypatch):
-    monkeypatch.setattr(text, "MAX_LINE", 1000)
+    monkeypatch.setattr(plain_text, "MAX_LINE", 1000)
     with pytest.raises(fm.InputError, match=r"line 7 .* limit of 1,000 characters"):
         fm.evaluate(data=write("a.csv", CSV + "x" * 100_000))
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fmeasure as fm
-from fmeasure.files import fields
 from fmeasure.files.database import Database
-from fmeasure.files.plain_text import Text
+from fmeasure.files.fields import Text
+from fmeasure.inputs import packed_text
 from fmeasure.tasks.retrieval import trec
 
 QRELS = "1 0 café 1\n1 0 b#2 1\n1 0 c 0\n2 0 d 2\n"
@@ -141,7 +141,7 @@ rows = st.dictionaries(
 @given(rows=rows, piece=st.integers(1, 200))
 def test_a_run_reads_back_as_written_however_it_is_cut(tmp_path, monkeypatch, rows, piece):
     monkeypatch.setattr(trec, "_PIECE", piece)
-    monkeypatch.setattr(fields, "_BLOCK", 3)
+    monkeypatch.setattr(packed_text, "_BLOCK", 3)
     text = "".join(gap.join([q, "Q0", d, "0", repr(v), "t"]) + end for (q, d), (v, gap, end) in rows.items())
     (tmp_path / "run").write_bytes(text.encode())
     run = trec.TrecFile(Text.read(Database(), tmp_path / "run", None)).run(None, "y_score")

@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.files.database import Database
 from fmeasure.files.delimited import Delimited
+from fmeasure.files.formats import local_file
 from fmeasure.files.json_records import JsonRecords
+from fmeasure.files.paths import shown
+from fmeasure.files.plain_text import lines, open_text, require_text
 from fmeasure.files.shard import Expectation
-from fmeasure.files.unpacking import lines, local_file, open_text, require_text, shown
 
 _FASTTEXT_START = re.compile(r"\s*__label__[^\s,;|]+(\s|$)")
 _AFTER_LABEL = re.compile(r"[ \t](?![ \t]*__label__)[^\n_]*+(?:_(?!_label__)[^\n_]*+)*+")

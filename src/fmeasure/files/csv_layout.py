@@ -13,7 +13,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 
 from fmeasure.core.errors import InputError
-from fmeasure.files.unpacking import MAX_LINE
+from fmeasure.files.plain_text import MAX_LINE
 from fmeasure.inputs.names import is_usual
 
 _DELIMITERS = "\t;,|"

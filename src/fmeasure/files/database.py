@@ -114,6 +114,12 @@ class Database:
         with self.new_file() as file, TextIOWrapper(file, "utf-8", "surrogateescape", newline="") as text:
             yield text
 
+    def copy(self, stream: IO[Any]) -> str:
+        """Write the rest of a stream of bytes or text to the scratch folder, and return the file's path."""
+        with self.new_text_file() if isinstance(stream, TextIOWrapper) else self.new_file() as copy:
+            shutil.copyfileobj(stream, copy)
+        return copy.name
+
     def view(self, vectors: Mapping[str, Array]) -> str:
         """The name of a table whose columns are some arrays, which are not copied."""
         self.connection.register(name := f"arrays{next(self._serial)}", dict(vectors))

@@ -14,8 +14,8 @@ from itertools import islice
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.files.csv_layout import Record, find_layout, is_blank, records
 from fmeasure.files.database import Database, file_literal, literal
+from fmeasure.files.plain_text import MAX_LINE, lines, open_text
 from fmeasure.files.shard import Shard, aliased
-from fmeasure.files.unpacking import MAX_LINE, copy_text, lines, open_text
 
 _HEAD_CHARACTERS = 60_000
 _SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
@@ -70,7 +70,7 @@ class Delimited(Shard):
             with open_text(local) as text:
                 for _ in range(layout.skip):
                     text.readline()
-                self._local = copy_text(database, text)
+                self._local = database.copy(text)
 
     def expect_lists(self, columns: Sequence[int], *, of_labels: bool) -> None:
         """An empty cell is a list of no labels, and a row counts even if all its cells are such."""

@@ -10,8 +10,8 @@ from itertools import islice
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
+from fmeasure.files.plain_text import MAX_LINE, open_text, require_text, too_long
 from fmeasure.files.shard import Expectation, Shard, aliased, unreadable
-from fmeasure.files.unpacking import MAX_LINE, open_text, require_text, too_long
 from fmeasure.inputs.cell_syntax import Cell, json_object
 
 _PIECE = 1 << 16

@@ -10,7 +10,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.errors import InputError, option, printable, quoted
 from fmeasure.core.settings import require_choice
 
 Place: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -84,6 +84,11 @@ class Files:
     def inputs(self) -> list[Path]:
         """Every file on disk that will be read."""
         return [Path(file) for place in self.paths for file in shards(place) if file != STANDARD_INPUT]
+
+
+def shown(path: str) -> str:
+    """How messages speak of a file."""
+    return "standard input" if path == STANDARD_INPUT else printable(path)
 
 
 def shards(place: Place) -> list[str]:

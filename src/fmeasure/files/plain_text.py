@@ -1,64 +1,50 @@
-"""A file, or its shards end to end, as clean UTF-8."""
+"""Reading a file of UTF-8 text in Python, within a limit on the length of its lines."""
 
-import os
 import re
-import unicodedata
-from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate
-from pathlib import Path
+from collections.abc import Iterator
+from typing import IO
 
-import numpy as np
+from fmeasure.core.errors import InputError, option
 
-from fmeasure.core.types import Ints
-from fmeasure.files.database import Database
-from fmeasure.files.paths import Place, shards
-from fmeasure.files.unpacking import local_file, open_text, require_text, shown
+MAX_LINE = 32_000_000
+"""The most characters in a line or record."""
 
-_BETWEEN = b"\n\n"
-_QUOTED = re.compile(rb'"(?<!\S")([^"\s]+)"(?!\S)')
-_BYTE_ORDER_MARK = re.compile("\ufeff(?![ \t])")
-"""Files that were joined end to end may each have brought one. Before a space, it is a token."""
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
-@dataclass(frozen=True, eq=False)
-class Text:
-    """With one kind of line end, composed accents, no quotes around fields, and a gap after each shard."""
-
-    name: str
-    data: bytes
-    shard_names: Sequence[str]
-    shard_starts: Sequence[int]
-
-    @classmethod
-    def read(cls, database: Database, place: Place, encoding: str | None) -> "Text":
-        paths = shards(place)
-        names = list(map(shown, paths))
-        texts = [_cleaned(local_file(database, path, encoding), shown(path)) for path in paths]
-        starts = list(accumulate((len(text) + len(_BETWEEN) for text in texts[:-1]), initial=0))
-        name = shown(os.fspath(place)) if isinstance(place, str | os.PathLike) else names[0]
-        return cls(name, _BETWEEN.join(texts), names, starts)
-
-    def place(self, offset: int) -> str:
-        """The file and line of a byte."""
-        shard = bisect_right(self.shard_starts, offset) - 1
-        return f"{self.shard_names[shard]}, line {self.lines(np.array([offset]))[0]}"
-
-    def lines(self, offsets: Ints) -> Ints:
-        """The line of each of some bytes within its shard, from 1."""
-        starts = np.array(self.shard_starts)
-        ends = np.flatnonzero(np.frombuffer(self.data, np.uint8, offsets.max(initial=0)) == ord("\n"))
-        own = starts[starts.searchsorted(offsets, "right") - 1]
-        return 1 + ends.searchsorted(offsets) - ends.searchsorted(own)
+def open_text(local: str) -> IO[str]:
+    """Without a byte-order mark, and with every line end as \\n. Pass what is read to `require_text`."""
+    return open(local, encoding="utf-8-sig", errors="surrogateescape")
 
 
-def _cleaned(local: str, name: str) -> bytes:
-    data = Path(local).read_bytes()
-    if not data.isascii() or b"\0" in data or b"\r" in data:
-        with open_text(local) as stream:
-            text = stream.read()
-        require_text(text, name, 1)
-        data = unicodedata.normalize("NFC", _BYTE_ORDER_MARK.sub("", text)).encode()
-    # R and spreadsheets put quotes around text, and then no id or tag would match.
-    return _QUOTED.sub(rb"\1", data) if b'"' in data else data
+def require_text(text: str, name: str, line: int) -> None:
+    """Refuse a piece of a file, which starts in the given line, if it is not UTF-8."""
+    if (not text.isascii() or "\0" in text) and (found := _NOT_TEXT.search(text)):
+        line += text.count("\n", 0, found.start())
+        raise InputError(
+            f"{name}, line {line} is not UTF-8 text (byte 0x{ord(found[0]) & 255:02x}).\n"
+            f"Name the file's encoding, as in {option('encoding', 'cp1252')} or "
+            f"{option('encoding', 'utf-16')}."
+        )
+
+
+def lines(local: str, name: str) -> Iterator[str]:
+    """A file's lines with their ends. Refuses what is not UTF-8, and lines past the limit."""
+    with open_text(local) as text:
+        number = 1
+        while piece := text.read(1 << 16):
+            piece += text.readline(MAX_LINE)
+            require_text(piece, name, number)
+            *whole, last = piece.split("\n")
+            if len(last) >= MAX_LINE:
+                raise too_long(name, number + len(whole))
+            yield from [line + "\n" for line in whole]
+            if last:
+                yield last
+            number += len(whole)
+
+
+def too_long(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name}, line {line} starts a row that is longer than the limit of {MAX_LINE:,} characters."
+    )

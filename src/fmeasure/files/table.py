@@ -21,9 +21,8 @@ from fmeasure.files.delimited import Delimited
 from fmeasure.files.formats import JSON_LINES_SUFFIXES, sniff
 from fmeasure.files.json_records import JsonRecords
 from fmeasure.files.numpy_arrays import NumpyArrays
-from fmeasure.files.paths import Files, Place, shards
+from fmeasure.files.paths import Files, Place, shards, shown
 from fmeasure.files.shard import Expectation, Parquet, Partition, Shard, aliased, unreadable
-from fmeasure.files.unpacking import shown
 from fmeasure.inputs.names import Header, loose
 from fmeasure.inputs.nested_paths import NestedPath, nested_paths, position
 from fmeasure.inputs.rows import Form

@@ -40,13 +40,15 @@ class Scan:
         self.numbers = {field: self._number_sql(field) for field in numeric}
         self.grouping: Grouping | None = None
         self._joined: str | None = None
-        self._numbered = plan.unique and str(tables[0].first_value(plan.unique.places[0])).isdecimal()
-        self._every_row = bool(plan.scores) or not plan.can_merge(request)
+        self._has_integer_ids = plan.unique and str(tables[0].first_value(plan.unique.places[0])).isdecimal()
+        every_row = bool(plan.scores) or not plan.can_merge(request)
         if len(tables) > 1 and plan.ids:
-            self._joined = join_by_id(tables, plan, self._load, in_order=self._every_row)
+            self._joined = join_by_id(tables, plan, self._load, in_order=every_row)
         elif len(tables) > 1:
             self._joined = join_by_position(tables, plan, self._load, by_request=request.declines_ids)
-        self.stored = tables[0].attempt(partial(self._run, request, settings))
+        attempt = tables[0].attempt
+        stored = attempt(partial(self._store_rows, request)) if every_row else None
+        self.stored = stored or attempt(partial(self._store_distinct_rows, settings))
         self._require_sound(0)
         self.size = self.database.count(self.stored)
 
@@ -100,43 +102,41 @@ class Scan:
             return f"SELECT {', '.join([*self.aliases.values(), *origin])} FROM {self._joined}"
         if row_of is not None:
             return self._read(0, more=["row_number() OVER () - 1 AS origin"])
-        if self.plan.unique and self._numbered:
+        if self.plan.unique and self._has_integer_ids:
             place = self.plan.unique.places[0]
             more = [f"try_cast({cell(0, place)} AS BIGINT) AS id_number", "hash(id_number) AS id_hash"]
             return self._read(0, [place], more)
         return self._read(0)
 
-    def _run(self, request: Request, settings: Settings) -> str:
+    def _store_rows(self, request: Request) -> str | None:
+        """Store every row. Give None if there are too many, but their scores can be rounded and merged."""
         plan = self.plan
-        width = sum(self.numbers[field].width or 1 for field in plan.scores)
-        if self._every_row:
-            roundable = (
-                plan.can_merge(request) and plan.can_round and self.numbers[plan.scores[0]].width is None
+        widths = [self.numbers[field].width for field in plan.scores]
+        width = sum(own or 1 for own in widths) or 1
+        roundable = plan.can_merge(request) and plan.can_round and widths == [None]
+        most = group_by.MAX_EXACT_ROWS if roundable else group_by.MAX_HELD_SCORES // width
+        if self._joined is not None and plan.ids:
+            stored = self._joined
+        else:
+            # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
+            size = sum(shard.text_bytes for shard in self.tables[-1].shards)
+            stored = self.database.store(self._values() + f" LIMIT {most + 1}" * (size > 10 * most * width))
+        if self.database.count(stored) <= most:
+            return stored
+        if not roundable:
+            raise InputError(
+                f"{plan.headers[-1].name} holds more than the limit of {group_by.MAX_HELD_SCORES:,} "
+                "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
+                "scores without clusters or costs by row. Score a sample."
             )
-            most = group_by.MAX_EXACT_ROWS if roundable else group_by.MAX_HELD_SCORES // max(width, 1)
-            if self.database.count(stored := self._store_rows(most, max(width, 1))) <= most:
-                return stored
-            if stored != self._joined:
-                self.database.rows(f"DROP TABLE {stored}")
-            if not roundable:
-                raise InputError(
-                    f"{plan.headers[-1].name} holds more than the limit of {group_by.MAX_HELD_SCORES:,} "
-                    "scores or rows.\nPast it, only labels and one model's binary scores can be read, the "
-                    "scores without clusters or costs by row. Score a sample."
-                )
-        grouping = Grouping.of(plan, {field: [alias] for field, alias in self.aliases.items()})
-        if width:
-            grouping = self._within_limits(grouping, settings)
-        self.grouping = grouping
-        return self._grouped(grouping)
+        if stored != self._joined:
+            self.database.rows(f"DROP TABLE {stored}")
+        return None
 
-    def _store_rows(self, most: int, width: int) -> str:
-        """Store every row; but one more than the `most` is enough to show that there are too many."""
-        if self._joined is not None and self.plan.ids:
-            return self._joined
-        # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
-        size = sum(shard.text_bytes for shard in self.tables[-1].shards)
-        return self.database.store(self._values() + f" LIMIT {most + 1}" * (size > 10 * most * width))
+    def _store_distinct_rows(self, settings: Settings) -> str:
+        grouping = Grouping.of(self.plan, {field: [alias] for field, alias in self.aliases.items()})
+        self.grouping = self._within_limits(grouping, settings) if self.plan.scores else grouping
+        return self._grouped(self.grouping)
 
     def _within_limits(self, grouping: Grouping, settings: Settings) -> Grouping:
         import narwhals as nw
@@ -175,7 +175,7 @@ class Scan:
         """
         if self.plan.unique is None:
             return None
-        if self._numbered:
+        if self._has_integer_ids:
             ((first, xor),) = self.database.rows(
                 f"SELECT min(id_number), bit_xor(id_hash) FROM {self.stored}"
             )

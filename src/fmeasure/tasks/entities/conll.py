@@ -17,10 +17,9 @@ from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Ints
 from fmeasure.files.database import Database
-from fmeasure.files.fields import numbers
+from fmeasure.files.fields import Text, numbers
 from fmeasure.files.formats import sniff
 from fmeasure.files.paths import Files
-from fmeasure.files.plain_text import Text
 from fmeasure.inputs.ids import joint_ids, refuse_repeated
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.packed_text import Fields

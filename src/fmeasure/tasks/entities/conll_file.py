@@ -12,10 +12,9 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, option, printable, quoted
 from fmeasure.core.types import Bools, Ints
-from fmeasure.files.fields import Lines
+from fmeasure.files.fields import Lines, Text
 from fmeasure.files.formats import SniffedFile
 from fmeasure.files.paths import Files
-from fmeasure.files.plain_text import Text
 from fmeasure.inputs.names import NAME_WORDS, Header
 from fmeasure.inputs.packed_text import Fields
 

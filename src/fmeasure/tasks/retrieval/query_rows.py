@@ -11,7 +11,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Ints, Label
 from fmeasure.files.formats import JSON_LINES_SUFFIXES, SniffedFile
-from fmeasure.files.unpacking import open_text
+from fmeasure.files.plain_text import open_text
 from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.names import is_usual

@@ -17,10 +17,9 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.files.database import Database
-from fmeasure.files.fields import number
+from fmeasure.files.fields import Text, number
 from fmeasure.files.formats import SniffedFile, sniff
 from fmeasure.files.paths import Files, shards
-from fmeasure.files.plain_text import Text
 from fmeasure.inputs.ids import read_key
 from fmeasure.inputs.model_names import model_names, model_sources
 from fmeasure.inputs.names import is_usual

@@ -11,8 +11,7 @@ import numpy as np
 
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.core.types import Array, Bools, Floats, Ints
-from fmeasure.files.fields import Lines, number, numbers
-from fmeasure.files.plain_text import Text
+from fmeasure.files.fields import Lines, Text, number, numbers
 from fmeasure.inputs.packed_text import Fields
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.tasks.retrieval.identifiers import may_need_spelling, spelled_fields
