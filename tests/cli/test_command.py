@@ -119,12 +119,14 @@ def test_an_interrupt_ends_quietly(command, monkeypatch):
     assert command("report both_new.csv") == (130, "", "")
 
 
-def test_a_report_loads_only_what_it_needs():
+def test_a_report_of_labels_loads_only_what_it_needs(command):
     code = "import sys; from fmeasure.cli.main import run; run(sys.argv[1:]); print(*sys.modules)"
-    line = [sys.executable, "-c", code, "report", str(EXAMPLES / "digits.csv")]
+    line = [sys.executable, "-c", code, "report", "both_new.csv"]
     loaded = subprocess.run(line, capture_output=True, text=True, check=True).stdout.split()
     assert "duckdb" in loaded
-    assert {"msgspec", "narwhals", "numba", "rich", "scipy", "fmeasure.verbs.compare"}.isdisjoint(loaded)
+    assert {"msgspec", "narwhals", "numba", "rich", "scipy"}.isdisjoint(loaded)
+    own = ("verbs.compare", "thresholds", "results.operating_point", "tasks.labels.mentions", "tasks.sets")
+    assert {f"fmeasure.{name}" for name in own}.isdisjoint(loaded)
 
 
 def test_a_closed_pipe_ends_quietly():

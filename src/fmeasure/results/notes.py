@@ -189,13 +189,13 @@ def _small_classes(report: Estimates) -> str:
 
 
 def _better_threshold(report: Estimates) -> str:
-    from fmeasure.thresholds.search import best_threshold
-
     evidence = report.evidence
     if evidence.scored is None or evidence.positive is None or evidence.settings.prices is not None:
         return ""
     if isinstance(evidence.settings.threshold, RowRule):  # A bare threshold would ignore its capacity.
         return ""
+    from fmeasure.thresholds.search import best_threshold
+
     now = report["f1"]
     threshold, best = best_threshold(evidence, Measure.parse("f1"))
     # The best of all thresholds flatters itself, so it must beat what chance allows the present one.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import read_classes
@@ -12,7 +12,9 @@ from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, RulePerMo
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
-from fmeasure.results.operating_point import OperatingPoint
+
+if TYPE_CHECKING:
+    from fmeasure.results.operating_point import OperatingPoint
 
 _SETTINGS = {field.name for field in fields(Settings)}
 
@@ -55,12 +57,14 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     return Settings(**values)
 
 
-def _rule(given: object, points: list[OperatingPoint]) -> DecisionRule | RulePerModel:
+def _rule(given: object, points: "list[OperatingPoint]") -> DecisionRule | RulePerModel:
     """Read `threshold=`. The operating points that it holds are added to `points`.
 
     Several bare numbers are read as one for each label. Only the data can show that they are one for each
     model, which `with_own_thresholds` then settles.
     """
+    from fmeasure.results.operating_point import OperatingPoint
+
     if isinstance(given, str | os.PathLike):
         if pair := _name_and_value(given):
             return _rule(dict([pair]), points)
@@ -107,7 +111,7 @@ def _name_and_value(entry: object) -> tuple[str, float | str] | None:
         return (name, value) if os.path.exists(value) else None
 
 
-def _of_points(points: list[OperatingPoint], values: Mapping[str, Any]) -> dict[str, Any]:
+def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any]) -> dict[str, Any]:
     """An operating point brings its own positive class, its scale, and the order of unnamed columns."""
     if not points:
         return {}

@@ -13,7 +13,6 @@ from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
 from fmeasure.tasks.classes.names import as_number, renamed
-from fmeasure.tasks.labels.mentions import Mentions
 from fmeasure.tasks.normalizers import NORMALIZERS
 
 Normalize: TypeAlias = str | Callable[[str], Label]
@@ -39,6 +38,8 @@ class TextReader:
 
     def __init__(self, truth: Coded, normalize: Normalize, settings: Settings) -> None:
         finds = normalize == "find"
+        from fmeasure.tasks.labels.mentions import Mentions  # Its patterns are slow to compile.
+
         clean = normalize if callable(normalize) else NORMALIZERS["loose" if finds else normalize]
         codes, values = truth.dense()
         # The old names in `rename` are known answers too, as "yes" is for the class 1.
