@@ -92,7 +92,9 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
         return models
     models = [as_counted(statistic.formula, model) for model in models]
     units = models[0].units
-    if units.cluster is not None or not (units.weighted or (units.single and models[0].traits.exclusive)):
+    # Groups that were put together leave more kinds than there are combinations of classes.
+    repeated = units.single or len(units) > len(units.groups) * len(models[0].classes) ** (len(models) + 1)
+    if units.cluster is not None or not (units.weighted or (repeated and models[0].traits.exclusive)):
         return models
 
     def merged() -> list[Evidence]:
