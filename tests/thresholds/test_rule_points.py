@@ -295,3 +295,14 @@ def test_the_command_decides_each_label(tmp_path, capsys):
     assert run(["apply", str(tmp_path / "rule.json"), str(tmp_path / "t.csv")]) == 0
     decided = pl.read_csv(io.StringIO(capsys.readouterr().out))
     assert [decided[f"decision_{label}"].to_list() for label in "ab"] == list(truth.values())
+
+
+def test_the_command_writes_a_long_table_in_pieces(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("fmeasure.cli.apply._CELLS_AT_ONCE", 20)
+    scores = np.random.default_rng(0).random(50).round(3)
+    pl.DataFrame({"id": range(50), "score": scores}).write_csv(tmp_path / "new.csv")
+    rule = SAMPLES / "operating-point-format-2-band.json"
+    assert run(["apply", str(rule), str(tmp_path / "new.csv")]) == 0
+    low, high = fm.OperatingPoint.load(rule).threshold
+    expected = [(row, s, 1 if s >= high else None if s >= low else 0) for row, s in enumerate(scores)]
+    assert pl.read_csv(io.StringIO(capsys.readouterr().out)).rows() == expected

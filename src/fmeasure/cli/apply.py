@@ -2,6 +2,7 @@
 
 import re
 from collections import UserString
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -13,6 +14,7 @@ from fmeasure.cli.output import Output
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.rules.base import RowRule
 from fmeasure.core.settings import Settings
+from fmeasure.core.types import Array
 from fmeasure.files.database import Database
 from fmeasure.files.paths import Files
 from fmeasure.inputs.rows import Request, is_key
@@ -24,6 +26,7 @@ from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import named_field
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 
+_CELLS_AT_ONCE = 1 << 19
 _SIGNED_NUMBER = re.compile(r"[-+]([0-9.,]+(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
 
 
@@ -86,15 +89,15 @@ def apply(
             raise InputError(
                 f"The rule does not say which column holds the scores. Pass {option('y_score')}."
             )
-        text = as_csv(_decided_table(point, files, scores, names))
+        text = _decided_table(point, files, scores, names)
     destination.write(text)
     return 0
 
 
 def _decided_table(
     point: OperatingPoint, files: Files, scores: list[str], names: dict[str, str]
-) -> dict[str, list[object]]:
-    """Return the table's own columns, and then the decisions."""
+) -> Iterator[str]:
+    """Return the table's own columns and then the decisions, as CSV that is made while it is written."""
     source = FileSource(Database(), files, "one_label", [*scores, *names.values()])
     (header,) = source.headers
     named = {
@@ -114,17 +117,27 @@ def _decided_table(
         refuse_other_class(plan.names(field)[0], point.layout.classes, point.pos_label)
     columns = {keyword: fetched.columns[own] for keyword, own in named.items()}
     decisions = _decisions(point, read_score_cells(fetched.columns[field]), columns)
-    table = {name: list(map(_unmarked, cells)) for name, cells in source.whole_table(fetched.size).items()}
-    headers = free_headers(decisions, table, "fmeasure_{}")
-    return table | {headers[name]: column for name, column in decisions.items()}
+    size = _CELLS_AT_ONCE // (len(header.columns) + len(decisions)) + 1
+
+    def as_text(start: int, table: dict[str, list[object]]) -> str:
+        headers = free_headers(decisions, table, "fmeasure_{}")
+        own = {headers[name]: column[start : start + size].tolist() for name, column in decisions.items()}
+        return as_csv({name: _unmarked(cells) for name, cells in table.items()} | own, header=not start)
+
+    return map(as_text, range(0, fetched.size, size), source.whole_table(size))
 
 
-def _unmarked(cell: object) -> object:
+def _unmarked(cells: list[object]) -> list[object]:
     """A CSV file's cells are all text, and a negative number among them must not be marked as a formula."""
-    return UserString(cell) if isinstance(cell, str) and _SIGNED_NUMBER.fullmatch(cell) else cell
+    return [
+        UserString(cell)
+        if type(cell) is str and cell[:1] in "+-" and _SIGNED_NUMBER.fullmatch(cell)
+        else cell
+        for cell in cells
+    ]
 
 
-def _decisions(point: OperatingPoint, scores: Column, columns: dict[str, Column]) -> dict[str, list[object]]:
+def _decisions(point: OperatingPoint, scores: Column, columns: dict[str, Column]) -> dict[str, Array]:
     """Return a column of classes, or for multilabel data a 0/1 column for each label."""
     if not point.one_label:
         if columns:
@@ -133,11 +146,12 @@ def _decisions(point: OperatingPoint, scores: Column, columns: dict[str, Column]
             )
         read = point.read(scores)[0]
         flags = point.rule.apply(read).astype(np.int8)
-        return {f"decision_{label}": own.tolist() for label, own in zip(read.columns, flags.T, strict=True)}
-    decided: list[object] = point.decide(scores, columns).tolist()
+        return {f"decision_{label}": own for label, own in zip(read.columns, flags.T, strict=True)}
+    decided = point.decide(scores, columns)
     if point.pos_label is None:
         return {"decision": decided}
     negative = next(
         (label for label in point.layout.classes if label != point.pos_label), f"not {point.pos_label}"
     )
-    return {"decision": [None if flag is None else point.pos_label if flag else negative for flag in decided]}
+    classes = np.where(decided.astype(bool), np.array(point.pos_label, object), np.array(negative, object))
+    return {"decision": np.where(np.equal(decided, np.array(None)), np.array(None), classes)}

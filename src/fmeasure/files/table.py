@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, TypeVar
@@ -127,11 +127,7 @@ class Table:
 
     def fetch(self, columns: Sequence[int], rows: Ints) -> list[list[object]]:
         """The cells of some columns in some rows, with the types that they have in the file."""
-        typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
-        first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
-        # Shards of several formats share no type but text.
-        table = typed if all(other == first for other in others) else self
-        is_json = [table is typed and j and p not in self.paths for p, j in zip(columns, first, strict=True)]
+        table, is_json = self._typed(columns)
         database, (distinct, order) = self.database, np.unique(rows, return_inverse=True)
         wanted = f"FROM {database.view({'row': distinct.astype(np.int64)})}"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
@@ -142,6 +138,30 @@ class Table:
         cells = [objects(own)[order].tolist() for own in found]
         database.rows(f"DROP TABLE {stored}")
         return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
+
+    def pieces(self, columns: Sequence[int], size: int) -> Iterator[list[list[object]]]:
+        """As `fetch` for every row. The file is read at once, and its cells come `size` rows at a time."""
+        (table, is_json), database = self._typed(columns), self.database
+        stored = table.attempt(lambda: database.store(table.select(columns)))
+
+        def piece(start: int) -> list[list[object]]:
+            rows = f"{stored} WHERE rowid >= {start} AND rowid < {start + size}"
+            cells = (database.values(rows, f"c{place}") for place in range(len(columns)))
+            return [
+                list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)
+            ]
+
+        return map(piece, range(0, database.count(stored), size))
+
+    def _typed(self, columns: Sequence[int]) -> "tuple[Table, list[bool]]":
+        """The table with the types that its files have, and which of some columns then hold JSON."""
+        typed = replace(self, shards=tuple(shard.typed() for shard in self.shards))
+        first, *others = ([p in s.json_columns for p in self._own(s, columns)] for s in typed.shards)
+        # Shards of several formats share no type but text.
+        table = typed if all(other == first for other in others) else self
+        return table, [
+            table is typed and j and p not in self.paths for p, j in zip(columns, first, strict=True)
+        ]
 
     def place(self, row: int) -> str:
         """The file and line of a row, counted from 0. This reads the file again."""

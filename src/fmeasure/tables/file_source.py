@@ -1,6 +1,6 @@
 """Files as a table source: their cells as text or numbers, each able to say in which line it stands."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -77,11 +77,12 @@ class FileSource:
         stored = table.attempt(lambda: database.store(f"FROM ({table.select(places)}) LIMIT {rows}"))
         return [database.values(stored, f"c{number}") for number in range(len(places))]
 
-    def whole_table(self, rows: int) -> dict[str, list[object]]:
-        """All cells of a lone table with so many rows, by column."""
+    def whole_table(self, size: int) -> Iterator[dict[str, list[object]]]:
+        """All cells of a lone table by column, `size` rows at a time."""
         (table,) = self._tables
         places = range(len(table.header.columns))
-        return dict(zip(map(table.header.shown, places), table.fetch(places, np.arange(rows)), strict=True))
+        names = list(map(table.header.shown, places))
+        return (dict(zip(names, cells, strict=True)) for cells in table.pieces(places, size))
 
 
 class _ScannedColumns:
