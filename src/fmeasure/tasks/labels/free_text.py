@@ -37,9 +37,9 @@ class TextReader:
     """
 
     def __init__(self, truth: Coded, normalize: Normalize, settings: Settings) -> None:
-        finds = normalize == "find"
         from fmeasure.tasks.labels.mentions import Mentions  # Its patterns are slow to compile.
 
+        finds = normalize == "find"
         clean = normalize if callable(normalize) else NORMALIZERS["loose" if finds else normalize]
         codes, values = truth.dense()
         # The old names in `rename` are known answers too, as "yes" is for the class 1.
