@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import fmeasure as fm
-from fmeasure.tables import pieces
+from fmeasure.verbs import drawing
 from studies.audits import Binary, Classes
 
 TRUTH, OUTPUTS, _ = Binary(0.03).rows(np.random.default_rng(0), 6000)
@@ -74,7 +74,7 @@ def test_every_route_draws_the_same_rows(tmp_path, monkeypatch):
     expected = fm.sample(y_score=SCORE, threshold=0.3, strata=TABLE.language, n=120, seed=5)
     TABLE.to_csv(tmp_path / "t.csv", index=False)
     TABLE.to_parquet(tmp_path / "t.parquet")
-    monkeypatch.setattr(pieces, "PIECE_ROWS", 1700)
+    monkeypatch.setattr(drawing, "PIECE_ROWS", 1700)
     for data in (
         TABLE,
         tmp_path / "t.csv",

@@ -228,8 +228,8 @@ def first_repeat(*parts: Column) -> Repeat | None:
         return None
     again = np.ones(len(ordered), bool)
     again[np.unique(ids.numbers, return_index=True)[1]] = False
-    for place in np.flatnonzero(again):
-        for earlier in np.flatnonzero(ids.numbers[:place] == ids.numbers[place]):
+    for place in map(int, np.flatnonzero(again)):
+        for earlier in np.flatnonzero(ids.numbers[:place] == ids.numbers[place]).tolist():
             if ids.label(earlier) == ids.label(place):  # Two ids may share a fingerprint.
                 second, first = (parts[0].locate(ids.rows()[[row]])[1] for row in (place, earlier))
                 return Repeat(ids.label(place), second, first)

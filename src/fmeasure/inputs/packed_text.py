@@ -96,9 +96,8 @@ def packed_text(data: Container) -> Fields | None:
     if family(data) == "polars" and str(data.dtype) == "String":
         offsets = np.append(0, np.cumsum(data.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64))
         return Fields.between(data.str.join("").item().encode(), offsets)
-    if family(data) == "pandas" and data.dtype.kind in "OU":
-        array = getattr(data, "array", data)
-        data = array.__arrow_array__() if getattr(data.dtype, "storage", "") == "pyarrow" else data
+    if family(data) == "pandas" and getattr(data.dtype, "storage", "") == "pyarrow":
+        data = (data.array if hasattr(data, "array") else data).__arrow_array__()
     if family(data) != "arrow" or str(data.type) not in ("string", "large_string", "string_view"):
         return None
     data = data.cast("large_string").fill_null("")

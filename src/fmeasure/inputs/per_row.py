@@ -18,6 +18,7 @@ from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Array, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import read_key
+from fmeasure.inputs.packed_text import Fields
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
 from fmeasure.kernels.grouping import distinct
 
@@ -181,3 +182,20 @@ def has_columns(by: Mapping[Label, Container]) -> bool:
     return any(
         isinstance(one, Mapping) or (is_row(one) and not isinstance(one, tuple)) for one in by.values()
     )
+
+
+def taken(column: Column, rows: Ints) -> Column:
+    """Some rows of a column, which still know where they stand in the source."""
+
+    def locate(some: Ints) -> tuple[int, str]:
+        row, place = column.locate(np.sort(rows[some]))
+        return int(np.flatnonzero(rows == row)[0]), place
+
+    return replace(column, data=taken_rows(column.data, rows), locate=locate)
+
+
+def taken_rows(data: Container, rows: Ints) -> Container:
+    """Some rows of a container, in one of its own kind if it can make one."""
+    if isinstance(data, Coded | Fields) or family(data) in ("pandas", "arrow"):
+        return data.take(rows)
+    return data[rows] if hasattr(data, "shape") else list(map(data.__getitem__, rows.tolist()))

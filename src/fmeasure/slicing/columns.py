@@ -12,14 +12,13 @@ from fmeasure.arrays.labels import values_at
 from fmeasure.core.errors import InputError, counted, listed, option, quoted, suggestion
 from fmeasure.core.types import Bools, Ints
 from fmeasure.inputs.names import Header
-from fmeasure.inputs.per_row import grouping_columns
+from fmeasure.inputs.per_row import grouping_columns, taken_rows
 from fmeasure.inputs.rows import Context, Request, Rows
 from fmeasure.slicing.cells import Cells
 from fmeasure.slicing.rule import MISSING, PRESENT, Rule
-from fmeasure.tables.frame_source import taken_rows
 
-_BLOCK = 1_000_000
-"""A rule is applied to so many rows at a time."""
+_BLOCK, _MOST_BLOCKS = 1_000_000, 4
+"""A rule is applied to a block of rows at a time. Each block reads a file again, so they stay few."""
 _TRIED = 1_000
 """So many rows show what kind of cells a column has."""
 _MOST_OFFERED = 10_000
@@ -71,10 +70,10 @@ class Columns:
         """For each rule, which of some rows it holds for."""
         names = {name for rule in rules for name in rule.columns}
         masks = [np.empty(len(rows), bool) for _ in rules]
-        for start in range(0, len(rows), _BLOCK):
-            table = self.read(rows[start : start + _BLOCK], names)
+        for start, stop in _blocks(0, len(rows)):
+            table = self.read(rows[start:stop], names)
             for rule, mask in zip(rules, masks, strict=True):
-                mask[start : start + _BLOCK] = rule.holds(table)
+                mask[start:stop] = rule.holds(table)
         return masks
 
     def rows_where(self, text: object, rows: Ints, size: int) -> Bools:
@@ -105,7 +104,7 @@ class Columns:
     def _require_value(self, name: str, value: str, size: int) -> None:
         """A mistyped value would list no mistakes, which looks like good news."""
         seen: set[str] = set()
-        for start, stop in pairwise([0, *range(_TRIED, size, _BLOCK), size]):
+        for start, stop in [(0, min(_TRIED, size)), *_blocks(_TRIED, size)]:
             cells = self.read(np.arange(start, stop), [name])[name]
             if cells.equal_to(value).any():
                 return
@@ -118,6 +117,10 @@ class Columns:
             f"In {option('where')}, no row has {quoted(value)} in the column {quoted(name)}."
             f"{suggestion(value, values)}\n{advice}"
         )
+
+
+def _blocks(start: int, stop: int) -> list[tuple[int, int]]:
+    return list(pairwise([*range(start, stop, max(_BLOCK, stop // _MOST_BLOCKS + 1)), stop]))
 
 
 def _given(columns: Mapping[str, Column], rows: Rows, *, keyed: bool) -> Columns:

@@ -22,10 +22,11 @@ from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import nested_paths
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
-from fmeasure.tables.engine_paths import spelled, with_path
+from fmeasure.tables.engines import Engine, alias
 from fmeasure.tables.frame_source import ColumnsInMemory
 from fmeasure.tables.group_by import Grouping
 from fmeasure.tables.group_expressions import Frame, grouped, within_limits
+from fmeasure.tables.partitions import Spark
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.table_source import Fetched
 
@@ -49,46 +50,31 @@ class EngineSource:
 
     shared_truth = False
 
-    def __init__(self, data: Container, name: str, given: Sequence[str] = ()) -> None:
+    def __init__(self, engine: Engine, table: Container, given: Sequence[str] = ()) -> None:
         """Those of the `given` names that are paths into the table's cells become columns too."""
-        is_polars = nw.dependencies.is_polars_lazyframe(data)
-        names = tuple(data.collect_schema() if is_polars else data.columns)
-        aliases = list(map(alias, range(len(names))))
-        if is_polars:
-            data = data.rename(dict(zip(names, aliases, strict=True)))
-        elif nw.dependencies.is_duckdb_relation(data):
-            data = data.project(", ".join(f"#{n} AS {own}" for n, own in enumerate(aliases, 1)))
-        elif nw.dependencies.is_dask_dataframe(data):
-            data = data.copy()
-            data.columns = aliases
-        else:
-            data = data.toDF(*aliases)
-        header = Header(name, names, from_file=False)
+        header = Header(engine.name, engine.column_names(table), from_file=False)
+        table = engine.renamed(table, list(map(alias, range(len(header.columns)))))
         paths = nested_paths(header, given)
-        for place, path in enumerate(paths, len(names)):
-            data = with_path(data, alias(path.column), path, alias(place))
+        for place, path in enumerate(paths, len(header.columns)):
+            table = engine.with_path(table, alias(path.column), path, alias(place))
         self.headers = (header.with_nested({path.name: path.column for path in paths}),)
-        self._name = name
-        self._frame: Frame = nw.from_native(data)
+        self._engine, self._name = engine, engine.name
+        self._frame: Frame = nw.from_native(table)
 
     def distinct_values(self, field: Field) -> Sequence[object]:
         column = alias(field.places[0])
         found = collect(self._frame.select(column).unique().head(MAX_CLASSES))
         return encode(Column(found[column], "the truth")).dense()[1]
 
-    @property
-    def is_distributed(self) -> bool:
-        return self._frame.implementation.is_dask() or self._frame.implementation.is_spark_like()
-
     def size(self) -> int:
         """The number of rows, which takes a query."""
         return int(np.asarray(collect(self._frame.select(rows=nw.len()))["rows"])[0])
 
-    def planned(self, plan: Plan | None) -> Frame:
-        """The columns that a plan reads, with its ids; or else all."""
+    def planned(self, plan: Plan | None) -> Container:
+        """The engine's own table of the columns that a plan reads, with its ids; or else of all."""
         if plan is None:
-            return self._frame
-        return self._readable(plan).select(_aliases([*plan.fields(), *plan.ids]))
+            return self._frame.to_native()
+        return self._readable(plan).select(_aliases([*plan.fields(), *plan.ids])).to_native()
 
     def holds_matrix(self, field: Field) -> bool:
         """Whether a field of scores has several in each row."""
@@ -115,28 +101,18 @@ class EngineSource:
         return next(iter(to_list(collect(frame.select(name).drop_nulls().head(1))[name])), None)
 
     def _readable(self, plan: Plan) -> Frame:
-        """Spark ML's vectors as lists where a plan reads them. Any other stays sparse, as text."""
-        if not self._frame.implementation.is_spark_like():
+        if not isinstance(self._engine, Spark):
             return self._frame
-        from pyspark.sql.functions import col, when
-
-        table, used = self._frame.to_native(), _aliases(plan.fields())
-        for name in (own.name for own in table.schema if type(own.dataType).__name__ == "VectorUDT"):
-            from pyspark.ml.functions import vector_to_array
-
-            cells = vector_to_array(col(name)) if name in used else col(name).cast("string")
-            table = table.withColumn(name, when(col(name).isNotNull(), cells))
-        frame: Frame = nw.from_native(table)
+        frame: Frame = nw.from_native(
+            self._engine.with_plain_vectors(self._frame.to_native(), _aliases(plan.fields()))
+        )
         return frame
 
     def _every_row(self, frame: Frame, plan: Plan) -> Collected:
         """Fetch all rows, unless their scores are past the limit."""
         firsts = (self._first(frame, name) for name in _aliases(plan.scores) if plan.form != "nested")
-        if not (
-            width := sum(len(cell) if isinstance(cell, Mapping) or is_row(cell) else 1 for cell in firsts)
-        ):
-            return collect(frame)
-        if self.size() * width > group_by.MAX_HELD_SCORES:
+        width = sum(len(cell) if isinstance(cell, Mapping) or is_row(cell) else 1 for cell in firsts)
+        if width and self.size() * width > group_by.MAX_HELD_SCORES:
             raise InputError(
                 f"In {self._name}, there are more than the limit of {group_by.MAX_HELD_SCORES:,} scores.\n"
                 "Score a sample, or pass its batches to an Accumulator with keep_scores=False."
@@ -210,16 +186,16 @@ class EngineSource:
     def repeated_id(self, field: Field) -> Repeat | None:
         """The least of the ids that stand twice. The engine groups them all, by their spellings."""
         names = list(map(alias, field.places))
-        ids = spelled(self._frame.select(names)).drop_nulls()
-        repeated = ids.group_by(names).agg(rows=nw.len()).filter(nw.col("rows") > 1)
+        ids = self._frame.select(names)
+        for name, kind in ids.collect_schema().items():
+            if kind in (nw.String, nw.Categorical, nw.Enum, nw.Object):
+                ids = nw.from_native(self._engine.with_spelled_ids(ids.to_native(), name))
+            elif kind.is_float():
+                ids = ids.filter(~nw.col(name).is_nan())
+        repeated = ids.drop_nulls().group_by(names).agg(rows=nw.len()).filter(nw.col("rows") > 1)
         found = collect(repeated.sort(names).head(1))
         parts = [Column(found[name], "the id") for name in names]
         return Repeat(Fingerprints.of(*parts).label(0), self._name) if len(found["rows"]) else None
-
-
-def alias(place: int) -> str:
-    """The name that the column at a place has within the engine."""
-    return f"c{place}"
 
 
 def _aliases(fields: Iterable[Field]) -> list[str]:

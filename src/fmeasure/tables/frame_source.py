@@ -7,17 +7,20 @@ from functools import partial
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import by_column, common_length, family, head, to_list
+from fmeasure.arrays.containers import by_column, common_length, family, has_list_type, head, to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.arrays.numbers import read_scores
 from fmeasure.arrays.precision import as_float32, raw_cuts
 from fmeasure.core.errors import InputError
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints
+from fmeasure.core.units import ones
 from fmeasure.inputs.ids import Repeat, first_repeat, joint_ids
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import nested_paths
+from fmeasure.inputs.per_row import taken_rows
 from fmeasure.inputs.rows import Request
+from fmeasure.tables.engines import alias
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.table_source import Fetched
 
@@ -79,7 +82,7 @@ class ColumnsInMemory:
 
     Attributes:
         container: Gives the table's column at a place.
-        repeats: If an engine has merged equal rows, how many each stands for.
+        repeats: If the rows come from an engine, how many of the table's each stands for.
     """
 
     plan: Plan
@@ -116,9 +119,17 @@ class ColumnsInMemory:
             allowed = settings.missing == "drop" or field.kind == "indicator"
             matrix = np.hstack([read_scores(part, allow_nan=allowed, droppable=True)[0] for part in parts])
             return self.column(field, matrix)
-        if field.kind == "cells" and getattr(parts[0].data, "ndim", 1) == 1:
-            return self.column(field, to_list(parts[0].data))
-        return parts[0]
+        cells = parts[0].data
+        if field.kind != "cells" or getattr(cells, "ndim", 1) != 1:
+            return parts[0]
+        # Tasks read Arrow's lists of text without an object for each item.
+        if (
+            family(cells) == "arrow"
+            and has_list_type(cells)
+            and str(cells.type.value_type).endswith("string")
+        ):
+            return self.column(field, cells.combine_chunks() if hasattr(cells, "chunks") else cells)
+        return self.column(field, to_list(cells))
 
     def column(self, field: Field, data: object) -> Column:
         """Some data under a field's name. Merged rows have no order, so their place is just the table."""
@@ -155,9 +166,20 @@ def _has_rows(data: Container, size: int) -> bool:
     return is_column and getattr(data, "ndim", 1) > 0 and len(data) == size
 
 
-def taken_rows(container: Container, rows: Ints) -> object:
-    """Some rows of a column, in a container of its own kind if it can make one."""
-    take = getattr(container, "gather", None) or getattr(container, "take", None)
-    if take and family(container) != "torch":
-        return take(rows)
-    return [container[row] for row in rows.tolist()]
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """A worker's rows of a lazy table. The whole table's `headers` and `classes` give all the same plan."""
+
+    headers: Sequence[Header]
+    classes: dict[Field, Sequence[object]]
+    rows: Container = None
+    shared_truth = False
+
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        if field in self.classes:
+            return self.classes[field]
+        return encode(Column(self.rows[alias(field.places[0])], "the truth")).dense()[1]
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        columns = ColumnsInMemory(plan, lambda place: self.rows[alias(place)], ones(len(self.rows)))
+        return replace(columns.every_row(request, settings), first_cells=None)

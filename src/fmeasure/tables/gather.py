@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import column_name, common_length
@@ -14,25 +14,20 @@ from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.per_row import grouping_columns, model_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Rows, Source
 from fmeasure.tables.assembly import RoleColumns, build_rows
-from fmeasure.tables.frame_source import FrameSource
+from fmeasure.tables.engines import DuckDB, Engine, Polars
+from fmeasure.tables.frame_source import Chunk, FrameSource
 from fmeasure.tables.hub_datasets import in_arrow
 from fmeasure.tables.keyed import read_keyed
-from fmeasure.tables.table_source import TableSource, read_table
+from fmeasure.tables.partitions import Dask, Spark
+from fmeasure.tables.table_source import read_table
 
-_ENGINES = {
-    ("polars", "LazyFrame"): "the LazyFrame",
-    ("duckdb", "DuckDBPyRelation"): "the DuckDB relation",
-    ("dask", "DataFrame"): "the Dask DataFrame",
-    ("pyspark", "DataFrame"): "the Spark DataFrame",
+_ENGINES: Mapping[tuple[str, str], Engine] = {
+    ("polars", "LazyFrame"): Polars(),
+    ("duckdb", "DuckDBPyRelation"): DuckDB(),
+    ("dask", "DataFrame"): Dask(),
+    ("pyspark", "DataFrame"): Spark(),
 }
-"""How messages speak of each lazy table, by its library and class."""
-
-
-@dataclass(frozen=True)
-class ReadySource:
-    """Stands as `data` for a source that the package has made itself, such as a worker's chunk of rows."""
-
-    source: TableSource
+"""The engine of each lazy table, by its library and class."""
 
 
 def gather(request: Request, form: Form, settings: Settings) -> Rows:
@@ -46,17 +41,16 @@ def gather(request: Request, form: Form, settings: Settings) -> Rows:
         from fmeasure.tables.file_source import read_files
 
         return read_files(Database(), files, request, form, settings)
-    if isinstance(data, ReadySource):
-        return read_table(data.source, request, form, settings)
-    if name := engine_name(data):
+    if engine := engine_of(data):
         from fmeasure.tables.engine_source import EngineSource
 
-        return read_table(EngineSource(data, name, given_names(request)), request, form, settings)
-    return read_table(FrameSource(data, given_names(request)), request, form, settings)
+        return read_table(EngineSource(engine, data, given_names(request)), request, form, settings)
+    source = data if isinstance(data, Chunk) else FrameSource(data, given_names(request))
+    return read_table(source, request, form, settings)
 
 
-def engine_name(data: object) -> str | None:
-    """How messages speak of a lazy table. None for anything else."""
+def engine_of(data: object) -> Engine | None:
+    """The engine of a lazy table. None for anything else."""
     kinds = ((kind.__module__.partition(".")[0], kind.__name__) for kind in type(data).__mro__)
     return next(filter(None, map(_ENGINES.get, kinds)), None)
 
@@ -95,3 +89,6 @@ def _read_containers(request: Request, form: Form, settings: Settings) -> Rows:
     columns = RoleColumns(size, truth, predictions, scores, list(by.values()), per_row)
     rows = build_rows(columns, source, request, form, settings)
     return replace(rows, ids=ids[0]) if ids else rows
+
+
+engine_name = engine_of

@@ -1,26 +1,24 @@
-"""Spark and Dask tables as chunks of rows, which their workers read just as a frame in memory is read."""
+"""Spark and Dask, whose tables lie in partitions that their workers can each read as a frame in memory."""
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeAlias, TypeVar
 
-from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import family, has_list_type
-from fmeasure.arrays.labels import encode
-from fmeasure.core.settings import Settings
-from fmeasure.core.units import ones
-from fmeasure.inputs.names import Header
-from fmeasure.inputs.rows import Request
-from fmeasure.tables.engine_source import EngineSource, alias
-from fmeasure.tables.frame_source import ColumnsInMemory
-from fmeasure.tables.plan import Field, Plan
-from fmeasure.tables.table_source import Fetched
+from fmeasure.arrays.column import Container
+from fmeasure.core.classes import SPACES
+from fmeasure.inputs.ids import WHOLE_FLOAT, id_text
+from fmeasure.inputs.nested_paths import NestedPath
+from fmeasure.tables.engines import Engine, typed_steps
+
+T = TypeVar("T")
 
 CHUNK_ROWS = 100_000
-"""A worker counts about so many rows at a time, however large its partition is."""
+"""A worker reads about so many rows at a time, however large its partition is."""
 
+Place: TypeAlias = tuple[int, int]
+"""A chunk's partition, and its number within that."""
 Count: TypeAlias = Callable[[Iterator[Container]], bytes]
 """From the chunks of one partition, which are Arrow tables or pandas frames, to what was counted."""
 Merge: TypeAlias = Callable[[Iterable[bytes]], bytes]
@@ -30,87 +28,65 @@ class UnfitWorkers(Exception):
     """Spark's workers run a Python that lacks this package, as they do unless PYSPARK_PYTHON names ours."""
 
 
-@dataclass(eq=False)
-class Planner:
-    """A source that fetches no row. It keeps the plan that a task made, and what that took from the table."""
-
-    engine: EngineSource
-    plan: Plan | None = None
-    classes: dict[Field, Sequence[object]] = field(default_factory=dict)
-    shared_truth = False
-
-    @property
-    def headers(self) -> Sequence[Header]:
-        return self.engine.headers
-
-    def distinct_values(self, field: Field) -> Sequence[object]:
-        self.classes[field] = self.engine.distinct_values(field)
-        return self.classes[field]
-
-    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
-        self.plan = plan
-        return Fetched({}, 0)
-
-
-@dataclass(frozen=True, eq=False)
-class Chunk:
-    """Some rows of a table. The whole table's `headers` and `classes` lead to the same plan in all."""
-
-    headers: Sequence[Header]
-    classes: Mapping[Field, Sequence[object]]
-    rows: Container = None
-    shared_truth = False
-
-    def distinct_values(self, field: Field) -> Sequence[object]:
-        if field in self.classes:
-            return self.classes[field]
-        return encode(Column(self.rows[alias(field.places[0])], "the truth")).dense()[1]
-
-    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
-        columns = _ChunkColumns(plan, lambda place: self.rows[alias(place)], ones(len(self.rows)))
-        return replace(columns.every_row(request, settings), first_cells=None)
-
-
-class _ChunkColumns(ColumnsInMemory):
-    def field(self, field: Field, settings: Settings) -> Column:
-        """Arrow's lists of text stay as they are, since tasks read those without an object for each item."""
-        cells = self.container(field.places[0])
-        listed = field.kind == "cells" and family(cells) == "arrow" and has_list_type(cells)
-        if listed and str(cells.type.value_type).endswith("string"):
-            return self.column(field, cells.combine_chunks())
-        return super().field(field, settings)
-
-
-@dataclass(frozen=True, eq=False)
-class Partitions(ABC):
-    """Some columns of a table that is spread over workers."""
-
-    table: Container
-
-    @staticmethod
-    def of(engine: EngineSource, plan: Plan | None) -> "Partitions":
-        """The columns that a plan reads, or all."""
-        frame = engine.planned(plan)
-        return (_Dask if frame.implementation.is_dask() else _Spark)(frame.to_native())
+class Distributed(Engine):
+    """An engine whose tables are spread over workers."""
 
     @abstractmethod
-    def head(self, rows: int) -> Container:
+    def head(self, table: Container, rows: int) -> Container:
         """Up to so many of the first rows, as a chunk."""
 
     @abstractmethod
-    def counted(self, count: Count, merge: Merge | None) -> Iterable[bytes]:
+    def gathered_by(self, table: Container, column: str) -> Container:
+        """The same rows, with those that agree in a column in one partition."""
+
+    @abstractmethod
+    def counted(self, table: Container, count: Count, merge: Merge | None) -> Iterable[bytes]:
         """Count each partition on its worker. With `merge`, the workers also merge their results into one."""
 
     @abstractmethod
-    def gathered_by(self, column: str) -> "Partitions":
-        """The same rows, with those that agree in a column in one partition."""
+    def mapped(self, table: Container, work: Callable[[Place, Container], T]) -> dict[Place, T]:
+        """Run a function on the workers, for every chunk that has rows. Only its results come back."""
 
 
-class _Spark(Partitions):
-    def head(self, rows: int) -> Container:
-        return self.table.limit(rows).toArrow()
+class Spark(Distributed):
+    name = "the Spark DataFrame"
 
-    def counted(self, count: Count, merge: Merge | None) -> Iterable[bytes]:
+    def renamed(self, table: Container, names: Sequence[str]) -> Container:
+        return table.toDF(*names)
+
+    def with_path(self, table: Container, column: str, path: NestedPath, name: str) -> Container:
+        from pyspark.sql.functions import col, lit, try_element_at
+
+        cell = col(column)
+        for step in typed_steps(table, column, path):
+            cell = cell[step] if isinstance(step, str) else try_element_at(cell, lit(step + (step >= 0)))
+        return table.withColumn(name, cell)
+
+    def with_spelled_ids(self, table: Container, column: str) -> Container:
+        from pyspark.sql.functions import btrim, collate, lit, nullif, regexp_replace
+
+        text = regexp_replace(btrim(column, lit(SPACES)), WHOLE_FLOAT, "$1")
+        # Spark cannot compose accents, but this collation takes both forms of one for equal.
+        return table.withColumn(column, collate(nullif(text, lit("")), "UNICODE"))
+
+    def with_plain_vectors(self, table: Container, used: Sequence[str]) -> Container:
+        """Spark ML's vectors as lists in the `used` columns. Any other stays sparse, as text."""
+        from pyspark.sql.functions import col, when
+
+        for name in (own.name for own in table.schema if type(own.dataType).__name__ == "VectorUDT"):
+            from pyspark.ml.functions import vector_to_array
+
+            cells = vector_to_array(col(name)) if name in used else col(name).cast("string")
+            table = table.withColumn(name, when(col(name).isNotNull(), cells))
+        return table
+
+    def head(self, table: Container, rows: int) -> Container:
+        return table.limit(rows).toArrow()
+
+    def gathered_by(self, table: Container, column: str) -> Container:
+        return table.repartition(column)
+
+    def counted(self, table: Container, count: Count, merge: Merge | None) -> Iterable[bytes]:
         import pyarrow as pa
         from pyspark.errors import PythonException
 
@@ -120,7 +96,7 @@ class _Spark(Partitions):
         def results(batches: Iterator[Container]) -> Iterator[bytes]:
             return (cell.as_py() for batch in batches for cell in batch["result"])
 
-        found = self.table.mapInArrow(lambda batches: as_batches(count(_tables(batches))), "result binary")
+        found = table.mapInArrow(lambda batches: as_batches(count(_as_chunks(batches))), "result binary")
         if merge is not None:
             merged = found.repartition(1).mapInArrow
             found = merged(lambda batches: as_batches(merge(results(batches))), "result binary")
@@ -131,11 +107,17 @@ class _Spark(Partitions):
                 raise UnfitWorkers(cause[0]) from None
             raise
 
-    def gathered_by(self, column: str) -> Partitions:
-        return replace(self, table=self.table.repartition(column))
+    def mapped(self, table: Container, work: Callable[[Place, Container], T]) -> dict[Place, T]:
+        def of_records(partition: int, records: Iterable[Container]) -> Iterator[tuple[Place, T]]:
+            remaining = iter(records)
+            for number, chunk in enumerate(iter(lambda: list(islice(remaining, CHUNK_ROWS)), [])):
+                columns = dict(zip(chunk[0].__fields__, map(list, zip(*chunk, strict=True)), strict=True))
+                yield (partition, number), work((partition, number), columns)
+
+        return dict(table.rdd.mapPartitionsWithIndex(of_records).collect())
 
 
-def _tables(batches: Iterator[Container]) -> Iterator[Container]:
+def _as_chunks(batches: Iterator[Container]) -> Iterator[Container]:
     """Spark's small batches as chunks."""
     import pyarrow as pa
 
@@ -149,31 +131,58 @@ def _tables(batches: Iterator[Container]) -> Iterator[Container]:
         yield pa.Table.from_batches(waiting)
 
 
-class _Dask(Partitions):
+class Dask(Distributed):
+    name = "the Dask DataFrame"
+
     _FAN_IN = 8
     """So many results are merged in one task."""
 
-    def head(self, rows: int) -> Container:
-        for partition in self.table.partitions:
-            if len(found := partition.map_partitions(lambda frame: frame[:rows], meta=self.table).compute()):
+    def renamed(self, table: Container, names: Sequence[str]) -> Container:
+        table = table.copy()
+        table.columns = names
+        return table
+
+    def with_path(self, table: Container, column: str, path: NestedPath, name: str) -> Container:
+        """Its nested cells are Python objects."""
+        values = table[column].map(path.follow, meta=(name, object))
+        if not any(part.count().compute() for part in values.partitions):
+            for example in table[column].dropna().head(1, npartitions=-1):
+                raise path.dead_end(self.name, example)
+        return table.assign(**{name: values})
+
+    def with_spelled_ids(self, table: Container, column: str) -> Container:
+        return table.assign(**{column: table[column].astype(object).map(id_text, meta=(column, object))})
+
+    def head(self, table: Container, rows: int) -> Container:
+        for partition in table.partitions:
+            if len(found := partition.map_partitions(lambda frame: frame[:rows], meta=table).compute()):
                 break
         return found
 
-    def counted(self, count: Count, merge: Merge | None) -> Iterable[bytes]:
+    def gathered_by(self, table: Container, column: str) -> Container:
+        return table.shuffle(on=column)
+
+    def counted(self, table: Container, count: Count, merge: Merge | None) -> Iterable[bytes]:
         import dask
 
         def of_partition(frame: Container) -> bytes:
             return count(frame.iloc[start : start + CHUNK_ROWS] for start in range(0, len(frame), CHUNK_ROWS))
 
-        results = list(map(dask.delayed(of_partition), self.table.to_delayed()))
+        results = list(map(dask.delayed(of_partition), table.to_delayed()))
         while merge is not None and len(results) > 1:
             starts = range(0, len(results), self._FAN_IN)
             results = [dask.delayed(merge)(results[start : start + self._FAN_IN]) for start in starts]
         found: Iterable[bytes] = dask.compute(*results)
         return found
 
-    def gathered_by(self, column: str) -> Partitions:
-        return replace(self, table=self.table.shuffle(on=column))
+    def mapped(self, table: Container, work: Callable[[Place, Container], T]) -> dict[Place, T]:
+        import dask
+
+        def of_frame(partition: int, frame: Container) -> list[tuple[Place, T]]:
+            return [((partition, 0), work((partition, 0), frame))] if len(frame) else []
+
+        tasks = [dask.delayed(of_frame)(*pair) for pair in enumerate(table.to_delayed())]
+        return dict(pair for pairs in dask.compute(*tasks) for pair in pairs)
 
 
 def joined_chunks(chunks: Sequence[Container]) -> Container:
@@ -187,7 +196,6 @@ def joined_chunks(chunks: Sequence[Container]) -> Container:
     return pa.concat_tables([chunk.cast(chunks[-1].schema) for chunk in chunks])
 
 
-def with_names(chunk: Container, header: Header) -> Container:
+def with_names(chunk: Container, names: Sequence[object]) -> Container:
     """A chunk of all columns under the names that the user knows."""
-    names = list(header.columns)
-    return chunk.set_axis(names, axis=1) if hasattr(chunk, "iloc") else chunk.rename_columns(names)
+    return chunk.set_axis(list(names), axis=1) if hasattr(chunk, "iloc") else chunk.rename_columns(names)

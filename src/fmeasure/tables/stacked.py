@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import family, to_list
+from fmeasure.arrays.containers import to_list
 from fmeasure.arrays.labels import encode
 from fmeasure.core.coded import Coded, shared_codes
 from fmeasure.core.errors import InputError, counted, listed, option, quoted
 from fmeasure.core.types import Array, Bools, Ints, Label
 from fmeasure.core.units import Units
 from fmeasure.inputs.ids import NO_IDS, spelled_ids
-from fmeasure.inputs.packed_text import Fields
+from fmeasure.inputs.per_row import taken
 from fmeasure.inputs.rows import Form, Rows, no_context
 from fmeasure.kernels.grouping import distinct
 
@@ -212,20 +212,3 @@ def _plain(cell: Container) -> object:
     if isinstance(cell, list | tuple | np.ndarray):
         return list(map(_plain, cell))
     return None if isinstance(cell, float) and cell != cell else cell
-
-
-def taken(column: Column, rows: Ints) -> Column:
-    """Some rows of a column, which still know where they stand in the source."""
-
-    def locate(some: Ints) -> tuple[int, str]:
-        row, place = column.locate(np.sort(rows[some]))
-        return int(np.flatnonzero(rows == row)[0]), place
-
-    data = column.data
-    if isinstance(data, np.ndarray):
-        data = data[rows]
-    elif isinstance(data, Coded | Fields) or family(data) in ("pandas", "arrow"):
-        data = data.take(rows)
-    else:
-        data = data[rows] if hasattr(data, "shape") else list(map(data.__getitem__, rows.tolist()))
-    return replace(column, data=data, locate=locate)

@@ -1,41 +1,134 @@
-"""Tables whose rows are counts and not examples. Scored row by row, they would give a plausible number."""
+"""Tables whose rows are counts and not examples. Scored row by row, they would give a plausible number.
 
+SQL's GROUP BY, pandas' `value_counts` and R's `table` write one row for each combination of the truth, the
+prediction and any breakdown columns, such as a day or a region. So such a table has a column of whole
+numbers, no combination stands twice, and most rows of errors stand beside a row with the same truth and
+breakdown. Examples are not like that: where two share their truth, they often share their prediction too.
+"""
+
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import groupby
+from statistics import mean
+from typing import TypeAlias
 
-import numpy as np
-
-from fmeasure.arrays.column import Column
-from fmeasure.arrays.labels import encode
+from fmeasure.arrays.column import Container
+from fmeasure.arrays.containers import head, to_list
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.inputs.ids import NO_IDS, id_text
 from fmeasure.inputs.names import loose, without_affixes
 from fmeasure.inputs.rows import Request
+from fmeasure.tables.label_types import as_number
 from fmeasure.tables.plan import Field, Plan
 
+Texts: TypeAlias = Sequence[str]
+"""The first cells of a column, spelled alike whether they come from a file or a frame."""
+
+_MOST_OTHER_COLUMNS = 12
+"""A wider table is taken for one of examples."""
 _MOST_GROUPS = 100
-"""A table of counts that is broken down by another column has a pair of classes at most this often."""
+"""A table of counts has a pair of classes at most this often, if its breakdown was left out."""
+_LOOKS = (10, 200, 2_000, 20_000)
+"""So many of the first rows are read in turn, for as long as they leave the matter open."""
 
 
-def refuse_unused_counts(plan: Plan, request: Request, columns: Mapping[Field, Column]) -> None:
-    """Refuse a table with a row for each pair of classes and a column of counts, as R and SQL write one.
-
-    Its pairs all stand equally often, or it has little else. A table with an id has a row for each example.
-    """
-    header, spare = plan.headers[0], plan.spare(0)
-    counts = [place for place in header.usual("count") if place in spare]
-    named = request.ids is not None or plan.ids or plan.named.keys() & {"count", "sample_weight"}
-    if named or not counts or len(plan.headers) > 1 or plan.form != "one_label" or not plan.predictions:
+def refuse_unused_counts(
+    plan: Plan, request: Request, first_cells: Callable[[Sequence[int], int], Sequence[Container]], size: int
+) -> None:
+    """Refuse a table of `size` rows whose counts would go unused. One with an id lists examples."""
+    header, outputs = plan.headers[0], plan.predictions or plan.scores
+    told = request.ids is not None or plan.ids or plan.named.keys() & {"count", "sample_weight"}
+    if told or len(plan.headers) > 1 or plan.form != "one_label" or not request.has_truth:
         return
-    sides = [columns[field] for field in (plan.truth, *plan.predictions)]
-    _, pair = np.unique([encode(side).numbered() for side in sides], axis=1, return_inverse=True)
-    times = np.bincount(pair.ravel(), sides[0].repeats)
-    if len(times) > 2 and (times.min() == times.max() or (len(spare) <= 3 and times.max() <= _MOST_GROUPS)):
-        name = header.shown(counts[0])
-        raise InputError(
-            f"{header.name} looks like a table of counts: it has a column {quoted(name)}, and few rows for "
-            f"each pair of classes.\nPass {option('count', name)} if that is how many examples a row stands "
-            f"for. If each row is one example, pass {option('ids', NO_IDS)}."
-        )
+    scored = [place for field in (plan.truth, *outputs) for place in field.places]
+    others, spare = [place for place in plan.unused(0) if not header.is_index(place)], plan.spare(0)
+    named = [place for place in header.usual("count") if place in spare and plan.predictions]
+    if named and len(others) > _MOST_OTHER_COLUMNS:
+        others = spare = named
+    if not (plan.truth.places and spare) or len(scored) + len(others) > 2 + _MOST_OTHER_COLUMNS:
+        return
+    places = list(dict.fromkeys([*scored, *others]))
+    for rows in _LOOKS[-1:] if named else _LOOKS[1:]:
+        found = dict(zip(places, first_cells(places, min(rows, size)), strict=True))
+        cells = {place: column for place, column in found.items() if column is not None}
+        if not named and not any(_whole_numbers(_texts(cells[p], _LOOKS[0])) for p in spare if p in cells):
+            return
+        table = {place: _texts(column) for place, column in cells.items()}
+        pairs = list(zip(*(table[place] for place in scored), strict=True))
+        # In a table that is sorted by its classes, the first rows are all alike.
+        if rows >= size or len(list(groupby(pairs))) > 4:
+            break
+    table = {place: table[place] for place in others if place in table}
+    # A usual name needs less of the shape: pairs that stand equally often, or seldom in a narrow table.
+    times = Counter(pairs).values()
+    fitting = len(times) > 2 and (
+        min(times) == max(times) or (len(spare) <= 3 and max(times) <= _MOST_GROUPS)
+    )
+    for place in (place for place in (*named, *spare) if place in table):
+        if (place in named and fitting) or _holds_counts(place, table, pairs, scored=not plan.predictions):
+            name = header.shown(place)
+            raise InputError(
+                f"{header.name} looks like a table of counts: it has a column {quoted(name)}, and one row "
+                "for each truth and output in each group.\n"
+                f"Pass {option('count', name)} if that is how many examples a row stands for. "
+                f"If each row is one example, pass {option('ids', NO_IDS)}."
+            )
+
+
+def _texts(column: Container, rows: int | None = None) -> Texts:
+    cells = to_list(head(column, rows))
+    return [str(cell) if type(cell) is int else id_text(cell) or "" for cell in cells]
+
+
+def _whole_numbers(texts: Texts) -> list[int] | None:
+    """The numbers of a column that could hold counts. An empty cell may be a count of 0."""
+    if not any(texts) or not all(text.isdecimal() and len(text) < 19 for text in texts if text):
+        return None
+    return [int(text or 0) for text in texts]
+
+
+def _holds_counts(
+    place: int, table: Mapping[int, Texts], pairs: Sequence[tuple[str, ...]], *, scored: bool
+) -> bool:
+    """Whether a column holds the counts of the rows, which have these `pairs` of a truth and outputs."""
+    counts = _whole_numbers(table[place])
+    if counts is None or max(counts) < 2 or counts in ([*range(len(counts))], [*range(1, len(counts) + 1)]):
+        return False
+    # Fractions, such as a share of the total, are no breakdown. Other whole numbers may be one, or be sums.
+    others = [texts for other, texts in table.items() if other != place and not _are_fractions(texts)]
+    words = [texts for texts in others if _whole_numbers(texts) is None]
+    choices = [words, others, *([*words, texts] for texts in others if texts not in words)]
+    return any(_is_cross_table(pairs, breakdown, counts, scored=scored) for breakdown in choices)
+
+
+def _are_fractions(texts: Texts) -> bool:
+    numbers = [as_number(text.removesuffix("%")) for text in texts[: _LOOKS[0]] if text]
+    return None not in numbers and any(isinstance(number, float) for number in numbers)
+
+
+def _is_cross_table(
+    pairs: Sequence[tuple[str, ...]], breakdown: Sequence[Texts], counts: Sequence[int], *, scored: bool
+) -> bool:
+    """Whether each pair stands once in each group of a breakdown, where examples would have repeated it."""
+    groups = list(zip(*breakdown, strict=True)) or [()] * len(pairs)
+    if len(set(zip(groups, pairs, strict=True))) < len(pairs):
+        return False
+    # Siblings share a truth and differ in their prediction, or share a score and differ in their truth.
+    lines = {(group, pair[1:] if scored else pair[0]) for group, pair in zip(groups, pairs, strict=True)}
+    siblings = len(pairs) - len(lines)
+    if not siblings:
+        return False
+    ((commonest, _),) = Counter(pair[0] for pair in pairs).most_common(1)
+    wrong = [pair[0] != commonest if scored else len(set(map(str.casefold, pair))) > 1 for pair in pairs]
+    if 2 * siblings < sum(wrong) or all(wrong):
+        return False
+    if siblings > 1:
+        return True
+    # Three examples often have this shape, so their numbers must also look like counts: few on the errors.
+    errors, hits = (
+        [n for n, own in zip(counts, wrong, strict=True) if own == side] for side in (True, False)
+    )
+    return bool(errors) and mean(hits) >= 3 * mean(errors)
 
 
 def has_confusion_layout(plan: Plan, classes: Callable[[Field], Sequence[object]]) -> bool:

@@ -20,7 +20,6 @@ from fmeasure.inputs.ids import Repeat, keep_once, repeats_unnamed_id
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
 from fmeasure.inputs.sheet import with_sheet_columns
-from fmeasure.tables.aggregated import refuse_aggregated
 from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import make_plan
@@ -90,9 +89,8 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         raise NoRows.of(plan.headers[0].name)
     refuse_repeat(fetched.repeat, plan, request)
     column = fetched.columns
-    refuse_unused_counts(plan, request, column)
     if fetched.first_cells is not None and not request.follows_batches:
-        refuse_aggregated(plan, request, fetched.first_cells, fetched.rows)
+        refuse_unused_counts(plan, request, fetched.first_cells, fetched.rows)
     square = fetched.rows == len(plan.headers[0].columns) - 1 and plan.truth.places == (0,)
     unnamed = plan.scores and not (request.y_score or plan.predictions)
     if square and unnamed and has_confusion_layout(plan, source.distinct_values):

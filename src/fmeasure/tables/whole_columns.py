@@ -28,9 +28,8 @@ from fmeasure.files.number_cells import numbers
 from fmeasure.inputs.ids import as_text, id_sql
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.packed_text import Fields, packed_text
-from fmeasure.inputs.per_row import first_at
+from fmeasure.inputs.per_row import first_at, taken
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
-from fmeasure.tables.stacked import taken
 
 if TYPE_CHECKING:
     from fmeasure.files.table import Table

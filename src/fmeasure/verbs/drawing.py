@@ -1,7 +1,7 @@
 """The two passes of `sample` over a table: one counts its cells, and one fetches the drawn rows."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
@@ -11,16 +11,21 @@ from fmeasure.arrays.column import Container
 from fmeasure.arrays.labels import encode
 from fmeasure.audits.census import Census, drawn_places
 from fmeasure.audits.outputs import Cells, decided, decisions_of
+from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, NoRows, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Ints, Label
+from fmeasure.inputs.per_row import taken
 from fmeasure.inputs.rows import Rows, Source
 from fmeasure.inputs.sheet import NO_CLASS
 from fmeasure.kernels.grouping import in_runs
-from fmeasure.tables.pieces import Partitions, Place, blocks, is_partitioned
+from fmeasure.tables.gather import engine_of
+from fmeasure.tables.partitions import Distributed, Place
 from fmeasure.verbs.job import Job
 
 T = TypeVar("T")
+
+PIECE_ROWS = 1 << 18
 
 Columns = dict[str, list[object]]
 Outputs = dict[tuple[str, int], list[object]]
@@ -59,32 +64,28 @@ class Pieces:
 
     Attributes:
         job: The job. That which is sent to workers lacks the table.
-        table: The rows, of which only the outputs are held; or the engine's partitions.
+        table: The rows, of which only the outputs are held; or the table of Dask or Spark.
         focus: The class whose score the bands follow.
     """
 
     job: Job
-    table: Rows | Partitions
+    table: Rows | Container
     focus: Label
 
     @staticmethod
     def of(job: Job, focus: Label) -> "Pieces":
-        if is_partitioned(job.request.data):
-            bare = replace(job, request=replace(job.request, data=None))
-
-            def read(table: Container) -> Rows:
-                return replace(bare, request=replace(bare.request, data=table)).rows()
-
-            return Pieces(bare, Partitions(job.request.data, read), focus)
+        if isinstance(engine_of(job.request.data), Distributed):
+            return Pieces(job.with_data(None), job.request.data, focus)
         rows = job.rows()
         rows = replace(rows, truth=(*rows.predictions, *rows.scores)[0], units=replace(rows.units, row=None))
         return Pieces(job, rows, focus)
 
     def map(self, work: Callable[[Place, Rows], T]) -> dict[Place, T]:
         """Run a function on every piece that has rows."""
-        if isinstance(self.table, Partitions):
-            return self.table.map(work)
-        return {(0, start): work((0, start), rows) for start, rows in blocks(self.table) if len(rows.units)}
+        if isinstance(engine := engine_of(self.table), Distributed):
+            job = self.job  # The workers must not be sent the table itself.
+            return engine.mapped(self.table, lambda place, chunk: work(place, job.rows_of(chunk)))
+        return {(0, start): work((0, start), rows) for start, rows in _blocks(self.table) if len(rows.units)}
 
     def count(self) -> tuple[dict[Place, Census], Source]:
         """The cells of each piece, and the columns that they were read from."""
@@ -104,7 +105,7 @@ class Pieces:
         only_scores: bool,
     ) -> Drawn:
         """Fetch so many rows from each stratum. Only those rows come back from the workers."""
-        job, focus, on_workers = self.job, self.focus, isinstance(self.table, Partitions)
+        job, focus, on_workers = self.job, self.focus, not isinstance(self.table, Rows)
         sizes = np.array([strata.sizes(census) for census in counted.values()])
         starts = sizes.sum(axis=1).cumsum() - sizes.sum(axis=1)
         wanted = drawn_places(sizes, drawn, rng)
@@ -124,7 +125,7 @@ class Pieces:
             raise _changed()
         rows, stratum, outputs, theirs = zip(*parts.values(), strict=True)
         found = Drawn(np.concatenate(rows), np.concatenate(stratum), _stacked(outputs), _stacked(theirs))
-        if isinstance(self.table, Partitions):
+        if not isinstance(self.table, Rows):
             return found
         return found._replace(theirs=_own_columns(self.table, found.rows, of_arrays=job.request.data is None))
 
@@ -176,3 +177,15 @@ def _own_columns(table: Rows, rows: Ints, *, of_arrays: bool) -> Columns:
     keys = {"id": None if table.ids is None else encode(table.ids), "stratum": table.units.stratum}
     given = {name: list(key.take(rows).tolist()) for name, key in keys.items() if key is not None}
     return {"row": rows.tolist(), **given}
+
+
+def _blocks(rows: Rows) -> Iterator[tuple[int, Rows]]:
+    """Cut rows into blocks, each with its first row's number. Containers of other libraries stay whole."""
+    size, sides = len(rows.units), (rows.predictions, rows.scores)
+    if size <= PIECE_ROWS or not all(type(own.data) in (np.ndarray, Coded) for side in sides for own in side):
+        yield 0, rows
+        return
+    for start in range(0, size, PIECE_ROWS):
+        block = np.arange(start, min(start + PIECE_ROWS, size))
+        predictions, scores = (tuple(taken(column, block) for column in side) for side in sides)
+        yield start, replace(rows, predictions=predictions, scores=scores, units=rows.units.take(block))

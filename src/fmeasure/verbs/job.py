@@ -12,12 +12,13 @@ from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
-from fmeasure.inputs.binning import need_all_rows, without_binnings
+from fmeasure.inputs.binning import without_binnings
 from fmeasure.inputs.per_row import group_notes
-from fmeasure.inputs.rows import Request, Rows, Source
+from fmeasure.inputs.rows import DATA_KEYWORDS, Request, Rows, Source
 from fmeasure.inputs.runs import Runs
 from fmeasure.results.provenance import Provenance
-from fmeasure.tables.gather import engine_name
+from fmeasure.tables.gather import engine_of
+from fmeasure.tables.partitions import Distributed
 from fmeasure.tasks.classes.mistaken_input import (
     refuse_joined_labels,
     refuse_one_hot,
@@ -62,9 +63,6 @@ class Options(TypedDict, total=False):
     seed: int
 
 
-PER_ROW = ("data", "sample_weight", "count", "by", "cluster", "strata", "per", "period", "ids")
-
-
 @dataclass(frozen=True, eq=False)
 class Job:
     """One call of a verb, with its arguments sorted and checked.
@@ -102,7 +100,7 @@ class Job:
         }
         if isinstance(y_pred, Runs) or isinstance(y_score, Runs):
             raise InputError("Runs is for evaluate and compare. Here, pass the output of one run.")
-        columns |= {name: given.get(name) for name in PER_ROW}
+        columns |= {name: given.get(name) for name in DATA_KEYWORDS}
         columns["by"], columns["binnings"] = without_binnings(columns["by"])
         request = Request(y_true, costs=cost.columns if cost else {}, **columns | more)
         shared = Options.__annotations__
@@ -121,8 +119,13 @@ class Job:
             )
         return replace(rows, predictions=()) if request.needs == "scores" else rows
 
-    def _rows_of(self, data: object) -> Rows:
-        return replace(self, request=replace(self.request, data=data)).rows()
+    def with_data(self, data: Container) -> "Job":
+        """The same job on another table. With None, it can be sent to workers without a copy of the table."""
+        return replace(self, request=replace(self.request, data=data))
+
+    def rows_of(self, data: Container) -> Rows:
+        """Read the same columns of another table."""
+        return self.with_data(data).rows()
 
     def observe(self, rows: Rows) -> list[Observed]:
         """Count the rows, for each model."""
@@ -161,11 +164,12 @@ class Job:
 
     def run(self) -> tuple[Provenance, list[Evidence]]:
         """Read, count and settle. Spark and Dask do the first two on their workers."""
-        if (name := engine_name(self.request.data)) and not need_all_rows(self.request.binnings):
+        if isinstance(engine := engine_of(self.request.data), Distributed):
             from fmeasure.verbs.on_workers import count_on_workers
 
-            bare = replace(self, request=replace(self.request, data=None))
-            if counted := count_on_workers(name, bare._rows_of, self.task, self.request, self.settings):
+            if counted := count_on_workers(
+                engine, self.with_data(None).rows_of, self.task, self.request, self.settings
+            ):
                 if self.inferred:
                     refuse_one_hot(counted.models[0])
                 provenance, evidence = self.settle(counted.models, counted.source)

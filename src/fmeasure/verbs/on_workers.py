@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -20,15 +20,17 @@ from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.settings import Settings
 from fmeasure.core.units import Units
+from fmeasure.inputs.binning import need_all_rows
 from fmeasure.inputs.ids import Unpaired, first_repeat, keep_once
 from fmeasure.inputs.names import Header
 from fmeasure.inputs.nested_paths import given_names
 from fmeasure.inputs.rows import Request, Rows, Source
-from fmeasure.tables.engine_source import EngineSource, alias
-from fmeasure.tables.gather import ReadySource
-from fmeasure.tables.partitions import Chunk, Partitions, Planner, UnfitWorkers, joined_chunks, with_names
-from fmeasure.tables.plan import Plan
-from fmeasure.tables.table_source import refuse_repeat
+from fmeasure.tables.engine_source import EngineSource
+from fmeasure.tables.engines import alias
+from fmeasure.tables.frame_source import Chunk
+from fmeasure.tables.partitions import Distributed, UnfitWorkers, joined_chunks, with_names
+from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.table_source import Fetched, refuse_repeat
 from fmeasure.tasks.classes.mistaken_input import unscored
 from fmeasure.tasks.task import Task
 from fmeasure.verbs.partial_counts import Merger, PartialCount
@@ -62,6 +64,21 @@ class Counted(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class _Planner(Chunk):
+    """A chunk without rows. `rows` is the whole table, and `plans` gets the plan that a task makes of it."""
+
+    plans: list[Plan] = field(default_factory=list)
+
+    def distinct_values(self, field: Field) -> Sequence[object]:
+        self.classes[field] = self.rows.distinct_values(field)
+        return self.classes[field]
+
+    def fetch(self, plan: Plan, request: Request, settings: Settings) -> Fetched:
+        self.plans.append(plan)
+        return Fetched({}, 0)
+
+
+@dataclass(frozen=True, eq=False)
 class _Worker:
     """All that a worker is sent.
 
@@ -79,9 +96,8 @@ class _Worker:
     lead: Container = None
 
     def count_partition(self, chunks: Iterator[Container]) -> bytes:
-        if isinstance(self.task, SpansRows) and (
-            every := list(chunks)
-        ):  # A unit's rows may lie anywhere in the partition.
+        # A unit's rows may lie anywhere in the partition.
+        if isinstance(self.task, SpansRows) and (every := list(chunks)):
             chunks = iter([joined_chunks(every)])
         return self.merger.all(map(self.count, chunks)).to_bytes()
 
@@ -90,7 +106,7 @@ class _Worker:
         if self.task.form != "nested":
             return False
         try:
-            return self.read(ReadySource(replace(self.chunk, rows=table))).ids is not None
+            return self.read(replace(self.chunk, rows=table)).ids is not None
         except InputError as error:
             return isinstance(error, Unpaired)
 
@@ -98,11 +114,11 @@ class _Worker:
         header, size = self.chunk.headers[0], len(table)
         try:
             if isinstance(self.task, SpansRows):
-                rows = self.read(with_names(table, header))
+                rows = self.read(with_names(table, header.columns))
             elif self.lead is None:
-                rows = self.read(ReadySource(replace(self.chunk, rows=table)))
+                rows = self.read(replace(self.chunk, rows=table))
             else:
-                rows = self.read(ReadySource(replace(self.chunk, rows=joined_chunks([self.lead, table]))))
+                rows = self.read(replace(self.chunk, rows=joined_chunks([self.lead, table])))
                 rows = replace(rows, units=_without_first(rows.units, len(self.lead)))
             models = self.task.observe(rows, self.merger.settings)
         except NoRows:
@@ -143,17 +159,17 @@ def _without_first(units: Units, rows: int) -> Units:
 
 
 def count_on_workers(
-    name: str, read: Callable[[object], Rows], task: Task, request: Request, settings: Settings
+    engine: Distributed, read: Callable[[object], Rows], task: Task, request: Request, settings: Settings
 ) -> Counted | None:
     """Count a table on its workers, or return None if its engine's group-by or the driver is to do that.
 
-    `name` is how messages speak of the table. `read` gives the task's rows of any table, under the request.
+    `read` gives the task's rows of any table, under the request.
     """
-    engine = EngineSource(request.data, name, given_names(request))
-    if not engine.is_distributed or _needs_all_rows(engine.headers[0], request, settings):
+    source = EngineSource(engine, request.data, given_names(request))
+    if _needs_all_rows(source.headers[0], request, settings):
         return None
     try:
-        return _count(engine, read, task, request, settings)
+        return _count(engine, source, read, task, request, settings)
     except UnfitWorkers as error:
         warnings.warn(
             f"Spark's workers cannot run fmeasure ({error}), so every row is fetched to the driver. Install "
@@ -172,44 +188,58 @@ def _needs_all_rows(header: Header, request: Request, settings: Settings) -> boo
         isinstance(name, str | int) and header.find(name) is not None for name in request.by_names
     )
     partly_labelled = settings.missing == "estimate" or header.find("audit_stratum") is not None
-    return partly_labelled or bool(request.costs) or not plain_groups
+    return partly_labelled or bool(request.costs) or not plain_groups or need_all_rows(request.binnings)
 
 
 def _count(
-    engine: EngineSource, read: Callable[[object], Rows], task: Task, request: Request, settings: Settings
+    engine: Distributed,
+    source: EngineSource,
+    read: Callable[[object], Rows],
+    task: Task,
+    request: Request,
+    settings: Settings,
 ) -> Counted | None:
-    planner = Planner(engine)
-    worker = _Worker(read, task, Merger(task.form, settings, True), Chunk(engine.headers, planner.classes))
+    planner = _Planner(source.headers, {}, source)
+    worker = _Worker(read, task, Merger(task.form, settings, True), Chunk(source.headers, planner.classes))
     if isinstance(task, SpansRows):
-        place = task.id_column(request, engine.headers[0])
-        return None if place is None else _count_by_id(engine, worker, place)
+        place = task.id_column(request, source.headers[0])
+        return None if place is None else _count_by_id(engine, source.planned(None), alias(place), worker)
     with suppress(NoRows):
-        read(ReadySource(planner))
-    if (plan := planner.plan) is None:
+        read(planner)
+    if not planner.plans:
         return None
-    if task.form == "one_label" and not any(map(engine.holds_matrix, plan.scores)):
+    plan = planner.plans[-1]
+    if task.form == "one_label" and not any(map(source.holds_matrix, plan.scores)):
         return None
-    partitions = Partitions.of(engine, plan)
-    if not len(lead := partitions.head(_LEAD_ROWS)):
-        raise NoRows.of(engine.headers[0].name)
+    table = source.planned(plan)
+    if not len(lead := engine.head(table, _LEAD_ROWS)):
+        raise NoRows.of(engine.name)
     if worker.pairs_rows(lead):
         return None
     sample = worker.count(lead)
     scores = sum(map(_scores_in, sample.models))
-    too_many = bool(scores) and scores / len(lead) * engine.size() > MAX_FETCHED_SCORES
+    too_many = bool(scores) and scores / len(lead) * source.size() > MAX_FETCHED_SCORES
     reduces = too_many and (task.form == "nested" or _decides_row_by_row(plan, task, settings))
-    if task.form == "one_label" and not reduces and engine.can_group(plan):
+    if task.form == "one_label" and not reduces and source.can_group(plan):
         return None
     merger = replace(worker.merger, keeps_scores=not reduces)
     worker = replace(worker, merger=merger, lead=None if sample.faults else lead)
-    total = _total(engine, partitions, worker, shrinks=reduces or not scores)
-    if plan.unique is not None:
-        refuse_repeat(engine.repeated_id(plan.unique), plan, request)
+    total = _total(engine, table, worker, shrinks=reduces or not scores)
+    refuse_repeat(source.repeated_id(plan.unique) if plan.unique else None, plan, request)
     why = (
         f"The table holds more than {MAX_FETCHED_SCORES:,} of them, so workers sent only what they decide.\n"
         "For measures such as ROC AUC, score a sample, or pass one class's scores as a column of numbers."
     )
     return Counted(total.models, total.source, why * reduces)
+
+
+def _count_by_id(engine: Distributed, table: Container, column: str, worker: _Worker) -> Counted:
+    """Bring the rows of each unit together first."""
+    total = _total(engine, engine.gathered_by(table, column), worker, shrinks=False)
+    ids = total.models[0].ranked.queries.tolist()
+    if repeat := first_repeat(Column(ids, "the ids")):  # Two spellings of one id went to different workers.
+        raise replace(repeat, place=engine.name, first_place="").refusal("the ids", keep_once())
+    return Counted(total.models, total.source)
 
 
 def _scores_in(model: Observed) -> int:
@@ -223,20 +253,11 @@ def _decides_row_by_row(plan: Plan, task: Task, settings: Settings) -> bool:
     return isinstance(settings.threshold, Threshold | None)
 
 
-def _count_by_id(engine: EngineSource, worker: _Worker, place: int) -> Counted:
-    """Bring the rows of each unit together first."""
-    total = _total(engine, Partitions.of(engine, None).gathered_by(alias(place)), worker, shrinks=False)
-    ids = total.models[0].ranked.queries.tolist()
-    if repeat := first_repeat(Column(ids, "the ids")):  # Two spellings of one id went to different workers.
-        raise replace(repeat, place=engine.headers[0].name, first_place="").refusal("the ids", keep_once())
-    return Counted(total.models, total.source)
-
-
-def _total(engine: EngineSource, partitions: Partitions, worker: _Worker, *, shrinks: bool) -> PartialCount:
+def _total(engine: Distributed, table: Container, worker: _Worker, *, shrinks: bool) -> PartialCount:
     """If merging `shrinks` the results, the workers do it, and the driver is sent a single one."""
-    results = partitions.counted(worker.count_partition, worker.merger.of_bytes if shrinks else None)
+    results = engine.counted(table, worker.count_partition, worker.merger.of_bytes if shrinks else None)
     total = worker.merger.all(map(PartialCount.from_bytes, results))
     total.raise_fault()
     if not total.models:
-        raise NoRows.of(engine.headers[0].name)
+        raise NoRows.of(engine.name)
     return total

@@ -24,7 +24,7 @@ from fmeasure.measures.measure import EVERY_CLASS, Measure
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.render.long_table import free_headers
 from fmeasure.results.sample import Sample, Stratum
-from fmeasure.tables.pieces import Place
+from fmeasure.tables.partitions import Place
 from fmeasure.verbs.drawing import Columns, Drawn, Pieces, Strata
 from fmeasure.verbs.job import Job, Options
 
