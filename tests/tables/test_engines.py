@@ -1,5 +1,6 @@
 """Every kind of table gives what its columns give as arrays: the same counts, and the same refusals."""
 
+import datetime
 import json
 import os
 import signal
@@ -441,3 +442,38 @@ def test_an_id_of_a_whole_mapping(run):
     assert fm.evaluate(data=columns)["recall"].value == 0.5
     with pytest.raises(fm.InputError, match="an id for each row"):
         fm.evaluate(data=columns, ids="id")
+
+
+@kinds(*LAZY)
+@pytest.mark.parametrize("copy", ["A\u030a", " \u00c5\u00a0", "7.0"])
+def test_an_engine_finds_a_repeat_in_another_spelling(table, copy):
+    columns = {"id": ["\u00c5", "7", "\u00e5", "A", "", " "], "label": [1] * 6, "pred": [1] * 6}
+    assert fm.evaluate(data=table(columns)).rows == 6
+    with pytest.raises(fm.InputError, match='column "id" repeats'):
+        fm.evaluate(data=table(columns | {"id": [*columns["id"][:5], copy]}))
+
+
+@kinds(*LAZY)
+def test_an_engine_cuts_bins_and_periods(table):
+    times = [datetime.datetime(2026, 3, day, 12, minute) for day, minute in ((1, 0), (1, 59), (2, 30))]
+    texts = ["2026-03-01T23:59:59.5Z", "2026-03-02T05:29:00+05:30", "2026-03-02"]
+    data = table({"label": [1] * 3, "pred": [1] * 3, "time": times, "text": texts, "x": [0.5, None, 2.0]})
+    for by, expected in (
+        (fm.Periods("time", "day"), {"2026-03-01": 2, "2026-03-02": 1}),
+        (fm.Periods("text", "day"), {"2026-03-01": 2, "2026-03-02": 1}),
+        (fm.Bins("x", [1, 2]), {"1: under 1": 1, "3: 2 and over": 1, None: 1}),
+    ):
+        assert {name: own.rows for name, own in fm.evaluate(data=data, by=by).groups.items()} == expected
+
+
+@kinds(*LAZY)
+def test_an_engine_refuses_a_table_of_counts(table):
+    data = table({"label": [1, 1, 0, 0], "pred": [1, 0, 1, 0], "tickets": [20, 10, 50, 20]})
+    with pytest.raises(fm.InputError, match='count="tickets"'):
+        fm.evaluate(data=data)
+    assert fm.evaluate(data=data, count="tickets")["f1"].value == 0.4
+
+
+def test_a_stream_that_can_be_read_once_is_counted():
+    rows = pa.table({"label": [1, 1, 0, 0, 0], "pred": [1, 0, 1, 0, 0], "age": [20, 10, 50, 20, 30]})
+    assert fm.evaluate(data=duckdb.from_arrow(rows.to_reader())).rows == 5
