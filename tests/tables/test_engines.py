@@ -1,6 +1,5 @@
 """Every kind of table gives what its columns give as arrays: the same counts, and the same refusals."""
 
-import datetime
 import json
 import os
 import signal
@@ -455,7 +454,7 @@ def test_an_engine_finds_a_repeat_in_another_spelling(table, copy):
 
 @kinds(*LAZY)
 def test_an_engine_cuts_bins_and_periods(table):
-    times = [datetime.datetime(2026, 3, day, 12, minute) for day, minute in ((1, 0), (1, 59), (2, 30))]
+    times = [datetime(2026, 3, day, 12, minute) for day, minute in ((1, 0), (1, 59), (2, 30))]
     texts = ["2026-03-01T23:59:59.5Z", "2026-03-02T05:29:00+05:30", "2026-03-02"]
     data = table({"label": [1] * 3, "pred": [1] * 3, "time": times, "text": texts, "x": [0.5, None, 2.0]})
     for by, expected in (
@@ -477,3 +476,9 @@ def test_an_engine_refuses_a_table_of_counts(table):
 def test_a_stream_that_can_be_read_once_is_counted():
     rows = pa.table({"label": [1, 1, 0, 0, 0], "pred": [1, 0, 1, 0, 0], "age": [20, 10, 50, 20, 30]})
     assert fm.evaluate(data=duckdb.from_arrow(rows.to_reader())).rows == 5
+    with pytest.raises(fm.InputError, match='count="age"'):
+        fm.evaluate(data=duckdb.from_arrow(rows[:4].to_reader()))
+    named = rows.rename_columns(["label", "pred", "id"])
+    with pytest.raises(fm.InputError, match=r'(?s)only once.*ids="none"'):
+        fm.evaluate(data=duckdb.from_arrow(named.to_reader()))
+    assert fm.evaluate(data=duckdb.from_arrow(named.to_reader()), ids="none").rows == 5

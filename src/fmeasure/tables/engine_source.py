@@ -1,6 +1,7 @@
 """Lazy tables. Their own engine counts, and only the distinct rows come back."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -27,7 +28,7 @@ from fmeasure.tables.frame_source import ColumnsInMemory
 from fmeasure.tables.group_by import Grouping
 from fmeasure.tables.group_expressions import Frame, grouped, within_limits
 from fmeasure.tables.partitions import Spark
-from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.plan import Field, Plan, ReadOnce
 from fmeasure.tables.table_source import Fetched
 
 Collected: TypeAlias = dict[str, Container]
@@ -220,7 +221,15 @@ def _collect_duckdb(frame: Frame) -> Collected:
     times = [name for name, kind in types.items() if str(kind) == "TIME_NS"]
     if wide or times:
         relation = frame.with_columns(nw.col(wide + times).cast(nw.String)).to_native()
-    found: Collected = relation.fetchnumpy()
+    try:
+        found: Collected = relation.fetchnumpy()
+    except sys.modules["duckdb"].InvalidInputException as error:
+        if "already been consumed" not in str(error):
+            raise
+        raise ReadOnce(
+            "The DuckDB relation is over a stream that can be read only once, but it must be read again.\n"
+            f"Store it as a table first. To leave its ids unchecked, pass {option('ids', NO_IDS)}."
+        ) from None
     blobs = [name for name, kind in types.items() if kind.id == "blob"]  # A bytearray cannot be a key.
     for name in wide + blobs:
         convert = Decimal if name in wide else bytes

@@ -1,9 +1,10 @@
 """Which column of which table plays which role."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.types import Label
 from fmeasure.inputs.binning import Binning, Bins
@@ -13,6 +14,17 @@ from fmeasure.inputs.rows import ROW_KEYWORDS, Form, Request, Source
 
 Kind: TypeAlias = Literal["label", "cells", "indicator", "score", "number", "key"]
 """A class; a list or mapping; 0 or 1; a score; a weight, count or cost; a group, cluster or id."""
+
+
+FirstCells: TypeAlias = Callable[[Sequence[int], int], Sequence[Container]]
+"""Fetches up to so many cells of the columns at some places of the first table.
+
+An entry of a mapping that has no value for each row gives None.
+"""
+
+
+class ReadOnce(InputError):
+    """A table is a stream, which has been read and cannot be read again."""
 
 
 @dataclass(frozen=True)

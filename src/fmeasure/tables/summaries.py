@@ -7,72 +7,86 @@ breakdown. Examples are not like that: where two share their truth, they often s
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import groupby
 from statistics import mean
 from typing import TypeAlias
 
-from fmeasure.arrays.column import Container
+from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import head, to_list
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.inputs.ids import NO_IDS, id_text
 from fmeasure.inputs.names import loose, without_affixes
 from fmeasure.inputs.rows import Request
 from fmeasure.tables.label_types import as_number
-from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.plan import Field, FirstCells, Plan, ReadOnce
 
 Texts: TypeAlias = Sequence[str]
 """The first cells of a column, spelled alike whether they come from a file or a frame."""
 
-_MOST_OTHER_COLUMNS = 12
+_MOST_COLUMNS = 14
 """A wider table is taken for one of examples."""
 _MOST_GROUPS = 100
 """A table of counts has a pair of classes at most this often, if its breakdown was left out."""
-_LOOKS = (10, 200, 2_000, 20_000)
+_GLANCE = 10
+"""So many cells show what kind of column they are from."""
+_LOOKS = (200, 2_000, 20_000)
 """So many of the first rows are read in turn, for as long as they leave the matter open."""
 
 
-def refuse_unused_counts(
-    plan: Plan, request: Request, first_cells: Callable[[Sequence[int], int], Sequence[Container]], size: int
-) -> None:
-    """Refuse a table of `size` rows whose counts would go unused. One with an id lists examples."""
-    header, outputs = plan.headers[0], plan.predictions or plan.scores
+def refuse_unused_counts(plan: Plan, request: Request, first_cells: FirstCells, truth: Column) -> None:
+    """Refuse a table whose counts would go unused. One with an id lists examples."""
+    header, spare = plan.headers[0], plan.spare(0)
     told = request.ids is not None or plan.ids or plan.named.keys() & {"count", "sample_weight"}
-    if told or len(plan.headers) > 1 or plan.form != "one_label" or not request.has_truth:
-        return
-    scored = [place for field in (plan.truth, *outputs) for place in field.places]
-    others, spare = [place for place in plan.unused(0) if not header.is_index(place)], plan.spare(0)
-    named = [place for place in header.usual("count") if place in spare and plan.predictions]
-    if named and len(others) > _MOST_OTHER_COLUMNS:
-        others = spare = named
-    if not (plan.truth.places and spare) or len(scored) + len(others) > 2 + _MOST_OTHER_COLUMNS:
-        return
-    places = list(dict.fromkeys([*scored, *others]))
-    for rows in _LOOKS[-1:] if named else _LOOKS[1:]:
-        found = dict(zip(places, first_cells(places, min(rows, size)), strict=True))
-        cells = {place: column for place, column in found.items() if column is not None}
-        if not named and not any(_whole_numbers(_texts(cells[p], _LOOKS[0])) for p in spare if p in cells):
-            return
-        table = {place: _texts(column) for place, column in cells.items()}
-        pairs = list(zip(*(table[place] for place in scored), strict=True))
-        # In a table that is sorted by its classes, the first rows are all alike.
-        if rows >= size or len(list(groupby(pairs))) > 4:
-            break
-    table = {place: table[place] for place in others if place in table}
-    # A usual name needs less of the shape: pairs that stand equally often, or seldom in a narrow table.
-    times = Counter(pairs).values()
-    fitting = len(times) > 2 and (
-        min(times) == max(times) or (len(spare) <= 3 and max(times) <= _MOST_GROUPS)
+    lone_labels = (
+        len(plan.headers) == 1 and plan.form == "one_label" and request.has_truth and plan.truth.places
     )
-    for place in (place for place in (*named, *spare) if place in table):
-        if (place in named and fitting) or _holds_counts(place, table, pairs, scored=not plan.predictions):
-            name = header.shown(place)
-            raise InputError(
-                f"{header.name} looks like a table of counts: it has a column {quoted(name)}, and one row "
-                "for each truth and output in each group.\n"
-                f"Pass {option('count', name)} if that is how many examples a row stands for. "
-                f"If each row is one example, pass {option('ids', NO_IDS)}."
-            )
+    if told or request.follows_batches or not (lone_labels and spare):
+        return
+    named = [place for place in header.usual("count") if place in spare and plan.predictions]
+    try:
+        table, pairs = _first_rows(plan, first_cells, named)
+    except ReadOnce:  # All that is known of a stream is how often each pair stands in it.
+        times = [] if truth.repeats is None else truth.repeats.tolist()
+        suspects = named or (spare if len(set(times)) == 1 else [])
+        found = suspects if _are_few(times, len(spare)) else []
+    else:
+        found = named if _are_few(Counter(pairs).values(), len(spare)) else []
+        found += [
+            p for p in spare if p in table and _holds_counts(p, table, pairs, scored=not plan.predictions)
+        ]
+    if found:
+        name = header.shown(found[0])
+        raise InputError(
+            f"{header.name} looks like a table of counts: it has a column {quoted(name)}, and one row for "
+            f"each truth and output in each group.\nPass {option('count', name)} if that is how many "
+            f"examples a row stands for. If each row is one example, pass {option('ids', NO_IDS)}."
+        )
+
+
+def _first_rows(
+    plan: Plan, first_cells: FirstCells, named: Sequence[int]
+) -> tuple[Mapping[int, Texts], Sequence[tuple[str, ...]]]:
+    """The first rows' other columns, and their truths and outputs. Empty if none may be counts."""
+    scored = [place for field in (plan.truth, *(plan.predictions or plan.scores)) for place in field.places]
+    others = [place for place in plan.unused(0) if not plan.headers[0].is_index(place)]
+    others = others if len(scored) + len(others) <= _MOST_COLUMNS else list(named)
+    places = list(dict.fromkeys([*scored, *others]))
+    for rows in _LOOKS[-1:] if named else _LOOKS:
+        found = dict(zip(places, first_cells(places, rows), strict=True)) if others else {}
+        cells = {place: found[place] for place in others if found[place] is not None}
+        if not (named or any(_whole_numbers(_texts(column, _GLANCE)) for column in cells.values())):
+            return {}, []
+        pairs = list(zip(*(_texts(found[place]) for place in scored), strict=True))
+        # In a table that is sorted by its classes, the first rows are all alike.
+        if len(pairs) < rows or len(list(groupby(pairs))) > 4:
+            break
+    return {place: _texts(column) for place, column in cells.items()}, pairs
+
+
+def _are_few(times: Collection[int], spare: int) -> bool:
+    """Whether pairs stand equally often, or seldom in a narrow table. Beside a usual name, that is enough."""
+    return len(times) > 2 and (min(times) == max(times) or (spare <= 3 and max(times) <= _MOST_GROUPS))
 
 
 def _texts(column: Container, rows: int | None = None) -> Texts:
@@ -102,7 +116,7 @@ def _holds_counts(
 
 
 def _are_fractions(texts: Texts) -> bool:
-    numbers = [as_number(text.removesuffix("%")) for text in texts[: _LOOKS[0]] if text]
+    numbers = [as_number(text.removesuffix("%")) for text in texts[:_GLANCE] if text]
     return None not in numbers and any(isinstance(number, float) for number in numbers)
 
 

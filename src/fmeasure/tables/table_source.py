@@ -4,14 +4,14 @@ A source only fetches columns. Which columns to use is decided in `planning`, an
 `assembly`, alike for all sources. So a new format is a small source, and has every guard from the start.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
-from fmeasure.arrays.column import Column, Container
+from fmeasure.arrays.column import Column
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, NoRows, listed, option
 from fmeasure.core.settings import Settings
@@ -21,7 +21,7 @@ from fmeasure.inputs.names import Header
 from fmeasure.inputs.rows import Context, Form, Request, Rows, no_context
 from fmeasure.inputs.sheet import with_sheet_columns
 from fmeasure.tables.assembly import CellText, RoleColumns, build_rows
-from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.plan import Field, FirstCells, Plan
 from fmeasure.tables.planning import make_plan
 from fmeasure.tables.summaries import confusion_matrix_refusal, has_confusion_layout, refuse_unused_counts
 
@@ -39,8 +39,7 @@ class Fetched:
         ids: The id of each row, if the request is itemized and the plan has one.
         context: Fetches the unused columns for some rows of an itemized request.
         repeat: A repeat among the ids in `Plan.unique`, if the source found one.
-        first_cells: Fetches so many of the first cells of the columns at some places of the first table.
-            An entry of a mapping that has no value for each row gives None.
+        first_cells: Reads other columns than the plan's, unless the rows are only a part of the table.
     """
 
     columns: Mapping[Field, Column]
@@ -51,7 +50,7 @@ class Fetched:
     ids: Column | None = None
     context: Context = no_context
     repeat: Repeat | None = None
-    first_cells: Callable[[Sequence[int], int], Sequence[Container]] | None = None
+    first_cells: FirstCells | None = None
 
     @property
     def rows(self) -> int:
@@ -89,8 +88,9 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         raise NoRows.of(plan.headers[0].name)
     refuse_repeat(fetched.repeat, plan, request)
     column = fetched.columns
-    if fetched.first_cells is not None and not request.follows_batches:
-        refuse_unused_counts(plan, request, fetched.first_cells, fetched.rows)
+    truth = column[plan.truth] if plan.truth.places else _no_truth(fetched.size)
+    if fetched.first_cells is not None:
+        refuse_unused_counts(plan, request, fetched.first_cells, truth)
     square = fetched.rows == len(plan.headers[0].columns) - 1 and plan.truth.places == (0,)
     unnamed = plan.scores and not (request.y_score or plan.predictions)
     if square and unnamed and has_confusion_layout(plan, source.distinct_values):
@@ -99,7 +99,7 @@ def read_table(source: TableSource, request: Request, form: Form, settings: Sett
         _require_probabilities(plan, field, column[field])
     roles = RoleColumns(
         size=fetched.size,
-        truth=column[plan.truth] if plan.truth.places else _no_truth(fetched.size),
+        truth=truth,
         predictions=[column[field] for field in plan.predictions],
         scores=[_scores(plan, field, column[field]) for field in plan.scores],
         by=[column[field] for field in plan.by],
