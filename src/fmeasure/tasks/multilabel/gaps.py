@@ -37,21 +37,10 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             for column, grid in zip(columns, grids, strict=True)
         ]
     ignored = _ignored_cells(grids[0], marks, settings)
-    lacking = []
-    for column, grid in zip(columns, grids, strict=True):
-        if grid is None:
-            lacking.append(missing_cells(column))
-            continue
-        missing = np.isnan(grid)
-        if (
-            ignored is not None
-            and grid.shape == ignored.shape
-            and all_headers(column) == all_headers(columns[0])
-        ):
-            missing &= ~ignored
-        labels = list(compress(all_headers(column) or (), np.asarray(missing.any(axis=0))))
-        problem = "has a missing value" + (f" for {listed(labels, most=3)}" if labels else "")
-        lacking.append(Lacking(column, np.asarray(missing.any(axis=1)), problem))
+    lacking = [
+        missing_cells(column) if grid is None else _lacking(column, grid, columns[0], ignored)
+        for column, grid in zip(columns, grids, strict=True)
+    ]
     try:
         gaps = screen(lacking[0], lacking[1:], scores, settings, "row")
     except InputError as error:
@@ -81,6 +70,16 @@ def with_zeros_in_gaps(column: Column, settings: Settings) -> Column:
         return column
     gaps = np.isnan(grid) | np.isin(grid, _marks(settings))
     return replace(column, data=np.where(gaps, 0, grid), headers=all_headers(column))
+
+
+def _lacking(column: Column, grid: Array, truth: Column, ignored: Bools | None) -> Lacking:
+    """The rows of a matrix that have a missing cell. Nothing is asked of the cells that the truth ignores."""
+    missing, headers = np.isnan(grid), all_headers(column)
+    if ignored is not None and grid.shape == ignored.shape and headers == all_headers(truth):
+        missing &= ~ignored
+    labels = list(compress(headers or (), np.asarray(missing.any(axis=0))))
+    problem = "has a missing value" + (f" for {listed(labels, most=3)}" if labels else "")
+    return Lacking(column, np.asarray(missing.any(axis=1)), problem)
 
 
 def _all_missing(column: Column) -> bool:
