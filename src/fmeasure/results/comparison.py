@@ -29,7 +29,8 @@ from fmeasure.results.report import AnyReport, Report, RunsReport, training_of
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.rows_needed import advice_on_verdict
 from fmeasure.results.schema import ComparisonJson, Heading, json_threshold
-from fmeasure.results.unpaired import UnpairedChanges, refuse_incomparable, unpaired_notes
+from fmeasure.results.unpaired import UnpairedChanges, refuse_incomparable
+from fmeasure.results.unpaired_notes import unpaired_notes
 
 FORMAT = 1
 
@@ -58,15 +59,16 @@ class Comparison(Result, Mapping[Label, Difference]):
     def _changes(self, old: Label, new: Label) -> Changes:
         if self.paired:
             return PairedChanges(self._paired[old], self._paired[new])
-        return UnpairedChanges(self.reports[old], self.reports[new])
+        wholes = self.reports[old], self.reports[new]
+        return UnpairedChanges(*wholes, wholes)
 
     def _against(self, old: Label, new: Label) -> Difference:
         # The truly best of M models is missed only if one of the M - 1 others seems to beat it. So each
         # one-sided test against the leader is made at (1 - level) / (M - 1), or (1 - level) / 2 if less.
-        rivals = sum(not isnan(own.value) for own in self._figures.values()) - 1
+        rivals = len(self._defined) - 1
         limit = (1 - self._level) * (2 / max(rivals, 2) if self.ranking[0] in (old, new) else 1)
-        reports = self.reports[new], self.reports[old]
-        return Difference(new, *reports, self._changes(old, new), self.measure, self._corrected, limit)
+        reports, changes = (self.reports[new], self.reports[old]), self._changes(old, new)
+        return Difference(new, *reports, changes, self.measure, self._level, self._corrected, limit)
 
     def __getitem__(self, name: Label) -> Difference:
         if name not in self._differences:
@@ -92,8 +94,11 @@ class Comparison(Result, Mapping[Label, Difference]):
         This is Hsu's comparison with the best. Bonferroni's bound stands in for Dunnett's quantile: it holds
         for any test and correlation, and takes M - 1 tests, not M².
         """
-        defined = [name for name in self.ranking if not isnan(self._figures[name].value)]
-        return [*defined[:1], *(name for name in defined[1:] if not self._told_from_first(name))]
+        return [*self._defined[:1], *(name for name in self._defined[1:] if not self._told_from_first(name))]
+
+    @cached_property
+    def _defined(self) -> list[Label]:
+        return [name for name in self.ranking if not isnan(self._figures[name].value)]
 
     def _told_from_first(self, name: Label) -> bool:
         first = self.ranking[0]
@@ -150,12 +155,12 @@ class Comparison(Result, Mapping[Label, Difference]):
         raw = np.array([difference.raw_p_value for difference in self.values()])
         return dict(zip(self, holm(raw).tolist(), strict=True))
 
-    @cached_property
+    @property
     def heading(self) -> Heading:
         """What the last model was scored on. If the comparison is paired, so were all."""
         return list(self.reports.values())[-1].heading
 
-    @property
+    @cached_property
     def _level(self) -> float:
         return self.heading["level"]
 

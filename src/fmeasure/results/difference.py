@@ -28,6 +28,7 @@ class Difference:
         report, baseline: Its own report, and that of the model which it is held against.
         changes: New minus old for any measure, by the name that a report takes: `changes["recall[cat]"]`.
         measure: What the test and the verdict are about.
+        level: The confidence level of the intervals and the test.
         corrected: Gives the p-value of each model that meets this baseline, corrected for their number.
         raw_limit: What `raw_p_value` must be below for a verdict. It is lower than 1 - level if one of the
             two leads a ranking of many, since it was then picked for looking the best.
@@ -38,6 +39,7 @@ class Difference:
     baseline: AnyReport
     changes: Changes
     measure: str
+    level: float
     corrected: Callable[[], Mapping[Label, float]]
     raw_limit: float
 
@@ -77,7 +79,7 @@ class Difference:
     @property
     def significant(self) -> bool:
         """Whether the test finds a difference, once it allows for the number of models."""
-        return self.p_value < 1 - self.report.heading["level"] and self.raw_p_value < self.raw_limit
+        return self.p_value < 1 - self.level and self.raw_p_value < self.raw_limit
 
     @property
     def verdict(self) -> Literal["better", "worse", "higher", "lower", "inconclusive"]:

@@ -52,7 +52,7 @@ class Report(Estimates, BaseReport):
     relist: "Relisting | None" = None
     """Lists the mistakes for the page, if the rows can be read again."""
 
-    @cached_property
+    @property
     def heading(self) -> Heading:
         return self.provenance.heading(self.evidence)
 

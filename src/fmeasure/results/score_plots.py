@@ -1,6 +1,7 @@
 """The plots of a report's scores: curves over all thresholds, and calibration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -115,22 +116,12 @@ def _roc(report: Estimates, label: Label = None) -> CurvePlot:
 def _thresholds(report: Estimates, label: Label = None) -> CurvePlot:
     at = _stops_of(report, label)
     precision = np.where(at.values("alerts") > 0, at.values("precision"), np.nan)
-    layers: list[Layer] = [
-        Line(at.thresholds, at.values("f"), "F1", 0, "pre", "strong", follows=Follows("threshold", "f1")),
-        Line(
-            at.thresholds, precision, "precision", 1, "pre", "weak", follows=Follows("threshold", "precision")
-        ),
-        Line(
-            at.thresholds,
-            at.values("recall"),
-            "recall",
-            2,
-            "pre",
-            "weak",
-            follows=Follows("threshold", "recall"),
-        ),
-        *_threshold_line(report.evidence, at),
-    ]
+    curves = {"F1": at.values("f"), "precision": precision, "recall": at.values("recall")}
+    layers: list[Layer] = []
+    for series, (name, values) in enumerate(curves.items()):
+        line = Line(at.thresholds, values, name, series, "pre", "strong" if name == "F1" else "weak")
+        layers.append(replace(line, follows=Follows("threshold", name.lower())))
+    layers += _threshold_line(report.evidence, at)
     pooled = label is None and report.evidence.positive is None
     title = f"{'Micro averages' if pooled else 'Measures'} at each threshold"
     return CurvePlot(title, "threshold", "", layers, x_range="data", legend="lower center")
@@ -221,13 +212,9 @@ def _stops_of(report: Estimates, label: Label) -> Stops:
     return stops(evidence, evidence.positive if label is None else report.scored_class(label))
 
 
-def _threshold_in_use(evidence: Evidence) -> float | None:
-    threshold = evidence.settings.plain_threshold
-    return threshold if isinstance(threshold, float) else None
-
-
 def _threshold_line(evidence: Evidence, at: Stops) -> list[Vertical]:
-    threshold = _threshold_in_use(evidence)
-    if threshold is None or threshold not in at.thresholds or not np.isfinite(threshold):
-        return []
-    return [Vertical(threshold, f"threshold {threshold}")]
+    """The line at the threshold in use, if that is one number on the plot's scale."""
+    threshold = evidence.settings.plain_threshold
+    if isinstance(threshold, float) and threshold in at.thresholds and np.isfinite(threshold):
+        return [Vertical(threshold, f"threshold {threshold}")]
+    return []

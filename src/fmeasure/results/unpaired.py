@@ -4,26 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import erfc, hypot, isnan, nan, sqrt
-from typing import NamedTuple
 
-import numpy as np
-
-from fmeasure.core.classes import ClassFinder
-from fmeasure.core.counts import Counts
-from fmeasure.core.errors import InputError, listed, option, plural, quoted
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.estimate import UNDEFINED, Change, Estimate, Interval
-from fmeasure.core.types import Bools, Floats, Label
+from fmeasure.core.types import Label
 from fmeasure.inference.wilson import normal_quantile
 from fmeasure.inputs.names import is_usual
-from fmeasure.measures import pooled
-from fmeasure.measures.binding import class_formula
-from fmeasure.measures.counts import ShareFormula, ratio_or_zero
 from fmeasure.measures.measure import Measure
-from fmeasure.render.blocks import figure
 from fmeasure.results.first_release import REMAKE, changed_bounds, changed_value
 from fmeasure.results.provenance import default_options
 from fmeasure.results.report import AnyReport
-from fmeasure.results.report_layout import traits_of
 from fmeasure.results.schema import as_label, json_value
 
 _MAY_DIFFER = frozenset(
@@ -32,11 +22,6 @@ _MAY_DIFFER = frozenset(
     | {"missing", "case", "rename", "weighted", "strata", "sampled_by", "prices"}
 )
 """The parts of a signature that describe a model, or how its rows were spelled and sampled."""
-
-_WITHIN_CLASSES = ("roc_auc", "roc_auc_ovo", "balanced_accuracy")
-"""These measures, and shares of one true class such as recall, do not depend on the mix."""
-
-_POOLINGS = {"macro": pooled.macro, "weighted": pooled.weighted}
 
 
 def independent_difference(old: Estimate, new: Estimate) -> Estimate:
@@ -61,12 +46,12 @@ def independent_difference(old: Estimate, new: Estimate) -> Estimate:
 class UnpairedChanges:
     """New minus old for any measure, between two reports or two of their groups.
 
-    `old` is None for a group that only the new report has. `whole` holds the changes that a group is part of.
+    `old` is None for a group that only the new report has. `wholes` are the two reports of all rows.
     """
 
     old: AnyReport | None
     new: AnyReport
-    whole: "UnpairedChanges | None" = None
+    wholes: tuple[AnyReport, AnyReport]
 
     identical = False
     fixed_pair = None
@@ -76,22 +61,20 @@ class UnpairedChanges:
 
     def of(self, measure: str | Measure) -> Change:
         """A measure's change. It is an `InputError` if its name stands for another thing in each report."""
-        measure, whole = Measure.parse(measure), self.whole or self
+        measure = Measure.parse(measure)
         if measure.is_total:
             instead = "mean_cost" if measure.name == "cost" else "recall, fpr or alert_rate"
             raise InputError(
                 f"{measure} is a total, which grows with the number of rows, and the two reports are of "
                 f"different rows. Compare {instead} instead."
             )
-        if self.old is None or whole.old is None:
+        if self.old is None:
             return Change(nan, self.new.of_class(measure).value, UNDEFINED)
-        if cause := changed_value(whole.old, whole.new, measure):
+        if cause := changed_value(*self.wholes, measure):
             raise InputError(
                 f"{measure} cannot be compared with a report of 0.1.0, in which {cause}.\n{REMAKE}"
             )
-        if measure.label is not None and (
-            self.old.has_class(measure.label) or self.new.has_class(measure.label)
-        ):
+        if measure.label is not None and any(one.has_class(measure.label) for one in self.wholes):
             old, new = self.old.of_class(measure), self.new.of_class(measure)
         else:
             old, new = self.old[measure], self.new[measure]
@@ -99,7 +82,7 @@ class UnpairedChanges:
                 return Change(old.value, new.value, UNDEFINED)
         if measure.name == "mean_cost":
             _refuse_other_prices(self.old, self.new)
-        if reason := changed_bounds(whole.old, whole.new):
+        if reason := changed_bounds(*self.wholes):
             return Change(old.value, new.value, Estimate(new.value - old.value, Interval(reason=reason)))
         return Change(old.value, new.value, independent_difference(old, new))
 
@@ -107,13 +90,13 @@ class UnpairedChanges:
     def groups(self) -> "dict[Label, UnpairedChanges]":
         old = {} if self.old is None else {_as_saved(name): own for name, own in self.old.groups.items()}
         groups = self.new.groups.items()
-        return {name: UnpairedChanges(old.get(_as_saved(name)), new, self) for name, new in groups}
+        return {name: UnpairedChanges(old.get(_as_saved(name)), new, self.wholes) for name, new in groups}
 
     @cached_property
     def classes(self) -> dict[Label, Change]:
         """The change in the F1 of each of the new report's classes, if both reports have those."""
         old, new = self.old, self.new
-        if old is None or not _have_class_tables(old, new):
+        if old is None or not have_class_tables(old, new):
             return {}
         return {label: self.of(Measure("f", 1.0, label=str(label))) for label in new.classes}
 
@@ -127,7 +110,7 @@ class UnpairedChanges:
         return None, None
 
 
-def _have_class_tables(old: AnyReport, new: AnyReport) -> bool:
+def have_class_tables(old: AnyReport, new: AnyReport) -> bool:
     """Whether both reports have the figures of each class, with the same meaning."""
     return old.has_class_table and new.has_class_table and not changed_value(old, new, Measure("f", 1.0))
 
@@ -143,11 +126,8 @@ def _averages_alike(measure: Measure, old: AnyReport, new: AnyReport) -> bool:
             f"{measure} covers {listed(sorted(left_out))} in one report, and leaves that out in the other.\n"
             f"Evaluate both with the same {option('exclude')} and {option('labels')}."
         )
-    if (
-        not new.by
-        and new.heading["task"] == "sets"
-        and (ids := [one for one in lone if is_usual(one, "ids")])
-    ):
+    ids = [name for name in lone if is_usual(name, "ids")]
+    if ids and not new.by and new.definition.get("task") == "sets":
         raise InputError(
             f"Only one report scores the id {quoted(ids[0])} as a field, as an accumulator of 0.1.0 does, "
             "and so gets a free hit in each document.\nCount its records again."
@@ -201,106 +181,3 @@ def lost_groups(old: AnyReport, new: AnyReport) -> dict[Label, AnyReport]:
 def _as_saved(group: Label) -> Label:
     """A group's name as a saved report has it, where a date is text."""
     return as_label(json_value(group))
-
-
-def unpaired_notes(
-    measure: Measure, baseline: Label, old: AnyReport, name: Label, new: AnyReport
-) -> list[str]:
-    """What keeps two named reports from being alike in all but the model."""
-    found = _class_mix_notes(measure, baseline, old, name, new) if _have_class_tables(old, new) else []
-    if lost := lost_groups(old, new):
-        found.append(
-            f"{name} lacks these groups of {baseline}, so they are not compared, and they fail any check: "
-            f"{listed(lost)}. Add their rows, or make the baseline again without them."
-        )
-    if old.rows == new.rows and _have_class_tables(old, new) and new.classes:
-        supports = (Measure("support", label=str(label)) for label in new.classes)
-        if all(old.of_class(each).value == new[each].value for each in supports):
-            units = plural(new.heading["unit"])
-            found.append(
-                f"{baseline} and {name} have the same number of {units} in every class. If they are the "
-                f"same {units}, compare the predictions themselves, which finds smaller differences."
-            )
-    return found
-
-
-class _ClassTable(NamedTuple):
-    """For each class: its true rows or items as a share of all, that share's margin, precision and recall."""
-
-    share: Floats
-    margin: Floats
-    precision: Floats
-    recall: Floats
-
-    @staticmethod
-    def of(report: AnyReport, classes: list[str], *, per_unit: bool) -> "_ClassTable":
-        support, precision, recall = (
-            [report.of_class(Measure(name, label=label)) for label in classes]
-            for name in ("support", "precision", "recall")
-        )
-        columns = [[each.value for each in column] for column in (support, precision, recall)]
-        true, *shares, margin = np.nan_to_num([*columns, [(each.high - each.low) / 2 for each in support]])
-        total = report.rows if per_unit else true.sum() or 1
-        return _ClassTable(true / total, margin / total, *shares)
-
-    def counts_at(self, share: Floats, *, exclusive: bool) -> Counts:
-        """The counts at another mix, if each class keeps its recall and its rate of false alarms."""
-        tp = self.recall * share
-        fp = ratio_or_zero(self.recall * self.share * (1 - self.precision), self.precision)
-        fp = fp * ratio_or_zero(1 - share, 1 - self.share) if exclusive else fp
-        return Counts(tp, fp, share - tp, np.maximum(1 - share - fp, 0))
-
-
-def _class_mix_notes(
-    compared: Measure, baseline: Label, old: AnyReport, name: Label, new: AnyReport
-) -> list[str]:
-    """A warning if the mix differs by more than chance, and that alone would move the measure noticeably.
-
-    Noticeably is by a quarter of the width of the difference's interval, and by a third of the difference.
-    It may move either way: a friendlier mix can also hide a drop.
-    """
-    if compared.name in _WITHIN_CLASSES:
-        return []
-    traits, classes = traits_of(new.heading), list(dict.fromkeys(map(str, (*old.classes, *new.classes))))
-    per_unit = not traits.exclusive and not any("weighted" in side.definition for side in (old, new))
-    before, after = (_ClassTable.of(side, classes, per_unit=per_unit) for side in (old, new))
-    moved = np.abs(after.share - before.share)
-    if not (moved > np.hypot(before.margin, after.margin)).any():
-        return []
-    measure, chosen = _of_counts(compared, old, classes)
-    formula = class_formula(measure)
-    pooling = _POOLINGS.get(measure.average or "", pooled.micro)(formula)
-    at_old, at_new = (
-        float(pooling(before.counts_at(share, exclusive=traits.exclusive).of(chosen)))
-        for share in (before.share, after.share)
-    )
-    shown = compared if compared.name == "accuracy" and traits.exclusive else measure
-    shift, change = at_new - at_old, independent_difference(old.of_class(shown), new.of_class(shown))
-    margin = 0 if isnan(change.low) else (change.high - change.low) / 2
-    if not abs(shift) >= max(margin / 2, abs(change.value) / 3, 1e-9):
-        return []
-    most = int(np.where(chosen & (chosen.sum() == 1), np.inf, moved).argmax())
-    shares = [
-        f"{table.share[most]:.3g}" if per_unit else f"{table.share[most]:.1%}" for table in (before, after)
-    ]
-    fix = f" To compare at one mix, evaluate both with the same {option('prevalence')}." * traits.exclusive
-    return [
-        f"The class mix differs: {quoted(classes[most])} is {shares[0]}{f' a {traits.unit}' * per_unit} in "
-        f"{baseline} and {shares[1]} in {name}. That alone would change {shown} by about "
-        f"{figure(shift, signed=True)}, with no change in the model.{fix}"
-    ]
-
-
-def _of_counts(measure: Measure, report: AnyReport, classes: list[str]) -> tuple[Measure, Bools]:
-    """A measure that follows from the class table, and its classes. F1 stands in for any other."""
-    positive = report.definition.get("positive")
-    is_share = isinstance(measure.definition.formula, ShareFormula) and measure.reads == "predictions"
-    if measure.name == "accuracy" and traits_of(report.heading).exclusive:
-        measure = Measure("recall", average="micro")
-    elif not is_share or measure.average == "samples":
-        measure = Measure(
-            "f", 1.0, average=None if positive or measure.label else "micro", label=measure.label
-        )
-    if measure.average is None and (label := measure.label or positive):
-        return measure, np.arange(len(classes)) == ClassFinder(tuple(classes))(label)
-    return measure, ~np.isin(classes, list(map(str, report.excluded)))
