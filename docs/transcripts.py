@@ -11,6 +11,7 @@ import contextlib
 import difflib
 import doctest
 import io
+import os
 import re
 import shlex
 import shutil
@@ -118,5 +119,6 @@ def refresh(page):
 
 
 if __name__ == "__main__":
+    os.environ["PYSPARK_PYTHON"] = sys.executable
     for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         refresh(page)

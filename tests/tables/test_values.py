@@ -77,7 +77,8 @@ def test_labels_are_typed_over_all_files(write):
 def test_free_text_answers_are_misses(table):
     path = table(y_true="1/0/1/0", y_pred="1/0/I cannot say/")
     report = fm.evaluate(data=path, labels=[0, 1], missing="miss")
-    assert (report["accuracy"].value, dict(report.strays)) == (0.5, {"I cannot say": 1})
+    assert report["accuracy"].value == 0.5
+    assert report.to_dict()["strays"] == [{"answer": "I cannot say", "count": 1}]
 
 
 def test_ids_as_labels_stop_at_the_limit(table, monkeypatch):

@@ -212,9 +212,13 @@ def test_every_task_takes_runs_folds_and_long_tables(task, tmp_path):
     def with_errors(errors):
         return [*right[:2], wrong] * errors + right * (20 - errors)
 
+    def on(true, outputs):
+        return {"y_score": outputs} if task == "values" else {"y_true": true, "y_pred": outputs}
+
     recipes = {"old": list(map(with_errors, (14, 16, 18))), "new": list(map(with_errors, (1, 2, 3)))}
-    result = fm.compare(truth, {name: fm.Runs(runs) for name, runs in recipes.items()}, task=task, fold=fold)
-    each = [fm.evaluate(truth, run, task=task)[result.measure].value for run in recipes["old"]]
+    models = {name: fm.Runs(runs) for name, runs in recipes.items()}
+    result = fm.compare(**on(truth, models), task=task, fold=fold)
+    each = [fm.evaluate(**on(truth, run), task=task)[result.measure].value for run in recipes["old"]]
     assert result.reports["old"][result.measure].value == pytest.approx(np.mean(each))
     assert result["new"].verdict == "better"
     for shown in (result, result.reports["new"]):
@@ -229,7 +233,7 @@ def test_every_task_takes_runs_folds_and_long_tables(task, tmp_path):
     (path := tmp_path / "long.jsonl").write_text("\n".join(map(json.dumps, records)))
     for data in (records, path):
         found = fm.compare(
-            "label", "pred", data=data, task=task, ids="id", model="model", run="seed", fold="fold"
+            **on("label", "pred"), data=data, task=task, ids="id", model="model", run="seed", fold="fold"
         )
         assert figures(found["new"]) == pytest.approx(figures(result["new"]))
 

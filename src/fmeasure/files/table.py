@@ -199,9 +199,9 @@ def _path_sql(database: Database, path: NestedPath) -> Callable[[str], str]:
     return sql
 
 
-def _decoded(text: str | None) -> object:
+def _decoded(text: object) -> object:
     try:
-        return text and json.loads(text)
+        return json.loads(text) if isinstance(text, str) else text
     except (ValueError, RecursionError):  # Too long a number, or too deep a list, for Python.
         return text
 
