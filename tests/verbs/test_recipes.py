@@ -220,7 +220,7 @@ def test_every_task_takes_runs_folds_and_long_tables(task, tmp_path):
     result = fm.compare(**on(truth, models), task=task, fold=fold)
     each = [fm.evaluate(**on(truth, run), task=task)[result.measure].value for run in recipes["old"]]
     assert result.reports["old"][result.measure].value == pytest.approx(np.mean(each))
-    assert result["new"].verdict == "better"
+    assert result["new"].verdict == ("higher" if task == "values" else "better")
     for shown in (result, result.reports["new"]):
         assert json.loads(shown.to_json())["task"] == task
         assert "<table" in shown.to_html()
