@@ -12,7 +12,6 @@ from fmeasure.arrays.column import Column
 from fmeasure.cli.options import Shared
 from fmeasure.cli.output import Output
 from fmeasure.core.errors import InputError, NoRows, listed, option
-from fmeasure.core.rules.base import RowRule
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array
 from fmeasure.files.database import Database
@@ -80,7 +79,7 @@ def apply(
     with destination.working([rule, *files.inputs()]):
         point = OperatingPoint.load(rule)
         stored = point.to_dict()["columns"]
-        needs = point.rule.needs if isinstance(point.rule, RowRule) else ()
+        needs = point.rule.needs
         roles = {name: {"per": "segment", "period": "period"}.get(name, f"{name}_cost") for name in needs}
         names = {name: stored[role][0] for name, role in roles.items() if role in stored}
         names |= {name: column for name, column in given.items() if column is not None}

@@ -90,6 +90,15 @@ class DecisionRule(ABC):
     def plain(self) -> PlainRule:
         """The rule's numbers in plain Python values. For thresholds, `rule_from` is the inverse."""
 
+    def deferred(self, scores: ModelScores) -> Bools | None:
+        """Return which rows go to a person, or None if the rule never defers."""
+        return None
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What the rule reads of each row beside the scores: "per", "period", or the name of a price."""
+        return ()
+
     def __str__(self) -> str:
         return str(self.plain)
 

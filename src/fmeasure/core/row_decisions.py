@@ -70,7 +70,7 @@ class Decisions(NamedTuple):
         else:
             sides = np.array([1 - positive if len(evidence.classes) > 1 else NONE, positive], np.int8)
             predicted = sides.take(rule.apply(scores)[:, scores.positive].view(np.int8))
-        return Decisions(predicted, rule.deferred(scores) if isinstance(rule, RowRule) else None)
+        return Decisions(predicted, rule.deferred(scores))
 
     @staticmethod
     def concat(parts: "Sequence[Decisions]") -> "Decisions":

@@ -12,7 +12,7 @@ from fmeasure.core.errors import InputError, import_extra, option
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.per_row import grouping_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS
-from fmeasure.integrations.sklearn import of_each_label
+from fmeasure.integrations.sklearn import fitted_folds, of_each_label
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.measures.statistics import ScoreFormula
 from fmeasure.results.comparison import Comparison
@@ -71,17 +71,7 @@ def compare_estimators(
     ]
     outputs = []
     for estimator, method in zip(estimators.values(), methods, strict=True):
-        fitted = selection.cross_validate(
-            estimator,
-            X,
-            y,
-            cv=splits,
-            n_jobs=n_jobs,
-            scoring=_unscored,
-            return_estimator=True,
-            error_score="raise",
-        )["estimator"]
-        pairs = zip(fitted, splits, strict=True)
+        pairs = zip(fitted_folds(estimator, X, y, splits, n_jobs), splits, strict=True)
         outputs += [_output(model, method, take(X, test), y) for model, (_, test) in pairs]
     sizes = [len(test) for _, test in splits]
     rows = np.tile(np.concatenate([test for _, test in splits]), len(estimators))
@@ -121,11 +111,6 @@ def _repeats(tests: Sequence[Ints]) -> list[int]:
             "counts cannot be pooled.\nPass a number of folds, or a splitter such as RepeatedStratifiedKFold."
         )
     return numbers
-
-
-def _unscored(*fold: object) -> float:
-    """A scorer for folds that are only to be fitted."""
-    return 0.0
 
 
 def _score_method(estimator: Container, measure: str | None, options: Options) -> str:

@@ -146,6 +146,18 @@ class Scorer:
         return f"fmeasure.scorer({str(self._measure)!r}{options})"
 
 
+def fitted_folds(estimator: Any, X: Any, y: Any, splits: object, n_jobs: int | None, **params: object) -> Any:
+    """A clone of an estimator for each split, fitted to its training rows and not scored."""
+    return import_extra("sklearn.model_selection", "sklearn").cross_validate(
+        estimator, X, y, cv=splits, scoring=_unscored, params=params, n_jobs=n_jobs,
+        return_estimator=True, error_score="raise",
+    )["estimator"]  # fmt: skip
+
+
+def _unscored(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    return 0.0
+
+
 def response_method(estimator: Any, methods: Sequence[str]) -> str:
     """The first of some methods that an estimator has."""
     for method in methods:

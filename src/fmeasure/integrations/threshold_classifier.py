@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.model_selection import check_cv, cross_validate
+from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -19,7 +19,7 @@ from fmeasure.core.classes import find_class, is_binary
 from fmeasure.core.cost import Cost
 from fmeasure.core.errors import InputError, counted, listed
 from fmeasure.core.types import Array, Floats
-from fmeasure.integrations.sklearn import cost_of_rows, response_method
+from fmeasure.integrations.sklearn import cost_of_rows, fitted_folds, response_method
 from fmeasure.measures.requirement import parse_requirements
 from fmeasure.verbs.choose_threshold import choose_threshold, objective_measure
 from fmeasure.verbs.evaluate import evaluate
@@ -69,13 +69,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         positive, maximize = self._goal(classes)
         params = {} if sample_weight is None else {"sample_weight": _weights(sample_weight, y)}
         splits = list(check_cv(self.cv, y, classifier=True).split(X, y, groups))
-        folds = cross_validate(
-            self.estimator, X, y, cv=splits, scoring=_unscored, params=params, n_jobs=self.n_jobs,
-            return_estimator=True, error_score="raise",
-        )  # fmt: skip
+        models = fitted_folds(self.estimator, X, y, splits, self.n_jobs, **params)
         scores = [
             _scores(model, _safe_indexing(X, test), positive)
-            for model, (_, test) in zip(folds["estimator"], splits, strict=True)
+            for model, (_, test) in zip(models, splits, strict=True)
         ]
         rows = np.concatenate([test for _, test in splits])
         # A row that repeated folds score several times is still one observation.
@@ -149,10 +146,6 @@ def _weights(sample_weight: Any, y: Array) -> Floats:
     )
     common_length([Column(y, "y"), column])
     return read_weights(column)
-
-
-def _unscored(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-    return 0.0
 
 
 def _scores(model: Any, X: Any, positive: int) -> Floats:

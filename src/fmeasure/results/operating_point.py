@@ -229,9 +229,8 @@ class OperatingPoint(Result):
     def decide(self, y_score: Column, columns: Mapping[str, Column]) -> Array:
         """Decide rows with one label, given their scores and the other columns that the rule reads."""
         rule, scores = self.rule, self.read(y_score)[0]
-        needs = rule.needs if isinstance(rule, RowRule) else ()
         # A point that was chosen with segments takes them even if all of them came to share one threshold.
-        if unread := [name for name in columns if name not in (*needs, "per")]:
+        if unread := [name for name in columns if name not in (*rule.needs, "per")]:
             raise InputError(f"This rule does not read {listed(unread)}. Leave that out.")
         fixed = {
             name: own.data for name, own in columns.items() if name in PRICES and isinstance(own.data, Real)
@@ -244,7 +243,7 @@ class OperatingPoint(Result):
             decided = decided[rule.chosen(scores)]
         else:
             decided = rule.apply(scores)[:, scores.positive].copy()
-        deferred = rule.deferred(scores) if isinstance(rule, RowRule) else None
+        deferred = rule.deferred(scores)
         return decided if deferred is None else np.where(deferred, np.array(None), decided.astype(object))
 
     def calibrated(self, y_score: Any) -> Floats:
@@ -304,7 +303,7 @@ class OperatingPoint(Result):
         return deepcopy(self._data)
 
     def records(self) -> list[dict[str, object]]:
-        data = self.to_dict()
+        data = self._data
         records = [
             {
                 "estimate": name,
@@ -317,7 +316,7 @@ class OperatingPoint(Result):
         return flattened(records)
 
     def metrics(self) -> list[Metric]:
-        data = self.to_dict()
+        data = self._data
         rule = data["threshold"]
         named = (
             {f"threshold[{k}]": v for k, v in rule.items()} if isinstance(rule, dict) else {"threshold": rule}
@@ -337,10 +336,10 @@ class OperatingPoint(Result):
         return {name: kinds[name] for name in ("cost", "thresholds", *kinds) if name in kinds}
 
     def page_extras(self, show: Sequence[str]) -> PageExtras:
-        return PageExtras(point_lead(self.to_dict()))
+        return PageExtras(point_lead(self._data))
 
     def blocks(self) -> list[Block]:
-        return point_blocks(self.to_dict())
+        return point_blocks(self._data)
 
     def __reduce__(self) -> tuple[object, ...]:
         # As with `save`, none of the rows travel with a model that the point is pickled beside.
@@ -361,7 +360,7 @@ def _opened(data: PointJson) -> OperatingPoint:
     rule = rule_of_json(data["rule"]) if "rule" in data else _stored_rule(data["threshold"], layout.scored)
     if isinstance(rule, RowRule):
         agrees = json_threshold(rule.plain) == data["threshold"]
-        if not agrees or rule.multiclass != (layout.pos_label is None):
+        if not agrees or isinstance(rule, ClassRule) != (layout.pos_label is None):
             raise ValueError("its rule does not agree with its threshold and classes")
     point = OperatingPoint(rule, layout, data)
     str(point.tuned), str(point.held_out), str(point.test)  # Damage in its reports shows now, too.

@@ -29,7 +29,7 @@ from fmeasure.results.schema import (
 )
 from fmeasure.tasks.classes.decisions import RULE_NOTE
 from fmeasure.tasks.proposing import proposing_task
-from fmeasure.thresholds.calibrating import calibrations
+from fmeasure.thresholds.refitting import calibrations
 from fmeasure.thresholds.tuning import Candidate, Tuning
 
 _UNPAIRED = "For confusions and kinds of error, evaluate with this threshold."
@@ -110,7 +110,8 @@ class TunedPoint(OperatingPoint):
             "Everything below is of the tuning rows, which chose the rule, and none of it is held out.",
         )
 
-    def to_dict(self) -> PointJson:
+    @cached_property
+    def _data(self) -> PointJson:  # type: ignore[override]
         tuning, folds = self._tuning, len(self._chosen.in_folds)
         reports = {"held_out": self.held_out, "tuned": self.tuned, "test": self.test}
         stored = {

@@ -20,9 +20,8 @@ from fmeasure.core.types import Floats, Ints
 from fmeasure.kernels.grouping import in_runs
 from fmeasure.measures.costs import cost_matrix
 from fmeasure.measures.statistics import PooledStatistic
-from fmeasure.thresholds.calibrating import calibrations
 from fmeasure.thresholds.goal import Goal
-from fmeasure.thresholds.refitting import TrainingSet
+from fmeasure.thresholds.refitting import TrainingSet, calibrations
 from fmeasure.thresholds.tuning import Fit
 
 _MOST_ROUNDS = 20

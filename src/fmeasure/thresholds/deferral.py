@@ -71,7 +71,7 @@ class _DeferralSearch(ABC):
 
     def rating(self, goal: Goal, wide: Ints, narrow: Ints) -> Floats:
         outcome = self.outcome(wide, narrow)
-        shortfall, merit = goal.rating(outcome)
+        shortfall, merit = goal.rounded_rating(outcome)
         left_open = outcome.errors if goal.measure.name == "defer_rate" else outcome.deferred
         return np.stack([-shortfall, merit, -1.0 * left_open])
 

@@ -18,7 +18,7 @@ from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.measures.views import class_columns
-from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.sweep import Outcome
 
 _ALERTS = ("alerts", "alert_rate")
 _UNDEFINED_SHORTFALL = 1e100
@@ -262,24 +262,32 @@ class Goal:
         others = tuple(own for own in self.conditions if not is_budget(own.requirement))
         return replace(self, conditions=others).rewards_right_answers
 
-    def rating(self, outcome: Outcome) -> tuple[Floats, Floats]:
-        """Return the shortfall and the merit of outcomes on one training set, by their values alone.
+    def rating(self, outcome: Outcome, weight: Numbers) -> Floats:
+        """Return the shortfall and the merit of outcomes by their values alone, along a new first axis.
 
-        The merit is the objective, signed so that more is better, and rounded so that equal ones tie.
+        `weight` is that of each training set. A confidence bound can only add to this shortfall.
         """
         merit = self.objective.merit(self.objective.of(outcome))
-        if not self.objective.is_amount:
-            merit = merit.round(12)
         shortfall = np.zeros(merit.shape)
         for condition in self.conditions:
-            shortfall += condition.shortfall(condition.objective.of(outcome))
-        return shortfall, merit
+            if condition.limited_by_value:
+                shortfall += condition.shortfall(
+                    condition.objective.of(outcome) * self.scale(condition, weight)
+                )
+        return np.stack([shortfall, merit])
 
-    def scale(self, objective: Objective, sweep: Sweep) -> Numbers | int:
-        """Return the factor that scales each training set's value up to all the rows.
+    def rounded_rating(self, outcome: Outcome) -> Floats:
+        """Rate outcomes on one training set, with the merits rounded so that equal ones tie."""
+        rating = self.rating(outcome, np.array([self.weight]))
+        if not self.objective.is_amount:
+            rating[1] = rating[1].round(12)
+        return rating
+
+    def scale(self, condition: Condition, weight: Numbers) -> Numbers | int:
+        """Return the factor that scales the value on training sets of some weights up to all the rows.
 
         A budget of 100 alerts is for all rows, so nine tenths of them may raise only 90.
         """
-        if not objective.is_amount or len(sweep.weight) == 1:
-            return 1
-        return ratio(np.asarray(self.weight), sweep.weight)
+        return (
+            ratio(np.asarray(self.weight), weight) if condition.objective.is_amount and len(weight) > 1 else 1
+        )

@@ -155,7 +155,7 @@ class ItemTuning(LabelTuning):
 
     def candidates(self) -> list[Candidate]:
         """The classes share a threshold unless the user asks otherwise, so that it fits new classes too."""
-        shared, items = self.shared(), self.whole.items
+        shared, items = self.shared(self.goal), self.whole.items
         if not self.spec.per_label:
             return [shared]
         slow = self.summed or any(condition.on_bound for condition in self.goal.conditions)
@@ -165,13 +165,16 @@ class ItemTuning(LabelTuning):
         per_label = self.per_label(bind_decisions(self.spec.measure, self.evidence).key, true, why_not)
         return [per_label, *[shared] * bool(self.folds and shared.met)]
 
+    def best_for(self, f1: Measure) -> DecisionRule:
+        return self.shared(self._best_f1).fit.rule
+
     def landmarks(self) -> list[tuple[str, DecisionRule]]:
         scores = self.whole.items.score[self.whole.items.proposed]
         half: list[tuple[str, DecisionRule]] = [("one half", DEFAULT_RULE)] * are_probabilities(scores)
         everything = self.rule(scores.min(keepdims=True)) if self.by_rank else Threshold(-inf)
         return [
             *half,
-            *self.best_f1(self._best_f1),
+            *self.f1_landmark(),
             (f"keep all {plural(self.evidence.traits.item)}", everything),
         ]
 

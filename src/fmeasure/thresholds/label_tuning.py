@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from math import inf
 
 import numpy as np
 
-from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, LabelThresholds, ModelScores, Threshold
+from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, ModelScores, Threshold
 from fmeasure.core.errors import InputError, counted, listed, option
 from fmeasure.core.evidence import Observed
 from fmeasure.core.row_tallies import FlagTally
@@ -38,12 +37,8 @@ class LabelTuning(Tuning):
             self.dealt, self.evidence, lambda rows: Cells.of_matrix(rows.truth_matrix, rows.scores)
         )
 
-    @property
-    def has_positives(self) -> bool:
-        return bool(self.sorted_columns(None).totals[0].any())
-
     def candidates(self) -> list[Candidate]:
-        spec, shared = self.spec, self.shared()
+        spec, shared = self.spec, self.shared(self.goal)
         if spec.per_label:
             return [self.per_label(spec.measure, support(self.dealt))]
         if spec.per_label is False or why_only_shared(spec.measure, self.goal):
@@ -62,9 +57,9 @@ class LabelTuning(Tuning):
         # Labels that are searched alone meet whatever a shared threshold meets, and come nearer otherwise.
         return self.simplest_first(shared, per_label) if shared.met else [per_label]
 
-    def shared(self) -> Candidate:
+    def shared(self, goal: Goal) -> Candidate:
         """Return the candidate with one threshold for all."""
-        return self._candidate("shared", partial(shared_threshold, goal=self.goal))
+        return self._candidate("shared", partial(shared_threshold, goal=goal))
 
     def per_label(self, measure: Measure, true_rows: Ints, why_not: str = "") -> Candidate:
         """Return the candidate with a threshold for each label, or refuse a goal that has no exact search."""
@@ -117,19 +112,5 @@ class LabelTuning(Tuning):
         average = self.spec.measure.average or "macro"
         return self.around_the_goal([f"{average}_{name}" for name in THREE], ["micro_alerts"])
 
-    def landmarks(self) -> list[tuple[str, DecisionRule]]:
-        evidence = self.evidence
-        found: list[tuple[str, DecisionRule]] = [("default", DEFAULT_RULE)] * evidence.has_probabilities
-        found += [
-            *self.best_f1(Goal.of(Measure.parse(self.compared[2]), (), evidence)),
-            ("flag everything", Threshold(-inf)),
-        ]
-        if evidence.settings.prices is not None and self.dealt.scores.max() < inf:
-            found.append(("flag nothing", Threshold(inf)))
-        return found
-
-    def best_f1(self, goal: Goal) -> list[tuple[str, DecisionRule]]:
-        """Return the shared threshold for an F1 as a landmark, unless that is what the user asked for."""
-        if self.spec.measure == goal.measure and not self.spec.requirements:
-            return []
-        return [(f"best {goal.measure}", self._candidate("", partial(shared_threshold, goal=goal)).fit.rule)]
+    def best_for(self, f1: Measure) -> DecisionRule:
+        return self.shared(Goal.of(f1, (), self.evidence)).fit.rule

@@ -20,12 +20,11 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures.costs import fixed_prices
-from fmeasure.thresholds.calibrating import calibrations
 from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.luck import met_beyond_luck
 from fmeasure.thresholds.ranking import Ranking
-from fmeasure.thresholds.refitting import RuleSearch, TrainingSet
+from fmeasure.thresholds.refitting import RuleSearch, TrainingSet, calibrations
 from fmeasure.thresholds.search import search
 from fmeasure.thresholds.sweep import Sweep, as_thresholds
 from fmeasure.thresholds.tuning import Fit

@@ -12,7 +12,7 @@ from math import inf
 import numpy as np
 
 from fmeasure.core.coded import Coded
-from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, Threshold
+from fmeasure.core.decision_rule import DecisionRule, Threshold
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.row_decisions import Decisions, scores_of, tally_decisions
@@ -57,10 +57,6 @@ class RowTuning(Tuning):
     @property
     def dealt(self) -> ScoredRows:
         return self.searched.scored_rows if self.evidence.positive is None else self.ranking.rows
-
-    @property
-    def has_positives(self) -> bool:
-        return self.evidence.positive is None or bool(self.ranking.sweep(None).totals[0].any())
 
     def candidates(self) -> list[Candidate]:
         spec, goal = self.spec, self.goal
@@ -189,20 +185,15 @@ class RowTuning(Tuning):
             return self.around_the_goal(["defer_rate", "decided_accuracy", *usual[:2]], [])
         return self.around_the_goal(usual, ["alerts"] * binary)
 
+    def best_for(self, f1: Measure) -> DecisionRule:
+        return Threshold(best_threshold(self.evidence, f1)[0])
+
     def landmarks(self) -> list[tuple[str, DecisionRule]]:
-        evidence, spec = self.evidence, self.spec
-        if evidence.positive is None:
+        if self.evidence.positive is None:
             return []
-        priced = evidence.settings.prices is not None
-        if spec.capacity:  # Any other threshold would be shown without the capacity.
-            return [("flag nothing", Threshold(inf))] * priced
-        found: list[tuple[str, DecisionRule]] = [("default", DEFAULT_RULE)] * evidence.has_probabilities
-        if spec.measure != Measure.parse("f1") or spec.requirements:
-            found.append(("best f1", Threshold(best_threshold(evidence, "f1")[0])))
-        found.append(("flag everything", Threshold(-inf)))
-        if priced and self.ranking.rows.scores.max() < inf:
-            found.append(("flag nothing", Threshold(inf)))
-        return found
+        if self.spec.capacity:  # Any other threshold would be shown without the capacity.
+            return [("flag nothing", Threshold(inf))] * (self.evidence.settings.prices is not None)
+        return super().landmarks()
 
 
 def _calibrated_least_cost(training: TrainingSet) -> RuleSearch:

@@ -68,7 +68,7 @@ def best_threshold(evidence: Evidence, measure: str | Measure) -> tuple[float, f
 def search(sweep: Sweep, goal: Goal) -> Choice:
     """Return the best threshold that meets the requirements, or else the one that comes nearest."""
     cuts, in_play = promising_cuts(sweep, goal)
-    by_values = _in_blocks(lambda sums: _ratings(sweep, goal, sums), sweep, cuts)
+    by_values = _in_blocks(lambda sums: goal.rating(sweep.outcome(sums), sweep.weight), sweep, cuts)
     shortfall, merit = _with_bounds(sweep, goal, cuts, by_values, in_play)
     least = shortfall.min(axis=1, keepdims=True)
     chosen = first_best(np.where(shortfall == least, merit, np.nan), goal)
@@ -95,7 +95,7 @@ def promising_cuts(sweep: Sweep, goal: Goal) -> tuple[Ints, Bools]:
     in_play = np.ones((len(sweep.weight), len(cuts)), bool)
 
     def rate_runs(first: Array, end: Array) -> Array:
-        return np.stack([_ceilings(sweep, goal, first, end), _ratings(sweep, goal, first)])
+        return np.stack([_ceilings(sweep, goal, first, end), goal.rating(sweep.outcome(first), sweep.weight)])
 
     while run_length > 1:
         ends = np.minimum(cuts + run_length, last)
@@ -130,18 +130,6 @@ def _ruled_out(ceiling: Array, rating: Array, cuts: Ints, goal: Goal) -> Bools:
     return ruled_out
 
 
-def _ratings(sweep: Sweep, goal: Goal, sums: Array) -> Array:
-    """Rate cuts by their values alone. A confidence bound can only add to that shortfall."""
-    outcome = sweep.outcome(sums)
-    merit = goal.objective.merit(goal.objective.of(outcome))
-    shortfall = np.zeros(merit.shape)
-    for condition in goal.conditions:
-        if condition.limited_by_value:
-            scale = goal.scale(condition.objective, sweep)
-            shortfall += condition.shortfall(condition.objective.of(outcome) * scale)
-    return np.stack([shortfall, merit])
-
-
 def _with_bounds(sweep: Sweep, goal: Goal, cuts: Ints, rating: Array, in_play: Bools) -> Array:
     """Bring confidence bounds into the ratings. They are worked out only for the cuts still in play."""
     if any(condition.on_bound for condition in goal.conditions):
@@ -173,7 +161,7 @@ def _shortfalls_with_bounds(
             values = condition.objective.of(outcome).astype(np.float64)
             if condition.on_bound:
                 values[training_set] = bounds_at(condition, sweep, training_set, thresholds, outcome.counts)
-            shortfall += condition.shortfall(values * goal.scale(condition.objective, sweep))[training_set]
+            shortfall += condition.shortfall(values * goal.scale(condition, sweep.weight))[training_set]
         rating[_SHORTFALL, batch] = shortfall
         waiting, size = waiting[~_ruled_out(ceiling, rating, cuts, goal)[waiting]], 2 * size
     shortfalls: Floats = rating[_SHORTFALL]
@@ -217,7 +205,7 @@ def _ceilings(sweep: Sweep, goal: Goal, first: Array, last: Array) -> Array:
     ceiling[_MERIT] = high if goal.objective.higher_is_better else -low
     for condition in goal.conditions:
         if condition.limited_by_value:
-            scale = goal.scale(condition.objective, sweep)
+            scale = goal.scale(condition, sweep.weight)
             low, high = _value_range(condition.objective, corners)
             ceiling[_SHORTFALL] += condition.least_shortfall(low * scale, high * scale)
     return ceiling

@@ -10,10 +10,10 @@ problem. It is found exactly while the pairs (tp, fp) that no other beats are fe
 is improved one segment at a time, which is a local search.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -60,14 +60,21 @@ class SegmentSearch:
 
         def prepare(training: TrainingSet) -> RuleSearch:
             number, own = training.number, large[training.number]
-            has_small = bool(support[number, ~own].any())
-
-            def of_small(threshold: Floats) -> Array:
-                return np.asarray(small.at(threshold)[:, number, 0, ~own[ever_small]].sum(axis=-1))
-
-            names = tuple(np.array(self._names, object)[own])
+            names, alone = tuple(compress(self._names, own)), sweep.only(number)
             points = _Points.of(tables, number, own[ever_large], self._goal) if names else None
-            return lambda goal: _fit(goal, sweep.only(number), names, points, of_small if has_small else None)
+
+            def fit(goal: Goal) -> Fit:
+                (shared,), (met,) = search(alone, goal)
+                if points is None:
+                    return Fit(Threshold(shared.item()), bool(met))
+                fixed, has_small = 0 * points.sums[:, 0], bool(support[number, ~own].any())
+                if has_small:
+                    fixed = small.at(shared)[:, number, 0, ~own[ever_small]].sum(axis=-1)
+                chosen, met = _Pooled(points, fixed, goal, alone).best()
+                rule = SegmentThresholds(names, tuple(points.thresholds[chosen].tolist()), shared.item())
+                return Fit(rule, met, len(names) + has_small)
+
+            return fit
 
         return fit_each(prepare, self._ranking.evidence, self._goal, folds)
 
@@ -88,24 +95,6 @@ def _tables(columns: Columns, goal: Goal) -> list[Table]:
     """Return the sums of each segment at every threshold that may be its best."""
     scores = (columns.scores(column, of_positives=goal.cuts_at_positives) for column in range(len(columns)))
     return list(columns.tables([np.append(np.inf, distinct_scores(own)) for own in scores]))
-
-
-def _fit(
-    goal: Goal,
-    sweep: Sweep,
-    names: tuple[str, ...],
-    points: "_Points | None",
-    of_small: Callable[[Floats], Array] | None,
-) -> Fit:
-    """Choose the shared threshold, and then those of the large segments, given what the small ones add."""
-    choice = search(sweep, goal)
-    shared = choice.thresholds.item()
-    if points is None:
-        return Fit(Threshold(shared), bool(choice.met[0]))
-    fixed = 0 * points.sums[:, 0] if of_small is None else of_small(choice.thresholds[0])
-    chosen, met = _Pooled(points, fixed, goal, sweep).best()
-    rule = SegmentThresholds(names, tuple(points.thresholds[chosen].tolist()), shared)
-    return Fit(rule, met, len(names) + (of_small is not None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +171,7 @@ class _Pooled:
 
     def _first_best(self, sums: Array) -> tuple[int, bool]:
         """Return the first best of some pooled sums, and whether it meets the requirements."""
-        shortfall, merit = (side[0] for side in self.goal.rating(self.sweep.outcome(sums[:, None, :, None])))
+        shortfall, merit = self.goal.rounded_rating(self.sweep.outcome(sums[:, None, :, None]))[:, 0]
         best = int(np.where(shortfall == shortfall.min(), np.fmax(merit, -1e300), -np.inf).argmax())
         return best, bool(shortfall[best] == 0)
 

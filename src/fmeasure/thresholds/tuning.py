@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from typing import NamedTuple, TypeAlias
 
-from fmeasure.core.decision_rule import DecisionRule
+from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, Threshold
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Label
@@ -72,18 +73,13 @@ class Tuning(ABC):
         """Decide each fold by its own rule, for each of some lists of rules, over shared kinds."""
 
     @abstractmethod
-    def landmarks(self) -> list[tuple[str, DecisionRule]]:
-        """Return the thresholds that any choice is set beside, with their names."""
+    def best_for(self, f1: Measure) -> DecisionRule:
+        """Return the one threshold at which an F1 is best, without any requirements."""
 
     @property
     @abstractmethod
     def compared(self) -> list[str]:
         """The measures by which the chosen rule is set beside other choices."""
-
-    @property
-    @abstractmethod
-    def has_positives(self) -> bool:
-        """Whether some row with weight is truly positive."""
 
     @property
     @abstractmethod
@@ -107,6 +103,27 @@ class Tuning(ABC):
     def columns(self) -> tuple[Label, ...]:
         """What each score column is about."""
         return self.evidence.scored_rows.columns or ()
+
+    @property
+    def has_positives(self) -> bool:
+        """Whether some row with weight is truly positive."""
+        truth, units = self.dealt.truth_matrix, self.dealt.units
+        return bool(truth.any(where=(units.weight > 0)[:, None]) if units.weighted else truth.any())
+
+    def landmarks(self) -> list[tuple[str, DecisionRule]]:
+        """Return the thresholds that any choice is set beside, with their names."""
+        evidence = self.evidence
+        found: list[tuple[str, DecisionRule]] = [("default", DEFAULT_RULE)] * evidence.has_probabilities
+        found += [*self.f1_landmark(), ("flag everything", Threshold(-inf))]
+        if evidence.settings.prices is not None and self.dealt.scores.max() < inf:
+            found.append(("flag nothing", Threshold(inf)))
+        return found
+
+    def f1_landmark(self) -> list[tuple[str, DecisionRule]]:
+        """Return the threshold for the best F1, unless that is what the user asked for."""
+        f1 = Measure.parse(self.compared[2] if self.evidence.positive is None else "f1")
+        asked = self.spec.measure == f1 and not self.spec.requirements
+        return [] if asked else [(f"best {f1}", self.best_for(f1))]
 
     @property
     def reported(self) -> list[str]:

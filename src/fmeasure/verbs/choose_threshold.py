@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
 from numbers import Integral
 from typing import Any, Literal, Unpack
 
@@ -11,8 +10,8 @@ from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.settings import require_choice
 from fmeasure.core.types import Label
-from fmeasure.measures.measure import EVERY_CLASS, Measure
-from fmeasure.measures.requirement import Requirement, parse_requirements, share_advice
+from fmeasure.measures.measure import Measure
+from fmeasure.measures.requirement import Requirement, parse_requirements
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.tuned_point import TunedPoint
@@ -21,10 +20,10 @@ from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.thresholds.item_tuning import ItemTuning
 from fmeasure.thresholds.label_tuning import LabelTuning
 from fmeasure.thresholds.row_tuning import RowTuning
-from fmeasure.thresholds.tuning import ThresholdSpec, Tuning
+from fmeasure.thresholds.tuning import Tuning
 from fmeasure.verbs.job import Job, Options
 from fmeasure.verbs.mistakes import relisting
-from fmeasure.verbs.rule_request import RuleRequest
+from fmeasure.verbs.rule_request import threshold_spec
 
 MAX_FOLDS = 100
 
@@ -86,27 +85,14 @@ def choose_threshold(
     provenance, evidence, headers = _scored(job, by_rank=cut == "rank")
     if cut == "rank" and evidence.rankings is None:
         raise InputError(f"{option('cut', cut)} needs ranked results. Leave it out to cut at a score.")
-    if per_label and evidence.traits.exclusive:
-        raise InputError(
-            f"{option('per_label', True)} is for multilabel data. Two classes have one threshold, and more "
-            "have offsets."
-        )
-    priced = evidence.settings.prices is not None
-    asked = RuleRequest.of(evidence, measure, requirements, capacity, rank, defer)
-    measure = measure or asked.default_measure(evidence, requirements)
-    if measure.label == EVERY_CLASS:
-        raise InputError(
-            f"{measure} is several measures. Name one, such as macro_{replace(measure, label=None)}."
-        )
-    _refuse_fraction_of_an_alert(requirements, evidence)
-    spec = ThresholdSpec(
-        measure, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support), *asked
+    spec = threshold_spec(
+        evidence, measure, requirements, folds, per_label, min_support, capacity, rank, defer
     )
     if evidence.items is not None:
         tuning: Tuning = ItemTuning(evidence, evidence.items, spec, by_rank=cut == "rank")
     else:
         tuning = (RowTuning if evidence.traits.exclusive else LabelTuning)(evidence, spec, decide)
-    if not (priced or tuning.has_positives):
+    if evidence.settings.prices is None and not tuning.has_positives:
         raise InputError("No row is truly positive, so no threshold is better than another. Add such rows.")
     point = TunedPoint(provenance, tuning, headers)
     point.relist = relisting(y_true, None, y_score, options)
@@ -138,17 +124,6 @@ def objective_measure(maximize: str | None, minimize: str | None) -> Measure | N
             f"Pass {option(fitting, str(measure))}."
         )
     return measure
-
-
-def _refuse_fraction_of_an_alert(requirements: Iterable[Requirement], evidence: Evidence) -> None:
-    """Without weights, a budget between 0 and 1 alerts can only mean a share of the rows."""
-    for requirement in requirements:
-        whole_rows = requirement.measure.average in (None, "micro") and not evidence.units.weighted
-        if requirement.measure.name == "alerts" and whole_rows and 0 < requirement.number < 1:
-            raise InputError(
-                f"In {quoted(str(requirement))}, the limit is less than one alert.\n"
-                + share_advice(requirement)
-            )
 
 
 def _check_numbers(folds: object, min_support: object) -> None:
@@ -201,15 +176,6 @@ def _scored(job: Job, *, by_rank: bool) -> tuple[Provenance, Evidence, Sequence[
     named = {f"{name}_cost": (column,) for name, column in request.costs.items() if isinstance(column, str)}
     source = replace(rows.source, columns={**rows.source.columns, **named})
     return Provenance(task, source), evidence, headers_of(rows.scores[0]) or ()
-
-
-def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
-    every: list[str | None] = [str(label) for label in compress(evidence.classes, evidence.included)]
-    return tuple(
-        replace(requirement, measure=replace(requirement.measure, label=label))
-        for requirement in requirements
-        for label in (every if requirement.measure.label == EVERY_CLASS else [requirement.measure.label])
-    )
 
 
 def _unmet(point: TunedPoint, requirements: Iterable[Requirement]) -> NoThresholdError:

@@ -1,89 +1,119 @@
 """Which kind of rule `choose_threshold` was asked for, and the combinations that have no clear meaning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
 from numbers import Integral
-from typing import NamedTuple
 
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.settings import require_choice
 from fmeasure.measures.costs import prices_deferring
-from fmeasure.measures.measure import Measure
-from fmeasure.measures.requirement import Requirement
+from fmeasure.measures.measure import EVERY_CLASS, Measure
+from fmeasure.measures.requirement import Requirement, share_advice
 from fmeasure.tasks.classes.decisions import require_every_row
+from fmeasure.thresholds.tuning import ThresholdSpec
 
 _OF_DEFERRING = ("defer_rate", "decided_accuracy")
 
 
-class RuleRequest(NamedTuple):
-    """The capacity of each period, whether to rank by expected loss, and whether to defer."""
+def threshold_spec(
+    evidence: Evidence,
+    measure: Measure | None,
+    requirements: Sequence[Requirement],
+    folds: int,
+    per_label: bool | None,
+    min_support: int,
+    capacity: object,
+    rank: str,
+    defer: object,
+) -> ThresholdSpec:
+    """Check the keywords against each other and against the data, and fill in the defaults."""
+    if per_label and evidence.traits.exclusive:
+        raise InputError(
+            f"{option('per_label', True)} is for multilabel data. Two classes have one threshold, and more "
+            "have offsets."
+        )
+    require_choice("rank", rank, ("score", "expected_loss"))
+    if defer not in (None, True, False):
+        raise InputError(
+            f"defer is {quoted(defer)}. Pass True or False. A price goes in Cost(defer=...), and a "
+            'budget in require="defer_rate <= 0.1".'
+        )
+    names = {own.name for own in (measure, *(requirement.measure for requirement in requirements)) if own}
+    named = not names.isdisjoint(_OF_DEFERRING)
+    deferring = named or prices_deferring(evidence) if defer is None else bool(defer)
+    goal = measure or _default_measure(evidence, requirements, defer=deferring)
+    spec = ThresholdSpec(
+        goal, _for_each_class(requirements, evidence), int(folds), per_label, int(min_support),
+        _capacity(capacity, evidence), rank == "expected_loss", deferring,
+    )  # fmt: skip
+    _refuse_combination(spec, evidence)
+    if spec.by_loss and not evidence.units.prices.keys() - {"defer"}:
+        raise InputError(
+            f"{option('rank', rank)} needs a price that differs by row, such as a column of amounts for "
+            "a miss. With the same prices for all rows, it is the order of the scores."
+        )
+    if deferring:
+        _require_trade_off(evidence, measure, requirements)
+    if goal.label == EVERY_CLASS:
+        raise InputError(f"{goal} is several measures. Name one, such as macro_{replace(goal, label=None)}.")
+    _refuse_fraction_of_an_alert(requirements, evidence)
+    return spec
 
-    capacity: int | None
-    by_loss: bool
-    defer: bool
 
-    @staticmethod
-    def of(
-        evidence: Evidence,
-        measure: Measure | None,
-        requirements: Sequence[Requirement],
-        capacity: object,
-        rank: str,
-        defer: object,
-    ) -> "RuleRequest":
-        """Check the keywords against each other and against the data."""
-        require_choice("rank", rank, ("score", "expected_loss"))
-        if defer not in (None, True, False):
-            raise InputError(
-                f"defer is {quoted(defer)}. Pass True or False. A price goes in Cost(defer=...), and a "
-                "budget in "
-                'require="defer_rate <= 0.1".'
-            )
-        names = {own.name for own in (measure, *(requirement.measure for requirement in requirements)) if own}
-        named = not names.isdisjoint(_OF_DEFERRING)
-        deferring = named or prices_deferring(evidence) if defer is None else bool(defer)
-        request = RuleRequest(_capacity(capacity, evidence), rank == "expected_loss", deferring)
-        request._refuse_combination(evidence)
-        if request.by_loss and not evidence.units.prices.keys() - {"defer"}:
-            raise InputError(
-                f"{option('rank', rank)} needs a price that differs by row, such as a column of amounts for "
-                "a miss. With the same prices for all rows, it is the order of the scores."
-            )
-        if deferring:
-            _require_trade_off(evidence, measure, requirements)
-        return request
+def _refuse_combination(spec: ThresholdSpec, evidence: Evidence) -> None:
+    asked = {
+        option("per"): evidence.units.segment is not None,
+        option("capacity"): spec.capacity is not None,
+        option("rank", "expected_loss"): spec.by_loss,
+        option("defer", True): spec.defer,
+    }
+    given = [name for name, wanted in asked.items() if wanted]
+    if given and not evidence.traits.exclusive:
+        raise InputError(f"{given[0]} is for rows with one label each, and these rows may have several.")
+    if len(given) > 1 and not (len(given) == 2 and spec.capacity and spec.by_loss):
+        raise InputError(
+            f"{given[0]} and {given[-1]} do not combine into one rule. Keep one of them. To choose a "
+            "rule for each part of the data, call this on each part."
+        )
+    if given and evidence.positive is None and not spec.defer:
+        raise InputError(
+            f"{given[0]} is for two classes, one of them positive. For one class against the rest, pass "
+            "whether each row has that class, and its score."
+        )
 
-    def _refuse_combination(self, evidence: Evidence) -> None:
-        asked = {
-            option("per"): evidence.units.segment is not None,
-            option("capacity"): self.capacity is not None,
-            option("rank", "expected_loss"): self.by_loss,
-            option("defer", True): self.defer,
-        }
-        given = [name for name, wanted in asked.items() if wanted]
-        if given and not evidence.traits.exclusive:
-            raise InputError(f"{given[0]} is for rows with one label each, and these rows may have several.")
-        if len(given) > 1 and not (len(given) == 2 and self.capacity and self.by_loss):
+
+def _default_measure(evidence: Evidence, requirements: Sequence[Requirement], *, defer: bool) -> Measure:
+    """Return the goal for a user who named none."""
+    priced = evidence.settings.prices is not None
+    if not defer:
+        averaged = evidence.positive is None and evidence.items is None
+        return Measure.parse("cost" if priced else "macro_f1" if averaged else "f1")
+    budget = any(requirement.measure.name == "defer_rate" for requirement in requirements)
+    if prices_deferring(evidence) or (priced and budget):
+        return Measure.parse("cost")
+    return Measure.parse("decided_accuracy" if budget else "defer_rate")
+
+
+def _refuse_fraction_of_an_alert(requirements: Iterable[Requirement], evidence: Evidence) -> None:
+    """Without weights, a budget between 0 and 1 alerts can only mean a share of the rows."""
+    for requirement in requirements:
+        whole_rows = requirement.measure.average in (None, "micro") and not evidence.units.weighted
+        if requirement.measure.name == "alerts" and whole_rows and 0 < requirement.number < 1:
             raise InputError(
-                f"{given[0]} and {given[-1]} do not combine into one rule. Keep one of them. To choose a "
-                "rule for each part of the data, call this on each part."
-            )
-        if given and evidence.positive is None and not self.defer:
-            raise InputError(
-                f"{given[0]} is for two classes, one of them positive. For one class against the rest, pass "
-                "whether each row has that class, and its score."
+                f"In {quoted(str(requirement))}, the limit is less than one alert.\n"
+                + share_advice(requirement)
             )
 
-    def default_measure(self, evidence: Evidence, requirements: Sequence[Requirement]) -> Measure:
-        """Return the goal for a user who named none."""
-        priced = evidence.settings.prices is not None
-        if not self.defer:
-            averaged = evidence.positive is None and evidence.items is None
-            return Measure.parse("cost" if priced else "macro_f1" if averaged else "f1")
-        budget = any(requirement.measure.name == "defer_rate" for requirement in requirements)
-        if prices_deferring(evidence) or (priced and budget):
-            return Measure.parse("cost")
-        return Measure.parse("decided_accuracy" if budget else "defer_rate")
+
+def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
+    every: list[str | None] = [str(label) for label in compress(evidence.classes, evidence.included)]
+    return tuple(
+        replace(requirement, measure=replace(requirement.measure, label=label))
+        for requirement in requirements
+        for label in (every if requirement.measure.label == EVERY_CLASS else [requirement.measure.label])
+    )
 
 
 def _capacity(capacity: object, evidence: Evidence) -> int | None:

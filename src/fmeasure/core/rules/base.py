@@ -12,7 +12,7 @@ from fmeasure.core.coded import places
 from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, ModelScores
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.scored import are_probabilities
-from fmeasure.core.types import Bools, Floats, Ints, Label
+from fmeasure.core.types import Floats, Ints, Label
 
 FAR = 1e300
 """Stands in for an infinite score where scores are subtracted."""
@@ -23,28 +23,17 @@ class RowRule(DecisionRule):
 
     Attributes:
         kind: Its name in a saved file.
-        multiclass: Whether it picks one of several score columns. Any other flags the positive class.
     """
 
     kind: ClassVar[str]
-    multiclass: ClassVar[bool] = False
 
     @abstractmethod
     def sentence(self, positive: str, score: str) -> str:
         """Say what the rule does, given the positive class and the word for a score."""
 
-    def deferred(self, scores: ModelScores) -> Bools | None:
-        """Return which rows go to a person, or None if the rule never defers."""
-        return None
-
     def notes(self, scores: ModelScores) -> list[str]:
         """Say what a reader should know of how the rule met these rows."""
         return []
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """What the rule reads of each row beside the scores: "per", "period", or the name of a price."""
-        return ()
 
     @property
     def reads_probabilities(self) -> bool:

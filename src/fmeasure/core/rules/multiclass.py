@@ -24,8 +24,6 @@ _LEAST_PROBABILITY = 1e-300
 class ClassRule(RowRule):
     """Predict the class with the greatest merit; among equals, the first of `classes`."""
 
-    multiclass: ClassVar[bool] = True
-
     classes: tuple[str, ...]
 
     @abstractmethod
