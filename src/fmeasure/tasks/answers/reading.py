@@ -19,8 +19,7 @@ from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.model_names import model_names
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, Rows
 from fmeasure.tables.gather import as_files
-from fmeasure.tasks.cells import cells, where
-from fmeasure.tasks.extraction.documents import gather_documents
+from fmeasure.tasks.cells import cells, gather_documents, place_of
 
 _WRITTEN_LISTS = ('["', "['", '[{"', "[{'", '{"text"', "{'text'", '{"answer_start"', "{'answer_start'")
 """How a table's cell starts if it holds answers in some structure. Any other text is one answer."""
@@ -150,7 +149,7 @@ def _texts(cell: Container) -> list[str] | None:
 
 def _fault(column: Column, row: int, cell: Container, problem: str) -> InputError:
     return InputError(
-        f"{where(column, np.array([row]), 'question')[1]}: {column.name} holds {quoted(cell)}, {problem}.\n"
+        f"{place_of(column, row, 'question')}: {column.name} holds {quoted(cell)}, {problem}.\n"
         'Write gold answers as a list of texts, such as ["Paris", "1990"], a prediction as one text, and no '
         "answer as []."
     )

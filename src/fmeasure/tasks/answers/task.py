@@ -17,7 +17,8 @@ from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.answers.reading import answer_texts, gather_answers
 from fmeasure.tasks.answers.tokens import ANSWER_NORMALIZERS, TOKENIZERS, Tokens
-from fmeasure.tasks.missing import filled, missing_cells, screen, with_unanswered
+from fmeasure.tasks.extraction.task import marked, with_facts
+from fmeasure.tasks.missing import filled, missing_cells, screen
 from fmeasure.tasks.task import Task, task_option
 
 _CLASSES = ("answer", "token")
@@ -90,7 +91,7 @@ class Answers(Task):
     def observe(self, rows: Rows, settings: Settings) -> list[Observed]:
         truth, *models = map(missing_cells, (rows.truth, *rows.predictions))
         gaps = screen(truth, models, [], settings, self.traits.unit)
-        units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
+        units = gaps.emptied(rows.units.owned())
         (gold, lengths), *outputs = (
             answer_texts(filled(side.column, side.rows, lambda row: ""), several=side is truth)
             for side in (truth, *models)
@@ -107,18 +108,13 @@ class Answers(Task):
         emptied = np.bincount(question[empty], written[true[empty]] != "", len(units)) > 0
         if emptied.any() and self.normalize == "squad":
             _refuse_choices(set(written[true]))
-        of_truth = {"emptied_answers": emptied}
-        of_truth["unanswerable"] = ~emptied & (np.bincount(question[~empty], minlength=len(units)) == 0)
+        unanswerable = ~emptied & (np.bincount(question[~empty], minlength=len(units)) == 0)
+        facts = marked(emptied_answers=emptied & (units.n > 0), unanswerable=unanswerable & (units.n > 0))
         observed = []
         for model, pred in enumerate(predicted.reshape(len(models), -1)):
             unanswered = gaps.marks(model).get("unanswered", np.zeros(len(units), bool))
             tally = _tally(units, tokens, question, true, pred, unanswered, written)
-            facts = {name: n for name, marked in of_truth.items() if (n := int(units.n @ marked))}
-            if units.row is not None:
-                each = {name: marked * 1 for name, marked in (of_truth | gaps.marks(model)).items()}
-                tally = tally.with_units(replace(units, facts=each))
-            facts |= gaps.facts(model, rows.units)
-            observed.append(Observed(tally if kept is None else tally.take(kept), facts=facts))
+            observed.append(with_facts(Observed(tally), facts, gaps, model, rows.units))
         return observed
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
@@ -183,8 +179,7 @@ def _tally(
             "f1": f1[best],
         }
         detail = {name: values[kind] for name, values in answers.items()}
-    tally = Tally(units, _CLASSES, kind, true_class, pred_class, outcome, amounts[kind, column], detail)
-    return with_unanswered(tally, np.flatnonzero(unanswered))
+    return Tally(units, _CLASSES, kind, true_class, pred_class, outcome, amounts[kind, column], detail)
 
 
 _CELLS = np.array([

@@ -56,9 +56,7 @@ class Tokens:
         else:  # A tokenizer may keep the spaces, which would be free hits.
             lists = [[str(token) for token in tokenize(form) if str(token).strip()] for form in forms]
             tokens, lengths = joined(lists), map(len, lists)
-        return Tokens(
-            encode_vector(tokens).numbered().astype(np.int64), np.fromiter(lengths, np.int64, len(forms))
-        )
+        return Tokens(encode_vector(tokens).codes, np.fromiter(lengths, np.int64, len(forms)))
 
     def _of_texts(self, texts: Ints) -> tuple[Ints, Ints]:
         """The tokens of some texts end to end, and for each the place of its text in `texts`."""

@@ -16,8 +16,7 @@ from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.scored import flagged
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Bools, Floats, Ints
-from fmeasure.tasks.cells import cells
-from fmeasure.tasks.extraction.documents import with_text_parsed
+from fmeasure.tasks.cells import cells, with_text_parsed
 from fmeasure.tasks.missing import filled, missing_cells
 
 SCORE_KEYS = ("score", "confidence", "probability", "prob")

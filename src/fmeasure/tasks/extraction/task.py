@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -19,9 +20,8 @@ from fmeasure.core.tally import NONE, Tally
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.core.units import Units, ones
 from fmeasure.inputs.rows import Form, Request, Rows
-from fmeasure.tasks.cells import cells
+from fmeasure.tasks.cells import cells, gather_documents
 from fmeasure.tasks.classes.names import of_one_type, renamed
-from fmeasure.tasks.extraction.documents import gather_documents
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, reaching, rule_of_each_model
 from fmeasure.tasks.missing import Gaps, filled, missing_cells, screen, with_unanswered
@@ -92,32 +92,27 @@ class Extraction(Task):
                 f"The task {self.name} has no scores to cut. Pass only the {plural(self.traits.item)} that "
                 f"reach the threshold, and leave out {option('threshold')}."
             )
-        columns, gaps = self._screened([rows.truth, *self.answers(rows)], settings)
-        units, kept = gaps.emptied(rows.units.owned()), gaps.kept(rows.units)
+        answers = self.answers(rows)
+        columns, gaps = self._screened([rows.truth, *answers], settings)
+        units = gaps.emptied(rows.units.owned())
         found = self.items(columns, settings, itemize=units.row is not None)
         truth, *predictions = self._renamed(found, settings)
         named = (label for items in (truth, *predictions) for label in items.label.values or ())
         classes = in_order(label for label in named if label is not None)
-        keys = class_keys(classes, settings)
+        paired = partial(self._paired, truth, units, classes, class_keys(classes, settings))
         observed = []
         rules = rule_of_each_model(settings, rows.source.models, len(predictions))
         for model, (predicted, rule) in enumerate(zip(predictions, rules, strict=True)):
-            tally, of_pairs, items = self._paired(truth, predicted, units, classes, keys)
+            tally, facts, items = paired(predicted)
             if rule is not None and predicted.score is not None:
                 flags = reaching(predicted.score, predicted.label, rule)
                 # The counts follow from the scored items, but what each error is called needs a new pairing.
                 if not flags.all():
-                    tally = self._paired(truth, predicted.where(flags), units, classes, keys).tally
-            if (unanswered := gaps.unanswered[model]) is not None:
-                tally = with_unanswered(tally, np.flatnonzero(unanswered))
-                items = items and items.with_unanswered(np.flatnonzero(unanswered))
-            facts = {**truth.facts, **predicted.facts, **of_pairs}
-            totals = {name: _total(units, *fact) for name, fact in facts.items()}
-            facts |= {name: (np.arange(len(units)), marked) for name, marked in gaps.marks(model).items()}
-            tally = tally.with_units(_with_facts(units, facts))
-            totals |= gaps.facts(model, rows.units)
-            whole = Observed(tally, facts=totals, items=items and items.with_units(tally.units))
-            observed.append(whole if kept is None else whole.where(lambda units: kept))
+                    tally = paired(predicted.where(flags)).tally
+            if gaps.unanswered[model] is not None:
+                facts |= self.unanswered_facts(answers[model])
+            whole = Observed(tally, items=items)
+            observed.append(with_facts(whole, truth.facts | predicted.facts | facts, gaps, model, rows.units))
         return observed
 
     def answers(self, rows: Rows) -> Sequence[Column]:
@@ -132,6 +127,10 @@ class Extraction(Task):
 
     def pair_facts(self, truth: Items, predicted: Items, true: Ints, pred: Ints) -> Facts:
         """What to count of the items that were paired: `true[i]` of the truth with `pred[i]`."""
+        return {}
+
+    def unanswered_facts(self, answers: Column) -> Facts:
+        """What to count of the units that a model's column leaves unanswered."""
         return {}
 
     def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
@@ -172,7 +171,7 @@ class Extraction(Task):
         """Pair the items. Those with the same `key` are of one class."""
 
     def _paired(
-        self, truth: Items, predicted: Items, units: Units, classes: tuple[Label, ...], keys: Ints
+        self, truth: Items, units: Units, classes: tuple[Label, ...], keys: Ints, predicted: Items
     ) -> _Paired:
         sides, size = (truth, predicted), len(truth.unit)
         unit, *identity = map(
@@ -271,15 +270,30 @@ def class_keys(classes: Iterable[Label], settings: Settings) -> Ints:
     return places(same, in_order(same))
 
 
+def with_facts(observed: Observed, facts: Facts, gaps: Gaps, model: int, rows: Units) -> Observed:
+    """Complete a model's tally: mark what it left unanswered, add up its facts, and leave out dropped rows.
+
+    Itemized units carry their own facts, so that leaving out a repeated unit can leave out its facts.
+    """
+    tally, items, units = observed.outcomes, observed.items, observed.outcomes.units
+    if (unanswered := gaps.unanswered[model]) is not None:
+        tally = with_unanswered(tally, np.flatnonzero(unanswered))
+        items = items and items.with_unanswered(np.flatnonzero(unanswered))
+    totals = {name: _total(units, *fact) for name, fact in facts.items()} | gaps.facts(model, rows)
+    if units.row is not None:
+        each = {name: np.bincount(*fact, len(units)).astype(np.int64) for name, fact in facts.items()}
+        units = replace(units, facts=each | {name: marked * 1 for name, marked in gaps.marks(model).items()})
+    whole = Observed(tally.with_units(units), facts=totals, items=items and items.with_units(units))
+    kept = gaps.kept(rows)
+    return whole if kept is None else whole.where(lambda units: kept)
+
+
+def marked(**marks: Bools) -> Facts:
+    """Return facts that count the units with a mark. One that no unit has is left out."""
+    return {name: (np.arange(len(own)), own) for name, own in marks.items() if own.any()}
+
+
 def _total(units: Units, where: Ints, amounts: Array) -> int:
     if not units.single:
         return int(units.n[where] @ amounts)
     return int(np.count_nonzero(amounts) if amounts.dtype == bool else amounts.sum())
-
-
-def _with_facts(units: Units, facts: Facts) -> Units:
-    """Itemized units carry their own facts, so that leaving out a repeated unit can leave out its facts."""
-    if units.row is None:
-        return units
-    each = {name: np.bincount(*fact, len(units)).astype(np.int64) for name, fact in facts.items()}
-    return replace(units, facts=each)

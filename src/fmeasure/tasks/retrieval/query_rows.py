@@ -16,7 +16,7 @@ from fmeasure.inputs.cell_syntax import is_structured
 from fmeasure.inputs.ids import refuse_repeated
 from fmeasure.inputs.names import is_usual
 from fmeasure.tables.whole_columns import WholeColumns
-from fmeasure.tasks.extraction.documents import with_text_parsed
+from fmeasure.tasks.cells import with_text_parsed
 from fmeasure.tasks.retrieval.hits import Reading, is_list
 from fmeasure.tasks.retrieval.listing import Listing, Side
 from fmeasure.tasks.retrieval.long_tables import LongTable

@@ -36,8 +36,8 @@ INPUT_NAMES = _ALWAYS_INPUT | {"question", "document", "content", "source", "con
 _FEWEST_WORDS = 5
 _FEWEST_CHARACTERS = 40
 _FIRST_DOCUMENTS = 20
-"""How many documents are searched for a field that quotes the others, or for a key that repeats."""
 _FIRST_ITEMS = 2000
+"""How many documents get a close look, and how many documents or values a quick one."""
 
 
 def refuse_unnamed_ids(rows: Rows, request: Request, ruled: Collection[str], settings: Settings) -> None:
@@ -49,7 +49,7 @@ def refuse_unnamed_ids(rows: Rows, request: Request, ruled: Collection[str], set
     has_ids = rows.ids is not None or "id" in rows.source.columns or isinstance(request.y_true, Mapping)
     by_position = not (has_ids or request.names_ids or request.declines_ids)
     truth = cells(rows.truth)
-    first_record = next((record for record in truth[:_FIRST_DOCUMENTS] if is_record(record) and record), ())
+    first_record = next(filter(None, filter(is_record, truth[:_FIRST_ITEMS])), {})
     keys = [key for key in first_record if isinstance(key, str)]
     for key, field in zip(keys, field_keys(keys, settings), strict=True):
         are_ids = partial(_are_ids, key, key == keys[0]) if by_position else _are_files
@@ -76,7 +76,7 @@ def refuse_unnamed_ids(rows: Rows, request: Request, ruled: Collection[str], set
 
 
 def _values(records: Sequence[object], key: str) -> list[str | None]:
-    """What each record holds under a key, if that is a text or a whole number."""
+    """What each record holds under a key, as text, if that is a text or a number."""
     found = [record.get(key) if is_record(record) else None for record in records]
     return [
         value if type(value) is str else id_text(value) if isinstance(value, Real) else None

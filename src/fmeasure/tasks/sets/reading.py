@@ -14,8 +14,7 @@ from fmeasure.inputs.per_row import first_at, model_columns, refuse_shuffled
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tables.gather import as_files
 from fmeasure.tables.whole_columns import FrameColumns
-from fmeasure.tasks.cells import cells
-from fmeasure.tasks.extraction.documents import gather_documents, with_text_parsed
+from fmeasure.tasks.cells import cells, gather_documents, with_text_parsed
 from fmeasure.tasks.sets.outputs import read_outputs, with_models_unpacked
 from fmeasure.tasks.sets.records import (
     Records,

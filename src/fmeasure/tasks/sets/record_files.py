@@ -27,7 +27,7 @@ from fmeasure.inputs.names import loose
 from fmeasure.inputs.per_row import first_at
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tables.label_types import as_number
-from fmeasure.tasks.extraction.documents import with_text_parsed
+from fmeasure.tasks.cells import with_text_parsed
 from fmeasure.tasks.sets.copied_keys import INPUT_NAMES
 from fmeasure.tasks.sets.field_names import field_keys
 from fmeasure.tasks.sets.records import (

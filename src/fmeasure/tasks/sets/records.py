@@ -14,7 +14,6 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import common_length, joined
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.labels import encode
-from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.inputs.ids import NO_IDS, Unpaired, as_text, id_text, pair_by_id
@@ -62,7 +61,8 @@ class Records:
         if not self.from_file:
             return column
         if keyword in ("by", "ids") or is_key(keyword):
-            return replace(column, data=type_keys(Coded(*encode(column).dense())))
+            coded = encode(column)
+            return replace(column, data=coded if coded.values is None else type_keys(coded))
         numbers = [as_number(as_text(cell)) if isinstance(cell, str) else None for cell in found]
         return replace(
             column, data=[cell if n is None else n for n, cell in zip(numbers, found, strict=True)]
@@ -77,7 +77,7 @@ class Records:
                     copy.pop(key, None)
         return replace(self.column, data=copies)
 
-    def in_order_of(self, truth: "Records", key: object, left_out: Collection[object]) -> Column:
+    def in_order_of(self, true_ids: Column, truth: str, key: object, left_out: Collection[object]) -> Column:
         """A model's records in the order of the truth's ids, with None where it has none."""
         documents, name = self.column.data, self.column.name
         present = np.flatnonzero([is_record(cell) or plain_label(cell) is not None for cell in documents])
@@ -92,7 +92,7 @@ class Records:
                 ids = Column(
                     encode(ids).take(present), ids.name, locate=first_at(lambda n: place(present[n]))
                 )
-            found = pair_by_id(truth.values(key, "ids"), ids, [truth.column.name, name], may_lack=True)
+            found = pair_by_id(true_ids, ids, [truth, name], may_lack=True)
         except InputError as error:
             raise Unpaired(
                 f"{error}\nThe key {quoted(key)} is taken for each document's id. To pair the documents by "
@@ -198,8 +198,9 @@ def _paired(
     truth, *models = sides
     key = id_key_of(truth.header, request)
     if key is not None and not request.declines_ids:
-        ids = replace(truth.values(key, "ids"), name=str(key))
-        return ids, truth.without(left_out), *(model.in_order_of(truth, key, left_out) for model in models)
+        ids = truth.values(key, "ids")
+        ordered = (model.in_order_of(ids, truth.column.name, key, left_out) for model in models)
+        return replace(ids, name=str(key)), truth.without(left_out), *ordered
     common_length([side.column for side in sides])
     for model in models:
         for key in (model.header.columns[place] for place in model.header.usual("ids")):

@@ -12,14 +12,13 @@ from fmeasure.core.errors import InputError, counted, listed, option, quoted, su
 from fmeasure.core.evidence import Evidence, Observed, Traits
 from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome, Tally
-from fmeasure.core.types import Bools, Ints, Label
-from fmeasure.core.units import Units
+from fmeasure.core.types import Ints, Label
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import cells
 from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_documents, rule_of_each_model
-from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction
+from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction, marked
 from fmeasure.tasks.normalizers import NORMALIZERS
 from fmeasure.tasks.sets.comparing import among, in_rules_forms, matched
 from fmeasure.tasks.sets.copied_keys import refuse_source_text, refuse_unnamed_ids
@@ -106,13 +105,10 @@ class Sets(ScoredExtraction):
                 for column, rule in zip(rows.scores, rules, strict=True)
             ]
             rows, settings = replace(rows, scores=tuple(cut)), replace(settings, threshold=None)
-        pairs = zip(super().observe(rows, settings), self.answers(rows), strict=True)
-        return [
-            _with_unparsed(observed, np.array([cell is UNPARSED for cell in cells(column)]), rows.units)
-            if observed.facts.get("unanswered")
-            else observed
-            for observed, column in pairs
-        ]
+        return super().observe(rows, settings)
+
+    def unanswered_facts(self, answers: Column) -> Facts:
+        return marked(unparsed=np.array([cell is UNPARSED for cell in cells(answers)]))
 
     def items(self, columns: Sequence[Column], settings: Settings, *, itemize: bool) -> list[Items]:
         rules = {field_key(name, settings): rule_for(name, own) for name, own in (self.fields or {}).items()}
@@ -223,16 +219,3 @@ def _refuse_rival_values(model: FieldColumn, ruled: Sequence[str], settings: Set
             f"Pass a {option('threshold')} to evaluate or compare; or compare whole values, without "
             f"{option('align')} and this field's rule."
         )
-
-
-def _with_unparsed(observed: Observed, unparsed: Bools, rows: Units) -> Observed:
-    """Count the unanswered documents whose output did not parse."""
-    if not unparsed.any():
-        return observed
-
-    def marked(units: Units) -> Units:
-        if units.row is None:
-            return units
-        return replace(units, facts={**units.facts, "unparsed": unparsed[units.row] * 1})
-
-    return replace(observed.with_units(marked), facts={**observed.facts, "unparsed": int(rows.n @ unparsed)})

@@ -1,7 +1,8 @@
 """Spans, given for each document as tuples or mappings."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from operator import itemgetter
@@ -24,25 +25,34 @@ _FORM = 'Give each document a list of spans, as (start, end, type) or {"start": 
 
 
 @dataclass(frozen=True, eq=False)
-class SpanColumn:
-    """The spans of all documents end to end. One without a type has None. `fault` words an error for some."""
+class GivenSpans:
+    """The spans of a column's documents end to end, as they were given."""
 
+    column: Column
     document: Ints
+    given: Sequence[Container]
+
+    def fault(self, bad: Bools, problem: str, fix: str) -> InputError:
+        """The error for some bad spans."""
+        row, place = where(self.column, self.document[bad], "document")
+        span = quoted(self.given[int((bad & (self.document == row)).argmax())], 100)
+        such = counted(bad.sum(), "such span")
+        return InputError(f"{place}: {self.column.name} holds {span}, {problem} ({such}).\n{fix}")
+
+
+@dataclass(frozen=True, eq=False)
+class SpanColumn(GivenSpans):
+    """The same spans taken apart. One without a type has None."""
+
     start: Array
     end: Array
     types: Coded
-    fault: Callable[[Bools, str, str], InputError]
-    given: Sequence[Container]
 
     def where(self, chosen: Bools) -> "SpanColumn":
         """Only some of the spans."""
-        kept = np.flatnonzero(chosen)
-
-        def fault(bad: Bools, problem: str, fix: str) -> InputError:
-            return self.fault(np.isin(np.arange(len(chosen)), kept[bad]), problem, fix)
-
-        offsets, given = (self.start[kept], self.end[kept]), list(compress(self.given, chosen.tolist()))
-        return SpanColumn(self.document[kept], *offsets, self.types.take(kept), fault, given)
+        given = list(compress(self.given, chosen.tolist()))
+        parts = self.start[chosen], self.end[chosen], self.types.take(chosen)
+        return SpanColumn(self.column, self.document[chosen], given, *parts)
 
     def scores(self, *, required: bool) -> Floats | None:
         """The score of each span. If one has none, that is an error where they are `required`."""
@@ -77,27 +87,20 @@ class SpanColumn:
 def read_spans(column: Column) -> SpanColumn:
     """Refuses offsets that are not numbers of zero or more, and spans that are empty or reversed."""
     lengths, spans = flattened(replace(column, data=cells(column)))
-    document = np.repeat(np.arange(len(lengths)), lengths)
-
-    def fault(bad: Bools, problem: str, fix: str) -> InputError:
-        row, place = where(column, document[bad], "document")
-        span = spans[int(np.flatnonzero(bad & (document == row))[0])]
-        such = counted(bad.sum(), "such span")
-        return InputError(f"{place}: {column.name} holds {quoted(span, 100)}, {problem} ({such}).\n{fix}")
-
+    given = GivenSpans(column, np.repeat(np.arange(len(lengths)), lengths), spans)
     fields = _uniform_fields(spans)
     if fields is None:
         triples = list(map(_triple, spans))
         if None in triples:
             tags = f" Tags need their tokens and their text, as in {RECORD}."
             fix = _FORM + tags * isinstance(spans[triples.index(None)], str)
-            raise fault(np.array([triple is None for triple in triples]), "which is not a span", fix)
+            raise given.fault(np.array([triple is None for triple in triples]), "which is not a span", fix)
         fields = _columns(triples, 0, 1, 2)
-    start, end = (_offsets(values, fault) for values in fields[:2])
+    start, end = (_offsets(values, given) for values in fields[:2])
     if (bad := start >= end).any():
         fix = "The end is exclusive: a span of one token or character is (3, 4)."
-        raise fault(bad, "which is reversed" if (start > end)[bad][0] else "which is empty", fix)
-    return SpanColumn(document, start, end, _types(fields[2], fault), fault, spans)
+        raise given.fault(bad, "which is reversed" if (start > end)[bad][0] else "which is empty", fix)
+    return SpanColumn(column, given.document, spans, start, end, _types(fields[2], given))
 
 
 def _columns(spans: Sequence[Container], *keys: int | str) -> list[list[Container]]:
@@ -136,20 +139,21 @@ def _score(span: Container) -> Container:
     return score_in(span) if isinstance(span, Mapping) else span[3] if len(span) == 4 else None
 
 
-def _offsets(values: list[Container], fault: Callable[[Bools, str, str], InputError]) -> Array:
+def _offsets(values: list[Container], given: GivenSpans) -> Array:
     if not {int, float}.issuperset(map(type, values)):
         values = [plain_label(value) for value in values]
         values = [value if type(value) in (int, float) else -1 for value in values]
     offsets = to_numpy(values)
     with np.errstate(invalid="ignore"):
         if (bad := ~((offsets >= 0) & (offsets < 2**63)).astype(bool)).any():
-            raise fault(bad, "whose start and end are not both numbers of zero or more", _FORM)
+            raise given.fault(bad, "whose start and end are not both numbers of zero or more", _FORM)
     return offsets if len(offsets) else offsets.astype(np.int64)
 
 
-def _types(values: list[Container], fault: Callable[[Bools, str, str], InputError]) -> Coded:
+def _types(values: list[Container], given: GivenSpans) -> Coded:
     if not {str, int}.issuperset(map(type, values)):
         values = [plain_label(value) for value in values]
         if (bad := np.array([not isinstance(value, str | int | None) for value in values])).any():
-            raise fault(bad, "whose type is not a name or a whole number", _FORM)
-    return Coded(*encode_vector(values).dense())
+            raise given.fault(bad, "whose type is not a name or a whole number", _FORM)
+    codes, names = encode_vector(values).dense()
+    return Coded(codes, [unicodedata.normalize("NFC", n.strip()) if isinstance(n, str) else n for n in names])

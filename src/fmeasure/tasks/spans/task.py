@@ -1,6 +1,5 @@
 """Spans given by their offsets, which may nest and overlap."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
@@ -21,9 +20,8 @@ from fmeasure.core.settings import Settings, require_choice
 from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.rows import Request, Rows
-from fmeasure.tasks.cells import cells
+from fmeasure.tasks.cells import cells, gather_documents
 from fmeasure.tasks.entities.task import Entities
-from fmeasure.tasks.extraction.documents import gather_documents
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.scores import by_document, cut_documents, reaching
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction, removed_types
@@ -122,7 +120,7 @@ class Spans(ScoredExtraction):
         def kept(column: Column) -> list[Container]:
             spans = read_spans(column)
             scores = spans.scores(required=True)
-            flags = np.ones(0, bool) if scores is None else reaching(scores, _tidy(spans.types), rule)
+            flags = np.ones(0, bool) if scores is None else reaching(scores, spans.types, rule)
             return by_document(spans.given, spans.document, flags, len(column.data))
 
         return cut_documents(outputs, kept)
@@ -179,12 +177,7 @@ class Spans(ScoredExtraction):
         for spans in found:
             if (bare := spans.types.missing()) is not None:
                 raise spans.fault(bare, "which has no type", f"Give every span a type, or pass {boundary}.")
-        return [_tidy(spans.types) for spans in found]
-
-
-def _tidy(types: Coded) -> Coded:
-    names = [unicodedata.normalize("NFC", n.strip()) if isinstance(n, str) else n for n in types.values or ()]
-    return Coded(types.codes, names)
+        return [spans.types for spans in found]
 
 
 def _least_overlap(match: object) -> float | None:
@@ -213,7 +206,7 @@ def _first_cells(column: Column) -> Iterator[Container]:
 
 
 def _without_removed(spans: SpanColumn, settings: Settings) -> SpanColumn:
-    removed = removed_types(_tidy(spans.types).values or (), settings)
+    removed = removed_types(spans.types.values or (), settings)
     return spans.where(~removed[spans.types.codes]) if removed.any() else spans
 
 

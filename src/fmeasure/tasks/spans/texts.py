@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import starmap
 
 import numpy as np
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.arrays.containers import is_row, objects
+from fmeasure.arrays.containers import is_row, joined, objects
 from fmeasure.core.errors import InputError, counted, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.inputs.names import is_usual, loose
 from fmeasure.inputs.rows import Rows
-from fmeasure.tasks.cells import cells, where
+from fmeasure.tasks.cells import cells, place_of
 from fmeasure.tasks.entities.tags import words_in
 from fmeasure.tasks.entities.task import Entities
 
@@ -63,7 +63,7 @@ def read_documents(column: Column, tags: Entities, settings: Settings) -> Docume
         return Documents(replace(column, data=documents))
 
     def fault(row: int, problem: str, fix: str) -> InputError:
-        return InputError(f"{where(column, np.array([row]), 'document')[1]}: {column.name} {problem}.\n{fix}")
+        return InputError(f"{place_of(column, row, 'document')}: {column.name} {problem}.\n{fix}")
 
     spans, texts, tagged = list(documents), list[str | None](), dict[int, Ints]()
     for row, record in enumerate(documents):
@@ -153,7 +153,7 @@ def _entities(
 def in_context(texts: Sequence[str | None], document: Ints, start: Ints, end: Ints) -> dict[str, Array]:
     """Return the text of each span, and the same in brackets among the words around it."""
     spans = zip(map(texts.__getitem__, document.tolist()), start.tolist(), end.tolist(), strict=True)
-    shown = list(chain.from_iterable(_shown(*span) for span in spans))
+    shown = joined(starmap(_shown, spans))
     return {"text": objects(shown[0::2]), "context": objects(shown[1::2])}
 
 
