@@ -163,6 +163,14 @@ def test_the_chosen_threshold_is_the_best_of_all(given, goal):
     assert point.held_out["support[A]"].value == pytest.approx(reports[best]["support[A]"].value)
 
 
+@pytest.mark.parametrize("size", [1, 5, 40])
+def test_where_every_item_is_right_the_lowest_score_is_chosen(size):
+    scores = np.random.default_rng(size).random((size, 5)).tolist()
+    true = [dict.fromkeys("abcdef", 1)] * size
+    pred = [{key: scored(1, score) for key, score in zip("abcde", own, strict=True)} for own in scores]
+    assert fm.choose_threshold(true, pred, task="sets", folds=0).threshold == np.min(scores)
+
+
 def test_a_bound_is_met_with_documents_as_units():
     true, pred = spans(9, 200)
     point = fm.choose_threshold(true, pred, task="spans", maximize="recall", require="precision.low >= 0.55")
@@ -324,6 +332,14 @@ def test_fields_are_cut_as_by_hand(options):
             max(2 * tp / (2 * tp + fp + fn) for tp, fp, fn in expected.values())
         )
         assert values(fm.evaluate(true, point.apply(pred), task="sets", **options)) == values(point.tuned)
+
+
+@pytest.mark.parametrize("options", [{}, {"fields": {"x": "number"}}, {"align": True}])
+def test_a_threshold_leaves_unanswered_documents_unanswered(options):
+    true, pred = [{"x": 1}] * 4, [{"x": scored(1, 0.9)}, {"x": scored(1, 0.1)}, None, '{"x": {"val']
+    report = fm.evaluate(true, pred, task="sets", threshold=0.5, missing="miss", **options)
+    assert (values(report), report["answer_rate"].value) == ([1, 0, 3], 1 / 2)
+    assert report.to_dict()["facts"]["unparsed"] == 1
 
 
 def test_listed_items_hold_their_own_scores():

@@ -57,7 +57,9 @@ def shared_threshold(columns: Columns, goal: Goal) -> Choice:
         return search(columns.sweep(), goal)
     scores = columns.cells.score
     sample = np.random.default_rng(0).choice(scores, len(scores) // len(columns))
-    grid = columns.sweep(np.append(sample, -np.inf))
+    # The grid must reach below every score. Among items -inf is no threshold, so it ends with the lowest.
+    lowest = scores.min(where=scores > -np.inf, initial=np.inf)
+    grid = columns.sweep(np.append(sample, [lowest, -np.inf]))
     cuts, size = promising_cuts(grid, goal)[0], max(_CELLS_AT_ONCE // len(columns), 1)
     end = min(cuts[-1] + 1, len(grid.scores))
     edges = grid.thresholds(np.append(np.arange(min(cuts[0], end - 1), end, size), end))

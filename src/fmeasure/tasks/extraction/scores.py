@@ -95,16 +95,18 @@ def reaching(scores: Floats, classes: Coded, rule: DecisionRule) -> Bools:
 
 
 def cut_documents(outputs: Container, kept: Callable[[Column], list[Container]]) -> Container:
-    """Return a model's documents, as a list or keyed as they were, with only the items that are `kept`.
-
-    A document that is missing stays None, so that it still counts as unanswered.
-    """
+    """Return a model's documents, as a list or keyed as they were, with only the items that are `kept`."""
     keyed = isinstance(outputs, Mapping)
     column = with_text_parsed(Column(list(outputs.values()) if keyed else outputs, "y_score"))
-    missing = missing_cells(column).rows
-    found = kept(filled(replace(column, data=cells(column)), missing, lambda row: []))
-    found = list(filled(Column(found, "y_score"), missing, lambda row: None).data)
+    found = cut_column(column, kept).data
     return dict(zip(outputs, found, strict=True)) if keyed else found
+
+
+def cut_column(column: Column, kept: Callable[[Column], list[Container]]) -> Column:
+    """Cut each document of a column. A missing one stays as it is, so that it still counts as unanswered."""
+    documents, missing = cells(column), missing_cells(column).rows
+    found = kept(filled(replace(column, data=documents), missing, lambda row: []))
+    return filled(replace(column, data=found), missing, documents.__getitem__)
 
 
 def by_document(items: Sequence[Container], document: Ints, flags: Bools, size: int) -> list[Container]:

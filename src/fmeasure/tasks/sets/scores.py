@@ -38,7 +38,7 @@ def read_scored(column: Column, table: ValueTable, *, align: bool) -> tuple[Fiel
     return found, scores
 
 
-def cut_values(column: Column, rule: DecisionRule, settings: Settings, *, align: bool) -> list[Container]:
+def cut_values(rule: DecisionRule, settings: Settings, column: Column, *, align: bool) -> list[Container]:
     """Return the documents with only the values that reach a threshold, and without their scores."""
     found, scores = read_scored(column, ValueTable(), align=align)
     fields = Coded(found.fields.codes, renamed_fields(found.fields.values or (), settings))

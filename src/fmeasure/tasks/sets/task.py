@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from fmeasure.inputs.rows import Request, Rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import cells
 from fmeasure.tasks.extraction.matching import Pairing
-from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_documents, rule_of_each_model
+from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_column, cut_documents, rule_of_each_model
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction, marked
 from fmeasure.tasks.normalizers import NORMALIZERS
 from fmeasure.tasks.sets.comparing import among, in_rules_forms, matched
@@ -101,7 +102,7 @@ class Sets(ScoredExtraction):
             # Which values pair best depends on which are left, so they are cut before they are paired.
             rules = rule_of_each_model(settings, rows.source.models, len(rows.scores))
             cut = [
-                replace(column, data=cut_values(column, rule or KEEP_ALL, settings, align=bool(self.align)))
+                cut_column(column, partial(cut_values, rule or KEEP_ALL, settings, align=bool(self.align)))
                 for column, rule in zip(rows.scores, rules, strict=True)
             ]
             rows, settings = replace(rows, scores=tuple(cut)), replace(settings, threshold=None)
@@ -136,7 +137,7 @@ class Sets(ScoredExtraction):
     @classmethod
     def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
         """Return the values that reach a threshold, without their scores. Records in lists stay whole."""
-        return cut_documents(outputs, lambda column: cut_values(column, rule, Settings(), align=False))
+        return cut_documents(outputs, partial(cut_values, rule, Settings(), align=False))
 
     def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
         return renamed_fields(classes, settings)
