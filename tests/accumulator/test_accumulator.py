@@ -351,3 +351,24 @@ def test_ignored_cells_are_those_of_one_call(form, keep_scores):
     )
     expected = fm.evaluate(**columns, **options).to_dict()["measures"]
     assert report.to_dict()["measures"] == {name: pytest.approx(value) for name, value in expected.items()}
+
+
+@pytest.mark.parametrize("keep_scores", [True, False])
+@pytest.mark.parametrize("classes", [np.arange(5), names[:5]], ids=["numbers", "names"])
+@pytest.mark.parametrize("route", ["frame", "table", "file", "pipeline"])
+def test_named_score_columns_keep_their_classes_in_any_order(route, classes, keep_scores, tmp_path):
+    total, truth = fm.Accumulator(keep_scores=keep_scores), classes[digits]
+    for rows, order in [(slice(30), [4, 2, 0, 1, 3]), (slice(30, None), [1, 0, 3, 4, 2])]:
+        scores = pd.DataFrame(logits[rows][:, order], columns=[f"p_{name}" for name in classes[order]])
+        table, path = scores.assign(label=truth[rows]), tmp_path / "batch.csv"
+        table.to_csv(path, index=False)
+        if route == "frame":
+            total.update(truth[rows], y_score=scores)
+        elif route == "pipeline":
+            output = [
+                [{"label": classes[at].item(), "score": row[at]} for at in order] for row in logits[rows]
+            ]
+            total.update(truth[rows], y_score=output)
+        else:
+            total.update("label", y_score=list(scores), data=path if route == "file" else table)
+    assert total.report()["accuracy"].value == pytest.approx(np.mean(logits.argmax(axis=1) == digits))

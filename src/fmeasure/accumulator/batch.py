@@ -136,7 +136,8 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     if job.task.form == "label_set":
         rows, indicators = _with_label_columns(rows, earlier, job.settings)
     rows, settings = marked(job.task, rows, job.settings)
-    if rows.scores and not (keep_scores or rows.predictions):
+    # Named columns stay whole until the task has read their names, which say what class each stands for.
+    if rows.scores and not (keep_scores or rows.predictions or rows.scores[0].headers):
         reduced = reduced_on_device(rows.scores[0].data, job.task, job.settings)
         largest = reduced if isinstance(reduced, Largest) else None
         rows = replace(rows, scores=(replace(rows.scores[0], data=largest.column if largest else reduced),))
