@@ -294,3 +294,11 @@ def test_a_part_of_the_study():
     assert SCENARIOS["none: 500 rows"].rate(40) <= 0.05
     assert SCENARIOS["none: macro F1, class mix varies"].rate(10) <= 0.1
     assert SCENARIOS["planted: two conditions"].rate(10) >= 0.9
+
+
+def test_a_rule_reads_a_csv_column_with_empty_cells(tmp_path):
+    table, path = planted(lambda table: table.income.isna()), tmp_path / "rows.csv"
+    table.to_csv(path, index=False)
+    rule = fm.slices(data=path)[0]["rule"]
+    assert rule == "income is missing"
+    assert fm.errors(data=path, where=rule).total == (table.income.isna() & (table.label != table.pred)).sum()

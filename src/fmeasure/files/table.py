@@ -131,8 +131,8 @@ class Table:
         database, (distinct, order) = self.database, np.unique(rows, return_inverse=True)
         wanted = f"FROM {database.view({'row': distinct.astype(np.int64)})}"
         query = "FROM (SELECT row_number() OVER () - 1 AS place, * FROM ({})) WHERE place IN ({})"
-        query = query.format(table.select(columns), wanted) + " ORDER BY place"
-        stored = table.attempt(lambda: database.store(query))
+        query += " ORDER BY place"
+        stored = table.attempt(lambda: database.store(query.format(table.select(columns), wanted)))
         absent = [None] * int((distinct < 0).sum())  # The row -1 is that of an id which the table lacks.
         found = (absent + database.values(stored, f"c{place}") for place in range(len(columns)))
         cells = [objects(own)[order].tolist() for own in found]
