@@ -165,3 +165,16 @@ def test_probabilities_are_never_taken_for_logits(interface, objective):
         last_round(interface, eval_metric("brier", logits=True), objective)
     value, truth, margins = last_round(interface, eval_metric("brier"), objective)
     assert value == pytest.approx(metrics.brier_score_loss(truth, expit(margins)), abs=1e-5)
+
+
+@pytest.mark.parametrize("logits", [False, True])
+def test_a_binary_booster_scores_class_1_whichever_is_positive(logits):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=200)
+    margin = rng.normal(size=200) + 2 * truth - 1
+    for measure, expected in [
+        ("f1", metrics.f1_score(truth == 0, expit(-margin) >= 0.7)),
+        ("average_precision", metrics.average_precision_score(truth == 0, -margin)),
+    ]:
+        metric = eval_metric(measure, pos_label=0, threshold=0.7, logits=logits)
+        assert metric(truth, margin if logits else expit(margin)) == pytest.approx(-expected)

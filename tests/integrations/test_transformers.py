@@ -308,3 +308,25 @@ def test_the_names_of_a_dataset_reach_tags_and_lists_of_labels():
     assert fm.evaluate(rows["ner_tags"], rows["pred"], task="multilabel")["recall[I-PER]"] == 1
     with pytest.raises(fm.InputError, match=r'data\["test"\]'):
         fm.evaluate(data=datasets.DatasetDict(test=rows))
+
+
+@pytest.mark.parametrize("logits", [True, False])
+@pytest.mark.parametrize(
+    ("positive", "options"),
+    [
+        (0, {"pos_label": 0}),
+        (0, {"pos_label": "ham", "id2label": ["ham", "spam"]}),
+        (0, {"pos_label": "good", "id2label": ["ham", "spam"], "rename": {"ham": "good"}}),
+        (1, {"pos_label": "spam", "id2label": ["ham", "spam"]}),
+    ],
+)
+def test_a_lone_output_is_for_class_1_whichever_is_positive(positive, options, logits):
+    truth, of_one = TRUTH % 2, 1 / (1 + np.exp(-LOGITS[:, :1]))
+    chance = of_one[:, 0] if positive else 1 - of_one[:, 0]
+    measure = compute_metrics(["f1", "average_precision"], logits=logits, threshold=0.3, **options)
+    assert measure((LOGITS[:, :1] if logits else of_one, truth)) == pytest.approx(
+        {
+            "f1": metrics.f1_score(truth == positive, chance >= 0.3),
+            "average_precision": metrics.average_precision_score(truth == positive, chance),
+        }
+    )

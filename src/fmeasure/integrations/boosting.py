@@ -11,7 +11,7 @@ import numpy as np
 from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array
-from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, value_of
+from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, for_positive_class, value_of
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.verbs.job import Job, Options
 
@@ -84,6 +84,8 @@ class BoostingMetric:
             decided = scores.ndim == 1 and truth.max() > 1 and np.array_equal(scores, scores.round())
         elif not (decided := objective in _CLASSES):
             options["logits"] = self._are_logits(objective, competing=scores.ndim > truth.ndim)
+        if not decided and scores.ndim == 1:
+            scores = for_positive_class(scores, options)
         job = Job.of(options, truth, *((scores, None) if decided else (None, scores)))
         value = value_of(self._measure, job, job.rows())
         if isnan(value):

@@ -17,6 +17,7 @@ from fmeasure.arrays.containers import to_numpy
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.types import Label
+from fmeasure.integrations.one_measure import for_positive_class
 from fmeasure.measures.measure import SCORE_MEASURES, THREE, Measure
 from fmeasure.results.estimates import expand
 from fmeasure.results.report import Report
@@ -111,6 +112,7 @@ class _Evaluation:
     """The batches of one pass over the evaluation set.
 
     Attributes:
+        options: Those of the user; and once `total` exists, also the task, the scale and the classes' names.
         loop: The frame of the Trainer's loop that sends them, if a Trainer does.
         waiting: Batches whose scores may be logits or probabilities, until a later one shows which.
     """
@@ -181,17 +183,21 @@ class _Evaluation:
             options |= cast(Options, {"id2label": self.names})
             if isinstance(task, Entities) and (types := _entity_types(self.names, options)):
                 options["labels"] = types
-        self.total = Accumulator(keep_scores=self.keep_scores, **options)
+        self.total, self.options = Accumulator(keep_scores=self.keep_scores, **options), options
         self.of_entities = isinstance(task, Entities)
         while self.waiting:
             self._count(*self.waiting.pop(0))
         return self.total
 
     def _count(self, output: Container, truth: Container) -> None:
-        if self.total is not None:
-            self.total.update(
-                truth, *((None, output) if _are_scores(output) and not self.of_entities else (output,))
-            )
+        if self.total is None:
+            return
+        if self.of_entities or not _are_scores(output):
+            self.total.update(truth, output)
+        elif prod(output.shape) == prod(truth.shape):
+            self.total.update(truth, y_score=for_positive_class(output, self.options))
+        else:
+            self.total.update(truth, y_score=output)
 
 
 def _evaluation_loop() -> FrameType | None:
