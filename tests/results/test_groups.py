@@ -184,3 +184,13 @@ def test_every_route_gives_the_same_bins_of_a_column_that_is_also_scored(bins, t
         assert [group["roc_auc"].value for group in groups.values()] == pytest.approx(expected)
         counts = list(sizes(fm.evaluate("y", "p", data=data, by=fm.Bins("x", bins))).values())
         assert counts == ([90, 90, 90, 90, 40] if bins == 4 else [60, 100, 100, 100, 40])
+
+
+@pytest.mark.parametrize("bins", [2, [0.7]])
+def test_a_float32_that_prints_as_an_edge_is_in_the_bin_that_starts_there(bins, tmp_path):
+    frame = pd.DataFrame({"y": 1, "p": 1, "x": np.array([0.1, 0.6, 0.7, 0.9, np.nan] * 3, np.float32)})
+    for data in routes(frame, tmp_path):
+        if isinstance(data, dict) or (isinstance(data, pd.DataFrame) and data.x.dtype == object):
+            continue  # These hold Python's floats.
+        report = fm.evaluate("y", "p", data=data, by=fm.Bins("x", bins))
+        assert sizes(report) == {"1: under 0.7": 6, "2: 0.7 and over": 6, None: 3}

@@ -302,3 +302,14 @@ def test_a_rule_reads_a_csv_column_with_empty_cells(tmp_path):
     rule = fm.slices(data=path)[0]["rule"]
     assert rule == "income is missing"
     assert fm.errors(data=path, where=rule).total == (table.income.isna() & (table.label != table.pred)).sum()
+
+
+def test_a_rule_reads_a_float32_as_it_prints(tmp_path):
+    tenths = np.arange(ROWS) % 10
+    table = planted(lambda table: tenths >= 7)[["label", "pred"]].assign(x=(tenths / 10).astype(np.float32))
+    table.to_parquet(tmp_path / "rows.parquet")
+    wrong = table.label != table.pred
+    for data in (table, pl.from_pandas(table), tmp_path / "rows.parquet"):
+        assert fm.slices(data=data)[0]["rule"] == "x >= 0.7"
+        for rule, rows in [("x >= 0.7", tenths >= 7), ("x <= 0.3", tenths <= 3), ("x = 0.1", tenths == 1)]:
+            assert fm.errors(data=data, where=rule).total == wrong[rows].sum()

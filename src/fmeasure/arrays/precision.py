@@ -18,6 +18,8 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 
 _HALF_NAMES = {"float16", "Float16", "halffloat", "halffloat[pyarrow]"}
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+"""Those that float64 holds exactly."""
 
 
 def raw_cuts(settings: Settings) -> tuple[float, ...]:
@@ -66,3 +68,24 @@ def _raised(scores: Floats, dtype: DTypeLike, cuts: Sequence[float], nearest: Fl
         found = np.isin(wide, old) & np.isfinite(wide)
         wide[found] = new[np.searchsorted(old, wide[found])]
     return wide
+
+
+def as_printed(numbers: Floats) -> Floats:
+    """Give each float32 that was widened to float64 the value that it prints as. Other numbers stay.
+
+    >>> as_printed(np.array([float(np.float32(0.7)), 0.123456789012, 3.0])).tolist()
+    [0.7, 0.123456789012, 3.0]
+    """
+    with np.errstate(over="ignore"):
+        narrow = numbers.astype(np.float32)
+    places = np.flatnonzero((narrow == numbers) & (numbers != np.floor(numbers)))
+    if not len(places):
+        return numbers
+    exact, narrow, printed = numbers[places], narrow[places], numbers.copy()
+    decimals = -1 - np.floor(np.log10(np.abs(exact))).astype(np.int64)
+    for digits in (8, 7, 6):  # The fewest that give the same float32 again. Fewer than six end in zeros.
+        scale = _POWERS_OF_TEN[np.clip(decimals + digits, 0, len(_POWERS_OF_TEN) - 1)]
+        rounded = np.round(exact * scale) / scale
+        fits = rounded.astype(np.float32) == narrow
+        printed[places[fits]] = rounded[fits]
+    return printed

@@ -16,8 +16,10 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import family
 from fmeasure.arrays.encoding import encode_vector
 from fmeasure.arrays.numbers import read_numbers
+from fmeasure.arrays.precision import as_float32
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, listed, option, quoted
+from fmeasure.core.scored import in_precision
 from fmeasure.core.types import Array, Floats, Ints, Label
 from fmeasure.core.units import is_ones
 from fmeasure.inputs.cell_syntax import first_cell
@@ -49,7 +51,8 @@ class Bins:
     Attributes:
         column: The numbers, or with `data` the name of their column.
         bins: How many bins to make, each with about as many rows; or the numbers at which a new bin starts.
-            Equal numbers share a bin, so there may be fewer bins than were asked for.
+            Equal numbers share a bin, so there may be fewer bins than were asked for. A number meets an edge
+            in its own precision, so the float32 that prints as 0.7 is in the bin that starts at 0.7.
 
     >>> from fmeasure import evaluate
     >>> list(evaluate([1, 1, 0, 1], [1, 0, 0, 1], by=Bins([19, 25, 40, 67], 2)).groups)
@@ -79,10 +82,10 @@ class Bins:
 
     def groups(self, column: Column, repeats: Ints, name: str) -> Coded:
         """The bin of each row, which stands for so many `repeats`. `name` is that of the column."""
-        numbers = _numbers(column, name)
+        numbers = _numbers(as_float32(column, self.edges or ()), name)
         missing = np.isnan(numbers)
         edges = self.edges or _quantile_edges(numbers, repeats, int(np.ravel(self.bins)[0]))
-        codes = np.searchsorted(edges, numbers, side="right")
+        codes = np.searchsorted(in_precision(np.array(edges), numbers.dtype), numbers, side="right")
         codes[missing] = len(edges) + 1
         return Coded(codes, [*_bin_names(edges), None])
 
@@ -93,15 +96,23 @@ class Bins:
         if self.edges is None or not kind.is_numeric():
             return nw.col(name)
         number = nw.col(name).cast(nw.Float64)
-        starts = (nw.when(number >= edge).then(edge).otherwise(-inf) for edge in self.edges)
+        least = in_precision(np.array(self.edges), np.float32 if kind == nw.Float32 else np.float64).tolist()
+        starts = (
+            nw.when(number >= own).then(edge).otherwise(-inf)
+            for own, edge in zip(least, self.edges, strict=True)
+        )
         return nw.when(~number.is_null() & ~number.is_nan()).then(nw.max_horizontal(starts))
 
-    def coarse_sql(self, number: str) -> str:
-        """As `coarse`, in DuckDB's SQL for a file."""
+    def coarse_sql(self, number: str, kind: str) -> str:
+        """As `coarse`, in DuckDB's SQL for a file's column of some type."""
         if self.edges is None:
             return number
-        edges = [f"'{edge}'::DOUBLE" for edge in reversed([-inf, *self.edges])]
-        starts = " ".join(f"WHEN {number} >= {edge} THEN {edge}" for edge in edges)
+        edges = [*reversed(self.edges), -inf]
+        least = in_precision(np.array(edges), np.float32 if kind == "FLOAT" else np.float64).tolist()
+        starts = " ".join(
+            f"WHEN {number} >= '{own}'::DOUBLE THEN '{edge}'::DOUBLE"
+            for own, edge in zip(least, edges, strict=True)
+        )
         return f"CASE WHEN isnan({number}) THEN NULL {starts} END"
 
 
@@ -250,7 +261,8 @@ def _quantile_edges(numbers: Floats, repeats: Ints, bins: int) -> list[float]:
         up_to = repeats[np.argsort(numbers)[:known]].cumsum()
         below, total = up_to[starts - 1], up_to[-1]
     nearest = np.unique(np.searchsorted((below[:-1] + below[1:]) / 2, total * np.arange(1, bins) / bins))
-    return [_shortest_between(*ordered[start - 1 : start + 1].tolist()) for start in starts[nearest]]
+    printed = ([float(str(number)) for number in ordered[start - 1 : start + 1]] for start in starts[nearest])
+    return [_shortest_between(below, above) for below, above in printed]
 
 
 def _shortest_between(below: float, above: float) -> float:
@@ -272,7 +284,7 @@ def _numbers(column: Column, name: str) -> Floats:
     if not (isinstance(column.data, Coded) or isinstance(first_cell(column.data), str)):
         with suppress(InputError):
             if (numbers := read_numbers(column)).shape[1] == 1:
-                return numbers[:, 0].astype(np.float64, copy=False)
+                return numbers[:, 0].astype(np.float32 if numbers.dtype == np.float32 else float, copy=False)
     codes, values = read_key(column).dense()
     return np.array([_as_number(value, name) for value in values], np.float64)[codes]
 

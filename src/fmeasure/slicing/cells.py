@@ -15,6 +15,7 @@ import numpy as np
 from fmeasure.arrays.column import Container
 from fmeasure.arrays.containers import numeric_vector, to_list
 from fmeasure.arrays.encoding import encode_vector, plain_label
+from fmeasure.arrays.precision import as_printed
 from fmeasure.core.coded import Coded
 from fmeasure.core.types import Array, Bools, Floats, Ints, Label
 from fmeasure.inputs.binning import utc_times
@@ -90,7 +91,8 @@ class Cells:
 
     @cached_property
     def numbers(self) -> Floats:
-        return self._read(_number) if self._plain_numbers is None else self._plain_numbers
+        """A float32 is the number that it prints as, so that `x >= 0.7` holds for its 0.7."""
+        return as_printed(self._read(_number) if self._plain_numbers is None else self._plain_numbers)
 
     @cached_property
     def times(self) -> Floats:

@@ -10,7 +10,6 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Ints
 from fmeasure.files.number_cells import NumberSql, listed_numbers, numbers
 from fmeasure.files.table import Table
-from fmeasure.inputs.binning import Periods
 from fmeasure.inputs.ids import Repeat
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
@@ -69,14 +68,14 @@ class Scan:
         return numbers(cells, table.decimal_mark, booleans=field.kind == "indicator")
 
     def _expression(self, field: Field) -> str:
-        if isinstance(field.binning, Periods):
-            (kind,) = self.tables[field.table].types(field.places)
-            return field.binning.coarse_sql(cell(field.table, field.places[0]), kind)
-        if field in self.numbers:
-            number = self.numbers[field].expression
-            return number if field.binning is None else field.binning.coarse_sql(number)
         names = [cell(field.table, place) for place in field.places]
-        return names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
+        value = names[0] if len(names) == 1 else f"concat_ws(', ', {', '.join(names)})"
+        if field in self.numbers:
+            value = self.numbers[field].expression
+        if field.binning is None:
+            return value
+        (kind,) = self.tables[field.table].types(field.places)
+        return field.binning.coarse_sql(value, kind)
 
     def _read(self, table: int, places: Sequence[int] = (), more: Sequence[str] = ()) -> str:
         """SQL for the fields of one table, and for some more expressions of its columns at some places."""
