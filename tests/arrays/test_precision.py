@@ -1,7 +1,9 @@
 """A threshold decides scores as `>=` does in their own type, on every route."""
 
+import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
@@ -63,3 +65,10 @@ def test_tensors(cut, dtype, keep_scores):
     for _ in range(2):
         total.update(TRUTH.reshape(-1, 2), y_score=scores.reshape(-1, 2))
     assert total.report()["alerts[0]"].value + total.report()["alerts[1]"].value == 2 * expected
+
+
+def test_a_missing_score_does_not_widen_the_others():
+    table = pd.DataFrame({"label": [1, 1, 0], "score": pd.array([0.7, None, 0.1], "Float32")})
+    arrow = pa.Table.from_pandas(table)
+    for data in (table, table.astype({"score": "float[pyarrow]"}), arrow, duckdb.from_arrow(arrow)):
+        assert fm.evaluate(data=data, threshold=0.7, missing="drop")["recall"].value == 1

@@ -97,7 +97,8 @@ def read_numbers(column: Column) -> Array:
     if array.dtype.kind not in "biuf":
         return _from_objects(column, array)
     if type(array) is not np.ndarray:
-        return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
+        # A float32 keeps its type, in which it meets a threshold.
+        return np.asarray(np.ma.filled(array.astype(np.float32 if array.dtype == "f4" else float), np.nan))
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
