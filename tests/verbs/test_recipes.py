@@ -326,3 +326,8 @@ def test_many_copies_of_a_run_have_its_interval(measure, cluster):
     assert copies["b"].difference.to_dict() == pytest.approx(fixed["b"].difference.to_dict())
     own = copies.reports["b"][measure].to_dict()
     assert own == pytest.approx(fixed.reports["b"][measure].to_dict(), abs=0.002)
+
+
+def test_a_missing_column_of_runs_is_named_by_its_own_keyword():
+    with pytest.raises(fm.InputError, match='no column "seed", which run= names'):
+        fm.evaluate(data={"id": [1, 2], "label": [0, 1], "pred": [0, 1]}, run="seed")

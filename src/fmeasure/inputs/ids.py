@@ -251,8 +251,8 @@ def repeats_unnamed_id(name: str) -> str:
     """What to do about repeats in a column that was taken for the ids because of its name."""
     return (
         "Rows that share an id are not independent, so intervals would be too narrow. Keep each row once, or "
-        f"pass {option('cluster', name)} if such rows belong together, as several runs on one example do. If "
-        f"the column is no id, pass {option('ids', NO_IDS)}."
+        f"pass {option('cluster', name)} if such rows belong together. To report on several training runs, "
+        f"name their column with {option('run')}. If the column is no id, pass {option('ids', NO_IDS)}."
     )
 
 

@@ -66,7 +66,7 @@ class Request:
     needs: Literal["scores", "models", "outputs"] | None = None
     itemize: bool = False
     stacked: Mapping[str, Container] = field(default_factory=dict)
-    """For a task that `keeps_ids`: the "model" and "run" columns of a long table."""
+    """The "model" and "run" columns of a long table. Unless the task `keeps_ids`, they are also in `by`."""
     has_truth: bool = True
     follows_batches: bool = False
     """Whether earlier batches have shown the table's layout, which a few rows may mimic by chance."""

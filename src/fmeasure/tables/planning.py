@@ -34,6 +34,8 @@ def make_plan(
     shared_truth: bool = False,
 ) -> Plan:
     """Find the columns that a request names, and recognise the others."""
+    for keyword, name in request.stacked.items():  # They are read among the groups, but are no `by`.
+        _anywhere(headers, name, keyword, "key")
     plan = Plan(
         tuple(headers),
         form,

@@ -147,7 +147,7 @@ class Reading:
             by = [*request.by_names, *roles.values()]
         pieces = []
         for name, data in _long_tables(request.data, self.model).items():
-            table = replace(job, request=replace(request, by=by, data=data)).rows()
+            table = replace(job, request=replace(request, by=by, data=data, stacked=roles)).rows()
             count = len(table.predictions or table.scores)
             if count > 1 and (self.model is not None or name is not None):
                 raise InputError(
