@@ -214,3 +214,27 @@ def test_a_group_of_dates_meets_itself_in_a_saved_report(tmp_path):
     report.save(tmp_path / "last.json")
     verdict = fm.check(report, "f1.change == 0", baseline=fm.Report.load(tmp_path / "last.json"))
     assert [one.passed for one in verdict.findings] == [True] * 3
+
+
+def test_groups_are_paired_by_their_columns(tmp_path):
+    """The model misses every row that is urgent but not paid, and no other."""
+    table = pd.DataFrame({"label": 1, "urgent": [0, 0, 1, 1] * 5, "paid": [0, 1, 0, 1] * 5})
+    table["pred"] = 1 * (table.urgent <= table.paid)
+
+    def passes(old, new):
+        fm.evaluate(data=table, by=old).save(tmp_path / "old.json")
+        return fm.check(fm.evaluate(data=table, by=new), "recall.gain >= 0", baseline=tmp_path / "old.json")
+
+    assert passes(["urgent", "paid"], ["paid", "urgent"]).passed
+    table["pred"] = 1
+    assert not (other := passes("urgent", "paid")).passed
+    assert 'grouped by "urgent" and new by "paid"' in " ".join(str(other).split())
+    unnamed = fm.evaluate(table.label, table.pred, by=table.paid.tolist())
+    assert fm.check(fm.evaluate(data=table, by="paid"), "recall.gain >= 0", baseline=unnamed).passed
+
+
+@pytest.mark.parametrize("requirement", ["recall[*] >= 0.5", "recall[*].gain >= 0"])
+def test_a_class_that_is_gone_fails_a_requirement_on_every_class(requirement):
+    old, new = (fm.evaluate(list(labels), list(labels)) for labels in ("abcd", "abc"))
+    (failure,) = fm.check(new, requirement, baseline=old).failures
+    assert failure.requirement.measure.label == "d"

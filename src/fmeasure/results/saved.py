@@ -173,7 +173,10 @@ class SavedReport(BaseReport):
         if (name := str(measure)) not in stored:
             if self.by and measure.label in self._absent:
                 return Estimate(nan, Interval(nan, nan, "saved"))  # The group has no such row.
-            raise InputError(f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}")
+            raise InputError(
+                f"This saved report does not hold {quoted(name)}.{suggestion(name, stored)}\n"
+                "Evaluate its predictions again, ask for that measure, and save the report."
+            )
         figures = stored[name]["value"], stored[name]["low"], stored[name]["high"]
         value, low, high = (nan if figure is None else figure for figure in figures)
         return Estimate(value, Interval(low, high, "saved"))

@@ -1,5 +1,6 @@
 """The changes between two reports on different rows. They need only what a saved report holds."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.estimate import UNDEFINED, Change, Estimate, Interval
 from fmeasure.core.types import Label
 from fmeasure.inference.wilson import normal_quantile
-from fmeasure.inputs.names import is_usual
+from fmeasure.inputs.names import is_usual, loose
 from fmeasure.measures.measure import Measure
 from fmeasure.results.first_release import REMAKE, changed_bounds, changed_value
 from fmeasure.results.provenance import default_options
@@ -22,6 +23,9 @@ _MAY_DIFFER = frozenset(
     | {"missing", "case", "rename", "weighted", "strata", "sampled_by", "prices"}
 )
 """The parts of a signature that describe a model, or how its rows were spelled and sampled."""
+
+_UNNAMED = re.compile(r"group\d*")
+"""What a report calls a grouping column that was passed as an array."""
 
 
 def independent_difference(old: Estimate, new: Estimate) -> Estimate:
@@ -88,9 +92,11 @@ class UnpairedChanges:
 
     @cached_property
     def groups(self) -> "dict[Label, UnpairedChanges]":
-        old = {} if self.old is None else {_as_saved(name): own for name, own in self.old.groups.items()}
+        old: dict[Label, AnyReport] = {}
+        if self.old is not None:
+            old = {name: self.old.groups[own] for name, own in _old_names(self.old, self.new).items()}
         groups = self.new.groups.items()
-        return {name: UnpairedChanges(old.get(_as_saved(name)), new, self.wholes) for name, new in groups}
+        return {name: UnpairedChanges(old.get(name), new, self.wholes) for name, new in groups}
 
     @cached_property
     def classes(self) -> dict[Label, Change]:
@@ -174,10 +180,25 @@ def refuse_incomparable(reports: Mapping[Label, AnyReport]) -> None:
 
 def lost_groups(old: AnyReport, new: AnyReport) -> dict[Label, AnyReport]:
     """The old report's groups that the new one lacks. One that was not split into groups lacks none."""
-    kept = set(map(_as_saved, new.groups))
-    return {name: own for name, own in old.groups.items() if kept and _as_saved(name) not in kept}
+    kept = set(_old_names(old, new).values())
+    return {name: own for name, own in old.groups.items() if new.groups and name not in kept}
 
 
-def _as_saved(group: Label) -> Label:
-    """A group's name as a saved report has it, where a date is text."""
-    return as_label(json_value(group))
+def grouping_of(report: AnyReport) -> list[str]:
+    """The names of the columns that a report is grouped by."""
+    return next((list(group.by) for group in report.groups.values()), [])
+
+
+def _old_names(old: AnyReport, new: AnyReport) -> dict[Label, Label]:
+    """For each of the new report's groups, the name of the old one with the same value in each column.
+
+    Columns are paired by their names, or in order if one report's had none.
+    """
+    named = not any(_UNNAMED.fullmatch(column) for side in (old, new) for column in grouping_of(side))
+
+    def cells(group: AnyReport) -> frozenset[tuple[object, Label]]:
+        values = (as_label(json_value(value)) for value in group.by.values())  # A saved date is text.
+        return frozenset(zip(map(loose, group.by), values, strict=True) if named else enumerate(values))
+
+    earlier = {cells(group): name for name, group in old.groups.items()}
+    return {name: earlier[own] for name, group in new.groups.items() if (own := cells(group)) in earlier}

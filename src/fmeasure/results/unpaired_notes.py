@@ -16,7 +16,7 @@ from fmeasure.measures.measure import Measure
 from fmeasure.render.blocks import figure
 from fmeasure.results.report import AnyReport
 from fmeasure.results.report_layout import traits_of
-from fmeasure.results.unpaired import have_class_tables, independent_difference, lost_groups
+from fmeasure.results.unpaired import grouping_of, have_class_tables, independent_difference, lost_groups
 
 _WITHIN_CLASSES = ("roc_auc", "roc_auc_ovo", "balanced_accuracy")
 """These measures, and shares of one true class such as recall, do not depend on the mix."""
@@ -30,9 +30,16 @@ def unpaired_notes(
     """What keeps two named reports from being alike in all but the model."""
     found = _class_mix_notes(measure, baseline, old, name, new) if have_class_tables(old, new) else []
     if lost := lost_groups(old, new):
+        fix = "Add their rows, or make the baseline again without them."
+        if len(lost) == len(old.groups):
+            fix = (
+                f"{baseline} is grouped by {listed(grouping_of(old))} and {name} by "
+                f"{listed(grouping_of(new))}, and they share no group. Use the same columns, give bins their "
+                "edges, or make the baseline again without groups."
+            )
         found.append(
             f"{name} lacks these groups of {baseline}, so they are not compared, and they fail any check: "
-            f"{listed(lost)}. Add their rows, or make the baseline again without them."
+            f"{listed(lost)}. {fix}"
         )
     if old.rows == new.rows and have_class_tables(old, new) and new.classes:
         supports = (Measure("support", label=str(label)) for label in new.classes)

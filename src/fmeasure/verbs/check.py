@@ -26,7 +26,7 @@ def check(
     result: AnyReport | Comparison,
     requirements: str | os.PathLike[str] | Iterable[str | Requirement],
     *,
-    baseline: AnyReport | None = None,
+    baseline: AnyReport | str | os.PathLike[str] | None = None,
 ) -> Check:
     """Hold a report, or each new model of a comparison, to requirements: as a whole and in every group.
 
@@ -34,7 +34,7 @@ def check(
     An unknown measure or class is an `InputError`, and so is a requirement that the worst model would meet,
     such as "cost.change >= 0".
     `requirements` is one text, several, or the path of a TOML file with a list named `require`.
-    `baseline` is an earlier report on other rows, for `.change` and `.gain` to be measured from.
+    `baseline` is an earlier report on other rows, or its path, for `.change` and `.gain` to be measured from.
 
     >>> from fmeasure import evaluate
     >>> report = evaluate([1, 1, 0, 0], [1, 0, 0, 0])
@@ -50,6 +50,7 @@ def check(
     if not isinstance(result, AnyReport | Comparison):
         raise InputError(f"check takes the result of evaluate or compare, not a {type(result).__name__}.")
     if baseline is not None:
+        baseline = Report.load(baseline) if isinstance(baseline, str | os.PathLike) else baseline
         if isinstance(result, Comparison) or not isinstance(baseline, AnyReport):
             raise InputError("baseline is a report to hold another report against. Pass one in both places.")
         result = Comparison({"baseline": baseline, "new": result}, compared_measure(wanted), paired=False)
@@ -72,9 +73,16 @@ def check(
 
 
 def compared_measure(requirements: Sequence[Requirement]) -> str | None:
-    """What to compare two reports by: the first measure whose change is required, if it is one figure."""
-    measures = (own.measure for own in requirements if own.contrast)
-    return next((str(own) for own in measures if own.label != EVERY_CLASS and not own.gap), None)
+    """What to compare two reports by: the first measure whose change is required, if it is one figure.
+
+    Else it is None, for their headline. But a macro average is refused once a class has come or gone, which
+    a requirement on every class is there to show, so then it is micro F1.
+    """
+    changes = (own.measure for own in requirements if own.contrast and not own.measure.gap)
+    of_classes = any(
+        r.measure.label == EVERY_CLASS and r.measure.reads == "predictions" for r in requirements
+    )
+    return next((str(own) for own in changes if own.label != EVERY_CLASS), "micro_f1" if of_classes else None)
 
 
 def _refuse_free_deferring(report: AnyReport, requirements: Sequence[Requirement]) -> None:
