@@ -207,3 +207,50 @@ def test_precision_and_recall_at_k_of_label_scores():
     report = fm.evaluate(truth, y_score=scores, task="multilabel")
     assert (report["precision@2"].value, report["recall@2"].value) == (0.25, 0.25)
     assert fm.evaluate(truth, y_score=scores, task="multilabel", exclude=[0])["recall@1"].value == 0
+
+
+QUERIES = {f"q{n}": ["a"] for n in range(8)}
+"""The relevant document is the nearest, so the right reciprocal rank is 1, and the reversed one 0.25."""
+
+
+@pytest.mark.parametrize("numbers", [(1, 2, 3, 4), (0.1, 0.4, 0.4, 0.9, 1.3)])
+def test_a_mapping_of_ranks_or_distances_is_not_ranked_backwards(numbers, tmp_path):
+    run = {query: dict(zip("abcde", numbers, strict=False)) for query in QUERIES}
+    files = write(tmp_path, qrels_json=json.dumps(QUERIES), run_json=json.dumps(run))
+    log = [{"relevant": ["a"], "retrieved": entry} for entry in run.values()]
+    for given in ({"y_true": QUERIES, "y_score": run}, {"data": files}, {"data": log}):
+        with pytest.raises(fm.InputError, match=r"(?s)as distances do.*list of its ids, or negate"):
+            mrr(**given)
+    negated = {query: {document: -n for document, n in entry.items()} for query, entry in run.items()}
+    assert mrr(QUERIES, y_score=negated) == mrr(QUERIES, {query: list(run[query]) for query in run}) == 1
+
+
+def test_a_few_scores_may_rise():
+    assert mrr({"q": ["a"]}, y_score={"q": {"c": 0.1, "b": 0.2, "a": 0.3}}) == 1
+
+
+def nearest_first(name, numbers=(0.0, 0.4, 0.6, 0.9)):
+    hits = list(enumerate(zip("abcd", numbers, strict=True), 1))
+    return pd.DataFrame(
+        {"query": query, "doc": document, "relevance": int(document == "a"), "rank": rank, name: number}
+        for query in QUERIES
+        for rank, (document, number) in hits
+    )
+
+
+@pytest.mark.parametrize("numbers", [(0.0, 0.4, 0.6, 0.9), (-0.9, -0.5, 0.2, 0.2)])
+def test_a_column_of_distances_ranks_the_least_first(numbers):
+    table = nearest_first("distance", numbers)[::-1]
+    with pytest.raises(fm.InputError, match=r'name of distances.*y_pred="distance"'):
+        mrr(data=table, y_score="distance")
+    assert mrr(data=table, y_pred="distance") == 1
+    point = fm.choose_threshold(y_score="distance", data=table, task="retrieval", cut="rank")
+    assert (point.threshold, point.tuned["f1"].value) == ({"top": 1}, 1)
+
+
+def test_ranks_that_contradict_the_scores_are_refused_until_one_is_named():
+    table = nearest_first("score")
+    with pytest.raises(fm.InputError, match="opposite orders"):
+        mrr(data=table)
+    assert (mrr(data=table, y_pred="rank"), mrr(data=table, y_score="score")) == (1, 0.25)
+    assert mrr(data=table.assign(rank=5 - table["rank"])) == 0.25

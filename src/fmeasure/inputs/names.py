@@ -66,6 +66,7 @@ VOCABULARY: Mapping[str, Role] = {
     "relevance": Role("the relevance", "y_true", [_RELEVANCE]),
     "ranking_score": Role("the score", "y_score", ["score y_score similarity", "prediction y_pred pred"]),
     "rank": Role("the rank", "y_pred", ["rank position"]),
+    "distance": Role("the distance", "y_pred", ["distance distances dist l2_distance cosine_distance"]),
     # The columns of a table with a row for each query, and the keys of one hit.
     "row_query": Role("the query", "query", [_QUERY[0], "id", "query question user_input", _QUERY[2]]),
     "gold_id": Role("the relevant document", "y_true", ["gold_id gold_doc_id relevant_id relevant_doc_id"]),

@@ -25,10 +25,12 @@ PADDING = -1
 
 _FORMS = {
     "y_true": "{document: relevance}, a list of its relevant documents, or the one that is relevant",
-    "y_pred": "a list of documents, the best first; scores go in y_score",
+    "y_pred": "a list of documents, the best first; scores go in y_score, negated if less is better",
     "y_score": "{document: score}, or (document, score) pairs; ranked lists go in y_pred",
 }
 _SEPARATOR = re.compile(r"\s*[,;|]\s*|\s+")
+_TELLING_RISES = 10
+"""So many rises, besides the first of each query, are no accident of how a small run was typed in."""
 
 
 @dataclass(frozen=True)
@@ -161,16 +163,37 @@ def with_scores(place: str, ids: Container, scores: Container) -> Container:
     return list(zip(items_of(ids), items_of(scores), strict=True))
 
 
-def refuse_other_order(name: str, query: Ints, scores: Floats, side: Side) -> None:
-    """Refuse lists whose scores and order could each be the ranking. The rows stand as they were listed."""
+def _steps(query: Ints, numbers: Floats) -> tuple[int, int]:
+    """How often the numbers rise, and how often they fall, from one row of a query to the next."""
     within = query[1:] == query[:-1]
-    rises, falls = (bool((test(scores[1:], scores[:-1]) & within).any()) for test in (np.greater, np.less))
+    rises, falls = (int((test(numbers[1:], numbers[:-1]) & within).sum()) for test in (np.greater, np.less))
+    return rises, falls
+
+
+def rise_throughout(lengths: Ints, numbers: Floats) -> bool:
+    """Whether numbers rise down the rows of every query, as ranks do. `lengths` counts each query's rows."""
+    first = numbers[: lengths[:1].sum()]
+    if (first[1:] < first[:-1]).any():  # The first query settles nearly every run.
+        return False
+    rises, falls = _steps(np.arange(len(lengths)).repeat(lengths), numbers)
+    return not falls and rises >= np.count_nonzero(lengths > 1) + _TELLING_RISES
+
+
+def rising_scores(name: str, other_way: str) -> InputError:
+    """The refusal of scores that may be ranks or distances. `other_way` is what could replace negating."""
+    return InputError(
+        f"The scores of {name} rise along every list, as distances do, and ranks, so the last document would "
+        f"rank first.\nIf the best is first, {other_way}, or negate the scores. If a higher score is better, "
+        "list it first."
+    )
+
+
+def refuse_other_order(name: str, query: Ints, scores: Floats, side: Side, reading: Reading) -> None:
+    """Refuse lists whose scores and order could each be the ranking. The rows stand as they were listed."""
+    rises, falls = _steps(query, scores)
     if side == "y_score" and rises and not falls:
-        raise InputError(
-            f"The scores of {name} rise along every list, as distances do, so the last document would rank "
-            f"first.\nIf the lists hold the best first, pass them as {option('y_pred')} with no "
-            f"{option('y_score')}, or negate the scores. If a higher score is better, list it first."
-        )
+        as_listed = f"pass the lists as {option('y_pred')} with no {option('y_score')}"
+        raise rising_scores(name, "keep only the ids" if reading.ranks_as_scores else as_listed)
     if side == "y_pred" and rises and falls:
         raise InputError(
             f"The lists of {name} are not in the order of their scores.\nPass them as {option('y_score')} to "

@@ -19,7 +19,7 @@ from fmeasure.inputs.packed_text import Fields
 from fmeasure.inputs.per_row import first_at, has_columns
 from fmeasure.inputs.rows import ROW_KEYWORDS, Request, is_key
 from fmeasure.tables.whole_columns import WholeColumns
-from fmeasure.tasks.retrieval.hits import Reading
+from fmeasure.tasks.retrieval.hits import Reading, rise_throughout
 from fmeasure.tasks.retrieval.identifiers import checked_ids, may_need_spelling, spelled_fields
 from fmeasure.tasks.retrieval.listing import (
     Entries,
@@ -58,7 +58,7 @@ class LongTable:
         return self._listing(self._relevance_place(column, alone=alone), "y_true")
 
     def run(self, column: object, side: Side, scores: object = None) -> Listing:
-        """Ordered by a column of scores ("y_score") or of ranks ("y_pred")."""
+        """Ordered by a column of scores ("y_score"), or of ranks or distances ("y_pred")."""
         if scores is not None:
             raise InputError(
                 f"Pass {option('y_score')} or {option('y_pred')}, not both: each is a whole ranking."
@@ -70,13 +70,30 @@ class LongTable:
             return self._listing(2, self._unnamed_side(2))
         only_ranks = self.header.usual("rank") and not self.header.usual("ranking_score")
         side = "y_pred" if only_ranks else "y_score"
-        return self._listing(self._require(_ROLES[side], None), side)
+        run = self._listing(place := self._require(_ROLES[side], None), side)
+        if run.scored and (ranks := self.header.usual("rank")) and rise_throughout(run.lengths, run.values):
+            self._refuse_ranks_against_scores(ranks[0], place)
+        return run
+
+    def _refuse_ranks_against_scores(self, ranks: int, scores: int) -> None:
+        """Ranks that rise with the scores show that less may be better, as it is for distances."""
+        order = self._queries[2].argsort(kind="stable")
+        values = read_floats(self.cells.numbers(ranks))[order]
+        if rise_throughout(np.bincount(self._queries[2]), values):
+            rank, score = self.header.shown(ranks), self.header.shown(scores)
+            raise InputError(
+                f"In {self.name}, the columns {quoted(rank)} and {quoted(score)} put the documents in "
+                f"opposite orders.\nName the one to rank by, as {option('y_pred', rank)} or "
+                f"{option('y_score', score)}, or remove the other."
+            )
 
     def _side_of_scores(self, place: int) -> Side:
-        """Refuse a column that was passed as scores and holds ranks, since the worst would come first."""
+        """Refuse a column that was passed as scores and holds ranks or distances, where less is better."""
         values, query = read_floats(self.cells.numbers(place)), self._queries[2]
         if place in self.header.usual("rank") and not (values % 1 > 0).any():
             sign = "has the name and the whole numbers of ranks"
+        elif place in self.header.usual("distance"):
+            sign = "has the name of distances, of which the least is best"
         elif _counts_up(values, query) and len(query) > query.max() + 1:
             sign = "counts up within each query, so it holds ranks"
         else:
@@ -185,6 +202,8 @@ class LongTable:
         values = checked_values(column, side, lenient=self.reading.lenient)
         if side != "y_pred":
             return values
+        if place in self.header.usual("distance"):
+            return np.nanmin(values, initial=0) - values  # Like negated ranks, none is above 0.
         _refuse_non_ranks(replace(column, data=values), query)
         return -values
 
@@ -284,7 +303,10 @@ def _refuse_non_ranks(column: Column, query: Ints) -> None:
     bad = (np.floor(ranks) < ranks) | (ranks < 0) | np.isinf(ranks)
     bad[order[1:]] |= (np.diff(query[order]) == 0) & (ranks[order[1:]] == ranks[order[:-1]])
     if bad.any():
-        fix = f"Ranks are whole numbers that differ within a query. Pass scores as {option('y_score')}."
+        fix = (
+            f"Ranks are whole numbers that differ within a query. Pass scores as {option('y_score')}. If "
+            "less is better, give the column the header distance."
+        )
         raise column.fault(bad, lambda row: f"holds {ranks[row]:g}, which is no rank of its own", fix)
 
 

@@ -29,6 +29,8 @@ from fmeasure.tasks.retrieval.hits import (
     names_documents,
     read_hits,
     refuse_other_order,
+    rise_throughout,
+    rising_scores,
     with_scores,
 )
 from fmeasure.tasks.retrieval.identifiers import are_plain, checked_ids
@@ -89,6 +91,8 @@ def read_mapping(
         places = (f"{name}[{quoted(query)}]" for query in queries)
         hits = list(map(read_hits, places, entries, repeat(side), repeat(reading)))
         listing = _listing(name, queries, entries, hits, side, reading)
+    if side == "y_score" and rise_throughout(listing.lengths, listing.values):
+        raise rising_scores(name, "give each query a list of its ids")
     return replace(listing, doubtful=doubtful)
 
 
@@ -124,7 +128,7 @@ def _listing(
         # A mapping or a set has no order, and in a list of bare numbers the order is not the model's.
         ordered = [not isinstance(entry, Mapping | Set) and not aligned for entry in entries]
         listed = np.array(ordered, bool)[query]
-        refuse_other_order(name, query[listed], values[listed], side)
+        refuse_other_order(name, query[listed], values[listed], side, reading)
         if side == "y_pred":
             values = np.where(listed, starts[query] - np.arange(len(query)), values)
     # Judgements may repeat only what cannot disagree, nor be a row of 0/1 flags.
