@@ -166,3 +166,27 @@ def test_a_missing_sentence_among_logits():
     for missing, recall in (("drop", 1), ("miss", 0.5)):
         report = fm.evaluate(truth, logits, task="entities", id2label=["O", "B-a"], missing=missing)
         assert report["recall"].value == recall
+
+
+@pytest.mark.parametrize("unasked", [np.nan, -1, 1, 0])
+@pytest.mark.parametrize("form", [lambda frame: frame[["b", "a"]], np.asarray], ids=["reordered", "bare"])
+@pytest.mark.parametrize("missing", ["error", "miss", "drop"])
+def test_nothing_is_asked_of_a_prediction_in_an_ignored_cell(unasked, form, missing):
+    truth = pd.DataFrame({"a": [-1, 1, 0], "b": [1, 0, 1]})
+    predicted = pd.DataFrame({"a": [unasked, 1, 1], "b": [1, 0, 1]})
+    report = fm.evaluate(truth, form(predicted), ignore=-1, missing=missing)
+    assert [report[f"micro_{count}"].value for count in ("tp", "fp", "fn")] == [3, 1, 0]
+
+
+def test_a_merged_label_that_is_true_is_found_by_any_of_its_parts():
+    truth = pd.DataFrame({"cat": [1, 0, 0], "kitten": [-1, -1, 0]})
+    predicted = pd.DataFrame({"cat": [0, 1, 0], "kitten": [1, 1, 1]})
+    report = fm.evaluate(truth, predicted, ignore=-1, rename={"kitten": "cat"})
+    assert [report[f"{count}[cat]"].value for count in ("tp", "fp", "fn")] == [1, 1, 0]
+
+
+def test_an_empty_cell_that_pandas_made_missing_is_not_simply_dropped():
+    table = pd.DataFrame({"label": ["a;b", None, "a"], "pred": ["a;b", "b", "a"]})
+    with pytest.raises(fm.InputError, match=r'If those rows have no labels.*""'):
+        fm.evaluate(data=table, task="multilabel")
+    assert fm.evaluate(data=table.fillna(""), task="multilabel")["micro_precision"].value == 0.75

@@ -1,5 +1,6 @@
 """Missing rows, missing cells and ignored cells of multilabel columns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -11,6 +12,7 @@ from fmeasure.arrays.column import Column
 from fmeasure.arrays.containers import all_headers, family, is_row, only_column
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.numbers import read_numbers
+from fmeasure.core.coded import places
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Array, Bools, Floats
@@ -37,18 +39,26 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             for column, grid in zip(columns, grids, strict=True)
         ]
     ignored = _ignored_cells(grids[0], marks, settings)
+    grids = [
+        grid if grid is None else _excused(column, grid, columns[0], ignored)
+        for column, grid in zip(columns, grids, strict=True)
+    ]
     lacking = [
-        missing_cells(column) if grid is None else _lacking(column, grid, columns[0], ignored)
+        missing_cells(column) if grid is None else _lacking(column, grid)
         for column, grid in zip(columns, grids, strict=True)
     ]
     try:
         gaps = screen(lacking[0], lacking[1:], scores, settings, "row")
     except InputError as error:
-        if grids[0] is None or not np.any(lacking[0].rows):
+        if not np.any(lacking[0].rows):
             raise
-        raise InputError(
-            f"{error} To skip only the missing cells, pass {option('ignore', np.nan)}."
-        ) from None
+        if grids[0] is None:  # pandas reads the empty cell of a row without labels as NaN.
+            advice = (
+                'If those rows have no labels, do none of that: give them [], or "" among separated names.'
+            )
+        else:
+            advice = f"To skip only the missing cells, pass {option('ignore', np.nan)}."
+        raise InputError(f"{error} {advice}") from None
     whole = []
     for place, (grid, (column, rows, _)) in enumerate(zip(grids, lacking, strict=True)):
         if grid is None:
@@ -56,9 +66,7 @@ def screened(columns: Sequence[Column], scores: Sequence[Floats], settings: Sett
             continue
         # A dropped row keeps the true labels that it has, and an unanswered one predicts none.
         blank = np.isnan(grid) | (rows[:, None] if place and rows is not None else False)
-        if ignored is not None and not place:
-            blank |= ignored
-        if blank.any():
+        if ignored is not None or blank.any():
             column = replace(column, data=np.where(blank, 0, grid), headers=all_headers(column))
         whole.append(column)
     return Screened(whole, gaps, ignored)
@@ -72,11 +80,19 @@ def with_zeros_in_gaps(column: Column, settings: Settings) -> Column:
     return replace(column, data=np.where(gaps, 0, grid), headers=all_headers(column))
 
 
-def _lacking(column: Column, grid: Array, truth: Column, ignored: Bools | None) -> Lacking:
-    """The rows of a matrix that have a missing cell. Nothing is asked of the cells that the truth ignores."""
+def _excused(column: Column, grid: Array, truth: Column, ignored: Bools | None) -> Array:
+    """Nothing is asked of the cells that the truth ignores: they keep a 1, and all else there becomes 0."""
+    if ignored is None or grid.shape != ignored.shape:
+        return grid
+    ours, theirs = all_headers(truth), all_headers(column)
+    if ours and theirs and Counter(ours) == Counter(theirs):
+        ignored = ignored[:, places(theirs, ours)]
+    return np.where(ignored & ((grid != 1) | (column is truth)), 0, grid)
+
+
+def _lacking(column: Column, grid: Array) -> Lacking:
+    """The rows of a matrix that have a missing cell."""
     missing, headers = np.isnan(grid), all_headers(column)
-    if ignored is not None and grid.shape == ignored.shape and headers == all_headers(truth):
-        missing &= ~ignored
     labels = list(compress(headers or (), np.asarray(missing.any(axis=0))))
     problem = "has a missing value" + (f" for {listed(labels, most=3)}" if labels else "")
     return Lacking(column, np.asarray(missing.any(axis=1)), problem)

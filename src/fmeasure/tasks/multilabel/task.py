@@ -129,16 +129,19 @@ class _Flags(NamedTuple):
 
     @staticmethod
     def of(classes: tuple[Label, ...], found: Indicators, ignored: Bools | None) -> "_Flags":
-        """Copy the matrices that the user could still change. No model flags an ignored cell."""
+        """Copy the matrices that the user could still change."""
         pairs = zip(found.matrices, found.listed, strict=True)
         truth, *predictions = (matrix if from_lists else deepcopy(matrix) for matrix, from_lists in pairs)
         if ignored is None:
             return _Flags(classes, truth, predictions, None)
         ignored = np.pad(ignored, ((0, 0), (0, len(classes) - ignored.shape[1])))
-        return _Flags(classes, _dense(truth), [_dense(matrix) & ~ignored for matrix in predictions], ignored)
+        return _Flags(classes, _dense(truth), list(map(_dense, predictions)), ignored)
 
     def renamed(self, settings: Settings) -> "_Flags":
-        """Follow `rename`. A merged class is ignored where one of its parts is, unless another is true."""
+        """Follow `rename`, and clear the predictions of the cells that are then ignored.
+
+        A merged class is ignored where one of its parts is, unless another is true.
+        """
         names = renamed(self.classes, settings)
         classes = tuple(dict.fromkeys(names))
         merged = partial(moved_columns, place=places(names, classes), width=len(classes))
