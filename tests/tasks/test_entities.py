@@ -277,3 +277,11 @@ def test_any_tags_are_scored_or_refused(true, data, scheme, id2label):
     with suppress(fm.InputError):
         _, fp, fn = counts(score(true, pred, scheme, "conlleval", id2label, missing="miss"))
         assert pred is not true or fp == fn == 0
+
+
+@pytest.mark.parametrize("spelling", ["LABEL_{}", "{}"])
+def test_id2label_names_ids_that_are_written_as_text(spelling):
+    true, predicted = ([[spelling.format(id_) for id_ in ids]] for ids in ([1, 2, 0, 1], [1, 0, 0, 1]))
+    for truth in (true, [[1, 2, 0, 1]]):
+        report = fm.evaluate(truth, predicted, task="entities", id2label=["O", "B-PER", "I-PER"])
+        assert report["f1[PER]"].value == 0.5

@@ -75,7 +75,7 @@ def _unpacked(id2label: Container) -> Container:
     return dict(pairs) if len(pairs) == len(entries) else id2label
 
 
-def _spellings(names: Mapping[int, str]) -> dict[Label, Label]:
+def id_spellings(names: Mapping[int, str]) -> dict[Label, Label]:
     """The name of each id under all its spellings: 1, a file's "1" or "1.0", and a pipeline's "LABEL_1"."""
     spellings: dict[Label, Label] = {
         key: name for id_, name in names.items() for key in (id_, str(id_), f"{id_}.0", f"LABEL_{id_}")
@@ -86,7 +86,7 @@ def _spellings(names: Mapping[int, str]) -> dict[Label, Label]:
 def with_names(column: Column, labels: Coded, names: Mapping[int, str], skipped: Bools | None) -> Coded:
     """Put names in place of ids, and refuse an id without one, unless its row is skipped."""
     codes, values = labels.dense()
-    known = _spellings(names)
+    known = id_spellings(names)
     unnamed = np.array([isinstance(value, int) and value not in known for value in values], bool)
     if unnamed.any() and (bad := unnamed[codes] & (True if skipped is None else ~skipped)).any():
         first = values[codes[bad.argmax()]]
@@ -100,7 +100,7 @@ def named_settings(settings: Settings, names: Mapping[int, str]) -> Settings:
 
     Classes may be given to other keywords by their ids.
     """
-    known = _spellings(names)
+    known = id_spellings(names)
     if settings.rename:
         # The truth no longer holds ids. So renaming "POSITIVE" to 1 means giving it the name of 1.
         rename = {
@@ -144,7 +144,7 @@ def with_named_columns(observed: Observed, names: Mapping[int, str]) -> Observed
 def renaming_headers(settings: Settings, names: Mapping[int, str]) -> Settings:
     """Let `rename` also name the score columns whose headers hold an id, as LABEL_1 and p_1 do."""
     taken = set(names.values())
-    ids = {old: name for old, name in _spellings(names).items() if name_key(old, fold=False) not in taken}
+    ids = {old: name for old, name in id_spellings(names).items() if name_key(old, fold=False) not in taken}
     rename = dict(zip(ids, renamed(ids.values(), settings), strict=True))
     return replace(settings, rename={**rename, **(settings.rename or {})})
 

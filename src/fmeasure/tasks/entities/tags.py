@@ -19,6 +19,7 @@ from fmeasure.kernels.conversion import largest
 from fmeasure.kernels.dense import greatest
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.cells import cells, where
+from fmeasure.tasks.id2label import id_spellings
 from fmeasure.tasks.missing import unpadded
 
 
@@ -169,7 +170,8 @@ def _tagged(column: Column, lengths: Ints, items: Container, id2label: Mapping[i
     coded = _coded(column, items)
     codes, values = coded.dense() if coded.values is None else (coded.codes, coded.values)
     if id2label is not None:
-        values = [id2label.get(value, value) if type(value) is int else value for value in values]
+        known = id_spellings(id2label)
+        values = [known.get(value, value) if type(value) in (int, str) else value for value in values]
     return Tagged(column.name, Coded(codes, values), lengths, place)
 
 
