@@ -176,7 +176,7 @@ def rise_throughout(lengths: Ints, numbers: Floats) -> bool:
     if (first[1:] < first[:-1]).any():  # The first query settles nearly every run.
         return False
     rises, falls = _steps(np.arange(len(lengths)).repeat(lengths), numbers)
-    return not falls and rises >= np.count_nonzero(lengths > 1) + _TELLING_RISES
+    return not falls and rises >= int((lengths > 1).sum()) + _TELLING_RISES
 
 
 def rising_scores(name: str, other_way: str) -> InputError:
