@@ -40,6 +40,18 @@ def classes_read(answer, **options):
         "Spam can be ruled out",
         "Positive would be wrong",
         "Positive is not the right label",
+        "Is the review positive?",
+        "正面吗\uff1f",
+        "缺乏正面",
+        "It is partially positive",
+        "It is almost positive",
+        "It is rarely positive",
+        "It's not really... positive",
+        "Ruled out: spam",
+        "~~spam~~",
+        "(spam) is incorrect",
+        "It looks like spam, but it is legitimate.",
+        "Although it looks like spam, it is legitimate.",
     ],
 )
 def test_a_denial_is_a_miss(answer):
@@ -61,6 +73,15 @@ def test_a_denial_is_a_miss(answer):
         ("Positive: the reviewer does not regret it.", "positive"),
         ("The customer seems positive about the product", "positive"),
         ("非常正面", "正面"),
+        ("This is spam or not: spam", "spam"),
+        ("It is almost certainly spam", "spam"),
+        ("It is spam, but harmless", "spam"),
+        ("Despite its flaws the review is positive", "positive"),
+        ("Spam. Anything else?", "spam"),
+        ("spam: true", "spam"),
+        ("Positive (confidence 0.9)", "positive"),
+        ("positive<|im_end|>", "positive"),
+        (r"$\boxed{\text{positive}}$", "positive"),
     ],
 )
 def test_an_affirmation_is_its_class(answer, meant):
@@ -83,6 +104,17 @@ def test_words_of_an_unknown_language_are_refused_with_advice_that_works(answer)
         classes_read(answer)
     assert classes_read(answer, missing="miss") == []
     assert classes_read(answer, rename={answer: "positive"}) == ["positive"]
+
+
+@pytest.mark.parametrize("answer", ["B) A dog", "(B) Paris", "B) No", "Answer: B) False"])
+def test_the_text_of_a_lettered_option_does_not_bear_on_its_letter(answer):
+    assert fm.evaluate(["B"], [answer], labels=list("ABCD"), normalize="find")["accuracy"].value == 1
+
+
+def test_answers_that_were_not_understood_are_told_from_missing_ones():
+    answers = ["Das ist Spam", "Das ist Spam", None, "ham"]
+    report = fm.evaluate(["spam"] * 3 + ["ham"], answers, normalize="find", missing="miss")
+    assert "not plainly English or Chinese: 2 answers" in " ".join(report.notes)
 
 
 def test_the_report_says_what_was_read_as_what_also_in_batches():

@@ -20,6 +20,7 @@ NORMALIZE_CHOICES = (*NORMALIZERS, "find")
 
 _READ = "read: "
 """With a wording and a class, the fact that `find` took that class from answers with that wording."""
+_FOREIGN = "answers_not_understood"
 _WORDINGS_SHOWN = 12
 
 
@@ -67,6 +68,8 @@ class TextReader:
                 if len(classes) == 1 and not reading.foreign and times[place]:
                     found[place], wording = next(iter(reading.affirmed.items()))
                     facts[f"{_READ}{quoted(wording)} as {quoted(classes.pop())}"] += int(times[place])
+        if times[foreign].any():
+            facts[_FOREIGN] = int(times[foreign].sum())
         if self._settings.missing != "miss" and (bad := foreign[codes] & (repeats > 0)).any():
             problem = "which may affirm or deny the class that it names"
             fix = (
@@ -90,6 +93,17 @@ class TextReader:
 
 
 def reading_notes(facts: Mapping[str, int]) -> list[str]:
+    """Say how `find` read the answers, and how many it could not read."""
+    if not facts.get(_FOREIGN):
+        return _wording_notes(facts)
+    note = (
+        "Counted as misses although they name one class, since their other words are not plainly English or "
+        f"Chinese: {counted(facts[_FOREIGN], 'answer')}. If they mean that class, the figures are too low."
+    )
+    return [*_wording_notes(facts), note]
+
+
+def _wording_notes(facts: Mapping[str, int]) -> list[str]:
     """Say what `find` read as what, since no list of negations is complete."""
     wordings = sorted(
         (name for name in facts if name.startswith(_READ)), key=lambda name: (-facts[name], name)

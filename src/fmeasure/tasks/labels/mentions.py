@@ -25,7 +25,7 @@ _WORD_END = rf"(?!{_LETTER}|[+#]|-{_LETTER}|(?<=\d)[.,]\d)"
 """So "non-toxic" does not name "toxic", nor "C++" the class C, nor "-1" or "1.5" the class 1."""
 
 _GOES_ON = r" (?!(?:is|was|seems|or|and|but|because|since|as|it|this|that|the|there|they|i|not)\b)[a-z]"
-_PLAIN_WORD = re.compile(rf"(?:[Nn]o|I|(?:^|(?<=[.!?:] )|(?<=\n))A){_GOES_ON}|I['\u2019][a-z]")
+_PLAIN_WORD = re.compile(rf"(?:[Nn]o|I|(?:^|(?<=[.!?:)] )|(?<=\n))A){_GOES_ON}|I['\u2019][a-z]")
 """Names that are common words too, where they are used as such: "no idea", "A hard one", "I think"."""
 
 _CLAUSE_END = re.compile(
@@ -41,23 +41,35 @@ _NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{})".format(
         hardly barely scarcely unlikely doubtful unlike except opposite contrary lacks? lacking absence devoid
         rather_than instead_of other_than less_than far_from free_(?:of|from) short_of anything_but
         everything_but rules?_out ruled_out fails?_to_be mistaken_for wrong_to incorrect_to false_that
-        if whether unless"""
+        if whether unless rarely seldom partially partly (?:almost|nearly)(?=\\W*$)"""
     )
 )
 _NEGATED = re.compile(_NEGATION, re.IGNORECASE)
 _DENIED = re.compile(rf"{_NEGATION}(?:\W+(?:an?|the|any|be|being|really|actually))*\W*$", re.IGNORECASE)
+_LEFT_HANGING = re.compile(
+    r"(?:(?<!or )\b(?:not|never)(?: really| exactly)?|ruled out|excluded)(?::|\.\.\.| -)\W*$|~~\W*$",
+    re.IGNORECASE,
+)
+"""A denial that reaches across a stop, as in "not really... positive", or a name that is struck out."""
+_SEEMING = re.compile(_any_of("like resembles? may might could"), re.IGNORECASE)
+_CONCESSION = re.compile(_any_of("although though while despite"), re.IGNORECASE)
+_CONTRAST = re.compile(r"[^.!?\n]*?" + _any_of("but however yet"), re.IGNORECASE)
+"""A likeness is taken back by a concession before it or a contrast after it: "like spam, but it is fine"."""
 _DENIED_AFTERWARDS = re.compile(
-    r"""[\s*"']* (?: [:?=] [\s*"']* (?:no|false|0\.[0-4]\d*|0(?![.,]\d))\b (?!\ \w)   # bug: no
+    r"""[\s*"')]* (?: [:?=] [\s*"']* (?:no|false|0\.[0-4]\d*|0(?![.,]\d))\b (?!\ \w)   # bug: no
       | [:?=] [\s*"']* (?:\w+ly\ )? (?:not|never|nope|none|hardly|unlikely|absent) \W*$   # bug: surely not
       | (?:it\ )? (?:is|was|seems|does|would|can) (?:\ \w+ly)?
         (?: (?:n['\u2019]t|\ ?not) (?:\ be)? (?:\W*$ | \ (?:it|correct|right|likely|apply|fit|present|the)\b)
           | (?:\ be)? \ (?:wrong|incorrect|unlikely|absent|ruled\ out|excluded)\b ))   # A is not correct""",
     re.IGNORECASE | re.VERBOSE,
 )
-_OPEN_QUESTION = re.compile(r"[^.!\n]*\?\W*(?!yes\b)\b\w", re.IGNORECASE)
+_OPEN_QUESTION = re.compile(r"[^.!\n]*\?\W*(?!yes\b)\b\w|[^.,;:!\n]*[?\uff1f]\W*$", re.IGNORECASE)
+_MARKUP = re.compile(r"</?\|?\w+\|?>|\\(?:boxed|text\w*)\b|\([^()]{0,20}\b[Cc]onfidence\b[^()]{0,20}\)")
+"""Tags, a model's special tokens, LaTeX and a remark on confidence, which say nothing of the class."""
 
 _OTHER_NEGATION = re.compile(
     r"[\u4e0d\u6ca1\u6c92\u672a\u5426]|\u975e(?!\u5e38)|[\u65e0\u7121](?!\u7591)|"  # Chinese
+    r"\u7f3a[\u4e4f\u5c11]|[\u96be\u96e3]\u4ee5|[\u5417\u55ce]|"  # "Lacks", "hardly", and a question.
     + _any_of(
         """nicht kein(?:e[mnrs]?)? nein niet geen nee allesbehalve verre_van pas aucune? n[aã]o nem
         ning[uú]na? nunca nessuna? ikke inte ingen ei nie nije nen[ií] nu de[gğ]il bukan tidak nahin?"""
@@ -79,9 +91,9 @@ _ENGLISH = re.compile(
 """One of these words shows that an answer is in English."""
 _HARMLESS = re.compile(
     _any_of(
-        """an? i my as be go has must may or pick like just more most best sure yes pure final correct label
-        class option result output verdict prediction classification sentiment tone topic intent rating score
-        stars? review message text email problem request report question news content article comment"""
+        """an? i my as be go has must may or pick like just more most best sure yes true pure final correct
+        label class option result output verdict prediction classification sentiment tone topic intent rating
+        score stars? review message text email problem request report question news content article comment"""
     ),
     re.IGNORECASE,
 )
@@ -91,7 +103,7 @@ _CHINESE = re.compile(f"[{_HAN}]")
 _OTHER_SCRIPT = re.compile(rf"[^\W\x00-\u024f{_HAN}]")
 _LEAD_IN = " *:=\uff1a"
 _CARRIED = 200
-"""So many characters of a clause carry over to its next name, since a model may repeat itself at length."""
+"""So many characters around a name can bear on it, since a model may repeat itself at length."""
 _NAME = "0"
 """Stands for a name within its clause. It is no word, since a class such as "not spam" denies no other."""
 
@@ -129,25 +141,35 @@ class Mentions:
         """
         found = [one for one in self._pattern.finditer(answer) if not _is_plain_word(one)]
         starts, ends = [one.start() for one in found], [one.end() for one in found]
-        between = [answer[start:end] for start, end in zip([0, *ends], [*starts, None], strict=True)]
+        gaps = zip([0, *ends], [*starts, None], strict=True)
+        between = [_MARKUP.sub(" ", answer[start:end]) for start, end in gaps]
         affirmed: dict[Label, str] = {}
         denied: set[Label] = set()
         ahead, foreign, english = "", False, any(map(_ENGLISH.search, between))
         for one, before, after in zip(found, between, between[1:], strict=False):
             label = self._classes[(one.lastindex or 1) - 1]
             ahead = _CLAUSE_END.split(f"{ahead} {before}")[-1]
-            # What follows a colon may answer the name, as in "Spam: nein".
-            clause = f"{ahead} {_CLAUSE_END.split(after.lstrip(_LEAD_IN))[0]}"
+            # What follows a colon may answer the name, as in "Spam: nein". What follows "B)" is that option.
+            lettered = len(one[0]) == 1 and after.startswith(")")
+            clause = ahead if lettered else f"{ahead} {_CLAUSE_END.split(after.lstrip(_LEAD_IN))[0]}"
             # "No it is not" only says no twice.
-            if _DENIED.search(ahead) or (_DENIED_AFTERWARDS.match(after) and not _NEGATED.fullmatch(one[0])):
+            afterwards = _DENIED_AFTERWARDS.match(after) and not _NEGATED.fullmatch(one[0])
+            if afterwards or _DENIED.search(ahead) or _LEFT_HANGING.search(before[-_CARRIED:]):
                 denied.add(label)
-            elif _NEGATED.search(ahead) or _OTHER_NEGATION.search(clause) or _OPEN_QUESTION.match(after):
+            elif _is_in_doubt(ahead, clause, after[:_CARRIED]):
                 return Reading({})
             else:
                 affirmed.setdefault(label, " ".join([*_last_words(ahead), one[0]]).lower())
                 foreign |= _is_foreign(clause, english=english)
             ahead = ahead[-_CARRIED:] + _NAME
         return Reading(affirmed if denied.isdisjoint(affirmed) else {}, foreign)
+
+
+def _is_in_doubt(ahead: str, clause: str, after: str) -> bool:
+    """Whether a name may be negated, is only asked about, or is taken back."""
+    negated = _NEGATED.search(ahead) or _OTHER_NEGATION.search(clause)
+    taken_back = _SEEMING.search(ahead) and (_CONCESSION.search(ahead) or _CONTRAST.match(after))
+    return bool(negated or taken_back or _OPEN_QUESTION.match(after))
 
 
 def _last_words(clause: str) -> list[str]:
