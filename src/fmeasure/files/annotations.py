@@ -42,8 +42,8 @@ def fasttext_labels(database: Database, local: str, name: str) -> Delimited:
 
 def brat_files(paths: Sequence[str]) -> list[str]:
     """The annotation files, if some files are those of brat. The texts and settings beside them are left."""
-    found = [path for path in paths if path.endswith(".ann")]
-    return found if all(path.endswith((".ann", ".txt", ".conf")) for path in paths) else []
+    found = [path for path in paths if path.lower().endswith(".ann")]
+    return found if all(path.lower().endswith((".ann", ".txt", ".conf")) for path in paths) else []
 
 
 class BratDocuments(JsonRecords):
@@ -56,7 +56,7 @@ class BratDocuments(JsonRecords):
             for path in paths:
                 row = {"spans": _spans(local_file(database, path, encoding), shown(path))}
                 # Two lone files are the same document, whatever they are called.
-                document = "1" if path == name else os.path.relpath(path, folder or ".").removesuffix(".ann")
+                document = "1" if path == name else os.path.splitext(os.path.relpath(path, folder or "."))[0]
                 print(json.dumps({"id": document} | row), file=copy)
         super().__init__(database, copy.name, shown(name), Expectation(), one_a_line=True)
 

@@ -151,7 +151,8 @@ class Dask(Distributed):
         return table.assign(**{name: values})
 
     def with_spelled_ids(self, table: Container, column: str) -> Container:
-        return table.assign(**{column: table[column].astype(object).map(id_text, meta=(column, object))})
+        spelled = table[column].astype(object).map(id_text, meta=(column, object))
+        return table.assign(**{column: spelled.astype("string")})  # Dask cannot sort a column of objects.
 
     def head(self, table: Container, rows: int) -> Container:
         for partition in table.partitions:

@@ -190,7 +190,8 @@ class Scan:
         It is -1 for a document that a file of predictions lacks.
         """
         if self.grouping is not None:
-            return self.database.array(self._grouped(self.grouping, table), "origin")
+            stored = self.tables[0].attempt(partial(self._grouped, self.grouping, table))
+            return self.database.array(stored, "origin")
         if self._joined is None or not self.plan.ids:
             return np.arange(self.size)
         return self.database.array(self._joined, f"coalesce(row{table}, -1)")
