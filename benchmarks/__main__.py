@@ -1,11 +1,13 @@
 """Runs the chosen cases and prints a Markdown table for each suite."""
 
 import argparse
+import compileall
 import pkgutil
 import sys
 from importlib import import_module
 from pathlib import Path
 
+import fmeasure
 from benchmarks import harness
 
 HEADER = "| work | fmeasure | peers, fastest first | ratio | target | result |\n|---|--:|---|--:|---|---|"
@@ -47,6 +49,8 @@ def main() -> int:
     parser.add_argument("--ours", action="store_true", help="leave out all peers")
     parser.add_argument("--skip", action="append", default=[], metavar="PEER", help="leave out a peer")
     options = parser.parse_intermixed_args()
+    # Installing compiles a package, as it has the peers. A checkout under PYTHONDONTWRITEBYTECODE never is.
+    compileall.compile_dir(Path(fmeasure.__file__).parent, quiet=1)
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
     words = [word.lower() for word in options.words if word not in modules]
     matched = differs = False
