@@ -324,3 +324,8 @@ def test_repeats_are_found_across_many_shards(write, text):
     write("run/day=3/part.csv", frame[::-3].to_csv(index=False))
     with pytest.raises(fm.InputError, match=r'day=3/part.csv, line 2: column "id" repeats "29999"'):
         fm.evaluate(data="run")
+
+
+def test_brat_files_with_a_suffix_in_capitals(write, report):
+    truth = write("a.ANN", "T1\tPER 0 4\tJohn\nT2\tLOC 8 12\tRome\n")
+    assert report(truth, write("b.ann", "T1\tPER 0 4\tJohn\n"), "--task", "spans")["micro_recall"] == 0.5

@@ -18,6 +18,8 @@ from fmeasure.files.plain_text import MAX_LINE, lines, open_text
 from fmeasure.files.shard import Shard, aliased
 
 _HEAD_CHARACTERS = 60_000
+_TAIL_BYTES = 2_000
+_FIRST_ROWS = 200
 _SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
 _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
 
@@ -64,7 +66,7 @@ class Delimited(Shard):
         aligned = layout.delimiter == " " and any(
             line.split() != line.rstrip("\n").split(" ") for line in head
         )
-        if odd_header or aligned or (width == 1 and _ends_blank(local)):
+        if odd_header or aligned or (width == 1 and _BLANK_END.search(_tail(local))):
             self._write_tidy_copy()
         elif layout.skip or _mixes_line_ends(local):
             with open_text(local) as text:
@@ -99,7 +101,7 @@ class Delimited(Shard):
         escape, delimiter = "\\" if self._backslashes else '"', literal(self._layout.delimiter)
         dialect = f"escape = '{escape}', delim = {delimiter}, header = {self.has_header}"
         # With its default buffer, DuckDB gives a file of a few megabytes to one thread.
-        buffer_size = min(max(self.text_bytes // 8, 2_100_000), 32_000_000)
+        buffer_size = min(max(self.text_bytes // 8, 2_100_000), 8_000_000)
         return f"{scan}, {dialect}, buffer_size = {buffer_size}) WHERE {self._filter(columns)}"
 
     def _filter(self, used: Sequence[int]) -> str:
@@ -127,6 +129,14 @@ class Delimited(Shard):
     def place(self, row: int) -> str:
         found = next(islice(self._rows(strict=False), row, None), None)
         return super().place(row) if found is None else self._at(found[0])
+
+    def outer_rows(self) -> tuple[Sequence[Sequence[str]], Sequence[str]]:
+        def cells(fields: list[str]) -> list[str]:
+            return [field.strip() for field in (fields + [""] * self._width)[: self._width]]
+
+        tail = records(_tail(self._original).decode(errors="replace").splitlines(), self._layout.delimiter)
+        last = [[], *(fields for _, fields in tail if not is_blank(fields))][-1]
+        return [cells(fields) for _, fields in islice(self._rows(strict=False), _FIRST_ROWS)], cells(last)
 
     def repair(self) -> bool:
         if self._tidy:
@@ -260,7 +270,7 @@ def _mixes_line_ends(local: str) -> bool:
     return b"\r" in head and not head.count(b"\r") == head.count(b"\n") == head.count(b"\r\n")
 
 
-def _ends_blank(local: str) -> bool:
+def _tail(local: str) -> bytes:
     with open(local, "rb") as stream:
-        stream.seek(max(0, os.path.getsize(local) - 200))
-        return _BLANK_END.search(stream.read()) is not None
+        stream.seek(max(0, os.path.getsize(local) - _TAIL_BYTES))
+        return stream.read()

@@ -70,6 +70,10 @@ class Shard(ABC):
         """Where a row, counted from 0, stands in the file."""
         return f"{self.name}, row {row + 1}"
 
+    def outer_rows(self) -> tuple[Sequence[Sequence[str]], Sequence[str]]:
+        """The cells of the first rows and of the last, in a format that people edit as a sheet."""
+        return (), ()
+
     def require_sound(self, columns: Sequence[int]) -> None:
         """After reading: refuse a fault that is harmless in a column of free text, but not in these."""
         return

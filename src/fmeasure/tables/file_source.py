@@ -24,6 +24,7 @@ from fmeasure.tables.assembly import CellText
 from fmeasure.tables.joining import cell, select
 from fmeasure.tables.label_types import MISSING_WORDS, type_keys
 from fmeasure.tables.lists import flat_lists
+from fmeasure.tables.margins import refuse_margins
 from fmeasure.tables.pipeline_output import stored_entries
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.scan import Scan
@@ -66,6 +67,8 @@ class FileSource:
             lists = [f.places[0] for f in plan.fields() if f.table == number and f.kind == "cells"]
             table.expect_lists(lists, of_labels=plan.form == "label_set")
         scan = Scan(self._tables, plan, request, settings)
+        for number, table in enumerate(self._tables):
+            refuse_margins(table, [p for f in plan.fields() if f.table == number for p in f.places])
         if not scan.size:
             return Fetched({}, 0)
         fetched = _ScannedColumns(scan, settings).fetched(request)
