@@ -190,3 +190,10 @@ def test_an_empty_cell_that_pandas_made_missing_is_not_simply_dropped():
     with pytest.raises(fm.InputError, match=r'If those rows have no labels.*""'):
         fm.evaluate(data=table, task="multilabel")
     assert fm.evaluate(data=table.fillna(""), task="multilabel")["micro_precision"].value == 0.75
+
+
+@pytest.mark.parametrize("spelling", ["A", " a"])
+def test_an_ignored_cell_is_ignored_under_any_spelling_of_its_label(spelling):
+    truth = pd.DataFrame({"a": [-1, 1, 0], "b": [1, 0, 0]})
+    report = fm.evaluate(truth, [[spelling, "b"], [spelling], [spelling]], ignore=-1)
+    assert [report[f"micro_{count}"].value for count in ("tp", "fp", "fn")] == [2, 1, 0]

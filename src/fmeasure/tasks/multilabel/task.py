@@ -23,7 +23,7 @@ from fmeasure.core.types import Bools, Floats, Label
 from fmeasure.inputs.rows import Form, Rows
 from fmeasure.kernels.runtime import copied
 from fmeasure.tasks.classes.mistaken_input import unscored
-from fmeasure.tasks.classes.names import renamed
+from fmeasure.tasks.classes.names import class_key, renamed
 from fmeasure.tasks.classes.score_columns import match_columns, model_scores
 from fmeasure.tasks.id2label import ID2LABEL, distinct_names, renaming_ids
 from fmeasure.tasks.missing import Gaps, with_unanswered
@@ -149,6 +149,10 @@ class _Flags(NamedTuple):
         if self.ignored is None:
             return _Flags(classes, truth, predictions, None)
         ignored = merged(self.ignored) & ~truth
+        keys = [class_key(label, settings) for label in classes]
+        if len(spellings := tuple(dict.fromkeys(keys))) < len(keys):  # These merge after the last batch.
+            united = partial(moved_columns, place=(same := places(keys, spellings)), width=len(spellings))
+            ignored = (united(ignored) & ~united(truth))[:, same]
         return _Flags(classes, truth, [matrix & ~ignored for matrix in predictions], ignored)
 
     def beside(self, scores: Floats, names: tuple[Label, ...], column: Column, settings: Settings) -> Bools:
