@@ -285,3 +285,9 @@ def test_id2label_names_ids_that_are_written_as_text(spelling):
     for truth in (true, [[1, 2, 0, 1]]):
         report = fm.evaluate(truth, predicted, task="entities", id2label=["O", "B-PER", "I-PER"])
         assert report["f1[PER]"].value == 0.5
+
+
+def test_id2label_names_the_ids_of_a_conll_file(tmp_path):
+    (path := tmp_path / "ids.conll").write_text("New 1 1\n##er -100 0\nYork 2 2\n\nAnn 1 0\nran 0 0\n")
+    report = fm.evaluate(data=path, task="entities", id2label=["O", "B-X", "I-X"])
+    assert (report["precision"].value, report["recall"].value) == (1, 0.5)

@@ -313,3 +313,9 @@ def test_tags_token_by_token_on_every_route(tmp_path):
 def test_shapes_with_two_readings_are_refused(truth, scores, options, message):
     with pytest.raises(fm.InputError, match=message):
         fm.evaluate(truth, y_score=scores, **options)
+
+
+@pytest.mark.parametrize("truth", [[["a", "b"], ["c"], []], [[0, 1], [2], []]])
+def test_id2label_names_a_pipelines_labels_in_multilabel_lists(truth):
+    report = fm.evaluate(truth, [["LABEL_0"], ["LABEL_2"], ["a"]], task="multilabel", id2label=list("abc"))
+    assert [report[f"micro_{count}"].value for count in ("tp", "fp", "fn")] == [2, 1, 1]

@@ -150,10 +150,12 @@ def renaming_headers(settings: Settings, names: Mapping[int, str]) -> Settings:
 
 
 def renaming_ids(settings: Settings, names: Mapping[int, str]) -> Settings:
-    """For multilabel data, let `rename` also give each id its name."""
+    """For multilabel data, let `rename` also give each id its name, and a pipeline's "LABEL_1" too."""
     if settings.labels:
         raise InputError(
             f"{option('id2label')} names the labels. To leave some out, pass {option('exclude')}."
         )
     ids: dict[Label, Label] = dict(zip(names, renamed(names.values(), settings), strict=True))
+    taken = set(names.values())
+    ids |= {text: ids[id_] for id_ in names if (text := f"LABEL_{id_}") not in taken}
     return replace(settings, rename={**ids, **(settings.rename or {})})

@@ -20,7 +20,7 @@ from fmeasure.kernels.dense import greatest
 from fmeasure.tables.lists import FlatLists
 from fmeasure.tasks.cells import cells, where
 from fmeasure.tasks.id2label import id_spellings
-from fmeasure.tasks.missing import unpadded
+from fmeasure.tasks.missing import PADDING, unpadded
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Tagged:
 def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> list[Tagged]:
     """The truth and then each prediction, token for token, without the tokens that the truth pads."""
     if isinstance(columns[0].data, Tagged):
-        return [column.data for column in columns]
+        return _from_file([column.data for column in columns], id2label)
     padded, items = _flat(columns[0])
     if _are_logits(items):
         raise InputError(
@@ -83,6 +83,22 @@ def read_tags(columns: Sequence[Column], id2label: Mapping[int, str] | None) -> 
             items = items[kept] if isinstance(items, np.ndarray) else _coded(column, items).take(kept)
         found.append(_tagged(column, lengths, items, id2label))
     return found
+
+
+def _from_file(columns: list[Tagged], id2label: Mapping[int, str] | None) -> list[Tagged]:
+    """In a file of tags, the ids and the padding are text."""
+    if id2label is None:
+        return columns
+    if str(PADDING) in (columns[0].tags.values or ()):
+        kept = np.flatnonzero(columns[0].tags.among((str(PADDING),)) != 0)
+        columns = [column.take(kept) for column in columns]
+    return [replace(column, tags=_named(column.tags, id2label)) for column in columns]
+
+
+def _named(tags: Coded, id2label: Mapping[int, str] | None) -> Coded:
+    codes, values = tags.dense() if tags.values is None else (tags.codes, tags.values)
+    known = id_spellings(id2label or {})
+    return Coded(codes, [known.get(value, value) if type(value) in (int, str) else value for value in values])
 
 
 def _flat(column: Column) -> tuple[Ints, Container]:
@@ -167,12 +183,7 @@ def _tagged(column: Column, lengths: Ints, items: Container, id2label: Mapping[i
 
     if _are_logits(items):
         items = _largest(column.name, items, id2label, place)
-    coded = _coded(column, items)
-    codes, values = coded.dense() if coded.values is None else (coded.codes, coded.values)
-    if id2label is not None:
-        known = id_spellings(id2label)
-        values = [known.get(value, value) if type(value) in (int, str) else value for value in values]
-    return Tagged(column.name, Coded(codes, values), lengths, place)
+    return Tagged(column.name, _named(_coded(column, items), id2label), lengths, place)
 
 
 def _largest(
