@@ -1,10 +1,11 @@
 """Extracted items, given for each document as a mapping or a list, as a class and a value each."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import compress, count
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from fmeasure.arrays.column import Column, Container
 from fmeasure.arrays.containers import is_row, joined, objects
 from fmeasure.core.coded import Coded
 from fmeasure.core.errors import InputError, quoted
+from fmeasure.core.tally import NONE
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.cells import cells, place_of
@@ -38,7 +40,9 @@ UNNAMED = "item"
 _CLASS_KEYS = ("field", "relation", "predicate", "type", "label")
 _ENDS = (("subject", "object"), ("head", "tail"))
 _FORM = "Give each document a mapping of fields, or a list of strings, (field, value) pairs or triples."
-_SINGLE, _MAPPING, _LIST = range(3)
+_KINDS = _SINGLE, _MAPPING, _LIST = range(3)
+_DOCUMENTS_AT_ONCE = 500
+"""So many stay in the processor's cache from one pass over their values to the next."""
 
 
 class Scored:
@@ -59,13 +63,14 @@ class RecordTree:
     depth: Ints
     contents: Sequence[Container]
 
-    def with_children(self, parent: Ints, contents: Sequence[Container]) -> "RecordTree":
-        return RecordTree(
-            np.append(self.document, self.document[parent]),
-            np.append(self.parent, parent),
-            np.append(self.depth, self.depth[parent] + 1),
-            [*self.contents, *contents],
-        )
+    @staticmethod
+    def of(parent: Ints, contents: Sequence[Container]) -> "RecordTree":
+        """Find each record's document and depth by climbing from parent to parent."""
+        document, depth = np.arange(len(parent)), np.zeros_like(parent)
+        while len(inner := np.flatnonzero(parent[document] != NONE)):
+            document[inner] = parent[document[inner]]
+            depth[inner] += 1
+        return RecordTree(document, parent, depth, contents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,10 +162,9 @@ def read_fields(
         )
 
     def read(start: int, stop: int) -> FieldColumn:
-        rows, some = np.arange(stop - start), documents[start:stop]
-        contents = some if mark is None else list(map(mark, some))
-        tree = RecordTree(rows, np.full_like(rows, -1), np.zeros_like(rows), contents)
-        return _Walk(table, tree, align, is_scored=mark is not None).items(column)
+        some = documents[start:stop]
+        contents = list(some if mark is None else map(mark, some))
+        return _Walk(table, align, mark is not None, contents, [np.full(len(some), NONE)]).items(column)
 
     start, stop = 0, len(documents)
     try:
@@ -186,22 +190,19 @@ class _Nodes(NamedTuple):
     path: Ints
 
     def where(self, chosen: Bools) -> "_Nodes":
-        if chosen.all():
-            return self
         values = list(compress(self.values, chosen.tolist())) if chosen.any() else []
         return _Nodes(values, self.record[chosen], self.path[chosen])
 
     def by_kind(self) -> "list[_Nodes]":
         """The single values, the mappings and the lists."""
-        types = {str} if all(map(are_texts, _blocks(self.values))) else set(map(type, self.values))
+        types = {str} if are_texts(self.values) else set(map(type, self.values))
         if any(map(is_model, types)):
             return self._replace(values=list(map(unpacked, self.values))).by_kind()
         kinds = {own: _kind(own, self.values) for own in types}
         if len(set(kinds.values())) == 1:
-            kind = np.full(len(self.values), max(kinds.values()), np.uint8)
-        else:
-            kind = np.frombuffer(bytes(map(kinds.__getitem__, map(type, self.values))), np.uint8)
-        return [self.where(kind == wanted) for wanted in (_SINGLE, _MAPPING, _LIST)]
+            return [self if kind in kinds.values() else _NO_NODES for kind in _KINDS]
+        found = np.frombuffer(bytes(map(kinds.__getitem__, map(type, self.values))), np.uint8)
+        return [self.where(found == kind) for kind in _KINDS]
 
     def opened(self, contents: Iterable[Iterable[Container]]) -> "_Nodes":
         """The contents of these lists or mappings, end to end."""
@@ -219,6 +220,9 @@ class _Nodes(NamedTuple):
         return _Nodes(joined(values), np.concatenate(records), np.concatenate(paths))
 
 
+_NO_NODES = _Nodes([], np.empty(0, np.int64), np.empty(0, np.int64))
+
+
 def _kind(of_type: type, values: Sequence[Container]) -> int:
     """Whether the values of one type are single values, mappings or lists."""
     value = "" if of_type is str else next(value for value in values if type(value) is of_type)
@@ -230,20 +234,37 @@ class _Walk:
     """Reads documents of any shape one level at a time, so that Python takes no step for most values.
 
     Attributes:
-        paths: The name of each path. The first is that of a document itself.
+        records: The documents, and then the records within them that are to be aligned.
+        parents: For each lot of records, the record that holds each.
+        paths: Numbers each path from 1, given the path that it continues and the number of its last key in
+            the table. Path 0 is that of a document itself.
         found: For each lot of items: their records, their paths, and the numbers of their heads and tails.
     """
 
     table: ValueTable
-    tree: RecordTree
     align: bool
     is_scored: bool
-    paths: list[str] = field(default_factory=lambda: [""])
+    records: list[Container]
+    parents: list[Ints]
+    paths: dict[tuple[int, int], int] = field(default_factory=lambda: defaultdict(count(1).__next__))
     found: list[tuple[Ints, Ints, Ints, Ints]] = field(default_factory=list)
     scored: list[Scored] = field(default_factory=list)
 
     def items(self, column: Column) -> FieldColumn:
-        others, mappings, lists = _Nodes(self.tree.contents, self.tree.document, self.tree.depth).by_kind()
+        size = len(self.records)
+        for start in range(0, max(size, 1), _DOCUMENTS_AT_ONCE):
+            rows = np.arange(start, min(start + _DOCUMENTS_AT_ONCE, size))
+            self._read_documents(_Nodes(self.records[start : start + len(rows)], rows, 0 * rows))
+        record, path, head, tail = map(np.concatenate, zip(*self.found, strict=True))
+        self._split_pairs(head, tail)
+        tree = RecordTree.of(np.concatenate(self.parents), self.records)
+        fields, scored = Coded(path - 1, self._field_names()), objects(self.scored)
+        forms = self.table.normalised(head), self.table.normalised(tail)
+        found = FieldColumn(column, self.table, tree, record, fields, (head, tail), *forms, scored)
+        return found.where((found.head != EMPTY) | (found.tail != ABSENT))
+
+    def _read_documents(self, documents: _Nodes) -> None:
+        others, mappings, lists = documents.by_kind()
         if others.values:
             raise Malformed(f"{quoted(others.values[0])}, which is not a list or a mapping")
         listed = lists.elements()
@@ -254,21 +275,17 @@ class _Walk:
         depth = 0
         while mappings.values:
             depth, mappings = deeper(depth), self._read_level(mappings)
-        record, path, head, tail = map(np.concatenate, zip(*self.found, strict=True))
-        self._split_pairs(head, tail)
-        fields = Coded(path - 1, [unicodedata.normalize("NFC", name.strip()) for name in self.paths[1:]])
-        forms = self.table.normalised(head), self.table.normalised(tail)
-        scored = objects(self.scored)
-        found = FieldColumn(column, self.table, self.tree, record, fields, (head, tail), *forms, scored)
-        return found.where((found.head != EMPTY) | (found.tail != ABSENT))
 
     def _read_level(self, mappings: _Nodes) -> _Nodes:
         """Keep the values of some mappings, and return the mappings within them."""
         entries = mappings.opened(mapping.values() for mapping in mappings.values)
-        keys = self.table.numbered(map(joined, _blocks(mappings.values, 256)))
-        singles, nested, lists = entries._replace(path=self._under(entries.path, keys)).by_kind()
+        keys, first = joined(mappings.values), list(mappings.values[0])
+        # Records mostly have the same keys, and comparing those is quicker than looking each one up.
+        repeats = len(mappings.values) if keys == first * len(mappings.values) else 1
+        numbers = np.tile(self.table.numbered(keys[: len(keys) // repeats]), repeats)
+        singles, nested, lists = entries._replace(path=self._under(entries.path, numbers)).by_kind()
         self._keep(singles)
-        return _Nodes.concat(nested, *self._read_lists(lists))
+        return _Nodes.concat(nested, *self._read_lists(lists)) if lists.values else nested
 
     def _read_lists(self, lists: _Nodes) -> list[_Nodes]:
         """Keep the elements of some lists, and return those that are records to be paired."""
@@ -283,17 +300,24 @@ class _Walk:
 
     def _added(self, records: _Nodes) -> _Nodes:
         """Make each node a record of its own."""
-        start, self.tree = len(self.tree.parent), self.tree.with_children(records.record, records.values)
-        return records._replace(record=np.arange(start, len(self.tree.parent)))
+        start = len(self.records)
+        self.records += records.values
+        self.parents.append(records.record)
+        return records._replace(record=np.arange(start, len(self.records)))
 
-    def _under(self, path: Ints, numbers: Ints) -> Ints:
+    def _under(self, path: Ints, keys: Ints) -> Ints:
         """Lengthen each path by a key, which is given by its number in the table."""
-        (parents, keys), place = distinct([path, numbers])
-        start, values = len(self.paths), self.table.values
-        for parent, number in zip(parents.tolist(), keys.tolist(), strict=True):
-            name = key if type(key := values[number]) is str else as_name(key)
-            self.paths.append(f"{self.paths[parent]}.{name}" if parent else name)
-        return place + start
+        (before, last), place = distinct([path, keys])
+        steps = zip(before.tolist(), last.tolist(), strict=True)
+        return np.fromiter(map(self.paths.__getitem__, steps), np.int64).take(place)
+
+    def _field_names(self) -> list[str]:
+        """The name of each path from 1 on, such as "to.city"."""
+        names, values = [""], self.table.values
+        for before, key in self.paths:
+            name = as_name(values[key])
+            names.append(f"{names[before]}.{name}" if before else name)
+        return [unicodedata.normalize("NFC", name.strip()) for name in names[1:]]
 
     def _contents(self, nodes: _Nodes) -> Sequence[Container]:
         """The values of the nodes that are about to be kept as items."""
@@ -304,12 +328,12 @@ class _Walk:
 
     def _keep(self, nodes: _Nodes) -> None:
         """Make each node an item of its path."""
-        head = self.table.numbered(_blocks(self._contents(nodes)))
+        head = self.table.numbered(self._contents(nodes))
         self.found.append((nodes.record, nodes.path, head, np.full_like(head, ABSENT)))
 
     def _keep_listed(self, nodes: _Nodes) -> None:
         """Make an item of each element of the documents that are lists. Each names its own class."""
-        parts = self.table.numbered(map(_triples, _blocks(self._contents(nodes))))
+        parts = self.table.numbered(_triples(self._contents(nodes)))
         head, name, tail = parts.reshape(-1, 3).T
         self.found.append((nodes.record, self._under(nodes.path, name), head, tail))
 
@@ -327,11 +351,6 @@ def holds_records(row: Container, depth: int = 0) -> bool:
         holds_records(part, deeper(depth)) if is_row(part) else isinstance(unpacked(part), Mapping)
         for part in row
     )
-
-
-def _blocks(values: Sequence[Container], size: int = 1024) -> Iterator[Sequence[Container]]:
-    """So many of Python's objects at a time as stay in the processor's cache from one pass to the next."""
-    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def _triples(elements: Sequence[Container]) -> list[Container]:

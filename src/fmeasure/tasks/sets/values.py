@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -215,16 +215,11 @@ class ValueTable:
             self._values = list(self._numbers)
         return self._values
 
-    def numbered(self, blocks: Iterable[Sequence[Container]]) -> Ints:
-        """Return the number of each value as it was given. The values come a few thousand at a time."""
-        numbers, last, packed = bytearray(), None, b""
-        for block in filter(None, blocks):
-            keys = block if are_texts(block) else [v if type(v) in _OWN_KEYS else self._key(v) for v in block]
-            if keys != last:  # The keys of records mostly come again in the next block.
-                found = itemgetter(*keys)(self._numbers) if len(keys) > 1 else [self._numbers[keys[0]]]
-                last, packed = keys, Struct(f"{len(keys)}i").pack(*found)
-            numbers += packed
-        return np.frombuffer(numbers, np.int32)
+    def numbered(self, values: Sequence[Container]) -> Ints:
+        """Return the number of each value as it was given. `itemgetter` looks up all in one call."""
+        keys = values if are_texts(values) else [v if type(v) in _OWN_KEYS else self._key(v) for v in values]
+        found = itemgetter(*keys)(self._numbers) if len(keys) > 1 else [self._numbers[key] for key in keys]
+        return np.frombuffer(Struct(f"{len(keys)}i").pack(*found), np.int32)
 
     def _key(self, value: Container) -> Hashable:
         """A number stays one, since a rule reads the number 1.125 and the text "1.125" differently."""
