@@ -152,6 +152,8 @@ UNUSUAL_KEYS = {
     "hash": ("sha", [f"{n * 2654435761 % 16**8:x}e" for n in range(1, 21)]),
     "file": ("scan", [f"inbox/{letter} copy.pdf" for letter in "abcdefghijklmnopqrst"]),
     "counter": ("example", list(range(20))),
+    "words": ("case_id", [f"case {letter}" for letter in "abcdefghijklmnopqrst"]),
+    "address": ("source_url", [f"https://example.org/{letter}" for letter in "abcdefghijklmnopqrst"]),
     "serial": ("pmid", list(range(31_000_000, 31_020_000, 1000))),
 }
 
@@ -208,16 +210,49 @@ def test_a_code_that_the_model_gets_wrong_is_a_field():
     assert f1(true, true) == 1
 
 
-@pytest.mark.parametrize(
-    "values", [["Ann", "Bo", "Cy"], [1250, 8, 310], [1.5, 2.5, 3.5], [f"2020-01-0{day}" for day in (1, 2, 3)]]
-)
-def test_names_amounts_and_dates_are_no_keys(values):
-    true, pred = ([{"x": value, "vendor": vendor} for value in values] for vendor in ("Acme", "Bolt"))
+def test_a_key_that_one_answer_lacks_is_still_copied():
+    _, true, pred = under_unusual_key("code")
+    with pytest.raises(fm.InputError, match="only copies"):
+        f1(true, [{"vendor": "Acme"}, *pred[1:]])
+
+
+ORDINARY_FIELDS = {
+    "invoice_number": "INV-2024-{:04}",
+    "orderNo": "{}",
+    "name": "Customer {}",
+    "email": "user{}@example.org",
+    "date": "2020-01-{:02}",
+    "due": "{}Jan2020",
+    "phone": "555-010-{:04}",
+    "zip": "1{:02}70",
+    "total": "{}00",
+    "price": "{}.5",
+    "dose": "{}mg",
+}
+
+
+@pytest.mark.parametrize("key", ORDINARY_FIELDS)
+@pytest.mark.parametrize("size", [4, 24])
+def test_a_field_that_differs_in_every_record_is_scored_however_good_the_model(key, size):
+    true = [{key: ORDINARY_FIELDS[key].format(n + 1), "vendor": "Acme"} for n in range(size)]
+    for wrong in (0, 1, size // 2, size - 1):
+        # Every vendor is wrong, and the first few records have the last one's value.
+        pred = [{key: true[-1 if n < wrong else n][key], "vendor": "Bolt"} for n in range(size)]
+        assert f1(true, pred) == pytest.approx((size - wrong) / (2 * size))
+
+
+def test_a_code_that_does_not_stand_first_is_a_field():
+    true, pred = ([{"bank": bank, "iban": f"DE{n:020}"} for n in range(20)] for bank in ("Acme", "Bolt"))
     assert f1(true, pred) == 1 / 2
 
 
+def test_numbers_that_are_misread_as_other_records_are_no_change_of_order():
+    true = [{"invoice_no": n} for n in range(100, 120)]
+    assert f1(true, [{"invoice_no": 108}, {"invoice_no": 107}, *true[2:]]) == 18 / 20
+
+
 @pytest.mark.parametrize("suffix", ["jsonl", "csv"])
-@pytest.mark.parametrize("key", ["scan", "doc_id"])
+@pytest.mark.parametrize("key", ["scan", "doc_id", "idx", "url"])
 def test_a_second_key_beside_the_id_is_no_free_hit(tmp_path, suffix, key):
     _, *sides = under_unusual_key("file")
     sides = [

@@ -6,7 +6,6 @@ The same key could be a field that the model extracts, so it is refused until th
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -22,13 +21,23 @@ from fmeasure.tasks.sets.field_names import field_key, field_keys, is_scored
 from fmeasure.tasks.sets.items import FieldColumn
 from fmeasure.tasks.sets.values import is_record
 
-_DOCUMENT_KEY = re.compile("(doc|document|file|record|image)(id|key)|docno|file(name|path)")
-_ANY_KEY = re.compile(r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|idx|index|key|no|nr|number|row|file|path|url)$")
+_DOCUMENT_KEY = re.compile(
+    "(doc|document|file|record|image)(id|key)|docno|file(name|path)|qid|idx|(row|example)(idx|index|number)"
+)
+"""Names, without case or separators, that only a data set gives to its documents."""
+_SOURCE_NAME = re.compile(r"(doc|document|source|page|file)?(url|uri|path|hash)|file|sha\d*|md5")
+"""Names for where a document came from, in the same spelling."""
+_LAST_WORD = r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:{})$"
+_ID_NAME = re.compile(_LAST_WORD.format("id|idx|key") + "|^(?i:index|row|doc|sample|example|pmid)$")
+_NUMBER_NAME = re.compile(_LAST_WORD.format("no|nr|num|number"))
+"""An invoice's or an order's number is printed on the document, and is among the commonest fields."""
 _FILE = re.compile(r"[^@]*\.(?i:pdf|png|jpe?g|tiff?|txt|docx?|json|xml|html?|eml|wav|mp3)")
-_CODE = re.compile(r"(?!\d{4}-\d\d-\d\d|\d\d?-\w{2,3}-\d+$)(?=.*\d)(?=.*[^\W\d]|\d+-)[\w#][\w#./:\\-]*")
-"""One word with digits and a letter or a dash, such as INV-17, 2024-0017 or a hash, that is no date."""
+_CODE = re.compile(r"(?=.*\d)(?:#|[^\W\d])[\w#./:\\-]*|(?=.*[a-f])[0-9a-f-]{8,}")
+"""One word that starts with a letter and has digits, such as INV-17; or a hash."""
 _FEWEST_RECORDS = 3
 """Fewer records than this show nothing by the shape of their values."""
+_FEWEST_IN_SERIES = 10
+"""Fewer whole numbers than this, such as years or quantities, may follow one another by chance."""
 
 _ALWAYS_INPUT = frozenset({"text", "input", "prompt", "inputtext", "sourcetext", "rawtext", "ocrtext"})
 INPUT_NAMES = _ALWAYS_INPUT | {"question", "document", "content", "source", "context", "sentence", "passage"}
@@ -52,12 +61,14 @@ def refuse_unnamed_ids(rows: Rows, request: Request, ruled: Collection[str], set
     first_record = next(filter(None, filter(is_record, truth[:_FIRST_ITEMS])), {})
     keys = [key for key in first_record if isinstance(key, str)]
     for key, field in zip(keys, field_keys(keys, settings), strict=True):
-        are_ids = partial(_are_ids, key, key == keys[0]) if by_position else _are_files
         # The first records clear most keys, so that few are read in all.
-        has_shape = are_ids(_distinct_values(truth[:_FIRST_DOCUMENTS], key))
-        has_shape = has_shape and are_ids(_distinct_values(truth, key))
+        values = _distinct_values(truth[:_FIRST_DOCUMENTS], key)
+        values = _distinct_values(truth, key) if _may_identify(key, values, key == keys[0]) else []
+        is_id = bool(values) and (
+            _name_sources(key, values) or (by_position and _are_ids(key, values, key == keys[0]))
+        )
         if _is_undecided(field, ruled, settings) and (
-            _DOCUMENT_KEY.fullmatch(loose(key)) or (has_shape and _is_copied(rows, key, settings))
+            _DOCUMENT_KEY.fullmatch(loose(key)) or (is_id and _is_copied(rows, key, values, settings))
         ):
             pair = f"To pair the records by it, pass {option('ids', key)}. " * (not has_ids)
             raise InputError(
@@ -65,9 +76,9 @@ def refuse_unnamed_ids(rows: Rows, request: Request, ruled: Collection[str], set
                 f"only copies.\n{pair}To leave it unscored, pass {option('exclude', field)}. If the model "
                 f'extracts it, give it a rule with {option("fields")}, such as "exact".'
             )
-        may_order = has_shape or _ANY_KEY.search(key) or (key == keys[0] and len(truth) >= _FEWEST_RECORDS)
+        may_order = values or _is_named(key) or (key == keys[0] and len(truth) >= _FEWEST_RECORDS)
         for model in rows.predictions if by_position and may_order else ():
-            if _in_other_order(truth, cells(model), key, is_id=has_shape):
+            if _in_other_order(truth, cells(model), key, is_id=bool(values)):
                 raise InputError(
                     f"By the key {quoted(key)}, {model.name} has the documents of {rows.truth.name} in "
                     f"another order.\nTo pair the records by it, pass {option('ids', key)}. If the order is "
@@ -91,35 +102,54 @@ def _distinct_values(documents: Sequence[object], key: str) -> list[str]:
     return values if len(set(values)) == len(records) else []
 
 
-def _are_files(values: Sequence[str]) -> bool:
-    return len(values) >= _FEWEST_RECORDS and all(map(_FILE.fullmatch, values))
+def _all_are(form: re.Pattern[str], values: Sequence[str]) -> bool:
+    return len(values) >= _FEWEST_RECORDS and all(map(form.fullmatch, values))
 
 
-def _are_ids(key: str, stands_first: bool, values: Sequence[str]) -> bool:
-    """Whether distinct values are codes, names of files, or serial numbers.
+def _is_named(key: str) -> bool:
+    return bool(_ID_NAME.search(key) or _NUMBER_NAME.search(key) or _SOURCE_NAME.fullmatch(loose(key)))
 
-    Whole numbers may be amounts. They count as serial under a name such as "invoice_no"; and under the first
-    key, if they are all of one length or leave few gaps.
+
+def _may_identify(key: str, values: Sequence[str], stands_first: bool) -> bool:
+    """Whether distinct values may stand for their documents, be they copied or extracted."""
+    is_numbered = _is_named(key) or (stands_first and all(map(str.isdecimal, values)))
+    return len(values) >= _FEWEST_RECORDS and (
+        is_numbered or _all_are(_CODE, values) or _all_are(_FILE, values)
+    )
+
+
+def _name_sources(key: str, values: Sequence[str]) -> bool:
+    """Whether distinct values say where their documents came from."""
+    return bool(_SOURCE_NAME.fullmatch(loose(key))) or _all_are(_FILE, values)
+
+
+def _are_ids(key: str, values: Sequence[str], stands_first: bool) -> bool:
+    """Whether distinct values are likelier to be a data set's own ids than something its documents say.
+
+    They are under a name such as "case_id". Codes and running numbers also are under the first key, where an
+    id usually stands, unless that is named as "invoice_number" is.
     """
-    if len(values) < _FEWEST_RECORDS:
+    if _ID_NAME.search(key):
+        return True
+    if not stands_first or _NUMBER_NAME.search(key):
         return False
     if not all(map(str.isdecimal, values)):
-        return _are_files(values) or all(map(_CODE.fullmatch, values))
-    numbers = list(map(float, values))
-    in_series = len(set(map(len, values))) == 1 or max(numbers) - min(numbers) < 2 * len(values)
-    return bool(_ANY_KEY.search(key)) or (stands_first and in_series)
+        return _all_are(_CODE, values)
+    low, high = min(map(float, values)), max(map(float, values))
+    return high - low < 2 * len(values) and (low == 0 or len(values) >= _FEWEST_IN_SERIES)
 
 
-def _is_copied(rows: Rows, key: str, settings: Settings) -> bool:
-    """Whether no model errs in a key: each gives one of its true values in every answer, or never has it.
+def _is_copied(rows: Rows, key: str, values: Sequence[str], settings: Settings) -> bool:
+    """Whether no model errs in a key: all that it gives there are true values, and none of them twice.
 
     A model that repeats the whole truth scores 1 on either reading, and so is let through.
     """
-    known, models = set(_distinct_values(cells(rows.truth), key)), list(map(cells, rows.predictions))
+    known, models = set(values), list(map(cells, rows.predictions))
     for documents in models:
-        answers = [record for record in documents if is_record(record) and record]
-        lacks_it = answers and not settings.rename and not any(key in record for record in answers)
-        if not (lacks_it or (answers and known.issuperset(_values(answers, key)))):
+        given = list(filter(None, _values(documents, key)))
+        # A model without the key may have it under a name that is to be renamed, or have no records at all.
+        shows_nothing = not given and (settings.rename or not any(filter(is_record, documents)))
+        if shows_nothing or len(known.intersection(given)) < len(given):
             return False
     # Records may hold arrays, whose == is no truth value.
     pairs = (pair for documents in models for pair in zip(cells(rows.truth), documents, strict=True))
@@ -129,16 +159,16 @@ def _is_copied(rows: Rows, key: str, settings: Settings) -> bool:
 def _in_other_order(truth: Sequence[object], model: Sequence[object], key: str, *, is_id: bool) -> bool:
     """Whether most predictions hold another document's value of a key that tells the documents apart.
 
-    Under a key that `is_id`, two are enough, if the others all hold their own.
+    Under a key that `is_id`, it is enough that some have changed places, if the others all hold their own.
     """
     size = len(truth) if is_id else _FIRST_ITEMS
     pairs = zip(_values(truth[:size], key), _values(model[:size], key), strict=True)
     given = [(true, pred) for true, pred in pairs if true and pred]
-    others = [pred for true, pred in given if pred != true]
-    if not (is_id or 2 * len(others) > len(given)):
-        return False
-    misplaced = len(set(others).intersection(_distinct_values(truth, key)))
-    return 2 * misplaced > len(given) or 1 < misplaced == len(others)
+    others = {true: pred for true, pred in given if pred != true}
+    if is_id and others and others.keys() == set(others.values()):
+        return True
+    most = len(given) / 2
+    return len(others) > most and len(set(others.values()).intersection(_distinct_values(truth, key))) > most
 
 
 def _is_undecided(field: str, ruled: Collection[str], settings: Settings) -> bool:
