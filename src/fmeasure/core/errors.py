@@ -92,7 +92,17 @@ def listed(values: Iterable[object], most: int = 8) -> str:
 
 
 def plural(noun: str) -> str:
-    return noun[:-1] + "ies" if noun.endswith("y") else noun + "es" if noun.endswith("s") else noun + "s"
+    """The regular English plural.
+
+    >>> [plural(noun) for noun in ("query", "day", "key", "batch", "box", "class", "epoch", "diagnosis")]
+    ['queries', 'days', 'keys', 'batches', 'boxes', 'classes', 'epochs', 'diagnoses']
+    """
+    if noun.endswith("y") and not noun.endswith(("ay", "ey", "oy", "uy")):
+        return noun[:-1] + "ies"
+    if noun.endswith("sis"):
+        return noun[:-2] + "es"
+    hissing = noun.endswith(("s", "x", "z", "sh", "ch")) and not noun.endswith("och")
+    return noun + ("es" if hissing else "s")
 
 
 def counted(number: float, noun: str) -> str:
