@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf, isfinite
 
 import numpy as np
@@ -77,6 +78,16 @@ class Requirement:
                 f"percentage.\n{share_advice(requirement)}"
             )
         return requirement
+
+    def of_class(self, label: str) -> "Requirement":
+        """The same requirement for one class. It is made once, however many groups have that class."""
+        if label not in self._of_classes:
+            self._of_classes[label] = replace(self, measure=replace(self.measure, label=label))
+        return self._of_classes[label]
+
+    @cached_property
+    def _of_classes(self) -> "dict[str, Requirement]":
+        return {}
 
     @property
     def subject(self) -> str:

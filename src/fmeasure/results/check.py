@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import isnan
 
 from fmeasure.core.errors import counted, printable
@@ -66,7 +67,7 @@ class Finding:
         tested: float = getattr(self.estimate, self.requirement.bound)
         return tested
 
-    @property
+    @cached_property
     def passed(self) -> bool:
         return bool(self.requirement.holds(self.value))
 

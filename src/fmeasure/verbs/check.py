@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from math import nan
 
@@ -185,7 +184,7 @@ def _for_each_class(requirement: Requirement, classes: Callable[[], Iterable[Lab
     """The requirement itself, or for `[*]` one for each class."""
     if requirement.measure.label != EVERY_CLASS:
         return [requirement]
-    return [replace(requirement, measure=replace(requirement.measure, label=str(own))) for own in classes()]
+    return [requirement.of_class(str(own)) for own in classes()]
 
 
 def _classes_of_both(changes: Changes, of_others: set[Label]) -> list[str]:
