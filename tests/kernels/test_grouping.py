@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fmeasure.kernels.cutover import forced
+from fmeasure.kernels.dense import add_taken_at
 from fmeasure.kernels.grouping import add_at, distinct, distinct_among, sum_by
 
 POOLS = [
@@ -109,3 +110,17 @@ def test_hundreds_of_keys_are_ranked_as_numpy_ranks_rows():
     rows, expected = np.unique(table, axis=0, return_inverse=True)
     assert np.array_equal(np.column_stack(found), rows)
     assert np.array_equal(place, expected.ravel())
+
+
+@pytest.mark.parametrize("slots", [[0], [1, 4], [0, 2, 3, 5], [-1, 2], [3, 1]], ids=str)
+@pytest.mark.parametrize("kind", [np.int64, np.float32, bool])
+def test_long_runs_are_summed_into_their_slots(slots, kind):
+    place = np.repeat(np.array(slots, np.int8), 9000)
+    values = np.random.default_rng(0).integers(100, size=len(place)).astype(kind)
+    assert add_at(place, values, 6).tolist() == np.bincount(place % 6, values, 6).tolist()
+
+
+def test_values_are_taken_and_summed(both_paths):
+    rng = np.random.default_rng(0)
+    place, index, floats = rng.integers(50, size=9000), rng.integers(7, size=9000), rng.random(7)
+    assert np.array_equal(add_taken_at(place, floats, index, 60), np.bincount(place, floats[index], 60))

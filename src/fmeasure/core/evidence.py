@@ -15,7 +15,7 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.settings import Settings
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Array, Bools, Ints, Label
+from fmeasure.core.types import Array, Bools, Ints, Label, Numbers
 from fmeasure.core.units import Units
 
 T = TypeVar("T")
@@ -188,6 +188,11 @@ class Evidence(Observed):
     def counts(self) -> Counts:
         """The tally's counts, of shape (groups, classes)."""
         return self.keep("counts", self.outcomes.counts)
+
+    @property
+    def rows(self) -> Numbers:
+        """How many rows, sentences, documents or queries each group has."""
+        return self.keep("rows", lambda: self.units.per_group(self.units.n))
 
     @property
     def present(self) -> Bools:

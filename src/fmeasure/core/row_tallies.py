@@ -62,13 +62,16 @@ class LabelTally(_RowTally):
         return per_kind
 
     def unit_counts(self, classes: Bools) -> Counts:
-        chosen = np.append(classes, False).astype(np.int64)
+        chosen, hit = np.append(classes, False), self.hits
         true, pred = chosen.take(self.true), chosen.take(self.pred)
-        both = true * self.hits
-        return Counts.among(int(classes.sum()), both, pred - both, true - both)
+        tp, fp, fn = (flags.astype(np.int32) for flags in (true & hit, pred & ~hit, true & ~hit))
+        return Counts.among(int(classes.sum()), tp, fp, fn)
 
     def with_units(self, units: Units) -> "LabelTally":
-        return LabelTally(units, self.classes, self.true, self.pred)
+        tally = LabelTally(units, self.classes, self.true, self.pred)
+        if units.n is self.units.n:
+            vars(tally)["_unweighted"] = vars(self).get("_unweighted")
+        return tally
 
     def _relabelled(self, classes: tuple[Label, ...], lookup: Ints) -> "LabelTally":
         return LabelTally(self.units, classes, lookup[self.true], lookup[self.pred])

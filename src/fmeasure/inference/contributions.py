@@ -12,6 +12,7 @@ from fmeasure.core.tally import Tally
 from fmeasure.core.types import Floats, Ints, Numbers
 from fmeasure.inference.design import Design, sum_at
 from fmeasure.inference.unseen import as_sampled_in
+from fmeasure.kernels.dense import add_taken_at, sum_type, unpack
 from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
 from fmeasure.measures.unit_values import as_counted
@@ -68,7 +69,9 @@ class Contributions:
         def summed() -> Floats:
             if not values.any():
                 return np.zeros(size)
-            return sum_at(self.unit, size, values if self.entry is None else values.take(self.entry))
+            if self.entry is None:
+                return sum_at(self.unit, size, values)
+            return add_taken_at(self.unit, values.astype(np.float64, copy=False), self.entry, size)
 
         if size + len(values) > _MOST_KEPT_NUMBERS:
             return summed()
@@ -109,29 +112,38 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
 def _contributions(models: Sequence[Evidence]) -> Contributions:
     tallies = [model.outcomes for model in models]
     design, classes = Design.of(tallies[0].units, models[0]), len(tallies[0].classes)
-    # Each model gives its hits, false positives and false negatives in turn.
+    unit, label, sums = _filled_places(tallies, design)
+    if design.units.weighted or len(models) > _MOST_MERGED_MODELS:
+        entry, alike, n = None, unit, 1.0 * design.n.take(unit)
+        cell, weight = design.cell, design.weight
+    else:
+        (cell, weight), alike = distinct([design.cell, design.weight.astype(np.int64)])
+        (alike, label, *sums), entry = distinct([alike.take(unit), label, *sums])
+        n = add_taken_at(entry, 1.0 * design.n, unit, len(label))
+    cell, weight = cell.take(alike), 1.0 * weight.take(alike)
+    outcomes = ([own.astype(np.float64, copy=False) for own in sums[outcome::3]] for outcome in range(3))
+    counts = tuple(Counts(tp, fp, fn, weight - tp - fp - fn) for tp, fp, fn in zip(*outcomes, strict=True))
+    return Contributions(design, classes, unit, entry, cell, label, n, weight, counts)
+
+
+def _filled_places(tallies: Sequence[Tally], design: Design) -> tuple[Ints, Ints, list[Numbers]]:
+    """The pairs of a sampling unit and a class that any model fills, and each one's tp, fp and fn there."""
     places, masses = zip(*(own for tally in tallies for own in _by_outcome(tally, design)), strict=True)
-    (filled,), at = distinct([np.concatenate(places)])
     ends = np.cumsum([len(own) for own in places[:-1]])
+    (filled,), at = distinct([np.concatenate(places)])
+    del places
     sums = [add_at(own, mass, len(filled)) for own, mass in zip(np.split(at, ends), masses, strict=True)]
-    unit = filled // classes
-    cell, label = design.cell.take(unit), filled - unit * classes
-    weight, n = design.weight.take(unit), design.n.take(unit)
-    entry = None
-    if not design.units.weighted and len(models) <= _MOST_MERGED_MODELS:
-        (cell, label, weight, *sums), entry = distinct([cell, label, weight.astype(np.int64), *sums])
-        n = sum_at(entry, len(cell), n)
-    tp, fp, fn = (np.array(sums[outcome::3], np.float64) for outcome in range(3))
-    counts = tuple(map(Counts, tp, fp, fn, weight - tp - fp - fn))
-    return Contributions(design, classes, unit, entry, cell, label, 1.0 * n, 1.0 * weight, counts)
+    unit, label = unpack(filled, [range(len(design.n)), range(len(tallies[0].classes))])
+    return unit, label, sums
 
 
 def _by_outcome(tally: Tally, design: Design) -> Iterator[tuple[Ints, Numbers]]:
     """For hits, false positives and false negatives: each cell's place in the flattened table, and weight."""
     unit = tally.kind if design.cluster_of_kind is None else tally.per_cell(design.cluster_of_kind)
-    first, mass, hit = unit * np.int64(len(tally.classes)), tally.mass(design.unit_weight), tally.hits
-    if not design.units.weighted:
-        mass = mass.astype(np.int64, copy=False)
+    mass, hit = tally.mass(design.unit_weight), tally.hits
     for label, outcome in ((tally.true, hit), (tally.pred, ~hit), (tally.true, ~hit)):
         cells = np.flatnonzero(outcome & (mass > 0) & (label >= 0))
-        yield first.take(cells) + label.take(cells), mass.take(cells)
+        place = unit.take(cells).astype(np.int64, copy=False)
+        place *= len(tally.classes)
+        place += label.take(cells)
+        yield place, mass.take(cells).astype(sum_type(design.units.weight), copy=False)

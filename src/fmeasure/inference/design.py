@@ -97,7 +97,9 @@ class Design:
 
     def within_clusters(self, values: Floats) -> Floats:
         """Sum a value of each kind of unit within its sampling unit."""
-        return values if self.cluster_of_kind is None else add_at(self.cluster_of_kind, values, len(self.n))
+        if self.cluster_of_kind is None:
+            return values
+        return add_at(self.cluster_of_kind, values, len(self.n)).astype(np.float64, copy=False)
 
     def sampling_unit_of(self, kinds: Ints) -> Ints:
         return kinds if self.cluster_of_kind is None else self.cluster_of_kind[kinds]
@@ -194,7 +196,7 @@ def _design(units: Units) -> Design:
     if units.cluster is not None:
         (cell, _), cluster = distinct([cells.of_kind, units.cluster.codes])
         n = 1.0 * (add_at(cluster, units.weight, len(cell)) > 0)
-        return Design(units, cells, cell, n, units.weight.astype(np.float64), cluster)
+        return Design(units, cells, cell, n, units.weight, cluster)
     if not units.weighted:
         return Design(units, cells, cells.of_kind, units.n, np.broadcast_to(1.0, len(units)))
     each = typical_weight(units.weight, units.square, 0.0)

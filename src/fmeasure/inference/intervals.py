@@ -260,8 +260,7 @@ def without_rows(statistic: Statistic, evidence: Evidence) -> Bools:
 
 
 def too_many_units(evidence: Evidence) -> Bools:
-    units = evidence.units
-    return units.per_group(units.n)[:, None] > MAX_UNITS
+    return evidence.rows[:, None] > MAX_UNITS
 
 
 def method_of(statistic: Statistic, evidence: Evidence | None = None) -> str:

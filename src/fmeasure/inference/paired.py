@@ -103,7 +103,7 @@ def p_values(statistic: Statistic, old: Evidence, new: Evidence) -> tuple[Floats
     if isinstance(statistic, ScoreStatistic):
         p, test = _score_p_values(statistic, old, new)
     else:
-        p = permutation_p_values(statistic, canonical(statistic, [old, new]))
+        p = permutation_p_values(statistic, canonical(statistic, in_comparison([old, new])))
         p, test = np.where(too_many_units(new), np.nan, p), "swap test"
     influence = difference_influence(statistic, old, new) if new.units.weighted else None
     return p if influence is None else np.maximum(p, chance_of_missing_heavy_rows(influence, new)), test

@@ -10,7 +10,7 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.types import Floats
+from fmeasure.core.types import Floats, Numbers
 from fmeasure.inference.contributions import Contributions
 from fmeasure.inference.design import ROUNDING, Design, at_slots, denoised
 from fmeasure.inference.influence import Effects, Influence, Support, share_of_rare_classes
@@ -135,12 +135,12 @@ def _unseen(statistic: PooledStatistic, value: Floats, evidence: Evidence) -> tu
     before, grown = _terms(statistic, counts), evidence.keep("grown", lambda: _grown(evidence))
     changes = [new - old for old, new in zip(before, _terms(statistic, grown), strict=True)]
     if evidence.traits.exclusive:
-        changes = [_with_other_class(change, evidence) for change in changes]
+        changes = _with_other_class(changes, evidence)
     sums = (old.sum(axis=1, keepdims=True) + change for old, change in zip(before, changes, strict=True))
     moves = denoised(statistic.pooling.finish(*sums) - value, np.abs(value))
     # A class that is not in the average stays out of it. Its first true row would be no error of the model's.
     moves *= (counts.tp + counts.fn > 0) | (before[-1] > 0)
-    fall, rise = -moves.min(axis=(0, 2), initial=0)[:, None], moves.max(axis=(0, 2), initial=0)[:, None]
+    fall, rise = (side.max(axis=1, initial=0, keepdims=True) for side in (-moves.min(0), moves.max(0)))
     # These are finite changes. A share that falls by f from p has the first-order change f / (1 - f / p).
     rooms = value - statistic.bounds[0], statistic.bounds[1] - value
     fall, rise = (
@@ -150,17 +150,19 @@ def _unseen(statistic: PooledStatistic, value: Floats, evidence: Evidence) -> tu
     return fall, rise
 
 
-def _with_other_class(change: Floats, evidence: Evidence) -> Floats:
-    """Add what the same row does to a term in another class, since one class's miss is another's false alarm.
+def _with_other_class(changes: Sequence[Numbers], evidence: Evidence) -> list[Floats]:
+    """Add what the same row does to each term in another class: one class's miss is another's false alarm.
 
     The other class is taken in proportion to how often each is true.
     """
-    counts, weights = evidence.counts, np.array(unseen_items(evidence))[1:3]
+    counts, weights = evidence.counts, np.array(unseen_items(evidence)[1:3])
     support = counts.tp + counts.fn
-    per_weight = support * ratio_or_zero(change[1:3], weights)
-    others = per_weight.sum(axis=2, keepdims=True) - per_weight
-    joined = change.astype(np.float64)
-    joined[1:3] += weights * ratio_or_zero(others[::-1], support.sum(axis=1, keepdims=True) - support)
+    support_per_weight = ratio_or_zero(support, weights)
+    weight_per_support = ratio_or_zero(weights, support.sum(axis=1, keepdims=True) - support)
+    joined = [change.astype(np.float64, copy=False) for change in changes]
+    for change in joined:
+        own = change[1:3] * support_per_weight
+        change[1:3] += weight_per_support * (own.sum(axis=2, keepdims=True) - own)[::-1]
     return joined
 
 

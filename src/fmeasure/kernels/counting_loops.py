@@ -89,6 +89,12 @@ def _add(cells: Array, sums: tuple[Array, ...], values: tuple[Array, ...], count
 
 
 @kernel
+def add_taken(sums: Array, place: Array, floats: Array, index: Array) -> None:
+    for i in range(len(place)):
+        sums[np.uint64(place[i])] += floats[np.uint64(index[i])]
+
+
+@kernel
 def number(keys: Array, slots: Array, found: Array, place: Array) -> int:
     """Number 64-bit keys as they first appear, and say how many there are: -1 if `found` cannot hold them.
 

@@ -31,6 +31,7 @@ FEW_ROWS = 1 << 13
 _CHUNK = 1 << 16
 """Rows whose temporary arrays stay in the processor's cache."""
 _SAMPLE = 256
+_LONG_RUN = 32
 _FLAGS = range(2)
 
 
@@ -111,13 +112,15 @@ def unpack(cells: Array, box: Box) -> list[Array]:
     keys = []
     for span in box[:0:-1]:
         above = cells // len(span)
-        keys.append(shifted(cells - above * len(span), span))
+        rest = above * len(span)
+        keys.append(shifted(np.subtract(cells, rest, out=rest), span))
         cells = above
     return [shifted(cells, box[0]), *keys[::-1]]
 
 
 def shifted(offsets: Array, span: range) -> Array:
     """The values at some offsets into a range: int64, unless they need uint64."""
+    offsets = offsets.astype(np.int64, copy=False)
     if span.stop > INT64_END:
         offsets = offsets.view(np.uint64)
     return offsets + span.start if span.start else offsets
@@ -150,7 +153,31 @@ def tabulate(keys: Sequence[Array], box: Box, values: Sequence[Array]) -> list[A
 def add_at(place: Array, values: Array, size: int) -> Array:
     """Sum values into `size` slots: as int64 if they are integers, and otherwise as float64."""
     sums: Array = np.zeros(size, sum_type(values))
-    np.add.at(sums, place, values.astype(sums.dtype, copy=False))
+    values = values.astype(sums.dtype, copy=False)
+    if len(place) > max(FEW_ROWS, _LONG_RUN * size) and _ascending(place[:_SAMPLE]) and _ascending(place):
+        # Each addition to one slot waits for the last, so whole runs are summed several times faster.
+        edges = place.searchsorted(np.arange(size + 1))
+        used = np.diff(edges) > 0
+        sums[used] = np.add.reduceat(values, edges[:-1][used])
+    else:
+        np.add.at(sums, place, values)
+    return sums
+
+
+def _ascending(place: Array) -> bool:
+    """Whether some slots are in order, with none counted from the end."""
+    return bool(place[0] >= 0 and (place[1:] >= place[:-1]).all())
+
+
+def add_taken_at(place: Array, floats: Array, index: Array, size: int) -> Array:
+    """Add each `floats[index[i]]` into the slot `place[i]`. Neither may count from the end."""
+    sums = np.zeros(size)
+    if compiled_pays(len(place) // 8):  # The loop saves an eighth as much on a row as others do.
+        from fmeasure.kernels.counting_loops import add_taken
+
+        add_taken(sums, for_loop(place), for_loop(floats), for_loop(index))
+    else:
+        np.add.at(sums, place, floats.take(index))
     return sums
 
 

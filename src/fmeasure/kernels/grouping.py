@@ -136,12 +136,12 @@ def _sum_sparse(keys: Sequence[Array], values: Sequence[Array]) -> Sums:
 
 def _count_sorted(keys: Sequence[Array], box: Sequence[range]) -> Sums:
     """Mere counts need no row's place, and NumPy sorts values several times faster than they are ranked."""
-    cells = np.empty(len(keys[0]), np.uint32 if size_of(box) <= 1 << 32 else np.int64)
+    cells = np.empty(len(keys[0]), np.uint32 if size_of(box) < 1 << 32 else np.int64)
     for start in range(0, len(cells), _CHUNK):
         cells[start : start + _CHUNK] = pack([key[start : start + _CHUNK] for key in keys], box)
     cells.sort()
     edges = np.concatenate([[True], cells[1:] != cells[:-1], [True]]).nonzero()[0]
-    return unpack(cells[edges[:-1]].astype(np.int64), box), edges[1:] - edges[:-1], []
+    return unpack(cells.take(edges[:-1]), box), np.diff(edges), []
 
 
 def _distinct_wide(keys: Sequence[Array], box: Sequence[range]) -> tuple[list[Array], Array]:

@@ -40,7 +40,7 @@ def typical_weight(weight: Numbers, square: Numbers, otherwise: Floats | float) 
 
 
 def _has_no_zero(whole: Numbers) -> bool:
-    return bool(np.count_nonzero(whole) == np.size(whole))
+    return not np.count_nonzero(whole == 0)
 
 
 def precision(counts: Counts) -> Share:

@@ -83,7 +83,9 @@ class Estimates:
         return self.estimate(self.bind(measure))
 
     def bind(self, measure: str | Measure) -> BoundMeasure:
-        return bind(Measure.parse(measure), self.shared)
+        # All groups share the evidence, so a check of each class in each group binds a measure only once.
+        parsed = Measure.parse(measure)
+        return self.shared.keep(("bound", parsed), lambda: bind(parsed, self.shared))
 
     def value(self, bound: BoundMeasure) -> float:
         value: float = values_of(bound, self.shared)[self.group_index, bound.column].item()
@@ -160,7 +162,7 @@ class Estimates:
     @property
     def rows(self) -> int:
         """How many rows, sentences, documents or queries were scored."""
-        return int(rows_of_groups(self.shared)[self.group_index])
+        return int(self.shared.rows[self.group_index])
 
     @property
     def by(self) -> dict[str, Label]:
@@ -196,10 +198,6 @@ class Estimates:
 class _Groups(dict[Label, T]):
     def __missing__(self, name: Label) -> T:
         raise UnknownKey(f"{option('by')} has no group {quoted(name)}. The groups are {listed(self)}.")
-
-
-def rows_of_groups(evidence: Evidence) -> Numbers:
-    return evidence.keep("rows", lambda: evidence.units.per_group(evidence.units.n))
 
 
 def values_of(bound: BoundMeasure, evidence: Evidence) -> Numbers:

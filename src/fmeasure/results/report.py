@@ -20,7 +20,7 @@ from fmeasure.render.blocks import Block, figure
 from fmeasure.results.base_report import BaseReport
 from fmeasure.results.class_plots import class_plots
 from fmeasure.results.confusion import Confusion, costliest, error_kinds
-from fmeasure.results.estimates import Estimates, json_estimates, rows_of_groups
+from fmeasure.results.estimates import Estimates, json_estimates
 from fmeasure.results.notes import data_notes, notes, shared_and_own, withheld
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report_layout import group_columns, report_blocks
@@ -212,7 +212,7 @@ class Report(Estimates, BaseReport):
         estimates = (
             own for one in group_blocks(self.grouped) for own in json_estimates(measures, one, slice(None))
         )
-        groups = zip(self.grouped.units.groups, rows_of_groups(self.grouped).tolist(), estimates, strict=True)
+        groups = zip(self.grouped.units.groups, self.grouped.rows.tolist(), estimates, strict=True)
         return [
             {"by": json_group(self.provenance.by(name)), "rows": int(rows), "measures": own}
             for name, rows, own in groups
