@@ -17,8 +17,6 @@ from fmeasure.kernels.grouping import add_at, distinct
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
 from fmeasure.measures.unit_values import as_counted
 
-_MOST_MERGED_MODELS = 8
-"""With more models or runs, entries seldom repeat, so finding those that do costs more than it saves."""
 _MOST_KEPT_NUMBERS = 1 << 19
 
 
@@ -57,7 +55,17 @@ class Contributions:
     @cached_property
     def slot(self) -> Ints:
         """The place of each entry's group and class in a flattened array of shape (groups, classes)."""
-        return self.design.cells.group[self.cell] * self.classes + self.label
+        design = self.design
+        return self.label if design.groups == 1 else design.cells.group[self.cell] * self.classes + self.label
+
+    @property
+    def is_small(self) -> bool:
+        """Whether arrays as long as its entries or its sampling units may be kept for the next measure."""
+        return len(self.design.n) + len(self.label) <= _MOST_KEPT_NUMBERS
+
+    def per_place(self, values: Numbers) -> Numbers:
+        """For each filled place of the table, a value of its entry."""
+        return values if self.entry is None else values.take(self.entry)
 
     def per_unit(self, values: Numbers) -> Floats:
         """Sum a value of each entry within each sampling unit. The result must not be changed.
@@ -73,7 +81,7 @@ class Contributions:
                 return sum_at(self.unit, size, values)
             return add_taken_at(self.unit, values.astype(np.float64, copy=False), self.entry, size)
 
-        if size + len(values) > _MOST_KEPT_NUMBERS:
+        if not self.is_small:
             return summed()
         if (key := values.astype(np.float64).tobytes()) not in self._sums:
             self._sums[key] = summed()
@@ -113,7 +121,7 @@ def _contributions(models: Sequence[Evidence]) -> Contributions:
     tallies = [model.outcomes for model in models]
     design, classes = Design.of(tallies[0].units, models[0]), len(tallies[0].classes)
     unit, label, sums = _filled_places(tallies, design)
-    if design.units.weighted or len(models) > _MOST_MERGED_MODELS:
+    if design.units.weighted:
         entry, alike, n = None, unit, 1.0 * design.n.take(unit)
         cell, weight = design.cell, design.weight
     else:

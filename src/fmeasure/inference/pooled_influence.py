@@ -5,6 +5,7 @@ terms of the classes that it touches, so the cost does not grow with the number 
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from fmeasure.inference.contributions import Contributions
 from fmeasure.inference.design import ROUNDING, Design, at_slots, denoised
 from fmeasure.inference.influence import Effects, Influence, Support, share_of_rare_classes
 from fmeasure.inference.unseen import sampled_by_truth, unseen_items
+from fmeasure.kernels.runtime import blockwise
 from fmeasure.measures.counts import ratio_or_zero
 from fmeasure.measures.pooled import Terms
 from fmeasure.measures.statistics import PooledStatistic
@@ -29,7 +31,8 @@ def _influence(
     statistic: PooledStatistic, table: Contributions, own: Counts, evidence: Evidence
 ) -> Influence:
     design, counts, value = table.design, evidence.counts, statistic.values(evidence)
-    left = evidence.keep(("left out", table), lambda: _without(counts, own, table))
+    leave_out = partial(_without, counts, own, table)
+    left = evidence.keep(("left out", table), leave_out) if table.is_small else leave_out()
     here, is_amount = at_slots(design.group, value), statistic.bounds[1] == np.inf
     without = values_after(statistic, table, counts, left, removed=True)
     effect = denoised(here - without, np.abs(here) if is_amount else 1.0)
@@ -101,9 +104,12 @@ def _terms(statistic: PooledStatistic, counts: Counts) -> Terms:
 
 def _without(counts: Counts, own: Counts, table: Contributions) -> Counts:
     """For each entry, the counts of its class without it."""
-    totals = (count.astype(np.float64).ravel()[table.slot] for count in counts)
-    pairs = ((total - mine, total) for total, mine in zip(totals, own, strict=True))
-    return Counts(*(left * (left > ROUNDING * total) for left, total in pairs))
+
+    def left(total: Numbers, mine: Numbers) -> Floats:
+        return np.asarray((rest := total - mine) * (rest > ROUNDING * total))
+
+    totals = (count.astype(np.float64).take(table.slot) for count in counts)
+    return Counts(*(blockwise(left, total, mine, out=total) for total, mine in zip(totals, own, strict=True)))
 
 
 def _jackknife_factor(table: Contributions, own: Counts, counts: Counts) -> Floats:
@@ -159,7 +165,7 @@ def _with_other_class(changes: Sequence[Numbers], evidence: Evidence) -> list[Fl
     support = counts.tp + counts.fn
     support_per_weight = ratio_or_zero(support, weights)
     weight_per_support = ratio_or_zero(weights, support.sum(axis=1, keepdims=True) - support)
-    joined = [change.astype(np.float64, copy=False) for change in changes]
+    joined: list[Floats] = [change.astype(np.float64, copy=False) for change in changes]
     for change in joined:
         own = change[1:3] * support_per_weight
         change[1:3] += weight_per_support * (own.sum(axis=2, keepdims=True) - own)[::-1]

@@ -19,6 +19,7 @@ from fmeasure.inference.contributions import Contributions
 from fmeasure.inference.design import Design, at_slots, denoised, sum_at
 from fmeasure.inference.influence import Effects, Influence, Support
 from fmeasure.inference.unseen import outcome_sums, unseen_items
+from fmeasure.kernels.grouping import distinct
 from fmeasure.kernels.runtime import blockwise
 from fmeasure.measures.counts import ClassFormula, Share, ratio_or_zero, typical_weight
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
@@ -83,6 +84,29 @@ def class_influence(statistic: ClassStatistic, models: Sequence[Evidence]) -> li
         weights = unseen_items(evidence)
         found.append(_count_influence(formula, effects, own, evidence.counts, weights, evidence, "itself"))
     return found
+
+
+def mean_class_effects(
+    runs: Sequence[Evidence], effects: Sequence[Effects], spans: Sequence[slice]
+) -> list[Effects]:
+    """The mean over each span of runs, whose effects were worked out each on its own `Contributions`.
+
+    All means list the same pairs of a sampling unit and a class: those that any run fills.
+    """
+    tables = [Contributions.of([run]) for run in runs]
+    design, classes = tables[0].design, tables[0].classes
+    places = [table.unit * classes + table.per_place(table.label) for table in tables]
+    (filled,), at = distinct([np.concatenate(places)])
+    places = np.split(at, np.cumsum([len(own) for own in places[:-1]]))
+    unit, label = np.divmod(filled, classes)
+    cell, n, size = design.cell.take(unit), design.n.take(unit), design.size.take(unit)
+    means = []
+    for span in spans:
+        mean = np.zeros(len(filled))
+        for table, place, own in zip(tables[span], places[span], effects[span], strict=True):
+            mean[place] += table.per_place(own.effect) / len(tables[span])
+        means.append(Effects(design, cell, n, size, mean, label, classes))
+    return means
 
 
 def micro_influence(statistic: PooledStatistic, formula: ClassFormula, evidence: Evidence) -> Influence:

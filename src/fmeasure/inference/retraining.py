@@ -13,6 +13,7 @@ term for the runs and one for the folds. docs/comparing.md gives B and C for eac
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats
 from fmeasure.inference.contributions import canonical
 from fmeasure.inference.design import ROUNDING, denoised
-from fmeasure.inference.influence import Influence, Support
+from fmeasure.inference.influence import Effects, Influence, Support
 from fmeasure.inference.intervals import (
     NO_ROWS,
     Intervals,
@@ -31,11 +32,12 @@ from fmeasure.inference.intervals import (
     without_rows,
 )
 from fmeasure.inference.paired import chance_of_missing_heavy_rows, difference_bounds, showing_drops
+from fmeasure.inference.ratio_influence import mean_class_effects
 from fmeasure.inference.recipe import Recipe, mean_values, values_of_runs
 from fmeasure.inference.unseen import in_comparison
 from fmeasure.inference.wilson import normal_quantile, normal_tail, student_of
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import Statistic
+from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
 
 ONE_FOLD = "one fold holds all the relevant rows, so nothing shows how the folds vary"
 
@@ -68,25 +70,48 @@ class MeanOfRuns(NamedTuple):
 def means_of_runs(statistic: Statistic, models: Sequence[Evidence]) -> list[MeanOfRuns]:
     """One for each recipe or fixed model on shared units, or none if the measure has no influence."""
     runs: Sequence[Evidence] = [run for model in models for run in model.runs]
-    found = iter(influence_on(statistic, canonical(statistic, in_comparison(runs) if models[1:] else runs)))
-    each = [[influence for _, influence in zip(model.runs, found, strict=False)] for model in models]
-    return list(map(_mean_of, each, (values_of_runs(statistic, m) for m in models))) if all(each) else []
+    runs = canonical(statistic, in_comparison(runs) if models[1:] else runs)
+    # Each run's errors fill new places in a joint table, so that would grow with the square of the runs.
+    apart = _reads_only_items(statistic)
+    tables = [[run] for run in runs] if apart else [runs]
+    if not (found := [own for table in tables for own in influence_on(statistic, table)]):
+        return []
+    spans = list(starmap(slice, pairwise(accumulate((len(model.runs) for model in models), initial=0))))
+    effects = [own.effects for own in found]
+    if apart and isinstance(statistic, ClassStatistic):
+        means = mean_class_effects(runs, effects, spans)
+    else:
+        means = [_mean_effects(effects[span]) for span in spans]
+    values = (values_of_runs(statistic, model) for model in models)
+    return list(map(_mean_of, (found[span] for span in spans), means, values))
 
 
-def _mean_of(runs: Sequence[Influence], values: Sequence[Floats]) -> MeanOfRuns:
+def _reads_only_items(statistic: Statistic) -> bool:
+    """Whether it is a count statistic to which a unit adds nothing in the classes where it has no item."""
+    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+        return False
+    formula = statistic.formula
+    return formula is None or (formula.share is not None and not formula.negatives)
+
+
+def _mean_effects(runs: Sequence[Effects]) -> Effects:
+    """The mean of effects that list the same sampling units in the same order."""
+    return replace(runs[0], effect=reduce(np.add, (run.effect for run in runs)) / len(runs))
+
+
+def _mean_of(runs: Sequence[Influence], effects: Effects, values: Sequence[Floats]) -> MeanOfRuns:
     """With R runs, B = s² / R. A run's own noise on the rows gives C = (mean Var(e_r) - Var(ē)) / (R - 1)."""
     first, size = runs[0], len(runs)
     if size == 1:
         nothing = np.zeros(first.value.shape)
-        return MeanOfRuns(first, Spread(nothing, nothing, 1.0))
-    effect = reduce(np.add, (run.effects.effect for run in runs)) / size
+        return MeanOfRuns(replace(first, effects=effects), Spread(nothing, nothing, 1.0))
     means = {
         name: reduce(np.add, (getattr(run, name) for run in runs)) / size
         for name in ("value", "fall", "rise", "bias")
     }
     mean = replace(
         first,
-        effects=replace(first.effects, effect=effect),
+        effects=effects,
         support=reduce(Support.at_most, (run.support for run in runs)),
         rare_classes=reduce(np.maximum, (run.rare_classes for run in runs)),
         **means,
