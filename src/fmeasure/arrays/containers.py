@@ -173,6 +173,15 @@ def joined(parts: Iterable[Iterable[Item]]) -> list[Item]:
     return reduce(iadd, parts, [])
 
 
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """Concatenate runs of consecutive numbers, given the start and the size of each.
+
+    >>> ranges(np.array([10, 0, 5]), np.array([2, 0, 3]))
+    array([10, 11,  5,  6,  7])
+    """
+    return np.asarray(np.arange(sizes.sum()) + (starts + sizes - sizes.cumsum()).repeat(sizes))
+
+
 def objects(values: Iterable[object]) -> Array:
     """An array of dtype object with one element for each value. Unlike `np.array`, it keeps tuples whole."""
     return np.fromiter(values, dtype=object)

@@ -94,7 +94,7 @@ def flat_labels(column: Column) -> tuple[Ints, Container]:
             return found[0], _coded(found[1], found[2])
         lengths = np.empty(len(rows), np.int64)
         with suppress(TypeError):  # An item cannot be hashed, and the caller's refusal will say which.
-            return lengths, _looked_up(item_blocks(column, lengths))
+            return lengths, encode_chunks(item_blocks(column, lengths))
     return flattened(column)
 
 
@@ -138,10 +138,10 @@ def _from_floats(array: Array) -> Coded:
 def _from_list(items: Sequence[Container]) -> Coded:
     if len(items) and (coded := _from_whole_numbers(items)):
         return coded
-    return _looked_up(items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
+    return encode_chunks(items[start : start + _CHUNK] for start in range(0, len(items), _CHUNK))
 
 
-def _looked_up(chunks: Iterable[Sequence[Container]]) -> Coded:
+def encode_chunks(chunks: Iterable[Sequence[Container]]) -> Coded:
     """Number the items of some chunks as they first occur. `itemgetter` looks up a chunk in one call."""
     index: defaultdict[object, int] = defaultdict(count().__next__)
     parts = [np.empty(0, np.uint8)]

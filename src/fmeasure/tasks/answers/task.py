@@ -16,7 +16,7 @@ from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.core.units import Units
 from fmeasure.inputs.rows import Form, Request, Rows
 from fmeasure.tasks.answers.reading import answer_texts, gather_answers
-from fmeasure.tasks.answers.tokens import ANSWER_NORMALIZERS, TOKENIZERS, Tokens
+from fmeasure.tasks.answers.tokens import ANSWER_NORMALIZERS, TOKENIZERS, Tokens, tokenizer
 from fmeasure.tasks.extraction.task import marked, with_facts
 from fmeasure.tasks.missing import filled, missing_cells, screen
 from fmeasure.tasks.task import Task, task_option
@@ -100,7 +100,7 @@ class Answers(Task):
         tokens = Tokens.of(
             list(map(str, texts.values or ())),
             ANSWER_NORMALIZERS[self.normalize] if isinstance(self.normalize, str) else self.normalize,
-            TOKENIZERS[self.tokenize] if isinstance(self.tokenize, str) else self.tokenize,
+            tokenizer(self.tokenize),
         )
         question = np.arange(len(units)).repeat(lengths)
         true, predicted = np.split(texts.codes.astype(np.int64), [len(question)])

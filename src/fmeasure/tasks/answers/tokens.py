@@ -2,20 +2,26 @@
 
 import re
 import string
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from fmeasure.arrays.containers import joined
-from fmeasure.arrays.encoding import encode_vector
+from fmeasure.arrays.containers import joined, ranges
+from fmeasure.arrays.encoding import encode_chunks
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Bools, Ints
 from fmeasure.kernels.grouping import add_at
 from fmeasure.tasks.normalizers import NORMALIZERS
 
+Tokenizer: TypeAlias = Callable[[str], Sequence[str]]
+
 _PUNCTUATION = string.punctuation.encode()
-_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+_ARTICLES = re.compile(r"(?:a(?<!\wa)n?|t(?<!\wt)he)\b")
+"""The words a, an and the. A pattern that starts with a letter is found sooner than one with \\b."""
+_TEXTS_AT_ONCE = 256
+"""Only so many texts have their tokens as Python objects at a time."""
 
 
 def squad(text: str) -> str:
@@ -29,10 +35,25 @@ def squad(text: str) -> str:
 
 
 ANSWER_NORMALIZERS: dict[str, Callable[[str], str]] = {"squad": squad, "none": str, **NORMALIZERS}
-TOKENIZERS: dict[str, Callable[[str], Iterable[object]]] = {
+TOKENIZERS: dict[str, Tokenizer] = {
     "words": str.split,
     "characters": lambda text: "".join(text.split()),
 }
+
+
+def tokenizer(given: str | Callable[[str], Iterable[object]]) -> Tokenizer:
+    """A tokenizer by its name, or the user's own without the spaces it may keep, which would be free hits."""
+    if isinstance(given, str):
+        return TOKENIZERS[given]
+    return lambda text: [token for token in map(str, given(text)) if token.strip()]
+
+
+def _normal_forms(texts: Sequence[str], normalize: Callable[[str], str]) -> list[str]:
+    forms = list(map(normalize, texts))
+    for text, form in zip(texts, forms, strict=True) if set(map(type, forms)) != {str} else ():
+        if not isinstance(form, str):
+            raise InputError(f"normalize turned {quoted(text)} into {quoted(form)}. Return text.")
+    return forms
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +64,23 @@ class Tokens:
     lengths: Ints
 
     @staticmethod
-    def of(
-        texts: Sequence[str], normalize: Callable[[str], object], tokenize: Callable[[str], Iterable[object]]
-    ) -> "Tokens":
-        normal = list(map(normalize, texts))
-        for text, form in zip(texts, normal, strict=True) if set(map(type, normal)) - {str} else ():
-            if not isinstance(form, str):
-                raise InputError(f"normalize turned {quoted(text)} into {quoted(form)}. Return text.")
-        forms = list(map(str, normal))
-        if tokenize is str.split:  # A list kept for each text would double the time, in garbage collection.
-            tokens, lengths = " ".join(forms).split(), map(len, map(str.split, forms))
-        else:  # A tokenizer may keep the spaces, which would be free hits.
-            lists = [[str(token) for token in tokenize(form) if str(token).strip()] for form in forms]
-            tokens, lengths = joined(lists), map(len, lists)
-        return Tokens(encode_vector(tokens).codes, np.fromiter(lengths, np.int64, len(forms)))
+    def of(texts: Sequence[str], normalize: Callable[[str], str], tokenize: Tokenizer) -> "Tokens":
+        lengths: list[int] = []
+
+        def chunks() -> Iterator[list[str]]:
+            for start in range(0, len(texts), _TEXTS_AT_ONCE):
+                forms = _normal_forms(texts[start : start + _TEXTS_AT_ONCE], normalize)
+                lists = list(map(tokenize, forms))
+                lengths.extend(map(len, lists))
+                yield joined(lists)
+
+        return Tokens(encode_chunks(chunks()).codes, np.array(lengths, np.int64))
 
     def _of_texts(self, texts: Ints) -> tuple[Ints, Ints]:
         """The tokens of some texts end to end, and for each the place of its text in `texts`."""
         lengths = self.lengths[texts]
-        offset = ((self.lengths.cumsum() - self.lengths)[texts] - (lengths.cumsum() - lengths)).repeat(
-            lengths
-        )
-        return self.codes[offset + np.arange(len(offset))], np.arange(len(texts)).repeat(lengths)
+        starts = (self.lengths.cumsum() - self.lengths)[texts]
+        return self.codes[ranges(starts, lengths)], np.arange(len(texts)).repeat(lengths)
 
     def shared(self, one: Ints, other: Ints) -> Ints:
         """For each pair of texts, the size of the intersection of their bags of tokens."""

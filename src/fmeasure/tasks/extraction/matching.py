@@ -6,6 +6,7 @@ from heapq import heappop, heappush
 
 import numpy as np
 
+from fmeasure.arrays.containers import ranges
 from fmeasure.core.errors import InputError
 from fmeasure.core.tally import NONE, Outcome
 from fmeasure.core.types import Bools, Floats, Ints
@@ -46,8 +47,7 @@ class Pairing:
         if np.count_nonzero(change) < len(change):  # Some item repeats: pair outwards from each border.
             before = last + 1 - np.searchsorted(keys, keys[last])
             repeats = np.minimum(before, np.searchsorted(keys, keys[last + 1], "right") - last - 1)
-            steps = np.arange(repeats.sum()) - np.repeat(np.cumsum(repeats) - repeats, repeats)
-            last = np.repeat(last, repeats)
+            steps, last = ranges(0 * repeats, repeats), last.repeat(repeats)
             self._pair(outcome, last - steps, last + 1 + steps)
         else:
             self._pair(outcome, last, last + 1)
@@ -147,8 +147,7 @@ def _overlapping_pairs(start: Ints, end: Ints, predicted: Bools) -> tuple[Ints, 
                 f"Over {MAX_OVERLAPS:,} pairs of spans overlap, which is the limit for spans with scores or "
                 "a least overlap.\nCut the documents into parts, or give an Accumulator a few at a time."
             )
-        later = np.arange(sizes.sum()) + (first + sizes - np.cumsum(sizes)).repeat(sizes)
-        pairs.append((own.repeat(sizes), others[later]))
+        pairs.append((own.repeat(sizes), others[ranges(first, sizes)]))
     return np.concatenate([pairs[0][0], pairs[1][1]]), np.concatenate([pairs[0][1], pairs[1][0]])
 
 

@@ -28,7 +28,10 @@ KEEP_ALL = Threshold(-np.inf)
 
 def score_in(item: Mapping[Container, Container]) -> Container:
     """Return what a mapping holds as its score, or None."""
-    return next((item[key] for key in SCORE_KEYS if item.get(key) is not None), None)
+    for key in SCORE_KEYS:
+        if (score := item.get(key)) is not None:
+            return score
+    return None
 
 
 def scores_in(items: Sequence[Mapping[Container, Container]]) -> list[Container]:

@@ -8,6 +8,7 @@ from bisect import bisect_right
 
 import numpy as np
 
+from fmeasure.arrays.containers import ranges
 from fmeasure.core.rankings import Placed
 from fmeasure.core.types import Floats, Ints
 from fmeasure.tasks.retrieval.listing import DocumentId, Listing
@@ -31,7 +32,7 @@ def find(run: Listing, query: Ints, documents: list[DocumentId], relevance: Floa
     if len(tied):
         firsts, one, tie = np.unique(at[tied], return_index=True, return_inverse=True)
         sizes = _first_not(np.greater_equal, scores, own[tied[one]], firsts, end[tied[one]]) - firsts
-        places = np.arange(sizes.sum()) + (firsts + sizes - np.cumsum(sizes)).repeat(sizes)
+        places = ranges(firsts, sizes)
         rivals = run.ids(places if rows is None else rows[places])
         at[tied] += _greater_ids([documents[row] for row in listed[tied].tolist()], tie, rivals, sizes)
         alike = np.bincount(tie, relevance[tied] == relevance[tied[one]][tie])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fmeasure.arrays.containers import ranges
 from fmeasure.core.tally import NONE
 from fmeasure.core.types import Bools, Ints
 from fmeasure.kernels.grouping import add_at, distinct, scrambled
@@ -131,8 +132,7 @@ def _candidates(truth: Cells, predicted: Cells) -> Iterator[tuple[Ints, Ints]]:
     starts = np.unique(np.searchsorted(document, document[steps])).tolist()
     for start, stop in pairwise([*starts, len(true)]):
         some, times = true[start:stop], partners[start:stop]
-        offset = (first[true_slot[some]] - (times.cumsum() - times)).repeat(times)
-        yield some.repeat(times), by_slot[offset + np.arange(len(offset))]
+        yield some.repeat(times), by_slot[ranges(first[true_slot[some]], times)]
 
 
 def _best(pairs: _Pairs, problem: Ints, truth: Cells, predicted: Cells) -> Bools:
