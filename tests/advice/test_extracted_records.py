@@ -241,9 +241,18 @@ def test_a_field_that_differs_in_every_record_is_scored_however_good_the_model(k
         assert f1(true, pred) == pytest.approx((size - wrong) / (2 * size))
 
 
-def test_a_code_that_does_not_stand_first_is_a_field():
-    true, pred = ([{"bank": bank, "iban": f"DE{n:020}"} for n in range(20)] for bank in ("Acme", "Bolt"))
-    assert f1(true, pred) == 1 / 2
+def test_a_later_key_with_codes_is_a_field_unless_it_is_named_for_an_example():
+    def sides(key):
+        return ([{"bank": bank, key: f"DE{n:09}"} for n in range(20)] for bank in ("Acme", "Bolt"))
+
+    assert f1(*sides("iban")) == f1(*sides("tax_id")) == 1 / 2
+    with pytest.raises(fm.InputError, match="only copies"):
+        f1(*sides("case_id"))
+
+
+def test_an_address_beside_its_parts_is_no_source_text():
+    parts = {"street": "12 Long Harbour Road", "city": "Springfield", "country": "Australia"}
+    assert f1([{"full_address": ", ".join(parts.values()), **parts}], [parts]) == 6 / 7
 
 
 def test_numbers_that_are_misread_as_other_records_are_no_change_of_order():

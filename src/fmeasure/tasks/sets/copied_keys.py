@@ -27,8 +27,12 @@ _DOCUMENT_KEY = re.compile(
 """Names, without case or separators, that only a data set gives to its documents."""
 _SOURCE_NAME = re.compile(r"(doc|document|source|page|file)?(url|uri|path|hash)|file|sha\d*|md5")
 """Names for where a document came from, in the same spelling."""
+_EXAMPLE_NAME = re.compile(
+    "(article|case|input|item|paper|query|question|task|pm)id|doc|example|index|row|sample"
+)
+"""Names that mostly stand for one of a data set's examples, but may also be extracted."""
 _LAST_WORD = r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:{})$"
-_ID_NAME = re.compile(_LAST_WORD.format("id|idx|key") + "|^(?i:index|row|doc|sample|example|pmid)$")
+_ID_NAME = re.compile(_LAST_WORD.format("id|idx|index|key"))
 _NUMBER_NAME = re.compile(_LAST_WORD.format("no|nr|num|number"))
 """An invoice's or an order's number is printed on the document, and is among the commonest fields."""
 _FILE = re.compile(r"[^@]*\.(?i:pdf|png|jpe?g|tiff?|txt|docx?|json|xml|html?|eml|wav|mp3)")
@@ -38,6 +42,8 @@ _FEWEST_RECORDS = 3
 """Fewer records than this show nothing by the shape of their values."""
 _FEWEST_IN_SERIES = 10
 """Fewer whole numbers than this, such as years or quantities, may follow one another by chance."""
+_NEARLY_ALL = 0.9
+"""A model that copies a key may still leave it out of a few answers."""
 
 _ALWAYS_INPUT = frozenset({"text", "input", "prompt", "inputtext", "sourcetext", "rawtext", "ocrtext"})
 INPUT_NAMES = _ALWAYS_INPUT | {"question", "document", "content", "source", "context", "sentence", "passage"}
@@ -107,7 +113,9 @@ def _all_are(form: re.Pattern[str], values: Sequence[str]) -> bool:
 
 
 def _is_named(key: str) -> bool:
-    return bool(_ID_NAME.search(key) or _NUMBER_NAME.search(key) or _SOURCE_NAME.fullmatch(loose(key)))
+    """Whether a key's name suggests that it tells documents apart."""
+    by_last_word = _ID_NAME.search(key) or _NUMBER_NAME.search(key)
+    return bool(by_last_word or _SOURCE_NAME.fullmatch(loose(key)) or _EXAMPLE_NAME.fullmatch(loose(key)))
 
 
 def _may_identify(key: str, values: Sequence[str], stands_first: bool) -> bool:
@@ -126,10 +134,10 @@ def _name_sources(key: str, values: Sequence[str]) -> bool:
 def _are_ids(key: str, values: Sequence[str], stands_first: bool) -> bool:
     """Whether distinct values are likelier to be a data set's own ids than something its documents say.
 
-    They are under a name such as "case_id". Codes and running numbers also are under the first key, where an
-    id usually stands, unless that is named as "invoice_number" is.
+    They are under a name such as "case_id". Under the first key, where an id usually stands, so are codes,
+    running numbers and any "order_id", but not an "invoice_number".
     """
-    if _ID_NAME.search(key):
+    if _EXAMPLE_NAME.fullmatch(loose(key)) or (stands_first and _ID_NAME.search(key)):
         return True
     if not stands_first or _NUMBER_NAME.search(key):
         return False
@@ -140,16 +148,17 @@ def _are_ids(key: str, values: Sequence[str], stands_first: bool) -> bool:
 
 
 def _is_copied(rows: Rows, key: str, values: Sequence[str], settings: Settings) -> bool:
-    """Whether no model errs in a key: all that it gives there are true values, and none of them twice.
+    """Whether no model errs in a key: nearly all its answers have different true values, or none has any.
 
     A model that repeats the whole truth scores 1 on either reading, and so is let through.
     """
     known, models = set(values), list(map(cells, rows.predictions))
     for documents in models:
-        given = list(filter(None, _values(documents, key)))
-        # A model without the key may have it under a name that is to be renamed, or have no records at all.
-        shows_nothing = not given and (settings.rename or not any(filter(is_record, documents)))
-        if shows_nothing or len(known.intersection(given)) < len(given):
+        answers = [record for record in documents if is_record(record) and record]
+        given = list(filter(None, _values(answers, key)))
+        copies_it = len(known.intersection(given)) == len(given) >= _NEARLY_ALL * len(answers)
+        lacks_it = not settings.rename and not any(key in record for record in answers)
+        if not (answers and (copies_it or lacks_it)):
             return False
     # Records may hold arrays, whose == is no truth value.
     pairs = (pair for documents in models for pair in zip(cells(rows.truth), documents, strict=True))
@@ -187,7 +196,9 @@ def refuse_source_text(found: FieldColumn, ruled: Collection[str], settings: Set
         for item in np.flatnonzero(codes == code).tolist()
         if len(str(found.value(item)).split()) >= (1 if name in _ALWAYS_INPUT else _FEWEST_WORDS)
     ]
-    for item in suspects + _quoting_others(found):
+    # A full address contains its street and its city, and is a field all the same.
+    suspects += [item for item in _quoting_others(found) if "address" not in loose(keys[codes[item]])]
+    for item in suspects:
         name, key, record = str(found.fields.label(item)), keys[codes[item]], found.record[item]
         contents = found.tree.contents[record]
         is_key = isinstance(contents, dict) and name in contents and not is_row(contents[name])
