@@ -59,9 +59,9 @@ class Contributions:
         return self.label if design.groups == 1 else design.cells.group[self.cell] * self.classes + self.label
 
     @property
-    def is_small(self) -> bool:
-        """Whether arrays as long as its entries or its sampling units may be kept for the next measure."""
-        return len(self.design.n) + len(self.label) <= _MOST_KEPT_NUMBERS
+    def worth_keeping(self) -> bool:
+        """Whether to keep working arrays for the next measure: a report has many, and a comparison few."""
+        return len(self.counts) == 1 and len(self.design.n) + len(self.label) <= _MOST_KEPT_NUMBERS
 
     def per_place(self, values: Numbers) -> Numbers:
         """For each filled place of the table, a value of its entry."""
@@ -70,7 +70,7 @@ class Contributions:
     def per_unit(self, values: Numbers) -> Floats:
         """Sum a value of each entry within each sampling unit. The result must not be changed.
 
-        Averages share many of their terms, and MCC and kappa share all, so a sum is kept unless it is large.
+        Averages share many of their terms, and MCC and kappa share all, so a sum may be kept.
         """
         size = len(self.design.n)
 
@@ -81,7 +81,7 @@ class Contributions:
                 return sum_at(self.unit, size, values)
             return add_taken_at(self.unit, values.astype(np.float64, copy=False), self.entry, size)
 
-        if not self.is_small:
+        if not self.worth_keeping:
             return summed()
         if (key := values.astype(np.float64).tobytes()) not in self._sums:
             self._sums[key] = summed()

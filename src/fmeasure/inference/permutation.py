@@ -6,7 +6,7 @@ sampled. If few units differ, every pattern of swaps is scored. Otherwise the ga
 """
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
@@ -138,8 +138,9 @@ def _tail(size: Floats, n: Floats, least: float) -> float:
     return float(2 * chances @ normal_tail((least - size[-1] - sums) / np.sqrt(n @ (size * size))))
 
 
+@lru_cache(maxsize=64)
 def _coin_tosses(times: int) -> tuple[Floats, Floats]:
-    """Heads less tails in some fair tosses, and the chance of each."""
+    """Heads less tails in some fair tosses, and the chance of each. Many groups need the same few."""
     heads = np.arange(times)
     ways = np.append(0, np.log((times - heads) / (heads + 1)).cumsum())
     chance = np.exp(ways - ways.max())

@@ -32,7 +32,7 @@ def _influence(
 ) -> Influence:
     design, counts, value = table.design, evidence.counts, statistic.values(evidence)
     leave_out = partial(_without, counts, own, table)
-    left = evidence.keep(("left out", table), leave_out) if table.is_small else leave_out()
+    left = evidence.keep(("left out", table), leave_out) if table.worth_keeping else leave_out()
     here, is_amount = at_slots(design.group, value), statistic.bounds[1] == np.inf
     without = values_after(statistic, table, counts, left, removed=True)
     effect = denoised(here - without, np.abs(here) if is_amount else 1.0)

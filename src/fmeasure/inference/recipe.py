@@ -1,6 +1,6 @@
 """The evidence of a recipe: a way to train a model, known by several runs or by cross-validation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
@@ -12,10 +12,11 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.rankings import Rankings
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import Tally
-from fmeasure.core.types import Array, Ints, Label, Numbers
+from fmeasure.core.types import Array, Label, Numbers
 from fmeasure.core.units import Units
 from fmeasure.measures.pooled import defined_mean
-from fmeasure.measures.statistics import ScoreStatistic, Statistic
+from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, ScoreStatistic, Statistic
+from fmeasure.measures.unit_values import as_counted
 
 MOST_FOLDS = 20
 """More folds are merged into this many, so that leave-one-out does not take quadratic time."""
@@ -103,43 +104,40 @@ class Recipe(Evidence):
 
     def folds(self, split: int = 0) -> int:
         """The number of folds in one division."""
-        return int(self._fold_numbers(split).max()) + 1 if self.divisions else 0
+        return int(self.members[self.splits.index(split)].fold_numbers.max()) + 1 if self.divisions else 0
 
     def values_without_each_fold(self, statistic: Statistic, split: int) -> list[Numbers]:
         """A statistic's mean over the runs of one division, with each fold left out in turn."""
-        if not (isinstance(statistic, ScoreStatistic) and statistic.folds):
-            return [mean_values(statistic, rest) for rest in self._without_each_fold(split)]
+        runs = (run for run, own in zip(self.members, self.splits, strict=True) if own == split)
+        each = zip(*(_values_without_each_fold(statistic, run) for run in runs), strict=True)
+        return list(map(_mean, each))
+
+
+def _values_without_each_fold(statistic: Statistic, run: Evidence) -> list[Numbers]:
+    if isinstance(statistic, ClassStatistic | PooledStatistic):
+        run = as_counted(statistic.formula, run)
+        each = run.keep("counts without each fold", lambda: [rest.counts for rest in _without_each_fold(run)])
+        return list(map(statistic.of, each))
+    if isinstance(statistic, ScoreStatistic) and statistic.folds:
         # A mean over folds needs only their values, and no second sort of the other folds' rows.
-        runs, folds = self._runs_of(split), range(self.folds(split))
-        return [
-            _mean([defined_mean(*statistic.each(run, folds[fold::MOST_FOLDS]))[:, None] for run in runs])
-            for fold in folds[:MOST_FOLDS]
-        ]
+        folds = range(run.fold_numbers.max() + 1)
+        left_out = (folds[first::MOST_FOLDS] for first in folds[:MOST_FOLDS])
+        return [defined_mean(*statistic.each(run, without))[:, None] for without in left_out]
+    return list(map(statistic.values, _without_each_fold(run)))
 
-    def _runs_of(self, split: int) -> list[Evidence]:
-        return [run for run, own in zip(self.members, self.splits, strict=True) if own == split]
 
-    def _without_each_fold(self, split: int) -> list["Recipe"]:
-        """The runs of one division, with each fold left out in turn and the rest weighing as much as all."""
-        numbers, runs = self._fold_numbers(split) % MOST_FOLDS, self._runs_of(split)
+def _without_each_fold(run: Evidence) -> Iterator[Evidence]:
+    """A run with each fold left out in turn and the rest weighing as much as all, one copy at a time."""
+    numbers, weight = run.fold_numbers % MOST_FOLDS, run.units.weight
 
-        def without(fold: int) -> Recipe:
-            def kept(units: Units) -> Array:
-                return np.asarray(numbers[units.keys["fold"].codes] != fold)
+    def without(fold: int) -> Evidence:
+        rest = run.where(lambda units: numbers[units.keys["fold"].codes] != fold)
+        scale = float(weight.sum() / (rest.units.weight.sum() or 1))
+        return rest.with_units(
+            lambda own: replace(own, weight=own.weight * scale, square=own.square * scale**2)
+        )
 
-            weight = self.units.weight
-            scale = float(weight.sum() / (weight[kept(self.units)].sum() or 1))
-
-            def scaled(units: Units) -> Units:
-                return replace(units, weight=units.weight * scale, square=units.square * scale**2)
-
-            return Recipe.of([run.where(kept).with_units(scaled) for run in runs], (), ())
-
-        return self.keep(("without each fold", split), lambda: list(map(without, range(numbers.max() + 1))))
-
-    def _fold_numbers(self, split: int) -> Ints:
-        """For each value of `Units.fold`, its fold in one division, numbered from 0."""
-        return self.members[self.splits.index(split)].fold_numbers
+    return map(without, range(numbers.max() + 1))
 
 
 def values_of_runs(statistic: Statistic, evidence: Evidence) -> list[Numbers]:

@@ -14,6 +14,7 @@ What a set of rows weighs is Σw² / Σw or, with strata, the greatest such valu
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -169,15 +170,15 @@ def in_comparison(models: Sequence[Evidence]) -> Sequence[Evidence]:
     if not models[0].units.weighted:
         return models
 
-    def of_others() -> list[Evidence]:
-        by_truth = np.any([sampled_by_truth(model) for model in models], axis=0)
-        settings = [replace(model.settings, sampled_by="other") for model in models]
-        found = [replace(model, settings=own) for model, own in zip(models, settings, strict=True)]
-        for model in found:
-            model.keep(_BY_TRUTH, lambda: by_truth)
+    by_truth = np.any([sampled_by_truth(model) for model in models], axis=0)
+
+    def of_another(model: Evidence) -> Evidence:
+        found = replace(model, settings=replace(model.settings, sampled_by="other"))
+        found.keep(_BY_TRUTH, lambda: by_truth)
         return found
 
-    return models[-1].keep(("in comparison", *models[:-1]), of_others)
+    # A model has one such copy, and so one design and one table, however many others it is compared with.
+    return [model.keep(("in comparison", by_truth.tobytes()), partial(of_another, model)) for model in models]
 
 
 def with_known_disagreements(
