@@ -220,3 +220,15 @@ def test_any_json_equals_itself_or_is_refused(documents, task):
     with suppress(fm.InputError):
         report = fm.evaluate(documents, json.loads(json.dumps(documents)), task=task)
         assert report["fp"].value == report["fn"].value == 0
+
+
+def test_thousands_of_documents_keep_their_own_records_and_fields():
+    """Documents are read some hundreds at a time, and later ones bring new fields."""
+    true = [{f"f{n // 700}": n, "rows": [{"x": n, "parts": [{"y": n}]}, {"x": -1}]} for n in range(2100)]
+    pred = [{**own, "rows": [{"x": -1}, {"x": n, "parts": [{"y": n + n % 2}]}]} for n, own in enumerate(true)]
+    report = fm.evaluate(true, pred, task="sets", align=True)
+    hits = {name: report[f"tp[{name}]"].value for name in report.classes}
+    assert hits == {"f0": 700, "f1": 700, "f2": 700, "rows.x": 4200, "rows.parts.y": 1050}
+    assert report["exact_match"].value == 1 / 2
+    with pytest.raises(fm.InputError, match="document 1500: y_pred holds 7"):
+        fm.evaluate(true, [*pred[:1500], 7, *pred[1501:]], task="sets")
