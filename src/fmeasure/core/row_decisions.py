@@ -61,15 +61,15 @@ class Decisions(NamedTuple):
         """Decide the scored rows of evidence whose classes are settled."""
         scores, positive = scores_of(evidence), evidence.positive
         if isinstance(rule, ClassRule):
-            predicted = places(scores.columns, evidence.classes)[rule.chosen(scores)]
-        elif positive is None:
+            column, deferred = rule.choose(scores)
+            return Decisions(places(scores.columns, evidence.classes)[column], deferred)
+        if positive is None:
             raise InputError(
                 f"This rule needs two classes, one of them positive, but the classes are "
                 f"{listed(evidence.classes)}.\nName the two with {option('labels')}."
             )
-        else:
-            sides = np.array([1 - positive if len(evidence.classes) > 1 else NONE, positive], np.int8)
-            predicted = sides.take(rule.apply(scores)[:, scores.positive].view(np.int8))
+        sides = np.array([1 - positive if len(evidence.classes) > 1 else NONE, positive], np.int8)
+        predicted = sides.take(rule.apply(scores)[:, scores.positive].view(np.int8))
         return Decisions(predicted, rule.deferred(scores))
 
     @staticmethod

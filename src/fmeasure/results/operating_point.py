@@ -239,11 +239,11 @@ class OperatingPoint(Result):
         units = read_units(common_length([y_score, *columns.values()]), columns, (), itemize=False).settled()
         scores = replace(scores, segment=units.segment, period=units.period, prices=units.prices)
         if isinstance(rule, ClassRule):
-            decided = np.array(scores.columns, None if len(set(map(type, scores.columns))) == 1 else object)
-            decided = decided[rule.chosen(scores)]
+            classes = np.array(scores.columns, None if len(set(map(type, scores.columns))) == 1 else object)
+            column, deferred = rule.choose(scores)
+            decided = classes[column]
         else:
-            decided = rule.apply(scores)[:, scores.positive].copy()
-        deferred = rule.deferred(scores)
+            decided, deferred = rule.apply(scores)[:, scores.positive].copy(), rule.deferred(scores)
         return decided if deferred is None else np.where(deferred, np.array(None), decided.astype(object))
 
     def calibrated(self, y_score: Any) -> Floats:

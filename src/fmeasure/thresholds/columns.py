@@ -20,7 +20,15 @@ from fmeasure.kernels.grouping import add_at, in_runs
 from fmeasure.kernels.sorting import descending
 from fmeasure.measures.costs import prices_of
 from fmeasure.thresholds.folds import Folds
-from fmeasure.thresholds.sweep import Outcome, Proposals, Sweep, cost_channels, outside_each, reaching
+from fmeasure.thresholds.sweep import (
+    Outcome,
+    Proposals,
+    Sweep,
+    cost_channels,
+    distinct_scores,
+    outside_each,
+    reaching,
+)
 
 _BLOCK_CELLS = 1 << 16
 
@@ -191,11 +199,6 @@ class Columns:
                 blocks.append(slice(first, column))
                 first, longest = column, length
         return [*blocks, slice(first, len(self))] if len(self) else []
-
-
-def distinct_scores(scores: Floats) -> Floats:
-    """Return sorted scores without their repeats."""
-    return np.append(scores[:1], scores[1:][scores[1:] != scores[:-1]])
 
 
 def columns_of_rows(

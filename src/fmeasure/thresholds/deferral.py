@@ -10,6 +10,7 @@ merit, and minus whichever of the deferrals and the errors the goal leaves open.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,16 +20,16 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.base import name_of
 from fmeasure.core.rules.binary import ReviewBand
-from fmeasure.core.rules.multiclass import ConfidenceFloor
+from fmeasure.core.rules.multiclass import ConfidenceFloor, LeastExpectedCost
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
-from fmeasure.kernels.grouping import add_at
+from fmeasure.kernels.grouping import add_at, in_runs
+from fmeasure.kernels.sorting import descending
 from fmeasure.measures.costs import cost, cost_matrix, prices_of
-from fmeasure.thresholds.classes import least_expected_cost
 from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.ranking import Ranking
 from fmeasure.thresholds.refitting import TrainingSet, fit_each
-from fmeasure.thresholds.sweep import Outcome, Sweep
+from fmeasure.thresholds.sweep import Outcome, Sweep, distinct_scores
 from fmeasure.thresholds.tuning import Fit
 
 _BRANCHES = 4
@@ -168,70 +169,79 @@ class _BandSearch(_DeferralSearch):
         return Outcome(Counts(tp, fp, totals[0] - tp, totals[1] - fp), priced, deferred[:, 0])
 
 
-class FloorSearch(_DeferralSearch):
-    """Cut j defers the j lowest distinct confidences, and i is 0. A cost matrix picks the classes."""
+class Predictions:
+    """Each row's predicted class, from the least confident up. A cost matrix, if any, picks the classes.
 
-    def __init__(self, training: TrainingSet, *, calibrated: bool = False) -> None:
-        evidence = training.evidence
-        scores, units, classes = scores_of(evidence), evidence.scored_rows.units, evidence.classes
-        by_cost = evidence.settings.cost_matrix is not None
-        least_cost = least_expected_cost(evidence, calibrated=calibrated) if by_cost else None
-        self._rule = ConfidenceFloor(tuple(map(name_of, scores.columns)), 0, least_cost)
-        kept = np.flatnonzero(units.weight > 0)
-        merits, weight = self._rule.merits(scores)[kept], units.weight[kept]
-        true, predicted = (
-            true_codes(evidence.scored_rows)[kept],
-            places(scores.columns, classes)[merits.argmax(axis=1)],
+    Attributes:
+        rule: What predicts them. Its floor is yet to be found.
+        order: The kind that each row came from.
+        deciding, deferring: What each row costs for a unit of weight, if it is decided and if it is not.
+    """
+
+    def __init__(self, evidence: Evidence, least_cost: LeastExpectedCost | None) -> None:
+        scores, rows = scores_of(evidence), evidence.scored_rows
+        self.rule, self.classes = (
+            ConfidenceFloor(tuple(map(name_of, scores.columns)), 0, least_cost),
+            len(evidence.classes),
         )
-        confidences, step = np.unique(merits.max(axis=1), return_inverse=True)
-        # No floor defers an infinite confidence.
-        self._floors = confidences if np.inf in confidences[-1:] else np.append(confidences, np.inf)
-        self.last = 0, len(self._floors) - 1
-
-        def below(values: Numbers) -> Numbers:
-            return np.append(0, add_at(step, values, len(confidences)).cumsum())
-
-        wrong = np.flatnonzero(true != predicted)
-        self._support, self._deferred = add_at(true, weight, len(classes)), below(weight)
-        self._fn, self._fp = (
-            _Errors(side[wrong], step[wrong], weight[wrong], self.last[1]) for side in (true, predicted)
-        )
-        prices = prices_of(evidence, units.take(kept))
-        if by_cost:
-            each = cost_matrix(evidence)[true, predicted]
+        column, confidence = self.rule.best(scores)
+        self.confidence, self.order = (own[::-1].copy() for own in descending(confidence))
+        true, predicted = true_codes(rows), places(scores.columns, evidence.classes)[column]
+        prices = prices_of(evidence, rows.units)
+        if least_cost is not None:
+            deciding = cost_matrix(evidence)[true, predicted]
         else:
             is_true, is_predicted = evidence.included[true], evidence.included[predicted]
             hit = 1 * (is_true & (true == predicted))
-            each = cost(Counts(hit, is_predicted - hit, is_true - hit, hit), prices)
-        self._deferring = below(weight * prices["defer"])
-        self._deciding = np.append(add_at(step, weight * each, len(confidences))[::-1].cumsum()[::-1], 0)
+            deciding = cost(Counts(hit, is_predicted - hit, is_true - hit, hit), prices)
+        self.true, self.predicted, self.deciding, self.deferring = (
+            np.broadcast_to(own, len(true))[self.order]
+            for own in (true, predicted, deciding, prices["defer"])
+        )
+
+
+class FloorSearch(_DeferralSearch):
+    """Cut j defers the j lowest distinct confidences of a training set, and i is 0."""
+
+    def __init__(self, rows: Predictions, training: TrainingSet) -> None:
+        self._rule, weight = rows.rule, training.weight.take(rows.order)
+        confidences = distinct_scores(rows.confidence[weight > 0])
+        # No floor defers an infinite confidence.
+        self._floors = confidences if np.inf in confidences[-1:] else np.append(confidences, np.inf)
+        self._confidence, self.last = rows.confidence, (0, len(self._floors) - 1)
+        wrong = np.flatnonzero(rows.true != rows.predicted)
+        self._support = add_at(rows.true, weight, rows.classes)
+        self._fn, self._fp = (
+            _Errors(side, wrong, weight, rows.classes) for side in (rows.true, rows.predicted)
+        )
+        self._deferred, self._deferring = (
+            np.append(0, own.cumsum()) for own in (weight, weight * rows.deferring)
+        )
+        self._deciding = np.append((weight * rows.deciding)[::-1].cumsum()[::-1], 0)
 
     def __call__(self, goal: Goal) -> Fit:
         (_, j), met = self.best_pair(goal)
-        floor = float(self._floors[j]) if j else -np.inf
-        return Fit(ConfidenceFloor(self._rule.classes, floor, self._rule.least_cost), met)
+        return Fit(replace(self._rule, floor=float(self._floors[j]) if j else -np.inf), met)
 
     def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
-        fn, fp = (errors.decided(wide[1], len(self._support)) for errors in (self._fn, self._fp))
+        widest, narrowest = (self._confidence.searchsorted(self._floors[own[1]]) for own in (wide, narrow))
+        fn, fp = self._fn.decided(widest), self._fp.decided(widest)
         counts = Counts.among(self._support.sum(), self._support - fn, fp, fn)
-        priced = self._deciding[wide[1]] + self._deferring[narrow[1]]
-        return Outcome(counts, priced[:, None], self._deferred[narrow[1]])
+        priced = self._deciding[widest] + self._deferring[narrowest]
+        return Outcome(counts, priced[:, None], self._deferred[narrowest])
 
 
 class _Errors:
-    """Errors sorted by their class and then by their step, so that no table of steps by classes is needed."""
+    """The `wrong` rows sorted by their class, so that no table of rows by classes is needed."""
 
-    def __init__(self, classes: Ints, step: Ints, weight: Numbers, last: int) -> None:
-        self._stride = last + 1
-        keys = classes.astype(np.int64) * self._stride + step
-        order = keys.argsort()
-        self._keys, self._sums = keys[order], np.append(0, weight[order].cumsum())
+    def __init__(self, class_of: Ints, wrong: Ints, weight: Numbers, classes: int) -> None:
+        wrong = wrong[in_runs(class_of[wrong], classes)]
+        self._starts = np.arange(classes + 1) * len(weight)
+        self._keys, self._sums = self._starts[class_of[wrong]] + wrong, np.append(0, weight[wrong].cumsum())
 
-    def decided(self, cuts: Ints, classes: int) -> Numbers:
-        """Return the weight of each class's errors from each cut up, with shape (cuts, classes)."""
-        starts = np.arange(classes) * self._stride
+    def decided(self, rows: Ints) -> Numbers:
+        """Return the weight of each class's errors from each of some rows on, with shape (rows, classes)."""
         first, end = (
-            self._keys.searchsorted(starts + cuts[:, None]),
-            self._keys.searchsorted(starts + self._stride),
+            self._keys.searchsorted(own) for own in (self._starts[:-1] + rows[:, None], self._starts[1:])
         )
         return np.asarray(self._sums[end] - self._sums[first])

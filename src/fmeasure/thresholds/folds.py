@@ -15,7 +15,7 @@ import numpy as np
 
 from fmeasure.core.coded import Coded
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.types import Array, Ints
+from fmeasure.core.types import Array, Ints, Numbers
 from fmeasure.core.units import Units, is_ones, ones
 from fmeasure.kernels.grouping import add_at, distinct, scrambled
 from fmeasure.kernels.runtime import blockwise, in_threads
@@ -52,7 +52,19 @@ class Folds:
 
     def outside(self, left_out: int, rows: ScoredRows) -> ScoredRows:
         """Return the training set of one fold."""
-        return ScoredRows.concat([fold.of(rows) for number, fold in enumerate(self) if number != left_out])
+        units, inside = self.rows.units, self._folds[left_out]
+        n = units.n.copy()
+        n[inside.kinds] -= inside.units.n
+        kinds = np.flatnonzero(n)
+        return Fold(
+            kinds, units.take(kinds) if units.single else _with_counts(units.take(kinds), n[kinds])
+        ).of(rows)
+
+    def weight_outside(self, left_out: int) -> Numbers:
+        """Return the weight that each kind has in the training set of one fold."""
+        weight, inside = self.rows.units.weight.copy(), self._folds[left_out]
+        weight[inside.kinds] -= inside.units.weight
+        return weight
 
     @property
     def of_kinds(self) -> Ints | None:

@@ -23,7 +23,7 @@ from fmeasure.core.types import Bools, Floats, Ints, Numbers
 from fmeasure.measures.binding import class_formula
 from fmeasure.measures.counts import Share
 from fmeasure.measures.measure import Measure
-from fmeasure.thresholds.columns import Columns, distinct_scores
+from fmeasure.thresholds.columns import Columns
 from fmeasure.thresholds.goal import (
     Condition,
     Goal,
@@ -33,7 +33,7 @@ from fmeasure.thresholds.goal import (
     included_columns,
 )
 from fmeasure.thresholds.search import ROUNDING, Choice, first_best, promising_cuts, search
-from fmeasure.thresholds.sweep import Outcome, reaching
+from fmeasure.thresholds.sweep import Outcome, distinct_scores, reaching
 
 _SEPARABLE = {
     "macro": ("f", "jaccard", "precision", "recall"),

@@ -1,6 +1,6 @@
 """Rows of two classes in the order of one score, sorted once for every search and fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,13 +9,21 @@ import numpy as np
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.score_tally import ScoreTally
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.types import Array, Floats, Ints
-from fmeasure.kernels.grouping import add_at
+from fmeasure.core.types import Array, Floats, Ints, Numbers
 from fmeasure.kernels.runtime import in_threads
+from fmeasure.kernels.sorting import descending
 from fmeasure.measures.costs import prices_of
 from fmeasure.measures.views import class_positives, class_view
 from fmeasure.thresholds.folds import Folds, dealt_by_score, fold_sequences
-from fmeasure.thresholds.sweep import THREAD_CELLS, Sweep, cost_channels, outside_each, reaching, search_rows
+from fmeasure.thresholds.sweep import (
+    THREAD_CELLS,
+    Sweep,
+    cost_channels,
+    distinct_scores,
+    outside_each,
+    reaching,
+    search_rows,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +47,9 @@ class Ranking:
         if folds is None:
             return self._whole
         if folds not in self._sweeps:
-            at = self._outside_by_counts(folds) if dealt_by_score(self.rows.units) else self._outside(folds)
-            self._sweeps[folds] = Sweep(
-                self._whole.scores, at, lambda fold, _: folds.outside(fold, self.rows)
-            )
+            rows = self.rows
+            at = self._outside_by_counts(folds) if dealt_by_score(rows.units) else self._outside(folds)
+            self._sweeps[folds] = Sweep(self._whole.scores, at, lambda fold, _: folds.outside(fold, rows))
         return self._sweeps[folds]
 
     def flagged_in_folds(self, folds: Folds, thresholds: Floats) -> Ints:
@@ -52,20 +59,15 @@ class Ranking:
 
     @cached_property
     def _whole(self) -> Sweep:
-        evidence, rows = self.evidence, self.rows
-        if self.rank is None and not evidence.settings.logits:  # The reports' curves share this sort.
-            tally = class_view(evidence.positive or 0).tally(evidence)
-        else:
-            tally = ScoreTally.of_column(rows, 0)
-        return Sweep(tally.scores, self._running_sums(rows, tally), lambda training_set, column: rows)
+        if self.rank is None and not (self.evidence.settings.logits or self.rows.units.prices):
+            # The reports' curves share this sort.
+            tally = class_view(self.evidence.positive or 0).tally(self.evidence)
+            return _sweep_of(self.rows, tally.scores, tally.scores, [tally.positive, tally.negative])
+        return self._sorted(self.rows)
 
     def _outside(self, folds: Folds) -> Callable[[Floats], Array]:
-        parts = [fold.of(self.rows) for fold in folds]
-        each = in_threads(
-            lambda part: self._running_sums(part, ScoreTally.of_column(part, 0)),
-            parts,
-            if_so=len(self.rows.units) >= THREAD_CELLS,
-        )
+        many = len(self.rows.units) >= THREAD_CELLS
+        each = in_threads(lambda fold: self._sorted(fold.of(self.rows)).at, list(folds), if_so=many)
         return lambda thresholds: outside_each(np.concatenate([at(thresholds) for at in each], axis=1))
 
     def _outside_by_counts(self, folds: Folds) -> Callable[[Floats], Array]:
@@ -80,22 +82,32 @@ class Ranking:
 
         return at
 
-    def _running_sums(self, rows: ScoredRows, tally: ScoreTally) -> Callable[[Floats], Array]:
-        units, steps, channels = rows.units, len(tally), [tally.positive, tally.negative]
-        if units.prices:
-            costs = cost_channels(rows.positives(0), units.weight, prices_of(self.evidence, units))
-            costs += [units.weight * units.prices["defer"]] if "defer" in units.prices else []
-            step = tally.steps_of(rows.scores[:, 0])
-            channels += [add_at(step, own, steps + 1)[:-1] for own in costs]
-        sums = np.empty((len(channels), steps + 1), channels[-1].dtype)
+    def _sorted(self, rows: ScoredRows) -> Sweep:
+        units = rows.units
+        if not units.prices:
+            tally = ScoreTally.of_column(rows, 0)
+            return _sweep_of(rows, tally.scores, tally.scores, [tally.positive, tally.negative])
+        scores, order = descending(rows.scores[:, 0])
+        scores, units = scores.astype(rows.scores.dtype, copy=False), units.with_keys({}).take(order)
+        real, weight = rows.positives(0).take(order), units.weight
+        channels = [weight * real, weight * ~real]
+        channels += cost_channels(real, weight, prices_of(self.evidence, units))
+        channels += [weight * units.prices["defer"]] if "defer" in units.prices else []
+        return _sweep_of(rows, distinct_scores(scores[weight > 0]), scores, channels)
 
-        def accumulate(channel: int) -> None:
-            # Unflagged rows are summed from the lowest score up. Subtracting from a total instead would leave
-            # a rounding error where nothing is missed, and a high price for a miss would make it large.
-            way = slice(None, None, -1 if channel == 2 else 1)
-            sums[channel, way][0] = 0
-            channels[channel][way].cumsum(out=sums[channel, way][1:])
 
-        in_threads(accumulate, range(len(channels)), if_so=steps >= THREAD_CELLS)
-        scores = tally.scores
-        return lambda thresholds: sums.take(reaching(scores, thresholds), axis=1)[:, None, :, None]
+def _sweep_of(rows: ScoredRows, thresholds: Floats, scores: Floats, channels: Sequence[Numbers]) -> Sweep:
+    """Return the sweep of some rows, given what each of their falling scores adds to each channel."""
+    sums = np.empty((len(channels), len(scores) + 1), np.result_type(*channels))
+
+    def accumulate(channel: int) -> None:
+        # Unflagged rows are summed from the lowest score up. Subtracting from a total instead would leave a
+        # rounding error where nothing is missed, and a high price for a miss would make it large.
+        way = slice(None, None, -1 if channel == 2 else 1)
+        sums[channel, way][0] = 0
+        channels[channel][way].cumsum(out=sums[channel, way][1:])
+
+    in_threads(accumulate, range(len(channels)), if_so=len(scores) >= THREAD_CELLS)
+    return Sweep(
+        thresholds, lambda at: sums.take(reaching(scores, at), axis=1)[:, None, :, None], lambda *_: rows
+    )

@@ -25,6 +25,7 @@ from fmeasure.core.row_decisions import Decisions, tally_decisions
 from fmeasure.core.rules.base import FAR, Calibration
 from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import probabilities
+from fmeasure.core.types import Numbers
 from fmeasure.inference.intervals import intervals
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.measures.binding import bind_decisions
@@ -60,6 +61,12 @@ class TrainingSet:
             return self.whole
         return replace(self.whole, scored=self.folds.outside(self.number, self.whole.scored_rows))
 
+    @property
+    def weight(self) -> Numbers:
+        """The weight that each kind of the whole has here."""
+        folds = self.folds
+        return self.whole.scored_rows.units.weight if folds is None else folds.weight_outside(self.number)
+
     def scaled(self, condition: Condition) -> Condition:
         """A required amount is for all rows, so nine tenths of them get nine tenths of it."""
         if self.folds is None or not condition.objective.is_amount:
@@ -81,7 +88,8 @@ def calibrations(evidence: Evidence) -> tuple[Calibration, ...]:
     for column in columns:
         tally = ScoreTally.of(rows.positives(column), scores[:, column], row_weights(rows.units))
         corners, shares = isotonic_curve(tally) if len(tally) else (np.zeros(1), np.zeros(1))
-        fits.append(Calibration(tuple(np.clip(corners, -FAR, FAR).tolist()), tuple(shares.tolist())))
+        corners, first = np.unique(np.clip(corners, -FAR, FAR), return_index=True)
+        fits.append(Calibration(tuple(corners.tolist()), tuple(shares[first].tolist())))
     return tuple(fits)
 
 

@@ -6,7 +6,7 @@ tuned has seen the rows that it decides.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from math import inf
 
 import numpy as np
@@ -24,7 +24,7 @@ from fmeasure.measures.binding import bind_decisions
 from fmeasure.measures.measure import THREE, Measure
 from fmeasure.measures.statistics import PooledStatistic
 from fmeasure.thresholds.classes import OffsetSearch, largest_score, least_expected_cost
-from fmeasure.thresholds.deferral import FloorSearch, best_bands
+from fmeasure.thresholds.deferral import FloorSearch, Predictions, best_bands
 from fmeasure.thresholds.folds import Folds, dealt_by_score
 from fmeasure.thresholds.ranked import RankedSearch, by_calibrated_loss, saving_of, within_capacity
 from fmeasure.thresholds.ranking import Ranking
@@ -108,17 +108,26 @@ class RowTuning(Tuning):
     ) -> Candidate:
         """Probabilities are taken as they are, unless calibrating them is clearly better."""
         calibrated = self._refitted(as_given.name, prepare)
-        return self.simplest_first(as_given, calibrated)[0] if self.evidence.has_probabilities else calibrated
+        if not self.evidence.has_probabilities:
+            return calibrated
+        if self.folds and as_given.met and calibrated.met:
+            # The tuning rows flatter a calibration. If even they show no clear gain, the folds are spared.
+            decisions = [Decisions.of(own.fit.rule, self.searched) for own in (as_given, calibrated)]
+            if not self.clearly_improves(
+                *tally_decisions(self.searched.scored_rows, decisions, self.searched.classes)
+            ):
+                return as_given
+        return self.simplest_first(as_given, calibrated)[0]
 
     def _of_classes(self) -> list[Candidate]:
         spec, evidence = self.spec, self.evidence
         by_matrix, start = evidence.settings.cost_matrix is not None, largest_score(evidence)
         largest = self._fixed("largest score", start)
         if spec.defer:
-            floor = self._refitted("floor", FloorSearch)
-            if by_matrix:
-                floor = self._calibrated_if_needed(floor, partial(FloorSearch, calibrated=True))
-            return [floor, largest]
+            least_cost = least_expected_cost(evidence, calibrated=False) if by_matrix else None
+            floor = self._refitted("floor", lambda training: FloorSearch(predictions(), training))
+            predictions = cache(partial(Predictions, evidence, least_cost))
+            return [self._calibrated_if_needed(floor, _calibrated_floor) if by_matrix else floor, largest]
         if spec.requirements:
             raise InputError(
                 f"With more than two classes, {option('require')} goes with {option('defer', True)}. Offsets "
@@ -198,3 +207,8 @@ class RowTuning(Tuning):
 
 def _calibrated_least_cost(training: TrainingSet) -> RuleSearch:
     return lambda goal: Fit(least_expected_cost(training.evidence, calibrated=True))
+
+
+def _calibrated_floor(training: TrainingSet) -> RuleSearch:
+    least_cost = least_expected_cost(training.evidence, calibrated=True)
+    return FloorSearch(Predictions(training.whole, least_cost), training)

@@ -24,13 +24,13 @@ from fmeasure.core.rules.binary import SegmentThresholds
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.types import Array, Bools, Floats, Ints
 from fmeasure.kernels.grouping import add_at
-from fmeasure.thresholds.columns import Cells, Columns, Table, columns_of_rows, distinct_scores
+from fmeasure.thresholds.columns import Cells, Columns, Table, columns_of_rows
 from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.ranking import Ranking
 from fmeasure.thresholds.refitting import RuleSearch, TrainingSet, fit_each
 from fmeasure.thresholds.search import search
-from fmeasure.thresholds.sweep import Sweep
+from fmeasure.thresholds.sweep import Sweep, distinct_scores
 from fmeasure.thresholds.tuning import Fit
 
 _MOST_PAIRS = 20_000

@@ -20,6 +20,7 @@ from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
 from fmeasure.kernels.runtime import MIN_THREAD_ROWS
+from fmeasure.kernels.sorting import begins_step
 from fmeasure.measures.costs import cost
 from fmeasure.measures.views import checked_probabilities, class_columns, class_positives
 
@@ -83,6 +84,11 @@ def reaching(scores: Floats, thresholds: Floats) -> Ints:
     """Return how many of some scores in descending order reach each threshold."""
     # Thresholds are scores, so the cast is exact. With unequal types NumPy would copy every score.
     return len(scores) - scores[::-1].searchsorted(thresholds.astype(scores.dtype, copy=False))
+
+
+def distinct_scores(scores: Floats) -> Floats:
+    """Return sorted scores without their repeats."""
+    return scores[begins_step(scores)]
 
 
 def outside_each(folds: Array) -> Array:

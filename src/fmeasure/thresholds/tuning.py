@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, Threshold
 from fmeasure.core.evidence import Evidence, Observed
 from fmeasure.core.scored import ScoredRows
+from fmeasure.core.tally import Tally
 from fmeasure.core.types import Label
 from fmeasure.inference.cross_fitted import CrossFitted
 from fmeasure.inference.paired import difference_intervals
@@ -145,14 +146,16 @@ class Tuning(ABC):
         """Order two candidates. The simple one wins if it meets the requirements and is not clearly worse."""
         if simple.met != elaborate.met:
             return [simple, elaborate] if simple.met else [elaborate]
-        better = self.folds and self._clearly_beats(self.folds, elaborate, simple)
-        return [elaborate, simple] if better else [simple, elaborate]
+        if self.folds:
+            rules = [[fit.rule for fit in own.in_folds] for own in (simple, elaborate)]
+            if self.clearly_improves(*(own.outcomes for own in self.held_out(self.folds, rules))):
+                return [elaborate, simple]
+        return [simple, elaborate]
 
-    def _clearly_beats(self, folds: Folds, elaborate: "Candidate", simple: "Candidate") -> bool:
-        """Whether the paired interval of one candidate's held-out gain over another lies above 0."""
+    def clearly_improves(self, *tallies: Tally) -> bool:
+        """Whether the paired interval of the second tally's gain over the first lies above 0."""
         evidence = replace(self.evidence, settings=replace(self.evidence.settings, level=_CLEARLY_BETTER))
-        both = self.held_out(folds, [[fit.rule for fit in own.in_folds] for own in (simple, elaborate)])
-        old, new = (replace(evidence, tally=own.tally, scored=None).whole() for own in both)
+        old, new = (replace(evidence, tally=tally, scored=None).whole() for tally in tallies)
         bound, higher_is_better = bind(self.spec.measure, new), self.goal.objective.higher_is_better
         before, after = (bound.statistic.values(model)[0, bound.column] for model in (old, new))
         # The values come first, to spare the interval where there is no gain at all.

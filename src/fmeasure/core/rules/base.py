@@ -13,6 +13,8 @@ from fmeasure.core.decision_rule import DEFAULT_RULE, DecisionRule, ModelScores
 from fmeasure.core.errors import InputError, listed, option
 from fmeasure.core.scored import are_probabilities
 from fmeasure.core.types import Floats, Ints, Label
+from fmeasure.kernels.runtime import blockwise
+from fmeasure.kernels.sorting import ranks_among
 
 FAR = 1e300
 """Stands in for an infinite score where scores are subtracted."""
@@ -63,12 +65,19 @@ class Calibration:
     probabilities: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        rising = all((np.diff(side) >= 0).all() for side in (self.scores, self.probabilities))
+        rising = (np.diff(self.scores) > 0).all() and (np.diff(self.probabilities) >= 0).all()
         if not (rising and len(self.scores) == len(self.probabilities) > 0):
             raise ValueError("its calibration is not a rising curve")
 
     def __call__(self, scores: Floats) -> Floats:
-        return np.interp(np.clip(scores.astype(np.float64), -FAR, FAR), self.scores, self.probabilities)
+        """This is `np.interp`, whose search for each score's corners takes several times as long."""
+        scores = np.clip(scores, -FAR, FAR, dtype=np.float64)
+        corners, heights = np.array(self.scores[::-1], np.float64), np.array(self.probabilities[::-1])
+        # Piece k has k corners above it, so the first and the last are the level ends.
+        piece = ranks_among(corners, scores) >> 1
+        start, base = (np.append(own, own[-1]) for own in (corners, heights))
+        width, rise = np.concatenate([[np.inf], -np.diff(corners), [np.inf]]), -np.diff(base, prepend=base[0])
+        return blockwise(lambda x, k: base[k] + (x - start[k]) / width[k] * rise[k], scores, piece)
 
 
 def class_probabilities(scores: Floats, calibrations: Sequence[Calibration]) -> Floats:

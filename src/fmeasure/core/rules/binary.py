@@ -1,7 +1,6 @@
 """Rules for two classes: a threshold for each segment, expected loss, a capacity, and a review band."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from math import inf
 from typing import ClassVar, NamedTuple
 
@@ -14,6 +13,7 @@ from fmeasure.core.rules.base import Calibration, RowRule, name_of, require_prob
 from fmeasure.core.scored import log_odds
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
+from fmeasure.kernels.sorting import descending
 
 
 def _of_every_column(flags: Bools, scores: ModelScores) -> Bools:
@@ -185,16 +185,17 @@ class Capacity(RowRule):
         rank = odds[:, scores.positive] if self.saving is None else self.saving(scores)
         periods = int(period.max(initial=0)) + 1
         rows = _contenders(rank, period, weight, self.most, periods)
+        rows = rows[descending(rank[rows])[1]]
         rows = rows[in_runs(period[rows], periods)]
-        edges = [0, *np.bincount(period[rows], minlength=periods).cumsum().tolist()]
-        ranks, weights = rank[rows], None if weight is None else weight[rows]
-        limits = [
-            _first_left_out(ranks[start:stop], None if weights is None else weights[start:stop], self.most)
-            for start, stop in pairwise(edges)
-        ]
-        limit, room_left = (side[period[rows]] for side in np.reshape(limits, (-1, 2)).T)
+        ranks, own = rank[rows], period[rows]
+        weights, sizes = np.ones(len(rows)) if weight is None else 1.0 * weight[rows], np.bincount(own)
+        fitting = np.bincount(own, _running_within(weights, sizes[sizes > 0]) <= self.most * (1 + 1e-12))
+        first_left_out = (sizes.cumsum() - sizes + fitting).astype(np.intp)
+        limit = np.where(fitting < sizes, np.append(ranks, np.nan)[first_left_out], np.nan)[own]
+        within = ~(ranks <= limit)
+        has_room = np.bincount(own, weights * within) <= self.most - 1
         found = Places(np.zeros(len(rank), bool), np.zeros(len(rank), bool))
-        found.within[rows], found.tied_out[rows] = ~(ranks <= limit), (ranks == limit) & (room_left > 0)
+        found.within[rows], found.tied_out[rows] = within, (ranks == limit) & has_room[own]
         return found
 
     def notes(self, scores: ModelScores) -> list[str]:
@@ -254,19 +255,17 @@ def _contenders(rank: Floats, period: Ints, weight: Numbers | None, most: int, p
     return np.flatnonzero(top | has_room[period]) if has_room.any() else rows
 
 
-def _first_left_out(ranks: Floats, weight: Numbers | None, most: int) -> tuple[float, float]:
-    """Return the highest rank that does not fit in one period, or NaN if all fit, and the room above it."""
-    if weight is None:
-        if len(ranks) <= most:
-            return np.nan, 0
-        limit = np.partition(ranks, len(ranks) - most - 1)[len(ranks) - most - 1]
-        return limit, most - int(np.count_nonzero(ranks > limit))
-    order = ranks.argsort()[::-1]
-    fitting = weight[order].cumsum().searchsorted(most * (1 + 1e-12), side="right")
-    if fitting == len(ranks):
-        return np.nan, 0
-    limit = ranks[order[fitting]]
-    return limit, np.floor(most - weight[ranks > limit].sum())
+def _running_within(weights: Floats, sizes: Ints) -> Floats:
+    """Return the running sums of some weights, which start afresh in each of some runs.
+
+    >>> _running_within(np.array([1.0, 2.0, 3.0, 4.0]), np.array([3, 1]))
+    array([1., 3., 6., 4.])
+    """
+    starts, steps = sizes.cumsum() - sizes, weights.copy()
+    # Taking each run's total away again keeps the sums small, and so their rounding errors too.
+    steps[starts[1:]] -= np.add.reduceat(weights, starts)[:-1]
+    running = steps.cumsum()
+    return np.asarray(running - (running - weights)[starts].repeat(sizes))
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ from fmeasure.core.rules.base import (
     columns_of,
     require_probabilities,
 )
+from fmeasure.core.scored import flagged
 from fmeasure.core.types import Bools, Floats, Ints, Label
+from fmeasure.kernels.conversion import largest
 
 _LEAST_PROBABILITY = 1e-300
 
@@ -30,12 +32,18 @@ class ClassRule(RowRule):
     def merits(self, scores: ModelScores) -> Floats:
         """Return the merit of each class in each row, with the columns in the order of `classes`."""
 
-    def chosen(self, scores: ModelScores) -> Ints:
-        """Return the score column of each row's class."""
-        return np.asarray(columns_of(self.classes, scores)[self.merits(scores).argmax(axis=1)])
+    def best(self, scores: ModelScores) -> tuple[Ints, Floats]:
+        """Return the score column of each row's class, and its merit."""
+        merits = self.merits(scores)
+        best = largest(merits)
+        return columns_of(self.classes, scores)[best], merits[np.arange(len(best)), best]
+
+    def choose(self, scores: ModelScores) -> tuple[Ints, Bools | None]:
+        """Return the score column of each row's class, and which rows are deferred if the rule may defer."""
+        return self.best(scores)[0], None
 
     def apply(self, scores: ModelScores) -> Bools:
-        return np.asarray(self.chosen(scores)[:, None] == np.arange(len(scores.columns)))
+        return np.asarray(self.best(scores)[0][:, None] == np.arange(len(scores.columns)))
 
     @property
     def plain(self) -> PlainRule:
@@ -56,7 +64,7 @@ class ClassOffsets(ClassRule):
             raise ValueError("its classes and their offsets do not agree")
 
     def merits(self, scores: ModelScores) -> Floats:
-        own = scores.values[:, columns_of(self.classes, scores)].astype(np.float64, copy=False)
+        own = scores.values.take(columns_of(self.classes, scores), axis=1).astype(np.float64, copy=False)
         if self.in_logs:
             return np.asarray(
                 np.log(np.maximum(require_probabilities(own), _LEAST_PROBABILITY)) + self.offsets
@@ -87,15 +95,19 @@ class LeastExpectedCost(ClassRule):
             raise ValueError("its classes and their costs do not agree")
 
     def merits(self, scores: ModelScores) -> Floats:
-        own = scores.on_scale[:, columns_of(self.classes, scores)]
+        own = scores.on_scale.take(columns_of(self.classes, scores), axis=1)
         chances = (
             class_probabilities(own, self.calibrations) if self.calibrations else require_probabilities(own)
         )
+        # For most true classes any error costs 1, so together they add the probability of the others.
+        costs = np.array(self.costs)
+        priced = np.flatnonzero((costs != 1 - np.eye(len(costs))).any(axis=1))
+        of_priced = chances.take(priced, axis=1)
+        chances[:, priced] = 0
+        chances -= chances.sum(axis=1, keepdims=True)
         # A matrix product rounds differently with the number of rows, which could move a row across a floor.
-        expected = np.zeros(chances.shape)
-        for chance, costs in zip(chances.T, self.costs, strict=True):
-            expected += chance[:, None] * np.array(costs)
-        return -expected
+        chances -= np.einsum("ij,jk->ik", of_priced, costs[priced])
+        return chances
 
     def sentence(self, positive: str, score: str) -> str:
         how = ", by the calibrated scores" * bool(self.calibrations)
@@ -121,10 +133,14 @@ class ConfidenceFloor(ClassRule):
     def merits(self, scores: ModelScores) -> Floats:
         if self.least_cost is not None:
             return self.least_cost.merits(scores)
-        return scores.on_scale[:, columns_of(self.classes, scores)]
+        return scores.on_scale.take(columns_of(self.classes, scores), axis=1)
+
+    def choose(self, scores: ModelScores) -> tuple[Ints, Bools]:
+        column, confidence = self.best(scores)
+        return column, ~flagged(confidence, self.floor)
 
     def deferred(self, scores: ModelScores) -> Bools:
-        return ~ModelScores(self.merits(scores).max(axis=1)).reach(self.floor)
+        return self.choose(scores)[1]
 
     def sentence(self, positive: str, score: str) -> str:
         if self.least_cost is not None:
