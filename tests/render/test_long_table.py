@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import fmeasure as fm
+from fmeasure.render.long_table import as_csv
 
 TRUTH = np.arange(40) % 3 == 0
 SCORES = (np.arange(40) * 7 % 10 + 4 * TRUTH) / 14
@@ -43,3 +44,13 @@ def test_a_list_of_mistakes_keeps_columns_that_are_named_like_its_own():
         "row (input) (input)": 8,
         "row (input)": "d",
     }
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+@pytest.mark.parametrize(
+    "cell",
+    ["-1.5", "-1-2", " =1", "@a", "\tb", "a\nb", "a;b", 'a"b', "\x1b[0m", "\x85", "", None, -2, "é: ü"],
+)
+def test_a_cell_is_written_alike_among_plain_cells_and_among_those_that_need_escaping(cell, from_file):
+    plain, escaped = (as_csv({"x": [cell, other]}, from_file=from_file) for other in ("a", "=a"))
+    assert plain.removesuffix("a\r\n") == escaped.removesuffix("'=a\r\n")

@@ -8,7 +8,7 @@ import fmeasure as fm
 from fmeasure.results.operating_point import NoThresholdError
 from fmeasure.thresholds import folds as folding
 from fmeasure.thresholds import search
-from fmeasure.thresholds.sweep import search_rows
+from fmeasure.thresholds.scales import search_rows
 
 
 def sample(seed, n=120, labels=()):

@@ -306,3 +306,20 @@ def test_the_command_writes_a_long_table_in_pieces(tmp_path, capsys, monkeypatch
     low, high = fm.OperatingPoint.load(rule).threshold
     expected = [(row, s, 1 if s >= high else None if s >= low else 0) for row, s in enumerate(scores)]
     assert pl.read_csv(io.StringIO(capsys.readouterr().out)).rows() == expected
+
+
+@pytest.mark.parametrize("name", ["segments", "capacity", "band", "floor"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rule_chosen_on_float32_decides_alike_after_a_trip_through_csv(name, seed):
+    data = table(seed).with_columns(pl.col("score", *COLUMNS).round(2).cast(pl.Float32))
+    point, from_csv = chosen(name, data, folds=0), pl.read_csv(io.StringIO(data.write_csv()))
+    assert applied(point, name, from_csv).tolist() == applied(point, name, data).tolist()
+
+
+def test_a_floor_on_logits_does_not_depend_on_the_order_of_the_columns():
+    for seed in range(10):
+        data = table(seed, 200).with_columns(pl.col(COLUMNS).log().round(1))
+        point = fm.choose_threshold(
+            "intent", COLUMNS, data=data, logits=True, require="defer_rate <= 0.3", folds=0
+        )
+        assert point.apply(data[COLUMNS[::-1]]).tolist() == point.apply(data[COLUMNS]).tolist()

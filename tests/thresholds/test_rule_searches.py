@@ -260,3 +260,40 @@ def test_a_bound_that_only_luck_meets_ships_no_floor():
     assert fm.evaluate(truth[:40], truth[:40])["accuracy"].low >= 0.9
     with pytest.raises(fm.NoThresholdError, match="luck"):
         fm.choose_threshold(truth, scores, require="decided_accuracy.low >= 0.9", folds=0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_thresholds_by_segment_under_a_budget(seed, monkeypatch):
+    monkeypatch.setattr("fmeasure.thresholds.tuning.Tuning.simplest_first", lambda self, *both: both[::-1])
+    _, truth, scores, weight, weighted = sample(seed, 45, 9)
+    segment = np.arange(45) % 3
+    truth[:6], weight[:6] = np.arange(6) < 3, 1
+    flags = [scores >= np.array(own)[segment] for own in product(cuts(scores), repeat=3)]
+    every = [figures(truth, own, weight) | {"alerts": weight @ own} for own in flags]
+    search = tuned_value(truth, scores, per=segment, min_support=1, **weighted)
+    for budget in (7, 11, 15):
+        assert_best(search, every, "f1", ("alerts", "<=", budget))
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("kind", ["segments", "capacity", "band"])
+def test_logits_that_the_sigmoid_ties_are_decided_as_their_order_allows(kind, columns, monkeypatch):
+    monkeypatch.setattr("fmeasure.thresholds.tuning.Tuning.simplest_first", lambda self, *both: both[::-1])
+    random, truth, scores, _, _ = sample(0, 200, 40)
+    part, logits = random.integers(0, 3, 200), 200 * scores + 40
+    read = {"segments": {"per": part}, "capacity": {"period": part}, "band": {}}[kind]
+    own = {"segments": {}, "capacity": {"capacity": 60}, "band": {"require": "defer_rate <= 0.2"}}[kind]
+    given = logits if columns == 1 else np.column_stack([-logits / 2, logits / 2])
+    point = fm.choose_threshold(truth, given, logits=True, **read, **own)
+    by_order = fm.choose_threshold(truth, scores, **read, **own)
+    assert point.apply(given, **read).tolist() == by_order.apply(scores, **read).tolist()
+    assert "is a logit" in " ".join(str(point).split())
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_of_equally_good_bands_the_highest_wins(seed):
+    _, truth, scores, _, _ = sample(seed, 400, 300)
+    allowed = [cut for cut in cuts(scores) if (~truth & (scores >= cut)).sum() <= 60]
+    highest = max(allowed, key=lambda cut: (((scores >= cut) == truth).sum(), cut))
+    point = fm.choose_threshold(truth, scores, defer=True, require="fp <= 60", folds=0)
+    assert point.threshold == (highest, highest)

@@ -66,9 +66,10 @@ def goal(measure):
     return {"minimize" if measure in LOWER else "maximize": measure}
 
 
-def chosen(*arguments, **keywords):
+def chosen(y, scores, **keywords):
+    """The threshold, in the precision of the scores."""
     try:
-        return fm.choose_threshold(*arguments, folds=0, **keywords).threshold
+        return np.asarray(scores).dtype.type(fm.choose_threshold(y, scores, folds=0, **keywords).threshold)
     except NoThresholdError:
         return None
 

@@ -1,7 +1,5 @@
 """`fmeasure apply`."""
 
-import re
-from collections import UserString
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -26,7 +24,6 @@ from fmeasure.tables.planning import named_field
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 
 _CELLS_AT_ONCE = 1 << 19
-_SIGNED_NUMBER = re.compile(r"[-+]([0-9.,]+(e[-+]?[0-9]+)?|inf(inity)?)", re.IGNORECASE)
 
 
 def apply(
@@ -121,19 +118,9 @@ def _decided_table(
     def as_text(start: int, table: dict[str, list[object]]) -> str:
         headers = free_headers(decisions, table, "fmeasure_{}")
         own = {headers[name]: column[start : start + size].tolist() for name, column in decisions.items()}
-        return as_csv({name: _unmarked(cells) for name, cells in table.items()} | own, header=not start)
+        return as_csv(table | own, header=not start, from_file=True)
 
     return map(as_text, range(0, fetched.size, size), source.whole_table(size))
-
-
-def _unmarked(cells: list[object]) -> list[object]:
-    """A CSV file's cells are all text, and a negative number among them must not be marked as a formula."""
-    return [
-        UserString(cell)
-        if type(cell) is str and cell[:1] in "+-" and _SIGNED_NUMBER.fullmatch(cell)
-        else cell
-        for cell in cells
-    ]
 
 
 def _decisions(point: OperatingPoint, scores: Column, columns: dict[str, Column]) -> dict[str, Array]:

@@ -6,6 +6,7 @@ is a miss. Only `defer_rate`, `decided_accuracy` and the cost read which rows we
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -120,4 +121,6 @@ def tally_decisions(rows: ScoredRows, models: Sequence[Decisions], classes: tupl
 
 def rule_in_words(rule: RowRule, positive: Label, *, logits: bool) -> str:
     """Return a rule as the predicate of a sentence."""
-    return rule.sentence(quoted(positive), "probability" if logits else "score")
+    sentence = rule.sentence(quoted(positive), "probability" if logits else "score")
+    has_logits = logits and any(isfinite(cut) and not 0 <= cut <= 1 for cut in rule.cuts)
+    return sentence + " (a threshold outside 0 to 1 is a logit)" * has_logits

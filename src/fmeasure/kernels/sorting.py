@@ -181,6 +181,20 @@ def begins_step(scores: Array) -> Array:
     return first
 
 
+def running_within(values: Array, codes: Array) -> Array:
+    """Running sums along the last axis, which start afresh with each run of equal codes.
+
+    >>> running_within(np.array([1.0, 2.0, 3.0, 4.0]), np.array([0, 0, 0, 5]))
+    array([1., 3., 6., 4.])
+    """
+    starts, sums = np.flatnonzero(begins_step(codes)), values.copy()
+    # Taking each run's total away again keeps the sums small, and so their rounding errors too.
+    sums[..., starts[1:]] -= np.add.reduceat(values, starts, axis=-1)[..., :-1]
+    sums.cumsum(axis=-1, out=sums)
+    sums -= (sums[..., starts] - values[..., starts]).repeat(np.diff(starts, append=len(codes)), axis=-1)
+    return sums
+
+
 def _step_weights(first: Array, marks: Array) -> tuple[Array, Array]:
     positive: Array
     tied = np.count_nonzero(first) < len(first)

@@ -19,6 +19,10 @@ Columns = Mapping[str, Sequence[object] | Array]
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _PLAIN = re.compile(r"\w[\w .-]*").fullmatch
 _NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
+_SIGNED_NUMBER = re.compile(r"[-+](?:[0-9.,]+(?:e[-+]?[0-9]+)?|inf(?:inity)?)", re.IGNORECASE)
+_FORMULA = re.compile(r"\n[^\S\n]*[-=+@]")
+_FORMULA_BUT_NO_NUMBER = re.compile(rf"\n(?=[^\S\n]*[-=+@])(?!{_SIGNED_NUMBER.pattern}\n)", re.IGNORECASE)
+"""These two look through a whole column at once, with a line for each cell."""
 
 
 @dataclass(frozen=True)
@@ -84,28 +88,36 @@ def as_columns(records: Sequence[Record]) -> dict[str, list[object]]:
     return {name: [record.get(name) for record in records] for name in names}
 
 
-def as_csv(columns: Columns, *, header: bool = True) -> str:
+def as_csv(columns: Columns, *, header: bool = True, from_file: bool = False) -> str:
     """The table as CSV in which text stays text, in a spreadsheet and on a terminal.
 
-    The csv module is not used, because it cannot be told to quote the delimiters of other locales.
+    The csv module is not used, because it cannot be told to quote the delimiters of other locales. In cells
+    `from_file`, a negative number may have been read as text, and is no formula.
     """
-    # Numbers need no escaping, and most columns hold nothing else.
-    fields = [
-        map(str if set(map(type, cells)) <= {int, float, bool} else _field, cells)
-        for cells in columns.values()
-    ]
+    fields = [_fields(cells, from_file) for cells in columns.values()]
     rows = chain([list(map(_field, columns))] * header, zip(*fields, strict=True))
-    return "".join((",".join(row) or '""' * len(row)) + "\r\n" for row in rows)
+    return "\r\n".join([*(line or '""' * len(fields) for line in map(",".join, rows)), ""])
 
 
-def _field(cell: object) -> str:
+def _fields(cells: Sequence[Any] | Array, from_file: bool) -> Iterable[str]:
+    """Most columns need no escaping at all."""
+    types = set(map(type, cells))
+    if types <= {int, float, bool}:
+        return map(str, cells)
+    texts = cells if types == {str} else ["" if cell is None else str(cell) for cell in cells]
+    lines, formula = "\n".join(["", *texts, ""]), _FORMULA_BUT_NO_NUMBER if from_file else _FORMULA
+    if "".join(texts).isprintable() and not (any(mark in lines for mark in ',;"') or formula.search(lines)):
+        return texts
+    return (_field(cell, from_file) for cell in cells)
+
+
+def _field(cell: object, from_file: bool = False) -> str:
     """Escape terminal codes, and put an apostrophe before text that a spreadsheet would run as a formula."""
     if type(cell) is str and _PLAIN(cell):
         return cell
     text = "" if cell is None else _CONTROL.sub(lambda found: printable(found[0]), str(cell))
-    if isinstance(cell, str) and (
-        text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    ):
+    like_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    if like_formula and isinstance(cell, str) and not (from_file and _SIGNED_NUMBER.fullmatch(cell)):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 

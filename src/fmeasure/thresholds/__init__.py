@@ -9,7 +9,7 @@ Read it from the top down:
 - `ranked`, `segments`, `deferral` and `classes` search for the rules beyond a threshold. Those that take one
   fold at a time go through `refitting`.
 - `ranking` sorts one score column and `columns` many, once for all `folds`. Both give a `sweep`: the counts
-  at any threshold.
+  at any threshold. `scales` turns the scores that a search chose into the user's thresholds.
 
 Two terms recur. A *training set* is a set of rows on which a rule is chosen: either all rows, or those
 outside one fold. Arrays have an axis for the training sets, so that one search serves all folds. A *kind* is

@@ -1,8 +1,8 @@
 """Picking one of several classes: an offset for each class, or the least expected cost.
 
 The offsets come from coordinate ascent, which is a local search. Raising one class's offset takes rows from
-the other classes in a known order, so one sort rates every value of it. The classes take turns until none
-moves.
+the other classes in a known order, so one sort rates every value of it. The classes take turns until a
+whole round gains next to nothing.
 
 The very best value mostly fits the luck of a few rows. So the ratings are smoothed first, and the offset
 moves to their peak if that raises the measure.
@@ -18,6 +18,7 @@ from fmeasure.core.rules.base import FAR, name_of
 from fmeasure.core.rules.multiclass import ClassOffsets, LeastExpectedCost
 from fmeasure.core.types import Floats, Ints
 from fmeasure.kernels.grouping import in_runs
+from fmeasure.kernels.sorting import begins_step, running_within
 from fmeasure.measures.costs import cost_matrix
 from fmeasure.measures.statistics import PooledStatistic
 from fmeasure.thresholds.goal import Goal
@@ -26,6 +27,8 @@ from fmeasure.thresholds.tuning import Fit
 
 _MOST_ROUNDS = 20
 _LEAST_GAIN = 1e-9
+_LEAST_GAIN_OF_A_ROUND = 1e-4
+"""On many rows, round after round would still find a few more of them by luck."""
 _LEAST_GAP = 1e-9
 """An offset is never put between two rows that are closer than this, where rounding would decide them."""
 _LARGEST_IN_LOGS = 300
@@ -77,15 +80,16 @@ class OffsetSearch:
         )
 
     def __call__(self, goal: Goal) -> Fit:
-        unchanged = 0
-        for column in self._tuned * _MOST_ROUNDS:
-            unchanged = 1 if self._move(column) else unchanged + 1
-            if unchanged >= len(self._tuned):
+        for _ in range(_MOST_ROUNDS):
+            before = self._merit
+            for column in self._tuned:
+                self._move(column)
+            if self._merit - before < _LEAST_GAIN_OF_A_ROUND:
                 break
         return Fit(ClassOffsets(self._start.classes, tuple(self._offsets.tolist()), self._start.in_logs))
 
-    def _move(self, column: int) -> bool:
-        """Give one class its best offset, and return whether that raised the measure."""
+    def _move(self, column: int) -> None:
+        """Give one class its best offset, if that raises the measure."""
         own, label = np.flatnonzero(self._chosen == column), self._class_of[column]
         others = self._merits[own] + self._offsets
         others[:, column] = -np.inf
@@ -101,7 +105,7 @@ class OffsetSearch:
         low, high = np.append(-FAR, steps), np.append(steps, beyond)
         cuts = np.flatnonzero(high - low > _LEAST_GAP)
         if len(cuts) < 2:
-            return False
+            return
         low, high, rows = low[cuts], high[cuts], np.append(0, self._n[order].cumsum())[cuts]
         values = np.nan_to_num(self._values(label, self._class_of[rival], order)[cuts])
         clearance = np.minimum((high - low) / 2, 1)
@@ -111,11 +115,10 @@ class OffsetSearch:
         smooth = _smoothed(values, rows, _SMOOTHING * self._true_rows[label] ** 0.8)
         best = int(np.where(usable, smooth, -np.inf).argmax())
         if not (usable[best] and values[best] > self._merit + _LEAST_GAIN):
-            return False
+            return
         self._offsets[column], taken = offsets[best], order[: cuts[best]]
         rival[taken], rival_merit[taken] = column, self._merits[taken, column] + self._offsets[column]
         self._chosen, self._top, self._merit = rival, rival_merit, values[best]
-        return True
 
     @property
     def _sign(self) -> int:
@@ -146,10 +149,8 @@ class OffsetSearch:
 
         by_loser = in_runs(loser, len(every))
         losers, hit = loser[by_loser], (true == loser)[by_loser]
-        first = np.flatnonzero(np.diff(losers, prepend=-1))
-        lost = np.array([hit, ~hit]) * weight[by_loser]
-        running = lost.cumsum(axis=1)
-        running -= np.repeat((running - lost)[:, first], np.diff(first, append=len(losers)), axis=1)
+        first = np.flatnonzero(begins_step(losers))
+        running = running_within(np.array([hit, ~hit]) * weight[by_loser], losers)
         after = self._terms(tp[losers] - running[0], fp[losers] - running[1], losers)
         previous = np.hstack([after[:, :1], after[:, :-1]])
         previous[:, first] = before[:, losers[first]]

@@ -17,11 +17,10 @@ from fmeasure.core.scored import ScoredRows
 from fmeasure.core.scored_items import NEVER
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.kernels.grouping import add_at, in_runs
-from fmeasure.kernels.sorting import descending
+from fmeasure.kernels.sorting import descending, running_within
 from fmeasure.measures.costs import prices_of
 from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.sweep import (
-    Outcome,
     Proposals,
     Sweep,
     cost_channels,
@@ -133,9 +132,6 @@ class Columns:
         each = [self._sums_between(starts[block.start : block.stop + 1]) for block in self._blocks]
         return np.concatenate(each, axis=-1)[:, :, None]
 
-    def outcome(self, table: Table) -> Outcome:
-        return Outcome.of(table.sums, self.totals[..., table.columns])
-
     def at(self, thresholds: Floats) -> Array:
         """Return the running sums at thresholds in any order: a vector for all columns, or one for each."""
         if thresholds.shape == (1,) and thresholds[0] == -np.inf and not self.prices:
@@ -162,6 +158,19 @@ class Columns:
             steps = steps.reshape(*steps.shape[:2], *ends.shape).swapaxes(2, 3)
             yield Table(block, padded.T, self._accumulated(steps, block))
 
+    def running(self, cells: Ints, column: Ints) -> Iterator[Array]:
+        """Yield, for each training set, what flagging some cells in turn adds to their `column`'s sums."""
+        real, row = self.cells.real[cells], self.cells.row[cells]
+        weight = np.ones(len(row)) if self.weight is None else self.weight.take(row)
+        steps = np.array([weight * real, weight * ~real, *self._costs(real, weight, row)])
+        steps[2:3] *= -1
+        fold = -1 if self.fold is None else self.fold.take(row)
+        return (running_within(steps * (fold != left_out), column) for left_out in range(self.sets))
+
+    def _costs(self, real: Bools, weight: Numbers, row: Ints) -> list[Floats]:
+        prices = {name: np.take(own, row) if np.ndim(own) else own for name, own in self.prices.items()}
+        return cost_channels(real, weight, prices) if prices else []
+
     def _accumulated(self, steps: Array, block: slice) -> Array:
         sums = steps[:, :, :-1].cumsum(axis=2)
         if sums.dtype.kind == "f":
@@ -183,9 +192,7 @@ class Columns:
         sums = [
             np.bincount(sides, None, 2 * size) if self.weight is None else add_at(sides, weight, 2 * size)
         ]
-        if self.prices:
-            prices = {name: np.take(own, row) if np.ndim(own) else own for name, own in self.prices.items()}
-            sums += [add_at(place, own, size) for own in cost_channels(real, weight, prices)]
+        sums += [add_at(place, own, size) for own in self._costs(real, weight, row)]
         of_folds = np.concatenate(sums).reshape(-1, self.sets, runs)
         return of_folds if self.fold is None else outside_each(of_folds)
 

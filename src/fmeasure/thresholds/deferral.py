@@ -5,12 +5,13 @@ deferrals. So no pair in a box of pairs can beat one that had the errors of the 
 deferrals of its narrowest. Boxes whose ceiling does not beat the best pair so far are dropped, and the others
 are split.
 
-A *rating* has three numbers, of which more is better and the first counts most: minus the shortfall, the
-merit, and minus whichever of the deferrals and the errors the goal leaves open.
+A *rating* has five numbers, of which more is better and the first counts most: minus the shortfall, the
+merit, minus whichever of the deferrals and the errors the goal leaves open, and, to settle ties, -i and -j.
 """
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.ranking import Ranking
 from fmeasure.thresholds.refitting import TrainingSet, fit_each
+from fmeasure.thresholds.scales import as_printed, rounded_down
 from fmeasure.thresholds.sweep import Outcome, Sweep, distinct_scores
 from fmeasure.thresholds.tuning import Fit
 
@@ -55,7 +57,7 @@ class _DeferralSearch(ABC):
         while last.max() // size >= _FIRST_BOXES:
             size *= _BRANCHES
         starts = np.stack(np.meshgrid(*(np.arange(0, end + 1, size) for end in self.last))).reshape(2, -1)
-        best, best_rating = np.zeros((2, 1), np.int64), np.full((3, 1), -np.inf)
+        best, best_rating = np.zeros((2, 1), np.int64), np.full((5, 1), -np.inf)
         while (starts := starts[:, (starts <= last).all(axis=0) & (starts[0] <= starts[1])]).size:
             ends = np.minimum(starts + size - 1, last)
             wide, narrow = np.stack([starts[0], ends[1]]), np.stack([ends[0], starts[1]])
@@ -74,7 +76,7 @@ class _DeferralSearch(ABC):
         outcome = self.outcome(wide, narrow)
         shortfall, merit = goal.rounded_rating(outcome)
         left_open = outcome.errors if goal.measure.name == "defer_rate" else outcome.deferred
-        return np.stack([-shortfall, merit, -1.0 * left_open])
+        return np.stack([-shortfall, merit, -1.0 * left_open, -wide[0], -narrow[1]])
 
 
 def _first_best(ratings: Floats) -> int:
@@ -85,24 +87,21 @@ def _first_best(ratings: Floats) -> int:
 
 
 def _beats(ratings: Floats, other: Floats) -> Bools:
-    above, level = ratings > other, ratings == other
-    return np.asarray(above[0] | (level[0] & (above[1] | (level[1] & above[2]))))
+    first_unequal = (ratings != other).argmax(axis=0)
+    return np.asarray((ratings > other)[first_unequal, np.arange(len(first_unequal))])
 
 
 def best_bands(ranking: Ranking, goal: Goal, folds: Folds | None) -> list[Fit]:
     """Return the best review band of each training set. One sweep serves them all."""
-    sweep, evidence = ranking.sweep(folds), ranking.evidence
-    return fit_each(
-        lambda training: _BandSearch(sweep.only(training.number), evidence), evidence, goal, folds
-    )
+    return fit_each(partial(_BandSearch, ranking.sweep(folds)), ranking.evidence, goal, folds)
 
 
 class _BandSearch(_DeferralSearch):
     """Cut i flags the i highest distinct scores, and the scores below cut j pass."""
 
-    def __init__(self, sweep: Sweep, evidence: Evidence) -> None:
-        self._sweep, self.last = sweep, (len(sweep.scores),) * 2
-        self._prices = prices_of(evidence, evidence.units)
+    def __init__(self, sweep: Sweep, training: TrainingSet) -> None:
+        self._sweep, self._training = sweep.only(training.number), training
+        self._prices, self.last = prices_of(training.whole, training.whole.units), (len(sweep.scores),) * 2
 
     def __call__(self, goal: Goal) -> Fit:
         # A cost is flat near its least value, so the bounds of boxes would rule out few of them.
@@ -110,7 +109,10 @@ class _BandSearch(_DeferralSearch):
         met = pair is not None and self.rating(goal, pair[:, None], pair[:, None])[0, 0] == 0
         if pair is None or not met:
             pair, met = self.best_pair(goal)
-        high, low = self._sweep.thresholds(np.array(list(map(self._first_alike, pair)))).tolist()
+        chosen = self._sweep.thresholds(np.array(list(map(self._first_alike, pair))))
+        high, low = self._training.stated(chosen)
+        if low > high:  # Only the upper logit became a probability.
+            high, low = chosen.tolist()
         return Fit(ReviewBand(low, high), bool(met), parameters=2)
 
     def _sums(self, cuts: Ints) -> Array:
@@ -180,12 +182,11 @@ class Predictions:
 
     def __init__(self, evidence: Evidence, least_cost: LeastExpectedCost | None) -> None:
         scores, rows = scores_of(evidence), evidence.scored_rows
-        self.rule, self.classes = (
-            ConfidenceFloor(tuple(map(name_of, scores.columns)), 0, least_cost),
-            len(evidence.classes),
-        )
+        self.rule = ConfidenceFloor(tuple(map(name_of, scores.columns)), 0, least_cost)
+        self.classes = len(evidence.classes)
         column, confidence = self.rule.best(scores)
-        self.confidence, self.order = (own[::-1].copy() for own in descending(confidence))
+        self.order = descending(confidence)[1][::-1].copy()
+        self.confidence = confidence.take(self.order)
         true, predicted = true_codes(rows), places(scores.columns, evidence.classes)[column]
         prices = prices_of(evidence, rows.units)
         if least_cost is not None:
@@ -207,7 +208,9 @@ class FloorSearch(_DeferralSearch):
         self._rule, weight = rows.rule, training.weight.take(rows.order)
         confidences = distinct_scores(rows.confidence[weight > 0])
         # No floor defers an infinite confidence.
-        self._floors = confidences if np.inf in confidences[-1:] else np.append(confidences, np.inf)
+        self._floors = (
+            confidences if np.inf in confidences[-1:] else np.append(confidences, np.float32(np.inf))
+        )
         self._confidence, self.last = rows.confidence, (0, len(self._floors) - 1)
         wrong = np.flatnonzero(rows.true != rows.predicted)
         self._support = add_at(rows.true, weight, rows.classes)
@@ -221,7 +224,10 @@ class FloorSearch(_DeferralSearch):
 
     def __call__(self, goal: Goal) -> Fit:
         (_, j), met = self.best_pair(goal)
-        return Fit(replace(self._rule, floor=float(self._floors[j]) if j else -np.inf), met)
+        floor = as_printed(self._floors[j, None], self._confidence.dtype).item() if j else -np.inf
+        if self._rule.least_cost is not None:
+            floor = rounded_down(floor, self._floors)
+        return Fit(replace(self._rule, floor=floor), met)
 
     def outcome(self, wide: Ints, narrow: Ints) -> Outcome:
         widest, narrowest = (self._confidence.searchsorted(self._floors[own[1]]) for own in (wide, narrow))

@@ -18,8 +18,8 @@ from fmeasure.thresholds.folds import Folds, support
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.labels import PerLabelSearch, shared_threshold, why_only_shared
 from fmeasure.thresholds.luck import met_beyond_luck
+from fmeasure.thresholds.scales import as_thresholds, search_rows
 from fmeasure.thresholds.search import Choice
-from fmeasure.thresholds.sweep import as_thresholds, search_rows
 from fmeasure.thresholds.tuning import Candidate, Fit, Tuning
 
 

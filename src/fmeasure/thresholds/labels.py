@@ -20,6 +20,7 @@ import numpy as np
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Bools, Floats, Ints, Numbers
+from fmeasure.kernels.sorting import begins_step, descending
 from fmeasure.measures.binding import class_formula
 from fmeasure.measures.counts import Share
 from fmeasure.measures.measure import Measure
@@ -33,7 +34,7 @@ from fmeasure.thresholds.goal import (
     included_columns,
 )
 from fmeasure.thresholds.search import ROUNDING, Choice, first_best, promising_cuts, search
-from fmeasure.thresholds.sweep import Outcome, distinct_scores, reaching
+from fmeasure.thresholds.sweep import Outcome, distinct_scores
 
 _SEPARABLE = {
     "macro": ("f", "jaccard", "precision", "recall"),
@@ -42,7 +43,7 @@ _SEPARABLE = {
     None: ("cost", "mean_cost"),
 }
 """For each average, the measures whose best thresholds can be found label by label."""
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 20
 """A wide range of shared thresholds is rated in parts of about this many scores."""
 _NEAR = 1e-8
 """A sum of changes has rounding errors, so the thresholds this near its best are rated again from counts."""
@@ -71,29 +72,30 @@ def _near_best(
     columns: Columns, objective: Objective, summed: SumOverColumns, high: float, low: float
 ) -> Floats:
     """Return the scores from `high` down to `low` that may be the best of them on some training set."""
-    each, ends = [], np.array([high, low])
-    for column in range(len(columns)):
-        scores = columns.scores(column)
-        each.append(np.append(high, distinct_scores(scores[slice(*reaching(scores, ends))])))
-    thresholds = np.unique(np.concatenate(each))[::-1]
-    counted, changes = np.isin(np.arange(len(columns)), summed.columns), np.empty(0)
-    for table in columns.tables(each):
-        terms = np.diff(
-            np.array(summed.terms(columns.outcome(table))) * counted[table.columns], axis=2, prepend=0
+    counted, every = np.isin(np.arange(len(columns)), summed.columns), columns.cells.score
+    cells = np.flatnonzero((every < high) & (every >= low))
+    column = columns.cells.starts.searchsorted(cells, side="right") - 1
+    cells, column = cells[counted[column]], column[counted[column]]
+    first = np.flatnonzero(begins_step(column))
+    scores, order = descending(every[cells])
+    scores = np.append(high, scores)
+    last_of_ties = np.flatnonzero(np.append(scores[1:] != scores[:-1], True))
+    near, at_high = np.zeros(len(last_of_ties), bool), columns.at(np.array([high]))
+    for training_set, running in enumerate(columns.running(cells, column)):
+        start, totals = at_high[:, training_set, 0], columns.totals[:, training_set, 0]
+        before = np.array(summed.terms(Outcome.of(start, totals)), np.float64)
+        after = np.array(
+            summed.terms(Outcome.of(start.take(column, 1) + running, totals.take(column, 1))), np.float64
         )
-        if not changes.size:
-            changes = np.zeros((*terms.shape[:2], len(thresholds)))
-        place = reaching(thresholds, table.thresholds.ravel()) - 1
-        for own in np.ndindex(terms.shape[:2]):
-            np.add.at(changes[own], place, terms[own].ravel().astype(np.float64, copy=False))
-    sums = changes.cumsum(axis=2, out=changes)
-    merit = objective.merit(summed.finish(*sums))
-    unsure = np.any(
-        [np.abs(own) < _CANCELLED * np.maximum.accumulate(np.abs(own), axis=1) for own in sums], 0
-    )
-    best = merit.max(axis=1, where=~unsure, initial=-np.inf, keepdims=True)
-    near = unsure | (merit >= best - _NEAR * np.maximum(np.abs(best), 1))
-    return np.asarray(thresholds[near.any(axis=0)])
+        changes = np.diff(after, prepend=0)
+        changes[:, first] = after[:, first] - before[:, column[first]]
+        sums = np.column_stack([before[:, counted].sum(axis=1), changes.take(order, axis=1)])
+        sums = sums.cumsum(axis=1).take(last_of_ties, axis=1)
+        merit = objective.merit(summed.finish(*sums))
+        unsure = (np.abs(sums) < _CANCELLED * np.maximum.accumulate(np.abs(sums), axis=1)).any(axis=0)
+        best = merit.max(where=~unsure, initial=-np.inf)
+        near |= unsure | (merit >= best - _NEAR * max(abs(best), 1))
+    return np.asarray(scores[last_of_ties[near]])
 
 
 def why_only_shared(measure: Measure, goal: Goal) -> str:

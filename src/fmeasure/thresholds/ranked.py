@@ -5,9 +5,7 @@ are put below every cut, and the ordinary search then gives the exact best one w
 """
 
 from dataclasses import dataclass, replace
-from decimal import ROUND_FLOOR, Context
 from functools import cached_property
-from math import isfinite
 
 import numpy as np
 
@@ -17,7 +15,6 @@ from fmeasure.core.evidence import Evidence
 from fmeasure.core.row_decisions import scores_of, true_codes
 from fmeasure.core.rules.binary import Capacity, ExpectedLoss, Saving
 from fmeasure.core.scored import ScoredRows
-from fmeasure.core.types import Floats
 from fmeasure.core.units import Units
 from fmeasure.measures.costs import fixed_prices
 from fmeasure.thresholds.folds import Folds
@@ -25,8 +22,9 @@ from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.luck import met_beyond_luck
 from fmeasure.thresholds.ranking import Ranking
 from fmeasure.thresholds.refitting import RuleSearch, TrainingSet, calibrations
+from fmeasure.thresholds.scales import as_thresholds, rounded_down
 from fmeasure.thresholds.search import search
-from fmeasure.thresholds.sweep import Sweep, as_thresholds
+from fmeasure.thresholds.sweep import Sweep
 from fmeasure.thresholds.tuning import Fit
 
 
@@ -41,7 +39,7 @@ class RankedSearch:
     def fits(self, goal: Goal, folds: Folds | None) -> list[Fit]:
         """Return the best rule of each training set."""
         thresholds, met = search(self._sweep(folds), goal)
-        if folds is None and self._ranking.rank is None:
+        if folds is None and self.saving is None:
             thresholds = as_thresholds(thresholds[0], self.scores.evidence)
         return [
             Fit(self._rule(own), holds)
@@ -56,7 +54,7 @@ class RankedSearch:
         if self.capacity is None and self.saving is None:
             return self.scores
         scores = scores_of(self.scores.evidence)
-        rank = scores.on_scale[:, scores.positive] if self.saving is None else self.saving(scores)
+        rank = self.scores.rows.scores[:, 0] if self.saving is None else self.saving(scores)
         if self.capacity is not None:
             rank = np.where(Capacity(self.capacity, 0, self.saving).places(scores).within, rank, -np.inf)
         return Ranking(self.scores.evidence, rank)
@@ -66,8 +64,8 @@ class RankedSearch:
         return sweep if self.capacity is None else replace(sweep, scores=sweep.scores[sweep.scores > -np.inf])
 
     def _rule(self, value: float) -> DecisionRule:
-        if self.saving is not None and isfinite(value):
-            value = _rounded_down(value, self._ranking.sweep(None).scores)
+        if self.saving is not None:
+            value = rounded_down(value, self._ranking.sweep(None).scores)
         if self.capacity is not None:
             return Capacity(self.capacity, value, self.saving)
         return Threshold(value) if self.saving is None else ExpectedLoss(value, self.saving)
@@ -79,16 +77,6 @@ def by_calibrated_loss(capacity: int | None, training: TrainingSet) -> RuleSearc
     saving = replace(saving_of(evidence), calibration=calibrations(evidence)[0])
     ranked = RankedSearch(Ranking(evidence), capacity, saving)
     return lambda goal: ranked.fits(goal, None)[0]._replace(parameters=2)
-
-
-def _rounded_down(cut: float, savings: Floats) -> float:
-    """The cut to four digits, or to as many more as it takes to flag the same rows.
-
-    A saving is computed, so it has digits such as those of 3.2814999999999994, which nobody wants in a rule.
-    """
-    below = savings.max(where=savings < cut, initial=-np.inf)
-    rounded = (float(Context(digits, ROUND_FLOOR).create_decimal(repr(cut))) for digits in range(4, 18))
-    return next(value for value in rounded if value > below)
 
 
 def saving_of(evidence: Evidence) -> Saving:

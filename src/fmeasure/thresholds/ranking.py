@@ -15,6 +15,7 @@ from fmeasure.kernels.sorting import descending
 from fmeasure.measures.costs import prices_of
 from fmeasure.measures.views import class_positives, class_view
 from fmeasure.thresholds.folds import Folds, dealt_by_score, fold_sequences
+from fmeasure.thresholds.scales import search_rows
 from fmeasure.thresholds.sweep import (
     THREAD_CELLS,
     Sweep,
@@ -22,7 +23,6 @@ from fmeasure.thresholds.sweep import (
     distinct_scores,
     outside_each,
     reaching,
-    search_rows,
 )
 
 

@@ -25,13 +25,14 @@ from fmeasure.core.row_decisions import Decisions, tally_decisions
 from fmeasure.core.rules.base import FAR, Calibration
 from fmeasure.core.score_tally import ScoreTally, row_weights
 from fmeasure.core.scored import probabilities
-from fmeasure.core.types import Numbers
+from fmeasure.core.types import Floats, Numbers
 from fmeasure.inference.intervals import intervals
 from fmeasure.kernels.runtime import in_threads
 from fmeasure.measures.binding import bind_decisions
 from fmeasure.measures.reliability import isotonic_curve
 from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Condition, Goal
+from fmeasure.thresholds.scales import as_thresholds
 from fmeasure.thresholds.sweep import THREAD_CELLS
 from fmeasure.thresholds.tuning import Fit
 
@@ -66,6 +67,11 @@ class TrainingSet:
         """The weight that each kind of the whole has here."""
         folds = self.folds
         return self.whole.scored_rows.units.weight if folds is None else folds.weight_outside(self.number)
+
+    def stated(self, chosen: Floats) -> list[float]:
+        """Return values on the search scale as thresholds. Those that ship are put in the user's terms."""
+        chosen = chosen.astype(np.float64)
+        return list((as_thresholds(chosen, self.whole) if self.folds is None else chosen).tolist())
 
     def scaled(self, condition: Condition) -> Condition:
         """A required amount is for all rows, so nine tenths of them get nine tenths of it."""

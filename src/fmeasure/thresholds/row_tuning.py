@@ -15,7 +15,7 @@ from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import DecisionRule, Threshold
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.evidence import Evidence, Observed
-from fmeasure.core.row_decisions import Decisions, scores_of, tally_decisions
+from fmeasure.core.row_decisions import Decisions, tally_decisions
 from fmeasure.core.rules.binary import ReviewBand
 from fmeasure.core.scored import ScoredRows
 from fmeasure.core.tally import NONE
@@ -47,12 +47,8 @@ class RowTuning(Tuning):
 
     @cached_property
     def ranking(self) -> Ranking:
-        """The rows of two classes by their score. Only a plain threshold may be stated as a logit."""
-        searched = self.searched
-        if not (searched.settings.logits and (self.spec.defer or searched.units.segment is not None)):
-            return Ranking(searched)
-        scores = scores_of(searched)
-        return Ranking(searched, scores.on_scale[:, scores.positive])
+        """The rows of two classes by their score."""
+        return Ranking(self.searched)
 
     @property
     def dealt(self) -> ScoredRows:
@@ -125,8 +121,8 @@ class RowTuning(Tuning):
         largest = self._fixed("largest score", start)
         if spec.defer:
             least_cost = least_expected_cost(evidence, calibrated=False) if by_matrix else None
+            predictions = cache(partial(Predictions, evidence, least_cost))  # All folds share them.
             floor = self._refitted("floor", lambda training: FloorSearch(predictions(), training))
-            predictions = cache(partial(Predictions, evidence, least_cost))
             return [self._calibrated_if_needed(floor, _calibrated_floor) if by_matrix else floor, largest]
         if spec.requirements:
             raise InputError(

@@ -22,7 +22,8 @@ from fmeasure.measures.measure import Measure
 from fmeasure.thresholds.bounds import bounds_at, bounds_of_rows
 from fmeasure.thresholds.goal import Condition, Goal, Objective
 from fmeasure.thresholds.ranking import Ranking
-from fmeasure.thresholds.sweep import Outcome, Sweep, as_thresholds
+from fmeasure.thresholds.scales import as_thresholds
+from fmeasure.thresholds.sweep import Outcome, Sweep
 
 ROUNDING = 1e-12
 """Values this close are equally good: shares by their difference, and amounts by their ratio."""

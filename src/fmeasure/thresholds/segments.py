@@ -66,13 +66,13 @@ class SegmentSearch:
             def fit(goal: Goal) -> Fit:
                 (shared,), (met,) = search(alone, goal)
                 if points is None:
-                    return Fit(Threshold(shared.item()), bool(met))
+                    return Fit(Threshold(*training.stated(shared)), bool(met))
                 fixed, has_small = 0 * points.sums[:, 0], bool(support[number, ~own].any())
                 if has_small:
                     fixed = small.at(shared)[:, number, 0, ~own[ever_small]].sum(axis=-1)
                 chosen, met = _Pooled(points, fixed, goal, alone).best()
-                rule = SegmentThresholds(names, tuple(points.thresholds[chosen].tolist()), shared.item())
-                return Fit(rule, met, len(names) + has_small)
+                *values, of_others = training.stated(np.append(points.thresholds[chosen], shared))
+                return Fit(SegmentThresholds(names, tuple(values), of_others), met, len(names) + has_small)
 
             return fit
 
@@ -161,7 +161,7 @@ class _Pooled:
             tried.append(least[least.searchsorted(points.starts)])
         of_both_classes = goal.measure.average in ("macro", "weighted") or goal.measure.name == "f_of_macro"
         if goal.conditions or of_both_classes:
-            exact = None if by_row or not goal.rewards_right_answers else self._best_pair()
+            exact = None if by_row or not goal.cuts_at_positives else self._best_pair()
             tried += list(map(self._improved, tried)) if exact is None else [exact]
         best, met = self._first_best(np.hstack(list(map(self._sums, tried))))
         return tried[best], met
@@ -189,13 +189,19 @@ class _Pooled:
         """Add one segment at a time, keeping the pairs (tp, fp) that no other beats. None if too many."""
         points, sums, chosen = self.points, self.fixed[:, None], np.empty((1, 0), np.int64)
         for start, stop in pairwise([*points.starts, len(points.segment)]):
-            useful = start + _unbeaten(points.sums[:, start:stop])
+            useful = start + self._unbeaten(points.sums[:, start:stop])
             if len(chosen) * len(useful) > _MOST_PAIRS:
                 return None
             sums = (sums[:, :, None] + points.sums[:, None, useful]).reshape(2, -1)
-            before, added = np.divmod(kept := _unbeaten(sums), len(useful))
+            before, added = np.divmod(kept := self._unbeaten(sums), len(useful))
             sums, chosen = sums[:, kept], np.column_stack([chosen[before], useful[added]])
         return np.asarray(chosen[self._first_best(sums)[0]])
+
+    def _unbeaten(self, sums: Array) -> Ints:
+        """Return the pairs that no other beats on tp and on fp, or under a budget on tp and on alerts."""
+        order = np.lexsort((-sums[0], sums[1] if self.goal.rewards_right_answers else sums[0] + sums[1]))
+        tp = sums[0, order]
+        return np.asarray(order[np.append(True, tp[1:] > np.maximum.accumulate(tp)[:-1])])
 
     def _improved(self, start: Ints) -> Ints:
         """Move the one threshold that helps most, a few times over."""
@@ -208,10 +214,3 @@ class _Pooled:
                 break
             chosen[points.segment[best - 1]] = best - 1
         return chosen
-
-
-def _unbeaten(sums: Array) -> Ints:
-    """Return the pairs for which no other has as many tp with as few fp, from the fewest fp up."""
-    order = np.lexsort((-sums[0], sums[1]))
-    tp = sums[0, order]
-    return np.asarray(order[np.append(True, tp[1:] > np.maximum.accumulate(tp)[:-1])])

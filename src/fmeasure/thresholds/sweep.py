@@ -15,60 +15,16 @@ import numpy as np
 
 from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
-from fmeasure.core.scored import ScoredRows, flagged, log_odds, probabilities
+from fmeasure.core.scored import ScoredRows
 from fmeasure.core.scored_items import ScoredItems
 from fmeasure.core.types import Array, Bools, Floats, Ints, Numbers
 from fmeasure.core.units import Units
 from fmeasure.kernels.runtime import MIN_THREAD_ROWS
 from fmeasure.kernels.sorting import begins_step
 from fmeasure.measures.costs import cost
-from fmeasure.measures.views import checked_probabilities, class_columns, class_positives
 
 THREAD_CELLS = 2 * MIN_THREAD_ROWS
 """From this many scores on, work is shared among threads."""
-
-
-def search_rows(evidence: Evidence) -> ScoredRows:
-    """Return a column of truth and of scores for each yes-or-no decision: the positive class, or each label.
-
-    The scores are on the *search scale*, which is their own unless they are logits. Logits beyond ±1 stay
-    as they are, because the sigmoid would tie large ones. Those within become probabilities, because a
-    threshold from 0 to 1 is always read as one. The two ranges do not overlap, so the order is kept.
-    """
-    scored = evidence.scored_rows
-    scores = _decided_columns(scored.scores, evidence)
-    if evidence.settings.logits:
-        odds = _decided_columns(log_odds(scored.scores, exclusive=evidence.traits.exclusive), evidence)
-        scores = np.where(
-            np.abs(odds) <= 1, _decided_columns(checked_probabilities(evidence), evidence), odds
-        )
-    if evidence.positive is None:
-        return ScoredRows(scored.units, scored.truth, scores)
-    return ScoredRows(scored.units, class_positives(evidence, evidence.positive)[:, None], scores)
-
-
-def as_thresholds(chosen: Floats, evidence: Evidence) -> Floats:
-    """Turn values on the search scale, one for all columns or one for each, into the user's thresholds.
-
-    For logits each becomes a probability, unless the sigmoid cannot tell it from the next score.
-    """
-    if not evidence.settings.logits:
-        return chosen
-    converted = probabilities(chosen[:, None], exclusive=False)[:, 0]
-    of_rows = _decided_columns(checked_probabilities(evidence), evidence)
-    flags = flagged(search_rows(evidence).scores, chosen)
-    if evidence.positive is not None:  # A softmax of two columns may differ from the sigmoid in the last bit.
-        converted = np.min(of_rows, axis=0, where=flags, initial=1)
-    decides_alike = (flagged(of_rows, converted) == flags).all(axis=0 if len(chosen) > 1 else None)
-    usable = (np.abs(chosen) > 1) & decides_alike & (converted > 0) & (converted < 1)
-    return np.where(usable, converted, chosen)
-
-
-def _decided_columns(matrix: Floats, evidence: Evidence) -> Floats:
-    """Return the columns that a threshold is applied to: that of the positive class, or else all."""
-    if evidence.positive is None:
-        return matrix
-    return matrix[:, class_columns(evidence)[evidence.positive], None]
 
 
 def cost_channels(positives: Bools, weight: Numbers, prices: Mapping[str, float | Floats]) -> list[Floats]:

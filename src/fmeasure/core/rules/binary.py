@@ -13,7 +13,7 @@ from fmeasure.core.rules.base import Calibration, RowRule, name_of, require_prob
 from fmeasure.core.scored import log_odds
 from fmeasure.core.types import Bools, Floats, Ints, Label, Numbers
 from fmeasure.kernels.grouping import in_runs
-from fmeasure.kernels.sorting import descending
+from fmeasure.kernels.sorting import descending, running_within
 
 
 def _of_every_column(flags: Bools, scores: ModelScores) -> Bools:
@@ -189,7 +189,7 @@ class Capacity(RowRule):
         rows = rows[in_runs(period[rows], periods)]
         ranks, own = rank[rows], period[rows]
         weights, sizes = np.ones(len(rows)) if weight is None else 1.0 * weight[rows], np.bincount(own)
-        fitting = np.bincount(own, _running_within(weights, sizes[sizes > 0]) <= self.most * (1 + 1e-12))
+        fitting = np.bincount(own, running_within(weights, own) <= self.most * (1 + 1e-12))
         first_left_out = (sizes.cumsum() - sizes + fitting).astype(np.intp)
         limit = np.where(fitting < sizes, np.append(ranks, np.nan)[first_left_out], np.nan)[own]
         within = ~(ranks <= limit)
@@ -253,19 +253,6 @@ def _contenders(rank: Floats, period: Ints, weight: Numbers | None, most: int, p
     rows = np.flatnonzero(top)
     has_room = np.bincount(period[rows], None if weight is None else weight[rows], periods) < most + 1
     return np.flatnonzero(top | has_room[period]) if has_room.any() else rows
-
-
-def _running_within(weights: Floats, sizes: Ints) -> Floats:
-    """Return the running sums of some weights, which start afresh in each of some runs.
-
-    >>> _running_within(np.array([1.0, 2.0, 3.0, 4.0]), np.array([3, 1]))
-    array([1., 3., 6., 4.])
-    """
-    starts, steps = sizes.cumsum() - sizes, weights.copy()
-    # Taking each run's total away again keeps the sums small, and so their rounding errors too.
-    steps[starts[1:]] -= np.add.reduceat(weights, starts)[:-1]
-    running = steps.cumsum()
-    return np.asarray(running - (running - weights)[starts].repeat(sizes))
 
 
 @dataclass(frozen=True)

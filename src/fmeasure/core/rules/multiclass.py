@@ -32,6 +32,15 @@ class ClassRule(RowRule):
     def merits(self, scores: ModelScores) -> Floats:
         """Return the merit of each class in each row, with the columns in the order of `classes`."""
 
+    def arranged(self, scores: ModelScores) -> ModelScores:
+        """Return a copy in the order of `classes`, so that no rounding depends on the columns' order."""
+        return ModelScores(
+            scores.values.take(columns_of(self.classes, scores), axis=1),
+            self.classes,
+            scores.logits,
+            exclusive=True,
+        )
+
     def best(self, scores: ModelScores) -> tuple[Ints, Floats]:
         """Return the score column of each row's class, and its merit."""
         merits = self.merits(scores)
@@ -64,7 +73,7 @@ class ClassOffsets(ClassRule):
             raise ValueError("its classes and their offsets do not agree")
 
     def merits(self, scores: ModelScores) -> Floats:
-        own = scores.values.take(columns_of(self.classes, scores), axis=1).astype(np.float64, copy=False)
+        own = self.arranged(scores).values.astype(np.float64, copy=False)
         if self.in_logs:
             return np.asarray(
                 np.log(np.maximum(require_probabilities(own), _LEAST_PROBABILITY)) + self.offsets
@@ -95,19 +104,17 @@ class LeastExpectedCost(ClassRule):
             raise ValueError("its classes and their costs do not agree")
 
     def merits(self, scores: ModelScores) -> Floats:
-        own = scores.on_scale.take(columns_of(self.classes, scores), axis=1)
+        own = self.arranged(scores).on_scale
         chances = (
             class_probabilities(own, self.calibrations) if self.calibrations else require_probabilities(own)
         )
-        # For most true classes any error costs 1, so together they add the probability of the others.
+        # For most true classes any error costs 1, so they need no product with their row of the matrix.
         costs = np.array(self.costs)
         priced = np.flatnonzero((costs != 1 - np.eye(len(costs))).any(axis=1))
         of_priced = chances.take(priced, axis=1)
         chances[:, priced] = 0
-        chances -= chances.sum(axis=1, keepdims=True)
         # A matrix product rounds differently with the number of rows, which could move a row across a floor.
-        chances -= np.einsum("ij,jk->ik", of_priced, costs[priced])
-        return chances
+        return np.asarray(-_sums_of_others(chances) - np.einsum("ij,jk->ik", of_priced, costs[priced]))
 
     def sentence(self, positive: str, score: str) -> str:
         how = ", by the calibrated scores" * bool(self.calibrations)
@@ -116,6 +123,17 @@ class LeastExpectedCost(ClassRule):
     @property
     def reads_probabilities(self) -> bool:
         return True
+
+
+def _sums_of_others(chances: Floats) -> Floats:
+    """Return each row's sum without each of its cells, which stays precise beside a cell that is nearly 1.
+
+    >>> _sums_of_others(np.array([[1.0, 1e-30, 0.0]])).tolist()
+    [[1e-30, 1.0, 1.0]]
+    """
+    top, rest = (np.arange(len(chances)), largest(chances)), chances.copy()
+    rest[top] = 0
+    return np.asarray((chances[top][:, None] - chances) + rest.sum(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -133,7 +151,7 @@ class ConfidenceFloor(ClassRule):
     def merits(self, scores: ModelScores) -> Floats:
         if self.least_cost is not None:
             return self.least_cost.merits(scores)
-        return scores.on_scale.take(columns_of(self.classes, scores), axis=1)
+        return self.arranged(scores).on_scale
 
     def choose(self, scores: ModelScores) -> tuple[Ints, Bools]:
         column, confidence = self.best(scores)
