@@ -147,6 +147,9 @@ class Database:
                 connection.interrupt()
                 raise
 
+    def _arrays(self, query: str) -> Mapping[str, Array]:
+        return self._run(lambda connection: connection.execute(query).fetchnumpy())
+
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self._run(lambda connection: connection.execute(query).fetchall())
 
@@ -168,14 +171,13 @@ class Database:
 
     def array(self, table: str, expression: str) -> Array:
         """A number for each row. The expression must give no NULL."""
-        query = f"SELECT {expression} AS v FROM {table}"
-        return np.asarray(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"])
+        return np.asarray(self._arrays(f"SELECT {expression} AS v FROM {table}")["v"])
 
     def values(self, table: str, column: str) -> list[object]:
         """A column as Python's values. Numbers and text come by way of NumPy, which is far faster."""
         query = f"SELECT {column} AS v FROM {table}"
         if str(self.connection.sql(query).types[0]) in _PLAIN_TYPES:
-            return list(self._run(lambda connection: connection.execute(query).fetchnumpy())["v"].tolist())
+            return list(self._arrays(query)["v"].tolist())
         return [value for (value,) in self.rows(query)]
 
     def distinct(self, table: str, column: str) -> str:
@@ -187,7 +189,7 @@ class Database:
         """A column of any type, with a Python object for each distinct value only. NULL is None."""
         found = distinct or self.distinct(table, column)
         # A list of floats becomes text, as any other list in a file is.
-        values = [json.dumps(v) if type(v) is list else v for (v,) in self.rows(f"SELECT v FROM {found}")]
+        values = [json.dumps(v) if type(v) is list else v for v in self.values(found, "v")]
         if not values:
             return Coded(np.zeros(self.count(table), np.uint8), [None])
         text, width = f"{column}::VARCHAR", "UTINYINT" if len(values) < 256 else "INTEGER"
@@ -196,10 +198,13 @@ class Database:
                 f"decode(unhex('{own}'))" for (own,) in self.rows(f"SELECT hex(text) FROM {found}")
             )
             code = f"list_position([{texts}], {text}) - 1"
-        else:
-            self.rows(f"CREATE TYPE {found}_code AS ENUM (SELECT text FROM {found})")
-            code = f"enum_code({text}::{found}_code)"
-        codes = self.array(table, f"coalesce(({code})::{width}, {len(values)}::{width})")
+            codes = self.array(table, f"coalesce(({code})::{width}, {len(values)}::{width})")
+        else:  # A join gives its rows in any order, so each carries its place.
+            cells = f"SELECT (row_number() OVER () - 1)::UINTEGER AS place, {text} AS cell FROM {table}"
+            code = f"coalesce({found}.rowid, {len(values)})::{width} AS code"
+            pairs = self._arrays(f"SELECT place, {code} FROM ({cells}) LEFT JOIN {found} ON cell = text")
+            codes = np.empty(len(pairs["code"]), pairs["code"].dtype)
+            codes[pairs["place"]] = pairs["code"]
         return Coded(codes, [*values, None] if codes.max() == len(values) else values)
 
 

@@ -96,12 +96,11 @@ class Bins:
         if self.edges is None or not kind.is_numeric():
             return nw.col(name)
         number = nw.col(name).cast(nw.Float64)
-        least = in_precision(np.array(self.edges), np.float32 if kind == nw.Float32 else np.float64).tolist()
-        starts = (
-            nw.when(number >= own).then(edge).otherwise(-inf)
-            for own, edge in zip(least, self.edges, strict=True)
+        edges, known = [-inf, *self.edges], ~number.is_null() & ~number.is_nan()
+        least = in_precision(np.array(edges), np.float32 if kind == nw.Float32 else np.float64).tolist()
+        return nw.max_horizontal(
+            nw.when(known & (number >= own)).then(edge) for own, edge in zip(least, edges, strict=True)
         )
-        return nw.when(~number.is_null() & ~number.is_nan()).then(nw.max_horizontal(starts))
 
     def coarse_sql(self, number: str, kind: str) -> str:
         """As `coarse`, in DuckDB's SQL for a file's column of some type."""
