@@ -264,7 +264,9 @@ def test_repeats_under_a_recognised_id_are_refused(table):
 
 
 @kinds("pandas", "polars", "arrow", *FILES, "jsonl", *LAZY)
-@pytest.mark.parametrize("spell", [int, "example number {}".format], ids=["numbers", "text"])
+@pytest.mark.parametrize(
+    "spell", [int, lambda n: 7 * n, "example number {}".format], ids=["numbers", "gaps", "text"]
+)
 def test_repeats_among_many_ids_are_found(table, spell):
     once = stacked(60_000, 1, spell)
     expected = f1_score(once["label"], once["pred"])

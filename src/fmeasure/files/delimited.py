@@ -14,7 +14,7 @@ from itertools import islice
 from fmeasure.core.errors import InputError, counted, option, quoted
 from fmeasure.files.csv_layout import Record, find_layout, is_blank, records
 from fmeasure.files.database import Database, file_literal, literal
-from fmeasure.files.plain_text import MAX_LINE, lines, open_text
+from fmeasure.files.plain_text import MAX_LINE, lines, open_text, rough_count
 from fmeasure.files.shard import Shard, aliased
 
 _HEAD_CHARACTERS = 60_000
@@ -30,6 +30,8 @@ class Delimited(Shard):
     Each time DuckDB fails, `repair` makes the next reading more careful. At first the scan looks only at the
     columns that are used; then it is *wary* and looks at all; and at last it reads a *tidy* copy.
     """
+
+    is_text = True
 
     def __init__(
         self,
@@ -47,7 +49,7 @@ class Delimited(Shard):
         self._layout = layout = find_layout(head, name, delimiter, header=header)
         self._width = width = len(layout.first)
         self.columns = tuple(field.strip() if header else str(n) for n, field in enumerate(layout.first, 1))
-        self.decimal_mark, self.text_bytes = layout.decimal_mark, os.path.getsize(local)
+        self.decimal_mark, self.rough_rows = layout.decimal_mark, rough_count(local, "\n")
         self._local, self._wary, self._tidy = local, False, False
         plain = width > 1 and all(map(self._is_plain, head[layout.skip :]))
         with ThreadPoolExecutor(1) as pool:  # The search reads the whole file, so DuckDB starts meanwhile.
@@ -101,7 +103,7 @@ class Delimited(Shard):
         escape, delimiter = "\\" if self._backslashes else '"', literal(self._layout.delimiter)
         dialect = f"escape = '{escape}', delim = {delimiter}, header = {self.has_header}"
         # With its default buffer, DuckDB gives a file of a few megabytes to one thread.
-        buffer_size = min(max(self.text_bytes // 8, 2_100_000), 8_000_000)
+        buffer_size = min(max(os.path.getsize(self._local) // 8, 2_100_000), 8_000_000)
         return f"{scan}, {dialect}, buffer_size = {buffer_size}) WHERE {self._filter(columns)}"
 
     def _filter(self, used: Sequence[int]) -> str:

@@ -1,7 +1,6 @@
 """JSON Lines, a JSON array of rows, or one JSON value that holds a whole table."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -10,7 +9,7 @@ from itertools import islice
 from fmeasure.core.errors import InputError, NoRows, quoted
 from fmeasure.files.database import Database, file_literal, identifier, literal
 from fmeasure.files.json_documents import KEY_SAMPLE, Columns, document_columns, load_document
-from fmeasure.files.plain_text import MAX_LINE, open_text, require_text, too_long
+from fmeasure.files.plain_text import MAX_LINE, open_text, require_text, rough_count, too_long
 from fmeasure.files.shard import Expectation, Shard, aliased, unreadable
 from fmeasure.inputs.cell_syntax import Cell, json_object
 
@@ -25,11 +24,13 @@ class JsonRecords(Shard):
     and then it reads a *tidy* copy, in which Python has written each row with the keys f0, f1 and so on.
     """
 
+    is_text = True
+
     def __init__(
         self, database: Database, local: str, name: str, expected: Expectation, *, one_a_line: bool
     ) -> None:
         self.name, self._database, self._original = name, database, local
-        self._local, self.text_bytes, self.columns = local, os.path.getsize(local), ()
+        self._local, self.columns = local, ()
         self._wary = self._tidy = False
         with open_text(local) as text:
             start = text.read(_PIECE).lstrip()
@@ -53,6 +54,7 @@ class JsonRecords(Shard):
             self.add_columns(
                 ["1"] if self._bare else (k for row in head if isinstance(row, dict) for k in row)
             )
+        self.rough_rows = rough_count(self._local, "{" if self._array else "\n")
 
     def add_columns(self, keys: Iterable[str]) -> None:
         """Make columns of some keys too. A row that lacks a key has a missing value."""

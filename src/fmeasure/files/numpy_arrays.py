@@ -48,6 +48,7 @@ class NumpyArrays(Shard):
         rows = self._rows({key: own.shape[0] for key, own in arrays.items()}, wanted, expected)
         self._arrays = [own for own in arrays.values() if own.shape[0] == rows]
         self.columns = tuple(key for key, own in arrays.items() if own.shape[0] == rows)
+        self.rough_rows = rows
         self._load = cache(self._loaded)
         if self.columns == ("arr_0",):
             lone = self._load(0)

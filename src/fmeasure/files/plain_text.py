@@ -1,5 +1,6 @@
 """Reading a file of UTF-8 text in Python, within a limit on the length of its lines."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import IO
@@ -42,6 +43,13 @@ def lines(local: str, name: str) -> Iterator[str]:
             if last:
                 yield last
             number += len(whole)
+
+
+def rough_count(local: str, character: str) -> int:
+    """About how often a character stands in a file, to judge by its start."""
+    with open_text(local) as text:
+        start = text.read(1 << 16)
+    return os.path.getsize(local) * start.count(character) // max(len(start), 1)
 
 
 def too_long(name: str, line: int) -> InputError:

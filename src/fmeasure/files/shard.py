@@ -3,7 +3,6 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
-from math import inf
 from typing import NamedTuple
 
 from fmeasure.core.errors import InputError, printable
@@ -48,8 +47,10 @@ class Shard(ABC):
     """The columns that the file says were the index of a pandas frame."""
     json_columns: Container[int] = ()
     """The places of the columns that come as JSON text."""
-    text_bytes = inf
-    """The size of a file of text, which bounds its rows."""
+    rough_rows: int
+    """About how many rows it has, which is known without reading them."""
+    is_text = False
+    """Whether every cell comes as text, and reading one column costs nearly as much as reading all."""
 
     @abstractmethod
     def select(self, columns: Sequence[int]) -> str:
@@ -96,6 +97,7 @@ class Parquet(Shard):
             if any(column.endswith("_1") for column in self.columns):
                 self.columns = self._own_names()
             self.indexes = self._pandas_indexes()
+            self.rough_rows = database.count(f"read_parquet({self._file}, hive_partitioning = false)")
         except duckdb.Error as error:
             raise unreadable(name, error) from None
         self._readings = [_reading(kind.id, str(kind)) for kind in relation.types]
@@ -144,8 +146,8 @@ class Partition(Shard):
         self._shard, self._keys, self._width = shard, keys, len(shard.columns)
         self._values = ["NULL" if v == "__HIVE_DEFAULT_PARTITION__" else literal(v) for v in added.values()]
         self.name, self.columns = shard.name, (*shard.columns, *added)
-        self.decimal_mark, self.text_bytes = shard.decimal_mark, shard.text_bytes
-        self.json_columns = shard.json_columns
+        self.decimal_mark, self.json_columns = shard.decimal_mark, shard.json_columns
+        self.rough_rows, self.is_text = shard.rough_rows, shard.is_text
 
     def select(self, columns: Sequence[int]) -> str:
         own = [place for place in columns if place < self._width] or [0]

@@ -83,6 +83,10 @@ class Table:
         marks = {shard.decimal_mark for shard in self.shards}
         return "," if "," in marks else max(marks)
 
+    @property
+    def rough_rows(self) -> int:
+        return sum(shard.rough_rows for shard in self.shards)
+
     def _own(self, shard: Shard, columns: Sequence[int]) -> Sequence[int]:
         """The places of some columns in one shard. A path stands for the column that it leads into."""
         first, columns = self.shards[0], [self.header.nested.get(place, place) for place in columns]

@@ -89,6 +89,3 @@ def _read_containers(request: Request, form: Form, settings: Settings) -> Rows:
     columns = RoleColumns(size, truth, predictions, scores, list(by.values()), per_row)
     rows = build_rows(columns, source, request, form, settings)
     return replace(rows, ids=ids[0]) if ids else rows
-
-
-engine_name = engine_of

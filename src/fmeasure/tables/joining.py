@@ -17,9 +17,6 @@ from fmeasure.tables.plan import Field, Plan
 Load: TypeAlias = Callable[[int, Sequence[int], Sequence[str]], str]
 """Stores the planned fields of a numbered table, and some more expressions of its columns at some places."""
 
-_HASHES_AT_ONCE = 128_000_000
-"""So many hashes of ids take 1 GB. A file with more is read several times, for a share of them each."""
-
 _PROBED_ROWS = 200
 
 
@@ -39,7 +36,7 @@ def join_by_id(tables: Sequence[Table], plan: Plan, load: Load, *, in_order: boo
     Where a row is a document, a file of predictions may lack it; the task counts that as all misses.
     """
     database = tables[0].database
-    stored = [load(n, ids.places, [f"{_key_sql(ids)} AS id{n}"]) for n, ids in enumerate(plan.ids)]
+    stored = [load(n, ids.places, [f"{key_sql(ids)} AS id{n}"]) for n, ids in enumerate(plan.ids)]
     sizes = _sizes(tables, stored)
     for number, name in enumerate(stored):
         _require_unique_ids(tables[number], name, f"id{number}", plan.title(plan.ids[number]))
@@ -68,7 +65,8 @@ def _sizes(tables: Sequence[Table], stored: Sequence[str]) -> list[int]:
     return sizes
 
 
-def _key_sql(ids: Field) -> str:
+def key_sql(ids: Field) -> str:
+    """SQL for the spelling of an id of one column or several."""
     return " || chr(31) || ".join(id_sql(cell(ids.table, place)) for place in ids.places)
 
 
@@ -76,34 +74,8 @@ def _shown(key: str) -> str:
     return key.replace("\x1f", ", ")
 
 
-def repeated_id(table: Table, ids: Field, rows: int) -> Repeat | None:
-    """The first repeat among the ids of a table of so many rows that is joined with no other."""
-    if table.attempt(lambda: _hashes_differ(table, ids, rows)):
-        return None
-    query = f"SELECT {_key_sql(ids)} AS id FROM "
-    stored = table.attempt(lambda: table.database.store(query + select(table, 0, ids.places)))
-    repeat = _first_repeat(table, stored, "id")
-    table.database.rows(f"DROP TABLE {stored}")
-    return repeat
-
-
-def _hashes_differ(table: Table, ids: Field, rows: int) -> bool:
-    """Whether no two ids share a hash. Sorting hashes takes far less time and memory than grouping text."""
-    parts = (  # Integers have one spelling each, and need not become text.
-        f"CASE WHEN typeof({name}) IN ('INTEGER', 'BIGINT') THEN hash({name}) ELSE hash({id_sql(name)}) END"
-        for name in (cell(0, place) for place in ids.places)
-    )
-    hashes = f"(SELECT hash({', '.join(parts)}) AS h FROM {select(table, 0, ids.places)})"
-    passes = rows // _HASHES_AT_ONCE + 1
-    for part in range(passes):
-        found = table.database.array(hashes + f" WHERE h % {passes} = {part}" * (passes > 1), "h")
-        found.sort()
-        if (found[1:] == found[:-1]).any():
-            return False
-    return True
-
-
-def _first_repeat(table: Table, stored: str, key: str) -> Repeat | None:
+def first_repeat(table: Table, stored: str, key: str) -> Repeat | None:
+    """The first repeat in the column `key` of a table's stored rows."""
     present = f"FROM {stored} WHERE {key} IS NOT NULL"
     if table.database.value(f"SELECT count(*) = count(DISTINCT {key}) {present}"):
         return None
@@ -120,7 +92,7 @@ def _require_unique_ids(table: Table, stored: str, key: str, title: str) -> None
         raise InputError(
             f"{table.place(first)}: {title} is empty ({counted(empty, 'such row')}).\nGive every row an id."
         )
-    if repeat := _first_repeat(table, stored, key):
+    if repeat := first_repeat(table, stored, key):
         raise repeat.refusal(title, one_row_each())
 
 

@@ -14,10 +14,11 @@ from fmeasure.inputs.ids import Repeat
 from fmeasure.inputs.rows import Request
 from fmeasure.tables import group_by
 from fmeasure.tables.group_by import Grouping
-from fmeasure.tables.joining import cell, join_by_id, join_by_position, repeated_id, select
+from fmeasure.tables.joining import cell, join_by_id, join_by_position, select
 from fmeasure.tables.plan import Field, Plan
+from fmeasure.tables.repeated_ids import ID_TOTALS, IdCheck
 
-_TOTALS = {"origin": "min", "id_number": "min", "id_hash": "bit_xor"}
+_TOTALS = {"origin": "min", **ID_TOTALS}
 """How the columns that a scan may add to the fields are combined when rows are merged."""
 
 
@@ -39,7 +40,7 @@ class Scan:
         self.numbers = {field: self._number_sql(field) for field in numeric}
         self.grouping: Grouping | None = None
         self._joined: str | None = None
-        self._has_integer_ids = plan.unique and str(tables[0].first_value(plan.unique.places[0])).isdecimal()
+        self._id_check = IdCheck.of(tables[0], plan.unique) if plan.unique else None
         every_row = bool(plan.scores) or not plan.can_merge(request)
         if len(tables) > 1 and plan.ids:
             self._joined = join_by_id(tables, plan, self._load, in_order=every_row)
@@ -101,10 +102,8 @@ class Scan:
             return f"SELECT {', '.join([*self.aliases.values(), *origin])} FROM {self._joined}"
         if row_of is not None:
             return self._read(0, more=["row_number() OVER () - 1 AS origin"])
-        if self.plan.unique and self._has_integer_ids:
-            place = self.plan.unique.places[0]
-            more = [f"try_cast({cell(0, place)} AS BIGINT) AS id_number", "hash(id_number) AS id_hash"]
-            return self._read(0, [place], more)
+        if self._id_check and (more := self._id_check.columns()):
+            return self._read(0, self._id_check.ids.places, more)
         return self._read(0)
 
     def _store_rows(self, request: Request) -> str | None:
@@ -117,9 +116,9 @@ class Scan:
         if self._joined is not None and plan.ids:
             stored = self._joined
         else:
-            # A LIMIT leaves DuckDB one thread, so it is only for files that may hold far more than the most.
-            size = sum(shard.text_bytes for shard in self.tables[-1].shards)
-            stored = self.database.store(self._values() + f" LIMIT {most + 1}" * (size > 10 * most * width))
+            # A LIMIT leaves DuckDB one thread, so it is only for files that seem to hold too many rows.
+            limit = f" LIMIT {most + 1}" if self.tables[-1].rough_rows > most else ""
+            stored = self.database.store(self._values() + limit)
         if self.database.count(stored) <= most:
             return stored
         if not roundable:
@@ -167,22 +166,10 @@ class Scan:
         return self.database.store(rows.aggregate(", ".join(columns), keys).order(keys))
 
     def repeat(self, rows: int) -> Repeat | None:
-        """The first repeat among the ids that must be unique, in a table of so many rows.
-
-        The search takes another pass, which is spared if the ids are consecutive integers in any order. The
-        scan shows that by the XOR of their hashes, which other ids match with a chance of about 2**-64.
-        """
-        if self.plan.unique is None:
+        """The first repeat among the ids that must be unique, in a table of so many rows."""
+        if self._id_check is None:
             return None
-        if self._has_integer_ids:
-            ((first, xor),) = self.database.rows(
-                f"SELECT min(id_number), bit_xor(id_hash) FROM {self.stored}"
-            )
-            if first is not None and first + rows < 2**63:
-                consecutive = f"SELECT bit_xor(hash(range)) FROM range({first}, {first + rows})"
-                if xor == self.database.value(consecutive):
-                    return None
-        return repeated_id(self.tables[0], self.plan.unique, rows)
+        return self._id_check.first_repeat(self.stored, rows, merged=self.grouping is not None)
 
     def origins(self, table: int) -> Ints:
         """For each stored row, the first row of a table that it stands for. This may read the files again.

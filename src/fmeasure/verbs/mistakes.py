@@ -26,7 +26,7 @@ from fmeasure.kernels.dense import flagged_rows
 from fmeasure.kernels.grouping import distinct
 from fmeasure.results.mistakes import Mistakes, Relisting
 from fmeasure.slicing.columns import Columns
-from fmeasure.tables.gather import as_files, engine_name
+from fmeasure.tables.gather import as_files, engine_of
 from fmeasure.verbs.job import Job, Options
 
 
@@ -194,6 +194,6 @@ def relisting(y_true: Container, y_pred: Container, y_score: Container, options:
     data = options.get("data")
     paths = [path for place in files.paths for path in shards(place)] if (files := as_files(data)) else []
     piped = STANDARD_INPUT in paths or not all(map(os.path.isfile, paths))
-    if piped or engine_name(data) or "torch" in map(family, (y_true, y_pred, y_score)):
+    if piped or engine_of(data) or "torch" in map(family, (y_true, y_pred, y_score)):
         return None
     return lambda **more: errors(y_true, y_pred, y_score=y_score, **{**options, **more})

@@ -7,7 +7,6 @@ import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from math import isfinite
 
 import numpy as np
 
@@ -134,7 +133,7 @@ def _read(table: Table) -> Records:
     if not _is_json(table) or (len(parsed) == 1 and table.database.count(table.store([0])) > 1):
         places = [place for place in range(len(header.columns)) if not header.is_index(place)]
         columns = table.fetch(places, np.arange(table.database.count(table.store(places))))
-        if any(isfinite(shard.text_bytes) for shard in shards):
+        if any(shard.is_text for shard in shards):
             untyped = "xlsx" if isinstance(shards[0], Worksheet) else "csv"
             columns = [_typed_text(table, *pair) for pair in zip(places, columns, strict=True)]
         keys = list(map(header.shown, places))
