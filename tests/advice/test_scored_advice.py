@@ -1,5 +1,7 @@
 """Following the advice on scores, tags and cuts leads to the right value."""
 
+import pickle
+
 import pytest
 
 import fmeasure as fm
@@ -118,3 +120,45 @@ def test_ranks_are_not_taken_for_scores(column, rows):
         {"qid": row["qid"], "doc": row["doc"], "rel": row["rel"], "score": row[column]} for row in rows
     ]
     assert fm.evaluate(data=renamed, task="retrieval")["mrr"].value == (1 / 2 + 1 / 2) / 2
+
+
+def spans_of(first, second):
+    return [(0, 1, first, 0.9), (2, 3, first, 0.6), (4, 5, second, 0.4), (6, 7, second, 0.1)]
+
+
+HITS = [{"id": n, "meta": {"source": source}, "score": 1 - n / 10} for n, source in enumerate("aabc")]
+AS_CHOSEN = {
+    "renamed types": (
+        [(0, 1, "PER"), (4, 5, "LOC")],
+        [*spans_of("person", "place"), (8, 9, "MISC", 0.99)],
+        {"task": "spans", "per_label": True, "rename": {"person": "PER", "place": "LOC", "MISC": "O"}},
+        [(0, 1, "person", 0.9), (4, 5, "place", 0.4)],
+    ),
+    "swapped types": (
+        [(0, 1, "A"), (4, 5, "B")],
+        spans_of("A", "B"),
+        {"task": "spans", "per_label": True, "rename": {"A": "B", "B": "A"}},
+        [(0, 1, "A", 0.9), (4, 5, "B", 0.4)],
+    ),
+    "renamed fields": (
+        {"vendor": "Acme"},
+        {"seller": [{"value": "Acme", "score": 0.9}, {"value": "Bolt", "score": 0.2}]},
+        {"task": "sets", "per_label": True, "rename": {"seller": "vendor"}},
+        {"seller": ["Acme"]},
+    ),
+    "chunks of documents": (
+        ["a", "b"],
+        HITS,
+        {"task": "retrieval", "cut": "rank", "document": "meta.source", "keep_first": True},
+        {"a": 1.0, "b": 0.8},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", AS_CHOSEN)
+def test_a_point_reads_new_output_as_it_read_the_output_that_chose_it(case, tmp_path):
+    truth, output, options, kept = AS_CHOSEN[case]
+    point = fm.choose_threshold([truth] * 20, [output] * 20, **options)
+    point.save(tmp_path / "point.json")
+    for own in (point, fm.OperatingPoint.load(tmp_path / "point.json"), pickle.loads(pickle.dumps(point))):
+        assert own.apply([output]) == [kept]

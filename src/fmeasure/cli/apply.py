@@ -75,6 +75,7 @@ def apply(
     destination = Output(output=output)
     with destination.working([rule, *files.inputs()]):
         point = OperatingPoint.load(rule)
+        point.layout.require_rows()
         stored = point.to_dict()["columns"]
         needs = point.rule.needs
         roles = {name: {"per": "segment", "period": "period"}.get(name, f"{name}_cost") for name in needs}

@@ -4,10 +4,10 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -36,7 +36,7 @@ from fmeasure.results.everyday import point_lead
 from fmeasure.results.point_layout import point_blocks, reports_of
 from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import SavedReport, StoredFormat
-from fmeasure.results.schema import PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
+from fmeasure.results.schema import CutOptionsJson, PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
 from fmeasure.tables.pipeline_output import class_scores
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
 from fmeasure.tasks.proposing import ProposingTask, proposing_task
@@ -55,6 +55,7 @@ class ScoreLayout:
         scored: The class of each score column.
         headers: The names of the score columns, if they had any.
         items_of: The task, if the scores were those of its items, such as spans, and not of rows.
+        cut_options: What that task must know to read new items, such as the new names of their types.
     """
 
     pos_label: Label
@@ -63,15 +64,19 @@ class ScoreLayout:
     scored: tuple[Label, ...]
     headers: tuple[str, ...]
     items_of: type[ProposingTask] | None = None
+    cut_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def to_dict(self) -> ScoreLayoutJson:
-        return {
+        data: ScoreLayoutJson = {
             "positive": self.pos_label,
             "logits": self.logits,
             "classes": list(self.classes),
             "scored": list(self.scored),
             "headers": list(self.headers),
         }
+        if self.cut_options:
+            data["cut_options"] = cast("CutOptionsJson", dict(self.cut_options))
+        return data
 
     @staticmethod
     def from_dict(data: ScoreLayoutJson) -> "ScoreLayout":
@@ -81,7 +86,16 @@ class ScoreLayout:
         distinct = len(set(scored)) == len(scored) > 0 and len(set(classes)) == len(classes)
         if not (distinct and set(classes) >= {*positive} and len(headers) in (0, len(scored))):
             raise ValueError("its classes, positive class and score columns do not agree")
-        return ScoreLayout(data["positive"], data["logits"], classes, scored, headers)
+        options = data.get("cut_options", {})
+        return ScoreLayout(data["positive"], data["logits"], classes, scored, headers, cut_options=options)
+
+    def require_rows(self) -> None:
+        """Refuse a rule that was chosen for items, where there is a score in each row to decide."""
+        if self.items_of:
+            raise InputError(
+                f"This rule is for the task {self.items_of.name}, and not for a score in each row. Pass it "
+                f"as {option('threshold')} to a report, or in Python pass only the output to point.apply."
+            )
 
     def read(self, scores: Floats, headers: tuple[Label, ...] | None, *, one_label: bool) -> ModelScores:
         """Return new scores with the class of each of their columns."""
@@ -200,7 +214,7 @@ class OperatingPoint(Result):
             name: own for name, own in {"per": per, "period": period, **prices}.items() if own is not None
         }
         if self.layout.items_of and not given:
-            return self.layout.items_of.cut(y_score, self.rule)
+            return self.layout.items_of.cut(y_score, self.rule, self.layout.cut_options)
         if isinstance(y_score, Real):
             if period is not None:
                 raise InputError(
@@ -277,11 +291,7 @@ class OperatingPoint(Result):
 
     def read(self, column: Column) -> tuple[ModelScores, tuple[Label, ...] | None]:
         """Return new scores with the class of each column, and the names that their columns came with."""
-        if task := self.layout.items_of:
-            raise InputError(
-                f"This rule is for the task {task.name}, and not for a score in each row. Pass it as "
-                f"{option('threshold')} to a report, or in Python pass only the output to point.apply."
-            )
+        self.layout.require_rows()
         cuts = raw_cuts(Settings(threshold=self.rule, logits=self.logits))
         scores, headers = read_scores(
             as_float32(class_scores(column, self.layout.classes) if self.one_label else column, cuts)

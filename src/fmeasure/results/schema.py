@@ -167,12 +167,20 @@ class AlternativeJson(TypedDict):
     met: NotRequired[bool]
 
 
+class CutOptionsJson(TypedDict):
+    rename: NotRequired[dict[str, Label]]
+    case: NotRequired[Literal["keep", "fold"] | None]
+    document: NotRequired[str | int]
+    keep_first: NotRequired[bool]
+
+
 class ScoreLayoutJson(TypedDict):
     positive: Label
     logits: bool
     classes: list[Label]
     scored: list[Label]
     headers: list[str]
+    cut_options: NotRequired[CutOptionsJson]
 
 
 class CalibrationJson(TypedDict):

@@ -28,7 +28,7 @@ from fmeasure.results.schema import (
     json_threshold,
 )
 from fmeasure.tasks.classes.decisions import RULE_NOTE
-from fmeasure.tasks.proposing import proposing_task
+from fmeasure.tasks.proposing import ProposingTask
 from fmeasure.thresholds.refitting import calibrations
 from fmeasure.thresholds.tuning import Candidate, Tuning
 
@@ -50,8 +50,9 @@ class TunedPoint(OperatingPoint):
         evidence = tuning.evidence
         positive = None if evidence.positive is None else evidence.classes[evidence.positive]
         columns = evidence.classes, tuning.columns, tuple(map(str, headers))
-        items_of = proposing_task(provenance.task.name)
-        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns, items_of)
+        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns)
+        if isinstance(task := provenance.task, ProposingTask):
+            layout = replace(layout, items_of=type(task), cut_options=task.cut_options(evidence.settings))
         # The base class reads its reports from stored JSON. Here they are made from the rows instead.
         self.rule, self.layout, self.test = self._chosen.fit.rule, layout, None
 

@@ -1,7 +1,9 @@
 """Tasks whose models propose items with scores, so that a threshold can be chosen for them."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from fmeasure.arrays.column import Container
 from fmeasure.core.decision_rule import DecisionRule
@@ -23,10 +25,21 @@ class ProposingTask(Task):
         With `by_rank`, which only a task with rankings is asked for, an item's score is minus its rank.
         """
 
+    def cut_options(self, settings: Settings) -> dict[str, Any]:
+        """What `cut` must know to read outputs as they were read here. A point saves it as JSON."""
+        if not settings.rename:
+            return {}
+        return {"rename": {str(old): new for old, new in settings.rename.items()}, "case": settings.case}
+
     @classmethod
     @abstractmethod
-    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
+    def cut(cls, outputs: Container, rule: DecisionRule, options: Mapping[str, Any]) -> Container:
         """Return a model's outputs with only the items that a rule keeps."""
+
+
+def renaming(options: Mapping[str, Any]) -> Settings:
+    """The settings by which the classes are renamed, from a task's `cut_options`."""
+    return Settings(rename=options.get("rename"), case=options.get("case"))
 
 
 def proposing_task(name: str) -> type[ProposingTask] | None:

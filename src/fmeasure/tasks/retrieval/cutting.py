@@ -72,7 +72,7 @@ def scored_items(run: Listing, kind: Ints, rankings: Rankings, *, by_rank: bool)
     )
 
 
-def cut_run(outputs: Container, rule: DecisionRule) -> Container:
+def cut_run(outputs: Container, rule: DecisionRule, reading: Reading) -> Container:
     """Return what a rule keeps of each query, the best first: `{document: score}`, or a list."""
     entries = dict(enumerate(to_list(outputs))) if is_row(outputs) and not is_frame(outputs) else outputs
     if not isinstance(entries, Mapping) or (is_aligned(entries) and top_k(rule) is None):
@@ -80,7 +80,6 @@ def cut_run(outputs: Container, rule: DecisionRule) -> Container:
             "To be cut, a run needs an entry for each query that names its documents, such as "
             '{"q1": {"doc7": 0.9}}. To score a table or a file, pass the point to evaluate as threshold=.'
         )
-    reading = Reading()
     side: Side = "y_score" if top_k(rule) is None else side_of(entries, reading)
     run = read_mapping("y_score", entries, side, reading)
     run = run.where(kept_rows(run, rule))

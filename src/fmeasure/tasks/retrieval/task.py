@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from math import inf
 from numbers import Real
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -114,9 +114,14 @@ class Retrieval(ProposingTask):
             observed, items=scored_items(run, truth.kinds_of(run), observed.ranked, by_rank=by_rank)
         )
 
+    def cut_options(self, settings: Settings) -> dict[str, Any]:
+        given = {"document": self.document, "keep_first": self.keep_first}
+        return {name: value for name, value in given.items() if value}
+
     @classmethod
-    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
-        return cut_run(outputs, rule)
+    def cut(cls, outputs: Container, rule: DecisionRule, options: Mapping[str, Any]) -> Container:
+        document, keep_first = options.get("document"), bool(options.get("keep_first"))
+        return cut_run(outputs, rule, Reading(document=document, keep_first=keep_first))
 
     def settle(self, observed: Sequence[Observed], settings: Settings) -> list[Evidence]:
         """A run that is a set of documents, or that a threshold cuts to one, is summed up by its F1."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from fmeasure.tasks.extraction.matching import Pairing
 from fmeasure.tasks.extraction.scores import KEEP_ALL, cut_column, cut_documents, rule_of_each_model
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction, marked
 from fmeasure.tasks.normalizers import NORMALIZERS
+from fmeasure.tasks.proposing import renaming
 from fmeasure.tasks.sets.comparing import among, in_rules_forms, matched
 from fmeasure.tasks.sets.copied_keys import refuse_source_text, refuse_unnamed_ids
 from fmeasure.tasks.sets.differences import with_differences
@@ -135,9 +136,9 @@ class Sets(ScoredExtraction):
         return items
 
     @classmethod
-    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
+    def cut(cls, outputs: Container, rule: DecisionRule, options: Mapping[str, Any]) -> Container:
         """Return the values that reach a threshold, without their scores. Records in lists stay whole."""
-        return cut_documents(outputs, partial(cut_values, rule, Settings(), align=False))
+        return cut_documents(outputs, partial(cut_values, rule, renaming(options), align=False))
 
     def new_names(self, classes: Iterable[Label], settings: Settings) -> tuple[Label, ...]:
         return renamed_fields(classes, settings)

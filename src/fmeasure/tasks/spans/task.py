@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -21,10 +21,12 @@ from fmeasure.core.tally import Outcome
 from fmeasure.core.types import Array, Bools, Ints
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tasks.cells import cells, gather_documents
+from fmeasure.tasks.classes.names import renamed_columns
 from fmeasure.tasks.entities.task import Entities
 from fmeasure.tasks.extraction.matching import Pairing, pair_spans
 from fmeasure.tasks.extraction.scores import by_document, cut_documents, reaching
 from fmeasure.tasks.extraction.task import Facts, Items, ScoredExtraction, removed_types
+from fmeasure.tasks.proposing import renaming
 from fmeasure.tasks.spans.items import SpanColumn, read_spans
 from fmeasure.tasks.spans.texts import are_tags, in_context, read_documents, with_table_text
 from fmeasure.tasks.task import task_option
@@ -116,11 +118,11 @@ class Spans(ScoredExtraction):
         return [replace(own, detail=detail) for own, detail in zip(items, details, strict=True)]
 
     @classmethod
-    def cut(cls, outputs: Container, rule: DecisionRule) -> Container:
+    def cut(cls, outputs: Container, rule: DecisionRule, options: Mapping[str, Any]) -> Container:
         def kept(column: Column) -> list[Container]:
-            spans = read_spans(column)
-            scores = spans.scores(required=True)
-            flags = np.ones(0, bool) if scores is None else reaching(scores, spans.types, rule)
+            spans = _without_removed(read_spans(column), settings := renaming(options))
+            scores, (types,) = spans.scores(required=True), renamed_columns([spans.types], settings)
+            flags = np.ones(0, bool) if scores is None else reaching(scores, types, rule)
             return by_document(spans.given, spans.document, flags, len(column.data))
 
         return cut_documents(outputs, kept)
