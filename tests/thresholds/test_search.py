@@ -69,9 +69,10 @@ def goal(measure):
 def chosen(y, scores, **keywords):
     """The threshold, in the precision of the scores."""
     try:
-        return np.asarray(scores).dtype.type(fm.choose_threshold(y, scores, folds=0, **keywords).threshold)
+        threshold = fm.choose_threshold(y, scores, folds=0, **keywords).threshold
     except NoThresholdError:
         return None
+    return float(np.float32(threshold)) if np.asarray(scores).dtype == np.float32 else threshold
 
 
 @pytest.mark.parametrize("seed", range(30))
