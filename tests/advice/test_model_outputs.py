@@ -189,3 +189,14 @@ def test_the_ids_of_records_may_not_repeat_across_batches():
     total.update(records, records)
     with pytest.raises(fm.InputError, match="earlier batch"):
         total.update(records, records)
+
+
+def test_renamed_ids_and_labels_that_order_the_columns_differently():
+    truth, scores = [0, 1, 2, 2], np.eye(3)[[0, 1, 2, 1]]
+    names = {0: "cat", 1: "ant", 2: "bee"}
+    with pytest.raises(fm.InputError, match="If they stand by id, give labels= in that order"):
+        fm.evaluate(truth, y_score=scores, rename=names, labels=["ant", "bee", "cat"])
+    by_id = fm.evaluate(truth, y_score=scores, rename=names, labels=["cat", "ant", "bee"])
+    named = [dict(zip(names.values(), row, strict=True)) for row in scores]
+    by_name = fm.evaluate(truth, y_score=named, rename=names, labels=["ant", "bee", "cat"])
+    assert by_id["recall[bee]"].value == by_name["recall[bee]"].value == 0.5

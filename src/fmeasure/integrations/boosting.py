@@ -11,7 +11,13 @@ import numpy as np
 from fmeasure.arrays.column import Container
 from fmeasure.core.errors import InputError, quoted
 from fmeasure.core.types import Array
-from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, for_positive_class, value_of
+from fmeasure.integrations.one_measure import (
+    RANK_MEASURES,
+    check_setup,
+    for_positive_class,
+    in_model_order,
+    value_of,
+)
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
 from fmeasure.verbs.job import Job, Options
 
@@ -76,9 +82,8 @@ class BoostingMetric:
     def _value(self, truth: Array, scores: Array, weights: Container) -> float:
         if scores.ndim == 2 and truth.size == scores.size:  # XGBoost flattens the truth of several labels.
             truth = truth.reshape(scores.shape)
-        options = self._options | Options(
-            sample_weight=weights, task="multilabel" if truth.ndim == 2 else None
-        )
+        task = self._options.get("task") or ("multilabel" if truth.ndim == 2 else None)
+        options = in_model_order(self._options) | Options(sample_weight=weights, task=task)
         objective = _calling_objective()
         if objective is None:
             decided = scores.ndim == 1 and truth.max() > 1 and np.array_equal(scores, scores.round())

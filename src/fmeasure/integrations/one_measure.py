@@ -12,8 +12,9 @@ from fmeasure.core.errors import InputError
 from fmeasure.inputs.rows import DATA_KEYWORDS, Rows
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import EVERY_CLASS, Measure
-from fmeasure.tasks.classes.names import renamed
-from fmeasure.tasks.id2label import names_by_id
+from fmeasure.tasks.classes.names import named_classes, renamed
+from fmeasure.tasks.id2label import named_settings
+from fmeasure.tasks.labels.task import Labels
 from fmeasure.verbs.job import Job, Options
 from fmeasure.verbs.keywords import settings_from
 
@@ -37,14 +38,25 @@ def check_setup(measure: Measure, options: Options, who: str) -> None:
 
 def for_positive_class(scores: Container, options: Options) -> Container:
     """Turn a model's only output, which is always its score for class 1, into that for the positive class."""
-    if options.get("pos_label") is None:
+    job = Job.of(options, None)
+    if not isinstance(job.task, Labels):
         return scores
-    settings, id2label = settings_from(options), dict(options).get("id2label")
-    zero = [0] if id2label is None else [0, names_by_id(id2label).get(0, 0)]
-    if all(ClassFinder([name])(settings.pos_label) is None for name in (*zero, *renamed(zero, settings))):
+    names = job.task.id2label or {}
+    settings = named_settings(job.settings, names) if names else job.settings
+    positive = 1 if settings.pos_label is None else settings.pos_label
+    if ClassFinder(renamed([names.get(0, 0)], settings))(positive) is None:
         return scores
     wide = to_numpy(scores).astype(np.float64)
     return -wide if settings.logits else 1 - wide
+
+
+def in_model_order(options: Options) -> Options:
+    """A model's column i is always for its class i, so `labels` must not put the columns in another order."""
+    settings = settings_from(options)
+    labels = settings.labels or ()
+    own = renamed(range(len(labels)), settings)
+    reordered = labels and set(named_classes(labels, own, settings)) == set(own)
+    return options | Options(labels=own) if reordered else options
 
 
 def value_of(measure: Measure, job: Job, rows: Rows) -> float:

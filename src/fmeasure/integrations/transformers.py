@@ -17,7 +17,7 @@ from fmeasure.arrays.containers import to_numpy
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, listed, quoted
 from fmeasure.core.types import Label
-from fmeasure.integrations.one_measure import for_positive_class
+from fmeasure.integrations.one_measure import for_positive_class, in_model_order
 from fmeasure.measures.measure import SCORE_MEASURES, THREE, Measure
 from fmeasure.results.estimates import expand
 from fmeasure.results.report import Report
@@ -177,7 +177,7 @@ class _Evaluation:
         return True if only_largest or not ((output >= 0) & (output <= 1)).all() else None
 
     def _start(self, task: Task, *, logits: bool) -> Accumulator:
-        options = self.options | Options(task=task, logits=logits)
+        options = in_model_order(self.options) | Options(task=task, logits=logits)
         # A model with one output has one name, but two classes.
         if self.names and len(self.names) > 1:
             options |= cast(Options, {"id2label": self.names})

@@ -68,6 +68,7 @@ def match_columns(
         return named_classes(numbered, wanted, settings)
     if not partly_named:
         if settings.labels is not None and len(settings.labels) == width:
+            _refuse_renamed_positions(settings.labels, settings)
             return named_classes(settings.labels, wanted, settings)
         positions = _renamed(range(width), settings)
         if set(wanted) <= set(positions):
@@ -102,6 +103,18 @@ def _refuse_doubtful_numbers(headers: tuple[Label, ...] | None, settings: Settin
             f"The score columns {listed(headers)} may be named after their classes, or stand in the order of "
             f"{option('labels')}, which is {listed(labels)}.\nIf the names are classes, leave out "
             f"{option('labels')}. Otherwise name each after its class, as in p_{labels[0]}."
+        )
+
+
+def _refuse_renamed_positions(labels: tuple[Label, ...], settings: Settings) -> None:
+    """A `rename` of the ids from 0 gives the columns an order too, which may not be that of `labels`."""
+    positions = tuple(range(len(labels)))
+    names = named_classes(renamed(positions, settings), labels, settings)
+    if names not in (positions, labels) and set(names) == set(labels):
+        raise InputError(
+            f"The score columns may stand in the order of {option('labels')}, {listed(labels)}, or in that "
+            f"of the ids in {option('rename')}, {listed(names)}.\nIf they stand by id, give "
+            f"{option('labels')} in that order. Otherwise name each column after its class."
         )
 
 
