@@ -124,3 +124,15 @@ def test_values_are_taken_and_summed(both_paths):
     rng = np.random.default_rng(0)
     place, index, floats = rng.integers(50, size=9000), rng.integers(7, size=9000), rng.random(7)
     assert np.array_equal(add_taken_at(place, floats, index, 60), np.bincount(place, floats[index], 60))
+
+
+@pytest.mark.parametrize("width", [10**4, 10**7, 2**24, 2**30])
+@pytest.mark.parametrize("first", [0, -5000, 2**62])
+def test_rows_that_seldom_repeat_are_ranked_as_numpy_ranks_them(width, first):
+    rng = np.random.default_rng(0)
+    table = rng.integers(width, size=(30_000, 2))[rng.integers(30_000, size=20_000)] + [first, 0]
+    for columns in (table, table[:, :1]):
+        found, place = distinct(list(columns.T))
+        rows, expected = np.unique(columns, axis=0, return_inverse=True)
+        assert np.array_equal(np.column_stack(found), rows)
+        assert np.array_equal(place, expected.ravel())

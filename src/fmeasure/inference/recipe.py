@@ -116,7 +116,10 @@ class Recipe(Evidence):
 def _values_without_each_fold(statistic: Statistic, run: Evidence) -> list[Numbers]:
     if isinstance(statistic, ClassStatistic | PooledStatistic):
         run = as_counted(statistic.formula, run)
-        each = run.keep("counts without each fold", lambda: [rest.counts for rest in _without_each_fold(run)])
+        only_tally = replace(run, scored=None, rankings=None, items=None)
+        each = run.keep(
+            "counts without each fold", lambda: [rest.counts for rest in _without_each_fold(only_tally)]
+        )
         return list(map(statistic.of, each))
     if isinstance(statistic, ScoreStatistic) and statistic.folds:
         # A mean over folds needs only their values, and no second sort of the other folds' rows.

@@ -1,6 +1,7 @@
 """Group-by over columns of integers.
 
-Keys with small ranges index a dense table. Others are packed into one integer a row, which is hashed.
+Keys with small ranges index a dense table. Others are packed into one integer a row, which is hashed if
+rows repeat and sorted if they do not.
 """
 
 from collections.abc import Sequence
@@ -39,6 +40,8 @@ def distinct(keys: Sequence[Array]) -> tuple[list[Array], Array]:
     size = size_of(box)
     if fits_table(size, rows):
         used, place = _rank_dense(pack(keys, box), size)
+    elif size << rows.bit_length() < INT64_END and _seldom_repeat(keys, box):
+        used, place = _rank_sorted(pack(keys, box))
     elif size < INT64_END and len(keys) > 1:
         used, place = _rank(pack(keys, box))
     else:
@@ -173,6 +176,28 @@ def _rank_dense(cells: Array, size: int) -> tuple[Array, Array]:
     places = np.empty(size, np.int64)
     places[used] = np.arange(len(used))
     return used, places.take(cells, out=cells, mode="clip")
+
+
+def _seldom_repeat(keys: Sequence[Array], box: Sequence[range]) -> bool:
+    """Whether the rows are many, and a sample shows too many distinct ones for a hash table in the cache."""
+    if (step := len(keys[0]) // _SAMPLE) < 4:
+        return False
+    sample = np.sort(pack([key[::step] for key in keys], box))
+    return np.count_nonzero(sample[1:] == sample[:-1]) < len(sample) // 32
+
+
+def _rank_sorted(cells: Array) -> tuple[Array, Array]:
+    """As `_rank_dense`. Each cell takes its row along in its low bits, which is faster than an argsort."""
+    bits = len(cells).bit_length()
+    cells <<= bits
+    cells |= np.arange(len(cells))
+    cells.sort()
+    rows = cells & ((1 << bits) - 1)
+    cells >>= bits
+    is_new = np.append(True, cells[1:] != cells[:-1])
+    used = cells.take(np.flatnonzero(is_new))
+    cells[rows] = is_new.cumsum() - 1
+    return used, cells
 
 
 def _rank(keys: Array) -> tuple[Array, Array]:
