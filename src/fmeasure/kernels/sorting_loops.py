@@ -19,7 +19,7 @@ _CACHED = 1 << 15
 """A run of at most this many keys gets two slots for each; a longer one is first cut into buckets."""
 _FEW = 24
 """A slot with at most this many keys is left to insertion sort."""
-_PROBES = 8
+_PROBES = 4
 
 
 def sort(scores: Array, marks: Array, weight: Array | None) -> tuple[Array, Array]:
@@ -268,15 +268,14 @@ def _search(
         for i in range(len(own)):
             first = np.uint64(found[i])
             width = np.uint64(before[cells[i] + one]) - first
-            while width >= _PROBES:
+            while width > _PROBES:
                 half = width >> one
                 first += half * np.uint64(levels[first + half - one] > own[i])
                 width -= half
-            rank = np.uint64(2) * first
+            above = first
             for probe in range(_PROBES):
-                level = levels[first + np.uint64(probe)]
-                rank += np.uint64(level > own[i]) + np.uint64(level >= own[i])
-            found[i] = rank
+                above += np.uint64(levels[first + np.uint64(probe)] > own[i])
+            found[i] = np.uint64(2) * above + np.uint64(levels[above] == own[i])
 
 
 _TABLE_BITS = 14
