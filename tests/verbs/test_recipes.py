@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -331,3 +333,37 @@ def test_many_copies_of_a_run_have_its_interval(measure, cluster):
 def test_a_missing_column_of_runs_is_named_by_its_own_keyword():
     with pytest.raises(fm.InputError, match='no column "seed", which run= names'):
         fm.evaluate(data={"id": [1, 2], "label": [0, 1], "pred": [0, 1]}, run="seed")
+
+
+def peak_bytes(work):
+    work()  # Whatever is imported or compiled on first use does not count.
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_memory_grows_no_faster_than_the_runs():
+    random = np.random.default_rng(0)
+    truth = random.integers(200, size=4000)
+    runs = np.where(random.random((2, 16, 4000)) < 0.7, truth, random.integers(200, size=(2, 16, 4000)))
+
+    def peak(number):
+        recipes = {name: fm.Runs(own[:number]) for name, own in zip("ab", runs, strict=True)}
+        return peak_bytes(lambda: fm.compare(truth, recipes).to_dict())
+
+    assert peak(16) < 5 * peak(4)
+
+
+def test_memory_does_not_grow_with_the_folds():
+    random = np.random.default_rng(0)
+    truth = random.random(50_000) < 0.3
+    score = (truth + 2 * random.random(len(truth))) / 3
+
+    def peak(folds):
+        report = partial(fm.evaluate, truth, y_score=score, fold=np.arange(len(truth)) % folds)
+        return peak_bytes(lambda: [report()[measure].low for measure in ("f1", "brier")])
+
+    assert peak(20) < 2 * peak(4)

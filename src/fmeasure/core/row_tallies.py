@@ -64,7 +64,7 @@ class LabelTally(_RowTally):
     def unit_counts(self, classes: Bools) -> Counts:
         chosen, hit = np.append(classes, False), self.hits
         true, pred = chosen.take(self.true), chosen.take(self.pred)
-        tp, fp, fn = (flags.astype(np.int32) for flags in (true & hit, pred & ~hit, true & ~hit))
+        tp, fp, fn = (flags.astype(np.int64) for flags in (true & hit, pred & ~hit, true & ~hit))
         return Counts.among(int(classes.sum()), tp, fp, fn)
 
     def with_units(self, units: Units) -> "LabelTally":

@@ -64,6 +64,12 @@ class Tally:
         found: Bools = self.outcome == Outcome.HIT.value
         return found
 
+    @property
+    def errors(self) -> Bools:
+        """Which cells are errors. A cell with no class on either side only marks a missing answer."""
+        found: Bools = ~self.hits & ((self.true != NONE) | (self.pred != NONE))
+        return found
+
     def per_cell(self, per_kind: Array) -> Array:
         """For each cell, a value of its kind."""
         return per_kind[self.kind]

@@ -14,7 +14,7 @@ from fmeasure.inference.design import Design, sum_at
 from fmeasure.inference.unseen import as_sampled_in
 from fmeasure.kernels.dense import add_taken_at, sum_type, unpack
 from fmeasure.kernels.grouping import add_at, distinct
-from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
+from fmeasure.measures.statistics import CountStatistic, Statistic
 from fmeasure.measures.unit_values import as_counted
 
 _MOST_KEPT_NUMBERS = 1 << 19
@@ -99,7 +99,7 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
     The jackknife is not linear in the weights, so its result would otherwise depend on how far a reader had
     merged the rows. Without weights, merging only saves time.
     """
-    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+    if not isinstance(statistic, CountStatistic):
         return models
     models = [as_counted(statistic.formula, model) for model in models]
     units = models[0].units
@@ -120,7 +120,7 @@ def canonical(statistic: Statistic, models: Sequence[Evidence]) -> Sequence[Evid
 def _contributions(models: Sequence[Evidence]) -> Contributions:
     tallies = [model.outcomes for model in models]
     design, classes = Design.of(tallies[0].units, models[0]), len(tallies[0].classes)
-    unit, label, sums = _filled_places(tallies, design)
+    unit, label, sums = _outcome_sums(tallies, design)
     if design.units.weighted:
         entry, alike, n = None, unit, 1.0 * design.n.take(unit)
         cell, weight = design.cell, design.weight
@@ -134,15 +134,18 @@ def _contributions(models: Sequence[Evidence]) -> Contributions:
     return Contributions(design, classes, unit, entry, cell, label, n, weight, counts)
 
 
-def _filled_places(tallies: Sequence[Tally], design: Design) -> tuple[Ints, Ints, list[Numbers]]:
+def filled_places(places: Sequence[Ints], design: Design, classes: int) -> tuple[Ints, Ints, list[Ints]]:
+    """From lists of places in the flattened table: the units and classes filled, and each list among them."""
+    (filled,), at = distinct([np.concatenate(places)])
+    unit, label = unpack(filled, [range(len(design.n)), range(classes)])
+    return unit, label, np.split(at, np.cumsum([len(own) for own in places[:-1]]))
+
+
+def _outcome_sums(tallies: Sequence[Tally], design: Design) -> tuple[Ints, Ints, list[Numbers]]:
     """The pairs of a sampling unit and a class that any model fills, and each one's tp, fp and fn there."""
     places, masses = zip(*(own for tally in tallies for own in _by_outcome(tally, design)), strict=True)
-    ends = np.cumsum([len(own) for own in places[:-1]])
-    (filled,), at = distinct([np.concatenate(places)])
-    del places
-    sums = [add_at(own, mass, len(filled)) for own, mass in zip(np.split(at, ends), masses, strict=True)]
-    unit, label = unpack(filled, [range(len(design.n)), range(len(tallies[0].classes))])
-    return unit, label, sums
+    unit, label, at = filled_places(places, design, len(tallies[0].classes))
+    return unit, label, [add_at(own, mass, len(unit)) for own, mass in zip(at, masses, strict=True)]
 
 
 def _by_outcome(tally: Tally, design: Design) -> Iterator[tuple[Ints, Numbers]]:

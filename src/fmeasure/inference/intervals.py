@@ -27,6 +27,7 @@ from fmeasure.kernels.runtime import MIN_THREAD_ROWS, in_threads
 from fmeasure.measures.counts import ClassFormula, ratio_or_zero
 from fmeasure.measures.statistics import (
     ClassStatistic,
+    CountStatistic,
     MeanStatistic,
     PooledStatistic,
     ScoreStatistic,
@@ -209,7 +210,7 @@ def quantile(influence: Influence, level: float) -> Floats | float:
 
 def _extremes(statistic: Statistic, evidence: Evidence) -> tuple[Floats, Floats] | None:
     """With clusters, the least and the greatest value that any predictions would give a count statistic."""
-    if evidence.units.cluster is None or not isinstance(statistic, ClassStatistic | PooledStatistic):
+    if evidence.units.cluster is None or not isinstance(statistic, CountStatistic):
         return None
     counts, traits = evidence.counts, evidence.traits
     true, other = counts.tp + counts.fn, counts.fp + counts.tn
@@ -248,7 +249,7 @@ def without_rows(statistic: Statistic, evidence: Evidence) -> Bools:
 
     Its interval would be [0, 1], and the upper bound would pass any requirement.
     """
-    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+    if not isinstance(statistic, CountStatistic):
         return np.zeros((), bool)
     formula, counts = statistic.formula, evidence.counts
     if formula is None or formula.share is None or formula.negatives:

@@ -22,7 +22,7 @@ from fmeasure.inference.mean_influence import mean_terms
 from fmeasure.inference.pooled_influence import values_after
 from fmeasure.inference.wilson import normal_tail
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic
+from fmeasure.measures.statistics import ClassStatistic, CountStatistic, MeanStatistic
 
 MAX_UNITS_ENUMERATED = 12
 MAX_SUMS = 1 << 14
@@ -45,9 +45,7 @@ class Shifts(NamedTuple):
     shift: Floats
 
 
-def permutation_p_values(
-    statistic: ClassStatistic | PooledStatistic | MeanStatistic, models: Sequence[Evidence]
-) -> Floats:
+def permutation_p_values(statistic: CountStatistic | MeanStatistic, models: Sequence[Evidence]) -> Floats:
     """Two-sided p-values of shape (groups, columns), for an old and a new canonical model."""
     gap = statistic.values(models[1]) - statistic.values(models[0])
     if isinstance(statistic, MeanStatistic):
@@ -62,9 +60,7 @@ def permutation_p_values(
     return p
 
 
-def _count_shifts(
-    statistic: ClassStatistic | PooledStatistic, table: Contributions, middle: Floats, halves: Floats
-) -> Shifts:
+def _count_shifts(statistic: CountStatistic, table: Contributions, middle: Floats, halves: Floats) -> Shifts:
     """`middle` holds the counts halfway between the models, and `halves` each entry's way to the new one."""
     here = np.array([count.ravel()[table.slot] for count in middle])
     ends = [Counts(*denoised(here + sign * halves, here)) for sign in (-1, 1)]
@@ -148,7 +144,7 @@ def _coin_tosses(times: int) -> tuple[Floats, Floats]:
 
 
 def _enumerated(
-    statistic: ClassStatistic | PooledStatistic, table: Contributions, middle: Floats, halves: Floats
+    statistic: CountStatistic, table: Contributions, middle: Floats, halves: Floats
 ) -> Iterator[tuple[int, Floats]]:
     """Each group in which few sampling units differ, with the p-value of each column by its definition."""
     design = table.design
@@ -168,9 +164,7 @@ def _enumerated(
             yield group, _p_values_of_patterns(statistic, middle[:, group], own, design.n[kinds])
 
 
-def _p_values_of_patterns(
-    statistic: ClassStatistic | PooledStatistic, middle: Floats, halves: Floats, n: Floats
-) -> Floats:
+def _p_values_of_patterns(statistic: CountStatistic, middle: Floats, halves: Floats, n: Floats) -> Floats:
     """`middle` has shape (4, classes), and `halves` (4, kinds, classes) is what each unit adds to it."""
     nets, chances = zip(*(_coin_tosses(round(times)) for times in n.tolist()), strict=True)
     patterns = np.stack(np.meshgrid(*nets, indexing="ij"), axis=-1).reshape(-1, len(n))

@@ -15,11 +15,10 @@ from fmeasure.core.counts import Counts
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.types import Floats, Numbers
 from fmeasure.core.units import is_ones
-from fmeasure.inference.contributions import Contributions
+from fmeasure.inference.contributions import Contributions, filled_places
 from fmeasure.inference.design import Design, at_slots, denoised, sum_at
 from fmeasure.inference.influence import Effects, Influence, Support
 from fmeasure.inference.unseen import outcome_sums, unseen_items
-from fmeasure.kernels.grouping import distinct
 from fmeasure.kernels.runtime import blockwise
 from fmeasure.measures.counts import ClassFormula, Share, ratio_or_zero, typical_weight
 from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
@@ -96,13 +95,11 @@ def mean_class_effects(
     tables = [Contributions.of([run]) for run in runs]
     design, classes = tables[0].design, tables[0].classes
     places = [table.unit * classes + table.per_place(table.label) for table in tables]
-    (filled,), at = distinct([np.concatenate(places)])
-    places = np.split(at, np.cumsum([len(own) for own in places[:-1]]))
-    unit, label = np.divmod(filled, classes)
+    unit, label, places = filled_places(places, design, classes)
     cell, n, size = design.cell.take(unit), design.n.take(unit), design.size.take(unit)
     means = []
     for span in spans:
-        mean = np.zeros(len(filled))
+        mean = np.zeros(len(unit))
         for table, place, own in zip(tables[span], places[span], effects[span], strict=True):
             mean[place] += table.per_place(own.effect) / len(tables[span])
         means.append(Effects(design, cell, n, size, mean, label, classes))

@@ -15,7 +15,11 @@ from fmeasure.core.tally import Tally
 from fmeasure.core.types import Array, Label, Numbers
 from fmeasure.core.units import Units
 from fmeasure.measures.pooled import defined_mean
-from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, ScoreStatistic, Statistic
+from fmeasure.measures.statistics import (
+    CountStatistic,
+    ScoreStatistic,
+    Statistic,
+)
 from fmeasure.measures.unit_values import as_counted
 
 MOST_FOLDS = 20
@@ -114,7 +118,7 @@ class Recipe(Evidence):
 
 
 def _values_without_each_fold(statistic: Statistic, run: Evidence) -> list[Numbers]:
-    if isinstance(statistic, ClassStatistic | PooledStatistic):
+    if isinstance(statistic, CountStatistic):
         run = as_counted(statistic.formula, run)
         only_tally = replace(run, scored=None, rankings=None, items=None)
         each = run.keep(

@@ -37,7 +37,7 @@ from fmeasure.inference.recipe import Recipe, mean_values, values_of_runs
 from fmeasure.inference.unseen import in_comparison
 from fmeasure.inference.wilson import normal_quantile, normal_tail, student_of
 from fmeasure.measures.counts import ratio_or_zero
-from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
+from fmeasure.measures.statistics import ClassStatistic, CountStatistic, Statistic
 
 ONE_FOLD = "one fold holds all the relevant rows, so nothing shows how the folds vary"
 
@@ -88,7 +88,7 @@ def means_of_runs(statistic: Statistic, models: Sequence[Evidence]) -> list[Mean
 
 def _reads_only_items(statistic: Statistic) -> bool:
     """Whether it is a count statistic to which a unit adds nothing in the classes where it has no item."""
-    if not isinstance(statistic, ClassStatistic | PooledStatistic):
+    if not isinstance(statistic, CountStatistic):
         return False
     formula = statistic.formula
     return formula is None or (formula.share is not None and not formula.negatives)

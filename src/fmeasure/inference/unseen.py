@@ -29,7 +29,7 @@ from fmeasure.inference.design import Design, are_equal, at_slots, ranges_at
 from fmeasure.inference.influence import Influence
 from fmeasure.kernels.grouping import distinct, sum_by
 from fmeasure.measures.counts import ratio_or_zero, typical_weight
-from fmeasure.measures.statistics import ClassStatistic, PooledStatistic, Statistic
+from fmeasure.measures.statistics import CountStatistic, Statistic
 from fmeasure.measures.views import class_scores, true_classes
 
 DRAWN_FOR_PAIR = "drawn_for_pair"
@@ -191,7 +191,7 @@ def with_known_disagreements(
     nearly alike. This is what lets a sample that is rich in disagreements give a narrow difference.
     """
     known = DRAWN_FOR_PAIR in old.facts and DRAWN_FOR_PAIR in new.facts and len(new.classes) == 2
-    if not (known and isinstance(statistic, ClassStatistic | PooledStatistic)):
+    if not (known and isinstance(statistic, CountStatistic)):
         return change
     units, before, after = new.outcomes.units, old.outcomes.pred, new.outcomes.pred
     if min(before.min(), after.min()) < 0:
@@ -206,7 +206,7 @@ def with_known_disagreements(
     return replace(change, fall=turn, rise=turn)
 
 
-def _slope(statistic: ClassStatistic | PooledStatistic, model: Evidence, truth: int, decision: int) -> Floats:
+def _slope(statistic: CountStatistic, model: Evidence, truth: int, decision: int) -> Floats:
     """The derivative of a statistic in the weight of a row with this true and predicted class."""
     counts, (true, flagged) = np.array(model.counts, np.float64), np.eye(2, dtype=bool)[[truth, decision]]
     row = np.array([true & flagged, ~true & flagged, true & ~flagged, ~true & ~flagged])[:, None]

@@ -183,7 +183,7 @@ def _seldom_repeat(keys: Sequence[Array], box: Sequence[range]) -> bool:
     if (step := len(keys[0]) // _SAMPLE) < 4:
         return False
     sample = np.sort(pack([key[::step] for key in keys], box))
-    return np.count_nonzero(sample[1:] == sample[:-1]) < len(sample) // 32
+    return int(np.count_nonzero(sample[1:] == sample[:-1])) < len(sample) // 32
 
 
 def _rank_sorted(cells: Array) -> tuple[Array, Array]:

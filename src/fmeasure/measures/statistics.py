@@ -202,4 +202,5 @@ class ScoreStatistic:
         return defined_mean(*self.each(evidence))[:, None]
 
 
-Statistic: TypeAlias = ClassStatistic | PooledStatistic | MeanStatistic | ScoreStatistic
+CountStatistic: TypeAlias = ClassStatistic | PooledStatistic
+Statistic: TypeAlias = CountStatistic | MeanStatistic | ScoreStatistic

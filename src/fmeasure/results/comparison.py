@@ -134,7 +134,11 @@ class Comparison(Result, Mapping[Label, Difference]):
     def _covariance(self) -> Floats | None:
         """The covariance of the measure between the models in `best`, if it is known."""
         if self.paired:
-            return covariance_of(self.bound, [self._paired[name].evidence for name in self.best])
+            # In the order given, the models' tables are those that their difference has made already.
+            given = [name for name in self._paired if name in self.best]
+            found = covariance_of(self.bound, [self._paired[name].evidence for name in given])
+            ranked = list(map(given.index, self.best))
+            return None if found is None else found[np.ix_(ranked, ranked)]
         widths = np.array([self._figures[name].high - self._figures[name].low for name in self.best])
         return np.diag((widths / (2 * normal_quantile(self._level))) ** 2)
 

@@ -109,7 +109,7 @@ def costliest(evidence: Evidence, most: int = 10) -> list[ConfusionJson]:
     """
     pooling = macro(CLASS_FORMULAS["f"])
     tally = evidence.outcomes
-    wrong = np.flatnonzero(~tally.hits & ((tally.true != NONE) | (tally.pred != NONE)))
+    wrong = np.flatnonzero(tally.errors)
     sides, _, (count,) = sum_by(
         [tally.true[wrong], tally.pred[wrong]], [tally.mass(tally.units.weight)[wrong]]
     )

@@ -10,7 +10,7 @@ from fmeasure.inference.sample_size import Pilot, units_for_bound, units_for_tes
 from fmeasure.measures.binding import bind
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.requirement import Requirement, parse_requirements
-from fmeasure.measures.statistics import ClassStatistic, MeanStatistic, PooledStatistic
+from fmeasure.measures.statistics import CountStatistic, MeanStatistic
 from fmeasure.render.blocks import figure
 
 POWER = 0.8
@@ -77,7 +77,7 @@ def _pilot(measure: Measure, new: Evidence, old: Evidence | None, power: float) 
         )
     bound = bind(measure, new)
     statistic = bound.statistic
-    is_count = isinstance(statistic, ClassStatistic | PooledStatistic) and statistic.bounds[1] == inf
+    is_count = isinstance(statistic, CountStatistic) and statistic.bounds[1] == inf
     if is_count or (isinstance(statistic, MeanStatistic) and statistic.total):
         raise InputError(
             f"{measure} is a total, which grows with the rows. Plan for a share, or for mean_cost."

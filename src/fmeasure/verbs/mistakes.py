@@ -107,7 +107,7 @@ def _selected_cells(tally: Tally, true: Label, pred: Label) -> Ints:
     """Return the cells that are mistakes on the named classes, or hits if both name the same class."""
     sides = ((tally.true, true, "The true class"), (tally.pred, pred, "The predicted class"))
     named = [(side, find_class(name, tally.classes, what)) for side, name, what in sides if name is not None]
-    chosen = ~tally.hits & ((tally.true != NONE) | (tally.pred != NONE))
+    chosen = tally.errors
     if len(named) == 2 and named[0][1] == named[1][1]:
         chosen[:] = True
     for side, label in named:
