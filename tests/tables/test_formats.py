@@ -329,3 +329,9 @@ def test_repeats_are_found_across_many_shards(write, text):
 def test_brat_files_with_a_suffix_in_capitals(write, report):
     truth = write("a.ANN", "T1\tPER 0 4\tJohn\nT2\tLOC 8 12\tRome\n")
     assert report(truth, write("b.ann", "T1\tPER 0 4\tJohn\n"), "--task", "spans")["micro_recall"] == 0.5
+
+
+def test_an_infinite_score_in_a_json_object_of_columns_is_not_missing(write, report):
+    path = write("a.json", '{"label": [0, 1, 0, 1, 1], "score": [Infinity, 0.8, 0.1, 0.7, NaN]}')
+    found = report(path, "--missing", "drop")
+    assert (found["n"], found["roc_auc"]) == (4, 0.5)

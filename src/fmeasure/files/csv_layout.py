@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.util import module_from_spec
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from fmeasure.core.errors import InputError
@@ -59,7 +59,8 @@ def find_layout(head: Sequence[str], name: str, delimiter: str | None, *, header
     if not (sample := samples[delimiter]):
         raise InputError(f"There is nothing to score: {name} is empty.")
     line, first = _header(sample) if header else sample[0]
-    shown = [field for _, fields in sample for field in fields if _PLAIN_FRACTION.fullmatch(field.strip())]
+    cells = set(chain.from_iterable(fields for _, fields in sample))
+    shown = [cell for cell in cells if _PLAIN_FRACTION.fullmatch(cell.strip())]
     # Semicolons are written where the comma is the decimal mark, and so the point stands between thousands.
     mark = "," if "," in "".join(shown) else "." if shown or delimiter != ";" else ""
     return Layout(delimiter, line - 1, tuple(first), mark)

@@ -49,7 +49,11 @@ class JsonRecords(Shard):
             raise NoRows.of(name)
         self._whole, self._bare = bool(whole), not (whole or isinstance(head[0], dict))
         if whole:
-            self._write_columns(whole)
+            self.columns = tuple(whole)
+            if isinstance(document, dict | list):
+                self._write_finite_columns(whole)
+            else:
+                self._write_tidy_copy(zip(*whole.values(), strict=True))
         else:
             self.add_columns(
                 ["1"] if self._bare else (k for row in head if isinstance(row, dict) for k in row)
@@ -63,7 +67,7 @@ class JsonRecords(Shard):
         self.columns = tuple(dict.fromkeys([*self.columns, *keys]))
         # DuckDB would take the keys Label and label for one.
         if self._bare or len(set(map(str.lower, self.columns))) < len(self.columns):
-            self._write_tidy_copy()
+            self._write_tidy_copy(self._values())
 
     def select(self, columns: Sequence[int]) -> str:
         names = [f"f{place}" if self._tidy else self.columns[place] for place in columns]
@@ -108,11 +112,12 @@ class JsonRecords(Shard):
         if self._wary and self._tidy:
             return False
         if self._wary:
-            self._write_tidy_copy()
+            self._write_tidy_copy(self._values())
         self._wary = True
         return True
 
-    def _write_columns(self, columns: Columns) -> None:
+    def _write_finite_columns(self, columns: Columns) -> None:
+        """A quicker tidy copy, of a document that msgspec has read. It would write Infinity as null."""
         import msgspec
 
         row = msgspec.defstruct("Row", [f"f{place}" for place in range(len(columns))], gc=False)
@@ -121,18 +126,20 @@ class JsonRecords(Shard):
                 tidy.write(msgspec.json.Encoder().encode_lines(map(row, *columns.values())))
             except (ValueError, RecursionError) as error:
                 raise unreadable(self.name, error) from None
-        self.columns, self._local, self._tidy = tuple(columns), tidy.name, True
+        self._local, self._tidy = tidy.name, True
 
-    def _write_tidy_copy(self) -> None:
+    def _write_tidy_copy(self, rows: Iterable[Iterable[Cell]]) -> None:
         with self._database.new_text_file() as tidy:
-            for line, row in self.parsed_rows():
-                if not (self._bare or isinstance(row, dict)):
-                    raise InputError(
-                        f"{self.name}, line {line} holds {quoted(row)}, not an object with columns."
-                    )
-                values = [row] if self._bare else map(row.get, self.columns)
+            for values in rows:
                 print(json.dumps({f"f{place}": value for place, value in enumerate(values)}), file=tidy)
         self._local, self._tidy = tidy.name, True
+
+    def _values(self) -> Iterator[Iterable[Cell]]:
+        """The values of each row, in the order of the columns."""
+        for line, row in self.parsed_rows():
+            if not (self._bare or isinstance(row, dict)):
+                raise InputError(f"{self.name}, line {line} holds {quoted(row)}, not an object with columns.")
+            yield [row] if self._bare else map(row.get, self.columns)
 
     def parsed_rows(self) -> Iterator[tuple[int, Cell]]:
         """Each row with the line that it starts in."""

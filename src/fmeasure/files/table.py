@@ -55,9 +55,14 @@ class Table:
         cells = [self.paths[p](c) if p in self.paths else c for p, c in zip(columns, cells, strict=True)]
         return f"SELECT {aliased(cells)} FROM ({self.select(read)}) AS part"
 
-    def rows(self, columns: Sequence[int], clauses: str) -> list[tuple[Any, ...]]:
-        """Query some columns. The clauses are those that follow FROM, such as "SELECT c0 LIMIT 1"."""
-        return self.attempt(lambda: self.database.rows(f"FROM ({self.select(columns)}) {clauses}"))
+    def rows(
+        self, columns: Sequence[int], clauses: str = "", first: int | None = None
+    ) -> list[tuple[Any, ...]]:
+        """Query some columns, or their `first` rows. The clauses follow FROM, as "SELECT min(c0)" does."""
+        limit = "" if first is None else f"LIMIT {first}"
+        return self.attempt(
+            lambda: self.database.rows(f"FROM (FROM ({self.select(columns)}) {limit}) {clauses}")
+        )
 
     def types(self, columns: Sequence[int]) -> list[str]:
         """The SQL types of some columns."""

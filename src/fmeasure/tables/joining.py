@@ -167,11 +167,7 @@ def _mostly_distinct(table: Table, places: Sequence[int]) -> list[int]:
     if not places:
         return []
     test = f"count(DISTINCT COLUMNS(*)) > count(*) / 2 AND NOT bool_or({_is_fraction('COLUMNS(*)::VARCHAR')})"
-    (found,) = table.attempt(
-        lambda: table.database.rows(
-            f"SELECT {test} FROM (FROM ({table.select(places)}) LIMIT {_PROBED_ROWS})"
-        )
-    )
+    (found,) = table.rows(places, f"SELECT {test}", first=_PROBED_ROWS)
     return [place for place, distinct in zip(places, found, strict=True) if distinct]
 
 

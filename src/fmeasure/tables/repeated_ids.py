@@ -42,7 +42,7 @@ class IdCheck:
 
     @classmethod
     def of(cls, table: Table, ids: Field) -> "IdCheck":
-        first = [str(text) for (text,) in table.rows(ids.places[:1], "SELECT c0::VARCHAR LIMIT 100")]
+        first = [str(text) for (text,) in table.rows(ids.places[:1], "SELECT c0::VARCHAR", first=100)]
         integers = [int(text) for text in first if text.isdecimal() and len(text) < 19]
         # Consecutive ids span as many numbers as there are rows: the first ones, or all if they are shuffled.
         span = len(first) if integers == sorted(integers) else 1.2 * table.rough_rows

@@ -138,10 +138,9 @@ class FileColumns:
 
     def values(self, place: int, most: int | None = None) -> Column:
         """The first so many cells, or all, as a list. Those of a file of text stay text."""
-        table, limit = self.table, "" if most is None else f" LIMIT {most}"
-        rows = table.attempt(lambda: table.database.rows(f"FROM ({table.select([place])}){limit}"))
+        rows = self.table.rows([place], first=most)
         if most is None:
-            table.require_sound([place])
+            self.table.require_sound([place])
         return self._column(place, [cell for (cell,) in rows])
 
     def _cells(self, place: int) -> str:
