@@ -20,6 +20,7 @@ from fmeasure.files.shard import Shard, aliased
 _HEAD_CHARACTERS = 60_000
 _TAIL_BYTES = 2_000
 _FIRST_ROWS = 200
+_BYTE_ORDER_MARK = "\ufeff"
 _SIMPLY_QUOTED = re.compile(r'^"[^"\n]*"$', re.MULTILINE)
 _BLANK_END = re.compile(rb"(\r\n|\r(?!\n)|\n)[ \t\r\n]+\Z")
 
@@ -117,9 +118,10 @@ class Delimited(Shard):
         if self._may_stray():  # Two stray quotes would swallow the rows between them.
             cases[" OR ".join(f"contains(f{place}, chr(10))" for place in every)] = doubt
         # Most rows pass at once: a cell starts with no space or byte-order mark, and is not its header.
-        name = self.columns[last]
-        not_header = f" AND f{last} NOT BETWEEN {literal(name)} AND {literal(name + ' ~')}" * self._repeatable
-        cases[f"f{last} BETWEEN '!' AND '\ufefe'{not_header}"] = "true"
+        # Those below the header and those above it are two cases, so that most need only two comparisons.
+        name = self.columns[last] if self._repeatable else _BYTE_ORDER_MARK
+        for low, high in (("!", min(name, _BYTE_ORDER_MARK)), (max(name + " ~", "!"), _BYTE_ORDER_MARK)):
+            cases[f"f{last} >= {literal(low)} AND f{last} < {literal(high)}"] = "true"
         if self._repeatable:
             trimmed = (f"trim(coalesce(f{place}, ''), ' \t\"\ufeff')" for place in seen)
             cases[f"[{', '.join(trimmed)}] = [{', '.join(literal(self.columns[p]) for p in seen)}]"] = doubt
