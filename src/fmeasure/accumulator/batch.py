@@ -12,6 +12,7 @@ from fmeasure.arrays.containers import family, is_frame, is_row, only_column, to
 from fmeasure.arrays.encoding import plain_label
 from fmeasure.arrays.indicators import read_indicators
 from fmeasure.audits.partial_truth import marked
+from fmeasure.audits.sheet_checks import is_sheet
 from fmeasure.core.errors import InputError, NoRows, counted, listed
 from fmeasure.core.evidence import Observed
 from fmeasure.core.settings import Settings
@@ -135,6 +136,10 @@ def read_batch(job: Job, earlier: BatchSchema | None, *, keep_scores: bool) -> B
     largest = indicators = None
     if job.task.form == "label_set":
         rows, indicators = _with_label_columns(rows, earlier, job.settings)
+    if not (keep_scores or rows.predictions) and is_sheet(rows):
+        raise InputError(
+            "A sheet's scores are cut by the report, as they were drawn. Leave out keep_scores=False."
+        )
     rows, settings = marked(job.task, rows, job.settings)
     # Named columns stay whole until the task has read their names, which say what class each stands for.
     if rows.scores and not (keep_scores or rows.predictions or rows.scores[0].headers):

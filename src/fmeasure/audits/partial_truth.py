@@ -82,6 +82,9 @@ def marked(task: Task, rows: Rows, settings: Settings) -> tuple[Rows, Settings]:
         refuse_capacity(rows)
         rows, settings = sheet_checks.without_placeholders(sheet_checks.as_drawn(rows), settings)
         place, names = rows.units.keys["stratum"].dense()
+        sheet_checks.refuse_applying_twice(names, rows.source, task, settings)
+        # Confidences become the positive class's scores as they are counted.
+        settings = replace(settings, pos_label=sheet_checks.settings_of(names, settings).pos_label)
         marks = [_sheet_mark(name, exclusive=task.traits.exclusive) for name in names]
     else:
         _refuse_other_designs(rows.units, settings)

@@ -1,7 +1,7 @@
 """Reading a sheet back: whether it is still as it was drawn, and whether it was drawn for these outputs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import is_not
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from fmeasure.arrays.column import Column
 from fmeasure.arrays.labels import encode
+from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded
 from fmeasure.core.decision_rule import Threshold
 from fmeasure.core.errors import InputError, counted, option, quoted
@@ -17,10 +18,12 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Ints, Label
 from fmeasure.inference.design import AUDITED, ESTIMATED, are_equal
 from fmeasure.inference.unseen import DRAWN_FOR_PAIR, outcome_sums
-from fmeasure.inputs.names import loose
+from fmeasure.inputs.names import is_usual, loose
 from fmeasure.inputs.rows import Rows, Source
-from fmeasure.inputs.sheet import DEFERRED, NO_CLASS, STRATUM, WEIGHT, SheetStratum, is_own_output
+from fmeasure.inputs.sheet import DEFERRED, NO_CLASS, OUTPUTS, STRATUM, WEIGHT, SheetStratum, is_own_output
 from fmeasure.measures.counts import ratio_or_zero
+from fmeasure.tasks.classes.mistaken_input import unscored
+from fmeasure.tasks.task import Task
 
 _RESTORE = "Copy the column back from the sheet as it was drawn. The same seed draws the same sheet again."
 
@@ -153,6 +156,35 @@ def settings_of(names: Iterable[Label], settings: Settings) -> Settings:
     return replace(settings, logits=True) if "logits" in drawn_for else settings
 
 
+def refuse_applying_twice(names: Iterable[Label], source: Source, task: Task, settings: Settings) -> None:
+    """The outputs that a sheet wrote itself have been through the options that it was drawn with."""
+    drawn_for = _drawn_for(names)
+    new_names = "Leave it out, and write the truth with the class names that this column has."
+    options = {
+        "scores": ("score", settings.scores == "confidence", f"Pass {option('scores', 'positive')}."),
+        "rename": ("prediction", settings.rename, new_names),
+        "normalize": ("prediction", callable(getattr(task, "normalize", None)), new_names),
+    }
+    for keyword, (role, given, fix) in options.items():
+        if given and keyword in drawn_for.get("applied", "").split(","):
+            for column in source.columns.get(role, ()):
+                if _was_written(column, drawn_for):
+                    raise InputError(
+                        f"{option(keyword)} was applied to the sheet's column {quoted(column)} when it was "
+                        f"drawn, and would change it a second time.\n{fix}"
+                    )
+
+
+def _was_drawn_for(column: str, drawn_for: Mapping[str, str]) -> bool:
+    return is_own_output(column) or column in drawn_for.get("columns", "").split(",")
+
+
+def _was_written(column: str, drawn_for: Mapping[str, str]) -> bool:
+    """Whether the sheet filled a column. One of the user's with a usual name is written over."""
+    usual = any(is_usual(column, keyword) for keyword in OUTPUTS)
+    return is_own_output(column) or (usual and _was_drawn_for(column, drawn_for))
+
+
 def _threshold(evidence: Evidence) -> Threshold | None:
     text = _sheet_of(evidence).get("threshold")
     try:
@@ -166,7 +198,9 @@ def _threshold(evidence: Evidence) -> Threshold | None:
 def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
     """Unless they have a threshold, a sheet's scores are cut where they were when it was drawn."""
     first = models[0]
-    if AUDITED not in first.facts or first.tally or first.settings.threshold or first.positive is None:
+    if AUDITED not in first.facts or first.tally or first.settings.threshold:
+        return models
+    if first.positive is None and first.traits.exclusive:
         return models
     return [replace(model, settings=replace(model.settings, threshold=_threshold(first))) for model in models]
 
@@ -174,6 +208,8 @@ def with_sheet_threshold(models: Sequence[Evidence]) -> Sequence[Evidence]:
 def with_sheet_design(models: Sequence[Evidence], given: Settings, source: Source) -> list[Evidence]:
     """Say of each model whether the sheet was drawn by its outputs, unless the user has said so."""
     facts, stated = models[0].facts, given.sampled_by == "prediction"
+    if AUDITED in facts and len(columns := source.columns.get("score", ())) == len(models):
+        models = [_with_score_of(*pair, given) for pair in zip(models, columns, strict=True)]
     if given.sampled_by in ("truth", "other") or not (AUDITED in facts or ESTIMATED in facts):
         return list(models)
     fits = [
@@ -197,15 +233,35 @@ def with_sheet_design(models: Sequence[Evidence], given: Settings, source: Sourc
     ]
 
 
+def _with_score_of(model: Evidence, column: str, given: Settings) -> Evidence:
+    """A sheet's scale and positive class are those of the score that it was drawn for, and of no other."""
+    drawn_for, scored = _sheet_of(model), model.scored
+    if scored is None:
+        return model
+    if not _was_drawn_for(column, drawn_for):
+        inherited = model.settings.logits and not given.logits and scored.within_unit
+        return replace(model, settings=replace(model.settings, logits=False)) if inherited else model
+    drawn = ClassFinder(model.classes)(drawn_for["positive"]) if "positive" in drawn_for else None
+    if scored.width > 1 or drawn in (None, model.positive):
+        return model
+    why = (
+        f"The sheet's column {quoted(column)} is the score of {quoted(model.classes[drawn])}, so for another "
+        f"positive class it would be read backwards.\nLeave out {option('pos_label')}, and name the class in "
+        f"the measure, as in f1[{model.classes[1 - drawn]}]."
+    )
+    if model.tally is None:
+        raise InputError(why)
+    return unscored(model, why)
+
+
 def _from_own_columns(model: Evidence, source: Source) -> bool:
     """Whether the decisions come from the columns that the sheet was drawn for. Arrays have no names.
 
     The drawn rows cannot show this: a new model may decide all of them alike, and still flag other rows.
     """
-    named = _sheet_of(model).get("columns", "").split(",")
     predictions = source.columns.get("prediction", ()) if model.settings.threshold is None else ()
     used = predictions or source.columns.get("score", ())
-    return bool(used) and all(is_own_output(own) or own in named for own in used)
+    return bool(used) and all(_was_drawn_for(own, _sheet_of(model)) for own in used)
 
 
 def _parts_disagreements(models: Sequence[Evidence]) -> bool:

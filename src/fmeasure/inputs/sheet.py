@@ -31,8 +31,9 @@ class SheetStratum:
         number: Its place among the sheet's `strata`, from 1. Within a part, the score bands rise with it.
         part: Strata of one part have the same decision, and the same stratum of the user's.
         drawn: How many rows were drawn from its `rows`.
-        drawn_for: The "threshold", "positive" class, "logits" and number of "models", where they were given,
-            and the "columns" that held the outputs, unless the sheet names them so itself.
+        drawn_for: The "threshold", "positive" class, "logits" and number of "models", where they were given;
+            the "columns" that held the outputs, unless the sheet names them so itself; and the options that
+            were "applied" to the outputs and must not be applied again.
 
     >>> str(SheetStratum(3, 12, 2, 40, 12000, (("threshold", "0.3"),)))
     'stratum 3/12 part 2: 40 of 12000 threshold=0.3'

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fmeasure.arrays.column import Container
+from fmeasure.arrays.containers import all_headers
 from fmeasure.arrays.labels import encode
 from fmeasure.audits.census import Census, drawn_places
 from fmeasure.audits.outputs import Cells, decided, decisions_of
@@ -167,6 +168,13 @@ def _decided(job: Job, rows: Rows) -> list[Evidence]:
             "The two score columns do not add up to 1, so they are not those of two classes.\nFor two "
             f"models, pass a mapping from their names, or {option('baseline')} on the command line."
         )
+    if scored and not (models[0].traits.exclusive or all_headers(rows.scores[0])):
+        labels, positions = job.settings.labels or (), tuple(range(scored.width))
+        if labels != positions and set(labels) == set(positions):
+            raise InputError(
+                f"The score columns may stand by position, or in the order of {option('labels')}.\n"
+                f"Name each column after its label, as in p_{labels[0]}."
+            )
     return models
 
 

@@ -25,6 +25,7 @@ from fmeasure.measures.statistics import ClassStatistic, PooledStatistic
 from fmeasure.render.long_table import free_headers
 from fmeasure.results.sample import Sample, Stratum
 from fmeasure.tables.partitions import Place
+from fmeasure.tasks.classes.names import renamed
 from fmeasure.verbs.drawing import Columns, Drawn, Pieces, Strata
 from fmeasure.verbs.job import Job, Options
 
@@ -191,14 +192,28 @@ def _drawn_for(job: Job, census: Census, models: int, source: Source) -> tuple[t
     settings = job.settings
     outputs = [own for role in OUTPUTS.values() if len(own := source.columns.get(role, ())) <= models]
     columns = [name for own in outputs for name in own if not is_own_output(name)]
+    has_cut = _cut_again(job, census) or isinstance(settings.threshold, Threshold)
     found = {
-        "threshold": settings.rule.plain if _cut_again(job, census) else None,
+        "threshold": settings.rule.plain if has_cut else None,
         "positive": settings.pos_label,
         "logits": "yes" if settings.logits else None,
+        "applied": ",".join(_applied(job, census)) or None,
         "models": models if models > 1 else None,
         "columns": ",".join(columns) or None,
     }
     return tuple((name, str(value)) for name, value in found.items() if value is not None)
+
+
+def _applied(job: Job, census: Census) -> Iterator[str]:
+    """The options that made the sheet's outputs, and that would change them if they were applied again."""
+    settings, classes = job.settings, census.evidence.classes
+    if settings.scores == "confidence":
+        yield "scores"
+    if renamed(classes, settings) != classes:
+        yield "rename"
+    normalize = getattr(job.task, "normalize", None)
+    if callable(normalize) and any(isinstance(own, str) and normalize(own) != own for own in classes):
+        yield "normalize"
 
 
 def _described(decisions: set[tuple[tuple[Label, ...], ...]], evidence: Evidence) -> str:
