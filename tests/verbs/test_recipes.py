@@ -15,6 +15,7 @@ from sklearn import metrics
 
 import fmeasure as fm
 from fmeasure.cli.main import run as command
+from fmeasure.kernels.cutover import forced
 from tests.verbs.test_every_task import UNITS
 
 ROWS = 600
@@ -335,8 +336,9 @@ def test_a_missing_column_of_runs_is_named_by_its_own_keyword():
         fm.evaluate(data={"id": [1, 2], "label": [0, 1], "pred": [0, 1]}, run="seed")
 
 
+@forced(False)  # Otherwise numba may happen to load while memory is traced.
 def peak_bytes(work):
-    work()  # Whatever is imported or compiled on first use does not count.
+    work()  # Whatever is imported on first use does not count.
     tracemalloc.start()
     try:
         work()
