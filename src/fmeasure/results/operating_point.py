@@ -56,6 +56,7 @@ class ScoreLayout:
         headers: The names of the score columns, if they had any.
         items_of: The task, if the scores were those of its items, such as spans, and not of rows.
         cut_options: What that task must know to read new items, such as the new names of their types.
+        confidences: Whether each score was the confidence in a predicted label.
     """
 
     pos_label: Label
@@ -65,6 +66,7 @@ class ScoreLayout:
     headers: tuple[str, ...]
     items_of: type[ProposingTask] | None = None
     cut_options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    confidences: bool = False
 
     def to_dict(self) -> ScoreLayoutJson:
         data: ScoreLayoutJson = {
@@ -76,6 +78,8 @@ class ScoreLayout:
         }
         if self.cut_options:
             data["cut_options"] = cast("CutOptionsJson", dict(self.cut_options))
+        if self.confidences:
+            data["confidences"] = True
         return data
 
     @staticmethod
@@ -86,8 +90,10 @@ class ScoreLayout:
         distinct = len(set(scored)) == len(scored) > 0 and len(set(classes)) == len(classes)
         if not (distinct and set(classes) >= {*positive} and len(headers) in (0, len(scored))):
             raise ValueError("its classes, positive class and score columns do not agree")
-        options = data.get("cut_options", {})
-        return ScoreLayout(data["positive"], data["logits"], classes, scored, headers, cut_options=options)
+        layout = ScoreLayout(data["positive"], data["logits"], classes, scored, headers)
+        return replace(
+            layout, cut_options=data.get("cut_options", {}), confidences=data.get("confidences", False)
+        )
 
     def require_rows(self) -> None:
         """Refuse a rule that was chosen for items, where there is a score in each row to decide."""
@@ -99,6 +105,13 @@ class ScoreLayout:
 
     def read(self, scores: Floats, headers: tuple[Label, ...] | None, *, one_label: bool) -> ModelScores:
         """Return new scores with the class of each of their columns."""
+        if self.confidences and scores.shape[1] == 1:
+            rest = "0" if self.logits else "1 minus it"
+            raise InputError(
+                f"This rule was chosen with {option('scores', 'confidence')}, and a lone score does not say "
+                f"which class it is for.\nPass a column for each of {listed(self.classes)}, named after it: "
+                f"the confidence for the predicted class, and {rest} for the other."
+            )
         binary = self.pos_label is not None
         columns = (self.pos_label,) if binary and scores.shape[1] == 1 else self._columns(scores, headers)
         return ModelScores(

@@ -181,6 +181,7 @@ class ScoreLayoutJson(TypedDict):
     scored: list[Label]
     headers: list[str]
     cut_options: NotRequired[CutOptionsJson]
+    confidences: NotRequired[bool]
 
 
 class CalibrationJson(TypedDict):

@@ -50,7 +50,12 @@ class TunedPoint(OperatingPoint):
         evidence = tuning.evidence
         positive = None if evidence.positive is None else evidence.classes[evidence.positive]
         columns = evidence.classes, tuning.columns, tuple(map(str, headers))
-        layout = ScoreLayout(positive, bool(evidence.settings.logits), *columns)
+        layout = ScoreLayout(
+            positive,
+            bool(evidence.settings.logits),
+            *columns,
+            confidences=evidence.settings.scores == "confidence",
+        )
         if isinstance(task := provenance.task, ProposingTask):
             layout = replace(layout, items_of=type(task), cut_options=task.cut_options(evidence.settings))
         # The base class reads its reports from stored JSON. Here they are made from the rows instead.

@@ -1,0 +1,33 @@
+"""An operating point reads new scores as it read those that chose it, on every route."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+import fmeasure as fm
+from fmeasure.cli.main import run
+
+CHANCE = np.array([0.95, 0.8, 0.4, 0.3, 0.25, 0.1, 0.05])
+TRUE = CHANCE > 0.35
+TRUTH, ANSWER = (np.where(flag, "bad", "ok") for flag in (TRUE, CHANCE >= 0.5))
+CONFIDENT = pd.DataFrame({"label": TRUTH, "pred": ANSWER, "score": np.maximum(CHANCE, 1 - CHANCE)})
+
+
+@pytest.mark.parametrize("logits", [False, True])
+def test_a_rule_for_confidences_is_not_applied_to_a_lone_score(logits, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    table = CONFIDENT.assign(score=logit(CONFIDENT.score)) if logits else CONFIDENT
+    point = fm.choose_threshold(data=table, pos_label="bad", scores="confidence", logits=logits, folds=0)
+    point.save("point.json")
+    rest = 0 if logits else 1 - table.score
+    both = pd.DataFrame({name: table.score.where(table.pred == name, rest) for name in ("ok", "bad")})
+    for own in (point, fm.OperatingPoint.load("point.json")):
+        with pytest.raises(fm.InputError, match='Pass a column for each of "bad", "ok", named after it'):
+            own.apply(table.score)
+        assert own.apply(both).tolist() == TRUE.tolist()
+    table.join(both).to_csv("new.csv", index=False)
+    assert run(["apply", "point.json", "new.csv"]) == 2
+    assert "a lone score does not say which class" in capsys.readouterr().err
+    assert run(["apply", "point.json", "new.csv", "--score", "ok", "--score", "bad", "-o", "out.csv"]) == 0
+    assert pd.read_csv("out.csv").decision.tolist() == TRUTH.tolist()
