@@ -107,3 +107,33 @@ def test_the_curve_of_one_run_of_scored_spans_does_not_pass_for_that_of_all():
     with pytest.raises(fm.InputError, match=r"report\.runs"):
         report.pr_curve()
     assert [run.pr_curve().recall[-1] for run in report.runs.values()] == [1, 0]
+
+
+@pytest.mark.parametrize("alone", [0, 1])
+def test_a_group_has_no_area_that_leaves_out_some_of_its_folds(alone):
+    """The group has both classes in one fold only, and its rows in the others are all ranked wrongly."""
+    member = (ROW < 200) & ((alone == TRUTH) | (FOLD == 0))
+    scores = np.where(member & (FOLD > 0), 9 - 18 * alone, SCORES + 3 * TRUTH)
+    report = fm.evaluate(TRUTH, y_score=scores, fold=FOLD, by=member)
+    for measure in ("roc_auc", "average_precision"):
+        assert np.isnan(report.groups[True][measure].value)
+        assert [finding.by for finding in fm.check(report, f"{measure} >= 0.3").failures] == [{"group": True}]
+    expected = mean_over_folds(TRUTH, scores, np.ones(400), ~member)
+    assert report.groups[False]["roc_auc"].value == pytest.approx(expected)
+    assert "undefined in 1 group, where some fold has no positives or no negatives" in " ".join(report.notes)
+    with pytest.raises(fm.InputError, match="one fold has rows that all have the same truth"):
+        fm.evaluate(TRUTH[member], y_score=scores[member], fold=FOLD[member])["roc_auc"]
+
+
+def test_ranking_within_folds_is_no_gain_over_a_baseline_that_pooled_them(tmp_path):
+    def gate(rows=slice(None), **design):
+        fm.evaluate(TRUTH[rows], y_score=RESCALED[rows], **design).save(tmp_path / "old.json")
+        new = fm.evaluate(TRUTH, y_score=RESCALED, fold=FOLD)
+        return fm.compare({"old": fm.Report.load(tmp_path / "old.json"), "new": new}, measure="roc_auc")
+
+    with pytest.raises(fm.InputError, match="only one ranks the scores within folds"):
+        gate()
+    assert gate(fold=FOLD)["new"].difference.value == 0
+    one_model = roc_auc_score(TRUTH[FOLD == 0], SCORES[FOLD == 0])
+    recipe = mean_over_folds(TRUTH, SCORES, np.ones(400), ROW >= 0)
+    assert gate(FOLD == 0)["new"].difference.value == pytest.approx(recipe - one_model)

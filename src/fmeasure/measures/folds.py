@@ -6,13 +6,13 @@ ranked only within a fold, and an area or a curve is the mean of the folds' own 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from fmeasure.core.errors import InputError, option
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.scored import are_probabilities
+from fmeasure.core.types import Bools, Ints
 from fmeasure.measures.views import View, scored_folds
 
 
@@ -30,17 +30,32 @@ def within_folds(view: View, runs: Sequence[Evidence], wanted: object) -> list[V
 
 def can_rank_every_fold(run: Evidence) -> bool:
     """Whether every fold has a true item or, of rows, both positives and negatives of some class."""
-    return run.units.fold is None or run.keep("folds can be ranked", partial(_folds_are_mixed, run))
+    return run.units.fold is None or run.keep(
+        "folds can be ranked", lambda: not _is_unranked(run, scored_folds(run)).any()
+    )
 
 
-def _folds_are_mixed(run: Evidence) -> bool:
-    folds = scored_folds(run)
-    sizes = np.bincount(folds)
+def ranked_groups(run: Evidence) -> Bools:
+    """The same for each group. A mean over only some of its folds would leave out the rows of the others."""
+
+    def work() -> Bools:
+        folds, groups = run.fold_numbers.max() + 1, len(run.units.groups)
+        part = run.scored_units.group_codes.astype(np.int64) * folds + scored_folds(run)
+        return np.asarray(~_is_unranked(run, part, groups * folds).reshape(groups, folds).any(axis=1))
+
+    return run.keep("groups can be ranked", work)
+
+
+def _is_unranked(run: Evidence, part: Ints, parts: int = 0) -> Bools:
+    """Which parts have rows, and nothing to rank them against. `part` is that of each scored kind."""
+    sizes = np.bincount(part, minlength=parts)
     if (items := run.items) is not None:
         true = items.kind[items.real & (items.label >= 0)]
-        return bool(np.bincount(folds[true], minlength=len(sizes))[sizes > 0].all())
-    positives = np.array([np.bincount(folds, own) for own in run.scored_rows.truth_matrix.T])
-    return bool(((positives > 0) & (positives < sizes))[:, sizes > 0].any(axis=0).all())
+        ranked = np.bincount(part[true], minlength=len(sizes)) > 0
+    else:
+        positives = np.array([np.bincount(part, own, len(sizes)) for own in run.scored_rows.truth_matrix.T])
+        ranked = np.count_nonzero((positives > 0) & (positives < sizes), axis=0) > 0
+    return np.asarray((sizes > 0) & ~ranked)
 
 
 def share_thresholds(run: Evidence) -> bool:

@@ -19,6 +19,7 @@ from fmeasure.kernels.runtime import in_threads
 from fmeasure.kernels.sorting import THREAD_ROWS
 from fmeasure.measures.calibration import Loss
 from fmeasure.measures.counts import ClassFormula, ratio, ratio_or_zero
+from fmeasure.measures.folds import ranked_groups
 from fmeasure.measures.pooled import Pooling, defined_mean, mean_terms
 from fmeasure.measures.slopes import Levels, Slopes
 from fmeasure.measures.unit_values import as_counted
@@ -196,6 +197,8 @@ class ScoreStatistic:
         rows = len(evidence.scored_units) // groups
         found = evidence.keep(self, lambda: in_threads(work, self.views, if_so=rows >= THREAD_ROWS))
         values, weights = np.moveaxis(np.reshape(found, (len(self.views) // folds, folds, groups, 2)), -1, 0)
+        if self.folds:
+            values = np.where(ranked_groups(evidence), values, np.nan)
         return values, np.where(values == values, weights, 0)
 
     def values(self, evidence: Evidence) -> Floats:

@@ -10,6 +10,7 @@ from fmeasure.core.errors import counted, listed, on_command_line, option, quote
 from fmeasure.core.evidence import Evidence
 from fmeasure.core.rules.base import RowRule
 from fmeasure.measures.counts import CLASS_FORMULAS
+from fmeasure.measures.folds import ranked_groups
 from fmeasure.measures.measure import Measure
 from fmeasure.measures.views import checked_probabilities, unscored_classes
 from fmeasure.render.blocks import figure
@@ -116,6 +117,14 @@ def withheld(report: Estimates) -> Iterator[str]:
     if report.has_groups and (reasons := intervals_of(bound, report.grouped).reasons) is not None:
         for reason, groups in sorted(Counter(filter(None, reasons[:, bound.column])).items()):
             yield f"No interval for {headline} in {counted(groups, 'group')}: {reason}."
+    runs = report.grouped.runs
+    if report.has_groups and runs[0].units.fold is not None and (runs[0].scored or runs[0].items):
+        ranked = np.all([ranked_groups(run) for run in runs], axis=0)
+        if not ranked.all():
+            yield (
+                f"Areas under curves are undefined in {counted((~ranked).sum(), 'group')}, where some fold "
+                "has no positives or no negatives. Use larger groups, or stratify the folds by group too."
+            )
 
 
 def _majority(report: Estimates) -> tuple[object, float]:

@@ -79,6 +79,7 @@ class Provenance:
             "confidences": settings.scores == "confidence" or None,
             "weighted": evidence.units.weighted or None,
             "strata": _distinct(evidence.units.stratum),
+            "folds": None if evidence.units.fold is None else evidence.runs[0].fold_numbers.max() + 1,
             "sampled_by": settings.sampled_by,
             "prevalence": settings.prevalence,
             "prices": _prices(evidence),

@@ -12,6 +12,7 @@ from fmeasure.core.types import Label
 from fmeasure.inference.wilson import normal_quantile
 from fmeasure.inputs.names import is_usual, loose
 from fmeasure.measures.measure import Measure
+from fmeasure.measures.statistics import ScoreFormula
 from fmeasure.results.first_release import REMAKE, changed_bounds, changed_value
 from fmeasure.results.provenance import default_options
 from fmeasure.results.report import AnyReport
@@ -20,7 +21,7 @@ from fmeasure.results.schema import as_label, json_value
 _MAY_DIFFER = frozenset(
     {"fmeasure", "measure", "classes", "excluded", "interval", "unit", "seed"}
     | {"threshold", "rule", "logits", "scores", "confidences"}
-    | {"missing", "case", "rename", "weighted", "strata", "sampled_by", "prices"}
+    | {"missing", "case", "rename", "weighted", "strata", "folds", "sampled_by", "prices"}
 )
 """The parts of a signature that describe a model, or how its rows were spelled and sampled."""
 
@@ -84,6 +85,7 @@ class UnpairedChanges:
             old, new = self.old[measure], self.new[measure]
             if not _averages_alike(measure, self.old, self.new):
                 return Change(old.value, new.value, UNDEFINED)
+        _refuse_pooled_folds(measure, *self.wholes)
         if measure.name == "mean_cost":
             _refuse_other_prices(self.old, self.new)
         if reason := changed_bounds(*self.wholes):
@@ -145,6 +147,17 @@ def _averages_alike(measure: Measure, old: AnyReport, new: AnyReport) -> bool:
             "a micro or weighted average."
         )
     return not (classes_weigh_alike and lone)
+
+
+def _refuse_pooled_folds(measure: Measure, old: AnyReport, new: AnyReport) -> None:
+    """Scores that are ranked across their folds give a lower area, so the other report would seem to gain."""
+    formula = measure.definition.formula
+    one_has_folds = ("folds" in old.definition) != ("folds" in new.definition)
+    if one_has_folds and old.rows == new.rows and isinstance(formula, ScoreFormula) and formula.of_order:
+        raise InputError(
+            f"Both reports have {old.rows:,} rows, but only one ranks the scores within folds, so their "
+            f"{measure} cannot be compared.\nEvaluate both with the same {option('fold')}."
+        )
 
 
 def _refuse_other_prices(*reports: AnyReport) -> None:
