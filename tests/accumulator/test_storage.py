@@ -57,6 +57,10 @@ KEPT = {
 }
 FORMATS = {1: KEPT}
 FORMATS[2] = KEPT | {
+    "tuned-mix": (
+        {"y_true": [1, 0, 0, 0], "y_score": [0.9, 0.6, 0.2, 0.1]},
+        {"threshold": fm.choose_threshold([1, 1, 0, 0], [0.9, 0.3, 0.2, 0.1], prevalence=0.25)},
+    ),
     "strata": (
         {"y_true": [1, 1, 0, 1, 0, 0], "y_score": [0.9, 0.8, 0.7, 0.3, 0.2, 0.1]}
         | {"sample_weight": [2, 2, 2, 50, 50, 50], "strata": ["high"] * 3 + ["low"] * 3},
@@ -106,8 +110,9 @@ def test_the_newest_samples_set_every_setting_and_keyword():
     newest = FORMATS[storage.FORMAT].values()
     given = {name for columns, options in newest for name in (*columns, *options)}
     per_row = ROW_KEYWORDS.keys() & DATA_KEYWORDS  # An accumulator takes no others.
-    settings = {field.name for field in fields(Settings)} - {"prices", "cost_matrix"} | {"cost"}
+    settings = {field.name for field in fields(Settings)} - {"prices", "cost_matrix", "tuned_mix"} | {"cost"}
     assert given >= per_row | settings
+    assert storage.read(SAMPLES / "accumulator-2-tuned-mix.npz")[1].tuned_mix == {0: 0.75, 1: 0.25}
 
 
 def test_a_new_setting_is_saved_without_a_change_to_the_accumulator(tmp_path, monkeypatch):

@@ -100,3 +100,27 @@ def test_the_command(shares, tmp_path, capsys):
 def test_refusals(truth, prevalence, words):
     with pytest.raises(fm.InputError, match=words):
         fm.evaluate(truth, truth, prevalence=prevalence)
+
+
+def test_a_point_that_was_chosen_at_a_prevalence_is_not_judged_on_a_richer_mix(tmp_path):
+    rng = np.random.default_rng(0)
+    rich, natural = (np.where(rng.random(4000) < share, "fraud", "fine") for share in (0.4, 0.02))
+    scores, natural_scores = (rng.normal(2.0 * (truth == "fraud")) for truth in (rich, natural))
+    point = fm.choose_threshold(rich, scores, pos_label="fraud", prevalence=0.02)
+    point.save(path := tmp_path / "point.json")
+    batches = fm.Accumulator(threshold=point)
+    batches.update(rich, y_score=scores)
+    batches.save(tmp_path / "batches.npz")
+    for route in (
+        lambda: fm.evaluate(rich, y_score=scores, threshold=path),
+        lambda: fm.compare(rich, y_score={"a": scores, "b": scores}, threshold=point),
+        fm.Accumulator.load(tmp_path / "batches.npz").report,
+    ):
+        with pytest.raises(fm.InputError, match=r'"fraud" is 2% of the rows(.|\n)*Pass prevalence='):
+            route()
+    flagged = scores >= point.threshold
+    hits, false_alarms = 0.02 * flagged[rich == "fraud"].mean(), 0.98 * flagged[rich == "fine"].mean()
+    again = fm.evaluate(rich, y_score=scores, threshold=path, prevalence=0.02)
+    assert again["precision"].value == pytest.approx(hits / (hits + false_alarms))
+    as_it_is = fm.evaluate(natural, y_score=natural_scores, threshold=path)["precision"].value
+    assert as_it_is == pytest.approx((natural[natural_scores >= point.threshold] == "fraud").mean())

@@ -193,7 +193,7 @@ class AccumulatorState:
     def _refuse_lasting_faults(self, observed: Observed, source: Source) -> None:
         """Settle the rows so far with a new batch, to raise now what no later batch could put right."""
         # The classes that the settings name may yet occur, and so may rows that have a weight.
-        settings = replace(self.job.settings, exclude=(), prevalence=None)
+        settings = replace(self.job.settings, exclude=(), prevalence=None, tuned_mix=None)
         parts = [*self._parts, observed]
         if (tally := observed.tally) is not None:
             # Beside predictions, scores that fit no class are only a note.

@@ -17,7 +17,8 @@ class Settings:
 
     `threshold` is the decision rule that was given, if any. `prices` holds the costs that are the same for
     every row, and is None when no cost was given; costs that differ by row travel with the units.
-    `cost_matrix` holds the price of each (true, predicted) pair of classes that the user named.
+    `cost_matrix` holds the price of each (true, predicted) pair of classes that the user named. `tuned_mix`
+    holds the share of each class, if the rule is that of an operating point that was chosen at a prevalence.
     """
 
     labels: tuple[Label, ...] | None = None
@@ -36,6 +37,7 @@ class Settings:
     scores: Literal["positive", "confidence"] | None = None
     rename: Mapping[Label, Label] | None = None
     ignore: tuple[Label, ...] = ()
+    tuned_mix: Mapping[Label, float] | None = None
 
     def __post_init__(self) -> None:
         require_choice("missing", self.missing, ("error", "miss", "drop", "estimate"))

@@ -26,7 +26,7 @@ from fmeasure.tasks.classes.mistaken_input import (
     without_confidences,
 )
 from fmeasure.tasks.classes.names import CaseClash
-from fmeasure.tasks.classes.prevalence import at_prevalence
+from fmeasure.tasks.classes.prevalence import at_prevalence, refuse_other_mix
 from fmeasure.tasks.classes.score_columns import refuse_other_class
 from fmeasure.tasks.registry import task_for
 from fmeasure.tasks.task import Task
@@ -154,6 +154,7 @@ class Job:
                 refuse_unshared_classes(model)
             if self.inferred:
                 refuse_joined_labels(first)
+            refuse_other_mix(first)
             evidence = without_confidences(evidence)
         return at_prevalence(with_sheet_design(evidence, self.settings, source))
 

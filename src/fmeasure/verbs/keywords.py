@@ -141,4 +141,13 @@ def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any]) -> dic
     labels = values.get(
         "labels", next((order for order in orders if order != tuple(range(len(order)))), None)
     )
-    return {"pos_label": positive, "logits": logits, "labels": labels}
+    mix = next(filter(None, map(_tuned_mix, points)), None)
+    return {"pos_label": positive, "logits": logits, "labels": labels, "tuned_mix": mix}
+
+
+def _tuned_mix(point: "OperatingPoint") -> dict[Label, float] | None:
+    """The share of each class at the prevalence that a point was chosen for, if it was given one."""
+    if "prevalence" not in point.tuned.definition:
+        return None
+    support = {label: point.tuned[f"support[{label}]"].value for label in point.tuned.classes}
+    return {label: own / sum(support.values()) for label, own in support.items()}

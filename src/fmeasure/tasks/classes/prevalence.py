@@ -26,8 +26,7 @@ def at_prevalence(evidence: Sequence[Evidence]) -> list[Evidence]:
     if (given := first.settings.prevalence) is None:
         return list(evidence)
     true = _true_classes(first)
-    mass = add_at(true[first.units], first.units.weight, len(first.classes))
-    observed = mass / mass.sum()
+    observed = _shares(first, true[first.units])
     named = _named_shares(given, first, observed)
     factor = _target_shares(named, observed) / np.where(observed > 0, observed, 1)
     shares = ", ".join(
@@ -50,6 +49,32 @@ def at_prevalence(evidence: Sequence[Evidence]) -> list[Evidence]:
         return replace(units, weight=units.weight * scale, square=units.square * scale**2, stratum=stratum)
 
     return [replace(model.with_units(reweighted), notes=(*model.notes, note)) for model in evidence]
+
+
+def refuse_other_mix(evidence: Evidence) -> None:
+    """Refuse rows in which a class is clearly commoner than at the prevalence that chose their threshold.
+
+    They are likely to be down-sampled like the rows that chose it, which flatters that class's precision.
+    Clearly is one and a half times as common, and by three standard errors.
+    """
+    mix, units = evidence.settings.tuned_mix, evidence.units
+    if mix is None or evidence.settings.prevalence is not None or not evidence.traits.exclusive:
+        return
+    shares = _shares(evidence, _true_classes(evidence)[units])
+    for label, share in zip(evidence.classes, shares, strict=True):
+        tuned = mix.get(label, 1.0)
+        if share > max(1.5 * tuned, tuned + 3 * math.sqrt(tuned * (1 - tuned) / units.rows)):
+            raise InputError(
+                f"The operating point was chosen for a population in which {quoted(label)} is "
+                f"{_percent(tuned)} of the rows, and here it is {_percent(share)}.\n"
+                f"Pass {option('prevalence')} again, with the share that the population has now."
+            )
+
+
+def _shares(evidence: Evidence, true: Ints) -> Floats:
+    """The share of the weight that each true class has."""
+    mass = add_at(true, evidence.units.weight, len(evidence.classes))
+    return np.asarray(mass / mass.sum())
 
 
 def _true_classes(evidence: Evidence) -> dict[Units, Ints]:
