@@ -29,12 +29,14 @@ _PLAIN_WORD = re.compile(rf"(?:[Nn]o|I|(?:^|(?<=[.!?:)] )|(?<=\n))A){_GOES_ON}|I
 """Names that are common words too, where they are used as such: "no idea", "A hard one", "I think"."""
 
 _CLAUSE_END = re.compile(
-    r"[.,;:!?\n\u2013\u2014\u3002\uff0c\uff1a\uff1b\uff01\uff1f]| - |(?<!anything )(?<!everything )\bbut\b|"
-    + _any_of("because since so which therefore hence thus"),
+    r"(?<!\d)\.|\.(?!\d)|[,;:!?\n\u2013\u2014\u3002\uff0c\uff1a\uff1b\uff01\uff1f]| - |"
+    r"(?<!anything )(?<!everything )\bbut\b|" + _any_of("because since so which therefore hence thus"),
     re.IGNORECASE,
 )
 
-_NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{})".format(
+_SMALL_SHARE = r"(?<![\d.])[1-4]?\d(?:\.\d+)? ?%(?=\W*$)"
+_NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{}|{})".format(
+    _SMALL_SHARE,
     _any_of(
         """not(?!_only\\b|_just\\b) no(?!_doubt\\b) without(?!_(?:a_)?doubt\\b) (?<!no_)(?<!a_)(?<!out_)doubt
         non never neither nor none nothing(?!_but\\b) nowhere cannot isnt arent wasnt aint dont doesnt wouldnt
@@ -42,7 +44,7 @@ _NEGATION = r"(?:n['\u2019]t\b|!=|\u2260|{})".format(
         rather_than instead_of other_than less_than far_from free_(?:of|from) short_of anything_but
         everything_but rules?_out ruled_out fails?_to_be mistaken_for wrong_to incorrect_to false_that
         if whether unless rarely seldom partially partly (?:almost|nearly)(?=\\W*$)"""
-    )
+    ),
 )
 _NEGATED = re.compile(_NEGATION, re.IGNORECASE)
 _DENIED = re.compile(rf"{_NEGATION}(?:\W+(?:an?|the|any|be|being|really|actually))*\W*$", re.IGNORECASE)
@@ -51,6 +53,12 @@ _LEFT_HANGING = re.compile(
     re.IGNORECASE,
 )
 """A denial that reaches across a stop, as in "not really... positive", or a name that is struck out."""
+_ASIDE = re.compile(r"((?<!or )\b(?:not|never|cannot)|n['\u2019]t), [^.,;!?\n]{1,40},", re.IGNORECASE)
+"""A remark that parts a negation from the rest of its clause: "I would not, in fairness, call it spam"."""
+_RETRACTED = re.compile(
+    r"\W*(?:(?:actually|wait|on second thoughts?)\W+not?\W*$|no\W+wait\b|just kidding|scratch that)",
+    re.IGNORECASE,
+)
 _SEEMING = re.compile(_any_of("like resembles? may might could"), re.IGNORECASE)
 _CONCESSION = re.compile(_any_of("although though while despite"), re.IGNORECASE)
 _CONTRAST = re.compile(r"[^.!?\n]*?" + _any_of("but however yet"), re.IGNORECASE)
@@ -142,7 +150,7 @@ class Mentions:
         found = [one for one in self._pattern.finditer(answer) if not _is_plain_word(one)]
         starts, ends = [one.start() for one in found], [one.end() for one in found]
         gaps = zip([0, *ends], [*starts, None], strict=True)
-        between = [_MARKUP.sub(" ", answer[start:end]) for start, end in gaps]
+        between = [_ASIDE.sub(r"\1", _MARKUP.sub(" ", answer[start:end])) for start, end in gaps]
         affirmed: dict[Label, str] = {}
         denied: set[Label] = set()
         ahead, foreign, english = "", False, any(map(_ENGLISH.search, between))
@@ -169,7 +177,7 @@ def _is_in_doubt(ahead: str, clause: str, after: str) -> bool:
     """Whether a name may be negated, is only asked about, or is taken back."""
     negated = _NEGATED.search(ahead) or _OTHER_NEGATION.search(clause)
     taken_back = _SEEMING.search(ahead) and (_CONCESSION.search(ahead) or _CONTRAST.match(after))
-    return bool(negated or taken_back or _OPEN_QUESTION.match(after))
+    return bool(negated or taken_back or _RETRACTED.match(after) or _OPEN_QUESTION.match(after))
 
 
 def _last_words(clause: str) -> list[str]:
