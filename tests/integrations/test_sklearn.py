@@ -260,3 +260,11 @@ def test_a_search_that_picks_one_against_one_scores_is_refused():
         fm.scorer("macro_roc_auc")(search.fit(rows, truth), rows, truth)
     wrapped = OneVsRestClassifier(SVC(decision_function_shape="ovo")).fit(rows, truth)
     assert fm.scorer("macro_roc_auc")(wrapped, rows, truth) > 0.9
+
+
+def test_an_ignored_truth_is_no_class_that_the_estimator_lacks():
+    X, y = np.arange(8.0)[:, None], np.array([0, 0, 0, 1, 0, 1, 1, 1])
+    model, kept = LogisticRegression().fit(X, y), np.arange(8) != 1
+    flagged = model.predict_proba(X)[kept, 1] >= 0.3
+    score = fm.scorer("precision", threshold=0.3, ignore=-1)(model, X, np.where(kept, y, -1))
+    assert score == pytest.approx(y[kept][flagged].mean())

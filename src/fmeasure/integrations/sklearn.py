@@ -16,6 +16,7 @@ from fmeasure.core.errors import InputError, import_extra, quoted
 from fmeasure.core.types import Array, Floats
 from fmeasure.integrations.one_measure import RANK_MEASURES, check_setup, value_of
 from fmeasure.measures.measure import SCORE_MEASURES, Measure
+from fmeasure.tasks.missing import ignored_labels
 from fmeasure.verbs.job import Job, Options
 
 
@@ -119,7 +120,10 @@ class Scorer:
                 f'{name} does not have a column for each class. For an SVC, use the shape "ovr".'
             )
         # The model gives no chance to a class that its training fold lacked.
-        unseen = [label for label in encode(Column(y_true, "y")).dense()[1] if label not in (*classes, None)]
+        truth = encode(Column(y_true, "y"))
+        if (ignored := ignored_labels(truth, job.settings)) is not None:
+            truth = truth.take(~ignored)
+        unseen = [label for label in truth.dense()[1] if label not in (*classes, None)]
         lowest = 0 if method == "predict_proba" else -np.inf
         scores = np.pad(scores, ((0, 0), (0, len(unseen))), constant_values=lowest) if unseen else scores
         return Column(scores, name, headers=(*classes, *unseen))
