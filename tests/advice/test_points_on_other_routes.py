@@ -31,3 +31,32 @@ def test_a_rule_for_confidences_is_not_applied_to_a_lone_score(logits, tmp_path,
     assert "a lone score does not say which class" in capsys.readouterr().err
     assert run(["apply", "point.json", "new.csv", "--score", "ok", "--score", "bad", "-o", "out.csv"]) == 0
     assert pd.read_csv("out.csv").decision.tolist() == TRUTH.tolist()
+
+
+def test_a_point_brings_its_kind_of_scores():
+    point = fm.choose_threshold(data=CONFIDENT, pos_label="bad", scores="confidence", folds=0)
+    assert fm.evaluate(data=CONFIDENT, threshold=point)["accuracy"].value == 1
+    with pytest.raises(fm.InputError, match='pass scores="positive"'):
+        fm.evaluate(TRUTH, y_score=CHANCE, threshold=point)
+    assert fm.evaluate(TRUTH, y_score=CHANCE, threshold=point, scores="positive")["accuracy"].value == 1
+    models, other = {"a": CHANCE, "b": CHANCE}, fm.choose_threshold(TRUTH, CHANCE, pos_label="bad", folds=0)
+    with pytest.raises(fm.InputError, match="name it with scores="):
+        fm.compare(TRUTH, y_score=models, threshold=[other, point])
+    assert fm.compare(TRUTH, y_score=models, threshold=[other, point], scores="positive")["b"].identical
+
+
+def test_columns_that_lost_their_names_stand_as_when_the_point_was_chosen():
+    named = pd.DataFrame({"p_1": CHANCE, "p_0": 1 - CHANCE})
+    point = fm.choose_threshold(1 * TRUE, named, folds=0)
+    for scores in (named, named[["p_0", "p_1"]], named.to_numpy(), CHANCE):
+        assert point.apply(scores).tolist() == TRUE.tolist()
+        assert fm.evaluate(1 * TRUE, y_score=scores, threshold=point)["accuracy"].value == 1
+
+
+def test_a_point_goes_with_the_id_of_its_positive_class():
+    options = {"id2label": ["bad", "ok"], "pos_label": 0}
+    table = {"label": 1 - TRUE, "score": CHANCE}
+    point = fm.choose_threshold(data=table, test=table, folds=0, **options)
+    assert point.test["f1"].value == fm.evaluate(data=table, threshold=point, **options)["f1"].value == 1
+    with pytest.raises(fm.InputError, match='flags "bad", but the positive class is 1'):
+        fm.evaluate(data=table, threshold=point, **options | {"pos_label": 1})

@@ -12,6 +12,7 @@ from fmeasure.core.decision_rule import DecisionRule, LabelThresholds, RulePerMo
 from fmeasure.core.errors import InputError, option, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
+from fmeasure.tasks.id2label import id_spellings, names_by_id
 
 if TYPE_CHECKING:
     from fmeasure.results.operating_point import OperatingPoint
@@ -44,7 +45,7 @@ def settings_from(given: Mapping[str, Any]) -> Settings:
     if "threshold" in values:
         points: list[OperatingPoint] = []
         values["threshold"] = _rule(values["threshold"], points)
-        values |= _of_points(points, values)
+        values |= _of_points(points, values, given.get("id2label"))
         if values.get("logits") and not points and 0 in Settings(threshold=values["threshold"]).cuts:
             raise InputError(
                 f"With {option('logits', True)} the threshold is a probability, so 0 would flag every row.\n"
@@ -111,12 +112,17 @@ def _name_and_value(entry: object) -> tuple[str, float | str] | None:
         return (name, value) if os.path.exists(value) else None
 
 
-def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any]) -> dict[str, Any]:
-    """An operating point brings its own positive class, its scale, and the order of unnamed columns."""
+def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any], id2label: object) -> dict[str, Any]:
+    """An operating point brings its positive class, its kind of scores, and the order of unnamed columns."""
     if not points:
         return {}
     positive = points[0].pos_label
-    for other in (values.get("pos_label"), *(point.pos_label for point in points)):
+    names = {} if id2label is None else id_spellings(names_by_id(id2label))
+    asked = values.get("pos_label")
+    for other in (
+        positive if names.get(asked) == positive else asked,
+        *(point.pos_label for point in points),
+    ):
         if None not in (other, positive) and other != positive and str(other) != str(positive):
             raise InputError(
                 f"The operating point flags {quoted(positive)}, but the positive class is {quoted(other)}."
@@ -131,18 +137,30 @@ def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any]) -> dic
             f"The operating point was chosen with{'out' * (not logits)} {option('logits', True)}.\n"
             "Pass scores of the kind that chose it, or pass its threshold as a number."
         )
-    layouts = [point.layout for point in points if point.one_label and not point.layout.headers]
-    orders = {layout.scored for layout in layouts if len(layout.scored) > 1}
+    if len({point.layout.confidences for point in points}) > 1 and "scores" not in values:
+        raise InputError(
+            "One operating point is for confidences and another is not. Give all scores as one kind, and "
+            f"name it with {option('scores')}."
+        )
+    scores = values.get("scores", "confidence" if points[0].layout.confidences else None)
+    labels = values.get("labels", _column_order(points))
+    mix = next(filter(None, map(_tuned_mix, points)), None)
+    return {"pos_label": positive, "logits": logits, "scores": scores, "labels": labels, "tuned_mix": mix}
+
+
+def _column_order(points: "list[OperatingPoint]") -> tuple[Label, ...] | None:
+    """The classes of unnamed score columns, as when the points were chosen; None if by position."""
+    layouts = [point.layout for point in points if point.one_label and len(point.layout.scored) > 1]
+    orders = {layout.scored for layout in layouts if not layout.headers}
     if len(orders) > 1:
         raise InputError(
             "The operating points were chosen on score columns in different orders.\n"
             "Pass each model's column for the positive class, and its threshold as a number."
         )
-    labels = values.get(
-        "labels", next((order for order in orders if order != tuple(range(len(order)))), None)
-    )
-    mix = next(filter(None, map(_tuned_mix, points)), None)
-    return {"pos_label": positive, "logits": logits, "labels": labels, "tuned_mix": mix}
+    # Columns that have lost their names are refused, unless their classes can be taken for positions.
+    orders = orders or {own.scored for own in layouts if set(own.scored) == set(range(len(own.scored)))}
+    order = orders.pop() if len(orders) == 1 else ()
+    return None if order == tuple(range(len(order))) else order
 
 
 def _tuned_mix(point: "OperatingPoint") -> dict[Label, float] | None:
