@@ -99,8 +99,8 @@ def test_an_accumulator_keeps_the_scores_for_the_threshold_of_the_sheet(logits):
         {"score": logit(CHANCE) if logits else CHANCE}, pos_label="bad", threshold=0.3, logits=logits
     )
     with pytest.raises(fm.InputError, match="Leave out keep_scores=False"):
-        fm.Accumulator(keep_scores=False, pos_label="bad").update(data=sheet)
-    total = fm.Accumulator(pos_label="bad")
+        fm.Accumulator(keep_scores=False).update(data=sheet)
+    total = fm.Accumulator()
     for start in (0, 100):
         total.update(data=sheet[start : start + 100])
     assert total.report()["f1"].value == f1_of(sheet, 0.3)

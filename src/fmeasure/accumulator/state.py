@@ -10,6 +10,7 @@ from fmeasure.accumulator.compaction import merged_decisions, within_limit
 from fmeasure.accumulator.seen_ids import SeenIds
 from fmeasure.accumulator.vocabulary import Vocabulary
 from fmeasure.arrays.precision import as_float64, raw_cuts
+from fmeasure.audits.partial_truth import sheet_settings
 from fmeasure.core import rounding
 from fmeasure.core.classes import ClassFinder
 from fmeasure.core.coded import Coded, places
@@ -193,7 +194,8 @@ class AccumulatorState:
     def _refuse_lasting_faults(self, observed: Observed, source: Source) -> None:
         """Settle the rows so far with a new batch, to raise now what no later batch could put right."""
         # The classes that the settings name may yet occur, and so may rows that have a weight.
-        settings = replace(self.job.settings, exclude=(), prevalence=None, tuned_mix=None)
+        settings = sheet_settings(observed.units, self.job.settings)
+        settings = replace(settings, exclude=(), prevalence=None, tuned_mix=None)
         parts = [*self._parts, observed]
         if (tally := observed.tally) is not None:
             # Beside predictions, scores that fit no class are only a note.

@@ -150,6 +150,13 @@ def _label_sets(task: Task, rows: Rows, settings: Settings) -> tuple[Column, Int
     return truth, np.where(lacking, _UNLABELLED, _LABELLED)
 
 
+def sheet_settings(units: Units, settings: Settings) -> Settings:
+    """The settings with all that marked rows bring from their sheet, if they are of one."""
+    values = (units.stratum.values if units.stratum else None) or ()
+    marks = [Mark(*own) for own in values if isinstance(own, tuple) and own[:1] == (_OF_SHEET,)]
+    return sheet_checks.settings_of([mark.stratum for mark in marks], settings)
+
+
 def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
     """Keep the labelled rows of marked observations, as a stratified sample of all rows."""
     units = observed[0].units
@@ -168,7 +175,7 @@ def reweighted(observed: Sequence[Observed], settings: Settings) -> Reweighted:
     if of_sheet:
         names = [mark.stratum for mark in marks]
         sheet_checks.require_all_rows(names, rows, observed[0].facts.get("dropped", 0))
-        settings = sheet_checks.settings_of(names, settings)
+        settings = sheet_settings(units, settings)
     if not labelled:
         raise InputError(f"There is nothing to score: none of the {every:,} rows has a truth yet.")
     strata, factor, square_factor, unseen = _weights(
