@@ -134,3 +134,9 @@ def test_keys_that_differ_in_their_last_digit(key, tmp_path):
 def test_a_long_decimal_is_no_label():
     with pytest.raises(fm.InputError, match="y_score"):
         fm.evaluate([0, 1], [Decimal("0.12345678901234567891"), Decimal("0.92345678901234567891")])
+
+
+def test_a_full_width_digit_is_no_class_of_its_own(write, report, refusal):
+    path = write("a.csv", "label,prediction\n\uff10,0\n0,0\n1,1\n1,0\n")
+    assert "line 2" in refusal("report", path)
+    assert report(path, "--label-type", "number")["accuracy"] == 0.75

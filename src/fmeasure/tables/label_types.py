@@ -23,6 +23,9 @@ _NUMBER = re.compile(
     r"(?![+-]?[1-9]\d{0,2},\d{3}$)[+-]?(\d{1,300}([.,]\d*)?|\.\d+)(e[+-]?\d{1,3})?", re.ASCII
 )
 
+_TO_ASCII = {0x2212: "-"} | {0xFF10 + digit: str(digit) for digit in range(10)}
+"""The minus sign, and the full-width digits that East Asian keyboards type."""
+
 Number: TypeAlias = bool | int | float
 LabelType: TypeAlias = Literal["text", "number"]
 
@@ -33,7 +36,7 @@ def as_number(text: str) -> Number | None:
     >>> [as_number(text) for text in ("1.0", "TRUE", "2.5", "9007199254740993", "1_0")]
     [1, True, 2.5, 9007199254740993, None]
     """
-    text = text.lower().replace("\u2212", "-")
+    text = text.lower().translate(_TO_ASCII)
     if not _NUMBER.fullmatch(text):
         return BOOLEAN_WORDS.get(text)
     exact = Decimal(text.replace(",", "."))
