@@ -143,24 +143,18 @@ class Table:
         query += " ORDER BY place"
         stored = table.attempt(lambda: database.store(query.format(table.select(columns), wanted)))
         absent = [None] * int((distinct < 0).sum())  # The row -1 is that of an id which the table lacks.
-        found = (absent + database.values(stored, f"c{place}") for place in range(len(columns)))
-        cells = [objects(own)[order].tolist() for own in found]
+        cells = [objects(absent + own)[order].tolist() for own in _cells(database, stored, is_json)]
         database.rows(f"DROP TABLE {stored}")
-        return [list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)]
+        return cells
 
     def pieces(self, columns: Sequence[int], size: int) -> Iterator[list[list[object]]]:
         """As `fetch` for every row. The file is read at once, and its cells come `size` rows at a time."""
         (table, is_json), database = self._typed(columns), self.database
         stored = table.attempt(lambda: database.store(table.select(columns)))
-
-        def piece(start: int) -> list[list[object]]:
-            rows = f"{stored} WHERE rowid >= {start} AND rowid < {start + size}"
-            cells = (database.values(rows, f"c{place}") for place in range(len(columns)))
-            return [
-                list(map(_decoded, own)) if flag else own for own, flag in zip(cells, is_json, strict=True)
-            ]
-
-        return map(piece, range(0, database.count(stored), size))
+        return (
+            _cells(database, f"{stored} WHERE rowid >= {start} AND rowid < {start + size}", is_json)
+            for start in range(0, database.count(stored), size)
+        )
 
     def _typed(self, columns: Sequence[int]) -> "tuple[Table, list[bool]]":
         """The table with the types that its files have, and which of some columns then hold JSON."""
@@ -206,6 +200,12 @@ def _path_sql(database: Database, path: NestedPath) -> Callable[[str], str]:
         return f"coalesce({quick}, {function}({cell}::VARCHAR))"
 
     return sql
+
+
+def _cells(database: Database, rows: str, is_json: Sequence[bool]) -> list[list[object]]:
+    """The columns c0, c1 and so on of some stored rows, with those that hold JSON decoded."""
+    columns = (database.values(rows, f"c{place}") for place in range(len(is_json)))
+    return [list(map(_decoded, own)) if flag else own for own, flag in zip(columns, is_json, strict=True)]
 
 
 def _decoded(text: object) -> object:
