@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 import fmeasure as fm
 from fmeasure.accumulator import queue
+from fmeasure.kernels.cutover import forced
 from tests.accumulator.batching import assert_same, fed, piece
 
 ROWS = 60
@@ -329,8 +330,9 @@ def test_memory_does_not_grow_with_rows(batch, options):
     total, truth = fm.Accumulator(**options), np.tile(digits, 60)
     total.update(truth, **batch)
     tracemalloc.start()
-    for _ in range(200):
-        total.update(truth, **batch)
+    with forced(compiled=False):  # Otherwise numba may load just now, and count as what is held.
+        for _ in range(200):
+            total.update(truth, **batch)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 4_000_000  # The columns came to 11 MB or more.
