@@ -60,3 +60,22 @@ def test_a_point_goes_with_the_id_of_its_positive_class():
     assert point.test["f1"].value == fm.evaluate(data=table, threshold=point, **options)["f1"].value == 1
     with pytest.raises(fm.InputError, match='flags "bad", but the positive class is 1'):
         fm.evaluate(data=table, threshold=point, **options | {"pos_label": 1})
+
+
+@pytest.mark.parametrize(
+    ("truth", "options"),
+    [
+        (1 * TRUE, {"id2label": ["ok", "bad"]}),
+        (1 * TRUE, {"rename": {0: "ok", 1: "bad"}, "pos_label": "bad"}),
+        (1 * TRUE, {"rename": {0: 1, 1: 0}, "pos_label": 0}),
+    ],
+)
+def test_a_point_knows_the_classes_by_their_ids_too(truth, options, tmp_path):
+    point = fm.choose_threshold(truth, CHANCE, folds=0, **options)
+    point.save(tmp_path / "point.json")
+    by_id = pd.DataFrame({"p_0": 1 - CHANCE, "p_1": CHANCE})
+    for own in (point, fm.OperatingPoint.load(tmp_path / "point.json")):
+        for scores in (by_id.p_1, by_id, by_id[["p_1", "p_0"]], by_id.to_numpy()):
+            assert own.apply(scores).tolist() == TRUE.tolist()
+        with pytest.raises(fm.InputError, match='"p_0" is named after 0'):
+            own.apply(by_id.p_0)

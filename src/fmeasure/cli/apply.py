@@ -21,7 +21,6 @@ from fmeasure.tables.file_source import FileSource
 from fmeasure.tables.lists import read_score_cells
 from fmeasure.tables.plan import Field, Plan
 from fmeasure.tables.planning import named_field
-from fmeasure.tasks.classes.score_columns import refuse_other_class
 
 _CELLS_AT_ONCE = 1 << 19
 
@@ -110,8 +109,8 @@ def _decided_table(
     fetched = source.fetch(plan, Request(itemize=True), Settings())
     if not fetched.size:
         raise NoRows.of(header.name)
-    if point.pos_label is not None and len(field.places) == 1:
-        refuse_other_class(plan.names(field)[0], point.layout.classes, point.pos_label)
+    if len(field.places) == 1:
+        point.layout.require_positive(plan.names(field)[0])
     columns = {keyword: fetched.columns[own] for keyword, own in named.items()}
     decisions = _decisions(point, read_score_cells(fetched.columns[field]), columns)
     size = _CELLS_AT_ONCE // (len(header.columns) + len(decisions)) + 1

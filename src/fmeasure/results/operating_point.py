@@ -38,8 +38,9 @@ from fmeasure.results.result import PlotKind, Result
 from fmeasure.results.saved import SavedReport, StoredFormat
 from fmeasure.results.schema import CutOptionsJson, PointJson, ScoreLayoutJson, ThresholdJson, json_threshold
 from fmeasure.tables.pipeline_output import class_scores
+from fmeasure.tasks.classes.names import as_number
 from fmeasure.tasks.classes.score_columns import match_columns, refuse_other_class
-from fmeasure.tasks.proposing import ProposingTask, proposing_task
+from fmeasure.tasks.proposing import ProposingTask, proposing_task, renaming
 
 POINT_FORMAT = StoredFormat("an operating point", 2, PointJson, telling_key="tuned")
 
@@ -55,7 +56,7 @@ class ScoreLayout:
         scored: The class of each score column.
         headers: The names of the score columns, if they had any.
         items_of: The task, if the scores were those of its items, such as spans, and not of rows.
-        cut_options: What that task must know to read new items, such as the new names of their types.
+        cut_options: What it takes to read new items or score columns, such as the new names of classes.
         confidences: Whether each score was the confidence in a predicted label.
     """
 
@@ -94,6 +95,12 @@ class ScoreLayout:
         return replace(
             layout, cut_options=data.get("cut_options", {}), confidences=data.get("confidences", False)
         )
+
+    def require_positive(self, header: object) -> None:
+        """Refuse a lone score column that is named after the negative class, by its name or by its id."""
+        if self.pos_label is not None:
+            rename = {as_number(old): new for old, new in self.cut_options.get("rename", {}).items()}
+            refuse_other_class(header, self.classes, self.pos_label, rename)
 
     def require_rows(self) -> None:
         """Refuse a rule that was chosen for items, where there is a score in each row to decide."""
@@ -137,7 +144,7 @@ class ScoreLayout:
                     f"The score columns {listed(headers)} cannot be matched with those that chose the "
                     f"threshold: {listed(named)}."
                 )
-        return match_columns(headers, width, classes, Settings())
+        return match_columns(headers, width, classes, renaming(self.cut_options))
 
 
 def _stored_rule(stored: ThresholdJson, labels: tuple[Label, ...]) -> DecisionRule:
@@ -309,8 +316,8 @@ class OperatingPoint(Result):
         scores, headers = read_scores(
             as_float32(class_scores(column, self.layout.classes) if self.one_label else column, cuts)
         )
-        if self.pos_label is not None and (name := column_name(column.data)):
-            refuse_other_class(name, self.layout.classes, self.pos_label)
+        if name := column_name(column.data):
+            self.layout.require_positive(name)
         return self.layout.read(scores, headers, one_label=self.one_label), headers
 
     def save(self, path: str | os.PathLike[str]) -> None:

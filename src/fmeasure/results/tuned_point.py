@@ -28,7 +28,7 @@ from fmeasure.results.schema import (
     json_threshold,
 )
 from fmeasure.tasks.classes.decisions import RULE_NOTE
-from fmeasure.tasks.proposing import ProposingTask
+from fmeasure.tasks.proposing import ProposingTask, stored_renaming
 from fmeasure.thresholds.refitting import calibrations
 from fmeasure.thresholds.tuning import Candidate, Tuning
 
@@ -54,6 +54,7 @@ class TunedPoint(OperatingPoint):
             positive,
             bool(evidence.settings.logits),
             *columns,
+            cut_options=stored_renaming(evidence.settings),
             confidences=evidence.settings.scores == "confidence",
         )
         if isinstance(task := provenance.task, ProposingTask):

@@ -27,9 +27,7 @@ class ProposingTask(Task):
 
     def cut_options(self, settings: Settings) -> dict[str, Any]:
         """What `cut` must know to read outputs as they were read here. A point saves it as JSON."""
-        if not settings.rename:
-            return {}
-        return {"rename": {str(old): new for old, new in settings.rename.items()}, "case": settings.case}
+        return stored_renaming(settings)
 
     @classmethod
     @abstractmethod
@@ -52,3 +50,10 @@ def as_predictions(request: Request) -> Request:
     """Return a request that reads a model's outputs as predictions, whichever keyword brought them."""
     needs = None if request.needs == "scores" else request.needs
     return replace(request, y_pred=request.y_pred or request.y_score, y_score=(), needs=needs)
+
+
+def stored_renaming(settings: Settings) -> dict[str, Any]:
+    """The new names of classes, as an operating point saves them."""
+    if not settings.rename:
+        return {}
+    return {"rename": {str(old): new for old, new in settings.rename.items()}, "case": settings.case}
