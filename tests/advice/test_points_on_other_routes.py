@@ -79,3 +79,12 @@ def test_a_point_knows_the_classes_by_their_ids_too(truth, options, tmp_path):
             assert own.apply(scores).tolist() == TRUE.tolist()
         with pytest.raises(fm.InputError, match='"p_0" is named after 0'):
             own.apply(by_id.p_0)
+
+
+def test_a_point_whose_classes_swapped_names_asks_which_names_new_rows_have():
+    truth, scores, swap = np.array([1, 1, 0, 0, 1, 0]), [0.9, 0.8, 0.7, 0.2, 0.6, 0.1], {0: 1, 1: 0}
+    point = fm.choose_threshold(1 - truth, scores, rename=swap, folds=0)
+    with pytest.raises(fm.InputError, match="to another class"):
+        fm.evaluate(1 - truth, y_score=scores, threshold=point)
+    for labels, rename in ((1 - truth, swap), (truth, {1: 1})):
+        assert fm.evaluate(labels, y_score=scores, threshold=point, rename=rename)["f1"].value == 6 / 7

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from fmeasure.arrays.column import Column, Container
-from fmeasure.core.errors import InputError, option, quoted
+from fmeasure.core.errors import InputError, option, plural, quoted
 from fmeasure.core.settings import Settings
 from fmeasure.core.types import Label
 from fmeasure.inputs.ids import pair_by_id
@@ -22,7 +22,7 @@ def read_keyed(request: Request, form: Form, settings: Settings) -> Rows:
             f"Key both by {noun} id, or pass both as lists in the same order."
         )
     if request.names_ids:
-        raise InputError(f"The keys of y_true are the ids of its {noun}s. Leave out {option('ids')}.")
+        raise InputError(f"The keys of y_true are the ids of its {plural(noun)}. Leave out {option('ids')}.")
     ids = list(truth)
     locate = first_at(lambda row: f"{noun} {quoted(ids[row])}")
 

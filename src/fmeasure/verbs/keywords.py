@@ -142,10 +142,24 @@ def _of_points(points: "list[OperatingPoint]", values: Mapping[str, Any], id2lab
             "One operating point is for confidences and another is not. Give all scores as one kind, and "
             f"name it with {option('scores')}."
         )
+    if "rename" not in values and id2label is None:
+        _refuse_exchanged_names(points)
     scores = values.get("scores", "confidence" if points[0].layout.confidences else None)
     labels = values.get("labels", _column_order(points))
     mix = next(filter(None, map(_tuned_mix, points)), None)
     return {"pos_label": positive, "logits": logits, "scores": scores, "labels": labels, "tuned_mix": mix}
+
+
+def _refuse_exchanged_names(points: "list[OperatingPoint]") -> None:
+    """If a point's classes took each other's names, nothing in new rows shows which names those have."""
+    for point in points:
+        rename = {old: str(new) for old, new in point.layout.cut_options.get("rename", {}).items()}
+        if taken := [old for old, new in rename.items() if old != new and old in rename.values()]:
+            raise InputError(
+                f"The operating point was chosen with {option('rename')}, which gave the name "
+                f"{quoted(taken[0])} to another class.\nPass it again or, if these rows have the new names "
+                "already, rename a class to itself."
+            )
 
 
 def _column_order(points: "list[OperatingPoint]") -> tuple[Label, ...] | None:
