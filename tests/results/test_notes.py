@@ -71,3 +71,61 @@ def test_a_positive_class_among_three_says_why_it_is_not_used():
     for predicted, expected in ((["a", "huh"], True), (["a", "a"], False)):
         notes = fm.evaluate(["a", "b"], predicted, pos_label="a").notes
         assert any("needs two classes" in note for note in notes) == expected
+
+
+def note_with(report, words):
+    (note,) = (note for note in report.notes if words in note)
+    return note
+
+
+@pytest.mark.parametrize("answers", ["top class", "another rule", "some missing"])
+def test_calibration_is_judged_by_the_top_class_whatever_was_predicted(answers):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (3000, 4))
+    truth, top = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), logits.argmax(axis=1)
+    predicted = {
+        "top class": top,
+        "another rule": np.add(logits, [4, 0, 0, 0]).argmax(axis=1),
+        "some missing": np.where(np.arange(3000) % 3, top, None),
+    }[answers]
+    calibrated, sharpened = (
+        fm.evaluate(truth, predicted, y_score=logits * sharpness, logits=True, missing="miss")
+        for sharpness in (1, 4)
+    )
+    assert not any("miscalibrated" in note for note in calibrated.notes)
+    assert f"right {(top == truth).mean():.0%} of the time" in note_with(sharpened, "miscalibrated")
+
+
+def from_label_counts(*labels):
+    """A multilabel report, from each label's hits, false alarms and misses among 1,000 rows."""
+    sizes = [[*counts, 1000 - sum(counts)] for counts in labels]
+    sides = ([1, 0, 1, 0], [1, 1, 0, 0])
+    return fm.evaluate(*(np.column_stack([np.repeat(side, own) for own in sizes]) for side in sides))
+
+
+def test_most_errors_are_said_to_be_misses_only_if_they_are():
+    rarely_found = [(4, 0, 16)] * 3
+    assert "most errors are misses" in note_with(from_label_counts(*rarely_found, (500, 40, 0)), "F1 hides")
+    assert "most errors" not in note_with(from_label_counts(*rarely_found, (500, 200, 0)), "F1 hides")
+    assert "most errors are misses" in note_with(from_table([[99, 1], [50, 50]]), "F1 hides")
+    assert "most errors are false alarms" in note_with(from_table([[50, 50], [1, 29]]), "F1 hides")
+    # With one class a row, each error is both a miss and a false alarm.
+    assert "most errors" not in note_with(from_table([[900, 0, 0], [40, 10, 0], [40, 0, 10]]), "F1 hides")
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ([(500, 0, 0), (2, 0, 18)], "the rare classes do worse"),
+        ([(50, 0, 450), (20, 0, 0)], "the common classes do worse"),
+        ([(200, 0, 0), (200, 0, 0), (20, 880, 0)], "predicted much more or less often"),
+        ([(100, 0, 0), (100, 900, 0)], "predicted much more or less often"),
+    ],
+)
+def test_the_gap_between_macro_and_micro_is_given_its_true_cause(labels, cause):
+    assert cause in note_with(from_label_counts(*labels), "Macro F1 (")
+
+
+def test_a_true_class_outside_the_labels_is_no_answer_with_a_label():
+    report = fm.evaluate(list("abaz"), list("abxz"), labels=["a", "b"], count=[1, 2, 3, 4])
+    assert note_with(report, "answered with").startswith("30.0% of rows")

@@ -62,8 +62,8 @@ class Mistakes(Result):
     total: int
     change: str | None
     limit: int | None
-    repeated: bool
-    """Whether rows came with counts."""
+    occurrences: int | None
+    """If rows came with counts: the sum of those of all mistakes, before any limit."""
 
     def __len__(self) -> int:
         return len(self.cells.kind)
@@ -103,7 +103,7 @@ class Mistakes(Result):
             columns["answer"] = values_at(answers, rows)
         if not traits.exclusive:
             columns["outcome"] = Coded(cells.outcome, _OUTCOMES).tolist()
-        if self.repeated:
+        if self.occurrences is not None:
             columns["count"] = cells.units.n[cells.kind].tolist()
         if self.scores is not None and "score" not in cells.detail:
             columns["score"] = self.scores[part].tolist()
@@ -145,18 +145,20 @@ class Mistakes(Result):
 
     def blocks(self) -> list[Block]:
         shown = min(len(self), self.limit or _SHOWN)
-        text = self._counted + ", the most confident first" * self.by_confidence
+        text = self.in_words + ", the most confident first" * self.by_confidence
         text += f"; these are the first {shown:,}" * (shown < self.total)
         columns = self._columns(slice(shown)) if shown else {}
         rows = [list(map(_short, values)) for values in zip(*columns.values(), strict=True)]
         return self._around(text, *[Table(list(columns), rows, names=len(columns))] * bool(shown))
 
     def page_blocks(self) -> list[Block]:
-        return self._around(self._counted)
+        return self._around(self.in_words)
 
     @property
-    def _counted(self) -> str:
-        return counted(self.total, "item" if self.cells.hits.any() else "mistake") + _CHANGES[self.change]
+    def in_words(self) -> str:
+        """How many there are, before any limit."""
+        text = counted(self.total, "item" if self.cells.hits.any() else "mistake") + _CHANGES[self.change]
+        return text if self.occurrences in (None, self.total) else f"{text} ({self.occurrences:,} by count)"
 
     @property
     def by_confidence(self) -> bool:
@@ -216,8 +218,8 @@ def report_listing(
         )
     own = [name for name in _IMPERSONAL if name in held.own_columns(slice(0))]
     columns = _page_cells(every, list(dict.fromkeys([*own, *show])))
-    total = counted(mistakes.total, "mistake")
-    some = f"all {total}" if mistakes.total > 1 else "the one mistake"
+    total = mistakes.in_words
+    some = f"all {total}" if total != "1 mistake" else "the one mistake"
     if len(held) < mistakes.total:
         first = "first" if held.scores is None else "most confident"
         some = f"{len(held):,} of {total}: the {first} of each kind and group"

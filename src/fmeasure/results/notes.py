@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from fmeasure.core.coded import places
 from fmeasure.core.counts import Counts
 from fmeasure.core.errors import counted, listed, on_command_line, option, quoted
 from fmeasure.core.evidence import Evidence
@@ -12,7 +13,7 @@ from fmeasure.core.rules.base import RowRule
 from fmeasure.measures.counts import CLASS_FORMULAS
 from fmeasure.measures.folds import ranked_groups
 from fmeasure.measures.measure import Measure
-from fmeasure.measures.views import checked_probabilities, unscored_classes
+from fmeasure.measures.views import View, unscored_classes
 from fmeasure.render.blocks import figure
 from fmeasure.results.estimates import Estimates, companions, headline, intervals_of
 
@@ -50,7 +51,10 @@ def data_notes(report: Estimates) -> list[str]:
         )
     if strays := evidence.strays:
         outside = sum(strays.values())
-        answered = 1 - (outside + evidence.facts.get("unanswered", 0)) / report.rows
+        tally = evidence.outcomes
+        unlisted = np.isin(tally.pred, places(evidence.unlisted, evidence.classes))
+        others = evidence.facts.get("unanswered", 0) + tally.mass(tally.units.n)[unlisted].sum()
+        answered = 1 - (outside + others) / report.rows
         commonest = ", ".join(
             f"{quoted(answer, 40)} ({times:,})" for answer, times in list(strays.items())[:5]
         )
@@ -169,22 +173,26 @@ def _precision_far_from_recall(report: Estimates) -> str:
     precision, recall = (report[name].value for name in names)
     if not abs(precision - recall) >= 0.25:
         return ""
-    fault = "misses" if precision > recall else "false alarms"
-    return (
-        f"Precision ({figure(precision)}) and recall ({figure(recall)}) are far apart: "
-        f"F1 hides that most errors are {fault}."
-    )
+    apart = f"Precision ({figure(precision)}) and recall ({figure(recall)}) are far apart"
+    # A mean over classes or queries may lean one way, and the errors of all rows together the other.
+    evidence = report.evidence
+    judged = evidence.included if evidence.positive is None else np.array([evidence.positive])
+    _, fp, fn, _ = evidence.counts.of(judged).pooled()
+    fault, more, fewer = ("misses", fn, fp) if precision > recall else ("false alarms", fp, fn)
+    if more.item() > fewer.item() * (1 + 1e-9):
+        return f"{apart}: F1 hides that most errors are {fault}."
+    return f"{apart}, which F1 hides."
 
 
 def _macro_far_from_micro(report: Estimates) -> str:
     macro, micro = report["macro_f1"].value, report["micro_f1"].value
     if report.evidence.positive is not None or not abs(macro - micro) >= 0.1:
         return ""
-    weaker = "rare" if macro < micro else "common"
-    return (
-        f"Macro F1 ({figure(macro)}) and micro F1 ({figure(micro)}) are far apart: "
-        f"the {weaker} classes do worse."
-    )
+    apart = f"Macro F1 ({figure(macro)}) and micro F1 ({figure(micro)}) are far apart"
+    # Micro F1 weighs a class by its predictions too. Weighted F1 shows how much is due to its true rows.
+    if not (report["weighted_f1"].value - macro) / (micro - macro) >= 0.25:
+        return f"{apart}: some classes are predicted much more or less often than they occur."
+    return f"{apart}: the {'rare' if macro < micro else 'common'} classes do worse."
 
 
 def _small_classes(report: Estimates) -> str:
@@ -237,10 +245,9 @@ def _miscalibrated(report: Estimates) -> str:
                 f"{figure(brier)} to {figure(brier - excess)}. They are poor probabilities."
             )
         return ""
-    if isinstance(evidence.settings.threshold, RowRule):  # Its accuracy is not that of the top class.
-        return ""
-    scores = checked_probabilities(evidence)
-    claimed, right = float(scores.max(axis=1) @ weight / (weight.sum() or np.nan)), report["accuracy"].value
+    # The predictions may come from another rule, or be missing, so their accuracy is not the top class's.
+    top = View("top", tuple(range(len(evidence.classes))), calibrated=True).rows(evidence)
+    claimed, right = (float(own @ weight / (weight.sum() or np.nan)) for own in (top.scores, top.positives))
     if abs(claimed - right) > 0.05 + 1.5 / rows**0.5:
         return (
             f"The scores are miscalibrated: they claim {claimed:.0%} for the top class, "

@@ -137,7 +137,7 @@ def _expectation(data: PointJson) -> Iterator[str]:
         yield "No rows were held out, and new ones tend to do worse."
     if test := data["test"]:
         source = test["source"] or "the test data"
-        yield f"On {source}, {counted(test['rows'], 'row')}: {in_words(test, measure)}."
+        yield f"On {source}, {counted(test['rows'], test['unit'])}: {in_words(test, measure)}."
 
 
 def _choice_table(data: PointJson) -> Table:

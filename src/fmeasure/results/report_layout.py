@@ -230,6 +230,8 @@ def _errors(data: ReportJson) -> Iterator[str]:
     if data["confusions"] and data["positive"] is None:
         worst = data["confusions"][0]
         times = counted(worst["count"], "row" if data["unit"] == "row" else "time")
+        if "|weighted:True|" in data["signature"]:
+            times = f"a weight of {amount(worst['count'])}"
         what = f"{class_name(worst['true'])} -> {class_name(worst['pred'])}"
         if worst["true"] == worst["pred"]:
             what = (

@@ -121,8 +121,11 @@ def _thresholds(report: Estimates, label: Label = None) -> CurvePlot:
     for series, (name, values) in enumerate(curves.items()):
         line = Line(at.thresholds, values, name, series, "pre", "strong" if name == "F1" else "weak")
         layers.append(replace(line, follows=Follows("threshold", name.lower())))
-    layers += _threshold_line(report.evidence, at)
-    pooled = label is None and report.evidence.positive is None
+    positive = report.evidence.positive
+    # The threshold in use is on the positive class's scores, and means nothing on those of the other.
+    if label is None or positive in (None, report.scored_class(label)):
+        layers += _threshold_line(report.evidence, at)
+    pooled = label is None and positive is None
     title = f"{'Micro averages' if pooled else 'Measures'} at each threshold"
     return CurvePlot(title, "threshold", "", layers, x_range="data", legend="lower center")
 

@@ -87,8 +87,9 @@ def errors(
     scores, confidences = _confidence(evidence[shown], observed[shown], mistakes)
     order = _most_confident(confidences, mistakes.kind, int(limit or len(cells) or 1))
     scores = None if scores is None else scores[order]
-    first, repeated = mistakes.cells(order), not rows.units.single
-    return Mistakes(provenance, evidence[shown], rows, first, scores, len(cells), change, limit, repeated)
+    first = mistakes.cells(order)
+    occurrences = None if rows.units.single else int(mistakes.units.n[mistakes.kind].sum())
+    return Mistakes(provenance, evidence[shown], rows, first, scores, len(cells), change, limit, occurrences)
 
 
 def _most_confident(confidences: Floats, kind: Ints, limit: int) -> Ints:
