@@ -54,6 +54,11 @@ CALLS = {
 }
 
 
+def floor(case):
+    """A check allows dropped rows only beside a floor on what is left."""
+    return ["micro_support >= 1"] if "dropped" in case else []
+
+
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -92,7 +97,7 @@ def test_the_same_model_never_shows_a_change(case, saved):
     ],
 )
 def test_what_no_change_can_have_touched_is_still_a_baseline(case, measure, saved):
-    verdict = fm.check(CALLS[case](), f"{measure}.gain >= -1e-9", baseline=saved(case))
+    verdict = fm.check(CALLS[case](), [f"{measure}.gain >= -1e-9", *floor(case)], baseline=saved(case))
     assert verdict.passed
     assert str(verdict)
 
@@ -110,7 +115,9 @@ def test_a_baseline_that_is_made_again_shows_no_gain(case, measure, saved):
     with pytest.raises(fm.InputError, match="Make the baseline again"):
         fm.check(CALLS[case](), f"{measure}.gain >= 0", baseline=saved(case))
     CALLS[case]().save("old.json")
-    verdict = fm.check(CALLS[case](), f"{measure}.gain >= 0", baseline=fm.Report.load("old.json"))
+    verdict = fm.check(
+        CALLS[case](), [f"{measure}.gain >= 0", *floor(case)], baseline=fm.Report.load("old.json")
+    )
     assert verdict.findings[0].value == 0
 
 

@@ -53,8 +53,38 @@ def test_an_emptied_class_fails_its_check(task, report_of):
     a, b = UNITS[task]
     report = report_of([a, a, b], [a, a, None], task=task, missing="drop")
     assert report.classes == ("a", "b")
-    assert fm.check(report, "recall[a] >= 0.9").passed
+    assert fm.check(report, ["recall[a] >= 0.9", "micro_support >= 2"]).passed
     assert not fm.check(report, "recall[*] >= 0.9").passed
+
+
+@pytest.mark.parametrize("task", UNITS)
+def test_a_model_does_not_pass_by_skipping_its_hard_rows(task, report_of):
+    a, b = UNITS[task]
+    whole, half = [a, b, a, b], [a, b, None, None]
+    skipping = report_of(whole, half, task=task, missing="drop")
+    for no_floor in ([], ["micro_support <= 4"], ["micro_support >= 0"]):
+        with pytest.raises(fm.InputError, match=r"left out 2 \w+ for lack of a model's output"):
+            fm.check(skipping, ["micro_recall >= 0.9", *no_floor])
+    assert fm.check(skipping, ["micro_recall >= 0.9", "micro_support >= 2"])
+    assert not fm.check(skipping, ["micro_recall >= 0.9", "micro_support >= 3"])
+    assert report_of(whole, half, task=task, missing="miss")["micro_recall"].value == 0.5
+    assert fm.check(report_of(half, whole, task=task, missing="drop"), "micro_recall >= 0.9")
+
+
+def test_skipping_hard_rows_passes_no_check_of_scores_runs_or_changes(tmp_path):
+    truth, old, new = [1, 0] * 10, [0.9, 0.1] * 9 + [0.2, 0.8], [0.9, 0.1] * 5 + [np.nan] * 10
+    runs = fm.evaluate(truth, y_score=fm.Runs([old, new]), missing="drop")
+    runs.save(tmp_path / "runs.json")
+    for result, requirement in [
+        (fm.evaluate(truth, y_score=new, missing="drop"), "roc_auc >= 0.99"),
+        (fm.evaluate(y_score=new, task="values", missing="drop"), "mean >= 0.4"),
+        (fm.compare(truth, y_score={"old": old, "new": new}, missing="drop"), "f1.gain >= 0"),
+        (fm.evaluate(["a"] * 20, ["a", None] * 10, task="answers", missing="drop"), "f1 >= 0.99"),
+        (runs, "f1 >= 0.99"),
+        (fm.Report.load(tmp_path / "runs.json"), "f1 >= 0.99"),
+    ]:
+        with pytest.raises(fm.InputError, match="left out 10 "):
+            fm.check(result, requirement)
 
 
 @pytest.mark.parametrize("task", UNITS)

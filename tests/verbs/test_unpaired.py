@@ -238,3 +238,17 @@ def test_a_class_that_is_gone_fails_a_requirement_on_every_class(requirement):
     old, new = (fm.evaluate(list(labels), list(labels)) for labels in ("abcd", "abc"))
     (failure,) = fm.check(new, requirement, baseline=old).failures
     assert failure.requirement.measure.label == "d"
+
+
+@pytest.mark.parametrize("by", [None, "label"])
+def test_a_floor_on_support_stops_a_shortened_file_beside_a_saved_baseline(tmp_path, by):
+    whole, path = week(100, 100), tmp_path / "last.json"
+    fm.evaluate(data=whole, by=by).save(path)
+    wanted = ["accuracy.gain >= 0", f"micro_support >= {100 if by else 200}"]
+    assert fm.check(fm.evaluate(data=whole, by=by), wanted, baseline=path)
+    assert fm.check(fm.Report.load(path), wanted, baseline=path)
+    verdict = fm.check(fm.evaluate(data=whole[whole.label == whole.pred], by=by), wanted, baseline=path)
+    assert sorted(finding.value for finding in verdict.failures) == ([80, 90] if by else [170])
+    assert "micro_support" in str(verdict)
+    with pytest.raises(fm.InputError, match="is a total"):
+        fm.check(fm.evaluate(data=whole), "fn[1].change <= 0", baseline=path)

@@ -52,7 +52,9 @@ class Recipe(Evidence):
         if any(run.settings.threshold != first.settings.threshold for run in runs):
             shared["settings"] = replace(first.settings, threshold=None)
         if len(runs) > 1:
-            shared |= {"facts": {}, "strays": {}}
+            # What holds for every run, such as the number of dropped rows, holds for the recipe.
+            facts = {name: n for name, n in first.facts.items() if all(r.facts.get(name) == n for r in runs)}
+            shared |= {"facts": facts, "strays": {}}
         return Recipe(**shared, members=tuple(runs), names=tuple(names), splits=tuple(splits))
 
     @property

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import nan
+from math import fsum, nan
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
@@ -171,6 +171,9 @@ class SavedReport(BaseReport):
         if isinstance(measure.definition.formula, ValueFormula) and "mean" in stored:
             measure = replace(measure, name="mean")  # Its other names only give it a direction.
         if (name := str(measure)) not in stored:
+            if name == "micro_support" and self.has_class_table:
+                supports = (self[Measure("support", label=label)].value for label in self.true_classes)
+                return Estimate(fsum(supports), Interval(nan, nan, "saved"))
             if self.by and measure.label in self._absent:
                 return Estimate(nan, Interval(nan, nan, "saved"))  # The group has no such row.
             raise InputError(

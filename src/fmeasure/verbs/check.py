@@ -6,7 +6,7 @@ from functools import partial
 from math import nan
 
 from fmeasure.core.coded import in_order
-from fmeasure.core.errors import InputError, listed, on_command_line, option, quoted
+from fmeasure.core.errors import InputError, counted, listed, on_command_line, option, plural, quoted
 from fmeasure.core.estimate import UNDEFINED, Change
 from fmeasure.core.toml_file import read_own_table
 from fmeasure.core.types import Label
@@ -68,6 +68,7 @@ def check(
         refuse_idle_gates(wanted, with_baseline=isinstance(result, Comparison))
         for report in reports:
             _refuse_free_deferring(report, wanted)
+            _refuse_free_dropping(report, wanted)
     return verdict
 
 
@@ -92,6 +93,26 @@ def _refuse_free_deferring(report: AnyReport, requirements: Sequence[Requirement
             f"The rule defers {report.defer_rate:.1%} of the rows, which count as settled rightly, so "
             'deferring more would pass this check too.\nAdd a limit such as "defer_rate <= 0.2".'
         )
+
+
+def _refuse_free_dropping(report: AnyReport, requirements: Sequence[Requirement]) -> None:
+    """Without a floor on what is left, a model that gave no output on its hard rows would pass."""
+    facts = report.evidence.facts if isinstance(report, Report) else report.data["facts"]
+    dropped = facts.get("dropped", 0) - facts.get("unlabelled", 0)
+    floors = (own for own in requirements if not own.contrast and "<" not in own.operator and own.number > 0)
+    if dropped <= 0 or any(str(own.measure) == "micro_support" for own in floors):
+        return
+    unit = report.heading["unit"]
+    advice = (
+        f"Fill in the outputs, pass {option('missing', 'miss')} to count missing predictions as misses, or "
+        'require how much must be left, as in "micro_support >= 5000".'
+        if report.heading["task"] != "values"
+        else "Give them the value that a failure deserves, or remove them from the input."
+    )
+    raise InputError(
+        f"{option('missing', 'drop')} left out {counted(dropped, unit)} for lack of a model's output, so a "
+        f"model that fails on the hard {plural(unit)} would pass this check too.\n{advice}"
+    )
 
 
 def refuse_unguarded(requirements: Sequence[Requirement]) -> None:
@@ -154,13 +175,18 @@ def _of_difference(
         new, is_every = changes.new, requirement.measure.label == EVERY_CLASS
         for own in _for_each_class(requirement, partial(_classes_of_both, changes, of_others)):
             measured = new.of_class(own.measure) if is_every else new[own.measure]
-            yield Finding(own, measured, new.by, model, _change(changes, own.measure), changes)
+            yield Finding(own, measured, new.by, model, _change(changes, own), changes)
     for old in lost:
-        before = nan if requirement.measure.label == EVERY_CLASS else old.of_class(requirement.measure).value
+        measure = requirement.measure
+        before = nan if measure.label == EVERY_CLASS or measure.is_total else old.of_class(measure).value
         yield Finding(requirement, UNDEFINED, old.by, model, Change(before, nan, UNDEFINED))
 
 
-def _change(changes: Changes, measure: Measure) -> Change:
+def _change(changes: Changes, requirement: Requirement) -> Change:
+    measure = requirement.measure
+    if measure.is_total and not requirement.contrast and not isinstance(changes, PairedChanges):
+        # Totals of different rows have no change, but the new one can still be held to a limit.
+        return Change(nan, changes.new.of_class(measure).value, UNDEFINED)
     change, formula, old = changes.of(measure), measure.definition.formula, changes.old
     of_positives = isinstance(formula, ShareFormula) and not formula.negatives
     if of_positives and measure.reads == "predictions" and old and not _has_true_rows(old, measure):
