@@ -102,7 +102,9 @@ def per_query(
     value: Callable[[Relevant, float], Numbers], at: float, evidence: Evidence
 ) -> tuple[Units, Floats]:
     """A ranked measure of each query, or else of each row's classes in the order of their scores."""
-    hits = evidence.keep("hits", lambda: Relevant.of(evidence.rankings or ranked_classes(evidence)))
+    hits = evidence.keep(
+        "hits", lambda: Relevant.of(evidence.ranked if evidence.rankings else ranked_classes(evidence))
+    )
     return hits.rankings.units, value(hits, at)
 
 

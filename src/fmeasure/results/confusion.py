@@ -40,9 +40,9 @@ class Confusion(Result):
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Confusion":
-        tally = evidence.tally
-        if tally is None:
+        if evidence.tally is None:
             raise InputError("A confusion matrix needs predictions, or scores with a threshold.")
+        tally = evidence.outcomes
         if not evidence.errors_paired:
             raise InputError(
                 "A threshold search counts errors, but does not find what was taken for what.\n"
