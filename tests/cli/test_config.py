@@ -165,9 +165,44 @@ def test_help_shows_what_applies_with_the_common_first(command, verb, shown, hid
     assert [name for name in listed if name in f"{shown} {hidden}".split()] == shown.split()
 
 
-@pytest.mark.parametrize("name", ["f-measure", "FMeasure", "fmeasures"])
+@pytest.mark.parametrize(
+    "name", ["tool.f-measure", "tool.FMeasure", "tool.fmeasures", "fmeasure", "tools.fmeasure"]
+)
 def test_a_mistyped_heading_does_not_switch_requirements_off(command, name):
     line = "check rows.csv --true truth --pred model --positive yes --require precision>=0.5"
-    status, _, errors = command(line, f'[tool.{name}]\nrequire = ["recall >= 0.9"]\n')
+    status, _, errors = command(line, f'[{name}]\nrequire = ["recall >= 0.9"]\n')
     assert (status, "[tool.fmeasure]" in errors) == (2, True)
     assert command(line, '[tool.fmeasure]\nrequire = ["recall >= 0.9"]\n')[0] == 1
+
+
+def test_files_of_requirements_add_up(command):
+    Path("strict.toml").write_text('require = ["recall >= 0.9"]')
+    Path("more.toml").write_text('require = ["f1 >= 0.1"]')
+    settings = f'[tool.fmeasure]\n{COLUMNS}[tool.fmeasure.commands.check]\nrequirements = "strict.toml"'
+    status, out, _ = command("check rows.csv --requirements more.toml --format csv", settings)
+    assert (status, sorted(re.findall(r"(\w+) >=", out))) == (1, ["f1", "recall"])
+
+
+@pytest.mark.parametrize("name", ["--config", "--requirements"])
+def test_an_unset_variable_does_not_switch_requirements_off(command, name):
+    line = f"check rows.csv --true truth --pred model --require accuracy>=0.5 {name} ''"
+    status, _, errors = command(line, "")
+    assert (status, "is empty" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rows.csv --baseline ./rows.csv",
+        "rows.csv --baseline rows.csv --unpaired",
+        "rows.csv --baseline model",
+        "saved.json --baseline saved.json --config none",
+        "rows.csv ./rows.csv --pred truth",
+    ],
+)
+def test_a_model_is_not_checked_against_itself(command, line):
+    settings = f"[tool.fmeasure]\n{COLUMNS}"
+    assert command("report rows.csv -o saved.json", settings)[0] == 0
+    requirement = "f1.gain>=0" if "--baseline" in line else "f1>=0.9"
+    status, _, errors = command(f"check {line} --require {requirement}", settings)
+    assert (status, bool(re.search("both (as )?the (baseline|truth) and", errors))) == (2, True)

@@ -252,3 +252,20 @@ def test_a_floor_on_support_stops_a_shortened_file_beside_a_saved_baseline(tmp_p
     assert "micro_support" in str(verdict)
     with pytest.raises(fm.InputError, match="is a total"):
         fm.check(fm.evaluate(data=whole), "fn[1].change <= 0", baseline=path)
+
+
+def test_a_model_does_not_gain_by_merged_classes_or_weights_that_the_baseline_lacks():
+    truth, pred = list("abc") * 20, list("bac") * 20
+    last, merged = fm.evaluate(truth, pred), fm.evaluate(truth, pred, rename={"a": "b"})
+    with pytest.raises(fm.InputError, match=r"(?s)only one has true rows of .a.*the same rename"):
+        fm.check(merged, "accuracy.gain > 0", baseline=last)
+    respelled = fm.evaluate(truth, list("xac") * 20, rename={"x": "b"})
+    assert fm.check(respelled, "accuracy.change == 0", baseline=last)
+
+    weights = [1, 1, 8] * 20
+    with pytest.raises(fm.InputError, match="only one weighs them"):
+        fm.check(fm.evaluate(truth, pred, sample_weight=weights), "accuracy.gain > 0", baseline=last)
+    sampled = fm.evaluate(truth, pred, sample_weight=weights, sampled_by="truth")
+    assert fm.compare({"last": last, "this": sampled})["this"].changes["accuracy"].value == pytest.approx(
+        0.8 - 1 / 3
+    )

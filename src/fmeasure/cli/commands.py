@@ -4,16 +4,17 @@ A subcommand's docstring is its help, and it returns the exit status. Verbs are 
 imports each when it is first used, so that a run loads no other.
 """
 
+import os
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
 import fmeasure as fm
 from fmeasure.cli.options import FIXED_MODEL, NO_OPTIONS, Paths, Shared, Training, one_or_all
 from fmeasure.cli.output import TO_SCREEN, Output, refuse_overwriting
-from fmeasure.core.errors import InputError, printable
+from fmeasure.core.errors import InputError, printable, quoted
 from fmeasure.inputs.model_names import model_names
 from fmeasure.kernels.cutover import forced
 from fmeasure.results.saved import is_saved_report
@@ -183,7 +184,7 @@ def check(
     /,
     *,
     require: list[str] | None = None,
-    requirements: str | None = None,
+    requirements: list[str] | None = None,
     baseline: str | None = None,
     unpaired: bool = False,
     shared: Shared = NO_OPTIONS,
@@ -201,20 +202,22 @@ def check(
         require: MEASURE[.change|.gain][.low|.high] OP NUMBER. With --by, every group must meet it too.
             Repeatable, and adds to the requirements in the settings.
         requirements: A TOML file that holds only a list named require. For more settings, use --config.
+            Repeatable.
         baseline: The file or column of the old model's predictions, for .change and .gain; or a saved report.
         unpaired: The baseline is a table of other rows, with its own truth. A saved report implies it.
     """
     from fmeasure.measures.requirement import parse_requirements
     from fmeasure.verbs.check import compared_measure, read_requirements, refuse_unguarded
 
-    wanted = parse_requirements(require or ()) + (read_requirements(requirements) if requirements else ())
+    wanted = sum(map(read_requirements, requirements or ()), parse_requirements(require or ()))
     wanted = tuple(dict.fromkeys(wanted))  # --requirements may name the file of settings.
     refuse_unguarded(wanted)
     if unpaired and baseline is None:
         raise InputError("--unpaired says what kind of baseline there is. Pass its file with --baseline.")
     unpaired = unpaired or is_saved_report(baseline)
     files, columns = shared.against(None if unpaired else baseline, paths)
-    with output.working([*shared.inputs(files), *filter(None, (requirements, baseline))]):
+    _refuse_check_against_itself(paths, baseline, columns)
+    with output.working([*shared.inputs(files), *(requirements or ()), *filter(None, [baseline])]):
         keywords = shared.keywords(files)
         result: fm.Report | fm.Comparison
         if baseline is None:
@@ -235,6 +238,22 @@ def check(
         text = output.render(verdict)
     output.write(text)
     return 0 if verdict.passed else 1
+
+
+def _refuse_check_against_itself(paths: list[str], baseline: str | None, columns: dict[str, Any]) -> None:
+    """A model that is its own truth makes no mistake, and one that is its own baseline loses nothing."""
+    *truth, new = paths
+    old_column = columns.get("baseline")
+    if old_column and old_column in (columns["y_pred"], columns["y_score"]):
+        raise InputError(
+            f"The column {quoted(old_column)} is both the baseline and the new model. Name the old model's."
+        )
+    for role, other in (("truth", truth[0] if truth else None), ("baseline", baseline)):
+        if other and os.path.realpath(other) == os.path.realpath(new):
+            raise InputError(
+                f"{quoted(new, 200)} is given both as the {role} and as the new model, so it would be "
+                "checked against itself.\nPass each file once."
+            )
 
 
 def slices(

@@ -16,6 +16,7 @@ from fmeasure.core.errors import InputError, printable, quoted, suggestion
 from fmeasure.core.toml_file import read_own_table
 
 _OF_A_MODEL = ("pred", "score")
+_ADDING_UP = ("require", "requirements")
 _NEVER_SHARED = ("run", "fold", "format", "output")
 """Several commands have these, but one value cannot serve them all."""
 
@@ -30,7 +31,7 @@ def fill_from_config(app: App, commands: tuple[str, ...], arguments: ArgumentCol
     if "config" not in options:
         return
     named = next((token.value for token in options.pop("config").tokens), None)
-    if (path := config_path(named)) is None or not (named or os.path.exists(path)):
+    if (path := config_path(named)) is None or (named is None and not os.path.exists(path)):
         return
     if not (table := read_own_table(path)):
         if named:
@@ -39,7 +40,7 @@ def fill_from_config(app: App, commands: tuple[str, ...], arguments: ArgumentCol
     (command,) = commands
     settings, unused = _for_command(table, command, options, path)
     given = _overridden_by(key for key, option in options.items() if option.tokens)
-    replaced = [key for key in settings if key in given and key != "require"]
+    replaced = [key for key in settings if key in given and key not in _ADDING_UP]
     used: list[str] = []
     for key in (key for key in settings if key not in replaced):
         texts = settings[key]

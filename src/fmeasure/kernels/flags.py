@@ -118,8 +118,8 @@ def _column_sums(
 
 def count_columns(flags: Array) -> Array:
     """How many rows of each column are flagged."""
-    if _by_column(flags) or flags.shape[1] == 1:
-        return np.array([np.count_nonzero(column) for column in flags.T])
+    if _by_column(flags) or flags.shape[1] <= 1:
+        return np.array([np.count_nonzero(column) for column in flags.T], np.int64)
     # Bytes add up many at a time, and 255 of them cannot overflow.
     whole = len(flags) // 255 * 255
     folded = flags[:whole].reshape(255, -1).sum(axis=0, dtype=np.uint8).reshape(-1, flags.shape[1])

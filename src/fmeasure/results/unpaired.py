@@ -189,6 +189,27 @@ def refuse_incomparable(reports: Mapping[Label, AnyReport]) -> None:
                     f"{quoted(first)} and {quoted(name)} cannot be compared: their {key} is {one} and "
                     f"{other}.\nEvaluate both with the same settings."
                 )
+        _refuse_other_reading(reports[first], reports[name])
+
+
+def _refuse_other_reading(old: AnyReport, new: AnyReport) -> None:
+    """`rename` and weights may follow a model's spelling or a sample's design, but not change the test."""
+    lone = old.true_classes ^ new.true_classes
+    if lone and old.definition.get("rename") != new.definition.get("rename"):
+        raise InputError(
+            f"The reports rename their classes differently, and only one has true rows of "
+            f"{listed(sorted(lone))}. Classes that are merged are easier to tell from the rest.\n"
+            f"Evaluate both with the same {option('rename')}."
+        )
+    weighted = [report.definition for report in (old, new) if "weighted" in report.definition]
+    if len(weighted) == 1 and old.rows == new.rows:
+        (own,) = weighted
+        if not (own.keys() & {"strata", "sampled_by"} or own.get("missing") == "estimate"):
+            raise InputError(
+                f"Both reports have {old.rows:,} rows, but only one weighs them, so the same model could "
+                f"seem to gain.\nEvaluate both with the same {option('sample_weight')}. If the weights "
+                f"undo how one sample was drawn, say how with {option('sampled_by')} or {option('strata')}."
+            )
 
 
 def lost_groups(old: AnyReport, new: AnyReport) -> dict[Label, AnyReport]:
