@@ -221,3 +221,19 @@ def test_what_describes_the_shared_truth_changes_by_exactly_nothing(measure):
     compared = fm.compare(truth, {"old": [1] * 40, "new": truth})
     (finding,) = fm.check(compared, f"{measure} >= 20").to_dict()["requirements"]
     assert finding["change"] == {"value": 0, "low": 0, "high": 0}
+
+
+@pytest.mark.parametrize(
+    ("table", "role"),
+    [
+        ({"query": ["a", "b"], "gold": [["x"], ["y"]]}, "y_pred"),
+        ({"query": ["a", "a"], "doc": ["x", "y"], "gold": [1, 0]}, "y_score"),
+    ],
+)
+def test_judgements_are_not_their_own_run(table, role):
+    with pytest.raises(fm.InputError, match="both the truth and the model's output"):
+        fm.evaluate("gold", **{role: "gold"}, data=table, task="retrieval")
+
+
+def test_multilabel_rows_without_any_label_fail():
+    assert not fm.check(fm.evaluate([[]] * 3, [[]] * 3, task="multilabel"), "micro_f1 >= 0.5")

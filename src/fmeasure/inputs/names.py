@@ -208,6 +208,13 @@ class Header:
         name = self.columns[place]
         return name in self.indexes or bool(re.fullmatch(r"|unnamed:\d+|indexlevel\d+|index", loose(name)))
 
+    def truth_as_output(self, place: int, keyword: str) -> InputError:
+        """The refusal of a column that is held against itself, and so would have a perfect score."""
+        return InputError(
+            f"In {self.name}, column {quoted(self.shown(place))} is both the truth and the model's output.\n"
+            f"Name another with {option(keyword)}. {self.describe()}"
+        )
+
     def describe(self) -> str:
         """The columns, for an error's second line."""
         if self.numbered:

@@ -86,14 +86,10 @@ def _unique(plan: Plan, request: Request) -> Field | None:
 
 
 def _refuse_truth_as_output(plan: Plan) -> None:
-    """A column that is held against itself has a perfect score."""
     for field in (*plan.predictions, *plan.scores):
         if field.table == plan.truth.table and (both := set(field.places) & set(plan.truth.places)):
-            header, keyword = plan.headers[field.table], "y_score" if field.kind == "score" else "y_pred"
-            raise InputError(
-                f"In {header.name}, column {quoted(header.shown(min(both)))} is both the truth and the "
-                f"model's output.\nName another with {option(keyword)}. {header.describe()}"
-            )
+            keyword = "y_score" if field.kind == "score" else "y_pred"
+            raise plan.headers[field.table].truth_as_output(min(both), keyword)
 
 
 def _names(given: object, keyword: str) -> list[object]:

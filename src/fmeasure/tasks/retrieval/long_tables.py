@@ -187,6 +187,7 @@ class LongTable:
         """Without a column of numbers, every row is relevant."""
         wanted = {"query": self._require("query", self.reading.query), "document": self._document_place}
         if place is not None:
+            self._refuse_truth_as_run(place, side)
             wanted[_HEADINGS[side]] = place
         self.used.extend((heading, self.header.shown(own)) for heading, own in wanted.items())
         self.cells.expect(list(wanted.values()))
@@ -196,6 +197,10 @@ class LongTable:
             query, values, partial(_at, documents), self.reading.keep_first and side != "y_true"
         )
         return listing_of(self.name, queries, entries, documents.data, scored=side != "y_pred")
+
+    def _refuse_truth_as_run(self, place: int, side: Side) -> None:
+        if side != "y_true" and (_HEADINGS["y_true"], self.header.shown(place)) in self.used:
+            raise self.header.truth_as_output(place, side)
 
     def _values(self, place: int, side: Side, query: Ints) -> Floats:
         column = self.cells.numbers(place)

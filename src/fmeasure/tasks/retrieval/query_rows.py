@@ -59,6 +59,7 @@ class QueryRows(LongTable):
     def run(self, column: object, side: Side, scores: object = None) -> Listing:
         """`scores` names a column with the score of each id in `column`."""
         place = self._require("retrieved", column)
+        self._refuse_truth_as_run(place, side)
         name, entries = self._entries(place, "score" if column and side == "y_score" else "prediction")
         if scores is not None:
             _, numbers = self._entries(self.header.require(scores, "y_score"), "score")
