@@ -269,3 +269,15 @@ def test_a_model_does_not_gain_by_merged_classes_or_weights_that_the_baseline_la
     assert fm.compare({"last": last, "this": sampled})["this"].changes["accuracy"].value == pytest.approx(
         0.8 - 1 / 3
     )
+
+
+def test_a_saved_report_is_not_read_as_rows_or_checked_without_the_groups_asked_for(tmp_path, capsys):
+    path = str(tmp_path / "last.json")
+    report = fm.evaluate(list("abc") * 9, list("abb") * 9)
+    report.save(path)
+    report.save(other := str(tmp_path / "this.json"))
+    with pytest.raises(fm.InputError, match="is a saved result"):  # Its confusions look like rows.
+        fm.evaluate(data=path, count="count")
+    line = ["check", other, "--baseline", path, "--require", "accuracy.gain>=0"]
+    assert (command(line), command([*line, "--by", "site"])) == (0, 2)
+    assert "has no groups" in capsys.readouterr().err

@@ -79,6 +79,11 @@ OTHER_FORMATS = (
         rb"labels( -?\d+){2,} ?\r?\n",
     ),
     OtherFormat(
+        "a saved result, which has measures and no examples",
+        f"{_NO_ROWS} A saved report can be a baseline, and in Python, Report.load opens it.",
+        rb'\s*\{\s*("passed":\s*\w+,\s*)?"format":\s*\d+,\s*"signature":\s*"fmeasure:',
+    ),
+    OtherFormat(
         "a classification report, which has measures and no examples",
         _NO_ROWS,
         rb'[\s,"]*precision[ ,"]+recall[ ,"]+f1-score[ ,"]+support',

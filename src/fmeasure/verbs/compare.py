@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar, Unpack
 
 from fmeasure.arrays.column import Container
-from fmeasure.core.errors import InputError, listed, option
+from fmeasure.core.errors import InputError, listed, option, quoted
 from fmeasure.core.types import Label
 from fmeasure.files.paths import Files
 from fmeasure.results.comparison import Comparison
@@ -114,7 +114,14 @@ def _own_reports(reading: Reading, measure: str | None) -> dict[Label, AnyReport
             f"{option('model')}."
         )
     tables = each_file(data) if isinstance(data, Files) else data
-    return {name: of_table(table) for name, table in tables.items()}
+    reports = {name: of_table(table) for name, table in tables.items()}
+    for name, report in list(reports.items())[1:]:
+        if reading.options.get("by") is not None and not report.groups:
+            raise InputError(
+                f"The report {quoted(name)} has no groups, so {option('by')} would be ignored.\n"
+                "Pass its predictions instead, or make it again with those groups."
+            )
+    return reports
 
 
 def _is_report(given: object) -> bool:
