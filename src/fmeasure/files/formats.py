@@ -28,7 +28,7 @@ _HEAD_CHARACTERS = 1 << 17
 _ZIP = b"PK\x03\x04"
 _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _COMPRESSIONS = {
-    rb"\x1f\x8b": "gzip",
+    rb"\x1f\x8b\x08": "gzip",
     rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
     rb"\xfd7zXZ\0": "lzma",
     rb"\x28\xb5\x2f\xfd": _ZSTD,
