@@ -369,3 +369,22 @@ def test_memory_does_not_grow_with_the_folds():
         return peak_bytes(lambda: [report()[measure].low for measure in ("f1", "brier")])
 
     assert peak(20) < 2 * peak(4)
+
+
+@pytest.mark.parametrize("gate", ["accuracy.gain.high >= 0", "fpr.change.low <= 0"])
+@pytest.mark.parametrize("paired", [True, False])
+def test_a_collapsed_run_does_not_pass_where_a_steady_drop_fails(gate, paired):
+    rng = np.random.default_rng(1)
+    truth = rng.integers(2, size=5000)
+
+    def recipe(*rates):
+        return fm.Runs([np.where(rng.random(5000) < rate, 1 - truth, truth) for rate in rates])
+
+    def passes(*rates):
+        if paired:
+            return fm.check(fm.compare(truth, {"old": old, "new": recipe(*rates)}), gate).passed
+        return fm.check(fm.evaluate(truth, recipe(*rates)), gate, baseline=fm.evaluate(truth, old)).passed
+
+    old = recipe(0.05, 0.05, 0.05)
+    assert [passes(0.05, 0.05, 0.05), passes(0.04, 0.05, 0.065)] == [True, True]
+    assert [passes(0.1, 0.1, 0.1), passes(0.1, 0.1, 0.5), passes(0.05, 0.05, 0.5)] == [False] * 3

@@ -1,13 +1,15 @@
 """May this model be released?"""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import nan
 
 from fmeasure.core.coded import in_order
 from fmeasure.core.errors import InputError, counted, listed, on_command_line, option, plural, quoted
-from fmeasure.core.estimate import UNDEFINED, Change
+from fmeasure.core.estimate import UNDEFINED, Change, Estimate, Interval
 from fmeasure.core.toml_file import read_own_table
 from fmeasure.core.types import Label
 from fmeasure.measures.counts import ShareFormula
@@ -19,6 +21,11 @@ from fmeasure.results.difference import Changes, Difference
 from fmeasure.results.paired import PairedChanges
 from fmeasure.results.report import AnyReport, Report
 from fmeasure.results.unpaired import lost_groups
+
+_OF_TRAINING = re.compile(r"\b(runs|folds)\b")
+"""In the name of an interval's method, these words say that it allows for retraining."""
+_UNSTEADY = 5
+"""An unsteady recipe's interval is this many times as wide as the baseline's, and as 1% of its value."""
 
 
 def check(
@@ -175,11 +182,31 @@ def _of_difference(
         new, is_every = changes.new, requirement.measure.label == EVERY_CLASS
         for own in _for_each_class(requirement, partial(_classes_of_both, changes, of_others)):
             measured = new.of_class(own.measure) if is_every else new[own.measure]
-            yield Finding(own, measured, new.by, model, _change(changes, own), changes)
+            finding = Finding(own, measured, new.by, model, _change(changes, own), changes)
+            yield _withheld_if_unsteady(finding, changes)
     for old in lost:
         measure = requirement.measure
         before = nan if measure.label == EVERY_CLASS or measure.is_total else old.of_class(measure).value
         yield Finding(requirement, UNDEFINED, old.by, model, Change(before, nan, UNDEFINED))
+
+
+def _withheld_if_unsteady(finding: Finding, changes: Changes) -> Finding:
+    """Withhold a bound such as `f1.gain.high` if it passes only because some runs or folds collapsed.
+
+    Those widen the interval by more than they lower the mean, so a worse recipe would pass more easily.
+    """
+    requirement, old, new, change = finding.requirement, changes.old, finding.measured, finding.baseline
+    if not (requirement.contrast and old and change and finding.passed):
+        return finding
+    if not _OF_TRAINING.search(changes.new.definition["interval"]):
+        return finding
+    before = old.of_class(requirement.measure)
+    width = max(before.high - before.low, 0.01 * abs(before.value))
+    if requirement.shortfall(finding.estimate.value) > width / 2 and new.high - new.low > _UNSTEADY * width:
+        reason = "the runs or folds differ far more than the baseline does, so some may have failed"
+        withheld = Estimate(change.difference.value, Interval(reason=reason))
+        return replace(finding, baseline=change._replace(difference=withheld))
+    return finding
 
 
 def _change(changes: Changes, requirement: Requirement) -> Change:
