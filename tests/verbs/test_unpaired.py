@@ -281,3 +281,14 @@ def test_a_saved_report_is_not_read_as_rows_or_checked_without_the_groups_asked_
     line = ["check", other, "--baseline", path, "--require", "accuracy.gain>=0"]
     assert (command(line), command([*line, "--by", "site"])) == (0, 2)
     assert "has no groups" in capsys.readouterr().err
+
+
+def test_an_option_is_not_ignored_beside_two_saved_reports(tmp_path, capsys):
+    old, new = str(tmp_path / "old.json"), str(tmp_path / "new.json")
+    for path in (old, new):
+        fm.evaluate([1, 1, 0, 0], y_score=[0.9, 0.4, 0.2, 0.1], threshold=0.3).save(path)
+    line = ["check", new, "--baseline", old, "--require", "recall >= 0.9"]
+    assert (command(line), command([*line, "--threshold", "0.3"])) == (0, 0)
+    for other in (["--threshold", "0.5"], ["--weight", "w"], ["--prevalence", "0.1"]):
+        assert command([*line, *other]) == 2
+        assert f"not made with this {other[0]}" in " ".join(capsys.readouterr().err.split())

@@ -12,11 +12,20 @@ from fmeasure.files.paths import Files
 from fmeasure.results.comparison import Comparison
 from fmeasure.results.estimates import headline
 from fmeasure.results.report import AnyReport, Report, report_of
-from fmeasure.results.saved import is_saved_report
+from fmeasure.results.saved import SavedReport, is_saved_report
 from fmeasure.verbs.job import Options
 from fmeasure.verbs.recipes import Reading, each_file
 
 Model = TypeVar("Model")
+
+_IN_SIGNATURE = {
+    "sample_weight": ["weighted"],
+    "threshold": ["threshold", "rule"],
+    "cost": ["prices"],
+    "exclude": ["excluded"],
+    **{name: [name] for name in ("strata", "prevalence", "rename", "ignore")},
+}
+"""For some keywords, the parts of a signature of which one shows that the keyword was given."""
 
 
 def compare(
@@ -115,13 +124,36 @@ def _own_reports(reading: Reading, measure: str | None) -> dict[Label, AnyReport
         )
     tables = each_file(data) if isinstance(data, Files) else data
     reports = {name: of_table(table) for name, table in tables.items()}
+    all_saved = all(isinstance(report, SavedReport) for report in reports.values())
     for name, report in list(reports.items())[1:]:
         if reading.options.get("by") is not None and not report.groups:
             raise InputError(
                 f"The report {quoted(name)} has no groups, so {option('by')} would be ignored.\n"
                 "Pass its predictions instead, or make it again with those groups."
             )
+        if all_saved and (ignored := _options_not_applied(reading.options, report)):
+            raise InputError(
+                f"The report {quoted(name)} was not made with this {option(ignored[0])}, which would be "
+                "ignored.\nPass its predictions instead, or make it again with that option."
+            )
     return reports
+
+
+def _options_not_applied(options: Options, report: AnyReport) -> list[str]:
+    """The options that change a value, and that a report's signature shows it was made without."""
+    parts = report.definition
+    given = {
+        name: own
+        for name, own in options.items()
+        if own is not None and not (isinstance(own, list) and not own)
+    }
+    ignored = [
+        name for name, shown in _IN_SIGNATURE.items() if name in given and parts.keys().isdisjoint(shown)
+    ]
+    threshold = given.get("threshold")
+    return ignored + ["threshold"] * (
+        isinstance(threshold, float) and parts.get("threshold") != str(threshold)
+    )
 
 
 def _is_report(given: object) -> bool:
