@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,8 +71,9 @@ class Effects:
         Each sign's effects are taken at their size-biased mean, Σe² / Σ|e|. Unlike Σe³, that reads no higher
         power of the weights than the second, so it is the same however far the rows were merged.
         """
-        cubes, squares = [], []
-        for side in (np.maximum(self.effect, 0), np.minimum(self.effect, 0)):
+        cubes, squares, side = [], [], np.empty(len(self.effect))
+        for clip in (np.maximum, np.minimum):
+            blockwise(partial(clip, 0), self.effect, out=side)
             squares.append(self.total(side, side))
             cubes.append(ratio_or_zero(squares[-1] ** 2, np.abs(self.total(side))))
         return ratio_or_zero(cubes[0] - cubes[1], squares[0] + squares[1])
