@@ -30,8 +30,10 @@ def close(value):
 
 
 def agree(name, *arguments, **keywords):
+    # From 1.10, scikit-learn divides in the scores' precision, so it gets the same numbers as float64.
+    wide = [own.astype(float) if getattr(own, "dtype", None) == np.float32 else own for own in arguments]
     with warnings.catch_warnings(action="error"):
-        ours, theirs = (getattr(module, name)(*arguments, **keywords) for module in (plain, metrics))
+        ours, theirs = getattr(plain, name)(*arguments, **keywords), getattr(metrics, name)(*wide, **keywords)
     for mine, expected in zip(ours, theirs, strict=True) if isinstance(theirs, tuple) else [(ours, theirs)]:
         assert np.shape(mine) == np.shape(expected)
         assert mine == close(expected)
