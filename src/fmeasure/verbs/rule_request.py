@@ -108,12 +108,12 @@ def _refuse_fraction_of_an_alert(requirements: Iterable[Requirement], evidence: 
 
 
 def _for_each_class(requirements: Iterable[Requirement], evidence: Evidence) -> tuple[Requirement, ...]:
-    every: list[str | None] = [str(label) for label in compress(evidence.classes, evidence.included)]
-    return tuple(
-        replace(requirement, measure=replace(requirement.measure, label=label))
-        for requirement in requirements
-        for label in (every if requirement.measure.label == EVERY_CLASS else [requirement.measure.label])
-    )
+    labels = [str(label) for label in compress(evidence.classes, evidence.included)]
+    each: list[Requirement] = []
+    for requirement in requirements:
+        of_every = requirement.measure.label == EVERY_CLASS
+        each += map(requirement.of_class, labels) if of_every else [requirement]
+    return tuple(each)
 
 
 def _capacity(capacity: object, evidence: Evidence) -> int | None:
