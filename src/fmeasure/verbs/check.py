@@ -198,11 +198,13 @@ def _withheld_if_unsteady(finding: Finding, changes: Changes) -> Finding:
     requirement, old, new, change = finding.requirement, changes.old, finding.measured, finding.baseline
     if not (requirement.contrast and old and change and finding.passed):
         return finding
-    if not _OF_TRAINING.search(changes.new.definition["interval"]):
+    # The signature works out a group's headline interval, so it is read only where the mean misses the limit.
+    shortfall = requirement.shortfall(finding.estimate.value)
+    if shortfall <= 0 or not _OF_TRAINING.search(changes.new.definition["interval"]):
         return finding
     before = old.of_class(requirement.measure)
     width = max(before.high - before.low, 0.01 * abs(before.value))
-    if requirement.shortfall(finding.estimate.value) > width / 2 and new.high - new.low > _UNSTEADY * width:
+    if shortfall > width / 2 and new.high - new.low > _UNSTEADY * width:
         reason = "the runs or folds differ far more than the baseline does, so some may have failed"
         withheld = Estimate(change.difference.value, Interval(reason=reason))
         return replace(finding, baseline=change._replace(difference=withheld))
