@@ -151,9 +151,9 @@ def _options_not_applied(options: Options, report: AnyReport) -> list[str]:
         name for name, shown in _IN_SIGNATURE.items() if name in given and parts.keys().isdisjoint(shown)
     ]
     threshold = given.get("threshold")
-    return ignored + ["threshold"] * (
-        isinstance(threshold, float) and parts.get("threshold") != str(threshold)
-    )
+    if isinstance(threshold, float) and parts.get("threshold") != str(threshold):
+        ignored.append("threshold")
+    return ignored
 
 
 def _is_report(given: object) -> bool:
