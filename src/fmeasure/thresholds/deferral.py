@@ -30,7 +30,7 @@ from fmeasure.thresholds.folds import Folds
 from fmeasure.thresholds.goal import Goal
 from fmeasure.thresholds.ranking import Ranking
 from fmeasure.thresholds.refitting import TrainingSet, fit_each
-from fmeasure.thresholds.scales import as_printed, rounded_down
+from fmeasure.thresholds.scales import at_most_printed, rounded_down
 from fmeasure.thresholds.sweep import Outcome, Sweep, distinct_scores
 from fmeasure.thresholds.tuning import Fit
 
@@ -224,7 +224,7 @@ class FloorSearch(_DeferralSearch):
 
     def __call__(self, goal: Goal) -> Fit:
         (_, j), met = self.best_pair(goal)
-        floor = as_printed(self._floors[j, None], self._confidence.dtype).item() if j else -np.inf
+        floor = at_most_printed(self._floors[j, None], self._confidence.dtype).item() if j else -np.inf
         if self._rule.least_cost is not None:
             floor = rounded_down(floor, self._floors)
         return Fit(replace(self._rule, floor=floor), met)

@@ -37,7 +37,7 @@ def as_thresholds(chosen: Floats, evidence: Evidence) -> Floats:
     """
     if not evidence.settings.logits:
         scores = evidence.scored_rows.scores if evidence.items is None else evidence.items.score
-        return as_printed(chosen, scores.dtype)
+        return at_most_printed(chosen, scores.dtype)
     scores, chances = (
         search_rows(evidence).scores,
         _decided_columns(checked_probabilities(evidence), evidence),
@@ -47,10 +47,10 @@ def as_thresholds(chosen: Floats, evidence: Evidence) -> Floats:
     return _as_probabilities(chosen, scores.ravel(), chances.ravel())
 
 
-def as_printed(chosen: Floats, dtype: np.dtype[np.floating]) -> Floats:
+def at_most_printed(chosen: Floats, dtype: np.dtype[np.floating]) -> Floats:
     """Lower a float32 score to the number that it prints as, so that it reaches itself from a CSV file too.
 
-    >>> as_printed(np.float32([0.28, 0.7]).astype(float), np.dtype(np.float32)).tolist()
+    >>> at_most_printed(np.float32([0.28, 0.7]).astype(float), np.dtype(np.float32)).tolist()
     [0.28, 0.699999988079071]
     """
     return np.asarray(np.minimum(chosen, chosen.astype(dtype).astype(str).astype(np.float64)))
