@@ -16,7 +16,7 @@ from fmeasure.results.everyday import prices_in_words
 from fmeasure.results.explorer import explorer_of
 from fmeasure.results.mistakes import Relisting, report_listing
 from fmeasure.results.notes import data_notes
-from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint, ScoreLayout
+from fmeasure.results.operating_point import POINT_FORMAT, OperatingPoint
 from fmeasure.results.provenance import Provenance
 from fmeasure.results.report import Report
 from fmeasure.results.schema import (
@@ -27,6 +27,7 @@ from fmeasure.results.schema import (
     RequirementJson,
     json_threshold,
 )
+from fmeasure.results.score_layout import ScoreLayout
 from fmeasure.tasks.classes.decisions import RULE_NOTE
 from fmeasure.tasks.proposing import ProposingTask, stored_renaming
 from fmeasure.thresholds.refitting import calibrations
