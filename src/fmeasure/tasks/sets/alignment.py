@@ -18,7 +18,7 @@ from fmeasure.arrays.containers import ranges
 from fmeasure.core.tally import NONE
 from fmeasure.core.types import Bools, Ints
 from fmeasure.kernels.grouping import add_at, distinct, scrambled
-from fmeasure.tasks.sets.items import RecordTree
+from fmeasure.tasks.sets.field_column import RecordTree
 
 MAX_PAIRED = 2000
 """The most values of one field in one document that are paired. The work grows with its square."""

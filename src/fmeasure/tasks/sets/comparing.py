@@ -18,9 +18,9 @@ from fmeasure.core.tally import NONE
 from fmeasure.core.types import Bools, Ints
 from fmeasure.kernels.grouping import distinct
 from fmeasure.tasks.sets.alignment import MAX_PAIRED, Cells, TooLong, align
+from fmeasure.tasks.sets.field_column import FieldColumn
 from fmeasure.tasks.sets.field_names import field_keys, is_scored
 from fmeasure.tasks.sets.field_rules import Judge, Rule, Unreadable
-from fmeasure.tasks.sets.items import FieldColumn
 from fmeasure.tasks.sets.values import spelled
 
 _SCORED_WORTH = 1 << 20

@@ -17,8 +17,8 @@ from fmeasure.inputs.ids import NO_IDS, id_text
 from fmeasure.inputs.names import loose
 from fmeasure.inputs.rows import Request, Rows
 from fmeasure.tasks.cells import cells
+from fmeasure.tasks.sets.field_column import FieldColumn
 from fmeasure.tasks.sets.field_names import field_key, field_keys, is_scored
-from fmeasure.tasks.sets.items import FieldColumn
 from fmeasure.tasks.sets.values import is_record
 
 _DOCUMENT_KEY = re.compile(

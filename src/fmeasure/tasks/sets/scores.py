@@ -17,8 +17,9 @@ from fmeasure.core.settings import Settings
 from fmeasure.core.types import Floats
 from fmeasure.tasks.cells import cells
 from fmeasure.tasks.extraction.scores import SCORE_KEYS, as_scores, reaching, score_in
+from fmeasure.tasks.sets.field_column import FieldColumn, Scored
 from fmeasure.tasks.sets.field_names import renamed_fields
-from fmeasure.tasks.sets.items import FieldColumn, Scored, holds_records, read_fields
+from fmeasure.tasks.sets.items import holds_records, read_fields
 from fmeasure.tasks.sets.values import ValueTable, deeper, unpacked
 
 

@@ -25,9 +25,10 @@ from fmeasure.tasks.proposing import renaming
 from fmeasure.tasks.sets.comparing import among, in_rules_forms, matched
 from fmeasure.tasks.sets.copied_keys import refuse_source_text, refuse_unnamed_ids
 from fmeasure.tasks.sets.differences import with_differences
+from fmeasure.tasks.sets.field_column import FieldColumn
 from fmeasure.tasks.sets.field_names import field_key, refuse_idle_renames, renamed_fields
 from fmeasure.tasks.sets.field_rules import Spelling, rule_for
-from fmeasure.tasks.sets.items import FieldColumn, read_fields
+from fmeasure.tasks.sets.items import read_fields
 from fmeasure.tasks.sets.outputs import UNPARSED
 from fmeasure.tasks.sets.reading import gather_sets
 from fmeasure.tasks.sets.scores import cut_values, read_scored
